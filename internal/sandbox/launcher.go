@@ -1,0 +1,102 @@
+package sandbox
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"os/signal"
+	"strings"
+	"syscall"
+	"time"
+)
+
+// exitLaunchFailed is what a shell returns for a command that it cannot run.
+// It must not be 2, which from a plan means "there are changes".
+const exitLaunchFailed = 126
+
+// The launcher takes over during initialisation, for two reasons: it is on the
+// main thread, which holds the parent-death signal, and it skips the start-up
+// work of most of the program's other packages.
+func init() { //nolint:gochecknoinits // See above.
+	if program := os.Getenv(envProgram); program != "" {
+		os.Exit(launch(program, os.Args[1:]))
+	}
+}
+
+func launch(program string, args []string) int {
+	signals := make(chan os.Signal, 2)
+	signal.Notify(signals, syscall.SIGINT, syscall.SIGHUP)
+	// A supervisor may send SIGTERM to every process. Only the provider decides
+	// when a command stops. Notify, unlike Ignore, is not inherited.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGTERM)
+
+	grace, err := time.ParseDuration(os.Getenv(envGrace))
+	if err != nil {
+		return launchFailed(program, err)
+	}
+	if err := adoptDescendants(); err != nil {
+		return launchFailed(program, err)
+	}
+
+	cmd := exec.Command(program, args...) //nolint:gosec,noctx // Running it is the point, and signals end it.
+	cmd.Env = commandEnv(os.Environ())
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
+	cmd.SysProcAttr = boundToParent()
+	if err := cmd.Start(); err != nil {
+		return launchFailed(program, err)
+	}
+	defer endDescendants(cmd.Process.Pid)
+
+	supervise(cmd, signals, grace)
+	if status, ok := cmd.ProcessState.Sys().(syscall.WaitStatus); ok && status.Signaled() {
+		fmt.Fprintf(os.Stderr, "The process was ended by a signal: %s\n", status.Signal())
+		return 128 + int(status.Signal())
+	}
+	return cmd.ProcessState.ExitCode()
+}
+
+// supervise returns when the command has exited.
+func supervise(cmd *exec.Cmd, signals <-chan os.Signal, grace time.Duration) {
+	exited := make(chan struct{})
+	go func() {
+		_ = cmd.Wait() // The outcome is read from ProcessState.
+		close(exited)
+	}()
+
+	var deadline <-chan time.Time
+	for {
+		select {
+		case <-exited:
+			return
+		case <-deadline:
+			_ = cmd.Process.Kill()
+		case s := <-signals:
+			switch {
+			case s == syscall.SIGHUP: // The provider is gone, and nobody would record the outcome.
+				_ = cmd.Process.Kill()
+			case deadline == nil: // A second SIGINT would make an engine abandon its state.
+				_ = cmd.Process.Signal(os.Interrupt)
+				deadline = time.After(grace)
+			}
+		}
+	}
+}
+
+// commandEnv unwraps the box's variables. They follow, and so override, those
+// that the caller of the launcher set.
+func commandEnv(environ []string) []string {
+	var direct, wrapped []string
+	for _, kv := range environ {
+		if v, ok := strings.CutPrefix(kv, envPrefix); ok {
+			wrapped = append(wrapped, v)
+		} else if !strings.HasPrefix(kv, envProgram+"=") && !strings.HasPrefix(kv, envGrace+"=") {
+			direct = append(direct, kv)
+		}
+	}
+	return append(append([]string{}, direct...), wrapped...)
+}
+
+func launchFailed(program string, err error) int {
+	fmt.Fprintf(os.Stderr, "Cannot start %s: %v\n", program, err)
+	return exitLaunchFailed
+}

@@ -1,0 +1,73 @@
+package sandbox
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"os"
+	"strconv"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+func boundToParent() *syscall.SysProcAttr {
+	return &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL}
+}
+
+// adoptDescendants makes orphans children of the launcher, and turns the
+// provider's death into a SIGHUP, which leaves the launcher time to end them.
+func adoptDescendants() error {
+	if err := unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0); err != nil {
+		return fmt.Errorf("cannot become a subreaper: %w", err)
+	}
+	if err := unix.Prctl(unix.PR_SET_PDEATHSIG, uintptr(unix.SIGHUP), 0, 0, 0); err != nil {
+		return fmt.Errorf("cannot set the parent-death signal: %w", err)
+	}
+	return nil
+}
+
+// endDescendants kills and reaps all that the command left behind, daemons in
+// sessions of their own included.
+func endDescendants(group int) {
+	_ = unix.Kill(-group, unix.SIGKILL)
+	for {
+		pid, err := unix.Wait4(-1, nil, unix.WNOHANG, nil)
+		if errors.Is(err, unix.ECHILD) {
+			return
+		}
+		if pid != 0 {
+			continue
+		}
+		alive := children()
+		if len(alive) == 0 {
+			return
+		}
+		for _, child := range alive {
+			_ = unix.Kill(child, unix.SIGKILL)
+		}
+		_, _ = unix.Wait4(-1, nil, 0, nil)
+	}
+}
+
+func children() []int {
+	entries, _ := os.ReadDir("/proc")
+	self := strconv.Itoa(os.Getpid())
+	var pids []int
+	for _, e := range entries {
+		pid, err := strconv.Atoi(e.Name())
+		if err != nil {
+			continue
+		}
+		stat, err := os.ReadFile("/proc/" + e.Name() + "/stat")
+		if err != nil {
+			continue
+		}
+		// The line is "pid (name) state ppid ...", and the name may hold anything.
+		fields := bytes.Fields(stat[bytes.LastIndexByte(stat, ')')+1:])
+		if len(fields) > 1 && string(fields[1]) == self {
+			pids = append(pids, pid)
+		}
+	}
+	return pids
+}

@@ -1,0 +1,17 @@
+//go:build !linux
+
+package sandbox
+
+import "syscall"
+
+func boundToParent() *syscall.SysProcAttr {
+	return &syscall.SysProcAttr{Setpgid: true}
+}
+
+func adoptDescendants() error { return nil }
+
+// endDescendants kills the command's process group, which is all that can be
+// found without a subreaper.
+func endDescendants(group int) {
+	_ = syscall.Kill(-group, syscall.SIGKILL)
+}
