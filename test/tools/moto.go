@@ -17,7 +17,7 @@ func (s Set) Moto(ctx context.Context) (endpoint string, stop func(), err error)
 	if err != nil {
 		return "", nil, err
 	}
-	port, err := daemon.FreePort()
+	port, err := daemon.FreePort(ctx)
 	if err != nil {
 		return "", nil, err
 	}

@@ -19,7 +19,7 @@ const (
 var givenPorts sync.Map
 
 // FreePort returns a loopback TCP port that is free now, and that this process was not given before.
-func FreePort() (int, error) {
+func FreePort(ctx context.Context) (int, error) {
 	var err error
 	for range 100 {
 		port := firstPort + rand.N(portCount) //nolint:gosec // Random only to avoid other test processes.
@@ -27,7 +27,7 @@ func FreePort() (int, error) {
 			continue
 		}
 		var l net.Listener
-		if l, err = new(net.ListenConfig).Listen(context.Background(), "tcp", "127.0.0.1:"+strconv.Itoa(port)); err == nil {
+		if l, err = new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:"+strconv.Itoa(port)); err == nil {
 			return port, l.Close()
 		}
 	}
