@@ -1,0 +1,111 @@
+package source
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"strings"
+	"syscall"
+)
+
+// The limits on a source.
+const (
+	maxBytes = 256 << 20
+	maxFiles = 50_000 // and as many folders
+
+	// maxDownloadBytes leaves room for the headers of an uncompressed archive.
+	maxDownloadBytes = maxBytes + 64<<20
+	maxLinkHops      = 40
+)
+
+var (
+	errTooLarge     = errors.New("the source is larger than the limit of 256 MiB unpacked; publish the module in a smaller repository or archive")
+	errTooManyFiles = errors.New("the source has more than the limit of 50,000 files or folders; publish the module in a smaller repository or archive")
+	errOutside      = errors.New("leaves the source")
+)
+
+// usage counts towards the limits.
+type usage struct {
+	files, folders int
+	bytes          int64
+}
+
+func (u *usage) add(folder bool, size int64) error {
+	if folder {
+		u.folders++
+	} else {
+		u.files++
+		u.bytes += min(size, maxBytes+1)
+	}
+	switch {
+	case u.bytes > maxBytes:
+		return errTooLarge
+	case max(u.files, u.folders) > maxFiles:
+		return errTooManyFiles
+	}
+	return nil
+}
+
+// Within cleans a relative path, and refuses one that is absolute or leaves the
+// tree. The top of the tree, which an empty path also names, is ".".
+func Within(name string) (string, error) {
+	if len(name) > maxPathBytes || strings.ContainsRune(name, 0) {
+		return "", errors.New("a path cannot be longer than 4,096 bytes or hold a NUL character")
+	}
+	clean := path.Clean(name)
+	if !filepath.IsLocal(clean) {
+		return "", fmt.Errorf("the path %q %w; use a relative path that stays inside it", name, errOutside)
+	}
+	return clean, nil
+}
+
+// CheckTree refuses a tree that is over the limits, or that has a symbolic link
+// which leads out of it.
+func CheckTree(dir string) error {
+	var used usage
+	top := dir + string(filepath.Separator) // The separator lets dir itself be a link.
+	//nolint:wrapcheck // The errors are this function's own.
+	return filepath.WalkDir(top, func(file string, d fs.DirEntry, err error) error {
+		name, _ := filepath.Rel(dir, file) // It is under dir.
+		var info fs.FileInfo
+		if err == nil {
+			info, err = d.Info()
+		}
+		switch {
+		case err != nil:
+			return fmt.Errorf("cannot read %q in the source: %w", name, pathless(err))
+		case name == ".":
+			return nil
+		case d.Type() == fs.ModeSymlink && !staysInside(dir, name):
+			return fmt.Errorf("the symbolic link %q %w or never ends; remove it, or give it a relative target inside the source", name, errOutside)
+		}
+		return used.add(d.IsDir(), info.Size())
+	})
+}
+
+// staysInside resolves a link one name at a time, as the kernel does. A missing
+// name is taken for a folder, since a run could yet create it.
+func staysInside(dir, link string) bool {
+	at, ahead := path.Dir(link), []string{path.Base(link)}
+	for hops := 0; len(ahead) > 0; {
+		next := path.Join(at, ahead[0])
+		if ahead = ahead[1:]; !filepath.IsLocal(next) {
+			return false
+		}
+		target, err := os.Readlink(filepath.Join(dir, next))
+		if errors.Is(err, syscall.ENAMETOOLONG) {
+			return false // The kernel could go on where this cannot see.
+		} else if err != nil {
+			at = next
+			continue
+		}
+		if hops++; hops > maxLinkHops || path.IsAbs(target) {
+			return false
+		}
+		ahead = append(strings.Split(target, "/"), ahead...)
+	}
+	return true
+}

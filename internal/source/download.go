@@ -1,0 +1,87 @@
+package source
+
+import (
+	"context"
+	"crypto/md5"  //nolint:gosec // The address chooses the algorithm.
+	"crypto/sha1" //nolint:gosec // Likewise.
+	"crypto/sha256"
+	"crypto/sha512"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"hash"
+	"io"
+	"io/fs"
+	"os"
+	"strings"
+)
+
+var errChecksum = errors.New("the archive does not match its checksum")
+
+func newHash(algorithm string) hash.Hash {
+	switch algorithm {
+	case "md5":
+		return md5.New() //nolint:gosec // See the import.
+	case "sha1":
+		return sha1.New() //nolint:gosec // See the import.
+	case "sha512":
+		return sha512.New()
+	}
+	return sha256.New()
+}
+
+// setArchive reads the archive and checksum parameters.
+func (a *Address) setArchive(params map[string]string) error {
+	a.Archive = formatOf(a.Location)
+	if name := params["archive"]; name != "" {
+		if a.Archive = formatOf("." + name); a.Archive == "" {
+			return errors.New("its archive parameter must be " + formatNames)
+		}
+	}
+	checksum := strings.ToLower(params["checksum"])
+	if checksum == "" {
+		return nil
+	}
+	for _, algorithm := range []string{"sha256", "sha512", "sha1", "md5"} {
+		digits := strings.TrimPrefix(checksum, algorithm+":")
+		if sum, err := hex.DecodeString(digits); err == nil && len(sum) == newHash(algorithm).Size() {
+			a.Checksum = algorithm + ":" + digits
+			return nil
+		}
+	}
+	return errors.New("its checksum must be sha256:, sha512:, sha1: or md5: and the whole digest in hexadecimal")
+}
+
+// download saves an archive, verifies it, and only then unpacks it. It returns
+// the digest, by the checksum's algorithm or else by SHA-256.
+func (f *fetcher) download(ctx context.Context, body io.Reader, announced int64, format, checksum string) (string, error) {
+	if announced > maxDownloadBytes {
+		return "", errTooLarge
+	}
+	file, err := os.CreateTemp(f.scratch, "archive")
+	if err != nil {
+		return "", diskCause(err)
+	}
+	defer discard(file)
+	_ = os.Remove(file.Name()) // It lives on while it is open, and is in scratch anyway.
+
+	algorithm, _, pinned := strings.Cut(checksum, ":")
+	if !pinned {
+		algorithm = "sha256"
+	}
+	sum := newHash(algorithm)
+	size, err := io.Copy(io.MultiWriter(file, sum), io.LimitReader(body, maxDownloadBytes+1))
+	if _, local := errors.AsType[*fs.PathError](err); local {
+		return "", diskCause(err)
+	} else if err != nil {
+		return "", networkCause(err)
+	}
+	if size > maxDownloadBytes {
+		return "", errTooLarge
+	}
+	digest := fmt.Sprintf("%s:%x", algorithm, sum.Sum(nil))
+	if pinned && digest != checksum {
+		return "", fmt.Errorf("%w: it has %s; update the checksum if that change is meant", errChecksum, digest)
+	}
+	return digest, f.tree.unpack(ctx, io.NewSectionReader(file, 0, size), format)
+}

@@ -1,0 +1,214 @@
+package source
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"net/url"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/provideriac/provider-iac/internal/sandbox"
+)
+
+const (
+	gitGrace       = time.Second
+	sizeCheckEvery = 250 * time.Millisecond
+	maxStderrBytes = 64 << 10
+	maxCauseRunes  = 200
+
+	gitLoginFix = "give the ProviderConfig a .git-credentials file with a valid token for this host"
+)
+
+var (
+	errHostKey = errors.New("the server's SSH host key is not known or has changed; name a known_hosts file that holds it in SSH_KNOWN_HOSTS")
+	errGit     = errors.New("git failed")
+
+	// misdirecting variables would point git at other files, or fill its errors with traces.
+	misdirecting = regexp.MustCompile(`^GIT_(?:DIR|WORK_TREE|INDEX_FILE|OBJECT_DIRECTORY|COMMON_DIR|CURL_VERBOSE|TRACE.*)$`)
+	unsteady     = regexp.MustCompile(`\w+://[^\s']+|\S*tmp_\w+| after \d+ \w+|\d+ bytes`)
+)
+
+// A repository is a remote one and the bare clone that holds what was fetched of it.
+type repository struct {
+	address Address
+	access  Access
+	home    string
+	box     sandbox.Box
+}
+
+func (f *fetcher) newRepository(a Address, access Access) (*repository, error) {
+	home, err := os.MkdirTemp(f.scratch, "git")
+	if err != nil {
+		return nil, diskCause(err)
+	}
+	access = access.narrow(a).With(a)
+	maps.DeleteFunc(access.Env, func(name, _ string) bool { return misdirecting.MatchString(name) })
+	env, err := GitEnv(access, home)
+	if err != nil {
+		return nil, err
+	}
+	// The ceiling keeps git from finding a repository that scratch happens to be in.
+	own := map[string]string{"HOME": home, "TMPDIR": home, "LC_ALL": "C", "GIT_CEILING_DIRECTORIES": f.scratch}
+	box := sandbox.Box{Env: sandbox.HostEnv(), Grace: gitGrace}.With(access.Env).With(env).With(own)
+	return &repository{address: a, access: access, home: home, box: box}, nil
+}
+
+func (r *repository) remove() { _ = os.RemoveAll(r.home) }
+
+func (r *repository) gitDir() string { return filepath.Join(r.home, "clone") }
+
+// stream runs git and hands its output to read. An error from read ends git.
+func (r *repository) stream(ctx context.Context, read func(io.Reader) error, args ...string) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	cmd, err := r.box.Command(ctx, r.home, "git", args...)
+	if err != nil {
+		return fmt.Errorf("cannot run git: %w", err)
+	}
+	var stderr tail
+	cmd.Stderr = &stderr
+	stdout, err := cmd.StdoutPipe()
+	if err == nil {
+		err = cmd.Start()
+	}
+	if err != nil {
+		return fmt.Errorf("cannot run git: %w", pathless(err))
+	}
+	readErr := read(stdout)
+	discard(stdout)
+	if readErr != nil {
+		cancel()
+	}
+	// Output that breaks off is explained by git, not by the reader.
+	if err := cmd.Wait(); err != nil && (readErr == nil || errors.Is(readErr, errDamaged)) {
+		return r.explain(string(stderr))
+	}
+	return readErr
+}
+
+func (r *repository) output(ctx context.Context, args ...string) (string, error) {
+	var out []byte
+	err := r.stream(ctx, func(stdout io.Reader) error {
+		if out, _ = io.ReadAll(io.LimitReader(stdout, maxReplyBytes+1)); len(out) > maxReplyBytes {
+			return errTooLarge
+		}
+		return nil
+	}, args...)
+	return string(bytes.TrimSpace(out)), err
+}
+
+// inClone returns the arguments that run a command in the clone.
+func (r *repository) inClone(args ...string) []string {
+	return append([]string{"--git-dir", r.gitDir()}, args...)
+}
+
+// fetch runs git fetch, and stops it if the clone outgrows the limit, which git
+// itself has no setting for.
+func (r *repository) fetch(ctx context.Context, args ...string) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	done := make(chan error, 1)
+	go func() {
+		// A kept pack is no larger than the download; loose objects could be.
+		_, err := r.output(ctx, r.inClone(append([]string{"fetch", "--quiet", "--keep", "--no-tags"}, args...)...)...)
+		done <- err
+	}()
+	tick := time.NewTicker(sizeCheckEvery)
+	defer tick.Stop()
+	for {
+		select {
+		case err := <-done:
+			return err
+		case <-tick.C:
+			if sizeOf(r.gitDir()) > maxDownloadBytes {
+				cancel()
+				<-done
+				return errTooLarge
+			}
+		}
+	}
+}
+
+func sizeOf(dir string) int64 {
+	var size int64
+	// Files come and go while git works, so errors mean nothing here.
+	_ = filepath.Walk(dir, func(_ string, info fs.FileInfo, err error) error {
+		if err == nil {
+			size += info.Size()
+		}
+		return nil
+	})
+	return size
+}
+
+// explain turns git's complaints into one steady cause.
+func (r *repository) explain(stderr string) error {
+	// A URL in the text could hold any of the phrases below.
+	text := strings.ToLower(unsteady.ReplaceAllString(stderr, ""))
+	has := func(phrases ...string) bool {
+		return slices.ContainsFunc(phrases, func(p string) bool { return strings.Contains(text, p) })
+	}
+	switch {
+	case has("host key verification failed"):
+		return errHostKey
+	case has("permission denied (", "permission denied, please"):
+		return fmt.Errorf("%w; give the address an sshkey that the server accepts", errDenied)
+	case has("authentication failed", "could not read username", "could not read password", "error: 401", "error: 403"):
+		return fmt.Errorf("%w; %s", errDenied, gitLoginFix)
+	case has("could not resolve", "unable to look up"):
+		return errNoHost
+	case has("timed out", "operation too slow", "timeout was reached"):
+		return errStalled
+	case has("failed to connect", "couldn't connect", "connection refused", "no route to host", "network is unreachable"):
+		return errUnreachable
+	case has("certificate", "trust anchors"):
+		return errCertificate
+	case has("repository not found", "' not found", "could not be found", "not appear to be a git repository", "is this a git repository"):
+		return fmt.Errorf("%w; check the repository's address and, if it is private, its credentials", errNotFound)
+	case has("empty reply", "connection reset", "connection closed", "early eof", "unexpected disconnect"):
+		return errBroken
+	}
+	return fmt.Errorf("%w (%s); check the address and the server", errGit, r.firstComplaint(stderr))
+}
+
+// firstComplaint picks a line of git's own, never one that it relays for the server.
+func (r *repository) firstComplaint(stderr string) string {
+	secrets := r.address.Secrets()
+	for _, line := range credentialLines(r.access.GitCredentials) {
+		secrets = append(secrets, line)
+		if u, err := url.Parse(line); err == nil {
+			var stored Address
+			stored.takeUser(u)
+			secrets = append(secrets, stored.Secrets()...)
+		}
+	}
+	for _, secret := range secrets {
+		stderr = strings.ReplaceAll(stderr, secret, "***")
+	}
+	for line := range strings.Lines(strings.ReplaceAll(stderr, r.home, ".")) {
+		kind, complaint, _ := strings.Cut(line, ": ")
+		if kind == "fatal" || kind == "error" {
+			complaint = strings.Replace(unsteady.ReplaceAllString(complaint, ""), "unable to access '': ", "", 1)
+			return fmt.Sprintf("%.*s", maxCauseRunes, strings.TrimSpace(complaint))
+		}
+	}
+	return "it gave no reason"
+}
+
+// A tail keeps the end of what is written to it.
+type tail []byte
+
+func (t *tail) Write(p []byte) (int, error) {
+	*t = append(*t, p...)
+	*t = (*t)[max(0, len(*t)-maxStderrBytes):]
+	return len(p), nil
+}

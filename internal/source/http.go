@@ -1,0 +1,137 @@
+package source
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"regexp"
+	"strings"
+	"time"
+
+	"golang.org/x/net/html"
+)
+
+const pointerHeader = "X-Terraform-Get"
+
+var (
+	errNoModule = errors.New("it is not an archive and does not point to a module; start a repository's address with git::, or name an archive's format, as in ?archive=zip")
+
+	plainETag = regexp.MustCompile(`^[\w.:+/=-]{1,80}$`)
+)
+
+func parseHTTP(p parts) (Address, error) {
+	u, err := parseURL(p.base, "https", "http")
+	if err != nil {
+		return Address{}, err
+	}
+	params, rest := takeParameters(p.query, "archive", "checksum")
+	a := Address{Kind: HTTP, Query: strings.ReplaceAll(rest, " ", "%20")}
+	a.takeUser(u)
+	a.Location = u.String()
+	if err := a.setArchive(params); err != nil {
+		return Address{}, err
+	}
+	if a.Archive == "" && a.Checksum != "" {
+		return Address{}, errors.New("only an archive has a checksum; name its format, as in ?archive=zip")
+	}
+	return a, nil
+}
+
+func (a Address) requestURL(extra string) string {
+	if query := strings.Trim(a.Query+"&"+extra, "&"); query != "" {
+		return a.Location + "?" + query
+	}
+	return a.Location
+}
+
+func (a Address) basicLogin() login {
+	l := login{fix: "put a valid user and password, or a fresh signature, in the address"}
+	if a.Username != "" || a.Password != "" {
+		l.header = "Basic " + base64.StdEncoding.EncodeToString([]byte(a.Username+":"+a.Password))
+	}
+	return l
+}
+
+//nolint:bodyclose // discard closes them.
+func (f *fetcher) httpArchive(ctx context.Context, a Address) (string, error) {
+	if f.probing() {
+		if a.Checksum != "" {
+			return a.Checksum, nil
+		}
+		// A URL signed for GET refuses HEAD, and some servers tell HEAD less.
+		if resp, err := f.request(ctx, http.MethodHead, a.requestURL(""), a.basicLogin()); err == nil {
+			discard(resp.Body)
+			if revision := etagRevision(resp.Header.Get("Etag")); revision != "" {
+				return revision, nil
+			}
+		}
+	}
+	resp, err := f.request(ctx, http.MethodGet, a.requestURL(""), a.basicLogin())
+	if err != nil {
+		return "", err
+	}
+	defer discard(resp.Body)
+
+	revision := cmp.Or(a.Checksum, etagRevision(resp.Header.Get("Etag")))
+	if modified, err := http.ParseTime(resp.Header.Get("Last-Modified")); revision == "" && err == nil {
+		revision = "modified:" + modified.UTC().Format(time.RFC3339)
+	}
+	if f.probing() {
+		return revision, nil
+	}
+	digest, err := f.download(ctx, resp.Body, resp.ContentLength, a.Archive, a.Checksum)
+	return cmp.Or(revision, digest), err
+}
+
+func etagRevision(etag string) string {
+	etag = strings.Trim(strings.TrimPrefix(etag, "W/"), `"`)
+	switch {
+	case etag == "":
+		return ""
+	case plainETag.MatchString(etag):
+		return "etag:" + etag
+	}
+	return fmt.Sprintf("etag:%x", sha256.Sum256([]byte(etag)))
+}
+
+// pointer gets the module that a page names in a header or a meta tag.
+func (f *fetcher) pointer(ctx context.Context, a Address) (Fetched, error) {
+	r, err := f.read(ctx, a.requestURL("terraform-get=1"), a.basicLogin())
+	if err != nil {
+		return Fetched{}, err
+	}
+	location := cmp.Or(r.header.Get(pointerHeader), metaLocation(r.body))
+	if location == "" {
+		return Fetched{}, errNoModule
+	}
+	from := *r.url
+	// A relative location stays behind the same login, unless it names a host.
+	if (a.Username != "" || a.Password != "") && strings.HasPrefix(a.Location+"/", from.Scheme+"://"+from.Host+"/") {
+		from.User = url.UserPassword(a.Username, a.Password)
+	}
+	return f.follow(ctx, &from, location)
+}
+
+func metaLocation(page []byte) string {
+	tokens := html.NewTokenizer(bytes.NewReader(page))
+	for tokens.Next() != html.ErrorToken {
+		tag := tokens.Token()
+		if tag.Data != "meta" {
+			continue
+		}
+		attributes := map[string]string{}
+		for _, attribute := range tag.Attr {
+			attributes[attribute.Key] = attribute.Val
+		}
+		if attributes["name"] == "terraform-get" {
+			return attributes["content"]
+		}
+	}
+	return ""
+}

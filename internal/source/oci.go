@@ -1,0 +1,204 @@
+package source
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"net"
+	"net/http"
+	"net/url"
+	"regexp"
+	"strings"
+
+	"github.com/google/go-containerregistry/pkg/authn"
+	"github.com/google/go-containerregistry/pkg/name"
+	v1 "github.com/google/go-containerregistry/pkg/v1"
+	"github.com/google/go-containerregistry/pkg/v1/remote"
+	"github.com/google/go-containerregistry/pkg/v1/remote/transport"
+)
+
+var (
+	errNoLayer = errors.New("the artifact has no zip or tar layer; push the module as one archive, in a manifest that is not an index")
+
+	ociRepository = regexp.MustCompile(`^[a-z0-9][a-z0-9._-]*(?:/[a-z0-9][a-z0-9._-]*)*$`)
+	ociTag        = regexp.MustCompile(`^\w[\w.-]{0,127}$`)
+	ociDigest     = regexp.MustCompile(`^sha256:[0-9a-f]{64}$`)
+)
+
+func parseOCI(p parts) (Address, error) {
+	u, err := parseURL(p.base, "oci")
+	if err != nil {
+		return Address{}, err
+	}
+	params, err := onlyParameters(p.query, "tag", "digest")
+	if err != nil {
+		return Address{}, err
+	}
+	repo, digest, _ := strings.Cut(strings.Trim(u.Path, "/"), "@")
+	repo, tag, _ := strings.Cut(repo, ":")
+	if len(params) > 1 || len(params) == 1 && tag+digest != "" {
+		return Address{}, errors.New("it names its version twice; keep one tag or digest")
+	}
+	tag, digest = cmp.Or(tag, params["tag"], "latest"), cmp.Or(digest, params["digest"])
+	switch {
+	case !ociRepository.MatchString(repo):
+		return Address{}, errors.New("an OCI address needs a repository in lower case, as in oci://host/team/module?tag=v1")
+	case !ociTag.MatchString(tag):
+		return Address{}, errors.New("its tag may hold only letters, digits, dots, dashes and underscores")
+	case digest != "" && !ociDigest.MatchString(digest):
+		return Address{}, errors.New("its digest must be sha256: and 64 hexadecimal digits")
+	}
+	a := Address{Kind: OCI, Ref: cmp.Or(digest, tag)}
+	a.takeUser(u)
+	a.Location = strings.TrimPrefix((&url.URL{Scheme: "oci", Host: u.Host, Path: "/" + repo}).String(), "oci://")
+	return a, nil
+}
+
+func (f *fetcher) oci(ctx context.Context, a Address) (string, error) {
+	if f.probing() && !a.Moving() {
+		return a.Ref, nil
+	}
+	repo, puller, err := f.ociPuller(a)
+	if err != nil {
+		return "", err
+	}
+	var ref name.Reference = repo.Digest(a.Ref)
+	var prefix string
+	if a.Moving() {
+		ref, prefix = repo.Tag(a.Ref), a.Ref+"@"
+	}
+	// HEAD does not count towards pull quotas, but not every registry answers it.
+	if f.probing() {
+		if found, err := puller.Head(ctx, ref); err == nil {
+			return prefix + found.Digest.String(), nil
+		}
+	}
+	found, err := puller.Get(ctx, ref)
+	if err != nil {
+		return "", ociCause(err)
+	}
+	if !f.probing() {
+		err = f.pull(ctx, puller, repo, found.Manifest)
+	}
+	return prefix + found.Digest.String(), err
+}
+
+// pull unpacks the first layer that is an archive.
+func (f *fetcher) pull(ctx context.Context, puller *remote.Puller, repo name.Repository, rawManifest []byte) error {
+	manifest, err := v1.ParseManifest(bytes.NewReader(rawManifest))
+	if err != nil {
+		return errNoLayer
+	}
+	for _, listed := range manifest.Layers {
+		format := layerFormat(listed)
+		if format == "" {
+			continue
+		}
+		if listed.Size > maxDownloadBytes {
+			return errTooLarge
+		}
+		layer, err := puller.Layer(ctx, repo.Digest(listed.Digest.String()))
+		if err != nil {
+			return ociCause(err)
+		}
+		blob, err := layer.Compressed()
+		if err != nil {
+			return ociCause(err)
+		}
+		_, err = f.download(ctx, blob, listed.Size, format, listed.Digest.String())
+		discard(blob)
+		return err
+	}
+	return errNoLayer
+}
+
+func layerFormat(layer v1.Descriptor) string {
+	mediaType, title := string(layer.MediaType), layer.Annotations["org.opencontainers.image.title"]
+	switch {
+	case strings.HasSuffix(mediaType, "/zip"), strings.HasSuffix(mediaType, "+zip"):
+		return formatZip
+	case strings.HasSuffix(mediaType, "tar+gzip"), strings.HasSuffix(mediaType, "tar.gzip"):
+		return formatGzip
+	case strings.HasSuffix(mediaType, "tar+zstd"):
+		return formatZstd
+	case title != "": // ORAS calls any file a tar layer, and keeps its name here.
+		return formatOf(title)
+	}
+	return formatOf(mediaType)
+}
+
+func (f *fetcher) ociPuller(a Address) (name.Repository, *remote.Puller, error) {
+	host, path, _ := strings.Cut(a.Location, "/")
+	var options []name.Option
+	if isLoopback((&url.URL{Host: host}).Hostname()) {
+		options = append(options, name.Insecure)
+	}
+	registry, err := name.NewRegistry(host, options...)
+	if err != nil {
+		return name.Repository{}, nil, errBadURL
+	}
+	auth, err := f.ociLogin(a)
+	if err != nil {
+		return name.Repository{}, nil, err
+	}
+	// With no keychain, the library never looks at this process's Docker configuration.
+	authenticator := authn.Anonymous
+	if auth != (authn.AuthConfig{}) {
+		authenticator = authn.FromConfig(auth)
+	}
+	puller, err := remote.NewPuller(
+		remote.WithAuth(authenticator), remote.WithTransport(tlsOnly{f.client.Transport}),
+		remote.WithUserAgent(userAgent), remote.WithRetryBackoff(remote.Backoff{Steps: 1}),
+	)
+	if err != nil {
+		return name.Repository{}, nil, ociCause(err)
+	}
+	return registry.Repo(path), puller, nil
+}
+
+// ociLogin takes the address's credentials, or else the most specific
+// oci_credentials block.
+func (f *fetcher) ociLogin(a Address) (authn.AuthConfig, error) {
+	if a.Username != "" || a.Password != "" {
+		return authn.AuthConfig{Username: a.Username, Password: a.Password}, nil
+	}
+	config, err := parseCLIConfig(f.access.CLIConfig)
+	if err != nil {
+		return authn.AuthConfig{}, err
+	}
+	var best string
+	for prefix := range config.OCICredentials {
+		if strings.HasPrefix(a.Location+"/", prefix+"/") && len(prefix) > len(best) {
+			best = prefix
+		}
+	}
+	if best == "" {
+		return authn.AuthConfig{}, nil
+	}
+	c := config.OCICredentials[best]
+	return authn.AuthConfig{Username: c.Username, Password: c.Password, RegistryToken: c.AccessToken, IdentityToken: c.RefreshToken}, nil
+}
+
+func ociCause(err error) error {
+	if e, ok := errors.AsType[*transport.Error](err); ok {
+		return statusCause(e.StatusCode, "give the CLI configuration an oci_credentials block with a valid login for this registry")
+	}
+	return networkCause(err)
+}
+
+func isLoopback(host string) bool {
+	return host == "localhost" || net.ParseIP(host).IsLoopback()
+}
+
+// tlsOnly upgrades every request that leaves this machine. The library would
+// fall back to plain HTTP for any private address.
+type tlsOnly struct{ next http.RoundTripper }
+
+func (t tlsOnly) RoundTrip(req *http.Request) (*http.Response, error) {
+	if req.URL.Scheme == "http" && !isLoopback(req.URL.Hostname()) {
+		req = req.Clone(req.Context())
+		req.URL.Scheme = "https"
+	}
+	return t.next.RoundTrip(req) //nolint:wrapcheck // The client inspects it.
+}

@@ -1,0 +1,233 @@
+package source
+
+import (
+	"errors"
+	"fmt"
+	"net/url"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	goversion "github.com/hashicorp/go-version"
+	tfaddr "github.com/hashicorp/terraform-registry-address"
+)
+
+const (
+	maxAddressBytes = 16 << 10
+	byteOrderMark   = "\ufeff"
+)
+
+// No error here repeats the address: until it has parsed, nobody knows which
+// part of it is a password.
+var (
+	errLocal       = errors.New("a local path cannot be fetched; use a git, registry, HTTP, S3 or OCI address, or an inline module")
+	errUnsupported = errors.New("that kind of source is not supported; use a git, registry, HTTP, S3 or OCI address")
+	errUnknownForm = errors.New("it is not a git, registry, HTTP, S3 or OCI address; write it like git::https://host/repo.git or namespace/name/system")
+	errOption      = errors.New("a host, user or ref cannot start with a dash")
+	errBadURL      = errors.New("it is not a valid URL; check the host and port, and percent-encode special characters in a password")
+	errVersion     = errors.New("moduleVersion applies only to registry modules; remove it, and name the version in the address, as in ?ref=v1.2.0")
+
+	forcedKind = regexp.MustCompile(`^([A-Za-z0-9]+)::`)
+	urlScheme  = regexp.MustCompile(`^([A-Za-z][A-Za-z0-9+.-]*)://`)
+	localPath  = regexp.MustCompile(`^(?:[./\\~]|[A-Za-z]:[/\\]|(?i:file:))`)
+)
+
+// Parse reads a module address, in the forms that a module block's source
+// takes. version is a constraint, which only a registry module can have.
+func Parse(module, version string) (Address, error) {
+	a, err := parse(module)
+	if err != nil {
+		return Address{}, fmt.Errorf("cannot use the module address: %w", err)
+	}
+	if version = strings.TrimSpace(version); version == "" {
+		return a, nil
+	}
+	if a.Kind != Registry {
+		return Address{}, errVersion
+	}
+	if _, err := goversion.NewConstraint(version); err != nil {
+		return Address{}, fmt.Errorf(`moduleVersion %q is not a version constraint; write it like "1.2.3", "~> 1.2" or ">= 1.0, < 2.0"`, version)
+	}
+	a.Ref = version
+	return a, nil
+}
+
+// parts is an address cut up as forced::base//subdir?query.
+type parts struct {
+	forced, base, subdir, query string
+}
+
+func split(s string) parts {
+	var p parts
+	if m := forcedKind.FindStringSubmatch(s); m != nil {
+		p.forced, s = strings.ToLower(m[1]), s[len(m[0]):]
+	}
+	s, p.query, _ = strings.Cut(s, "?")
+	scheme := urlScheme.FindString(s)
+	p.base, p.subdir, _ = strings.Cut(s[len(scheme):], "//")
+	p.base = strings.ToLower(scheme) + p.base
+	return p
+}
+
+func parse(module string) (Address, error) {
+	module = strings.TrimSpace(strings.TrimPrefix(module, byteOrderMark))
+	switch {
+	case module == "":
+		return Address{}, errors.New("it is empty")
+	case len(module) > maxAddressBytes:
+		return Address{}, errors.New("it is longer than 16 KiB")
+	case !printable(module):
+		return Address{}, errors.New("it must be one line of text; for a module's own code, set source: Inline")
+	case localPath.MatchString(forcedKind.ReplaceAllString(module, "")):
+		return Address{}, errLocal
+	}
+	p := split(module)
+	a, err := p.address()
+	if err != nil {
+		return Address{}, err
+	}
+	// A shorthand may have brought a folder of its own.
+	subdir, err := Within(path.Join(a.Subdir, strings.TrimLeft(p.subdir, "/")))
+	if err != nil {
+		return Address{}, errors.New(`the folder after "//" leaves the source; name a folder inside it`)
+	}
+	if a.Subdir = subdir; subdir == "." {
+		a.Subdir = ""
+	}
+	return a, nil
+}
+
+func (p parts) address() (Address, error) {
+	if strings.HasPrefix(p.base, "-") {
+		return Address{}, errOption
+	}
+	kind := p.forced
+	if kind == "" {
+		kind = p.detect()
+	}
+	switch kind {
+	case "git", "ssh":
+		return parseGit(p)
+	case "http", "https":
+		return parseHTTP(p)
+	case "s3":
+		return parseS3(p)
+	case "oci":
+		return parseOCI(p)
+	case "":
+		return parseRegistry(p)
+	case "file":
+		return Address{}, errLocal
+	}
+	return Address{}, errUnsupported
+}
+
+// detect returns the prefix that the address implies, or none for what can only
+// be a registry module.
+func (p parts) detect() string {
+	if m := urlScheme.FindStringSubmatch(p.base); m != nil {
+		if strings.HasPrefix(m[1], "http") && isRepositoryURL(p) {
+			return "git"
+		}
+		return m[1]
+	}
+	// As in the engines, gitlab.com/a/b/c is a module in GitLab's registry.
+	if _, err := tfaddr.ParseModuleSource(p.base); err == nil && p.query == "" {
+		return ""
+	}
+	host, _, _ := strings.Cut(p.base, "/")
+	switch {
+	case isForge(host), scpStyle.MatchString(p.base):
+		return "git"
+	case awsHost.MatchString(host):
+		return "s3"
+	case strings.HasSuffix(host, ".googleapis.com"):
+		return "gcs"
+	}
+	return ""
+}
+
+func parseRegistry(p parts) (Address, error) {
+	m, err := tfaddr.ParseModuleSource(p.base)
+	if err != nil {
+		return Address{}, errUnknownForm
+	}
+	if p.query != "" {
+		return Address{}, errors.New("a registry module takes no parameters; choose its version with moduleVersion")
+	}
+	location := m.Package.ForRegistryProtocol()
+	if strings.Count(p.base, "/") > strings.Count(location, "/") {
+		location = m.Package.Host.ForDisplay() + "/" + location
+	}
+	return Address{Kind: Registry, Location: location}, nil
+}
+
+// parseURL accepts a URL that has a host and one of the schemes.
+func parseURL(raw string, schemes ...string) (*url.URL, error) {
+	if !urlScheme.MatchString(raw) {
+		return nil, errUnknownForm
+	}
+	u, err := url.Parse(raw)
+	switch {
+	case err != nil, u.Hostname() == "", strings.Contains(raw, "#"):
+		return nil, errBadURL
+	case !slices.Contains(schemes, u.Scheme):
+		return nil, fmt.Errorf("its URL must start with %s://", strings.Join(schemes, ":// or "))
+	case strings.HasPrefix(u.Hostname(), "-"):
+		return nil, errOption
+	case !printable(u.Host + u.Path + u.User.Username()):
+		return nil, errBadURL
+	}
+	u.Host = strings.ToLower(u.Host)
+	return u, nil
+}
+
+// takeUser moves a URL's credentials into the address.
+func (a *Address) takeUser(u *url.URL) {
+	a.Username = u.User.Username()
+	a.Password, _ = u.User.Password()
+	u.User = nil
+}
+
+// takeParameters returns the named parameters, and the rest of the query as it was.
+func takeParameters(query string, names ...string) (map[string]string, string) {
+	taken := map[string]string{}
+	var rest []string
+	for pair := range strings.SplitSeq(query, "&") {
+		if name, value, _ := strings.Cut(pair, "="); slices.Contains(names, name) {
+			taken[name] = unescape(value)
+		} else if pair != "" {
+			rest = append(rest, pair)
+		}
+	}
+	return taken, strings.Join(rest, "&")
+}
+
+// onlyParameters is takeParameters where any other parameter is a mistake.
+func onlyParameters(query string, names ...string) (map[string]string, error) {
+	taken, rest := takeParameters(query, names...)
+	if rest != "" {
+		return nil, fmt.Errorf("it has an unknown parameter; this kind of address takes %s", strings.Join(names, ", "))
+	}
+	for _, value := range taken {
+		if !printable(value) {
+			return nil, errors.New("one of its parameters is not text")
+		}
+	}
+	return taken, nil
+}
+
+// unescape leaves "+" alone: tags, base64 and AWS keys hold it, and never a space.
+func unescape(s string) string {
+	if plain, err := url.PathUnescape(s); err == nil {
+		return plain
+	}
+	return s
+}
+
+func printable(s string) bool {
+	return utf8.ValidString(s) && !strings.ContainsFunc(s, unicode.IsControl)
+}
