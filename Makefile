@@ -1,0 +1,43 @@
+# Needs Go, make, and one of micromamba, mamba and conda.
+
+.DEFAULT_GOAL := help
+.PHONY: help tools base-tools generate check-generated build lint vet test demo dev clean
+.NOTPARALLEL:
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+
+demo: base-tools ## Create, tamper with, repair and destroy a resource, on a local control plane
+	go build -o bin/demo ./hack/demo
+	@bin/demo tour $(ARGS)
+
+dev: base-tools ## Run a local control plane and the provider until Ctrl-C; ARGS adds provider flags
+	go build -o bin/demo ./hack/demo
+	@bin/demo dev $(ARGS)
+
+test: tools ## Run every test, the end-to-end ones included
+	PATH="$(CURDIR)/.tools/bin:$$PATH" go test -count=1 -timeout 30m ./...
+
+lint: tools ## Run golangci-lint
+	.tools/bin/golangci-lint run --allow-serial-runners
+
+vet: ## Run go vet
+	go vet ./...
+
+build: ## Build the programs into bin/
+	go build -o bin/ ./cmd/...
+
+generate: ## Regenerate the deep-copy code, package/crds and docs/api.md from apis/
+	hack/generate.sh
+
+check-generated: ## Regenerate, and fail if that changed anything
+	hack/generate.sh --check
+
+tools: ## Install the pinned programs and providers into .tools/
+	@hack/install-tools.sh all
+
+base-tools:
+	@hack/install-tools.sh base
+
+clean: ## Remove bin/ and .tools/
+	rm -rf bin .tools

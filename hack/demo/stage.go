@@ -1,0 +1,142 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"syscall"
+	"time"
+
+	"github.com/provideriac/provider-iac/test/controlplane"
+	"github.com/provideriac/provider-iac/test/tools"
+)
+
+const stepTimeout = 3 * time.Minute
+
+// A stage is a control plane and a provider in a temporary folder, and a narrator.
+type stage struct {
+	out   io.Writer
+	root  string
+	dir   string
+	tools tools.Set
+
+	plane    *controlplane.ControlPlane
+	provider *controlplane.Provider
+	log      *os.File
+}
+
+func newStage(out io.Writer) (*stage, error) {
+	root, err := tools.ModuleRoot()
+	if err != nil {
+		return nil, err
+	}
+	set, err := tools.Find()
+	if err != nil {
+		return nil, err
+	}
+	dir, err := controlplane.ShortTempDir()
+	if err != nil {
+		return nil, err
+	}
+	return &stage{out: out, root: root, dir: dir, tools: set}, nil
+}
+
+// start brings everything up, and applies the default config.
+func (s *stage) start(ctx context.Context, providerArgs []string) error {
+	s.say("Building the provider. The first build takes a few minutes.")
+	binary, err := controlplane.BuildProvider(ctx, s.dir)
+	if err != nil {
+		return err
+	}
+
+	s.say("Starting etcd, an API server and the provider.")
+	s.plane, err = controlplane.Start(ctx, controlplane.Options{Dir: filepath.Join(s.dir, "plane"), GarbageCollector: true})
+	if err != nil {
+		return err
+	}
+	if s.log, err = os.Create(filepath.Join(s.dir, "provider.log")); err != nil {
+		return err
+	}
+	s.provider, err = controlplane.StartProvider(controlplane.ProviderOptions{ //nolint:contextcheck // It runs until close, so that it can finish an apply.
+		Binary:     binary,
+		Kubeconfig: s.plane.Kubeconfig(),
+		WorkDir:    filepath.Join(s.dir, "work"),
+		Args:       providerArgs,
+		Log:        s.log,
+	})
+	if err != nil {
+		return err
+	}
+	return s.sh(ctx, "kubectl apply -f examples/demo/providerconfig.yaml")
+}
+
+func (s *stage) close() error {
+	if s.provider != nil {
+		s.provider.Stop()
+	}
+	if s.plane != nil {
+		s.plane.Stop()
+	}
+	if s.log != nil {
+		_ = s.log.Close()
+	}
+	return controlplane.RemoveAll(s.dir)
+}
+
+func (s *stage) dumpLog(w io.Writer) {
+	if s.provider != nil {
+		fmt.Fprintf(w, "\nThe end of the provider's log:\n%s", s.provider.Tail())
+	}
+}
+
+func (s *stage) say(text string) { fmt.Fprintf(s.out, "\n# %s\n", text) }
+
+// sh shows shell commands and runs them, so the reader sees exactly what ran.
+func (s *stage) sh(ctx context.Context, commands ...string) error {
+	for _, command := range commands {
+		fmt.Fprintf(s.out, "$ %s\n", command)
+		if err := s.exec(ctx, command); err != nil {
+			return fmt.Errorf("`%s` failed: %w", command, err)
+		}
+	}
+	return nil
+}
+
+func (s *stage) exec(ctx context.Context, command string) error {
+	ctx, cancel := context.WithTimeoutCause(ctx, stepTimeout, fmt.Errorf("it did not finish in %s", stepTimeout))
+	defer cancel()
+	ctx, abort := context.WithCancelCause(ctx)
+	defer abort(nil)
+	go func() { abort(s.watchProvider(ctx)) }()
+
+	cmd := exec.CommandContext(ctx, "sh", "-c", command)
+	cmd.Dir = s.root
+	cmd.Env = append(os.Environ(),
+		"PATH="+s.tools.Path(),
+		"KUBECONFIG="+s.plane.Kubeconfig(),
+		"KUBECACHEDIR="+filepath.Join(s.dir, "kubectl"),
+		"KUBERC=off", // The user's aliases and default flags would change what the commands do.
+	)
+	cmd.Stdout, cmd.Stderr = s.out, s.out
+	// The whole group, since the shell may fork its command.
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
+	err := cmd.Run()
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	return err
+}
+
+// watchProvider returns an error if the provider exits before the context ends.
+func (s *stage) watchProvider(ctx context.Context) error {
+	select {
+	case <-ctx.Done():
+		return nil
+	case <-s.provider.Done():
+		return fmt.Errorf("the provider exited with code %d", s.provider.ExitCode())
+	}
+}
