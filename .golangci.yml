@@ -45,6 +45,7 @@ linters:
     # Tests share real servers and a small machine, and may look inside their package.
     - paralleltest
     - testpackage
+    - thelper # takes the closures of a table for helpers, which hides the line that failed
 
     # gocognit is the one limit on complexity.
     - cyclop

@@ -15,7 +15,7 @@ import (
 const (
 	certFile  = "tls.crt"
 	keyFile   = "tls.key"
-	tokenFile = "tokens.csv" //nolint:gosec // A file's name.
+	tokenFile = "tokens.csv"
 )
 
 // writeCredentials makes the server's certificate, and an administrator's token and kubeconfig.

@@ -79,7 +79,6 @@ func wantDownloads(t *testing.T, m *installtest.Mirror, want int) {
 
 func TestInstallsRealEngines(t *testing.T) {
 	eachEngine(t, func(t *testing.T, name install.Name) {
-		t.Helper()
 		binary, nothing := tools.Bin(t, commands[name]), os.Getenv("PATH")
 		t.Setenv("PATH", filepath.Dir(binary))
 		onPath, err := newInstaller(t.TempDir(), install.Mirror{}).Find(t.Context(), name, "")
@@ -105,7 +104,6 @@ func TestInstallsRealEngines(t *testing.T) {
 
 func TestInstallsOnceUntilTheFolderIsEmptied(t *testing.T) {
 	eachEngine(t, func(t *testing.T, name install.Name) {
-		t.Helper()
 		m, dir := newMirror(t, name, "1.2.3-rc1"), filepath.Join(t.TempDir(), "my engines")
 		i := newInstaller(dir, m.Mirror)
 		want := install.Binary{Path: filepath.Join(dir, commands[name]+"-1.2.3-rc1", commands[name]), Version: "1.2.3-rc1"}
@@ -135,7 +133,6 @@ func TestInstallsOnceUntilTheFolderIsEmptied(t *testing.T) {
 
 func TestASlowDownloadHoldsUpNobodyElse(t *testing.T) {
 	eachEngine(t, func(t *testing.T, name install.Name) {
-		t.Helper()
 		slow := newMirror(t, name, "1.0.0")
 		started, release := make(chan struct{}, 8), make(chan struct{})
 		url := serve(t, func(w http.ResponseWriter, r *http.Request) {

@@ -40,15 +40,12 @@ func TestAFailedInstallSaysWhyAndLeavesNothing(t *testing.T) {
 		want  error // nil: any error
 	}{
 		"the version is unknown": {want: install.ErrUnknownVersion, spoil: func(t *testing.T, name install.Name, m *installtest.Mirror) {
-			t.Helper()
 			m.Mirror = newMirror(t, name, "2.0.0").Mirror
 		}},
 		"the archive is missing": {want: install.ErrUnknownVersion, spoil: func(t *testing.T, _ install.Name, m *installtest.Mirror) {
-			t.Helper()
 			must(t, os.Remove(m.Archive))
 		}},
 		"another version is served in its place": {want: install.ErrUnknownVersion, spoil: func(t *testing.T, name install.Name, m *installtest.Mirror) {
-			t.Helper()
 			m.Mirror = installtest.NewMirror(t, name, "1.0.0", writeEngine(t, filepath.Join(t.TempDir(), "engine"), "0.9.0")).Mirror
 		}},
 		"the mirror is down": {want: install.ErrUnreachable, spoil: func(_ *testing.T, _ install.Name, m *installtest.Mirror) {
@@ -57,40 +54,33 @@ func TestAFailedInstallSaysWhyAndLeavesNothing(t *testing.T) {
 			m.URL = s.URL
 		}},
 		"a redirect's target fails": {want: install.ErrUnreachable, spoil: func(t *testing.T, _ install.Name, m *installtest.Mirror) {
-			t.Helper()
 			target := serve(t, func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusBadGateway) })
 			onArchive(t, m, http.RedirectHandler(target+"/blob?token="+password, http.StatusFound).ServeHTTP)
 		}},
 		"the download breaks off": {want: install.ErrUnreachable, spoil: func(t *testing.T, _ install.Name, m *installtest.Mirror) {
-			t.Helper()
 			onArchive(t, m, func(w http.ResponseWriter, _ *http.Request) { w.Header().Set("Content-Length", "1000") })
 		}},
 		"another key signed it": {want: install.ErrSignature, spoil: func(t *testing.T, name install.Name, m *installtest.Mirror) {
-			t.Helper()
 			m.PublicKey = newMirror(t, name, "1.0.0").PublicKey
 		}},
 		"no key is given, and the maker did not sign it": {want: install.ErrSignature, spoil: func(_ *testing.T, _ install.Name, m *installtest.Mirror) {
 			m.PublicKey = ""
 		}},
 		"the archive was changed": {want: install.ErrChecksum, spoil: func(t *testing.T, _ install.Name, m *installtest.Mirror) {
-			t.Helper()
 			must(t, os.WriteFile(m.Archive, []byte("something else"), 0o644))
 		}},
 		"the key is not a key": {spoil: func(_ *testing.T, _ install.Name, m *installtest.Mirror) { m.PublicKey = "hello" }},
 		"the URL is not a URL": {spoil: func(_ *testing.T, _ install.Name, m *installtest.Mirror) { m.URL += ":x" }},
 		"every file is an empty JSON object": {spoil: func(t *testing.T, _ install.Name, m *installtest.Mirror) {
-			t.Helper()
 			m.URL = serve(t, func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write([]byte(`{}`)) })
 		}},
 		"the index has a null build": {spoil: func(t *testing.T, _ install.Name, m *installtest.Mirror) {
-			t.Helper()
 			m.URL = serve(t, func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write([]byte(`{"builds": [null]}`)) })
 		}},
 	}
 	for title, c := range cases {
 		t.Run(title, func(t *testing.T) {
 			eachEngine(t, func(t *testing.T, name install.Name) {
-				t.Helper()
 				m, dir := newMirror(t, name, "1.0.0"), t.TempDir()
 				c.spoil(t, name, m)
 				m.URL = withPassword(m.URL)
@@ -113,7 +103,6 @@ func TestAFailedInstallSaysWhyAndLeavesNothing(t *testing.T) {
 
 func TestAFailureIsNotRemembered(t *testing.T) {
 	eachEngine(t, func(t *testing.T, name install.Name) {
-		t.Helper()
 		m := newMirror(t, name, "1.0.0")
 		i := newInstaller(t.TempDir(), m.Mirror)
 		must(t, os.Rename(m.Archive, m.Archive+".away"))
@@ -130,7 +119,6 @@ func TestAFailureIsNotRemembered(t *testing.T) {
 // streams it with no length and a vague type. Its key file came from Windows.
 func TestARepositoryManagerAsMirror(t *testing.T) {
 	eachEngine(t, func(t *testing.T, name install.Name) {
-		t.Helper()
 		m := newMirror(t, name, "1.0.0")
 		archive, err := os.ReadFile(m.Archive)
 		must(t, err)

@@ -14,7 +14,6 @@ import (
 
 func TestEngineOnPath(t *testing.T) {
 	eachEngine(t, func(t *testing.T, name install.Name) {
-		t.Helper()
 		m := newMirror(t, name, "1.0.0")
 		i := newInstaller(t.TempDir(), m.Mirror)
 		path := filepath.Join(os.Getenv("PATH"), commands[name])
@@ -52,7 +51,6 @@ func TestEngineOnPath(t *testing.T) {
 
 func TestABrokenEngineOnPathMattersOnlyWithNoVersion(t *testing.T) {
 	eachEngine(t, func(t *testing.T, name install.Name) {
-		t.Helper()
 		must(t, os.WriteFile(filepath.Join(os.Getenv("PATH"), commands[name]), []byte("#!/bin/sh\necho hello\n"), 0o755))
 		i := newInstaller(t.TempDir(), newMirror(t, name, "1.0.0").Mirror)
 		if b, err := i.Find(t.Context(), name, ""); err == nil {
