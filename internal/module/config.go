@@ -50,13 +50,13 @@ type providerKey struct{ name, alias string }
 
 type importBlock struct {
 	provider string // local name
+	target   string // a key of users
 	inModule bool
 }
 
 type call struct {
-	source    string // empty where it is computed
-	position  string // file and line
-	providers []string
+	source   string // empty where it is computed
+	position string // file and line
 }
 
 // Load reads the module in dir, a slash path inside the absolute path tree.

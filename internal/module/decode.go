@@ -136,7 +136,11 @@ func (d decoder) importBlock(body hcl.Body) {
 	if len(names) < 2 {
 		return
 	}
-	i := importBlock{provider: impliedProvider(names[len(names)-2]), inModule: names[0] == "module"}
+	i := importBlock{
+		provider: impliedProvider(names[len(names)-2]),
+		target:   "resource." + strings.Join(names, "."),
+		inModule: names[0] == "module",
+	}
 	if expr := attribute(body, "provider"); expr != nil {
 		i.provider = d.firstName(expr)
 	}
@@ -145,15 +149,6 @@ func (d decoder) importBlock(body hcl.Body) {
 
 func (d decoder) call(b *hcl.Block) {
 	c := d.config.calls[b.Labels[0]]
-	if expr := attribute(b.Body, "providers"); expr != nil {
-		pairs, _ := hcl.ExprMap(expr)
-		if len(pairs) > 0 {
-			c.providers = nil
-		}
-		for _, pair := range pairs {
-			c.providers = append(c.providers, d.firstName(pair.Value))
-		}
-	}
 	if expr := attribute(b.Body, "source"); expr != nil {
 		at := expr.Range()
 		c.source, _ = literal(expr)

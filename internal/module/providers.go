@@ -33,6 +33,7 @@ func (t *Tree) Providers() map[string]string {
 }
 
 // providerNames maps each local name in use to its constraints, some of which may be empty.
+// Merely passing a provider to a module is no use of it: neither engine installs it for that.
 func (c *Config) providerNames(tofu bool) map[string][]string {
 	names := map[string][]string{}
 	use := func(name, version string) { names[name] = append(names[name], version) }
@@ -46,13 +47,9 @@ func (c *Config) providerNames(tofu bool) map[string][]string {
 		use(name, "")
 	}
 	for _, i := range c.imports {
-		if tofu || !i.inModule {
+		// Terraform takes the provider from the resource, where there is one. OpenTofu wants the implied one too.
+		if _, declared := c.users[i.target]; tofu || !declared && !i.inModule {
 			use(i.provider, "")
-		}
-	}
-	for _, call := range c.calls {
-		for _, name := range call.providers {
-			use(name, "")
 		}
 	}
 	return names

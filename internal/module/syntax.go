@@ -139,7 +139,7 @@ func tooDeepHCL(src []byte) (int, bool) {
 }
 
 func chains(t hclsyntax.TokenType) bool {
-	switch t { //nolint:exhaustive // No other token deepens an expression.
+	switch t {
 	case hclsyntax.TokenBang, hclsyntax.TokenMinus, hclsyntax.TokenPlus, hclsyntax.TokenStar, hclsyntax.TokenSlash,
 		hclsyntax.TokenPercent, hclsyntax.TokenAnd, hclsyntax.TokenOr, hclsyntax.TokenQuestion,
 		hclsyntax.TokenEqualOp, hclsyntax.TokenNotEqual, hclsyntax.TokenLessThan, hclsyntax.TokenLessThanEq,

@@ -32,7 +32,7 @@ type lock map[string]entry
 func parseLock(name string, data []byte) (lock, error) {
 	body, err := module.ParseHCL(name, data)
 	if err != nil {
-		return nil, err //nolint:wrapcheck // It names the file and the line.
+		return nil, err
 	}
 	l := lock{}
 	for _, block := range body.Blocks {
