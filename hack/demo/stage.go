@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -15,6 +16,8 @@ import (
 )
 
 const stepTimeout = 3 * time.Minute
+
+var errProviderExited = errors.New("the provider exited")
 
 // A stage is a control plane and a provider in a temporary folder, and a narrator.
 type stage struct {
@@ -137,6 +140,6 @@ func (s *stage) watchProvider(ctx context.Context) error {
 	case <-ctx.Done():
 		return nil
 	case <-s.provider.Done():
-		return fmt.Errorf("the provider exited with code %d", s.provider.ExitCode())
+		return fmt.Errorf("%w with code %d", errProviderExited, s.provider.ExitCode())
 	}
 }

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"path/filepath"
 )
@@ -44,7 +45,7 @@ func tour(ctx context.Context, s *stage, providerArgs []string) error {
 	} {
 		s.say(step.say)
 		if err := s.sh(ctx, step.commands...); err != nil {
-			if ctx.Err() == nil {
+			if ctx.Err() == nil && !errors.Is(err, errProviderExited) {
 				s.say("That failed. This is the Workspace's state:")
 				_ = s.sh(ctx, "kubectl describe workspace hello") // The step's error is the one to report.
 			}
