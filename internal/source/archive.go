@@ -149,7 +149,7 @@ func (t *tree) addZipped(file *zip.File) error {
 	if err != nil {
 		return errDamaged
 	}
-	defer discard(content)
+	defer content.Close()
 	// Some Windows tools write their own separator.
 	e := entry{name: strings.ReplaceAll(file.Name, `\`, "/"), mode: file.Mode(), size: zipSize(file), content: content}
 	if strings.HasSuffix(e.name, "/") {
@@ -173,5 +173,5 @@ func (r *rationedReader) ReadAt(p []byte, offset int64) (int, error) {
 	if r.left -= int64(len(p)); r.left < 0 {
 		return 0, errTooManyFiles
 	}
-	return r.ReaderAt.ReadAt(p, offset) //nolint:wrapcheck // Callers compare with io.EOF.
+	return r.ReaderAt.ReadAt(p, offset)
 }

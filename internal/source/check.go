@@ -67,7 +67,6 @@ func Within(name string) (string, error) {
 func CheckTree(dir string) error {
 	var used usage
 	top := dir + string(filepath.Separator) // The separator lets dir itself be a link.
-	//nolint:wrapcheck // The errors are this function's own.
 	return filepath.WalkDir(top, func(file string, d fs.DirEntry, err error) error {
 		name, _ := filepath.Rel(dir, file) // It is under dir.
 		var info fs.FileInfo

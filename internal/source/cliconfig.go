@@ -36,7 +36,7 @@ type cliConfig struct {
 
 // services is what a host offers, by its own account or by a host block's.
 type services struct {
-	Modules string `hcl:"modules.v1" json:"modules.v1"` //nolint:tagliatelle // The protocol's name.
+	Modules string `hcl:"modules.v1" json:"modules.v1"`
 }
 
 // parseCLIConfig never passes on the parser's message, which may quote a token.

@@ -85,7 +85,7 @@ func readNamedFile(name string) ([]byte, bool) {
 	if info, err := os.Stat(name); err != nil || !info.Mode().IsRegular() || info.Size() == 0 || info.Size() > maxReplyBytes {
 		return nil, false
 	}
-	content, err := os.ReadFile(name) //nolint:gosec // The run's environment chooses it.
+	content, err := os.ReadFile(name)
 	return content, err == nil
 }
 
@@ -120,7 +120,7 @@ type impatientConn struct{ net.Conn }
 
 func (c impatientConn) Read(p []byte) (int, error) {
 	_ = c.SetReadDeadline(time.Now().Add(stallTimeout)) // A closed connection fails the read too.
-	return c.Conn.Read(p)                               //nolint:wrapcheck // Callers compare with io.EOF.
+	return c.Conn.Read(p)
 }
 
 // A login is an Authorization header, and advice for when it is not enough.
@@ -143,7 +143,7 @@ func (f *fetcher) request(ctx context.Context, method, target string, l login) (
 		return nil, networkCause(err)
 	}
 	if resp.StatusCode != http.StatusOK && resp.StatusCode != http.StatusNoContent {
-		discard(resp.Body)
+		_ = resp.Body.Close()
 		return nil, statusCause(resp.StatusCode, l.fix)
 	}
 	return resp, nil
@@ -157,17 +157,14 @@ type reply struct {
 }
 
 func (f *fetcher) read(ctx context.Context, target string, l login) (reply, error) {
-	resp, err := f.request(ctx, http.MethodGet, target, l) //nolint:bodyclose // discard closes it.
+	resp, err := f.request(ctx, http.MethodGet, target, l)
 	if err != nil {
 		return reply{}, err
 	}
-	defer discard(resp.Body)
+	defer resp.Body.Close()
 	body, err := io.ReadAll(io.LimitReader(resp.Body, maxReplyBytes))
 	if err != nil {
 		return reply{}, networkCause(err)
 	}
 	return reply{url: resp.Request.URL, header: resp.Header, body: body}, nil
 }
-
-// discard closes what was only read, where an error would change nothing.
-func discard(c io.Closer) { _ = c.Close() }

@@ -62,7 +62,7 @@ func (f *fetcher) download(ctx context.Context, body io.Reader, announced int64,
 	if err != nil {
 		return "", diskCause(err)
 	}
-	defer discard(file)
+	defer file.Close()
 	_ = os.Remove(file.Name()) // It lives on while it is open, and is in scratch anyway.
 
 	algorithm, _, pinned := strings.Cut(checksum, ":")

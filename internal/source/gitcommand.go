@@ -84,7 +84,7 @@ func (r *repository) stream(ctx context.Context, read func(io.Reader) error, arg
 		return fmt.Errorf("cannot run git: %w", pathless(err))
 	}
 	readErr := read(stdout)
-	discard(stdout)
+	_ = stdout.Close()
 	if readErr != nil {
 		cancel()
 	}

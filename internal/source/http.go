@@ -58,7 +58,6 @@ func (a Address) basicLogin() login {
 	return l
 }
 
-//nolint:bodyclose // discard closes them.
 func (f *fetcher) httpArchive(ctx context.Context, a Address) (string, error) {
 	if f.probing() {
 		if a.Checksum != "" {
@@ -66,7 +65,7 @@ func (f *fetcher) httpArchive(ctx context.Context, a Address) (string, error) {
 		}
 		// A URL signed for GET refuses HEAD, and some servers tell HEAD less.
 		if resp, err := f.request(ctx, http.MethodHead, a.requestURL(""), a.basicLogin()); err == nil {
-			discard(resp.Body)
+			_ = resp.Body.Close()
 			if revision := etagRevision(resp.Header.Get("Etag")); revision != "" {
 				return revision, nil
 			}
@@ -76,7 +75,7 @@ func (f *fetcher) httpArchive(ctx context.Context, a Address) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	defer discard(resp.Body)
+	defer resp.Body.Close()
 
 	revision := cmp.Or(a.Checksum, etagRevision(resp.Header.Get("Etag")))
 	if modified, err := http.ParseTime(resp.Header.Get("Last-Modified")); revision == "" && err == nil {

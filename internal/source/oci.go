@@ -107,7 +107,7 @@ func (f *fetcher) pull(ctx context.Context, puller *remote.Puller, repo name.Rep
 			return ociCause(err)
 		}
 		_, err = f.download(ctx, blob, listed.Size, format, listed.Digest.String())
-		discard(blob)
+		_ = blob.Close()
 		return err
 	}
 	return errNoLayer
@@ -200,5 +200,5 @@ func (t tlsOnly) RoundTrip(req *http.Request) (*http.Response, error) {
 		req = req.Clone(req.Context())
 		req.URL.Scheme = "https"
 	}
-	return t.next.RoundTrip(req) //nolint:wrapcheck // The client inspects it.
+	return t.next.RoundTrip(req)
 }

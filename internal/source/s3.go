@@ -117,7 +117,7 @@ func (f *fetcher) s3(ctx context.Context, a Address) (string, error) {
 	if f.probing() {
 		return revision, nil
 	}
-	defer discard(out.Body)
+	defer out.Body.Close()
 	digest, err := f.download(ctx, out.Body, aws.ToInt64(out.ContentLength), a.Archive, a.Checksum)
 	return cmp.Or(revision, digest), err
 }
@@ -143,7 +143,6 @@ func (f *fetcher) openObject(ctx context.Context, o object, version string, keys
 	return out, nil
 }
 
-//nolint:ireturn // The SDK knows anonymous access by its type.
 func (f *fetcher) awsKeys(ctx context.Context, a Address, region string) (aws.CredentialsProvider, error) {
 	// A value from a Secret often ends in a newline.
 	env := func(name string) string { return strings.TrimSpace(f.access.Env[name]) }

@@ -56,7 +56,7 @@ func newTree(dir string) (*tree, error) {
 	return &tree{root: root, folders: map[string]bool{".": true}, links: map[string]string{}}, nil
 }
 
-func (t *tree) close() { discard(t.root) }
+func (t *tree) close() { _ = t.root.Close() }
 
 func (t *tree) add(e entry) error {
 	name, err := Within(e.name)
@@ -97,7 +97,7 @@ func (t *tree) addCopy(e entry, original string) error {
 	if err != nil {
 		return fmt.Errorf("%q is a hard link to a file that the source does not hold; pack it as a plain file", e.name)
 	}
-	defer discard(file)
+	defer file.Close()
 	info, err := file.Stat()
 	if err != nil {
 		return diskCause(err)
@@ -132,7 +132,7 @@ func (t *tree) write(name string, e entry) error {
 	// One byte more than is there makes the reader reach, and verify, its end.
 	_, err = io.Copy(file, io.LimitReader(e.content, e.size+1))
 	if _, local := errors.AsType[*fs.PathError](err); err != nil && !local {
-		discard(file)
+		_ = file.Close()
 		return errDamaged
 	}
 	return unpackCause(name, errors.Join(err, file.Close()))
