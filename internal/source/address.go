@@ -30,7 +30,7 @@ var (
 
 // An Address is a parsed module address. Its JSON form is stored, and holds
 // whatever secrets the address did.
-type Address struct {
+type Address struct { //nolint:recvcheck // Only the parser changes one.
 	Kind Kind `json:"kind"`
 
 	// Location is a URL with no credentials or query. For a registry module it

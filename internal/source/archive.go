@@ -159,7 +159,7 @@ func (t *tree) addZipped(file *zip.File) error {
 }
 
 func zipSize(file *zip.File) int64 {
-	return int64(min(file.UncompressedSize64, maxBytes+1))
+	return int64(min(file.UncompressedSize64, maxBytes+1)) //nolint:gosec // min bounds it.
 }
 
 // A rationedReader fails once it has been asked for too much.

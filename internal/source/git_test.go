@@ -175,20 +175,18 @@ func TestGitIsInterrupted(t *testing.T) {
 
 // One blob under many names is a tiny download and a huge tree.
 func TestGitLimits(t *testing.T) {
-	for cause, tc := range map[error]struct{ size, copies int }{errTooLarge: {4 << 20, 65}, errTooManyFiles: {1, maxFiles + 1}} {
+	for cause, tc := range map[error]struct{ size, levels int }{errTooLarge: {4 << 20, 2}, errTooManyFiles: {1, 5}} {
 		g := origin.NewGit(t)
 		g.Commit(files{"blob": strings.Repeat("x", tc.size)})
-		blob := g.Run("rev-parse", "HEAD:blob")
-		args := []string{"update-index", "--add"}
-		for i := range min(tc.copies, 250) {
-			args = append(args, "--cacheinfo", fmt.Sprintf("100644,%s,%d", blob, i))
+		tree := g.Run("write-tree")
+		for range tc.levels { // Each holds nine copies of the one before.
+			g.Run("read-tree", "--empty")
+			for i := range 9 {
+				g.Run("read-tree", fmt.Sprintf("--prefix=%d/", i), tree)
+			}
+			tree = g.Run("write-tree")
 		}
-		g.Run(args...)
-		folder := g.Run("write-tree")
-		for i := range tc.copies / 250 {
-			g.Run("read-tree", fmt.Sprintf("--prefix=d%d/", i), folder)
-		}
-		g.Run("update-ref", "HEAD", g.Run("commit-tree", "-m", "Grow", g.Run("write-tree")))
+		g.Run("update-ref", "HEAD", g.Run("commit-tree", "-m", "Grow", tree))
 		refused(t, mustParse(t, g.URL()), Access{}, cause)
 	}
 }

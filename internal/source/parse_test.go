@@ -124,7 +124,7 @@ func TestMoving(t *testing.T) {
 }
 
 func TestStoredFormIsStable(t *testing.T) {
-	stored, err := json.Marshal(mustParse(t, "github.com/o/r//m?ref=main"))
+	stored, err := json.Marshal(mustParse(t, "github.com/o/r//m?ref=main")) //nolint:gosec // It is stored whole, in a Secret.
 	must(t, err)
 	same(t, `{"kind":"Git","location":"https://github.com/o/r.git","ref":"main","subdir":"m"}`, string(stored))
 }
@@ -162,7 +162,7 @@ func FuzzParse(f *testing.F) {
 		if a.Kind == Git && (!urlScheme.MatchString(a.Location) || localPath.MatchString(a.Location) || strings.HasPrefix(a.Ref, "-")) {
 			t.Errorf("unsafe for git: %#v", a)
 		}
-		stored, err := json.Marshal(a)
+		stored, err := json.Marshal(a) //nolint:gosec // It is stored whole, in a Secret.
 		must(t, err)
 		var back Address
 		must(t, json.Unmarshal(stored, &back))
