@@ -1,0 +1,70 @@
+package v1beta1
+
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+// An Approval lets exactly one plan be applied, once. It reaches the Workspaces
+// of its namespace, or any Workspace from the provider's namespace.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:subresource:status
+// +kubebuilder:resource:scope=Namespaced,categories={crossplane,iac}
+// +kubebuilder:printcolumn:name="PLAN",type=string,JSONPath=".spec.planID"
+// +kubebuilder:printcolumn:name="STATE",type=string,JSONPath=".status.state"
+// +kubebuilder:printcolumn:name="WORKSPACE",type=string,JSONPath=".status.workspace"
+// +kubebuilder:printcolumn:name="AGE",type=date,JSONPath=".metadata.creationTimestamp"
+type Approval struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	Spec ApprovalSpec `json:"spec"`
+
+	// +optional
+	Status ApprovalStatus `json:"status,omitzero"`
+}
+
+// ApprovalList is a list of Approvals.
+//
+// +kubebuilder:object:root=true
+type ApprovalList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+
+	Items []Approval `json:"items"`
+}
+
+// ApprovalSpec names a plan.
+type ApprovalSpec struct {
+	// The plan's id, from the Workspace's status.atProvider.plan.id.
+	// +kubebuilder:validation:Pattern=`^p[0-9a-f]{12}$`
+	PlanID string `json:"planID"`
+}
+
+// ApprovalState says what became of an Approval.
+type ApprovalState string
+
+// Approval states.
+const (
+	ApprovalUnmatched ApprovalState = "Unmatched"
+	ApprovalAccepted  ApprovalState = "Accepted"
+	ApprovalUsed      ApprovalState = "Used"
+)
+
+// ApprovalStatus says what was approved.
+type ApprovalStatus struct {
+	// Unmatched if no pending plan has this id, Accepted if one has, and Used
+	// once its apply has started.
+	// +optional
+	State ApprovalState `json:"state,omitempty"`
+
+	// The state in words.
+	// +optional
+	Message string `json:"message,omitempty"`
+
+	// The plan's Workspace, as namespace/name.
+	// +optional
+	Workspace string `json:"workspace,omitempty"`
+
+	// The plan that was approved.
+	// +optional
+	Plan *PlanSummary `json:"plan,omitempty"`
+}

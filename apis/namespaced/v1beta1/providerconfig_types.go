@@ -1,0 +1,217 @@
+package v1beta1
+
+import (
+	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+)
+
+// A ProviderConfig gives credentials and settings to the Workspaces of its
+// namespace. It reads only that namespace, whatever its references say.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:subresource:status
+// +kubebuilder:resource:scope=Namespaced,categories={crossplane,provider,iac}
+// +kubebuilder:printcolumn:name="USERS",type=integer,JSONPath=".status.users"
+// +kubebuilder:printcolumn:name="AGE",type=date,JSONPath=".metadata.creationTimestamp"
+type ProviderConfig struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	// +kubebuilder:validation:XValidation:rule="!has(self.credentials) || self.credentials.all(c, c.source == 'Secret' || c.source == 'None')",message="only a ClusterProviderConfig can read the provider's environment or files: use source: Secret"
+	// +kubebuilder:validation:XValidation:rule="!has(self.runner) || !has(self.runner.useProviderIdentity) || !self.runner.useProviderIdentity",message="only a ClusterProviderConfig can use the provider's identity"
+	// +optional
+	Spec ProviderConfigSpec `json:"spec"`
+
+	// +optional
+	Status xpv2.ProviderConfigStatus `json:"status,omitzero"`
+}
+
+// ProviderConfigList is a list of ProviderConfigs.
+//
+// +kubebuilder:object:root=true
+type ProviderConfigList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+
+	Items []ProviderConfig `json:"items"`
+}
+
+// A ClusterProviderConfig gives credentials and settings to Workspaces of any
+// namespace.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:subresource:status
+// +kubebuilder:resource:scope=Cluster,categories={crossplane,provider,iac}
+// +kubebuilder:printcolumn:name="USERS",type=integer,JSONPath=".status.users"
+// +kubebuilder:printcolumn:name="AGE",type=date,JSONPath=".metadata.creationTimestamp"
+type ClusterProviderConfig struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	// +kubebuilder:validation:XValidation:rule="!has(self.credentials) || self.credentials.all(c, !has(c.secretRef) || has(c.secretRef.__namespace__))",message="a ClusterProviderConfig's secretRef needs a namespace"
+	// +kubebuilder:validation:XValidation:rule="!has(self.env) || self.env.all(e, (!has(e.secretKeyRef) || has(e.secretKeyRef.__namespace__)) && (!has(e.configMapKeyRef) || has(e.configMapKeyRef.__namespace__)))",message="a ClusterProviderConfig's secretKeyRef and configMapKeyRef need a namespace"
+	// +optional
+	Spec ProviderConfigSpec `json:"spec"`
+
+	// +optional
+	Status xpv2.ProviderConfigStatus `json:"status,omitzero"`
+}
+
+// ClusterProviderConfigList is a list of ClusterProviderConfigs.
+//
+// +kubebuilder:object:root=true
+type ClusterProviderConfigList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+
+	Items []ClusterProviderConfig `json:"items"`
+}
+
+// ProviderConfigSpec holds what Workspaces share.
+//
+// +kubebuilder:validation:XValidation:rule="!has(self.backend) || !has(self.backendFile)",message="set backend or backendFile, not both"
+type ProviderConfigSpec struct {
+	// Files that are written beside the root module for each run.
+	// +kubebuilder:validation:MaxItems=256
+	// +optional
+	Credentials []Credential `json:"credentials,omitempty"`
+
+	// Environment variables for the engine.
+	// +kubebuilder:validation:MaxItems=256
+	// +optional
+	Env []ConfigEnvVar `json:"env,omitempty"`
+
+	// HCL that is added to the root module, such as provider blocks.
+	// +optional
+	Configuration string `json:"configuration,omitempty"`
+
+	// Where state is kept. It replaces the module's backend. With neither, state
+	// is kept in the built-in store.
+	// +optional
+	Backend *Backend `json:"backend,omitempty"`
+
+	// Settings, in HCL, for a backend that the module or configuration declares.
+	// +optional
+	BackendFile string `json:"backendFile,omitempty"`
+
+	// The engine for Workspaces that name none.
+	// +optional
+	Engine *Engine `json:"engine,omitempty"`
+
+	// The laxest approvalPolicy that a Workspace gets. It can be stricter.
+	// +optional
+	MinimumApprovalPolicy ApprovalPolicy `json:"minimumApprovalPolicy,omitempty"`
+
+	// Whether Workspaces share installed providers. The default is true.
+	// +optional
+	PluginCache *bool `json:"pluginCache,omitempty"`
+
+	// How runs are carried out.
+	// +optional
+	Runner *Runner `json:"runner,omitempty"`
+}
+
+// A Credential is a file for the engine or a provider to read.
+//
+// +kubebuilder:validation:XValidation:rule="self.source != 'Secret' || has(self.secretRef)",message="source: Secret needs secretRef"
+// +kubebuilder:validation:XValidation:rule="self.source != 'Environment' || has(self.env)",message="source: Environment needs env"
+// +kubebuilder:validation:XValidation:rule="self.source != 'Filesystem' || has(self.fs)",message="source: Filesystem needs fs"
+type Credential struct {
+	// The file's name; any folder is dropped. A .git-credentials goes to git
+	// alone, and a .terraformrc or .tofurc configures the engine's CLI.
+	// +kubebuilder:validation:MinLength=1
+	Filename string `json:"filename"`
+
+	// Where the content comes from. None gives an empty file.
+	// +kubebuilder:validation:Enum=None;Secret;Environment;Filesystem
+	Source xpv2.CredentialsSource `json:"source"`
+
+	// The content, for source: Secret.
+	// +optional
+	SecretRef *ConfigKeyReference `json:"secretRef,omitempty"`
+
+	// A variable of the provider's environment, for source: Environment.
+	// +optional
+	Env *xpv2.EnvSelector `json:"env,omitempty"`
+
+	// A file of the provider's, for source: Filesystem.
+	// +optional
+	Fs *xpv2.FsSelector `json:"fs,omitempty"`
+}
+
+// A ConfigEnvVar is an environment variable. A value that is not empty wins,
+// then the ConfigMap, then the Secret.
+type ConfigEnvVar struct {
+	// The variable's name.
+	// +kubebuilder:validation:Pattern=`^[^=\s]+$`
+	Name string `json:"name"`
+
+	// The value.
+	// +optional
+	Value string `json:"value,omitempty"`
+
+	// Take the value from a ConfigMap.
+	// +optional
+	ConfigMapKeyRef *ConfigKeyReference `json:"configMapKeyRef,omitempty"`
+
+	// Take the value from a Secret.
+	// +optional
+	SecretKeyRef *ConfigKeyReference `json:"secretKeyRef,omitempty"`
+}
+
+// A ConfigKeyReference names a key of a Secret or ConfigMap.
+type ConfigKeyReference struct {
+	KeyReference `json:",inline"`
+
+	// The object's namespace. A ProviderConfig always reads its own.
+	// +kubebuilder:validation:MinLength=1
+	// +optional
+	Namespace string `json:"namespace,omitempty"`
+}
+
+// A Backend is one of the engine's state backends.
+type Backend struct {
+	// The backend's type, such as s3. The type local means the built-in store.
+	// +kubebuilder:validation:Pattern=`^[a-z][a-z0-9_]*$`
+	Type string `json:"type"`
+
+	// The backend's settings. Keep its credentials in env or credentials.
+	// +kubebuilder:pruning:PreserveUnknownFields
+	// +optional
+	Config *runtime.RawExtension `json:"config,omitempty"`
+}
+
+// Runner says how runs are carried out.
+type Runner struct {
+	// Give runs the provider's own environment, which IRSA and the kubernetes
+	// backend's in_cluster_config need. Only for a ClusterProviderConfig.
+	// +optional
+	UseProviderIdentity bool `json:"useProviderIdentity,omitempty"`
+}
+
+// A ProviderConfigUsage records that a Workspace uses a config, which then
+// cannot be deleted. The provider makes and removes them.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:resource:scope=Namespaced,categories={crossplane,provider,iac}
+// +kubebuilder:printcolumn:name="CONFIG-KIND",type=string,JSONPath=".providerConfigRef.kind"
+// +kubebuilder:printcolumn:name="CONFIG-NAME",type=string,JSONPath=".providerConfigRef.name"
+// +kubebuilder:printcolumn:name="WORKSPACE",type=string,JSONPath=".resourceRef.name"
+// +kubebuilder:printcolumn:name="AGE",type=date,JSONPath=".metadata.creationTimestamp"
+type ProviderConfigUsage struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	xpv2.TypedProviderConfigUsage `json:",inline"`
+}
+
+// ProviderConfigUsageList is a list of ProviderConfigUsages.
+//
+// +kubebuilder:object:root=true
+type ProviderConfigUsageList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+
+	Items []ProviderConfigUsage `json:"items"`
+}

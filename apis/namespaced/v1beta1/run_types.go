@@ -1,0 +1,127 @@
+package v1beta1
+
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+// LabelWorkspace is the label that names a Run's Workspace. A name too long for
+// a label is cut, and ends in a hash.
+const LabelWorkspace = "iac.crossplane.io/workspace"
+
+// A Run is a read-only report of one plan, apply or destroy. The provider keeps
+// the pending plan's Run and the last 10 others, and decides nothing from them.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:resource:scope=Namespaced,categories={crossplane,iac}
+// +kubebuilder:printcolumn:name="TYPE",type=string,JSONPath=".spec.type"
+// +kubebuilder:printcolumn:name="TRIGGER",type=string,JSONPath=".spec.trigger"
+// +kubebuilder:printcolumn:name="RESULT",type=string,JSONPath=".status.result"
+// +kubebuilder:printcolumn:name="PLAN",type=string,JSONPath=".status.plan.id"
+// +kubebuilder:printcolumn:name="AGE",type=date,JSONPath=".metadata.creationTimestamp"
+// +kubebuilder:printcolumn:name="MESSAGE",type=string,JSONPath=".status.message",priority=1
+type Run struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	Spec RunSpec `json:"spec"`
+
+	// +optional
+	Status RunStatus `json:"status,omitzero"`
+}
+
+// RunList is a list of Runs.
+//
+// +kubebuilder:object:root=true
+type RunList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+
+	Items []Run `json:"items"`
+}
+
+// RunType says what a Run did.
+type RunType string
+
+// Run types.
+const (
+	RunPlan        RunType = "Plan"
+	RunApply       RunType = "Apply"
+	RunDestroyPlan RunType = "DestroyPlan"
+	RunDestroy     RunType = "Destroy"
+)
+
+// RunResult says how a Run ended.
+type RunResult string
+
+// Run results.
+const (
+	RunRunning     RunResult = "Running"
+	RunSucceeded   RunResult = "Succeeded"
+	RunFailed      RunResult = "Failed"
+	RunInterrupted RunResult = "Interrupted"
+	RunCancelled   RunResult = "Cancelled"
+	RunUnknown     RunResult = "Unknown"
+)
+
+// RunSpec says which run this is.
+type RunSpec struct {
+	// The Workspace that ran.
+	WorkspaceRef WorkspaceReference `json:"workspaceRef"`
+
+	// The run's place in the Workspace's history.
+	Number int `json:"number"`
+
+	// Plan, Apply, DestroyPlan or Destroy.
+	Type RunType `json:"type"`
+
+	// What led to the run: Inputs, Credentials, Source, Check, Request, Action,
+	// Retry, Recovery, Verify or Deletion.
+	Trigger string `json:"trigger"`
+}
+
+// RunStatus is what happened.
+type RunStatus struct {
+	// Running, Succeeded, Failed, Interrupted, Cancelled, or Unknown if the end
+	// of the run could not be reported.
+	// +optional
+	Result RunResult `json:"result,omitempty"`
+
+	// Progress, a summary, or the cause of a failure.
+	// +optional
+	Message string `json:"message,omitempty"`
+
+	// The revision of the source.
+	// +optional
+	Revision string `json:"revision,omitempty"`
+
+	// When the run started.
+	// +optional
+	StartTime *metav1.Time `json:"startTime,omitempty"`
+
+	// When the run ended.
+	// +optional
+	CompletionTime *metav1.Time `json:"completionTime,omitempty"`
+
+	// The plan that the run made or applied.
+	// +optional
+	Plan *PlanSummary `json:"plan,omitempty"`
+
+	// The addresses that the plan changes: the first 500.
+	// +optional
+	Changes []Change `json:"changes,omitempty"`
+
+	// The redacted plan, for reading: up to 256 KiB, marked where cut.
+	// +optional
+	Diff string `json:"diff,omitempty"`
+
+	// The end of the engine's redacted log: up to 64 KiB, marked where cut.
+	// +optional
+	Log string `json:"log,omitempty"`
+}
+
+// A Change is what a plan does to one address.
+type Change struct {
+	// The address of a resource or an output.
+	Address string `json:"address"`
+
+	// One of create, update, delete, replace, forget, import and move.
+	Action string `json:"action"`
+}

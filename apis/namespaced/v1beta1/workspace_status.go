@@ -1,0 +1,134 @@
+package v1beta1
+
+import (
+	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
+	extv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// WorkspaceStatus is what a Workspace is doing and has done.
+type WorkspaceStatus struct {
+	xpv2.ManagedResourceStatus `json:",inline"`
+
+	// What the Workspace is doing and has done.
+	// +optional
+	AtProvider WorkspaceObservation `json:"atProvider"`
+}
+
+// Phase is a Workspace's state in one word.
+type Phase string
+
+// Phases.
+const (
+	PhasePending          Phase = "Pending"
+	PhasePlanning         Phase = "Planning"
+	PhaseAwaitingApproval Phase = "AwaitingApproval"
+	PhaseApplying         Phase = "Applying"
+	PhaseDestroying       Phase = "Destroying"
+	PhaseReady            Phase = "Ready"
+	PhaseDrifted          Phase = "Drifted"
+	PhaseBlocked          Phase = "Blocked"
+	PhaseFailed           Phase = "Failed"
+)
+
+// Condition types beside Crossplane's Ready and Synced.
+const (
+	// TypeLastAsyncOperation is False while the last run has failed.
+	TypeLastAsyncOperation xpv2.ConditionType = "LastAsyncOperation"
+
+	// TypeDrifted is True, and names the addresses, while there is drift.
+	TypeDrifted xpv2.ConditionType = "Drifted"
+)
+
+// WorkspaceObservation is what a Workspace is doing and has done.
+type WorkspaceObservation struct {
+	// Pending, Planning, AwaitingApproval, Applying, Destroying, Ready, Drifted,
+	// Blocked or Failed.
+	// +optional
+	Phase Phase `json:"phase,omitempty"`
+
+	// Why the Workspace is in its phase, and what to do. Empty when there is
+	// nothing to say.
+	// +optional
+	Message string `json:"message"`
+
+	// The plan that is waiting or being applied. Its id is empty when there is
+	// none.
+	// +optional
+	Plan PlanSummary `json:"plan"`
+
+	// The outputs that are not sensitive, up to 64 KiB. The connection Secret
+	// has them all.
+	// +optional
+	Outputs map[string]extv1.JSON `json:"outputs,omitempty"`
+
+	// The revision of the source that was last applied.
+	// +optional
+	Revision string `json:"revision,omitempty"`
+
+	// The address of the source that was last applied, without credentials.
+	// +optional
+	RemoteSource string `json:"remoteSource,omitempty"`
+
+	// A value that changes whenever the state does.
+	// +optional
+	Checksum string `json:"checksum,omitempty"`
+
+	// How many managed resources the state holds.
+	// +optional
+	ResourceCount int `json:"resourceCount"`
+
+	// The name of the latest Run.
+	// +optional
+	LastRun string `json:"lastRun,omitempty"`
+
+	// The versions of the state that the store keeps, newest first.
+	// +optional
+	StateVersions []StateVersion `json:"stateVersions,omitempty"`
+}
+
+// A PlanSummary identifies a plan and counts its changes.
+type PlanSummary struct {
+	// The id that an Approval names.
+	// +optional
+	ID string `json:"id"`
+
+	// Resources to create. A replacement counts here and under destroy.
+	// +optional
+	Add int `json:"add"`
+
+	// Resources to update in place.
+	// +optional
+	Change int `json:"change"`
+
+	// Resources to delete.
+	// +optional
+	Destroy int `json:"destroy"`
+
+	// Changed outputs, imports, moves and forgets.
+	// +optional
+	Other int `json:"other"`
+}
+
+// A StateVersion is a state that RestoreState can bring back.
+type StateVersion struct {
+	// The number that RestoreState takes.
+	Version int `json:"version"`
+
+	// The engine's serial.
+	Serial int64 `json:"serial"`
+
+	// How many managed resources it holds.
+	ResourceCount int `json:"resourceCount"`
+
+	// When it was stored.
+	Time metav1.Time `json:"time"`
+
+	// Whether this is the state in use.
+	// +optional
+	Current bool `json:"current,omitempty"`
+
+	// Whether it was rescued from a run that could not save it where it belongs.
+	// +optional
+	Recovery bool `json:"recovery,omitempty"`
+}

@@ -1,0 +1,108 @@
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.23.0
+  name: approvals.iac.m.crossplane.io
+spec:
+  group: iac.m.crossplane.io
+  names:
+    categories:
+    - crossplane
+    - iac
+    kind: Approval
+    listKind: ApprovalList
+    plural: approvals
+    singular: approval
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.planID
+      name: PLAN
+      type: string
+    - jsonPath: .status.state
+      name: STATE
+      type: string
+    - jsonPath: .status.workspace
+      name: WORKSPACE
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: AGE
+      type: date
+    name: v1beta1
+    schema:
+      openAPIV3Schema:
+        description: |-
+          An Approval lets exactly one plan be applied, once. It reaches the Workspaces
+          of its namespace, or any Workspace from the provider's namespace.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: ApprovalSpec names a plan.
+            properties:
+              planID:
+                description: The plan's id, from the Workspace's status.atProvider.plan.id.
+                pattern: ^p[0-9a-f]{12}$
+                type: string
+            required:
+            - planID
+            type: object
+          status:
+            description: ApprovalStatus says what was approved.
+            properties:
+              message:
+                description: The state in words.
+                type: string
+              plan:
+                description: The plan that was approved.
+                properties:
+                  add:
+                    description: Resources to create. A replacement counts here and
+                      under destroy.
+                    type: integer
+                  change:
+                    description: Resources to update in place.
+                    type: integer
+                  destroy:
+                    description: Resources to delete.
+                    type: integer
+                  id:
+                    description: The id that an Approval names.
+                    type: string
+                  other:
+                    description: Changed outputs, imports, moves and forgets.
+                    type: integer
+                type: object
+              state:
+                description: |-
+                  Unmatched if no pending plan has this id, Accepted if one has, and Used
+                  once its apply has started.
+                type: string
+              workspace:
+                description: The plan's Workspace, as namespace/name.
+                type: string
+            type: object
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}

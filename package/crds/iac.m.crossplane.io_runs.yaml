@@ -1,0 +1,167 @@
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.23.0
+  name: runs.iac.m.crossplane.io
+spec:
+  group: iac.m.crossplane.io
+  names:
+    categories:
+    - crossplane
+    - iac
+    kind: Run
+    listKind: RunList
+    plural: runs
+    singular: run
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.type
+      name: TYPE
+      type: string
+    - jsonPath: .spec.trigger
+      name: TRIGGER
+      type: string
+    - jsonPath: .status.result
+      name: RESULT
+      type: string
+    - jsonPath: .status.plan.id
+      name: PLAN
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: AGE
+      type: date
+    - jsonPath: .status.message
+      name: MESSAGE
+      priority: 1
+      type: string
+    name: v1beta1
+    schema:
+      openAPIV3Schema:
+        description: |-
+          A Run is a read-only report of one plan, apply or destroy. The provider keeps
+          the pending plan's Run and the last 10 others, and decides nothing from them.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: RunSpec says which run this is.
+            properties:
+              number:
+                description: The run's place in the Workspace's history.
+                type: integer
+              trigger:
+                description: |-
+                  What led to the run: Inputs, Credentials, Source, Check, Request, Action,
+                  Retry, Recovery, Verify or Deletion.
+                type: string
+              type:
+                description: Plan, Apply, DestroyPlan or Destroy.
+                type: string
+              workspaceRef:
+                description: The Workspace that ran.
+                properties:
+                  name:
+                    description: The Workspace's name.
+                    minLength: 1
+                    type: string
+                required:
+                - name
+                type: object
+            required:
+            - number
+            - trigger
+            - type
+            - workspaceRef
+            type: object
+          status:
+            description: RunStatus is what happened.
+            properties:
+              changes:
+                description: 'The addresses that the plan changes: the first 500.'
+                items:
+                  description: A Change is what a plan does to one address.
+                  properties:
+                    action:
+                      description: One of create, update, delete, replace, forget,
+                        import and move.
+                      type: string
+                    address:
+                      description: The address of a resource or an output.
+                      type: string
+                  required:
+                  - action
+                  - address
+                  type: object
+                type: array
+              completionTime:
+                description: When the run ended.
+                format: date-time
+                type: string
+              diff:
+                description: 'The redacted plan, for reading: up to 256 KiB, marked
+                  where cut.'
+                type: string
+              log:
+                description: 'The end of the engine''s redacted log: up to 64 KiB,
+                  marked where cut.'
+                type: string
+              message:
+                description: Progress, a summary, or the cause of a failure.
+                type: string
+              plan:
+                description: The plan that the run made or applied.
+                properties:
+                  add:
+                    description: Resources to create. A replacement counts here and
+                      under destroy.
+                    type: integer
+                  change:
+                    description: Resources to update in place.
+                    type: integer
+                  destroy:
+                    description: Resources to delete.
+                    type: integer
+                  id:
+                    description: The id that an Approval names.
+                    type: string
+                  other:
+                    description: Changed outputs, imports, moves and forgets.
+                    type: integer
+                type: object
+              result:
+                description: |-
+                  Running, Succeeded, Failed, Interrupted, Cancelled, or Unknown if the end
+                  of the run could not be reported.
+                type: string
+              revision:
+                description: The revision of the source.
+                type: string
+              startTime:
+                description: When the run started.
+                format: date-time
+                type: string
+            type: object
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true
+    subresources: {}

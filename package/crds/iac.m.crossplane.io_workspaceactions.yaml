@@ -1,0 +1,162 @@
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.23.0
+  name: workspaceactions.iac.m.crossplane.io
+spec:
+  group: iac.m.crossplane.io
+  names:
+    categories:
+    - crossplane
+    - iac
+    kind: WorkspaceAction
+    listKind: WorkspaceActionList
+    plural: workspaceactions
+    singular: workspaceaction
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.workspaceRef.name
+      name: WORKSPACE
+      type: string
+    - jsonPath: .spec.type
+      name: TYPE
+      type: string
+    - jsonPath: .status.result
+      name: RESULT
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: AGE
+      type: date
+    - jsonPath: .status.message
+      name: MESSAGE
+      priority: 1
+      type: string
+    name: v1beta1
+    schema:
+      openAPIV3Schema:
+        description: |-
+          A WorkspaceAction is a one-time request to a Workspace. Any change that
+          follows from it passes the Workspace's gate.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: WorkspaceActionSpec is a request.
+            properties:
+              addresses:
+                description: The resources to replace.
+                items:
+                  maxLength: 1024
+                  minLength: 1
+                  type: string
+                maxItems: 100
+                minItems: 1
+                type: array
+              force:
+                description: Import even over a state that is newer or of another
+                  lineage.
+                type: boolean
+              lockID:
+                description: The id of the lock to release, as the Workspace's message
+                  gives it.
+                maxLength: 1024
+                pattern: ^[^-\s]\S*$
+                type: string
+              secretName:
+                description: |-
+                  The Secret in this namespace to import from or export to. The state is
+                  under the key tfstate, and a large one goes on in further Secrets.
+                maxLength: 240
+                minLength: 1
+                type: string
+              type:
+                description: |-
+                  What to do. Replace and Upgrade lead to a plan. The others act on the
+                  state, and work on a paused Workspace too.
+                enum:
+                - Replace
+                - Upgrade
+                - ForceUnlock
+                - ImportState
+                - ExportState
+                - RestoreState
+                type: string
+              version:
+                description: The version to restore or export, from status.atProvider.stateVersions.
+                minimum: 1
+                type: integer
+              workspaceRef:
+                description: The Workspace to act on.
+                properties:
+                  name:
+                    description: The Workspace's name.
+                    maxLength: 253
+                    minLength: 1
+                    type: string
+                  namespace:
+                    description: |-
+                      The Workspace's namespace. Only an action in the provider's namespace may
+                      name another than its own.
+                    maxLength: 63
+                    type: string
+                required:
+                - name
+                type: object
+            required:
+            - type
+            - workspaceRef
+            type: object
+            x-kubernetes-validations:
+            - message: 'an action is carried out once and cannot be changed: create
+                another'
+              rule: self == oldSelf
+            - message: Replace, and no other type, needs addresses
+              rule: (self.type == 'Replace') == has(self.addresses)
+            - message: ForceUnlock, and no other type, needs lockID
+              rule: (self.type == 'ForceUnlock') == has(self.lockID)
+            - message: ImportState and ExportState, and no other type, need secretName
+              rule: (self.type == 'ImportState' || self.type == 'ExportState') ==
+                has(self.secretName)
+            - message: RestoreState needs version
+              rule: self.type != 'RestoreState' || has(self.version)
+            - message: only RestoreState and ExportState take version
+              rule: '!has(self.version) || self.type == ''RestoreState'' || self.type
+                == ''ExportState'''
+            - message: only ImportState takes force
+              rule: '!has(self.force) || self.type == ''ImportState'''
+          status:
+            description: WorkspaceActionStatus is an action's outcome.
+            properties:
+              message:
+                description: What was done, or why not.
+                type: string
+              result:
+                description: Pending, Succeeded or Failed. A failed action is not
+                  tried again.
+                type: string
+            type: object
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
