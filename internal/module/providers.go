@@ -75,3 +75,13 @@ func providerAddress(name, source string, tofu bool) (string, bool) {
 	}
 	return provider.String(), true
 }
+
+// ProviderAddress returns the full address of a local name, given any source
+// that overrides the module's. It is empty for one that the engine will refuse.
+func (c *Config) ProviderAddress(name, source string, tofu bool) string {
+	if source == "" {
+		source = c.ProviderSources[name]
+	}
+	address, _ := providerAddress(name, source, tofu)
+	return address
+}

@@ -26,6 +26,8 @@ type installed struct {
 	Key    string `json:"Key"`
 	Source string `json:"Source"`
 	Dir    string `json:"Dir"`
+
+	Version string `json:"Version,omitempty"`
 }
 
 // LoadTree reads the root module and every module that the engine's get has listed for it.

@@ -2,6 +2,7 @@ package module
 
 import (
 	"bytes"
+	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -14,18 +15,23 @@ import (
 )
 
 // A Var is a variable's value as it would be given to -var.
-type Var struct{ Name, Value string }
+type Var struct {
+	Name, Value string
+
+	// JSON means that the value is JSON instead, and keeps its type whatever the variable's.
+	JSON bool
+}
 
 // VarsFile renders vars as an HCL tfvars file that behaves as -var does. The last of a repeated name wins.
 // Errors never hold any part of a value.
 func (c *Config) VarsFile(vars []Var) ([]byte, error) {
-	values := map[string]string{}
+	values := map[string]Var{}
 	for _, v := range vars {
-		values[v.Name] = v.Value
+		values[v.Name] = v
 	}
 	var file []byte
 	for _, name := range slices.Sorted(maps.Keys(values)) {
-		expr, err := c.expression(name, values[name])
+		expr, err := c.expression(values[name])
 		if err != nil {
 			return nil, err
 		}
@@ -34,10 +40,17 @@ func (c *Config) VarsFile(vars []Var) ([]byte, error) {
 	return file, nil
 }
 
-func (c *Config) expression(name, value string) (string, error) {
+func (c *Config) expression(v Var) (string, error) {
+	name, value := v.Name, v.Value
 	variable, declared := c.Variables[name]
 	if !declared || !hclsyntax.ValidIdentifier(name) {
 		return "", c.undeclared(name)
+	}
+	if v.JSON {
+		if checkLimits([]byte(value), true) != nil || !json.Valid([]byte(value)) {
+			return "", fmt.Errorf("the value of variable %q is not JSON within the limits of a module's file", name)
+		}
+		return renderValue(json.RawMessage(value)), nil
 	}
 	if variable.Literal {
 		if !utf8.ValidString(value) {

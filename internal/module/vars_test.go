@@ -28,14 +28,14 @@ func TestVarsFileBehavesAsTheVarFlag(t *testing.T) {
 	}
 	var config strings.Builder
 	var flags []string
-	vars := []Var{{"v0", "replaced"}}
+	vars := []Var{{Name: "v0", Value: "replaced"}}
 	for i, v := range values {
 		name, kind := fmt.Sprint("v", i), ""
 		if v.kind != "" {
 			kind = "type = " + v.kind
 		}
 		fmt.Fprintf(&config, "variable %q { %s }\noutput %[1]q { value = var.%[1]s }\n", name, kind)
-		vars, flags = append(vars, Var{name, v.value}), append(flags, "-var", name+"="+v.value)
+		vars, flags = append(vars, Var{Name: name, Value: v.value}), append(flags, "-var", name+"="+v.value)
 	}
 	onBothEngines(t, func(t *testing.T, e engine) {
 		outputs := func(file []byte, args ...string) string {
@@ -69,7 +69,7 @@ func TestVarsFileRefusesWithoutShowingTheValue(t *testing.T) {
 		{"zones", strings.Repeat("[", maxDepth), `cannot read the value of variable "zones": Nested deeper`},
 	}
 	for _, c := range cases {
-		_, err := declared.VarsFile([]Var{{c.name, c.value}})
+		_, err := declared.VarsFile([]Var{{Name: c.name, Value: c.value}})
 		wantError(t, err, c.want)
 		if strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%q shows the value", err)
@@ -80,7 +80,7 @@ func TestVarsFileRefusesWithoutShowingTheValue(t *testing.T) {
 func TestAnyTextSurvivesQuoting(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		text := rapid.StringOf(rapid.OneOf(rapid.RuneFrom([]rune("$%{}\"\\\n\r~")), rapid.Rune())).Draw(t, "text")
-		file, err := declared.VarsFile([]Var{{"region", text}})
+		file, err := declared.VarsFile([]Var{{Name: "region", Value: text}})
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -97,7 +97,7 @@ func FuzzVarsFile(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, value string) {
-		file, err := declared.VarsFile([]Var{{"zones", value}})
+		file, err := declared.VarsFile([]Var{{Name: "zones", Value: value}})
 		if err != nil {
 			return
 		}

@@ -55,12 +55,9 @@ func (r Request) needs() ([]need, error) {
 
 // locks returns the committed lock and the stored one.
 func (r Request) locks() (lock, lock, error) {
-	if r.Upgrade {
-		return lock{}, lock{}, nil
-	}
 	committed, err := parseLock(lockName, r.Committed)
-	if err != nil {
-		return nil, nil, err
+	if err != nil || r.Upgrade {
+		return committed, lock{}, err
 	}
 	stored, err := parseLock(lockName, r.Stored)
 	if err != nil {
@@ -80,10 +77,14 @@ func (r Request) pin(n need, committed, stored lock) (*version.Version, error) {
 				"run init -upgrade and commit the lock file, or change the constraint", lockName, n.address, e.version, n.constraints)
 		}
 	}
-	if e, ok := r.find(stored, n.address); ok && e.constraints == n.constraints.String() && n.constraints.Allows(e.version) {
+	if e, ok := r.find(stored, n.address); ok && r.stillPins(e, n) && n.constraints.Allows(e.version) {
 		return e.version, nil
 	}
 	return nil, nil //nolint:nilnil // Having no pin is no error.
+}
+
+func (r Request) stillPins(stored entry, n need) bool {
+	return stored.constraints == n.constraints.String() || slices.Contains(r.Leftover, n.address)
 }
 
 // find also accepts the entry that the other engine would have written, unless that provider is needed too.

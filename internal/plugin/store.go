@@ -26,7 +26,9 @@ type Request struct {
 	Stored []byte
 	// Overridden lists the addresses whose committed entry is dropped, not refused, if it no longer fits.
 	Overridden []string
-	// Upgrade ignores both locks and any remembered resolution.
+	// Leftover lists the addresses that only the state needs. Their stored entries pin whatever their constraints were.
+	Leftover []string
+	// Upgrade ignores the stored lock and any remembered resolution. The committed lock would win again next time.
 	Upgrade bool
 	// Scope is a digest of all that decides where providers come from. Different scopes share nothing.
 	Scope string
@@ -41,6 +43,8 @@ type Result struct {
 	Lock []byte
 	// Dir is an unpacked filesystem mirror. Its packages may be links into the engine's own mirrors.
 	Dir string
+	// Versions maps each address to the version chosen.
+	Versions map[string]string
 }
 
 // A Store keeps providers on disk. It is safe for concurrent use, and its folder may be emptied between runs.
@@ -75,7 +79,7 @@ func (s *Store) Ensure(ctx context.Context, r Request) (Result, error) {
 	if err := os.MkdirAll(string(in.mirror), folderMode); err != nil {
 		return Result{}, fmt.Errorf("cannot create the provider store: %w", err)
 	}
-	l := lock{}
+	l, versions := lock{}, map[string]string{}
 	for _, n := range needs {
 		p, err := s.obtain(ctx, in, n, r.Upgrade)
 		if err != nil {
@@ -84,8 +88,9 @@ func (s *Store) Ensure(ctx context.Context, r Request) (Result, error) {
 		if l[n.address], err = n.lockEntry(p); err != nil {
 			return Result{}, err
 		}
+		versions[n.address] = p.version.String()
 	}
-	return Result{Lock: l.render(), Dir: string(in.mirror)}, nil
+	return Result{Lock: l.render(), Dir: string(in.mirror), Versions: versions}, nil
 }
 
 // obtain has callers take turns rather than share one install, so that each

@@ -60,13 +60,13 @@ func TestWhichVersionIsChosen(t *testing.T) {
 
 		b.publish(t, "2.0.0")
 		r.Upgrade = true
-		b.ensure(t, r, "2.0.0", 1, 1)
+		b.ensure(t, r, "1.0.0", 0, 0)
 
 		r.Upgrade, r.Providers[b.thing] = false, "~> 2.0"
 		_, err := b.Ensure(t.Context(), r)
 		wantError(t, err, b.thing, "1.0.0", `"~> 2.0"`, "init -upgrade")
 		r.Overridden = []string{b.thing}
-		b.ensure(t, r, "2.0.0", 1, 0)
+		b.ensure(t, r, "2.0.0", 1, 1)
 
 		_, err = b.Ensure(t.Context(), b.request("3.0.0"))
 		wantError(t, err, "cannot install provider "+b.thing)

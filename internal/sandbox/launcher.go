@@ -14,6 +14,9 @@ import (
 // It must not be 2, which from a plan means "there are changes".
 const exitLaunchFailed = 126
 
+// KilledNotice goes to standard error when a signal has ended the command.
+const KilledNotice = "The process was ended by a signal"
+
 // The launcher takes over during initialisation, for two reasons: it is on the
 // main thread, which holds the parent-death signal, and it skips the start-up
 // work of most of the program's other packages.
@@ -49,7 +52,7 @@ func launch(program string, args []string) int {
 
 	supervise(cmd, signals, grace)
 	if status, ok := cmd.ProcessState.Sys().(syscall.WaitStatus); ok && status.Signaled() {
-		fmt.Fprintf(os.Stderr, "The process was ended by a signal: %s\n", status.Signal())
+		fmt.Fprintf(os.Stderr, "%s: %s\n", KilledNotice, status.Signal())
 		return 128 + int(status.Signal())
 	}
 	return cmd.ProcessState.ExitCode()

@@ -108,3 +108,17 @@ func staysInside(dir, link string) bool {
 	}
 	return true
 }
+
+// Strip removes from a folder that another program has fetched all that Fetch
+// would have left out.
+func Strip(dir string) error {
+	return fs.WalkDir(os.DirFS(dir), ".", func(name string, d fs.DirEntry, err error) error {
+		if err != nil || name == "." || !unwanted(name, d.IsDir()) {
+			return err
+		}
+		if err := os.RemoveAll(filepath.Join(dir, name)); err != nil || !d.IsDir() {
+			return err
+		}
+		return fs.SkipDir
+	})
+}
