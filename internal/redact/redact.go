@@ -1,0 +1,150 @@
+// Package redact removes secrets from text that people will read.
+package redact
+
+import (
+	"encoding/base64"
+	"encoding/json"
+	"net/url"
+	"regexp"
+	"strconv"
+	"strings"
+	"sync"
+)
+
+// Mask stands in the place of a secret.
+const Mask = "[redacted]"
+
+// MinLength is the length below which a value is not looked for: hiding every
+// "1" or "true" would give the value away and leave nothing to read.
+const MinLength = 6
+
+// A Scrubber knows secrets. The zero value knows none. It is safe for
+// concurrent use.
+type Scrubber struct {
+	mu    sync.RWMutex
+	forms map[string]struct{}
+}
+
+// Add teaches the scrubber secrets, each also line by line and in its common
+// encodings.
+func (s *Scrubber) Add(secrets ...string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.forms == nil {
+		s.forms = map[string]struct{}{}
+	}
+	for _, secret := range secrets {
+		s.learn(secret)
+		for line := range strings.Lines(secret) {
+			s.learn(strings.TrimSpace(line))
+		}
+	}
+}
+
+// settingValue finds the value of a line in an INI, YAML, JSON or HCL file.
+var settingValue = regexp.MustCompile(`(?m)^[^=:\n]*[=:][ \t]*["']?(.*?)["']?[ \t,\r]*$`)
+
+// AddFile teaches the scrubber a file of credentials, and the values in it.
+func (s *Scrubber) AddFile(content []byte) {
+	s.Add(string(content))
+	s.AddJSON(content)
+	for _, m := range settingValue.FindAllSubmatch(content, -1) {
+		s.Add(string(m[1]))
+	}
+	for field := range strings.FieldsSeq(string(content)) {
+		if u, err := url.Parse(field); err == nil && u.User != nil {
+			password, _ := u.User.Password()
+			s.Add(password, u.User.Username())
+		}
+	}
+}
+
+// AddJSON teaches the scrubber every string in a JSON value.
+func (s *Scrubber) AddJSON(value []byte) {
+	var text string
+	var list []json.RawMessage
+	var object map[string]json.RawMessage
+	switch {
+	case json.Unmarshal(value, &text) == nil:
+		s.Add(text)
+	case json.Unmarshal(value, &list) == nil:
+		for _, v := range list {
+			s.AddJSON(v)
+		}
+	case json.Unmarshal(value, &object) == nil:
+		for _, v := range object {
+			s.AddJSON(v)
+		}
+	}
+}
+
+func (s *Scrubber) learn(secret string) {
+	if len(secret) < MinLength {
+		return
+	}
+	asJSON, _ := json.Marshal(secret) //nolint:errchkjson // A string always marshals.
+	quoted := strconv.Quote(secret)
+	forms := []string{
+		secret, url.QueryEscape(secret), url.PathEscape(secret),
+		string(asJSON[1 : len(asJSON)-1]), quoted[1 : len(quoted)-1],
+	}
+	for _, enc := range []*base64.Encoding{base64.RawStdEncoding, base64.RawURLEncoding} {
+		forms = append(forms, enc.EncodeToString([]byte(secret)))
+		// Inside a longer text, such as user:password, base64 has three alignments.
+		for skip := range 3 {
+			whole := (len(secret) - skip) / 3 * 3
+			forms = append(forms, enc.EncodeToString([]byte(secret[skip:skip+whole])))
+		}
+	}
+	for _, form := range forms {
+		if len(form) >= MinLength {
+			s.forms[form] = struct{}{}
+		}
+	}
+}
+
+// Scrub returns text with every secret masked, overlapping ones too.
+func (s *Scrubber) Scrub(text string) string {
+	hidden := s.find(text)
+	if hidden == nil {
+		return text
+	}
+	var out strings.Builder
+	for i := range len(text) {
+		switch {
+		case !hidden[i]:
+			out.WriteByte(text[i])
+		case i == 0 || !hidden[i-1]:
+			out.WriteString(Mask)
+		}
+	}
+	return out.String()
+}
+
+// Finds reports whether text holds a secret.
+func (s *Scrubber) Finds(text string) bool {
+	return s.find(text) != nil
+}
+
+// find marks the bytes that belong to a secret, or returns nil if none does.
+func (s *Scrubber) find(text string) []bool {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	var hidden []bool
+	for form := range s.forms {
+		for from, marked := 0, 0; ; from++ {
+			at := strings.Index(text[from:], form)
+			if at < 0 {
+				break
+			}
+			if hidden == nil {
+				hidden = make([]bool, len(text))
+			}
+			from += at
+			for marked = max(marked, from); marked < from+len(form); marked++ {
+				hidden[marked] = true
+			}
+		}
+	}
+	return hidden
+}

@@ -1,0 +1,223 @@
+// Package run is the seam between deciding and doing: what is asked of a run,
+// and what comes back. Everything in it is plain data that survives JSON.
+package run
+
+import (
+	"context"
+	"time"
+
+	"github.com/provideriac/provider-iac/internal/blob"
+)
+
+// An Executor carries out runs.
+type Executor interface {
+	// Execute carries out one run. The callback returns once its event is
+	// committed, and an error from it ends the run. When ctx ends the run is
+	// interrupted. The Result counts even beside an error: it holds the state.
+	Execute(ctx context.Context, req Request, emit func(Event) error) (Result, error)
+}
+
+// Kind says what a run does.
+type Kind string
+
+// Kinds of run.
+const (
+	KindPlan   Kind = "Plan"
+	KindApply  Kind = "Apply"
+	KindUnlock Kind = "Unlock"
+	KindPull   Kind = "Pull"
+	KindPush   Kind = "Push"
+)
+
+// A Request asks for one run.
+type Request struct {
+	Kind    Kind
+	Destroy bool
+	Inputs  Inputs
+
+	// Folder names the run's folder, which is the same for every run of a state.
+	Folder string
+
+	// Life tells this state from an earlier one of the same name, and Epoch counts
+	// the times that it was put up for change. A folder left by another life or
+	// epoch is out of date.
+	Life  string
+	Epoch int
+
+	// Code is what was fetched earlier for this source. With KeepCode it is used
+	// even if the source has moved.
+	Code     *Code
+	KeepCode bool
+
+	// Revision is the source's present revision, if it is known.
+	Revision string
+
+	// Summary is that of the state, and State its content if it is built-in.
+	Summary Summary
+	State   *blob.Blob
+
+	// Files are those that earlier runs made.
+	Files *blob.Blob
+
+	// Journal, Dead and Unpushed are what runs that ended badly left behind.
+	Journal  *blob.Blob
+	Dead     []Span
+	Unpushed *blob.Blob
+
+	Plan  PlanRequest
+	Apply *Plan
+
+	// Push is the state that KindPush writes, and LockID what KindUnlock releases.
+	Push   *blob.Blob
+	LockID string
+}
+
+// A PlanRequest holds what only a plan needs.
+type PlanRequest struct {
+	// Quiet plans take no lock, since nothing records that they ran.
+	Quiet bool
+
+	// Settled identifies the code that is applied with these inputs. An empty
+	// plan of that code is not worth saving.
+	Settled string
+
+	// OnlyIfChanged skips the plan if the code is still that of Request.Code.
+	OnlyIfChanged bool
+
+	Upgrade bool
+	Replace []string
+}
+
+// Code is a module with all that it calls. It is part of the store's format.
+type Code struct {
+	// Address is a digest of the source's address, and Origin its printable form.
+	Address  string `json:"address"`
+	Origin   string `json:"origin,omitempty"`
+	Revision string `json:"revision,omitempty"`
+	Subdir   string `json:"subdir,omitempty"`
+
+	// Identity covers what the engine loads, provider versions included.
+	Identity string `json:"identity"`
+
+	Source  *blob.Blob `json:"source,omitempty"`
+	Modules *blob.Blob `json:"modules,omitempty"`
+	Lock    *blob.Blob `json:"lock,omitempty"`
+}
+
+// A Span is where and when a run was alive, by which its locks are recognised.
+// It is part of the store's format.
+type Span struct {
+	Host  string    `json:"host"`
+	From  time.Time `json:"from"`
+	Until time.Time `json:"until"`
+}
+
+// An Event is news from a run. Any of its fields may be set.
+type Event struct {
+	// Found is the state that the run is about to work on.
+	Found *Found
+
+	// Starting means that the next thing the run does is change the world.
+	Starting bool
+
+	// State is the state as it now is.
+	State *State
+
+	// Unpushed is a state that its backend would not take, and Pushed means that
+	// it now has.
+	Unpushed *State
+	Pushed   bool
+
+	Journal  *blob.Blob
+	Progress *Progress
+
+	// Log holds new lines of the engine's log, scrubbed.
+	Log []string
+}
+
+// Progress counts an apply's finished changes.
+type Progress struct {
+	Done, Total int
+}
+
+// A Location says where a state is. It is part of the store's format.
+type Location struct {
+	// Backend is empty for built-in state.
+	Backend string `json:"backend,omitempty"`
+
+	// Address is a digest that two ways to one state have in common.
+	Address string `json:"address,omitempty"`
+
+	// Description is for people.
+	Description string `json:"description,omitempty"`
+}
+
+// Found is a state and its place.
+type Found struct {
+	Location Location
+	State    State
+
+	// DefaultResources counts the resources in the default workspace of the
+	// module's own backend, if the state is empty and its workspace was not chosen.
+	DefaultResources int
+}
+
+// A State describes the engine's state.
+type State struct {
+	Summary Summary
+
+	// Content is set if the store should keep the state.
+	Content *blob.Blob
+}
+
+// A Summary is what is known of a state without reading it. It is part of the
+// store's format.
+type Summary struct {
+	Lineage   string `json:"lineage,omitempty"`
+	Serial    int64  `json:"serial,omitempty"`
+	Resources int    `json:"resources,omitempty"`
+}
+
+// A Result is what a run came to.
+type Result struct {
+	// Revision is that of the source, if the run got as far as having it.
+	Revision string
+
+	// Skipped means that PlanRequest.OnlyIfChanged spared the plan.
+	Skipped bool
+
+	// Code is what a plan loaded, or Request.Code if that will do as well.
+	Code *Code
+
+	// Plan is nil if there is nothing to do. Report describes it.
+	Plan   *Plan
+	Report Report
+
+	// Lost names the finished creates in Request.Journal that the state lacks.
+	Lost []string
+
+	// State is the state after a run that could change it, or pulled it.
+	State *State
+
+	// Unpushed is a state that its backend would not take.
+	Unpushed *State
+
+	// Whole means that the state holds all that the apply did. Otherwise Journal
+	// says what it may lack.
+	Whole   bool
+	Journal *blob.Blob
+
+	// InFlight names the changes that were begun and did not succeed.
+	InFlight string
+
+	// Outputs holds the state's Outputs, and Files those that the run made.
+	Outputs *blob.Blob
+	Files   *blob.Blob
+
+	// Warning is something that went less than well.
+	Warning string
+
+	// Log is the log's tail, and LogEnd the lines that no Event has carried.
+	Log    string
+	LogEnd []string
+}

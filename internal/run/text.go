@@ -1,0 +1,56 @@
+package run
+
+import (
+	"fmt"
+	"strings"
+)
+
+// maxLog is the size of the end of a log that is kept.
+const maxLog = 64 << 10
+
+// Names lists up to 20 names for a message, and counts the rest.
+func Names(names []string) string {
+	const most, longest = 20, 256
+	shown := make([]string, min(len(names), most))
+	for i := range shown {
+		shown[i] = Cut(names[i], longest)
+	}
+	if len(names) > most {
+		return fmt.Sprintf("%s and %d more", strings.Join(shown, ", "), len(names)-most)
+	}
+	return strings.Join(shown, ", ")
+}
+
+// Cut keeps about limit bytes of a text's start, and marks the cut.
+func Cut(text string, limit int) string {
+	if len(text) <= limit {
+		return text
+	}
+	return fmt.Sprintf("%s [cut: %d more bytes]", strings.ToValidUTF8(text[:limit], ""), len(text)-limit)
+}
+
+// A Tail keeps the end of a log. The zero value is empty.
+type Tail struct {
+	lines     []string
+	size, cut int
+}
+
+// Add appends lines, and drops the oldest.
+func (t *Tail) Add(lines ...string) {
+	for _, line := range lines {
+		t.lines, t.size = append(t.lines, line), t.size+len(line)+1
+	}
+	for t.size > maxLog && len(t.lines) > 1 {
+		t.lines, t.size, t.cut = t.lines[1:], t.size-len(t.lines[0])-1, t.cut+1
+	}
+}
+
+// Lines returns what is kept, after a line that marks any cut.
+func (t *Tail) Lines() []string {
+	if t.cut == 0 {
+		return t.lines
+	}
+	return append([]string{fmt.Sprintf("[cut: %d earlier lines]", t.cut)}, t.lines...)
+}
+
+func (t *Tail) String() string { return strings.Join(t.Lines(), "\n") }
