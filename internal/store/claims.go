@@ -1,0 +1,107 @@
+package store
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+	kerrors "k8s.io/apimachinery/pkg/api/errors"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// A Claim is something that at most one record holds. Its Secret only points at
+// a record, and counts for as long as that record agrees.
+type Claim string
+
+// WorkspaceClaim is held by the record that a Workspace owns. It finds that
+// record when the external name has changed.
+func WorkspaceClaim(uid string) Claim { return Claim("workspace-" + uid) }
+
+// AddressClaim is held by the record whose state is at a backend's address.
+func AddressClaim(address string) Claim { return Claim("address-" + address) }
+
+// Claims returns those that the record stands by.
+func (r *Record) Claims() []Claim {
+	if r.Owner == nil {
+		return nil
+	}
+	claims := []Claim{WorkspaceClaim(r.Owner.UID)}
+	if l := r.State.Location; l.Backend != "" {
+		claims = append(claims, AddressClaim(l.Address))
+	}
+	return claims
+}
+
+func (c Claim) name() string { return NamePrefix + "claim-" + string(c) }
+
+// Holder returns the record that holds a claim, or ErrNotFound.
+func (s *Store) Holder(ctx context.Context, c Claim) (*Record, error) {
+	r, _, err := s.holder(ctx, c)
+	return r, err
+}
+
+// holder also returns the claim's Secret, if there is one.
+func (s *Store) holder(ctx context.Context, c Claim) (*Record, *corev1.Secret, error) {
+	secret, err := s.read(ctx, c.name())
+	if kerrors.IsNotFound(err) {
+		return nil, nil, ErrNotFound
+	}
+	if err != nil {
+		return nil, nil, fmt.Errorf("cannot read the store: %w", err)
+	}
+	var k Key
+	if err := json.Unmarshal(secret.Data[dataKey], &k); err != nil {
+		return nil, nil, fmt.Errorf("%w: Secret %s/%s is damaged; delete it", ErrUnreadable, s.namespace, secret.Name)
+	}
+	r, err := s.Get(ctx, k)
+	if err != nil {
+		return nil, secret, err
+	}
+	for _, held := range r.Claims() {
+		if held == c {
+			return r, secret, nil
+		}
+	}
+	return nil, secret, ErrNotFound
+}
+
+// Take gives a claim to a record unless another holds it, and then returns that
+// other. The claim holds from the moment that the record agrees.
+func (s *Store) Take(ctx context.Context, c Claim, k Key) (rival *Record, err error) {
+	holder, secret, err := s.holder(ctx, c)
+	switch {
+	case err == nil && holder.Key == k:
+		return nil, nil //nolint:nilnil // No rival.
+	case !errors.Is(err, ErrNotFound):
+		return holder, err
+	}
+	data, err := json.Marshal(k)
+	if err != nil {
+		return nil, err
+	}
+	if secret == nil {
+		err = s.client.Create(ctx, s.secret(c.name(), kindClaim, data))
+	} else {
+		secret.Data = map[string][]byte{dataKey: data}
+		err = s.client.Update(ctx, secret)
+	}
+	if kerrors.IsAlreadyExists(err) || kerrors.IsConflict(err) {
+		return s.Take(ctx, c, k)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot write to namespace %s: %w", s.namespace, err)
+	}
+	return nil, nil //nolint:nilnil // No rival.
+}
+
+// Tidy deletes the Secrets of those claims that nothing holds. What it fails to
+// delete is left to the collector.
+func (s *Store) Tidy(ctx context.Context, claims []Claim) {
+	for _, c := range claims {
+		if _, secret, err := s.holder(ctx, c); secret != nil && errors.Is(err, ErrNotFound) {
+			_ = s.client.Delete(ctx, secret, client.Preconditions{ResourceVersion: &secret.ResourceVersion})
+		}
+	}
+}

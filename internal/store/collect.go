@@ -1,0 +1,88 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	kerrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// Usage is the size of the store.
+type Usage struct {
+	Records int
+	Bytes   int
+}
+
+// Collect deletes the chunks and claims that no record needs and that nobody
+// has touched since a time, and measures the rest. If any record is unreadable
+// it deletes nothing.
+func (s *Store) Collect(ctx context.Context, untouchedSince time.Time) (Usage, error) {
+	// Candidates are listed first. One that a writer takes up afterwards has been
+	// touched, and so fails the precondition of its deletion.
+	candidates := &metav1.PartialObjectMetadataList{}
+	candidates.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind("SecretList"))
+	if err := s.client.List(ctx, candidates, client.InNamespace(s.namespace), client.HasLabels{Label}); err != nil {
+		return Usage{}, fmt.Errorf("cannot list the store: %w", err)
+	}
+	needed, usage, err := s.survey(ctx)
+	if err != nil {
+		return Usage{}, err
+	}
+	var errs []error
+	for _, c := range candidates.Items {
+		touched, _ := time.Parse(time.RFC3339Nano, c.Annotations[annotationTouched])
+		if c.Labels[Label] == kindHead || needed[c.Name] || c.CreationTimestamp.After(untouchedSince) || touched.After(untouchedSince) {
+			continue
+		}
+		err := s.client.Delete(ctx, s.secret(c.Name, "", nil), client.Preconditions{ResourceVersion: &c.ResourceVersion})
+		if !kerrors.IsConflict(err) {
+			errs = append(errs, client.IgnoreNotFound(err))
+		}
+	}
+	return usage, errors.Join(errs...)
+}
+
+// survey returns the names of the Secrets that records need.
+func (s *Store) survey(ctx context.Context) (map[string]bool, Usage, error) {
+	needed := map[string]bool{}
+	var usage Usage
+	for next := ""; ; {
+		heads := &corev1.SecretList{}
+		if err := s.client.List(ctx, heads, client.InNamespace(s.namespace), client.MatchingLabels{Label: kindHead}, client.Limit(200), client.Continue(next)); err != nil {
+			return nil, usage, fmt.Errorf("cannot list the store: %w", err)
+		}
+		for i := range heads.Items {
+			r, err := decode(&heads.Items[i])
+			if err != nil {
+				return nil, usage, err
+			}
+			usage.Records++
+			usage.Bytes += len(heads.Items[i].Data[dataKey]) + mark(r, needed)
+		}
+		if next = heads.Continue; next == "" {
+			return needed, usage, nil
+		}
+	}
+}
+
+// mark adds what a record needs, and returns the size of what was not there.
+func mark(r *Record, needed map[string]bool) int {
+	for _, c := range r.Claims() {
+		needed[c.name()] = true
+	}
+	size := 0
+	for id, b := range chunksOf(r) {
+		if !needed[chunkName(id, 0)] {
+			size += b.Size
+		}
+		for n := range b.Chunks {
+			needed[chunkName(id, n)] = true
+		}
+	}
+	return size
+}
