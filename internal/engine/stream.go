@@ -1,0 +1,105 @@
+package engine
+
+import (
+	"bytes"
+	"encoding/json"
+	"regexp"
+	"strings"
+
+	"github.com/provideriac/provider-iac/internal/run"
+)
+
+// A Stream reads the JSON that a plan or an apply prints.
+type Stream struct {
+	// Log receives each message. Resource, if set, receives each step of a change.
+	Log      func(line string)
+	Resource func(Step)
+
+	partial []byte
+	errors  []Diagnostic
+}
+
+// A Step is the start or the end of one operation on a resource.
+type Step struct {
+	Address   string
+	Action    run.Action
+	Stage     run.Stage
+	IDKey, ID string
+}
+
+type message struct {
+	Type string `json:"type"`
+	Text string `json:"@message"`
+	Hook struct {
+		Resource struct {
+			Address string `json:"addr"`
+		} `json:"resource"`
+		Action run.Action `json:"action"`
+		IDKey  string     `json:"id_key"`
+		ID     string     `json:"id_value"`
+	} `json:"hook"`
+	Diagnostic struct {
+		Severity string `json:"severity"`
+		Summary  string `json:"summary"`
+		Detail   string `json:"detail"`
+		Address  string `json:"address"`
+		Range    struct {
+			Filename string `json:"filename"`
+			Start    struct {
+				Line int `json:"line"`
+			} `json:"start"`
+		} `json:"range"`
+		Snippet struct {
+			Context string `json:"context"`
+		} `json:"snippet"`
+	} `json:"diagnostic"`
+}
+
+var (
+	stages = map[string]run.Stage{"apply_start": run.Started, "apply_complete": run.Finished, "apply_errored": run.Errored}
+
+	// An id can be a secret, as that of a random_string is.
+	idInText = regexp.MustCompile(`(?s) \[(id|name|tags\.Name)=.*\]$`)
+)
+
+func (s *Stream) Write(p []byte) (int, error) {
+	s.partial = append(s.partial, p...)
+	for {
+		line, rest, ok := bytes.Cut(s.partial, []byte("\n"))
+		if !ok {
+			return len(p), nil
+		}
+		s.read(line)
+		s.partial = rest
+	}
+}
+
+func (s *Stream) read(line []byte) {
+	var m message
+	// What is not a message is dropped: it could be a state that had nowhere to go.
+	if json.Unmarshal(line, &m) != nil || m.Text == "" {
+		return
+	}
+	if m.Type == "diagnostic" {
+		s.diagnose(&m)
+		return
+	}
+	s.Log(idInText.ReplaceAllString(m.Text, ""))
+	if stage, ok := stages[m.Type]; ok && s.Resource != nil {
+		s.Resource(Step{Address: m.Hook.Resource.Address, Action: m.Hook.Action, Stage: stage, IDKey: m.Hook.IDKey, ID: m.Hook.ID})
+	}
+}
+
+func (s *Stream) diagnose(m *message) {
+	raw := m.Diagnostic
+	d := Diagnostic{
+		Summary: raw.Summary, Detail: raw.Detail, Address: raw.Address, File: raw.Range.Filename, Line: raw.Range.Start.Line,
+		InData: strings.HasPrefix(raw.Snippet.Context, "data ") || strings.HasPrefix(raw.Address, "data.") || strings.Contains(raw.Address, ".data."),
+	}
+	if raw.Severity != "error" {
+		s.Log("Warning: " + d.String())
+		return
+	}
+	s.errors = append(s.errors, d)
+	s.Log("Error: " + d.String())
+}

@@ -1,0 +1,115 @@
+package runner
+
+import (
+	"context"
+	"os"
+	"slices"
+
+	"github.com/provideriac/provider-iac/internal/blob"
+	"github.com/provideriac/provider-iac/internal/engine"
+	"github.com/provideriac/provider-iac/internal/run"
+)
+
+const (
+	planFile = "tfplan"
+
+	// maxDiff is the size of a plan's readable form.
+	maxDiff = 256 << 10
+)
+
+func (e *execution) plan(ctx context.Context, s *state) error {
+	h := e.holds
+	changes, err := e.makePlan(ctx)
+	if err != nil {
+		return err
+	}
+	analysis := &engine.Analysis{}
+	if changes {
+		plan, err := h.cli.Show(ctx, e.box, e.dir.private(planFile))
+		if err != nil {
+			return err
+		}
+		analysis = engine.Analyse(plan)
+	}
+	if e.result.Outputs, err = e.outputs(s); err != nil {
+		return err
+	}
+
+	if analysis.Counts.Empty() && e.req.Plan.Settled == h.code.Identity {
+		if e.result.Code = e.storedCode(); e.result.Code == nil || e.result.Code.Identity != h.code.Identity {
+			e.result.Code, err = e.code()
+		}
+		return err
+	}
+	journal, err := blob.ReadJSON[run.Journal](ctx, e.opts.Blobs, e.req.Journal)
+	if err != nil {
+		return err
+	}
+	e.result.Lost = s.Lost(journal)
+	if e.result.Code, err = e.code(); err != nil {
+		return err
+	}
+	return e.savePlan(analysis, s)
+}
+
+func (e *execution) makePlan(ctx context.Context) (changes bool, err error) {
+	options := e.in.Plan
+	if e.req.Destroy {
+		options = e.in.Destroy
+	}
+	options.NoLock = options.NoLock || e.req.Plan.Quiet
+	options.Replace = slices.Concat(options.Replace, e.req.Plan.Replace)
+	plan := func() error {
+		changes, err = e.holds.cli.Plan(ctx, e.box, engine.Command{
+			PlanFile: e.dir.private(planFile), VarFiles: e.varFiles, Options: options, Destroy: e.req.Destroy, Stream: e.stream(),
+		})
+		return err
+	}
+
+	err = e.locking(ctx, plan)
+	if !e.req.Destroy {
+		return changes, err
+	}
+	// What a data source reads may be gone by now, and deleting does not need it.
+	if _, inData := engine.Find(err, func(d engine.Diagnostic) bool { return d.InData }); inData && !options.NoRefresh {
+		e.log.add("A data source failed. Planning again without a refresh.")
+		options.NoRefresh = true
+		err = e.locking(ctx, plan)
+	}
+	if d, ok := engine.Find(err, engine.Diagnostic.PreventsDestroy); ok {
+		return false, run.Errorf(run.Protected, "%s Remove prevent_destroy from the module, or take Delete out of managementPolicies to leave the resources.", d.Headline())
+	}
+	return changes, err
+}
+
+func (e *execution) savePlan(a *engine.Analysis, s *state) error {
+	content, err := os.ReadFile(e.dir.private(planFile))
+	if err != nil {
+		return err
+	}
+	e.scrubber.Add(a.Sensitive()...)
+	plan := &run.Plan{
+		File:          blob.Of(content),
+		EngineVersion: e.binary.Version,
+		State:         s.Summary,
+		Counts:        a.Counts,
+		Changes:       a.Digest,
+		Shape:         run.Digest(a.Changes),
+		Destructive:   a.Destructive,
+		Addresses:     e.clean(run.Names(a.Addresses())),
+		Drifted:       e.clean(run.Names(a.Undone)),
+	}
+	if plan.Journal, err = blob.OfJSON(a.Journal); err != nil {
+		return err
+	}
+	if plan.Files, plan.Partial, err = e.collectFiles(); err != nil {
+		return err
+	}
+	e.holds.plan = plan.File.Digest
+	e.result.Plan = plan
+	e.result.Report.Diff = run.Cut(e.clean(a.Diff()), maxDiff)
+	for _, c := range a.Changes {
+		e.result.Report.Changes = append(e.result.Report.Changes, run.Change{Address: e.clean(c.Address), Action: c.Action})
+	}
+	return nil
+}

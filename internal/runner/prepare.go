@@ -1,0 +1,225 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+
+	"github.com/provideriac/provider-iac/internal/engine"
+	"github.com/provideriac/provider-iac/internal/engine/install"
+	"github.com/provideriac/provider-iac/internal/module"
+	"github.com/provideriac/provider-iac/internal/run"
+	"github.com/provideriac/provider-iac/internal/source"
+)
+
+// The files that we add to the root module. The first has the name that
+// provider-terraform gives it; the second sorts after a module's own overrides.
+const (
+	configurationFile = "crossplane-provider-config.tf"
+	overrideFile      = "zzzz_iac_override.tf"
+	lockFile          = ".terraform.lock.hcl"
+)
+
+// prepare leaves the folder holding the code, the credentials and the variables.
+func (e *execution) prepare(ctx context.Context) error {
+	if err := e.setUp(); err != nil {
+		return err
+	}
+	revision, err := e.revision(ctx)
+	if err != nil {
+		return err
+	}
+	made := run.Digest([]string{
+		e.req.Life, e.in.Digests().Desired, e.binary.Path, e.binary.Version, e.pluginScope(),
+	})
+	if e.stillHolds(made, revision) {
+		e.result.Revision = e.holds.code.Revision
+		err = errors.Join(e.writeCredentials(true), e.writeVariables())
+	} else {
+		err = e.build(ctx, made, revision)
+	}
+	if err != nil {
+		return err
+	}
+	return e.writeCredentials(false)
+}
+
+// revision returns the one to run, or "" if only a fetch can tell.
+func (e *execution) revision(ctx context.Context) (string, error) {
+	switch stored := e.storedCode(); {
+	case stored != nil && e.req.KeepCode:
+		return stored.Revision, nil
+	case e.in.Source == nil || e.req.Plan.Upgrade || stored == nil && e.holds == nil:
+		return "", nil
+	case e.req.Revision != "" || !e.in.Follows():
+		return e.req.Revision, nil
+	}
+	return source.Probe(ctx, *e.in.Source, e.in.Access(e.opts.CLIConfig), e.dir.tmp())
+}
+
+// storedCode returns the stored code if it is of this source and may be used.
+func (e *execution) storedCode() *run.Code {
+	if c := e.req.Code; c != nil && c.Address == run.Digest(e.in.Source) && !e.req.Plan.Upgrade {
+		return c
+	}
+	return nil
+}
+
+// stillHolds reports whether the folder, as the last run left it, will do.
+func (e *execution) stillHolds(made, revision string) bool {
+	h, stored := e.holds, e.storedCode()
+	if h == nil || stored == nil || h.made != made || h.epoch != e.req.Epoch {
+		return false
+	}
+	if _, err := os.Stat(e.dir.kept(baselineFile)); err != nil {
+		return false
+	}
+	switch {
+	case e.req.Apply != nil:
+		return h.code.Identity == stored.Identity && h.plan == e.req.Apply.File.Digest
+	case e.req.KeepCode:
+		return h.code.Identity == stored.Identity
+	}
+	return revision != "" && h.code.Revision == revision && (stored.Identity == h.code.Identity || stored.Identity == h.from)
+}
+
+// build makes the folder anew.
+func (e *execution) build(ctx context.Context, made, revision string) error {
+	if e.req.Apply != nil && e.req.Apply.Partial {
+		return run.Errorf(run.Stale, "The plan needs files that were too large to store, and its folder is gone.")
+	}
+	e.holds = &contents{made: made, epoch: e.req.Epoch}
+	if e.req.Code != nil {
+		e.holds.from = e.req.Code.Identity
+	}
+	if err := errors.Join(renew(e.dir.kept("")), removeAll(e.dir.source())); err != nil {
+		return err
+	}
+	stored := e.storedCode()
+	if stored != nil && !e.req.KeepCode && (revision == "" || revision != stored.Revision) {
+		stored = nil
+	}
+	if err := e.obtain(ctx, stored); err != nil {
+		return err
+	}
+	if err := e.layOver(); err != nil {
+		return err
+	}
+	if err := e.writeVariables(); err != nil {
+		return err
+	}
+	if err := e.load(ctx, stored); err != nil {
+		return err
+	}
+	return e.restoreFiles(ctx, stored != nil)
+}
+
+func (e *execution) tofu() bool { return e.in.Engine.Name == install.OpenTofu }
+
+// layOver adds the Workspace's and the config's code to the root module.
+func (e *execution) layOver() error {
+	h, config := e.holds, &e.in.Config
+	for _, name := range slices.Sorted(maps.Keys(e.in.Files)) {
+		if _, err := source.Within(path.Join(h.root, name)); err != nil {
+			return run.Blockedf("files: the path %s leaves the source. Use a path inside it.", name)
+		}
+		if err := e.lay(name, []byte(e.in.Files[name]), fileMode(e.in.Files[name])); err != nil {
+			return err
+		}
+	}
+	// This comes first because it refuses an empty folder, which would plan to
+	// destroy everything.
+	own, err := module.Load(e.dir.source(), h.root, e.tofu())
+	if errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("the source has no folder %q: check entrypoint, and any //folder in the address", h.root)
+	}
+	if err != nil {
+		return err
+	}
+	if config.Configuration != "" {
+		if err := e.lay(configurationFile, []byte(config.Configuration), 0o644); err != nil {
+			return err
+		}
+	}
+	if err := e.writeCredentials(true); err != nil {
+		return err
+	}
+	if h.config, err = module.Load(e.dir.source(), h.root, e.tofu()); err != nil {
+		return err
+	}
+	if h.cli, err = engine.New(e.in.Engine.Name, e.binary, e.rootDir()); err != nil {
+		return err
+	}
+	h.moduleBackend = config.BackendType == "" && own.Backend != ""
+	return e.override()
+}
+
+// fileMode makes scripts executable, since files has no way to say so.
+func fileMode(content string) os.FileMode {
+	if len(content) > 1 && content[:2] == "#!" {
+		return 0o755
+	}
+	return 0o644
+}
+
+// override decides on the backend, and writes it and the Workspace's providers
+// into an override file.
+func (e *execution) override() error {
+	h, config := e.holds, &e.in.Config
+	block := config.BackendType
+	if h.backend = block; block == "" {
+		h.backend = h.config.Backend
+	}
+	if h.backend == "" && (config.BackendFile != "" || len(e.in.Init.BackendConfig) > 0) {
+		return run.Blockedf("Backend settings are given, by backendFile or -backend-config, but nothing declares a backend. Add a backend block, or use the config's backend field.")
+	}
+	if h.backend == "" || h.backend == "local" {
+		h.backend, block = "", "local"
+	}
+	providers := make([]module.ProviderOverride, len(e.in.Providers))
+	for i, p := range e.in.Providers {
+		providers[i] = module.ProviderOverride(p)
+	}
+	content, err := h.config.Override(block, providers)
+	if err != nil {
+		return err
+	}
+	e.origins[overrideFile] = "providers or backend"
+	return e.lay(overrideFile, content, 0o644)
+}
+
+// load completes the code with its nested modules and providers, and names it.
+func (e *execution) load(ctx context.Context, stored *run.Code) error {
+	h, src := e.holds, e.dir.source()
+	if err := e.nestedModules(ctx, stored); err != nil {
+		return err
+	}
+	tree, err := module.LoadTree(src, h.root, e.tofu())
+	if err != nil {
+		return err
+	}
+	digest, err := tree.Digest()
+	if err != nil {
+		return err
+	}
+	h.providers = tree.Providers()
+	committed, err := os.ReadFile(filepath.Join(e.rootDir(), lockFile))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	versions, err := e.lockProviders(ctx, committed)
+	if err != nil {
+		return err
+	}
+	h.code.Identity = run.Digest(struct {
+		Modules   string
+		Providers map[string]string
+	}{digest, versions})
+	return nil
+}

@@ -1,0 +1,82 @@
+package runner
+
+import (
+	"context"
+	"maps"
+
+	"github.com/provideriac/provider-iac/internal/blob"
+	"github.com/provideriac/provider-iac/internal/engine"
+	"github.com/provideriac/provider-iac/internal/plugin"
+	"github.com/provideriac/provider-iac/internal/run"
+)
+
+// pluginScope digests all that decides where providers come from.
+func (e *execution) pluginScope() string {
+	return run.Digest(struct {
+		Engine    string
+		CLIConfig []byte
+		Env       map[string]string
+	}{string(e.in.Engine.Name), e.cliConfig(), e.pluginEnv()})
+}
+
+// lockProviders chooses and installs the providers that the code needs, and
+// returns their versions.
+func (e *execution) lockProviders(ctx context.Context, committed []byte) (map[string]string, error) {
+	h := e.holds
+	if e.req.Code != nil {
+		var err error
+		if h.earlierLock, err = blob.Read(ctx, e.opts.Blobs, e.req.Code.Lock); err != nil {
+			return nil, err
+		}
+	}
+	if e.req.Apply != nil {
+		committed = h.earlierLock
+	}
+	req := e.pluginRequest(h.providers, committed, h.earlierLock)
+	req.Upgrade = e.req.Plan.Upgrade
+	for _, p := range e.in.Providers {
+		req.Overridden = append(req.Overridden, h.config.ProviderAddress(p.Name, p.Source, e.tofu()))
+	}
+	installed, err := e.plugin().Ensure(ctx, req)
+	h.lock = installed.Lock
+	return installed.Versions, err
+}
+
+// provide adds the providers that only the state needs, and returns the folder
+// and the lock for init. Those that are in the store cost nothing.
+func (e *execution) provide(ctx context.Context) (dir string, lock []byte, err error) {
+	h := e.holds
+	req := e.pluginRequest(maps.Clone(h.providers), h.lock, h.earlierLock)
+	for _, address := range h.forState {
+		if _, ok := req.Providers[address]; !ok {
+			req.Providers[address] = ""
+			req.Leftover = append(req.Leftover, address)
+		}
+	}
+	installed, err := e.plugin().Ensure(ctx, req)
+	h.code.Lock = blob.Of(installed.Lock)
+	return installed.Dir, installed.Lock, err
+}
+
+func (e *execution) plugin() *plugin.Store {
+	if e.in.Config.OwnPlugins {
+		return plugin.NewStore(e.dir.path("providers"))
+	}
+	return e.plugins
+}
+
+func (e *execution) pluginRequest(providers map[string]string, committed, stored []byte) plugin.Request {
+	return plugin.Request{
+		Providers: providers,
+		Committed: committed,
+		Stored:    stored,
+		Scope:     e.pluginScope(),
+		Init: func(ctx context.Context, dir string, env map[string]string) error {
+			cli, err := engine.New(e.in.Engine.Name, e.binary, dir)
+			if err != nil {
+				return err
+			}
+			return cli.InstallProviders(ctx, e.newBox(e.pluginEnv()).With(env))
+		},
+	}
+}

@@ -1,0 +1,180 @@
+// Package runner carries one run from start to end. It knows nothing of
+// Kubernetes.
+package runner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"sync"
+
+	"github.com/provideriac/provider-iac/internal/blob"
+	"github.com/provideriac/provider-iac/internal/engine"
+	"github.com/provideriac/provider-iac/internal/engine/install"
+	"github.com/provideriac/provider-iac/internal/plugin"
+	"github.com/provideriac/provider-iac/internal/redact"
+	"github.com/provideriac/provider-iac/internal/run"
+	"github.com/provideriac/provider-iac/internal/sandbox"
+)
+
+// MaxWorkDir is the longest path that the work folder may have. Providers listen
+// on Unix sockets under it, whose paths are limited to about 100 bytes.
+const MaxWorkDir = 50
+
+// Options configure a Runner.
+type Options struct {
+	// WorkDir is an absolute path. It may be emptied between any two runs.
+	WorkDir string
+
+	// CLIConfig is the engine's CLI configuration for every run.
+	CLIConfig []byte
+
+	Engines *install.Installer
+	Blobs   blob.Loader
+}
+
+// A Runner runs engines in this process's pod.
+type Runner struct {
+	opts    Options
+	plugins *plugin.Store
+
+	mu    sync.Mutex
+	slots map[string]*slot
+}
+
+// A slot guards a folder, and remembers what it holds.
+type slot struct {
+	sync.Mutex
+
+	holds *contents
+}
+
+// New returns a Runner.
+func New(o Options) *Runner {
+	return &Runner{opts: o, plugins: plugin.NewStore(filepath.Join(o.WorkDir, "providers")), slots: map[string]*slot{}}
+}
+
+func (r *Runner) take(name string) *slot {
+	r.mu.Lock()
+	if r.slots[name] == nil {
+		r.slots[name] = &slot{}
+	}
+	s := r.slots[name]
+	r.mu.Unlock()
+	s.Lock()
+	return s
+}
+
+func (r *Runner) folder(name string) folder {
+	return folder(filepath.Join(r.opts.WorkDir, "runs", name))
+}
+
+// Discard removes the folder of a state that has no more runs.
+func (r *Runner) Discard(name string) error {
+	defer r.take(name).Unlock()
+	r.mu.Lock()
+	delete(r.slots, name)
+	r.mu.Unlock()
+	return removeAll(string(r.folder(name)))
+}
+
+// An execution is one run.
+type execution struct {
+	*Runner
+
+	req    run.Request
+	in     *run.Inputs
+	emit   func(run.Event) error
+	result run.Result
+
+	dir    folder
+	holds  *contents
+	binary install.Binary
+
+	// box is for commands that load the module, and varFiles are their variables.
+	box      sandbox.Box
+	varFiles []string
+
+	scrubber redact.Scrubber
+	log      *log
+
+	// origins maps generated files to what the user knows them by.
+	origins map[string]string
+}
+
+// Execute implements run.Executor.
+func (r *Runner) Execute(ctx context.Context, req run.Request, emit func(run.Event) error) (run.Result, error) {
+	s := r.take(req.Folder)
+	defer s.Unlock()
+
+	e := &execution{Runner: r, req: req, in: &req.Inputs, emit: emit, dir: r.folder(req.Folder), holds: s.holds, origins: map[string]string{}}
+	e.log = &log{clean: e.clean}
+	e.learnSecrets()
+
+	err := e.execute(ctx)
+	e.removeSecrets()
+	if s.holds = e.holds; err != nil {
+		s.holds = nil
+	}
+	if err != nil {
+		err = e.explain(err)
+	}
+	e.result.Log, e.result.LogEnd = e.log.tail(), e.log.news()
+	return e.result, err
+}
+
+func (e *execution) execute(ctx context.Context) error {
+	var err error
+	if e.binary, err = e.opts.Engines.Find(ctx, e.in.Engine.Name, e.in.Engine.Version); err != nil {
+		return err
+	}
+	if err := e.salvage(); err != nil {
+		return err
+	}
+	if err := e.prepare(ctx); err != nil {
+		return err
+	}
+	if e.req.Plan.OnlyIfChanged && e.req.Code != nil && e.req.Code.Identity == e.holds.code.Identity {
+		e.result.Skipped = true
+		return nil
+	}
+	state, err := e.open(ctx)
+	if err != nil {
+		return err
+	}
+	switch e.req.Kind {
+	case run.KindPlan:
+		return e.plan(ctx, state)
+	case run.KindApply:
+		return e.apply(ctx, state)
+	case run.KindUnlock:
+		return e.holds.cli.Unlock(ctx, e.box, e.req.LockID)
+	case run.KindPull:
+		e.result.State = &run.State{Summary: state.Summary, Content: blob.Of(state.plain)}
+		return nil
+	case run.KindPush:
+		return e.push(ctx)
+	}
+	return fmt.Errorf("unknown kind of run %q", e.req.Kind)
+}
+
+// removeAll also removes what a module has made read-only.
+func removeAll(dir string) error {
+	if err := os.RemoveAll(dir); !errors.Is(err, os.ErrPermission) {
+		return err
+	}
+	_ = filepath.WalkDir(dir, func(path string, d os.DirEntry, err error) error {
+		if err == nil && d.IsDir() {
+			_ = os.Chmod(path, 0o700) //nolint:gosec // It follows no link, and the folder is about to go.
+		}
+		return nil
+	})
+	return os.RemoveAll(dir)
+}
+
+// stream returns a reader of the engine's messages that fills the log.
+func (e *execution) stream() *engine.Stream {
+	return &engine.Stream{Log: e.log.add}
+}
