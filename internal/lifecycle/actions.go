@@ -1,0 +1,114 @@
+package lifecycle
+
+import (
+	"time"
+
+	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
+	"github.com/provideriac/provider-iac/internal/run"
+	"github.com/provideriac/provider-iac/internal/store"
+)
+
+// stateAction returns the oldest action that works on the state, if it can run.
+func (f *Facts) stateAction() *Action {
+	a := f.action(func(t v1beta1.ActionType) bool { return !plans(t) })
+	if a == nil || f.Inputs == nil && NeedsEngine(f.Record, a) {
+		return nil
+	}
+	return a
+}
+
+// planAction returns the oldest action that shapes a plan.
+func (f *Facts) planAction() *Action {
+	if f.Deleting {
+		return nil
+	}
+	return f.action(plans)
+}
+
+func plans(t v1beta1.ActionType) bool {
+	return t == v1beta1.ActionReplace || t == v1beta1.ActionUpgrade
+}
+
+func (f *Facts) action(match func(v1beta1.ActionType) bool) *Action {
+	for i, a := range f.Actions {
+		if match(a.Spec.Type) && f.Record.Outcome(a.UID) == nil {
+			return &f.Actions[i]
+		}
+	}
+	return nil
+}
+
+// NeedsEngine reports whether a state action has to load the module. One that
+// does not works even when the source or the inputs are broken.
+func NeedsEngine(r *store.Record, a *Action) bool {
+	switch {
+	case a.Spec.Type == v1beta1.ActionImportState:
+		return true
+	case a.Spec.Type == v1beta1.ActionExportState && a.Spec.Version != 0:
+		return false
+	}
+	return r.State.Current == 0
+}
+
+// CheckImport refuses to put a state over one that it does not continue.
+func CheckImport(incoming run.Summary, present ...run.Summary) error {
+	for _, p := range present {
+		switch {
+		case p.Resources == 0:
+		case p.Lineage != incoming.Lineage:
+			return run.Blockedf("The Workspace has a state of another lineage, with %d resources. Set force to replace it.", p.Resources)
+		case p.Serial > incoming.Serial:
+			return run.Blockedf("The Workspace's state is newer: serial %d, against %d. Set force to replace it.", p.Serial, incoming.Serial)
+		}
+	}
+	return nil
+}
+
+// Replaced records that a state was put in by hand. No earlier plan fits it.
+func Replaced(r *store.Record, found run.Found, state run.State, now time.Time) {
+	found.State = state
+	Found(r, found)
+	if found.Location.Backend == "" {
+		Stored(r, r.Lease.ID, state, now)
+	}
+	r.Epoch++
+	r.Plan, r.Failure, r.Replan = nil, nil, TriggerAction
+	r.State.Unpushed = 0
+	unsettle(r)
+}
+
+// Acted records the end of a state action.
+func Acted(r *store.Record, o *Order, message string, err error) {
+	if err != nil {
+		message = err.Error()
+	} else if o.Action.Spec.Type == v1beta1.ActionForceUnlock && r.Failure != nil {
+		r.Replan = TriggerAction
+	}
+	o.finishAction(r, err != nil, message)
+}
+
+// finishPlanAction ends an Upgrade, and a Replace that has nothing to replace.
+func (o *Order) finishPlanAction(r *store.Record) {
+	switch {
+	case o.Action == nil:
+	case o.Action.Spec.Type == v1beta1.ActionUpgrade && r.Plan == nil:
+		o.finishAction(r, false, "Everything is at the newest version that its constraint allows.")
+	case o.Action.Spec.Type == v1beta1.ActionUpgrade:
+		o.finishAction(r, false, "Versions were resolved anew. Plan "+r.Plan.ID+" goes through the gate: "+r.Plan.Saved.Counts.String()+".")
+	case r.Plan == nil || r.Plan.Saved.Counts.Add == 0:
+		o.finishAction(r, true, "No resource in the state has any of these addresses: "+run.Names(o.Action.Spec.Addresses)+".")
+	}
+}
+
+func (o *Order) finishAction(r *store.Record, failed bool, message string) {
+	if o.Action != nil {
+		finishAction(r, o.Action.UID, failed, message)
+	}
+}
+
+func finishAction(r *store.Record, uid string, failed bool, message string) {
+	r.Actions = latest(r.Actions, store.Outcome{UID: uid, Failed: failed, Message: message})
+	if r.Seen.Replace == uid {
+		r.Seen.Replace = ""
+	}
+}

@@ -1,0 +1,163 @@
+package lifecycle
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/provideriac/provider-iac/internal/run"
+	"github.com/provideriac/provider-iac/internal/store"
+)
+
+// Begin records that a run has the state to itself.
+func Begin(r *store.Record, o *Order, lease store.Lease) {
+	lease.Destroy, lease.Trigger = o.Destroy, o.Trigger
+	if o.Verb != Act {
+		r.Runs++
+		lease.Run = r.Runs
+	}
+	r.Lease = &lease
+}
+
+// Starting records, before an apply changes anything, that its plan is spent
+// and all that destroy would need.
+func Starting(r *store.Record, o *Order) {
+	p := r.Plan
+	r.Epoch++
+	r.Lease.Applying = true
+	r.Spent = latest(r.Spent, store.Spent{ID: p.ID, Counts: p.Saved.Counts, Run: r.Runs})
+	r.State.Engine = string(o.Inputs.Engine.Name)
+	r.Snapshot = &store.Snapshot{Inputs: o.Snapshot, Code: *r.Code}
+	r.Journal, r.Doubts = p.Saved.Journal, ""
+	r.Files = p.Saved.Files
+	if o.Destroy || !settled(r, o.Digests) {
+		// From here on the world matches neither the old inputs nor the new.
+		unsettle(r)
+	}
+}
+
+// Applied records the end of an apply.
+func Applied(r *store.Record, o *Order, res run.Result, err error, now time.Time) {
+	p := r.Plan
+	if !r.Lease.Applying {
+		notStarted(r, err, now)
+		return
+	}
+	r.Plan = nil
+	if res.Files != nil || res.Whole {
+		r.Files = res.Files
+	}
+	if res.Whole {
+		r.Journal = nil
+	} else {
+		r.Dead = latest(r.Dead, span(r.Lease, now))
+		if res.Journal != nil {
+			r.Journal = res.Journal
+		}
+	}
+	if err == nil && o.Destroy && !Empty(r) {
+		err = run.Blockedf("The state still holds %d resources after the destroy. Remove any -target from destroyArgs, or take Delete out of managementPolicies to leave them.",
+			r.State.Summary.Resources)
+	}
+	if replace := r.Seen.Replace; replace != "" && err != nil {
+		finishAction(r, replace, true, err.Error())
+	} else if replace != "" {
+		finishAction(r, replace, false, "Plan "+p.ID+" was applied: "+p.Saved.Counts.String()+".")
+	}
+
+	switch {
+	case run.ClassOf(err) == run.Stale:
+		r.Replan = TriggerRetry
+	case run.ClassOf(err) == run.Interrupted:
+		r.Doubts, r.Replan = err.Error(), TriggerRecovery
+	case err != nil:
+		fail(r, err, now)
+		r.Failure.Count += p.Failures
+	default:
+		r.State.Exists = true
+		setOutputs(r, res.Outputs)
+		settle(r, o.Digests)
+		repeat(r, p)
+	}
+}
+
+// notStarted handles an apply that changed nothing. Its plan will be made again
+// with the same id, so an Approval still holds.
+func notStarted(r *store.Record, err error, now time.Time) {
+	class := run.ClassOf(err)
+	switch {
+	case class == run.Interrupted:
+	case class == run.Stale && r.Plan.Trigger != TriggerRetry:
+		r.Replan = TriggerRetry
+	case class == run.Stale: // Twice in a row, so back off.
+		err = run.Errorf(run.Failed, "%s", err)
+		fallthrough
+	default:
+		fail(r, err, now)
+		r.Failure.Count += r.Plan.Failures
+	}
+}
+
+// repeat counts repairs of one diff, and at the limit asks for a plan at once:
+// real drift is gone by then, and a diff that never settles is not.
+func repeat(r *store.Record, p *store.Plan) {
+	switch {
+	case !p.Drift:
+		r.Repeats = store.Repeats{}
+	case r.Repeats.Shape == p.Saved.Shape:
+		r.Repeats.Count++
+	default:
+		r.Repeats = store.Repeats{Shape: p.Saved.Shape, Count: 1}
+	}
+	if r.Repeats.Count >= maxRepeats {
+		r.Replan = TriggerVerify
+	}
+}
+
+// Doubts says what is known of the dead run that holds the record's lease.
+func Doubts(r *store.Record, journal run.Journal) string {
+	if !r.Lease.Applying {
+		return "The provider stopped before this run ended. Nothing was changed."
+	}
+	return fmt.Sprintf("Run %d was interrupted without warning. %s", r.Lease.Run, journal.Doubts())
+}
+
+// Recovered takes the lease from a dead run that lived until a time.
+func Recovered(r *store.Record, journal run.Journal, until time.Time) {
+	if r.Lease.Applying {
+		r.Doubts, r.Plan = Doubts(r, journal), nil
+		if r.Seen.Replace != "" {
+			finishAction(r, r.Seen.Replace, true, r.Doubts)
+		}
+	}
+	r.Dead = latest(r.Dead, span(r.Lease, until))
+	r.Lease, r.Replan = nil, TriggerRecovery
+}
+
+// Abandoned records that a run that changes nothing was cut short. It is due
+// again as it was, but may have left a lock.
+func Abandoned(r *store.Record, now time.Time) {
+	r.Dead = latest(r.Dead, span(r.Lease, now))
+}
+
+func span(l *store.Lease, until time.Time) run.Span {
+	return run.Span{Host: l.Host, From: l.Started, Until: until}
+}
+
+// Adopt hands a record to a new Workspace, which starts with a plan of its own.
+func Adopt(r *store.Record, owner store.Owner) {
+	r.Owner = &owner
+	r.Seen, r.Repeats, r.Failure, r.Protected = store.Seen{}, store.Repeats{}, nil, false
+	unsettle(r)
+	r.State.Adopted = r.State.Location.Backend != ""
+}
+
+// WorthKeeping reports whether a record outlives its Workspace. Another backend's
+// state that was only looked at needs none.
+func WorthKeeping(r *store.Record) bool {
+	return !Empty(r) && (r.Snapshot != nil || r.State.Current != 0)
+}
+
+// Orphan leaves a record with no owner, and nothing to apply.
+func Orphan(r *store.Record) {
+	r.Owner, r.Plan = nil, nil
+}

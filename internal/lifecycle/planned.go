@@ -1,0 +1,204 @@
+package lifecycle
+
+import (
+	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/hex"
+	"time"
+
+	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
+	"github.com/provideriac/provider-iac/internal/blob"
+	"github.com/provideriac/provider-iac/internal/run"
+	"github.com/provideriac/provider-iac/internal/store"
+)
+
+const (
+	// maxRepeats is how often a diff is applied before it has to prove that it
+	// goes away.
+	maxRepeats = 3
+
+	// keepVolatile is how long a pending plan outlives checks that differ from it
+	// only in values, as each does with plantimestamp().
+	keepVolatile = 8 * time.Hour
+)
+
+// Planned records the end of a plan. It reports whether there is anything to
+// tell: a quiet plan that found nothing new leaves the record as it was.
+func Planned(r *store.Record, o *Order, res run.Result, err error, now time.Time) (news bool) {
+	if res.Skipped {
+		return false
+	}
+	before := r.Seen
+	o.see(r)
+	if err != nil {
+		if before.Inputs != r.Seen.Inputs || before.Destroy != r.Seen.Destroy || before.Replace != r.Seen.Replace {
+			r.Plan = nil
+			o.restartBackoff(r)
+		}
+		fail(r, err, now)
+		r.Failure.NewCode = r.Failure.NewCode || o.movedTo(res.Revision)
+		o.finishAction(r, true, err.Error())
+		o.count(r)
+		return true
+	}
+
+	if before.Inputs != r.Seen.Inputs {
+		r.Failure = nil
+	}
+	if !o.Quiet {
+		r.Dead = nil // This plan took the lock, so none of theirs is left.
+	}
+	if o.Quiet && before == r.Seen && res.Plan != nil && keeps(r.Plan, o.plan(r, res, now), now) {
+		return false
+	}
+	r.Code = new(*res.Code)
+	news = r.Plan != nil || res.Plan != nil || !o.Quiet
+	if news {
+		o.count(r)
+	}
+	o.adopt(r, res, now)
+	o.finishPlanAction(r)
+	return news
+}
+
+func (o *Order) see(r *store.Record) {
+	r.Replan = ""
+	r.Seen = store.Seen{Inputs: o.Digests, Destroy: o.Destroy, Request: r.Seen.Request}
+	if o.Request != "" {
+		r.Seen.Request = o.Request
+	}
+	if o.Action != nil && o.Action.Spec.Type == v1beta1.ActionReplace {
+		r.Seen.Replace = o.Action.UID
+	}
+}
+
+// count gives a quiet plan the number that others get when they begin.
+func (o *Order) count(r *store.Record) {
+	if o.Quiet {
+		r.Runs++
+	}
+}
+
+func (o *Order) restartBackoff(r *store.Record) {
+	if r.Failure != nil {
+		r.Failure.Count = 0
+	}
+}
+
+// movedTo reports whether a revision is one that no plan has yet succeeded with.
+func (o *Order) movedTo(revision string) bool {
+	known := o.Record.Code != nil && o.Record.Code.Revision == revision
+	checked := o.Record.Failure == nil && len(o.Activity.Revisions) > 0 && o.Activity.Revisions[len(o.Activity.Revisions)-1] == revision
+	return revision != "" && !known && !checked
+}
+
+// keeps reports whether a check leaves the pending plan in place.
+func keeps(pending, found *store.Plan, now time.Time) bool {
+	if pending == nil {
+		return false
+	}
+	return pending.ID == found.ID ||
+		pending.Basis == found.Basis && pending.Saved.Shape == found.Saved.Shape && now.Sub(pending.Made) < keepVolatile
+}
+
+// adopt makes a plan's result the record's.
+func (o *Order) adopt(r *store.Record, res run.Result, now time.Time) {
+	if res.Plan == nil || res.Plan.Counts.Empty() && len(res.Lost) == 0 && !o.Destroy && !o.mayApplyTo(r) {
+		// There is nothing to do, or nothing but an empty apply that is not allowed.
+		if res.Plan != nil || r.Snapshot == nil || o.Trigger != TriggerCheck {
+			r.Snapshot = &store.Snapshot{Inputs: o.Snapshot, Code: *r.Code}
+		}
+		if res.Plan != nil {
+			settle(r, o.Digests)
+			r.Journal, r.Doubts = nil, ""
+		}
+		if o.Trigger == TriggerVerify {
+			r.Repeats = store.Repeats{}
+		}
+		r.Plan, r.Failure = nil, nil
+		setOutputs(r, res.Outputs)
+		return
+	}
+
+	previous := r.Plan
+	r.Plan = o.plan(r, res, now)
+	r.Plan.Drift = settled(r, o.Digests) && !o.Destroy && r.Seen.Replace == "" && !res.Plan.Counts.Empty()
+	if r.Plan.Drift && r.Repeats.Count >= maxRepeats && r.Repeats.Shape == res.Plan.Shape {
+		r.Plan.Restless = o.Trigger == TriggerVerify || previous != nil && previous.Restless
+	}
+	if !o.mayApplyTo(r) && r.State.Exists {
+		setOutputs(r, res.Outputs)
+	}
+	// An apply that fails again goes on backing off, although its plan succeeded.
+	if r.Failure != nil {
+		r.Plan.Failures, r.Failure = r.Failure.Count, nil
+	}
+}
+
+func (o *Order) mayApplyTo(r *store.Record) bool {
+	f := o.Facts
+	f.Record = r
+	return f.mayApply()
+}
+
+func setOutputs(r *store.Record, outputs *blob.Blob) {
+	if outputs != nil && !blob.Same(r.Outputs, outputs) {
+		r.Outputs = outputs
+	}
+}
+
+// plan names a saved plan. Its id covers what would be applied and to what, and
+// leaves out the commit, the time and the values of credentials. The epoch sees
+// to it that no id comes twice.
+func (o *Order) plan(r *store.Record, res run.Result, now time.Time) *store.Plan {
+	lost := run.Names(res.Lost)
+	basis := run.Digest(struct {
+		Key      store.Key
+		Location string
+		State    run.Summary
+		Epoch    int
+		Inputs   string
+		Code     string
+		Destroy  bool
+		Lost     string
+	}{r.Key, r.State.Location.Address, res.Plan.State, r.Epoch, o.Digests.Desired, res.Code.Identity, o.Destroy, lost})
+
+	mac := hmac.New(sha256.New, r.Salt)
+	mac.Write([]byte(basis + res.Plan.Changes))
+	return &store.Plan{
+		ID:      "p" + hex.EncodeToString(mac.Sum(nil))[:12],
+		Saved:   *res.Plan,
+		Made:    now,
+		Basis:   basis,
+		Run:     r.Runs,
+		Trigger: o.Trigger,
+		Lost:    lost,
+	}
+}
+
+// latest puts an item at the front of a short history.
+func latest[T any](history []T, item T) []T {
+	const kept = 10
+	return append([]T{item}, history[:min(len(history), kept-1)]...)
+}
+
+func fail(r *store.Record, err error, now time.Time) {
+	failure := &store.Failure{Message: err.Error(), Class: run.ClassOf(err), Count: 1, Time: now}
+	if r.Failure != nil {
+		failure.Count += r.Failure.Count
+		failure.NewCode = r.Failure.NewCode
+	}
+	r.Failure = failure
+	r.Protected = r.Protected || failure.Class == run.Protected
+}
+
+func settle(r *store.Record, inputs run.Digests) {
+	r.Settled = &store.Settled{Inputs: inputs.Desired, Code: r.Code.Identity, Origin: r.Code.Origin, Revision: r.Code.Revision}
+}
+
+// unsettle keeps only the revision, which is still the last applied.
+func unsettle(r *store.Record) {
+	if r.Settled != nil {
+		r.Settled.Inputs, r.Settled.Code = "", ""
+	}
+}

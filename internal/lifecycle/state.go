@@ -1,0 +1,133 @@
+package lifecycle
+
+import (
+	"slices"
+	"time"
+
+	"github.com/provideriac/provider-iac/internal/blob"
+	"github.com/provideriac/provider-iac/internal/run"
+	"github.com/provideriac/provider-iac/internal/store"
+)
+
+// How many versions of a state are kept. The size is that of the compressed
+// versions together, and the newest two are kept whatever it is.
+const (
+	maxVersions     = 10
+	maxVersionBytes = 64 << 20
+)
+
+// CheckState refuses a state on which a run could lose or double resources.
+func CheckState(r *store.Record, o *Order, found run.Found) error {
+	was, is := r.State.Summary, found.State.Summary
+	if was.Resources > 0 && !r.State.Adopted {
+		if err := checkContinuity(r.State, found); err != nil {
+			return err
+		}
+	}
+	if is.Resources > 0 || o.Destroy || r.Snapshot != nil && !r.State.Adopted {
+		return nil
+	}
+	switch {
+	case o.Rules.RequireExistingState:
+		return run.Blockedf("requireExistingState is set, and there are no resources in %s. Point the Workspace at its state, bring the state in with ImportState, or remove requireExistingState.",
+			found.Location.Description)
+	case found.DefaultResources > 0:
+		return run.Blockedf("There are no resources in %s, but the workspace \"default\" of that backend holds %d. Set engineWorkspace to \"default\" to take them over, or to %q to start afresh.",
+			found.Location.Description, found.DefaultResources, o.Inputs.Workspace.Name)
+	}
+	return nil
+}
+
+func checkContinuity(recorded store.State, found run.Found) error {
+	was, is := recorded.Summary, found.State.Summary
+	if recorded.Location.Address != found.Location.Address {
+		builtIn := recorded.Location.Backend == "" && found.Location.Backend == ""
+		if builtIn || is.Lineage != was.Lineage || is.Serial < was.Serial {
+			return run.Blockedf("The state, with %d resources, is in %s, but the Workspace now points at %s, which does not hold it. Undo the change of external name, engineWorkspace or backend, or move the state with ExportState and ImportState.",
+				was.Resources, recorded.Location.Description, found.Location.Description)
+		}
+		return nil
+	}
+	if is.Lineage == was.Lineage {
+		return nil
+	}
+	what := "has been replaced by one of another lineage"
+	if is.Resources == 0 {
+		what = "is missing"
+	}
+	return run.Blockedf("The state in %s held %d resources and %s. Put it back, or use ImportState. To accept what is there, orphan the Workspace and create it again.",
+		found.Location.Description, was.Resources, what)
+}
+
+// CheckEngine refuses inputs whose engine, being only the default, is not the
+// one that the state was applied with.
+func CheckEngine(r *store.Record, in *run.Inputs) error {
+	if last := r.State.Engine; last != "" && last != string(in.Engine.Name) && !Empty(r) {
+		return run.Blockedf("The state was last applied with %s, and with no engine named the Workspace would now use %s. Set engine.name to the one you mean.", last, in.Engine.Name)
+	}
+	return nil
+}
+
+// Found records where the state is, and what it holds.
+func Found(r *store.Record, found run.Found) {
+	r.State.Location, r.State.Summary, r.State.Adopted = found.Location, found.State.Summary, false
+	if found.Location.Backend != "" {
+		r.State.Current = 0
+	}
+	if r.Snapshot == nil && found.State.Summary.Resources > 0 {
+		r.State.Exists = true
+	}
+}
+
+// Stored records a state that the run with a lease has produced.
+func Stored(r *store.Record, lease string, state run.State, now time.Time) {
+	r.State.Summary = state.Summary
+	if state.Content != nil && !blob.Same(state.Content, r.Content(r.State.Current)) {
+		r.State.Current = keep(r, store.Version{Summary: state.Summary, Content: state.Content, Time: now, Lease: lease})
+		prune(r)
+	}
+}
+
+// Unpushed records a state that its backend would not take. No run gets
+// further than trying to push it.
+func Unpushed(r *store.Record, lease string, state run.State, now time.Time) {
+	r.State.Unpushed = keep(r, store.Version{Summary: state.Summary, Content: state.Content, Time: now, Lease: lease, Recovery: true})
+	prune(r)
+}
+
+// Late keeps the state of a run that has lost its lease, without using it.
+func Late(r *store.Record, lease string, state *run.State, now time.Time) {
+	if state == nil || state.Content == nil || slices.ContainsFunc(r.Versions, func(v store.Version) bool { return blob.Same(v.Content, state.Content) }) {
+		return
+	}
+	keep(r, store.Version{Summary: state.Summary, Content: state.Content, Time: now, Lease: lease, Recovery: true})
+	prune(r)
+}
+
+// keep adds a version, in the place of any that the same run wrote earlier.
+func keep(r *store.Record, v store.Version) int {
+	for i, old := range r.Versions {
+		if old.Lease == v.Lease && old.Recovery == v.Recovery {
+			v.Number = old.Number
+			r.Versions[i] = v
+			return v.Number
+		}
+	}
+	r.State.LastVersion++
+	v.Number = r.State.LastVersion
+	r.Versions = slices.Insert(r.Versions, 0, v)
+	return v.Number
+}
+
+func prune(r *store.Record) {
+	var kept []store.Version
+	size := 0
+	for i, v := range r.Versions {
+		size += v.Content.Size
+		inUse := v.Number == r.State.Current || v.Number == r.State.Unpushed
+		if inUse || i < 2 || i < maxVersions && size <= maxVersionBytes {
+			kept = append(kept, v)
+		}
+	}
+	r.Versions = kept
+}

@@ -1,0 +1,138 @@
+package queue
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
+	"github.com/provideriac/provider-iac/internal/blob"
+	"github.com/provideriac/provider-iac/internal/engine"
+	"github.com/provideriac/provider-iac/internal/lifecycle"
+	"github.com/provideriac/provider-iac/internal/module"
+	"github.com/provideriac/provider-iac/internal/run"
+	"github.com/provideriac/provider-iac/internal/store"
+)
+
+// A Transfer moves states between the store and the Secrets that actions name.
+type Transfer interface {
+	Read(ctx context.Context, a lifecycle.Action) ([]byte, error)
+	Write(ctx context.Context, a lifecycle.Action, state []byte) error
+}
+
+// act carries out a state action.
+func (w *work) act(ctx context.Context) error {
+	message, err := w.perform(ctx)
+	// One that the provider cut short has not had its try.
+	cause := interruption(ctx, err)
+	again := cause != nil && !errors.Is(cause, errTimeout)
+	replaced := err == nil && w.incoming != nil
+
+	if _, err := w.commit(ctx, nil, nil, func(r *store.Record) {
+		switch {
+		case again:
+			lifecycle.Abandoned(r, time.Now())
+		case replaced:
+			lifecycle.Replaced(r, *w.found, *w.incoming, w.started)
+			fallthrough
+		default:
+			lifecycle.Acted(r, w.order, message, err)
+		}
+		r.Lease = nil
+	}); err != nil {
+		return err
+	}
+	w.log.Info("An action ended", "action", w.order.Action.Name, "type", w.order.Action.Spec.Type, "succeeded", err == nil)
+	if replaced {
+		return w.claim(ctx, w.found.Location)
+	}
+	return nil
+}
+
+func (w *work) perform(ctx context.Context) (string, error) {
+	r, spec := w.order.Record, w.order.Action.Spec
+	if spec.Version != 0 && r.Version(spec.Version) == nil {
+		return "", fmt.Errorf("the store has no version %d of this state: see status.atProvider.stateVersions", spec.Version)
+	}
+	switch spec.Type {
+	case v1beta1.ActionForceUnlock:
+		return w.unlock(ctx)
+	case v1beta1.ActionExportState:
+		return w.export(ctx)
+	case v1beta1.ActionImportState:
+		content, err := w.opts.Transfer.Read(ctx, *w.order.Action)
+		if err != nil {
+			return "", err
+		}
+		return w.replace(ctx, module.Text(content))
+	default:
+		content, err := blob.Read(ctx, w.opts.Store, r.Content(spec.Version))
+		if err != nil {
+			return "", err
+		}
+		return w.replace(ctx, content)
+	}
+}
+
+func (w *work) unlock(ctx context.Context) (string, error) {
+	if !lifecycle.NeedsEngine(w.order.Record, w.order.Action) {
+		return "", errors.New("this state is in the built-in store, whose leases run out by themselves")
+	}
+	req := w.order.RunRequest()
+	req.LockID = w.order.Action.Spec.LockID
+	_, err := w.execute(ctx, req)
+	return "Lock " + req.LockID + " was released.", err
+}
+
+func (w *work) export(ctx context.Context) (string, error) {
+	r, a := w.order.Record, w.order.Action
+	stored := r.Content(r.State.Current)
+	switch {
+	case a.Spec.Version != 0:
+		stored = r.Content(a.Spec.Version)
+	case lifecycle.NeedsEngine(r, a):
+		res, err := w.execute(ctx, w.order.RunRequest())
+		if err != nil {
+			return "", err
+		}
+		stored = res.State.Content
+	}
+	content, err := blob.Read(ctx, w.opts.Store, stored)
+	if err != nil {
+		return "", err
+	}
+	s, err := engine.ParseState(content)
+	if err != nil {
+		return "", errors.New("this Workspace has no state yet")
+	}
+	return fmt.Sprintf("Serial %d, with %d resources, is in Secret %s.", s.Summary.Serial, s.Summary.Resources, a.Spec.SecretName),
+		w.opts.Transfer.Write(ctx, *a, content)
+}
+
+// replace makes content the state. The caller commits it.
+func (w *work) replace(ctx context.Context, content []byte) (string, error) {
+	s, err := engine.ParseState(content)
+	if err != nil {
+		return "", fmt.Errorf("the state was refused: %w", err)
+	}
+	r := w.order.Record
+	if v := r.Version(w.order.Action.Spec.Version); v != nil {
+		s.Summary = v.Summary // Which an encrypted state does not tell.
+	}
+	w.incoming = &run.State{Summary: s.Summary, Content: blob.Of(content)}
+	w.found = &run.Found{Location: r.State.Location}
+	if lifecycle.NeedsEngine(r, w.order.Action) {
+		req := w.order.RunRequest()
+		req.Push = w.incoming.Content
+		_, err = w.execute(ctx, req)
+	}
+	return fmt.Sprintf("The state is now serial %d, with %d resources.", s.Summary.Serial, s.Summary.Resources), err
+}
+
+func (w *work) checkImport(found run.Found) error {
+	if spec := w.order.Action.Spec; spec.Type != v1beta1.ActionImportState || spec.Force {
+		return nil
+	}
+	return lifecycle.CheckImport(w.incoming.Summary, w.order.Record.State.Summary, found.State.Summary)
+}

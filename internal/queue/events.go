@@ -1,0 +1,143 @@
+package queue
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/provideriac/provider-iac/internal/lifecycle"
+	"github.com/provideriac/provider-iac/internal/run"
+	"github.com/provideriac/provider-iac/internal/store"
+)
+
+// How often an apply's progress goes to its Run, and to an event.
+const (
+	progressEvery  = 2 * time.Second
+	milestoneEvery = 30 * time.Second
+)
+
+// event commits news from a run.
+func (w *work) event(ctx context.Context, e run.Event) error {
+	switch {
+	case e.Found != nil:
+		return w.foundState(ctx, *e.Found)
+	case e.Starting:
+		w.announced = time.Now()
+		_, err := w.opts.Store.Commit(ctx, w.order.Record.Key, w.fenced(func(r *store.Record) error {
+			lifecycle.Starting(r, w.order)
+			return nil
+		}))
+		return err
+	}
+	if e.State != nil || e.Unpushed != nil || e.Journal != nil {
+		if _, err := w.commit(ctx, e.State, e.Unpushed, func(r *store.Record) {
+			if e.Journal != nil {
+				r.Journal = e.Journal
+			}
+			if e.Pushed {
+				r.State.Unpushed = 0
+			}
+		}); err != nil {
+			return err
+		}
+	}
+	if e.Progress != nil {
+		w.progressed(ctx, e)
+	}
+	return nil
+}
+
+// commit stores states and makes a change, however long the API server is away.
+// A run that has lost its lease leaves its states as recovery versions.
+func (w *work) commit(ctx context.Context, state, unpushed *run.State, change func(*store.Record)) (*store.Record, error) {
+	var held bool
+	lease := "salvage-" + w.started.Format(time.RFC3339Nano)
+	if w.lease != nil {
+		lease = w.lease.ID
+	}
+	r, err := w.opts.Store.Commit(context.WithoutCancel(ctx), w.order.Record.Key, func(r *store.Record) error {
+		now := time.Now()
+		if held = w.holds(r); !held {
+			lifecycle.Late(r, lease, state, now)
+			lifecycle.Late(r, lease, unpushed, now)
+			return nil
+		}
+		if state != nil {
+			lifecycle.Stored(r, lease, *state, now)
+		}
+		if unpushed != nil {
+			lifecycle.Unpushed(r, lease, *unpushed, now)
+		}
+		change(r)
+		return nil
+	})
+	if err == nil && !held {
+		return r, errFenced
+	}
+	return r, err
+}
+
+// foundState lets a run go on only with a state that is its own.
+func (w *work) foundState(ctx context.Context, found run.Found) error {
+	key := w.order.Record.Key
+	if found.Location.Backend != "" {
+		holder, err := w.opts.Store.Holder(ctx, store.AddressClaim(found.Location.Address))
+		if err == nil && holder.Key != key {
+			return taken(found.Location, holder)
+		}
+		if err != nil && !errors.Is(err, store.ErrNotFound) {
+			return err
+		}
+	}
+	if w.order.Verb == lifecycle.Act {
+		w.found = &found
+		return w.checkImport(found)
+	}
+	if _, err := w.opts.Store.Commit(ctx, key, w.fenced(func(r *store.Record) error {
+		if err := lifecycle.CheckState(r, w.order, found); err != nil {
+			return err
+		}
+		lifecycle.Found(r, found)
+		return nil
+	})); err != nil {
+		return err
+	}
+	return w.claim(ctx, found.Location)
+}
+
+// claim settles a race for an address, once the record names it.
+func (w *work) claim(ctx context.Context, l run.Location) error {
+	if l.Backend == "" {
+		return nil
+	}
+	rival, err := w.opts.Store.Take(ctx, store.AddressClaim(l.Address), w.order.Record.Key)
+	if rival != nil {
+		return taken(l, rival)
+	}
+	return err
+}
+
+func taken(l run.Location, holder *store.Record) error {
+	return run.Blockedf("The state in %s belongs to Workspace %s/%s. Give this one another external name, engineWorkspace or backend key, or orphan the other.",
+		l.Description, holder.Owner.Namespace, holder.Owner.Name)
+}
+
+func (w *work) progressed(ctx context.Context, e run.Event) {
+	w.copyLog(e.Log)
+	w.tail.Add(e.Log...)
+	w.unsaid = w.unsaid || len(e.Log) > 0 || w.progress != *e.Progress
+	w.progress = *e.Progress
+	if !w.unsaid || time.Since(w.reported) < progressEvery {
+		return
+	}
+	w.note(w.id, func(a *lifecycle.Activity) bool {
+		changed := a.Progress != w.progress
+		a.Progress = w.progress
+		return changed
+	})
+	milestone := time.Since(w.announced) >= milestoneEvery
+	if milestone {
+		w.announced = time.Now()
+	}
+	w.reportProgress(ctx, milestone)
+}
