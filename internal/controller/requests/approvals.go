@@ -1,0 +1,83 @@
+package requests
+
+import (
+	"context"
+	"errors"
+	"reflect"
+	"slices"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
+	"github.com/provideriac/provider-iac/internal/controller/report"
+	"github.com/provideriac/provider-iac/internal/store"
+)
+
+var unmatched = v1beta1.ApprovalStatus{
+	State:   v1beta1.ApprovalUnmatched,
+	Message: "No pending plan has this id. It may have been replaced by a newer plan, or be in another namespace.",
+}
+
+type approvalReconciler struct{ *Requests }
+
+// Reconcile marks an Approval that no Workspace has answered.
+func (r approvalReconciler) Reconcile(ctx context.Context, a *v1beta1.Approval) (reconcile.Result, error) {
+	if a.Status.State != "" && (a.Status.Plan == nil || a.Status.Plan.ID == a.Spec.PlanID) {
+		return reconcile.Result{}, nil
+	}
+	a.Status = unmatched
+	return reconcile.Result{}, r.settle(ctx, a)
+}
+
+func (r *Requests) approvals(ctx context.Context, tenant, index, value string) ([]v1beta1.Approval, error) {
+	list := &v1beta1.ApprovalList{}
+	err := r.client.List(ctx, list, client.MatchingFields{index: value})
+	return slices.DeleteFunc(list.Items, func(a v1beta1.Approval) bool { return !r.reaches(&a, tenant) }), err
+}
+
+// Approved reports whether an Approval that reaches a tenant names a plan.
+func (r *Requests) Approved(ctx context.Context, tenant, planID string) (bool, error) {
+	approvals, err := r.approvals(ctx, tenant, byPlan, planID)
+	return slices.ContainsFunc(approvals, func(a v1beta1.Approval) bool { return a.DeletionTimestamp == nil }), err
+}
+
+// answerApprovals tells each Approval for one of a record's plans how it stands.
+func (r *Requests) answerApprovals(ctx context.Context, ws client.ObjectKey, rec *store.Record) error {
+	answers := map[string]v1beta1.ApprovalStatus{}
+	if p := rec.Plan; p != nil {
+		answers[p.ID] = v1beta1.ApprovalStatus{
+			State: v1beta1.ApprovalAccepted, Workspace: ws.String(), Plan: new(report.Summary(p.ID, p.Saved.Counts)),
+			Message: p.Saved.Counts.String() + ". The apply has not started yet.",
+		}
+	}
+	for _, p := range rec.Spent {
+		answers[p.ID] = v1beta1.ApprovalStatus{
+			State: v1beta1.ApprovalUsed, Workspace: ws.String(), Plan: new(report.Summary(p.ID, p.Counts)),
+			Message: p.Counts.String() + ". See Run " + report.RunName(ws.Name, p.Run) + ".",
+		}
+	}
+
+	var errs []error
+	answer := func(index, value string, status func(*v1beta1.Approval) v1beta1.ApprovalStatus) {
+		approvals, err := r.approvals(ctx, ws.Namespace, index, value)
+		errs = append(errs, err)
+		for i := range approvals {
+			a := &approvals[i]
+			if want := status(a); !reflect.DeepEqual(a.Status, want) {
+				a.Status = want
+				errs = append(errs, r.settle(ctx, a))
+			}
+		}
+	}
+	for id, status := range answers {
+		answer(byPlan, id, func(*v1beta1.Approval) v1beta1.ApprovalStatus { return status })
+	}
+	answer(byWorkspace, ws.String(), func(a *v1beta1.Approval) v1beta1.ApprovalStatus {
+		if _, known := answers[a.Spec.PlanID]; !known && a.Status.State == v1beta1.ApprovalAccepted {
+			return unmatched
+		}
+		return a.Status
+	})
+	return errors.Join(errs...)
+}

@@ -1,0 +1,97 @@
+package workspace
+
+import (
+	"context"
+	"encoding/json"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	kerrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/types"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
+)
+
+// runtimeManager hands crossplane-runtime a runtimeClient.
+type runtimeManager struct {
+	ctrl.Manager
+
+	client runtimeClient
+}
+
+func (m runtimeManager) GetClient() client.Client { return m.client }
+
+// runtimeClient corrects three habits of crossplane-runtime that it has no
+// options for. It writes the whole object to change metadata, which rewrites a
+// spec that Git owns. It writes the status on every pass. And it publishes an
+// empty connection Secret before the first apply, and never removes a key.
+type runtimeClient struct {
+	client.Client
+}
+
+func (c runtimeClient) Get(ctx context.Context, key client.ObjectKey, obj client.Object, opts ...client.GetOption) error {
+	switch obj := obj.(type) {
+	case *corev1.Secret:
+		return kerrors.NewNotFound(corev1.Resource("secrets"), key.Name)
+	case *v1beta1.Workspace:
+		p := passOf(ctx)
+		if p.handedOver {
+			return p.Live.Get(ctx, key, obj, opts...)
+		}
+		p.handedOver = true
+		p.ws.DeepCopyInto(obj)
+		return nil
+	}
+	return c.Client.Get(ctx, key, obj, opts...)
+}
+
+func (c runtimeClient) Create(ctx context.Context, obj client.Object, opts ...client.CreateOption) error {
+	if _, ok := obj.(*corev1.Secret); ok {
+		return nil
+	}
+	return c.Client.Create(ctx, obj, opts...)
+}
+
+// Update writes a Workspace's annotations and finalizers, and keeps the status
+// that the pass has worked out.
+func (c runtimeClient) Update(ctx context.Context, obj client.Object, opts ...client.UpdateOption) error {
+	ws, ok := obj.(*v1beta1.Workspace)
+	if !ok {
+		return c.Client.Update(ctx, obj, opts...)
+	}
+	type metadata struct {
+		ResourceVersion string            `json:"resourceVersion"`
+		Annotations     map[string]string `json:"annotations,omitempty"`
+		Finalizers      []string          `json:"finalizers"`
+	}
+	patch, err := json.Marshal(map[string]metadata{"metadata": {ws.ResourceVersion, ws.Annotations, ws.Finalizers}})
+	if err != nil {
+		return err
+	}
+	status := ws.Status.DeepCopy()
+	err = c.Patch(ctx, ws, client.RawPatch(types.MergePatchType, patch))
+	ws.Status = *status
+	return err
+}
+
+func (c runtimeClient) Status() client.SubResourceWriter {
+	return statusWriter{c.Client.Status()}
+}
+
+type statusWriter struct {
+	client.SubResourceWriter
+}
+
+func (w statusWriter) Update(ctx context.Context, obj client.Object, opts ...client.SubResourceUpdateOption) error {
+	p := passOf(ctx)
+	ws, ok := obj.(*v1beta1.Workspace)
+	if !ok || !equality.Semantic.DeepEqual(&ws.Status, p.stored) {
+		if err := w.SubResourceWriter.Update(ctx, obj, opts...); err != nil {
+			return err
+		}
+	}
+	p.saved = true
+	return nil
+}

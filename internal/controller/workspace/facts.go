@@ -1,0 +1,144 @@
+package workspace
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
+
+	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
+	"github.com/provideriac/provider-iac/internal/blob"
+	"github.com/provideriac/provider-iac/internal/inputs"
+	"github.com/provideriac/provider-iac/internal/lifecycle"
+	"github.com/provideriac/provider-iac/internal/run"
+	"github.com/provideriac/provider-iac/internal/store"
+)
+
+// gather fills in the facts. What a person has to mend becomes a fact, and what
+// may pass by itself an error.
+func (p *pass) gather(ctx context.Context) error {
+	f := &p.facts
+	*f = lifecycle.Facts{
+		Now:      time.Now(),
+		Activity: p.Queue.Activity(p.id),
+		Paused:   paused(p.ws),
+		Deleting: meta.WasDeleted(p.ws),
+		Rules:    p.baseRules(),
+	}
+	f.Request, _ = meta.GetReconcileRequest(p.ws)
+
+	err := p.gatherRecord(ctx)
+	if err == nil {
+		err = p.gatherInputs(ctx)
+	}
+	if errors.Is(err, errNoOutput) {
+		err = nil
+	}
+	if run.ClassOf(err) == run.Blocked || errors.Is(err, store.ErrUnreadable) || errors.Is(err, blob.ErrDamaged) {
+		f.Blocked, f.Inputs, err = err.Error(), nil, nil
+	}
+	p.followSource()
+	return err
+}
+
+func (p *pass) gatherRecord(ctx context.Context) error {
+	f := &p.facts
+	actions, err := p.Requests.Actions(ctx, p.id)
+	if err != nil {
+		return err
+	}
+	// A Workspace that starts out paused has no finalizer, and gets a record only
+	// if a state is to be brought in.
+	claim := !p.confirming && !f.Deleting && (!f.Paused || len(actions) > 0)
+	f.Record, err = p.record(ctx, claim)
+	if p.owned = f.Record != nil; !p.owned {
+		f.Record, f.Unreadable = &store.Record{}, errors.Is(err, store.ErrUnreadable)
+		return err
+	}
+	f.Actions = actions
+	if l := f.Record.Lease; l != nil && (f.Activity.Running == nil || p.confirming) {
+		f.LeaseExpired = p.Queue.Expired(p.id, *l)
+	}
+	for _, spent := range f.Record.Spent {
+		p.touch(planReference(spent.ID))
+	}
+	if plan := f.Record.Plan; plan != nil {
+		p.touch(planReference(plan.ID))
+		f.Approved, err = p.Requests.Approved(ctx, p.id.Namespace, plan.ID)
+	}
+	return err
+}
+
+func (p *pass) gatherInputs(ctx context.Context) error {
+	f := &p.facts
+	if f.Deleting && (!f.Rules.MayDelete || !lifecycle.NeedsDestroy(f.Record)) {
+		return nil
+	}
+	resolver := &inputs.Resolver{Reader: p.Live, Touch: p.touch, Output: p.output, CLIConfig: p.CLIConfig}
+	resolve := p.presentInputs
+	if f.Deleting {
+		resolve = p.destroyInputs
+	}
+	in, err := resolve(ctx, resolver)
+	if err != nil {
+		return err
+	}
+	if err := completeRules(&f.Rules, &p.ws.Spec.ForProvider, in); err != nil {
+		return err
+	}
+	f.Inputs, f.Digests = in, in.Digests()
+	return nil
+}
+
+func (p *pass) presentInputs(ctx context.Context, resolver *inputs.Resolver) (*run.Inputs, error) {
+	var err error
+	if p.facts.Waiting, err = p.awaitDependencies(ctx); err != nil {
+		return nil, err
+	}
+	in, err := resolver.Resolve(ctx, p.ws)
+	if err != nil {
+		return nil, err
+	}
+	if in.DefaultEngine {
+		err = lifecycle.CheckEngine(p.facts.Record, &in.Inputs)
+	}
+	return &in.Inputs, err
+}
+
+// destroyInputs need nothing that can be deleted with the Workspace.
+func (p *pass) destroyInputs(ctx context.Context, resolver *inputs.Resolver) (*run.Inputs, error) {
+	r := p.facts.Record
+	last, err := blob.ReadJSON[*run.Inputs](ctx, p.Store, r.Snapshot.Inputs)
+	if err != nil {
+		return nil, err
+	}
+	if p.facts.Waiting, err = p.awaitDependents(ctx); err != nil {
+		return nil, err
+	}
+	if r.Protected {
+		present, err := resolver.Resolve(ctx, p.ws)
+		if err == nil && present.Config.Kind == last.Config.Kind && present.Config.Name == last.Config.Name {
+			p.facts.PresentCode = true
+			return &present.Inputs, nil
+		}
+	}
+	return last, resolver.ForDestroy(ctx, p.ws, last)
+}
+
+// followSource has the source polled for as long as a new revision would matter.
+func (p *pass) followSource() {
+	f := &p.facts
+	if f.Inputs == nil || !f.Inputs.Follows() || f.Paused || f.Deleting && !f.PresentCode {
+		p.Sources.Forget(p.id.String())
+		return
+	}
+	r, id := p.Reconciler, p.id
+	f.Revision = p.Sources.Watch(id.String(), *f.Inputs.Source, f.Inputs.Access(p.CLIConfig), func() { r.wake(id) })
+}
+
+// paused includes management policies that the runtime refuses to work under.
+func paused(ws *v1beta1.Workspace) bool {
+	allowed := policies(ws)
+	return meta.IsPaused(ws) || allowed.IsPaused() || allowed.Validate() != nil
+}

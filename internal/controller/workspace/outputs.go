@@ -1,0 +1,124 @@
+package workspace
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
+	"github.com/crossplane/crossplane-runtime/v2/pkg/resource"
+	corev1 "k8s.io/api/core/v1"
+	extv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	kerrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
+	"github.com/provideriac/provider-iac/internal/inputs"
+	"github.com/provideriac/provider-iac/internal/run"
+	"github.com/provideriac/provider-iac/internal/store"
+)
+
+const maxStatusOutputs = 64 << 10
+
+// bySize orders outputs so that a limit costs as few of them as it can.
+func bySize(outputs run.Outputs) []string {
+	return slices.SortedFunc(maps.Keys(outputs), func(a, b string) int {
+		return cmp.Or(cmp.Compare(len(outputs[a].Value), len(outputs[b].Value)), cmp.Compare(a, b))
+	})
+}
+
+// statusOutputs returns those that the status shows, and a note on any that it
+// leaves out although the module does not call them sensitive.
+func statusOutputs(outputs run.Outputs) (map[string]extv1.JSON, string) {
+	shown := map[string]extv1.JSON{}
+	var large, revealing, notes []string
+	size := 0
+	for _, name := range bySize(outputs) {
+		switch o := outputs[name]; {
+		case o.Sensitive:
+		case o.Revealing:
+			revealing = append(revealing, name)
+		case size+len(name)+len(o.Value) > maxStatusOutputs:
+			large = append(large, name)
+		default:
+			size += len(name) + len(o.Value)
+			// The API server escapes HTML, and the status is compared with its copy.
+			var escaped bytes.Buffer
+			json.HTMLEscape(&escaped, o.Value)
+			shown[name] = extv1.JSON{Raw: escaped.Bytes()}
+		}
+	}
+	if large != nil {
+		notes = append(notes, fmt.Sprintf("The status holds %d KiB of outputs, so these go only to the connection Secret: %s.", maxStatusOutputs>>10, run.Names(large)))
+	}
+	if revealing != nil {
+		notes = append(notes, fmt.Sprintf("These outputs hold a value from a Secret, so they go only to the connection Secret: %s.", run.Names(revealing)))
+	}
+	return shown, strings.Join(notes, " ")
+}
+
+// secretData returns the outputs that a Secret can hold, and an error for the rest.
+func secretData(outputs run.Outputs) (map[string][]byte, error) {
+	data := map[string][]byte{}
+	var unfit []string
+	size := 0
+	for _, name := range bySize(outputs) {
+		text := outputs[name].Text()
+		if size+len(text) > corev1.MaxSecretSize || len(validation.IsConfigMapKey(name)) > 0 {
+			unfit = append(unfit, name)
+			continue
+		}
+		size += len(text)
+		data[name] = []byte(text)
+	}
+	if unfit != nil {
+		return data, run.Blockedf("The connection Secret lacks these outputs: %s. A Secret holds 1 MiB, under names of ASCII letters, digits, - and _. Shrink or rename them.", run.Names(unfit))
+	}
+	return data, nil
+}
+
+// publishSecret makes the connection Secret hold exactly the outputs.
+func (p *pass) publishSecret(ctx context.Context, ws *v1beta1.Workspace, outputs run.Outputs) error {
+	ref := ws.Spec.WriteConnectionSecretToReference
+	if ref == nil {
+		return nil
+	}
+	if store.Reserved(ref.Name) || len(validation.IsDNS1123Subdomain(ref.Name)) > 0 {
+		return run.Blockedf("writeConnectionSecretToRef: %q cannot be used. Choose a lower-case name that does not start with %s.", ref.Name, store.NamePrefix)
+	}
+	p.touch(inputs.Reference{Kind: inputs.KindSecret, Namespace: ws.Namespace, Name: ref.Name})
+	data, unfit := secretData(outputs)
+
+	secret := &corev1.Secret{}
+	err := p.Live.Get(ctx, client.ObjectKey{Namespace: ws.Namespace, Name: ref.Name}, secret)
+	switch controller := metav1.GetControllerOf(secret); {
+	case kerrors.IsNotFound(err):
+		secret = resource.LocalConnectionSecretFor(ws, workspaceKind)
+		secret.Data = data
+		err = p.Live.Create(ctx, secret)
+	case err != nil:
+	case secret.Type != resource.SecretTypeConnection || controller != nil && !takesOver(ws, controller):
+		return run.Blockedf("Secret %s exists and is not this Workspace's. Delete it, or name another in writeConnectionSecretToRef.", ref.Name)
+	case controller == nil || controller.UID != ws.UID || !maps.EqualFunc(secret.Data, data, bytes.Equal):
+		secret.Data = data
+		secret.OwnerReferences = slices.DeleteFunc(secret.OwnerReferences, func(o metav1.OwnerReference) bool { return takesOver(ws, &o) })
+		meta.AddOwnerReference(secret, meta.AsController(meta.TypedReferenceTo(ws, workspaceKind)))
+		err = p.Live.Update(ctx, secret)
+	}
+	if err != nil {
+		return fmt.Errorf("cannot write the connection Secret: %w", err)
+	}
+	return unfit
+}
+
+// takesOver reports whether an owner is this Workspace, or an earlier one of its name.
+func takesOver(ws *v1beta1.Workspace, owner *metav1.OwnerReference) bool {
+	return owner.APIVersion == v1beta1.SchemeGroupVersion.String() && owner.Kind == v1beta1.WorkspaceKind && owner.Name == ws.Name
+}

@@ -1,0 +1,185 @@
+package workspace
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
+	kerrors "k8s.io/apimachinery/pkg/api/errors"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
+	"github.com/provideriac/provider-iac/internal/blob"
+	"github.com/provideriac/provider-iac/internal/inputs"
+	"github.com/provideriac/provider-iac/internal/lifecycle"
+	"github.com/provideriac/provider-iac/internal/queue"
+)
+
+// reconcileTime bounds a reconcile, as the runtime's own limit does its part.
+const reconcileTime = 2 * time.Minute
+
+// A pass is one look at one Workspace.
+type pass struct {
+	*Reconciler
+
+	id queue.ID
+	ws *v1beta1.Workspace
+
+	// stored is the status as the API server has it.
+	stored *v1beta1.WorkspaceStatus
+	read   map[inputs.Reference]bool
+
+	// confirming means that the pass is for a task whose turn has come, and
+	// handedOver that the runtime has been given the Workspace.
+	confirming, handedOver bool
+
+	// owned means that the facts' record is this Workspace's, not a stand-in.
+	owned    bool
+	facts    lifecycle.Facts
+	decision *lifecycle.Decision
+
+	// expected means that whatever the runtime is told, it is no cause for its
+	// backoff. saved means that the API server has the status.
+	expected, saved bool
+}
+
+type passKey struct{}
+
+// passOf returns the pass that the runtime is being run for.
+func passOf(ctx context.Context) *pass {
+	return ctx.Value(passKey{}).(*pass) //nolint:forcetypeassert // Only Reconcile calls the runtime.
+}
+
+// newPass reads the Workspace from the API server. From a cache it could be
+// unpaused, or have a status that only seems to need no write.
+func (r *Reconciler) newPass(ctx context.Context, id queue.ID) (*pass, error) {
+	ws := &v1beta1.Workspace{}
+	if err := r.Live.Get(ctx, id, ws); err != nil {
+		return nil, err
+	}
+	ws.SetGroupVersionKind(workspaceKind)
+	return &pass{Reconciler: r, id: id, ws: ws, stored: ws.Status.DeepCopy(), read: map[inputs.Reference]bool{}}, nil
+}
+
+func (p *pass) touch(ref inputs.Reference) {
+	p.read[ref] = true
+	p.watches.add(p.id, ref)
+}
+
+// Reconcile implements reconcile.Reconciler.
+func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
+	ctx, cancel := context.WithTimeout(ctx, reconcileTime)
+	defer cancel()
+	p, err := r.newPass(ctx, req.NamespacedName)
+	if kerrors.IsNotFound(err) {
+		r.forget(req.NamespacedName)
+		return reconcile.Result{}, nil
+	}
+	if err != nil {
+		return reconcile.Result{}, err
+	}
+	result, err := p.reconcile(context.WithValue(ctx, passKey{}, p))
+	if kerrors.IsNotFound(err) {
+		return reconcile.Result{}, nil
+	}
+	if err != nil || p.decision == nil {
+		return result, err
+	}
+	r.watches.keepOnly(p.id, p.read)
+	if result.Requeue && (!p.expected || !p.saved) { //nolint:staticcheck // It is how the runtime asks for backoff.
+		return result, nil
+	}
+	wait := max(p.facts.Rules.Poll, r.Poll)
+	if !p.decision.Recheck.IsZero() {
+		wait = min(wait, max(time.Until(p.decision.Recheck), time.Millisecond))
+	}
+	return reconcile.Result{RequeueAfter: wait}, nil
+}
+
+func (p *pass) reconcile(ctx context.Context) (reconcile.Result, error) {
+	orphaning := meta.WasDeleted(p.ws) && !policies(p.ws).ShouldDelete()
+	if !paused(p.ws) && !orphaning {
+		return p.managed.Reconcile(ctx, reconcile.Request{NamespacedName: p.id})
+	}
+
+	if err := p.decide(ctx); err != nil {
+		return reconcile.Result{}, err
+	}
+	err := p.writeStatus(ctx, p.ws)
+	if !paused(p.ws) && !p.next(lifecycle.Release) {
+		// The runtime would drop the finalizer under a run that still has to commit.
+		return reconcile.Result{}, errors.Join(err, runtimeClient{Client: p.Live}.Status().Update(ctx, p.ws))
+	}
+	// Neither a pause nor leaving the resources needs readable outputs.
+	return p.managed.Reconcile(ctx, reconcile.Request{NamespacedName: p.id})
+}
+
+func (r *Reconciler) forget(id queue.ID) {
+	r.Queue.Forget(id)
+	r.Sources.Forget(id.String())
+	r.watches.keepOnly(id, nil)
+	r.Metrics.Forget(id.Namespace, id.Name)
+}
+
+// next reports whether the decision's step is of a kind.
+func (p *pass) next(verb lifecycle.Verb) bool {
+	return p.decision.Step != nil && p.decision.Step.Verb == verb
+}
+
+// decide gathers the facts, and does all that needs no leave from the runtime.
+func (p *pass) decide(ctx context.Context) error {
+	if err := p.gather(ctx); err != nil {
+		return err
+	}
+	p.decision = new(lifecycle.Decide(p.facts))
+	if p.next(lifecycle.Recover) {
+		if err := p.Queue.Recover(ctx, p.facts.Record); err != nil {
+			return err
+		}
+		return p.decide(ctx)
+	}
+
+	switch step := p.decision.Step; {
+	case p.decision.Cancel:
+		p.Queue.CancelPlan(p.id)
+	case step == nil || step.Verb == lifecycle.Release:
+		p.Queue.Withdraw(p.id)
+	case step.Verb == lifecycle.Act, step.Verb == lifecycle.Plan && !step.Destroy:
+		p.submit()
+	}
+	return p.Requests.Answer(ctx, p.id, p.facts.Record, p.decision)
+}
+
+// submit queues the decision's step.
+func (p *pass) submit() {
+	r, id, uid := p.Reconciler, p.id, p.ws.UID
+	p.Queue.Submit(queue.Task{
+		ID: id, Tenant: id.Namespace, Step: *p.decision.Step,
+		Confirm: func(ctx context.Context) (*lifecycle.Order, error) {
+			now, err := r.newPass(ctx, id)
+			if kerrors.IsNotFound(err) || err == nil && now.ws.UID != uid {
+				return nil, nil //nolint:nilnil // There is nothing to do.
+			}
+			if err != nil {
+				return nil, err
+			}
+			return now.confirm(ctx)
+		},
+	})
+}
+
+// confirm decides again for a task whose turn has come.
+func (p *pass) confirm(ctx context.Context) (*lifecycle.Order, error) {
+	p.confirming = true
+	if err := p.gather(ctx); err != nil {
+		return nil, err
+	}
+	p.facts.Activity.Running = nil // That is the task itself.
+	step := lifecycle.Decide(p.facts).Step
+	if step == nil || !p.owned {
+		return nil, nil //nolint:nilnil // There is nothing to do.
+	}
+	snapshot, err := blob.OfJSON(p.facts.Inputs)
+	return &lifecycle.Order{Step: *step, Facts: p.facts, Snapshot: snapshot}, err
+}

@@ -1,0 +1,125 @@
+// Package workspace joins Workspaces to crossplane-runtime. It gathers the facts,
+// has package lifecycle decide, and hands the steps to the queue: a reconcile
+// never waits for an engine.
+package workspace
+
+import (
+	"context"
+	"time"
+
+	"github.com/crossplane/crossplane-runtime/v2/pkg/event"
+	"github.com/crossplane/crossplane-runtime/v2/pkg/logging"
+	"github.com/crossplane/crossplane-runtime/v2/pkg/ratelimiter"
+	"github.com/crossplane/crossplane-runtime/v2/pkg/reconciler/managed"
+	"github.com/crossplane/crossplane-runtime/v2/pkg/resource"
+	ujhandler "github.com/crossplane/upjet/v2/pkg/controller/handler"
+	"github.com/go-logr/logr"
+	corev1 "k8s.io/api/core/v1"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
+	"github.com/provideriac/provider-iac/internal/controller/requests"
+	"github.com/provideriac/provider-iac/internal/inputs"
+	"github.com/provideriac/provider-iac/internal/metrics"
+	"github.com/provideriac/provider-iac/internal/queue"
+	"github.com/provideriac/provider-iac/internal/source"
+	"github.com/provideriac/provider-iac/internal/store"
+)
+
+// workers is how many reconciles run at once. Each is only a few API calls.
+const workers = 8
+
+// Options are what the controller works with.
+type Options struct {
+	// Live reads from the API server, never from a cache.
+	Live client.Client
+
+	Store    *store.Store
+	Queue    *queue.Queue
+	Sources  *source.Watcher
+	Requests *requests.Requests
+	Events   event.Recorder
+	Metrics  *metrics.Metrics
+
+	// Discard removes the run's folder of a state that has been released.
+	Discard func(folder string) error
+
+	Poll      time.Duration
+	CLIConfig []byte
+}
+
+// A Reconciler wraps crossplane-runtime's, which never calls a provider about a
+// Workspace that is paused or being orphaned.
+type Reconciler struct {
+	Options
+
+	cache   client.Reader
+	log     logr.Logger
+	managed reconcile.Reconciler
+	wakeups *ujhandler.EventHandler
+	usage   *resource.ProviderConfigUsageTracker
+	watches *watches
+}
+
+// Setup adds the controller to a manager.
+func Setup(ctx context.Context, mgr ctrl.Manager, o Options) error {
+	log := mgr.GetLogger().WithName("workspace")
+	r := &Reconciler{
+		Options: o,
+		cache:   mgr.GetCache(),
+		log:     log,
+		wakeups: ujhandler.NewEventHandler(ujhandler.WithLogger(logging.NewLogrLogger(log))),
+		usage:   resource.NewProviderConfigUsageTracker(mgr.GetClient(), &v1beta1.ProviderConfigUsage{}),
+		watches: newWatches(),
+	}
+	runtime := runtimeManager{Manager: mgr, client: runtimeClient{Client: mgr.GetClient()}}
+	r.managed = managed.NewReconciler(runtime, resource.ManagedKind(workspaceKind),
+		managed.WithTypedExternalConnector(managed.TypedExternalConnectorFn[*v1beta1.Workspace](r.connect)),
+		managed.WithManagementPolicies(),
+		managed.WithDeterministicExternalName(true),
+		managed.WithCreationGracePeriod(0),
+		managed.WithFinalizer(finalizer{Finalizer: resource.NewAPIFinalizer(runtime.client, managed.FinalizerName)}),
+		managed.WithProviderConfigUsageCleaner(r.usage),
+		managed.WithPollInterval(o.Poll),
+		managed.WithMinPollInterval(minPoll),
+		managed.WithLogger(logging.NewLogrLogger(log)),
+		managed.WithRecorder(o.Events),
+	)
+
+	if err := mgr.GetFieldIndexer().IndexField(ctx, &v1beta1.Workspace{}, byDependency, indexDependencies); err != nil {
+		return err
+	}
+	// Runs start only while this process leads.
+	if err := mgr.Add(manager.RunnableFunc(func(ctx context.Context) error {
+		o.Queue.Open(r.wake)
+		<-ctx.Done()
+		return nil
+	})); err != nil {
+		return err
+	}
+	specChanged := builder.WithPredicates(predicate.GenerationChangedPredicate{})
+	return ctrl.NewControllerManagedBy(mgr).Named("workspace").
+		WithOptions(controller.Options{MaxConcurrentReconciles: workers, RateLimiter: ratelimiter.NewController()}).
+		Watches(&v1beta1.Workspace{}, r.wakeups, builder.WithPredicates(resource.DesiredStateChanged())).
+		Watches(&v1beta1.Workspace{}, r.watches.handler(v1beta1.WorkspaceKind)).
+		Watches(&v1beta1.ProviderConfig{}, r.watches.handler(v1beta1.ProviderConfigKind), specChanged).
+		Watches(&v1beta1.ClusterProviderConfig{}, r.watches.handler(v1beta1.ClusterProviderConfigKind), specChanged).
+		WatchesMetadata(&corev1.Secret{}, r.watches.handler(inputs.KindSecret)).
+		WatchesMetadata(&corev1.ConfigMap{}, r.watches.handler(inputs.KindConfigMap)).
+		Watches(&v1beta1.Approval{}, handler.EnqueueRequestsFromMapFunc(r.watches.approved)).
+		Watches(&v1beta1.WorkspaceAction{}, handler.EnqueueRequestsFromMapFunc(actedOn)).
+		Complete(r)
+}
+
+var workspaceKind = v1beta1.SchemeGroupVersion.WithKind(v1beta1.WorkspaceKind)
+
+func (r *Reconciler) wake(id queue.ID) {
+	r.wakeups.RequestReconcile(ujhandler.NoRateLimiter, id, nil)
+}

@@ -1,0 +1,91 @@
+package workspace
+
+import (
+	"context"
+	"sync"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
+	"github.com/provideriac/provider-iac/internal/controller/requests"
+	"github.com/provideriac/provider-iac/internal/inputs"
+	"github.com/provideriac/provider-iac/internal/queue"
+)
+
+// watches remembers what each Workspace read, or looked for, in its last
+// reconcile, so that a change to any of it wakes the Workspace.
+type watches struct {
+	mu      sync.Mutex
+	readers map[inputs.Reference]map[queue.ID]bool
+	read    map[queue.ID]map[inputs.Reference]bool
+}
+
+func newWatches() *watches {
+	return &watches{readers: map[inputs.Reference]map[queue.ID]bool{}, read: map[queue.ID]map[inputs.Reference]bool{}}
+}
+
+// planReference stands for the Approvals of a plan.
+func planReference(id string) inputs.Reference { return inputs.Reference{Kind: "plan", Name: id} }
+
+// add comes before the read, so that no change falls between the two.
+func (w *watches) add(id queue.ID, ref inputs.Reference) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.readers[ref] == nil {
+		w.readers[ref] = map[queue.ID]bool{}
+	}
+	if w.read[id] == nil {
+		w.read[id] = map[inputs.Reference]bool{}
+	}
+	w.readers[ref][id], w.read[id][ref] = true, true
+}
+
+// keepOnly drops a Workspace's other references.
+func (w *watches) keepOnly(id queue.ID, keep map[inputs.Reference]bool) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for ref := range w.read[id] {
+		if keep[ref] {
+			continue
+		}
+		delete(w.read[id], ref)
+		if delete(w.readers[ref], id); len(w.readers[ref]) == 0 {
+			delete(w.readers, ref)
+		}
+	}
+	if len(w.read[id]) == 0 {
+		delete(w.read, id)
+	}
+}
+
+func (w *watches) of(ref inputs.Reference) []reconcile.Request {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	reqs := make([]reconcile.Request, 0, len(w.readers[ref]))
+	for id := range w.readers[ref] {
+		reqs = append(reqs, reconcile.Request{NamespacedName: id})
+	}
+	return reqs
+}
+
+func (w *watches) handler(kind string) handler.EventHandler {
+	return handler.EnqueueRequestsFromMapFunc(func(_ context.Context, obj client.Object) []reconcile.Request {
+		return w.of(inputs.Reference{Kind: kind, Namespace: obj.GetNamespace(), Name: obj.GetName()})
+	})
+}
+
+func (w *watches) approved(_ context.Context, obj client.Object) []reconcile.Request {
+	if a, ok := obj.(*v1beta1.Approval); ok {
+		return w.of(planReference(a.Spec.PlanID))
+	}
+	return nil
+}
+
+func actedOn(_ context.Context, obj client.Object) []reconcile.Request {
+	if a, ok := obj.(*v1beta1.WorkspaceAction); ok {
+		return []reconcile.Request{{NamespacedName: requests.Target(a)}}
+	}
+	return nil
+}

@@ -1,0 +1,84 @@
+package inputs
+
+import (
+	"context"
+	"slices"
+
+	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
+	"github.com/provideriac/provider-iac/internal/run"
+)
+
+// ForDestroy brings the inputs of the last apply up to date in the ways that are
+// safe: destroyArgs, and the credentials of the config that it used, never one
+// named since. What is gone keeps its last value.
+func (r *Resolver) ForDestroy(ctx context.Context, ws *v1beta1.Workspace, in *run.Inputs) error {
+	if err := parseDestroyArgs(in, &ws.Spec.ForProvider); err != nil {
+		return err
+	}
+	for _, v := range ws.Spec.ForProvider.Env {
+		value, err := r.env(ctx, ws.Namespace, v)
+		if err != nil && !gone(err) {
+			return err
+		}
+		// Only rotation: a variable that is new to the code is not given to it.
+		if i := slices.IndexFunc(in.Env, named(value)); err == nil && i >= 0 && in.Env[i].IsCredential() && value.IsCredential() {
+			in.Env[i] = value
+		}
+	}
+
+	c := &in.Config
+	spec, err := r.configSpec(ctx, c.Kind, c.Name, ws.Namespace)
+	if gone(err) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	c.MinimumApproval = string(spec.MinimumApprovalPolicy)
+	c.ProviderIdentity = c.Shared && spec.Runner != nil && spec.Runner.UseProviderIdentity
+	if err := r.refreshFiles(ctx, c, ws.Namespace, spec); err != nil {
+		return err
+	}
+	return r.refreshEnv(ctx, c, ws.Namespace, spec)
+}
+
+func gone(err error) bool { return run.ClassOf(err) == run.Blocked }
+
+func named(v run.Value) func(run.Value) bool {
+	return func(other run.Value) bool { return other.Name == v.Name }
+}
+
+func (r *Resolver) refreshFiles(ctx context.Context, c *run.Config, tenant string, spec *v1beta1.ProviderConfigSpec) error {
+	for _, credential := range spec.Credentials {
+		file, err := r.credential(ctx, c, tenant, credential)
+		switch i := slices.IndexFunc(c.Credentials, func(f run.File) bool { return f.Name == file.Name }); {
+		case gone(err):
+		case err != nil:
+			return err
+		case i >= 0:
+			c.Credentials[i] = file
+		default:
+			c.Credentials = append(c.Credentials, file)
+		}
+	}
+	return nil
+}
+
+// refreshEnv leaves plain variables as they were. Under another AWS_REGION a
+// destroy would find nothing, and succeed.
+func (r *Resolver) refreshEnv(ctx context.Context, c *run.Config, tenant string, spec *v1beta1.ProviderConfigSpec) error {
+	for _, v := range spec.Env {
+		value, err := r.configEnv(ctx, c, tenant, v)
+		switch i := slices.IndexFunc(c.Env, named(value)); {
+		case gone(err):
+		case err != nil:
+			return err
+		case !value.Secret:
+		case i >= 0:
+			c.Env[i] = value
+		default:
+			c.Env = append(c.Env, value)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,159 @@
+// Package inputs resolves a Workspace, its config and all that they refer to
+// into one value. An error that a person has to mend is of the class run.Blocked.
+package inputs
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net/url"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
+	"github.com/provideriac/provider-iac/internal/engine/install"
+	"github.com/provideriac/provider-iac/internal/module"
+	"github.com/provideriac/provider-iac/internal/run"
+	"github.com/provideriac/provider-iac/internal/source"
+)
+
+// A Resolver serves one resolution of one Workspace.
+type Resolver struct {
+	// Reader reads Secrets, ConfigMaps and configs.
+	Reader client.Reader
+
+	// Touch is told of each object before it is read, so that it can be watched.
+	Touch func(Reference)
+
+	// Output returns another Workspace's.
+	Output func(ctx context.Context, ref v1beta1.KeyReference) (run.Output, error)
+
+	// CLIConfig is the provider's own CLI configuration.
+	CLIConfig []byte
+
+	data map[Reference]map[string][]byte
+}
+
+// Resolved are inputs, and what else is known once the config has been read.
+type Resolved struct {
+	run.Inputs
+
+	// DefaultEngine means that nothing names the engine.
+	DefaultEngine bool
+}
+
+// ExternalName returns the name of a Workspace's state.
+func ExternalName(ws *v1beta1.Workspace) string {
+	return cmp.Or(meta.GetExternalName(ws), ws.Name)
+}
+
+// Resolve returns a Workspace's inputs.
+func (r *Resolver) Resolve(ctx context.Context, ws *v1beta1.Workspace) (*Resolved, error) {
+	p, ref := &ws.Spec.ForProvider, ws.Spec.ProviderConfigReference
+	in := &Resolved{Inputs: run.Inputs{Name: ExternalName(ws)}}
+	if err := resolveModule(&in.Inputs, p); err != nil {
+		return nil, err
+	}
+	if ref == nil {
+		return nil, run.Blockedf("The Workspace names no config. Set providerConfigRef.")
+	}
+	spec, err := r.configSpec(ctx, ref.Kind, ref.Name, ws.Namespace)
+	if err != nil {
+		return nil, err
+	}
+	if in.Config, err = r.config(ctx, ref.Kind, ref.Name, ws.Namespace, spec); err != nil {
+		return nil, err
+	}
+	in.Engine, in.DefaultEngine = chooseEngine(p.Engine, spec.Engine)
+	if in.Workspace, err = chooseWorkspace(ws, &in.Config); err != nil {
+		return nil, err
+	}
+	for _, provider := range p.Providers {
+		in.Providers = append(in.Providers, run.Provider(provider))
+	}
+	if in.Env, err = r.workspaceEnv(ctx, ws); err != nil {
+		return nil, err
+	}
+	if in.Variables, err = r.variables(ctx, ws); err != nil {
+		return nil, err
+	}
+	return in, parseArgs(&in.Inputs, p)
+}
+
+func resolveModule(in *run.Inputs, p *v1beta1.WorkspaceParameters) error {
+	// Like provider-terraform, this takes /dir for a folder of the source.
+	entrypoint, err := source.Within(strings.TrimLeft(p.Entrypoint, "/"))
+	if err != nil {
+		return run.Blockedf("The entrypoint %q leaves the source. Name a folder inside it.", p.Entrypoint)
+	}
+	in.Entrypoint = entrypoint
+	subdir := ""
+	if p.Source == v1beta1.ModuleSourceRemote {
+		address, err := source.Parse(strings.TrimSpace(p.Module), p.ModuleVersion)
+		if err != nil {
+			return run.Blockedf("module: %s", err)
+		}
+		in.Source, in.Pinned, subdir = &address, p.RemotePullPolicy == v1beta1.RemotePullIfNotPresent, address.Subdir
+	}
+
+	in.Files = map[string]string{}
+	if p.Source == v1beta1.ModuleSourceInline && p.Module != "" {
+		name := "main.tf"
+		if p.InlineFormat == v1beta1.FileFormatJSON {
+			name = "main.tf.json"
+		}
+		in.Files[name] = string(module.Text([]byte(p.Module)))
+	}
+	for _, name := range sortedKeys(p.Files) {
+		if err := addFile(in.Files, path.Join(subdir, entrypoint), name, p.Files[name]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func addFile(files map[string]string, root, name, text string) error {
+	clean := path.Clean(name)
+	if _, err := source.Within(path.Join(root, clean)); err != nil || path.IsAbs(clean) || clean == "." || path.Base(clean) == ".." {
+		return run.Blockedf("files: %q is not the path of a file inside the module. Give it from the root module, as in modules/net/main.tf.", name)
+	}
+	if slices.Contains(strings.Split(clean, "/"), ".terraform") || strings.Contains(clean, ".tfstate") {
+		return run.Blockedf("files: %q is the engine's to write. Remove it; a state comes in with ImportState.", name)
+	}
+	if _, taken := files[clean]; taken {
+		return run.Blockedf("files: %q is given twice, or is the inline module's own file. Rename it.", name)
+	}
+	// The engines refuse a BOM before JSON, and other files are not ours to touch.
+	if strings.HasSuffix(clean, ".json") && (run.File{Name: clean}).IsCode() {
+		text = string(module.Text([]byte(text)))
+	}
+	files[clean] = text
+	return nil
+}
+
+// chooseEngine takes the config's version only with the config's engine.
+func chooseEngine(own, config *v1beta1.Engine) (e run.Engine, byDefault bool) {
+	own, config = cmp.Or(own, &v1beta1.Engine{}), cmp.Or(config, &v1beta1.Engine{})
+	name, version := cmp.Or(own.Name, config.Name, v1beta1.EngineOpenTofu), own.Version
+	if version == "" && name == cmp.Or(config.Name, v1beta1.EngineOpenTofu) {
+		version = config.Version
+	}
+	return run.Engine{Name: install.Name(name), Version: strings.TrimPrefix(version, "v")}, own.Name == "" && config.Name == ""
+}
+
+func chooseWorkspace(ws *v1beta1.Workspace, config *run.Config) (run.Workspace, error) {
+	chosen := ws.Spec.ForProvider.EngineWorkspace
+	name := cmp.Or(chosen, ExternalName(ws))
+	if name != url.PathEscape(name) || strings.HasPrefix(name, ".") {
+		return run.Workspace{}, run.Blockedf("The external name %q cannot name the engine's workspace. Set engineWorkspace to letters, digits, dots and dashes.", name)
+	}
+	// Otherwise two tenants' Workspaces of one name would meet in one state.
+	if config.Shared && config.BackendType != "" && config.BackendType != "local" {
+		name = fmt.Sprintf("%s.%s", ws.Namespace, name)
+	}
+	return run.Workspace{Name: name, Chosen: chosen != ""}, nil
+}

@@ -1,0 +1,84 @@
+package provider
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/provideriac/provider-iac/internal/engine/install"
+	"github.com/provideriac/provider-iac/internal/module"
+	"github.com/provideriac/provider-iac/internal/runner"
+)
+
+// Options are the provider's flags.
+type Options struct {
+	Namespace     string `help:"The provider's namespace, which holds the store." env:"POD_NAMESPACE" default:"crossplane-system"`
+	WorkDir       string `help:"Folder for runs and caches. It may be emptied between runs, but its path must stay the same." default:"${workDir}" type:"path"`
+	CLIConfigFile string `help:"Engine CLI configuration for every run, such as a provider mirror." name:"cli-config-file" placeholder:"FILE"`
+
+	Poll              time.Duration `help:"Time between drift checks, give or take a tenth." default:"10m"`
+	SourcePoll        time.Duration `help:"Time between looks at a branch or tag that can move." default:"1m"`
+	MaxConcurrentRuns int           `help:"How many plans and applies may run at once." default:"${runs}"`
+	ShutdownGrace     time.Duration `help:"How long applies may go on after SIGTERM before they are interrupted." default:"25s"`
+	LeaseDuration     time.Duration `help:"How long a silent run counts as alive. Leader election is scaled to it." default:"40s"`
+
+	OpenTofuMirror   string `help:"URL from which engine.version installs OpenTofu." name:"opentofu-mirror" placeholder:"URL"`
+	OpenTofuKeyFile  string `help:"Armoured public key that signs the OpenTofu mirror's releases." name:"opentofu-key-file" placeholder:"FILE"`
+	TerraformMirror  string `help:"URL from which engine.version installs Terraform." placeholder:"URL"`
+	TerraformKeyFile string `help:"Armoured public key that signs the Terraform mirror's releases." placeholder:"FILE"`
+
+	MetricsBindAddress     string `help:"Address for Prometheus metrics; 0 turns them off." default:":8080"`
+	HealthProbeBindAddress string `help:"Address for /healthz and /readyz; 0 turns them off." default:":8081"`
+	LogEncoding            string `help:"Format of the log: json or console." enum:"json,console" default:"json"`
+	Debug                  bool   `help:"Log each reconcile and check." short:"d"`
+}
+
+// minLease keeps the lease of leader election, which is in whole seconds, usable.
+const minLease = 8 * time.Second
+
+// Validate refuses values that cannot work.
+func (o *Options) Validate() error {
+	switch {
+	case len(o.WorkDir) > runner.MaxWorkDir:
+		return fmt.Errorf("--work-dir %s is over %d bytes long, which leaves no room for the providers' sockets; choose a shorter path", o.WorkDir, runner.MaxWorkDir)
+	case o.Poll < time.Second || o.SourcePoll <= 0:
+		return errors.New("--poll has to be at least 1s, and --source-poll more than 0")
+	case o.MaxConcurrentRuns < 1:
+		return errors.New("--max-concurrent-runs has to be at least 1")
+	case o.LeaseDuration < minLease:
+		return fmt.Errorf("--lease-duration has to be at least %s", minLease)
+	}
+	return nil
+}
+
+// DefaultWorkDir returns a fixed folder under the system's temporary one.
+func DefaultWorkDir() string {
+	dir := filepath.Join(os.TempDir(), "provider-iac")
+	if len(dir) > runner.MaxWorkDir { // As on macOS.
+		return "/tmp/provider-iac"
+	}
+	return dir
+}
+
+func readFlagFile(flag, path string) ([]byte, error) {
+	if path == "" {
+		return nil, nil
+	}
+	content, err := os.ReadFile(path)
+	if err != nil {
+		return nil, fmt.Errorf("cannot read %s: %w", flag, err)
+	}
+	return module.Text(content), nil
+}
+
+func (o *Options) installer() (*install.Installer, error) {
+	tofuKey, tofuErr := readFlagFile("--opentofu-key-file", o.OpenTofuKeyFile)
+	terraformKey, terraformErr := readFlagFile("--terraform-key-file", o.TerraformKeyFile)
+	return install.New(install.Options{
+		Dir:       filepath.Join(o.WorkDir, "engines"),
+		OpenTofu:  install.Mirror{URL: o.OpenTofuMirror, PublicKey: string(tofuKey)},
+		Terraform: install.Mirror{URL: o.TerraformMirror, PublicKey: string(terraformKey)},
+	}), errors.Join(tofuErr, terraformErr)
+}

@@ -1,0 +1,121 @@
+package provider
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apimeta "k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	ctrlconfig "sigs.k8s.io/controller-runtime/pkg/config"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
+
+	"github.com/provideriac/provider-iac/internal/controller/config"
+	"github.com/provideriac/provider-iac/internal/controller/requests"
+	"github.com/provideriac/provider-iac/internal/controller/workspace"
+	"github.com/provideriac/provider-iac/internal/source"
+	"github.com/provideriac/provider-iac/internal/store"
+)
+
+// The store is swept at this interval, of what has been unused for that long.
+const (
+	collectEvery = 5 * time.Minute
+	collectAfter = 30 * time.Minute
+)
+
+// A setupError is one that waiting does not mend.
+type setupError struct{ error }
+
+// term stands for election, and leads until ctx ends or the lead is lost.
+func (p *provider) term(ctx context.Context) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer p.health.synced.Store(false)
+
+	mgr, err := ctrl.NewManager(p.config, ctrl.Options{
+		Scheme:                        p.scheme,
+		Logger:                        p.log,
+		LeaderElection:                true,
+		LeaderElectionID:              name,
+		LeaderElectionNamespace:       p.Namespace,
+		LeaderElectionReleaseOnCancel: true,
+		LeaseDuration:                 new(p.LeaseDuration * 3 / 8),
+		RenewDeadline:                 new(p.LeaseDuration / 4),
+		RetryPeriod:                   new(p.LeaseDuration / 20),
+		Metrics:                       metricsserver.Options{BindAddress: "0"},
+		Controller:                    ctrlconfig.Controller{SkipNameValidation: new(true)},
+		// Secrets and ConfigMaps are watched for changes, and read when needed.
+		Cache: cache.Options{ByObject: map[client.Object]cache.ByObject{
+			&corev1.Secret{}:    {Field: fields.OneTermNotEqualSelector("type", string(store.SecretType)), Transform: namesOnly},
+			&corev1.ConfigMap{}: {Transform: namesOnly},
+		}},
+	})
+	if err == nil {
+		err = p.addControllers(ctx, mgr)
+	}
+	if apimeta.IsNoMatchError(err) {
+		return setupError{fmt.Errorf("the provider's CRDs are not installed; apply package/crds first: %w", err)}
+	}
+	if err != nil {
+		return err
+	}
+	go func() {
+		if mgr.GetCache().WaitForCacheSync(ctx) {
+			p.health.started.Store(true)
+			p.health.synced.Store(ctx.Err() == nil)
+		}
+	}()
+	return mgr.Start(ctx)
+}
+
+// namesOnly drops all but an object's identity. An annotation of kubectl's can
+// hold a whole Secret.
+func namesOnly(obj any) (any, error) {
+	if o, ok := obj.(*metav1.PartialObjectMetadata); ok {
+		o.ObjectMeta = metav1.ObjectMeta{Namespace: o.Namespace, Name: o.Name, UID: o.UID, ResourceVersion: o.ResourceVersion}
+	}
+	return obj, nil
+}
+
+func (p *provider) addControllers(ctx context.Context, mgr ctrl.Manager) error {
+	reqs, err := requests.Setup(ctx, mgr, p.Namespace)
+	if err != nil {
+		return err
+	}
+	sources := source.NewWatcher(p.SourcePoll, filepath.Join(p.WorkDir, "probes"))
+	return errors.Join(
+		mgr.Add(sources),
+		mgr.Add(manager.RunnableFunc(p.collect)),
+		config.Setup(mgr, p.events),
+		workspace.Setup(ctx, mgr, workspace.Options{
+			Live: p.live, Store: p.store, Queue: p.queue, Sources: sources, Requests: reqs, Events: p.events, Metrics: p.metrics,
+			Discard: p.runner.Discard, Poll: p.Poll, CLIConfig: p.cliConfig,
+		}),
+	)
+}
+
+// collect sweeps and measures the store until ctx ends.
+func (p *provider) collect(ctx context.Context) error {
+	for {
+		usage, err := p.store.Collect(ctx, time.Now().Add(-collectAfter))
+		if err == nil {
+			p.metrics.StoreBytes.Set(float64(usage.Bytes))
+			p.metrics.StoreRecords.Set(float64(usage.Records))
+		} else if ctx.Err() == nil {
+			p.log.Error(err, "Cannot sweep the store")
+		}
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-time.After(collectEvery):
+		}
+	}
+}
