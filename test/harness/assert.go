@@ -1,0 +1,62 @@
+package harness
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
+)
+
+// patience is how long anything is waited for. It measures nothing: it only keeps
+// a broken test from hanging.
+const patience = 4 * time.Minute
+
+// Must ends the test if there is an error.
+func Must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// Equal fails the test if two values differ.
+func Equal[T any](t testing.TB, what string, got, want T) {
+	t.Helper()
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Errorf("%s (-want +got):\n%s", what, diff)
+	}
+}
+
+// Contains fails the test unless text has every part.
+func Contains(t testing.TB, text string, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if !strings.Contains(text, part) {
+			t.Errorf("%q is not in: %s", part, text)
+		}
+	}
+}
+
+// Eventually waits until check holds.
+func Eventually(t testing.TB, what string, check func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(patience); !check(); time.Sleep(100 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatalf("gave up waiting for %s", what)
+		}
+	}
+}
+
+// OnBothEngines runs a test for each engine, in parallel.
+func OnBothEngines(t *testing.T, test func(t *testing.T, engine v1beta1.EngineName)) {
+	t.Helper()
+	for _, engine := range []v1beta1.EngineName{v1beta1.EngineOpenTofu, v1beta1.EngineTerraform} {
+		t.Run(string(engine), func(t *testing.T) {
+			t.Parallel()
+			test(t, engine)
+		})
+	}
+}

@@ -1,0 +1,205 @@
+// Package harness gives end-to-end tests a real control plane with the real
+// provider, and short ways to use them as a user would.
+package harness
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"sync"
+	"testing"
+
+	"github.com/go-logr/logr"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
+	"github.com/provideriac/provider-iac/internal/store"
+	"github.com/provideriac/provider-iac/test/controlplane"
+)
+
+// What the tests of one package share.
+var (
+	scratch string
+	binary  = sync.OnceValues(func() (string, error) { return controlplane.BuildProvider(context.Background(), scratch) })
+	shared  *Cluster
+	share   = sync.OnceValue(func() (err error) {
+		shared, err = start(Options{GarbageCollector: true, Args: []string{"--max-concurrent-runs=8"}})
+		return err
+	})
+)
+
+// Main runs a package's tests, and stops what they shared. Call it from TestMain.
+func Main(m *testing.M) int {
+	ctrllog.SetLogger(logr.Discard())
+	var err error
+	if scratch, err = controlplane.ShortTempDir(); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		return 1
+	}
+	defer controlplane.RemoveAll(scratch) //nolint:errcheck // Only scratch files.
+	code := m.Run()
+	if shared != nil {
+		shared.stop()
+	}
+	return code
+}
+
+// Options configure a cluster.
+type Options struct {
+	// Args and Env are for the provider, which polls sources every second.
+	Args []string
+	Env  []string
+
+	// GarbageCollector also deletes owned objects and empties deleted namespaces.
+	GarbageCollector bool
+
+	// NoProvider leaves it to the test to start one.
+	NoProvider bool
+}
+
+// A Cluster is a control plane with the provider and a config named default.
+type Cluster struct {
+	*controlplane.ControlPlane
+
+	Client client.WithWatch
+	Store  *store.Store
+
+	// Provider is the one started last, and WorkDir the default work folder.
+	Provider *controlplane.Provider
+	WorkDir  string
+
+	opts      Options
+	dir       string
+	providers []*controlplane.Provider
+	log       lockedBuffer
+
+	mu      sync.Mutex
+	tenants int
+}
+
+// Shared returns the cluster for tests that leave the provider and the API server
+// alone. It has a garbage collector.
+func Shared(t testing.TB) *Cluster {
+	t.Helper()
+	Must(t, share())
+	return shared
+}
+
+// New returns a cluster for one test.
+func New(t testing.TB, o Options) *Cluster {
+	t.Helper()
+	c, err := start(o)
+	Must(t, err)
+	t.Cleanup(c.stop)
+	return c
+}
+
+func start(o Options) (_ *Cluster, err error) {
+	c := &Cluster{opts: o}
+	if c.dir, err = controlplane.ShortTempDir(); err != nil {
+		return nil, err
+	}
+	defer func() {
+		if err != nil {
+			c.stop()
+		}
+	}()
+	c.WorkDir = filepath.Join(c.dir, "w")
+	ctx := context.Background()
+	if c.ControlPlane, err = controlplane.Start(ctx, controlplane.Options{Dir: filepath.Join(c.dir, "cp"), GarbageCollector: o.GarbageCollector}); err != nil {
+		return nil, err
+	}
+	scheme := runtime.NewScheme()
+	if err := errors.Join(clientgoscheme.AddToScheme(scheme), v1beta1.AddToScheme(scheme)); err != nil {
+		return nil, err
+	}
+	if c.Client, err = client.NewWithWatch(c.Config(), client.Options{Scheme: scheme}); err != nil {
+		return nil, err
+	}
+	c.Store = store.New(c.Client, controlplane.Namespace)
+	if err := c.Client.Create(ctx, &v1beta1.ClusterProviderConfig{ObjectMeta: metav1.ObjectMeta{Name: "default"}}); err != nil || o.NoProvider {
+		return c, err
+	}
+	return c, c.startProvider(controlplane.ProviderOptions{})
+}
+
+func (c *Cluster) stop() {
+	for _, p := range c.providers {
+		p.Kill()
+	}
+	if c.ControlPlane != nil {
+		c.Stop()
+	}
+	_ = controlplane.RemoveAll(c.dir)
+}
+
+func (c *Cluster) startProvider(o controlplane.ProviderOptions) (err error) {
+	if o.Binary, err = binary(); err != nil {
+		return err
+	}
+	if o.Kubeconfig == "" {
+		o.Kubeconfig = c.Kubeconfig()
+	}
+	if o.WorkDir == "" {
+		o.WorkDir = c.WorkDir
+	}
+	// Of a flag that is given twice, the last counts.
+	o.Args = slices.Concat([]string{"--source-poll=1s"}, c.opts.Args, o.Args)
+	o.Env, o.Log = slices.Concat(c.opts.Env, o.Env), &c.log
+	if c.Provider, err = controlplane.StartProvider(o); err == nil {
+		c.providers = append(c.providers, c.Provider)
+	}
+	return err
+}
+
+// StartProvider starts one more provider. What o leaves out is the cluster's.
+func (c *Cluster) StartProvider(t testing.TB, o controlplane.ProviderOptions) *controlplane.Provider {
+	t.Helper()
+	Must(t, c.startProvider(o))
+	return c.Provider
+}
+
+// Restart stops the provider, and starts it with an empty work folder, as a new
+// pod would be.
+func (c *Cluster) Restart(t testing.TB) {
+	t.Helper()
+	c.Provider.Stop()
+	Must(t, controlplane.RemoveAll(c.WorkDir))
+	c.StartProvider(t, controlplane.ProviderOptions{})
+}
+
+// Log returns all that the cluster's providers have logged.
+func (c *Cluster) Log() string { return c.log.String() }
+
+func (c *Cluster) nextNamespace() string {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.tenants++
+	return "team-" + strconv.Itoa(c.tenants)
+}
+
+type lockedBuffer struct {
+	mu  sync.Mutex
+	buf bytes.Buffer
+}
+
+func (b *lockedBuffer) Write(p []byte) (int, error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.buf.Write(p)
+}
+
+func (b *lockedBuffer) String() string {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.buf.String()
+}
