@@ -74,14 +74,14 @@ func (n *Tenant) Read(name string, into client.Object) bool {
 	return err == nil
 }
 
-// Apply applies YAML documents in the namespace, as kubectl would, strictly.
+// Apply applies YAML documents strictly, in the namespace unless they name one.
 func (n *Tenant) Apply(manifests string) error {
 	for document := range strings.SplitSeq(manifests, "\n---\n") {
 		obj := &unstructured.Unstructured{}
 		if err := yaml.Unmarshal([]byte(document), obj); err != nil {
 			return err
 		}
-		if namespaced, _ := n.Cluster.Client.IsObjectNamespaced(obj); namespaced {
+		if namespaced, _ := n.Cluster.Client.IsObjectNamespaced(obj); namespaced && obj.GetNamespace() == "" {
 			obj.SetNamespace(n.Namespace)
 		}
 		if err := n.Cluster.Client.Apply(n.t.Context(), client.ApplyConfigurationFromUnstructured(obj), client.FieldOwner("test")); err != nil {

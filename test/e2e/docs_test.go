@@ -1,0 +1,99 @@
+package e2e
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"reflect"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"sigs.k8s.io/yaml"
+
+	h "github.com/provideriac/provider-iac/test/harness"
+	"github.com/provideriac/provider-iac/test/tools"
+)
+
+const repoRoot = "../.."
+
+func repoFiles(t *testing.T, patterns ...string) map[string]string {
+	files := map[string]string{}
+	for _, pattern := range patterns {
+		paths, err := filepath.Glob(filepath.Join(repoRoot, pattern))
+		h.Must(t, err)
+		for _, path := range paths {
+			files[path] = content(path)
+		}
+	}
+	return files
+}
+
+// excerpt reports whether all of one YAML value is in another.
+func excerpt(part, whole any) bool {
+	fields, isObject := part.(map[string]any)
+	if !isObject {
+		return reflect.DeepEqual(part, whole)
+	}
+	all, _ := whole.(map[string]any)
+	for name, value := range fields {
+		if !excerpt(value, all[name]) {
+			return false
+		}
+	}
+	return true
+}
+
+// The examples are run, so a page that quotes them is right.
+func TestYAMLInTheDocsComesFromTheExamples(t *testing.T) {
+	parse := func(text string) (value any) {
+		h.Must(t, yaml.Unmarshal([]byte(text), &value))
+		return value
+	}
+	var examples []any
+	for _, text := range repoFiles(t, "examples/*.yaml", "examples/*/*.yaml") {
+		for document := range strings.SplitSeq(text, "\n---\n") {
+			examples = append(examples, parse(document))
+		}
+	}
+	block := regexp.MustCompile("(?s)```yaml\n(.*?)```")
+	for path, page := range repoFiles(t, "*.md", "docs/*.md") {
+		for _, m := range block.FindAllStringSubmatch(page, -1) {
+			if quoted := parse(m[1]); !slices.ContainsFunc(examples, func(example any) bool { return excerpt(quoted, example) }) {
+				t.Errorf("%s has YAML that is in no example:\n%s", path, m[1])
+			}
+		}
+	}
+}
+
+func TestLinksInTheDocsLeadSomewhere(t *testing.T) {
+	link := regexp.MustCompile(`\]\(([^):#]+)(?:#([^)]+))?\)`)
+	for path, page := range repoFiles(t, "*.md", "docs/*.md") {
+		for _, m := range link.FindAllStringSubmatch(page, -1) {
+			target := filepath.Join(filepath.Dir(path), m[1])
+			if _, err := os.Stat(target); err != nil {
+				t.Errorf("%s: %v", path, err)
+			}
+			heading := "# " + strings.ReplaceAll(m[2], "-", " ") + "\n"
+			if m[2] != "" && !strings.Contains(strings.ReplaceAll(strings.ToLower(content(target)), "-", " "), heading) {
+				t.Errorf("%s: %s has no heading %q", path, m[1], m[2])
+			}
+		}
+	}
+}
+
+// The README's make targets and its go install are steps of CI.
+func TestTheReadmesKubectlCommandsWork(t *testing.T) {
+	t.Parallel()
+	c := h.New(t, h.Options{NoProvider: true})
+	commands := regexp.MustCompile(`(?m)^kubectl .*$`).FindAllString(content(filepath.Join(repoRoot, "README.md")), -1)
+	cmd := exec.CommandContext(t.Context(), "sh", "-ec", strings.Join(commands, "\n")+"\nkubectl get workspace hello")
+	cmd.Dir = repoRoot
+	cmd.Env = []string{"PATH=" + tools.Path(t), "KUBECONFIG=" + c.Kubeconfig(), "HOME=" + t.TempDir()}
+	out, err := cmd.CombinedOutput()
+	if err != nil {
+		t.Fatalf("%v\n%s", err, out)
+	}
+	h.Contains(t, string(out), "Pending")
+}
