@@ -15,6 +15,7 @@ formatters:
 linters:
   default: all
   disable:
+    - contextcheck # A run outlives the reconcile that queues it, on purpose.
     # Blank lines, line length and the order of declarations are left to gofmt and the author.
     - decorder
     - embeddedstructfieldcheck

@@ -103,7 +103,7 @@ func Stream(ctx context.Context, l Loader, b *Blob, read func(io.Reader) error) 
 	sum := sha256.New()
 	readErr := read(io.TeeReader(zr, sum))
 	// Damage is the better explanation of whatever read made of it.
-	if _, err := io.Copy(sum, zr); err != nil { //nolint:gosec // We compressed it.
+	if _, err := io.Copy(sum, zr); err != nil {
 		return fmt.Errorf("%w: %w", ErrDamaged, err)
 	}
 	if hex.EncodeToString(sum.Sum(nil)) != b.Digest {

@@ -127,7 +127,7 @@ func leaves(value any) values {
 			var text bytes.Buffer
 			encoder := json.NewEncoder(&text)
 			encoder.SetEscapeHTML(false)
-			if encoder.Encode(v) == nil {
+			if err := encoder.Encode(v); err == nil {
 				flat[path] = strings.TrimSpace(text.String())
 			}
 		}

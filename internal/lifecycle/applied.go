@@ -38,6 +38,9 @@ func Starting(r *store.Record, o *Order) {
 // Applied records the end of an apply.
 func Applied(r *store.Record, o *Order, res run.Result, err error, now time.Time) {
 	p := r.Plan
+	if run.ClassOf(err) == run.Stale && p.Trigger == TriggerRetry {
+		err = run.Errorf(run.Failed, "%s", err) // Twice in a row, so back off.
+	}
 	if !r.Lease.Applying {
 		notStarted(r, err, now)
 		return
@@ -83,14 +86,10 @@ func Applied(r *store.Record, o *Order, res run.Result, err error, now time.Time
 // notStarted handles an apply that changed nothing. Its plan will be made again
 // with the same id, so an Approval still holds.
 func notStarted(r *store.Record, err error, now time.Time) {
-	class := run.ClassOf(err)
-	switch {
-	case class == run.Interrupted:
-	case class == run.Stale && r.Plan.Trigger != TriggerRetry:
+	switch run.ClassOf(err) { //nolint:exhaustive // The rest are failures.
+	case run.Interrupted:
+	case run.Stale:
 		r.Replan = TriggerRetry
-	case class == run.Stale: // Twice in a row, so back off.
-		err = run.Errorf(run.Failed, "%s", err)
-		fallthrough
 	default:
 		fail(r, err, now)
 		r.Failure.Count += r.Plan.Failures

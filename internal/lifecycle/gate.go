@@ -25,7 +25,7 @@ func (f *Facts) gate(p *store.Plan) Decision {
 		return d
 	}
 	if why, needed := f.needsApproval(p); needed && !f.Approved {
-		return held(v1beta1.PhaseAwaitingApproval, join(why, fmt.Sprintf("To apply it, create an Approval with spec.planID: %s", p.ID)))
+		return held(v1beta1.PhaseAwaitingApproval, join(why, "To apply it, create an Approval with spec.planID: "+p.ID))
 	}
 	if f.Waiting != "" {
 		return held(v1beta1.PhasePending, f.Waiting)

@@ -36,7 +36,7 @@ func Planned(r *store.Record, o *Order, res run.Result, err error, now time.Time
 			o.restartBackoff(r)
 		}
 		fail(r, err, now)
-		r.Failure.NewCode = r.Failure.NewCode || o.movedTo(res.Revision)
+		r.Failure.NewCode = failedOnNewCode(r, res)
 		o.finishAction(r, true, err.Error())
 		o.count(r)
 		return true
@@ -85,11 +85,16 @@ func (o *Order) restartBackoff(r *store.Record) {
 	}
 }
 
-// movedTo reports whether a revision is one that no plan has yet succeeded with.
-func (o *Order) movedTo(revision string) bool {
-	known := o.Record.Code != nil && o.Record.Code.Revision == revision
-	checked := o.Record.Failure == nil && len(o.Activity.Revisions) > 0 && o.Activity.Revisions[len(o.Activity.Revisions)-1] == revision
-	return revision != "" && !known && !checked
+// failedOnNewCode reports whether a plan failed with other code than was last
+// planned. One that could not even fetch tells nothing new.
+func failedOnNewCode(r *store.Record, res run.Result) bool {
+	switch {
+	case r.Code == nil || res.Identity == "" && res.Revision == "":
+		return r.Failure.NewCode
+	case res.Identity != "":
+		return res.Identity != r.Code.Identity
+	}
+	return res.Revision != r.Code.Revision
 }
 
 // keeps reports whether a check leaves the pending plan in place.
@@ -97,8 +102,8 @@ func keeps(pending, found *store.Plan, now time.Time) bool {
 	if pending == nil {
 		return false
 	}
-	return pending.ID == found.ID ||
-		pending.Basis == found.Basis && pending.Saved.Shape == found.Saved.Shape && now.Sub(pending.Made) < keepVolatile
+	alike := pending.Basis == found.Basis && pending.Saved.Shape == found.Saved.Shape && pending.Saved.Drifted == found.Saved.Drifted
+	return alike && (pending.ID == found.ID || now.Sub(pending.Made) < keepVolatile)
 }
 
 // adopt makes a plan's result the record's.
@@ -110,12 +115,12 @@ func (o *Order) adopt(r *store.Record, res run.Result, now time.Time) {
 		}
 		if res.Plan != nil {
 			settle(r, o.Digests)
-			r.Journal, r.Doubts = nil, ""
+			r.Journal = nil
 		}
 		if o.Trigger == TriggerVerify {
 			r.Repeats = store.Repeats{}
 		}
-		r.Plan, r.Failure = nil, nil
+		r.Plan, r.Failure, r.Doubts = nil, nil, ""
 		setOutputs(r, res.Outputs)
 		return
 	}

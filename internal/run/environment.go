@@ -11,7 +11,7 @@ import (
 )
 
 // Credential files that are not written beside the module.
-const gitCredentialsFile = ".git-credentials" //nolint:gosec // A file's name.
+const gitCredentialsFile = ".git-credentials"
 
 var cliConfigFiles = []string{".tofurc", ".terraformrc"}
 

@@ -180,8 +180,10 @@ type Summary struct {
 
 // A Result is what a run came to.
 type Result struct {
-	// Revision is that of the source, if the run got as far as having it.
+	// Revision is that of the source, and Identity that of the code, if the run got
+	// as far as having them.
 	Revision string
+	Identity string
 
 	// Skipped means that PlanRequest.OnlyIfChanged spared the plan.
 	Skipped bool

@@ -79,10 +79,10 @@ func (s *state) forStore() *run.State {
 
 // A marker says which apply wrote the folder's state, and where.
 type marker struct {
-	Life    string
-	Epoch   int
-	State   string
-	Errored string
+	Life    string `json:"life"`
+	Epoch   int    `json:"epoch"`
+	State   string `json:"state"`
+	Errored string `json:"errored"`
 }
 
 func (e *execution) mark() error {

@@ -26,8 +26,8 @@ const baselineFile = "baseline.json"
 
 // A stamp tells whether a file has been written.
 type stamp struct {
-	Size int64
-	Time int64
+	Size int64 `json:"size"`
+	Time int64 `json:"time"`
 }
 
 func stampOf(e archive.Entry) stamp {

@@ -136,6 +136,7 @@ func (e *execution) execute(ctx context.Context) error {
 	if err := e.prepare(ctx); err != nil {
 		return err
 	}
+	e.result.Identity = e.holds.code.Identity
 	if e.req.Plan.OnlyIfChanged && e.req.Code != nil && e.req.Code.Identity == e.holds.code.Identity {
 		e.result.Skipped = true
 		return nil

@@ -41,7 +41,7 @@ func launch(program string, args []string) int {
 		return launchFailed(program, err)
 	}
 
-	cmd := exec.Command(program, args...) //nolint:gosec,noctx // Running it is the point, and signals end it.
+	cmd := exec.Command(program, args...) //nolint:noctx // Signals end it.
 	cmd.Env = commandEnv(os.Environ())
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
 	cmd.SysProcAttr = boundToParent()

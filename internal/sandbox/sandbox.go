@@ -80,7 +80,7 @@ func (b Box) Command(ctx context.Context, dir, program string, args ...string) (
 	if err != nil {
 		return nil, err
 	}
-	cmd := exec.CommandContext(ctx, launcher, args...) //nolint:gosec // The launcher is this program.
+	cmd := exec.CommandContext(ctx, launcher, args...)
 	cmd.Dir = dir
 	for name, value := range env {
 		cmd.Env = append(cmd.Env, name+"="+value)

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	kerrors "k8s.io/apimachinery/pkg/api/errors"
@@ -59,10 +60,8 @@ func (s *Store) holder(ctx context.Context, c Claim) (*Record, *corev1.Secret, e
 	if err != nil {
 		return nil, secret, err
 	}
-	for _, held := range r.Claims() {
-		if held == c {
-			return r, secret, nil
-		}
+	if slices.Contains(r.Claims(), c) {
+		return r, secret, nil
 	}
 	return nil, secret, ErrNotFound
 }

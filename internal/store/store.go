@@ -22,11 +22,13 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// How the store's Secrets are known.
+// SecretType is that of the store's Secrets.
+const SecretType corev1.SecretType = "iac.crossplane.io/store"
+
+// How else the store's Secrets are known.
 const (
-	SecretType corev1.SecretType = "iac.crossplane.io/store"
-	NamePrefix                   = "iac-store-"
-	Label                        = "iac.crossplane.io/store"
+	NamePrefix = "iac-store-"
+	Label      = "iac.crossplane.io/store"
 )
 
 // The values of Label.
