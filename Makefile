@@ -1,7 +1,7 @@
 # Needs Go, make, and one of micromamba, mamba and conda.
 
 .DEFAULT_GOAL := help
-.PHONY: help tools base-tools generate check-generated build lint vet test demo dev clean
+.PHONY: help tools base-tools generate check-generated build lint vet test chaos demo dev clean
 .NOTPARALLEL:
 
 help: ## List the targets
@@ -15,8 +15,12 @@ dev: base-tools ## Run a local control plane and the provider until Ctrl-C; ARGS
 	go build -o bin/demo ./hack/demo
 	@bin/demo dev $(ARGS)
 
+# The end-to-end tests mostly wait, so more of them run at once than a small machine has cores.
 test: tools ## Run every test, the end-to-end ones included
-	PATH="$(CURDIR)/.tools/bin:$$PATH" go test -count=1 -timeout 30m ./...
+	PATH="$(CURDIR)/.tools/bin:$$PATH" go test -count=1 -parallel 4 -timeout 30m ./...
+
+chaos: tools ## End the provider at 100 random moments, and count what is lost; ARGS="-seed 2 -kills 20"
+	go test -count=1 -timeout 0 -v ./test/chaos -run TestNothingIsLostInSilence -kills 100 $(ARGS)
 
 lint: tools ## Run golangci-lint
 	.tools/bin/golangci-lint run --allow-serial-runners
