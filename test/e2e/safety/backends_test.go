@@ -1,0 +1,211 @@
+package safety
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
+	h "github.com/provideriac/provider-iac/test/harness"
+)
+
+func TestLifeCycleAndForeignLocksInOtherBackends(t *testing.T) {
+	t.Parallel()
+	for name, open := range map[string]func(*testing.T, *h.Tenant) backend{
+		"s3":         func(t *testing.T, n *h.Tenant) backend { return newBucket(t, n) },
+		"kubernetes": func(t *testing.T, n *h.Tenant) backend { return secrets{t, n} },
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			h.OnBothEngines(t, func(t *testing.T, engine v1beta1.EngineName) {
+				n, w := h.Shared(t).Tenant(t), newWorld(t)
+				b, workspace := open(t, n), n.Namespace+".db"
+				n.Workspace("db", w.inline(ledgerModule), n.SharedConfig(b.config(n)), h.Engine(engine))
+				ws := n.Ready("db")
+				h.Contains(t, b.state(workspace), h.Output(ws, "id"))
+				h.Equal(t, "the state without the tenant's prefix", b.state("db"), "")
+				h.Equal(t, "resources", ws.Status.AtProvider.ResourceCount, 1)
+				h.Equal(t, "versions in the built-in store", len(ws.Status.AtProvider.StateVersions), 0)
+				h.Equal(t, "locked", b.locked(workspace), false)
+
+				const id = "0f0e0d0c-0b0a-4908-8706-050403020100"
+				since := time.Now().UTC().Add(-3 * time.Hour).Format(time.RFC3339)
+				b.lock(workspace, id, fmt.Sprintf(`{"ID": %q, "Operation": "OperationTypeApply", "Who": "alice@laptop", "Created": %q}`, id, since))
+				n.Edit("db", h.Var("v", "b"))
+				n.Phase("db", v1beta1.PhaseBlocked, "alice@laptop", since, "3h", "ForceUnlock", id)
+				failed(t, n.Act("db", v1beta1.WorkspaceActionSpec{Type: v1beta1.ActionForceUnlock, LockID: "another-id"}), "another-id")
+				h.Equal(t, "locked", b.locked(workspace), true)
+				w.saw("+a")
+
+				succeeded(t, n.Act("db", v1beta1.WorkspaceActionSpec{Type: v1beta1.ActionForceUnlock, LockID: id}))
+				ws = n.Ready("db")
+				h.Contains(t, b.state(workspace), h.Output(ws, "id"))
+
+				destroy(n, "db")
+				w.saw("+a", "-a", "+b", "-b")
+				h.Equal(t, "the state after the destroy", b.state(workspace), "")
+				h.Equal(t, "locked", b.locked(workspace), false)
+			})
+		})
+	}
+}
+
+func TestAStateAddressHasOneOwner(t *testing.T) {
+	t.Parallel()
+	c, w := h.Shared(t), newWorld(t)
+	first, second := c.Tenant(t), c.Tenant(t)
+	b := newBucket(t, first)
+	first.Workspace("db", w.inline(ledgerModule), first.Config("s3", b.config(first)), orphaning)
+	id := h.Output(first.Ready("db"), "id")
+
+	config := second.Config("s3", b.config(second))
+	second.Workspace("db", w.inline(ledgerModule), h.Var("v", "b"), config)
+	second.Phase("db", v1beta1.PhaseBlocked, "belongs to Workspace "+first.Namespace+"/db")
+	destroy(second, "db")
+	h.Contains(t, b.state("db"), id)
+
+	destroy(first, "db")
+	second.Workspace("db", w.inline(ledgerModule), config)
+	second.OutputIs("db", "id", id)
+	w.saw("+a")
+}
+
+func TestAMissingOrReplacedStateBlocks(t *testing.T) {
+	t.Parallel()
+	h.OnBothEngines(t, func(t *testing.T, engine v1beta1.EngineName) {
+		n, w := h.Shared(t).Tenant(t), newWorld(t)
+		b := newBucket(t, n)
+		n.Workspace("db", w.inline(ledgerModule), n.Config("s3", b.config(n)), h.Engine(engine))
+		n.Ready("db")
+		own := b.state("db")
+
+		b.setState("db", stateOf("another", 9, thing))
+		n.Replan("db")
+		n.Phase("db", v1beta1.PhaseBlocked, "another lineage")
+
+		// Nor does a deletion take a missing state for a finished destroy.
+		n.Edit("db", pause)
+		b.removeState("db")
+		n.Delete("db")
+		n.Edit("db", resume)
+		n.Phase("db", v1beta1.PhaseBlocked, "is missing")
+		w.saw("+a")
+
+		// A retry that is under way could write a blank state over the one put back.
+		n.Edit("db", pause)
+		n.Phase("db", v1beta1.PhasePending, "Paused")
+		b.setState("db", own)
+		n.Edit("db", resume, h.Annotate("crossplane.io/reconcile-requested-at", "now"))
+		n.Gone("db")
+		w.saw("+a", "-a")
+	})
+}
+
+func TestAChangeOfAddressBlocksUnlessTheStateIsThere(t *testing.T) {
+	t.Parallel()
+	n, w := h.Shared(t).Tenant(t), newWorld(t)
+	b := newBucket(t, n)
+	moved := b
+	moved.key = "moved.tfstate"
+	n.Workspace("db", w.inline(ledgerModule), n.Config("s3", b.config(n)))
+	id := h.Output(n.Ready("db"), "id")
+
+	from := "db"
+	for _, move := range []struct {
+		edit      h.Edit
+		to        bucket
+		workspace string
+	}{
+		{externalName("renamed"), b, "renamed"},
+		{engineWorkspace("chosen"), b, "chosen"},
+		{n.Config("moved", moved.config(n)), moved, "chosen"},
+	} {
+		n.Edit("db", move.edit)
+		n.Phase("db", v1beta1.PhaseBlocked, "now points at", move.to.key+", workspace "+move.workspace)
+		n.Edit("db", pause)
+		n.Phase("db", v1beta1.PhasePending, "Paused")
+		move.to.setState(move.workspace, b.state(from))
+		n.Edit("db", resume)
+		n.Replan("db")
+		n.OutputIs("db", "id", id)
+		from = move.workspace
+	}
+
+	destroy(n, "db")
+	w.saw("+a", "-a")
+}
+
+func TestAChangeOfAddressBlocksBuiltInState(t *testing.T) {
+	t.Parallel()
+	n, w := h.Shared(t).Tenant(t), newWorld(t)
+	n.Workspace("db", w.inline(ledgerModule))
+	id := h.Output(n.Ready("db"), "id")
+	for _, move := range []struct {
+		do, undo h.Edit
+		named    string
+	}{
+		{externalName("renamed"), externalName("db"), "renamed"},
+		{engineWorkspace("chosen"), engineWorkspace(""), "chosen"},
+		{n.Config("s3", newBucket(t, n).config(n)), h.UseConfig(v1beta1.ClusterProviderConfigKind, "default"), "s3 backend"},
+	} {
+		n.Edit("db", move.do)
+		n.Phase("db", v1beta1.PhaseBlocked, "now points at", move.named)
+		n.Edit("db", move.undo)
+		n.OutputIs("db", "id", id)
+	}
+
+	// Destroy goes to where the state is, wherever the Workspace points.
+	n.Edit("db", externalName("renamed"))
+	n.Phase("db", v1beta1.PhaseBlocked, "now points at")
+	destroy(n, "db")
+	w.saw("+a", "-a")
+}
+
+// The state is one that Terraform wrote, in the workspace default, and it needs a
+// provider that the code no longer does.
+func TestTakingOverAModuleThatWasRunByHand(t *testing.T) {
+	t.Parallel()
+	h.OnBothEngines(t, func(t *testing.T, engine v1beta1.EngineName) {
+		n, w := h.Shared(t).Tenant(t), newWorld(t)
+		b := newBucket(t, n)
+		b.setState("default", stateOf("by-hand", 3, thing, leftover))
+		config := b.config(n)
+		config.Backend = nil
+		n.Workspace("db", w.inline(b.block()+ledgerModule), n.Config("aws", config), nonDestructive, h.Engine(engine))
+		n.Phase("db", v1beta1.PhaseBlocked, `"default"`, "holds 2", "engineWorkspace")
+
+		n.Edit("db", engineWorkspace("default"), requireState)
+		n.Approve(counted(t, n, "db", v1beta1.PlanSummary{Destroy: 1}))
+		h.Equal(t, "resources", n.OutputIs("db", "id", "by-hand").Status.AtProvider.ResourceCount, 1)
+		w.saw()
+	})
+}
+
+func TestRequireExistingStateCreatesNothing(t *testing.T) {
+	t.Parallel()
+	n, w := h.Shared(t).Tenant(t), newWorld(t)
+	b := newBucket(t, n)
+	b.setState("found", stateOf("by-hand", 3, thing))
+	n.Workspace("built-in", w.inline(ledgerModule), requireState)
+	n.Workspace("s3", w.inline(ledgerModule), n.Config("s3", b.config(n)), requireState)
+	n.Phase("built-in", v1beta1.PhaseBlocked, "requireExistingState")
+	n.Phase("s3", v1beta1.PhaseBlocked, "requireExistingState", "bucket "+b.name)
+
+	destroy(n, "built-in")
+	n.Edit("s3", externalName("found"))
+	n.OutputIs("s3", "id", "by-hand")
+	w.saw()
+}
+
+func TestAnEngineChangeThatNobodyAskedForBlocks(t *testing.T) {
+	t.Parallel()
+	n, w := h.Shared(t).Tenant(t), newWorld(t)
+	n.Workspace("db", w.inline(ledgerModule), n.Config("terraform", v1beta1.ProviderConfigSpec{Engine: &v1beta1.Engine{Name: v1beta1.EngineTerraform}}))
+	id := h.Output(n.Ready("db"), "id")
+
+	n.Edit("db", h.UseConfig(v1beta1.ClusterProviderConfigKind, "default"))
+	n.Phase("db", v1beta1.PhaseBlocked, "Terraform", "OpenTofu", "engine.name")
+	n.Edit("db", h.Engine(v1beta1.EngineOpenTofu))
+	n.OutputIs("db", "id", id)
+	w.saw("+a")
+}
