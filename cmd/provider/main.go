@@ -13,6 +13,7 @@ import (
 	"go.uber.org/zap/zapcore"
 	"k8s.io/klog/v2"
 	ctrl "sigs.k8s.io/controller-runtime"
+	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/log/zap"
 
 	"github.com/provideriac/provider-iac/internal/provider"
@@ -29,9 +30,10 @@ func main() {
 }
 
 func run(o provider.Options) error {
-	encoder, level := zap.JSONEncoder(), zapcore.InfoLevel
+	readableTime := func(c *zapcore.EncoderConfig) { c.EncodeTime = zapcore.ISO8601TimeEncoder }
+	encoder, level := zap.JSONEncoder(readableTime), zapcore.InfoLevel
 	if o.LogEncoding == "console" {
-		encoder = zap.ConsoleEncoder(func(c *zapcore.EncoderConfig) { c.EncodeTime = zapcore.RFC3339TimeEncoder })
+		encoder = zap.ConsoleEncoder(readableTime)
 	}
 	if o.Debug {
 		level = zapcore.DebugLevel
@@ -44,6 +46,9 @@ func run(o provider.Options) error {
 	if err != nil {
 		return fmt.Errorf("cannot find a cluster; set KUBECONFIG: %w", err)
 	}
+	// The API server warns about the names of Crossplane's finalizers on every write.
+	config.WarningHandlerWithContext = ctrllog.NewKubeAPIWarningLogger(ctrllog.KubeAPIWarningLoggerOptions{Deduplicate: true})
+
 	// A second signal is ignored too: leaving early could lose a state.
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGINT)
 	defer stop()

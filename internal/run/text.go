@@ -21,12 +21,14 @@ func Names(names []string) string {
 	return strings.Join(shown, ", ")
 }
 
-// Cut keeps about limit bytes of a text's start, and marks the cut.
+// Cut keeps a text's start, and marks the cut, in limit bytes.
 func Cut(text string, limit int) string {
 	if len(text) <= limit {
 		return text
 	}
-	return fmt.Sprintf("%s [cut: %d more bytes]", strings.ToValidUTF8(text[:limit], ""), len(text)-limit)
+	mark := func(more int) string { return fmt.Sprintf(" [cut: %d more bytes]", more) }
+	kept := max(0, limit-len(mark(len(text))))
+	return strings.ToValidUTF8(text[:kept], "") + mark(len(text)-kept)
 }
 
 // A Tail keeps the end of a log. The zero value is empty.

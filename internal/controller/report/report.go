@@ -105,6 +105,9 @@ func (r *Reporter) write(ctx context.Context, report *queue.Report) error {
 	if !owns(o, obj) {
 		obj.Status = v1beta1.RunStatus{} // It is an earlier Workspace's of this name.
 	}
+	if obj.Status.CompletionTime != nil && report.Result == v1beta1.RunRunning {
+		return nil // The run has been superseded, and does not know it yet.
+	}
 	obj.Namespace, obj.Name = key.Namespace, key.Name
 	obj.Labels = map[string]string{v1beta1.LabelWorkspace: shorten(o.Name, 63)}
 	obj.OwnerReferences = []metav1.OwnerReference{{
