@@ -1,6 +1,7 @@
 package lifecycle
 
 import (
+	"slices"
 	"time"
 
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
@@ -87,16 +88,27 @@ func Acted(r *store.Record, o *Order, message string, err error) {
 	o.finishAction(r, err != nil, message)
 }
 
-// finishPlanAction ends an Upgrade, and a Replace that has nothing to replace.
-func (o *Order) finishPlanAction(r *store.Record) {
+// finishPlanAction ends an Upgrade, and a Replace with a wrong address.
+func (o *Order) finishPlanAction(r *store.Record, changes []run.Change) {
 	switch {
 	case o.Action == nil:
 	case o.Action.Spec.Type == v1beta1.ActionUpgrade && r.Plan == nil:
 		o.finishAction(r, false, "Everything is at the newest version that its constraint allows.")
 	case o.Action.Spec.Type == v1beta1.ActionUpgrade:
 		o.finishAction(r, false, "Versions were resolved anew. Plan "+r.Plan.ID+" goes through the gate: "+r.Plan.Saved.Counts.String()+".")
-	case r.Plan == nil || r.Plan.Saved.Counts.Add == 0:
-		o.finishAction(r, true, "No resource in the state has any of these addresses: "+run.Names(o.Action.Spec.Addresses)+".")
+	default:
+		unknown := slices.DeleteFunc(slices.Clone(o.Action.Spec.Addresses), func(address string) bool {
+			return slices.Contains(changes, run.Change{Address: address, Action: run.Replace}) ||
+				slices.Contains(changes, run.Change{Address: address, Action: run.Create})
+		})
+		if len(unknown) == 0 {
+			return
+		}
+		o.finishAction(r, true, "No resource in the state has these addresses, so nothing is replaced: "+run.Names(unknown)+
+			". Give each instance in full, as in aws_instance.web[0].")
+		if r.Plan != nil {
+			r.Plan, r.Replan = nil, TriggerAction
+		}
 	}
 }
 

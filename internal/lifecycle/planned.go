@@ -57,7 +57,7 @@ func Planned(r *store.Record, o *Order, res run.Result, err error, now time.Time
 		o.count(r)
 	}
 	o.adopt(r, res, now)
-	o.finishPlanAction(r)
+	o.finishPlanAction(r, res.Report.Changes)
 	return news
 }
 

@@ -15,6 +15,7 @@ import (
 	"github.com/provideriac/provider-iac/internal/engine"
 	"github.com/provideriac/provider-iac/internal/module"
 	"github.com/provideriac/provider-iac/internal/run"
+	"github.com/provideriac/provider-iac/internal/sandbox"
 )
 
 const (
@@ -39,6 +40,10 @@ func (e *execution) workspace() string {
 	return e.in.Workspace.Name
 }
 
+func (e *execution) inDefault() sandbox.Box {
+	return e.box.With(map[string]string{envWorkspace: defaultWorkspace})
+}
+
 // open initialises the folder, and reports the state that it leads to. The
 // reply to that report decides whether the run may go on.
 func (e *execution) open(ctx context.Context) (*state, error) {
@@ -59,7 +64,7 @@ func (e *execution) open(ctx context.Context) (*state, error) {
 			return err
 		})
 	} else {
-		err = e.init(ctx)
+		err = e.init(ctx, e.box)
 	}
 	if err != nil {
 		return nil, err
@@ -83,7 +88,7 @@ func (e *execution) open(ctx context.Context) (*state, error) {
 }
 
 // init runs the engine's, unless the folder has been through it with this lock.
-func (e *execution) init(ctx context.Context) error {
+func (e *execution) init(ctx context.Context, box sandbox.Box) error {
 	h := e.holds
 	dir, lock, err := e.provide(ctx)
 	if err != nil || h.initialised == blob.Sum(lock) {
@@ -97,7 +102,7 @@ func (e *execution) init(ctx context.Context) error {
 		return err
 	}
 	h.initialised = ""
-	if err := h.cli.Init(ctx, e.box, dir, files); err != nil {
+	if err := h.cli.Init(ctx, box, dir, files); err != nil {
 		return err
 	}
 	h.initialised = blob.Sum(lock)
@@ -109,7 +114,14 @@ func (e *execution) init(ctx context.Context) error {
 // has set up the backend.
 func (e *execution) initAndPull(ctx context.Context) (*state, error) {
 	h := e.holds
-	initErr := e.init(ctx)
+	initErr := e.init(ctx, e.box)
+	missing := engine.Says(initErr, "workspace") && engine.Says(initErr, "does not exist")
+	if missing {
+		// Only an initialised backend can make a workspace. If this init fails too,
+		// the one after the workspace has been made will say why.
+		_ = e.init(ctx, e.inDefault())
+		h.initialised = ""
+	}
 	if initErr != nil {
 		if _, err := engine.ReadBackend(e.rootDir()); err != nil || ctx.Err() != nil {
 			return nil, initErr
@@ -118,7 +130,7 @@ func (e *execution) initAndPull(ctx context.Context) (*state, error) {
 		if err := os.Remove(filepath.Join(e.rootDir(), lockFile)); err != nil {
 			return nil, initErr
 		}
-		if engine.Says(initErr, "does not exist") {
+		if missing {
 			if err := h.cli.NewWorkspace(ctx, e.box, e.workspace()); err != nil {
 				return nil, err
 			}
@@ -132,7 +144,7 @@ func (e *execution) initAndPull(ctx context.Context) (*state, error) {
 		return nil, err
 	}
 	h.forState = s.Providers
-	return s, e.init(ctx)
+	return s, e.init(ctx, e.box)
 }
 
 func (e *execution) pull(ctx context.Context) (*state, error) {
@@ -238,7 +250,7 @@ func (e *execution) defaultResources(ctx context.Context, s *state) (int, error)
 		s.Summary.Resources > 0 || e.req.Epoch > 0 || e.req.Kind != run.KindPlan {
 		return 0, nil
 	}
-	plain, err := e.holds.cli.Pull(ctx, e.box.With(map[string]string{envWorkspace: defaultWorkspace}))
+	plain, err := e.holds.cli.Pull(ctx, e.inDefault())
 	if err != nil || len(bytes.TrimSpace(plain)) == 0 {
 		return 0, err
 	}
@@ -253,7 +265,7 @@ func (e *execution) defaultResources(ctx context.Context, s *state) (int, error)
 // emptied. One that stays behind does no harm.
 func (e *execution) dropWorkspace(ctx context.Context) {
 	if name := e.workspace(); !e.builtIn() && !e.in.Workspace.Chosen && name != defaultWorkspace {
-		_ = e.holds.cli.DeleteWorkspace(ctx, e.box.With(map[string]string{envWorkspace: defaultWorkspace}), name)
+		_ = e.holds.cli.DeleteWorkspace(ctx, e.inDefault(), name)
 	}
 }
 
