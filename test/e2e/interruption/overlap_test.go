@@ -1,0 +1,109 @@
+package interruption
+
+import (
+	"net/http"
+	"slices"
+	"syscall"
+	"testing"
+
+	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
+	"github.com/provideriac/provider-iac/internal/store"
+	"github.com/provideriac/provider-iac/test/controlplane"
+	h "github.com/provideriac/provider-iac/test/harness"
+)
+
+const emptyModule = `output "answer" { value = 42 }`
+
+// startSecond starts a provider as another pod would be: with a work folder of its own.
+func startSecond(t *testing.T, c *h.Cluster) *endpoints {
+	t.Helper()
+	e := newEndpoints(t)
+	c.StartProvider(t, controlplane.ProviderOptions{WorkDir: c.WorkDir + "2", Args: e.args()})
+	return e
+}
+
+func TestANewProviderWaitsForTheAppliesOfADrainingOne(t *testing.T) {
+	t.Parallel()
+	oldEndpoints := newEndpoints(t)
+	c := h.New(t, h.Options{Args: append(oldEndpoints.args(), "--shutdown-grace=1h", "--max-concurrent-runs=4")})
+	n, old := c.Tenant(t), c.Provider
+	all := newSites(t, n, "db")
+	all.each((*site).midApply)
+
+	// A rollout goes on only if the new pod is ready without leading.
+	newEndpoints := startSecond(t, c)
+	newEndpoints.answers("/readyz", http.StatusOK)
+	n.Workspace("before", h.Inline(emptyModule))
+	n.Ready("before")
+	h.Equal(t, "Workspaces that the second provider has looked at", len(newEndpoints.scrape().of("iac_workspace_phase")), 0)
+
+	h.Must(t, old.Signal(syscall.SIGTERM))
+	oldEndpoints.answers("/readyz", http.StatusServiceUnavailable)
+	oldEndpoints.answers("/healthz", http.StatusOK)
+	for _, s := range all {
+		n.Edit(s.name, h.Inline(siteModule+emptyModule))
+		n.Phase(s.name, v1beta1.PhaseApplying, "Waiting for the run on")
+	}
+	n.Workspace("after", h.Inline(emptyModule))
+	n.Ready("after")
+	h.Eventually(t, "the old provider to drop its Workspaces' metrics", func() bool { return len(oldEndpoints.scrape().of("iac_workspace_phase")) == 0 })
+	for _, s := range all {
+		h.Equal(t, "Runs: one plan and its apply", len(n.Runs(s.name)), 2)
+		s.release()
+	}
+
+	exits(t, old)
+	for _, s := range all {
+		n.OutputIs(s.name, "answer", "42")
+		s.settles(1, 1)
+		for _, r := range n.Runs(s.name) {
+			if r.Status.Result == v1beta1.RunInterrupted {
+				t.Errorf("Run %s was interrupted: %s", r.Name, r.Status.Message)
+			}
+		}
+	}
+}
+
+func TestASupersededRunIsFencedAndItsStateIsKept(t *testing.T) {
+	t.Parallel()
+	c := h.New(t, h.Options{})
+	n, frozen := c.Tenant(t), c.Provider
+	all := newSites(t, n, "db")
+	tofu, terraform := all[0], all[1]
+	all.each((*site).midApply)
+
+	// Only the provider is frozen. Its engines finish, and nobody records it.
+	h.Must(t, frozen.Signal(syscall.SIGSTOP))
+	all.each((*site).release)
+	all.each((*site).processesEnd)
+	startSecond(t, c)
+	tofu.heldForTheLostCreate()
+	terraform.settles(1, 2)
+	before := map[*site]store.State{tofu: n.Record(tofu.name).State, terraform: n.Record(terraform.name).State}
+
+	h.Must(t, frozen.Signal(syscall.SIGCONT))
+	logs(t, c, "Not leading")
+	late := map[*site]int{}
+	for _, s := range all {
+		h.Eventually(t, "the late state of "+s.name, func() bool {
+			return slices.ContainsFunc(n.Record(s.name).Versions, func(v store.Version) bool { return v.Recovery && v.Summary.Resources == 2 })
+		})
+		now := n.Record(s.name).State
+		h.Equal(t, "the current version", now.Current, before[s].Current)
+		h.Equal(t, "the state", now.Summary, before[s].Summary)
+		s.applyEnds(v1beta1.RunInterrupted, slow)
+		for _, v := range n.Replan(s.name).Status.AtProvider.StateVersions {
+			if v.Recovery && !v.Current {
+				late[s] = v.Version
+			}
+		}
+	}
+	h.Equal(t, "recovery versions in status", len(late), 2)
+	h.Equal(t, "the thawed provider is running", alive(frozen), true)
+	terraform.settles(1, 2)
+
+	// The late state has what was missing, so with it nothing is made twice.
+	result := n.Act(tofu.name, v1beta1.WorkspaceActionSpec{Type: v1beta1.ActionRestoreState, Version: late[tofu]})
+	h.Equal(t, result.Message, result.Result, v1beta1.ActionSucceeded)
+	tofu.settles(1, 1)
+}
