@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"regexp"
 	"strings"
 	"time"
 
@@ -74,6 +75,10 @@ func (c *CLI) EarlyVariables(files []string) map[string]string {
 	return env
 }
 
+// colour matches what commands print that have no -no-color in terraform-exec:
+// escape codes, and the frame that comes with them.
+var colour = regexp.MustCompile("(?m)^(?:\x1b\\[[0-9;]*m)*[╷│╵](?:\x1b\\[[0-9;]*m)* ?|\x1b\\[[0-9;]*m")
+
 // call runs one command in a box. Its errors come from stream, if it has one,
 // and otherwise from its standard error.
 func (c *CLI) call(ctx context.Context, box sandbox.Box, stream *Stream, command func() error) error {
@@ -98,13 +103,13 @@ func (c *CLI) call(ctx context.Context, box sandbox.Box, stream *Stream, command
 		failure.Diagnostics = stream.errors
 	}
 	if len(failure.Diagnostics) == 0 {
-		failure.Diagnostics = ParseText(stderr.String())
+		failure.Diagnostics = ParseText(colour.ReplaceAllString(stderr.String(), ""))
 	}
 	// The text of terraform-exec's error for a cancelled command can panic.
 	if len(failure.Diagnostics) == 0 && ctx.Err() != nil {
 		failure.Diagnostics = []Diagnostic{{Summary: "The engine was interrupted"}}
 	} else if len(failure.Diagnostics) == 0 {
-		failure.Diagnostics = []Diagnostic{{Summary: "The engine failed", Detail: err.Error()}}
+		failure.Diagnostics = []Diagnostic{{Summary: "The engine failed", Detail: colour.ReplaceAllString(err.Error(), "")}}
 	}
 	return failure
 }

@@ -56,15 +56,17 @@ type Error struct {
 
 func (e *Error) Error() string {
 	// Errors come in no fixed order, and the message has to be steady.
-	messages := make([]string, len(e.Diagnostics))
-	for i, d := range e.Diagnostics {
-		messages[i] = d.String()
+	var causes, consequences []string
+	for _, d := range e.Diagnostics {
+		if d.Summary == "execution halted" || d.Summary == "Failed to persist state to backend" {
+			consequences = append(consequences, d.String())
+		} else {
+			causes = append(causes, d.String())
+		}
 	}
-	slices.Sort(messages)
-	messages = slices.Compact(messages)
-	if i := slices.IndexFunc(messages, func(m string) bool { return m != "execution halted" }); i > 0 {
-		messages[0] = messages[i]
-	}
+	slices.Sort(causes)
+	slices.Sort(consequences)
+	messages := slices.Compact(slices.Concat(causes, consequences))
 	if len(messages) > 1 {
 		return fmt.Sprintf("%s (and %d more in the Run's log)", messages[0], len(messages)-1)
 	}

@@ -57,7 +57,7 @@ func CheckImport(incoming run.Summary, present ...run.Summary) error {
 		switch {
 		case p.Resources == 0:
 		case p.Lineage != incoming.Lineage:
-			return run.Blockedf("The Workspace has a state of another lineage, with %d resources. Set force to replace it.", p.Resources)
+			return run.Blockedf("The Workspace has a state of another lineage, with %s. Set force to replace it.", run.Resources(p.Resources))
 		case p.Serial > incoming.Serial:
 			return run.Blockedf("The Workspace's state is newer: serial %d, against %d. Set force to replace it.", p.Serial, incoming.Serial)
 		}

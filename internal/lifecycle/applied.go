@@ -58,8 +58,8 @@ func Applied(r *store.Record, o *Order, res run.Result, err error, now time.Time
 		}
 	}
 	if err == nil && o.Destroy && !Empty(r) {
-		err = run.Blockedf("The state still holds %d resources after the destroy. Remove any -target from destroyArgs, or take Delete out of managementPolicies to leave them.",
-			r.State.Summary.Resources)
+		err = run.Blockedf("The state still holds %s after the destroy. Remove any -target from destroyArgs, or take Delete out of managementPolicies to leave them.",
+			run.Resources(r.State.Summary.Resources))
 	}
 	if replace := r.Seen.Replace; replace != "" && err != nil {
 		finishAction(r, replace, true, err.Error())

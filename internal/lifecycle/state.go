@@ -43,8 +43,8 @@ func checkContinuity(recorded store.State, found run.Found) error {
 	if recorded.Location.Address != found.Location.Address {
 		builtIn := recorded.Location.Backend == "" && found.Location.Backend == ""
 		if builtIn || is.Lineage != was.Lineage || is.Serial < was.Serial {
-			return run.Blockedf("The state, with %d resources, is in %s, but the Workspace now points at %s, which does not hold it. Undo the change of external name, engineWorkspace or backend, or move the state with ExportState and ImportState.",
-				was.Resources, recorded.Location.Description, found.Location.Description)
+			return run.Blockedf("The state, with %s, is in %s, but the Workspace now points at %s, which does not hold it. Undo the change of external name, engineWorkspace or backend, or move the state with ExportState and ImportState.",
+				run.Resources(was.Resources), recorded.Location.Description, found.Location.Description)
 		}
 		return nil
 	}
@@ -55,8 +55,8 @@ func checkContinuity(recorded store.State, found run.Found) error {
 	if is.Resources == 0 {
 		what = "is missing"
 	}
-	return run.Blockedf("The state in %s held %d resources and %s. Put it back, or use ImportState. To accept what is there, orphan the Workspace and create it again.",
-		found.Location.Description, was.Resources, what)
+	return run.Blockedf("The state in %s held %s and %s. Put it back, or use ImportState. To accept what is there, orphan the Workspace and create it again.",
+		found.Location.Description, run.Resources(was.Resources), what)
 }
 
 // CheckEngine refuses inputs whose engine, being only the default, is not the

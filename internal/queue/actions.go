@@ -106,7 +106,7 @@ func (w *work) export(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", errors.New("this Workspace has no state yet")
 	}
-	return fmt.Sprintf("Serial %d, with %d resources, is in Secret %s.", s.Summary.Serial, s.Summary.Resources, a.Spec.SecretName),
+	return fmt.Sprintf("Serial %d, with %s, is in Secret %s.", s.Summary.Serial, run.Resources(s.Summary.Resources), a.Spec.SecretName),
 		w.opts.Transfer.Write(ctx, *a, content)
 }
 
@@ -127,7 +127,7 @@ func (w *work) replace(ctx context.Context, content []byte) (string, error) {
 		req.Push = w.incoming.Content
 		_, err = w.execute(ctx, req)
 	}
-	return fmt.Sprintf("The state is now serial %d, with %d resources.", s.Summary.Serial, s.Summary.Resources), err
+	return fmt.Sprintf("The state is now serial %d, with %s.", s.Summary.Serial, run.Resources(s.Summary.Resources)), err
 }
 
 func (w *work) checkImport(found run.Found) error {

@@ -127,7 +127,8 @@ func (w *work) progressed(ctx context.Context, e run.Event) {
 	w.tail.Add(e.Log...)
 	w.unsaid = w.unsaid || len(e.Log) > 0 || w.progress != *e.Progress
 	w.progress = *e.Progress
-	if !w.unsaid || time.Since(w.reported) < progressEvery {
+	milestone := time.Since(w.announced) >= milestoneEvery
+	if !milestone && (!w.unsaid || time.Since(w.reported) < progressEvery) {
 		return
 	}
 	w.note(w.id, func(a *lifecycle.Activity) bool {
@@ -135,7 +136,6 @@ func (w *work) progressed(ctx context.Context, e run.Event) {
 		a.Progress = w.progress
 		return changed
 	})
-	milestone := time.Since(w.announced) >= milestoneEvery
 	if milestone {
 		w.announced = time.Now()
 	}

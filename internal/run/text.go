@@ -56,3 +56,11 @@ func (t *Tail) Lines() []string {
 }
 
 func (t *Tail) String() string { return strings.Join(t.Lines(), "\n") }
+
+// Resources counts resources in words.
+func Resources(n int) string {
+	if n == 1 {
+		return "1 resource"
+	}
+	return fmt.Sprintf("%d resources", n)
+}

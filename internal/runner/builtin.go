@@ -36,7 +36,7 @@ func (e *execution) placeState(ctx context.Context) (*state, error) {
 	stored := e.req.State
 	// A state that is put in by hand may be there to replace a damaged one.
 	if stored == nil || e.req.Kind == run.KindPush {
-		return &state{State: &engine.State{Summary: e.req.Summary}}, renew(e.dir.state())
+		return &state{State: &engine.State{}}, renew(e.dir.state())
 	}
 	content, err := os.ReadFile(e.statePath())
 	if err != nil || blob.Sum(content) != stored.Digest {
@@ -113,7 +113,7 @@ func (e *execution) salvage() error {
 	if s == nil && m.State != "" {
 		s = readLater(m.State, e.req.Summary)
 	}
-	if s != nil {
+	if s != nil && (e.req.Unpushed == nil || e.req.Unpushed.Digest != blob.Sum(s.plain)) {
 		found := s.forStore()
 		event := run.Event{Unpushed: found}
 		if m.State == "" {

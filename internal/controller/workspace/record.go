@@ -53,7 +53,7 @@ func (p *pass) record(ctx context.Context, claim bool) (*store.Record, error) {
 		}
 	}
 	if had := p.stored.AtProvider.ResourceCount; had > 0 && own == nil && named == nil && !p.ws.Spec.ForProvider.RequireExistingState {
-		return nil, run.Blockedf("This Workspace had %d resources, but the store has no record of it. Restore the store from a backup; or, if the state is in another backend or will be imported, set requireExistingState.", had)
+		return nil, run.Blockedf("This Workspace had %s, but the store has no record of it. Restore the store from a backup; or, if the state is in another backend or will be imported, set requireExistingState.", run.Resources(had))
 	}
 	if own != nil {
 		if err := p.release(ctx, own); err != nil {
