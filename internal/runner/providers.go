@@ -3,6 +3,7 @@ package runner
 import (
 	"context"
 	"maps"
+	"strings"
 
 	"github.com/provideriac/provider-iac/internal/blob"
 	"github.com/provideriac/provider-iac/internal/engine"
@@ -48,6 +49,12 @@ func (e *execution) provide(ctx context.Context) (dir string, lock []byte, err e
 	h := e.holds
 	req := e.pluginRequest(maps.Clone(h.providers), h.lock, h.earlierLock)
 	for _, address := range h.forState {
+		// OpenTofu reads Terraform's registry in a state as its own, unless the code names it.
+		if _, named := h.providers[address]; !named && e.tofu() {
+			if name, ok := strings.CutPrefix(address, "registry.terraform.io/"); ok {
+				address = "registry.opentofu.org/" + name
+			}
+		}
 		if _, ok := req.Providers[address]; !ok {
 			req.Providers[address] = ""
 			req.Leftover = append(req.Leftover, address)
