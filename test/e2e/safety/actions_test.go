@@ -169,11 +169,11 @@ func TestTheSchemaRefusesMalformedRequests(t *testing.T) {
 	action := func(fields string) string { return manifest("WorkspaceAction", "workspaceRef: {name: db}, "+fields) }
 	refused := func(manifest, want string) {
 		t.Helper()
-		if err := n.Apply(manifest); err == nil {
+		err := n.Apply(manifest)
+		if err == nil {
 			t.Fatalf("this was accepted:\n%s", manifest)
-		} else {
-			h.Contains(t, err.Error(), want)
 		}
+		h.Contains(t, err.Error(), want)
 	}
 	for fields, want := range map[string]string{
 		"type: Explode":                                 "Unsupported value",

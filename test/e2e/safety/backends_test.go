@@ -20,13 +20,19 @@ func TestLifeCycleAndForeignLocksInOtherBackends(t *testing.T) {
 			h.OnBothEngines(t, func(t *testing.T, engine v1beta1.EngineName) {
 				n, w := h.Shared(t).Tenant(t), newWorld(t)
 				b, workspace := open(t, n), n.Namespace+".db"
-				n.Workspace("db", w.inline(ledgerModule), n.SharedConfig(b.config(n)), h.Engine(engine))
+				config := n.SharedConfig(b.config(n))
+				n.Workspace("db", w.inline(ledgerModule), config, h.Engine(engine))
 				ws := n.Ready("db")
 				h.Contains(t, b.state(workspace), h.Output(ws, "id"))
 				h.Equal(t, "the state without the tenant's prefix", b.state("db"), "")
 				h.Equal(t, "resources", ws.Status.AtProvider.ResourceCount, 1)
 				h.Equal(t, "versions in the built-in store", len(ws.Status.AtProvider.StateVersions), 0)
 				h.Equal(t, "locked", b.locked(workspace), false)
+
+				// Another tenant's Workspace of the same name starts from nothing.
+				neighbour := n.Cluster.Tenant(t)
+				neighbour.Workspace("db", w.inline(ledgerModule), config, manual, h.Engine(engine))
+				counted(t, neighbour, "db", v1beta1.PlanSummary{Add: 1, Other: 1})
 
 				const id = "0f0e0d0c-0b0a-4908-8706-050403020100"
 				since := time.Now().UTC().Add(-3 * time.Hour).Format(time.RFC3339)

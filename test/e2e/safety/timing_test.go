@@ -104,10 +104,10 @@ resource "terraform_data" "thing" {
 	}
 
 	// A slow machine only lengthens the pause, and the times are in whole seconds.
-	failed, retry := finishedRun(t, n, "db", 2), finishedRun(t, n, "db", 3)
-	h.Equal(t, "the apply's result", failed.Status.Result, v1beta1.RunFailed)
+	apply, retry := finishedRun(t, n, "db", 2), finishedRun(t, n, "db", 3)
+	h.Equal(t, "the apply's result", apply.Status.Result, v1beta1.RunFailed)
 	h.Equal(t, "the next trigger", retry.Spec.Trigger, "Retry")
-	if gap := retry.Status.StartTime.Sub(failed.Status.CompletionTime.Time); gap < 4*time.Second {
+	if gap := retry.Status.StartTime.Sub(apply.Status.CompletionTime.Time); gap < 4*time.Second {
 		t.Errorf("the retry came after %s", gap)
 	}
 
