@@ -161,7 +161,7 @@ func (f *figures) audit(t *testing.T, book ledger, seen *witness, stuck []v1beta
 
 func (f *figures) print(took time.Duration) {
 	w := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
-	defer w.Flush() //nolint:errcheck // It is the terminal.
+	defer w.Flush()
 	fmt.Fprintf(w, "\nSeed %d, %s\n", *seed, took.Round(time.Second))
 	for _, row := range []struct {
 		what  string

@@ -139,7 +139,7 @@ func (s *site) made(quickMade, slowMade int) {
 }
 
 // applyEnds waits for an apply's Run with a result and a message that has every part.
-func (s *site) applyEnds(result v1beta1.RunResult, parts ...string) v1beta1.Run {
+func (s *site) applyEnds(result v1beta1.RunResult, parts ...string) {
 	s.t.Helper()
 	var found v1beta1.Run
 	h.Eventually(s.t, "an apply of "+s.name+" that is "+string(result), func() bool {
@@ -149,7 +149,6 @@ func (s *site) applyEnds(result v1beta1.RunResult, parts ...string) v1beta1.Run 
 		})
 	})
 	h.Contains(s.t, found.Status.Message, parts...)
-	return found
 }
 
 func (s *site) event(parts ...string) {
