@@ -19,7 +19,6 @@ type Variable struct {
 	// Literal is set for a primitive type or none: -var takes such a value verbatim.
 	Literal   bool
 	Sensitive bool
-	Ephemeral bool
 }
 
 // A Config is one module folder, with its override files merged.
@@ -27,8 +26,6 @@ type Config struct {
 	Variables map[string]Variable
 	// Backend is the effective backend type: "cloud" for a cloud block, and empty for none.
 	Backend string
-	// Encrypted is set by OpenTofu's encryption block.
-	Encrypted bool
 	// ProviderSources maps a local name to its source as written in required_providers, if it has one.
 	ProviderSources map[string]string
 	HasModuleCalls  bool

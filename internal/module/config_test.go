@@ -28,7 +28,7 @@ func TestLoad(t *testing.T) {
 				"b.tf.json": `{"variable": {"s": {"type": "string", "sensitive": false}, "m": {"type": "map(string)", "sensitive": true}}}`,
 			},
 			want: Config{Variables: map[string]Variable{
-				"none": {Literal: true}, "n": {Literal: true, Sensitive: true}, "any": {}, "l": {Ephemeral: true},
+				"none": {Literal: true}, "n": {Literal: true, Sensitive: true}, "any": {}, "l": {},
 				"s": {Literal: true}, "m": {Sensitive: true},
 			}},
 		},
@@ -49,7 +49,7 @@ func TestLoad(t *testing.T) {
 				"a_override.tf":    "terraform {\n backend \"http\" {}\n}\nvariable \"v\" { ephemeral = true }",
 				"override.tf.json": `{"terraform": {"cloud": {}}}`,
 			},
-			want: Config{Backend: "cloud", Variables: map[string]Variable{"v": {Sensitive: true, Ephemeral: true}}},
+			want: Config{Backend: "cloud", Variables: map[string]Variable{"v": {Sensitive: true}}},
 		},
 		"settings and calls": {
 			files: files{"main.tf": `
@@ -62,7 +62,7 @@ func TestLoad(t *testing.T) {
 				  }
 				}
 				module "m" { source = var.where }`},
-			want: Config{Backend: "local", Encrypted: true, HasModuleCalls: true, ProviderSources: map[string]string{"a": "Acme/a"}},
+			want: Config{Backend: "local", HasModuleCalls: true, ProviderSources: map[string]string{"a": "Acme/a"}},
 		},
 		"what is unknown or malformed is the engine's to judge": {
 			files: files{"main.tf": "x = 1\nfuture \"a\" {}\nvariable {}\nresource \"a\" {}\nimport {}", "a.tf.json": `{"variable": 3}`},

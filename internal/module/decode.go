@@ -56,9 +56,6 @@ func (d decoder) settings(body hcl.Body) {
 	if len(blocks(body, "cloud", 0)) > 0 {
 		d.config.Backend = "cloud"
 	}
-	if len(blocks(body, "encryption", 0)) > 0 {
-		d.config.Encrypted = true
-	}
 	for _, b := range blocks(body, "required_providers", 0) {
 		attributes, _ := b.Body.JustAttributes()
 		for name, a := range attributes {
@@ -99,9 +96,6 @@ func (d decoder) variable(b *hcl.Block) {
 	}
 	if expr := attribute(b.Body, "sensitive"); expr != nil {
 		v.Sensitive = !isFalse(expr)
-	}
-	if expr := attribute(b.Body, "ephemeral"); expr != nil {
-		v.Ephemeral = !isFalse(expr)
 	}
 	d.config.Variables[b.Labels[0]] = v
 }
