@@ -32,6 +32,10 @@ type Blob struct {
 	// Data is the content, in gzip so that common tools can rescue it.
 	Data []byte `json:"data,omitempty"`
 
+	// Rewrite has the store write Data even if it holds this content already, as
+	// that copy may be damaged.
+	Rewrite bool `json:"-"`
+
 	ID     string `json:"id,omitempty"`
 	Chunks int    `json:"chunks,omitempty"`
 }

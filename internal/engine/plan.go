@@ -130,7 +130,7 @@ func actionOf(actions tfjson.Actions) run.Action {
 // undoes reports whether a change would overwrite drift. An attribute that has
 // drifted and that the change leaves alone, or leaves to the provider, is not.
 func undoes(change, drift *tfjson.Change) bool {
-	if drift == nil {
+	if drift == nil || change.Actions.Delete() || change.Actions.Forget() {
 		return false
 	}
 	if drift.Actions.Delete() {
@@ -138,9 +138,6 @@ func undoes(change, drift *tfjson.Change) bool {
 	}
 	was, is := leaves(drift.Before), leaves(drift.After)
 	will, unknown := leaves(change.After), marks(change.AfterUnknown)
-	if change.Actions.Delete() {
-		return false
-	}
 	for _, path := range slices.Concat(slices.Collect(maps.Keys(was)), slices.Collect(maps.Keys(is))) {
 		if !reflect.DeepEqual(was[path], is[path]) && !reflect.DeepEqual(is[path], will[path]) && !unknown.covers(path) {
 			return true

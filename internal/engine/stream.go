@@ -58,6 +58,8 @@ type message struct {
 var (
 	stages = map[string]run.Stage{"apply_start": run.Started, "apply_complete": run.Finished, "apply_errored": run.Errored}
 
+	dataAddress = regexp.MustCompile(`^(module\.[^.\[]+(\[("(\\.|[^"\\])*"|\d+)\])?\.)*data\.`)
+
 	// An id can be a secret, as that of a random_string is.
 	idInText = regexp.MustCompile(`(?s) \[(id|name|tags\.Name)=.*\]$`)
 )
@@ -94,7 +96,12 @@ func (s *Stream) diagnose(m *message) {
 	raw := m.Diagnostic
 	d := Diagnostic{
 		Summary: raw.Summary, Detail: raw.Detail, Address: raw.Address, File: raw.Range.Filename, Line: raw.Range.Start.Line,
-		InData: strings.HasPrefix(raw.Snippet.Context, "data ") || strings.HasPrefix(raw.Address, "data.") || strings.Contains(raw.Address, ".data."),
+		InData: strings.HasPrefix(raw.Snippet.Context, "data ") || dataAddress.MatchString(raw.Address),
+	}
+	if d.Summary == "No value for required variable" {
+		// The engine's own advice is for its command line.
+		cause, _, _ := strings.Cut(d.Detail, " Use a -var")
+		d.Detail = cause + " Set it in vars, varmap or varFiles."
 	}
 	if raw.Severity != "error" {
 		s.Log("Warning: " + d.String())

@@ -153,10 +153,11 @@ func Adopt(r *store.Record, owner store.Owner) {
 // WorthKeeping reports whether a record outlives its Workspace. Another backend's
 // state that was only looked at needs none.
 func WorthKeeping(r *store.Record) bool {
-	return !Empty(r) && (r.Snapshot != nil || r.State.Current != 0)
+	return !Empty(r) && (r.Snapshot != nil || r.Epoch > 0 || r.State.Current != 0)
 }
 
-// Orphan leaves a record with no owner, and nothing to apply.
+// Orphan leaves a record with no owner, nothing to apply, and no credentials. A
+// Workspace that adopts it cannot destroy it before having applied it.
 func Orphan(r *store.Record) {
-	r.Owner, r.Plan = nil, nil
+	r.Owner, r.Plan, r.Snapshot = nil, nil, nil
 }

@@ -154,6 +154,10 @@ type Digests struct {
 func (in *Inputs) Digests() Digests {
 	desired := *in
 	desired.Destroy, desired.Config.MinimumApproval = Options{}, ""
+	if in.Source != nil {
+		desired.Source = new(*in.Source)
+		desired.Source.Username, desired.Source.Password, desired.Source.SSHKey = "", "", ""
+	}
 	desired.Env = withoutCredentials(in.Env)
 	desired.Config.Env = withoutCredentials(in.Config.Env)
 	desired.Config.Credentials = slices.DeleteFunc(slices.Clone(in.Config.Credentials), func(f File) bool { return !f.IsCode() })

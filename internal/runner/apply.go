@@ -53,18 +53,11 @@ func (e *execution) apply(ctx context.Context, before *state) error {
 }
 
 func (e *execution) applyPlan(ctx context.Context, file string, rec *recorder) error {
-	cmd := engine.Command{PlanFile: file, Options: e.in.Apply, Stream: e.stream()}
+	// The engine reads variables again: ephemeral ones, and any to compare with the plan's.
+	cmd := engine.Command{PlanFile: file, VarFiles: e.varFiles, Options: e.in.Apply, Stream: e.stream()}
 	cmd.Stream.Resource = rec.step
 	if e.req.Destroy {
 		cmd.Options = e.in.Destroy
-	}
-	// A plan holds every variable but those that it must not, or is read with.
-	again := e.holds.config.Encrypted
-	for _, v := range e.holds.config.Variables {
-		again = again || v.Ephemeral
-	}
-	if again {
-		cmd.VarFiles = e.varFiles
 	}
 	box := e.box
 	box.Grace = applyGrace

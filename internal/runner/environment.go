@@ -100,7 +100,7 @@ func (e *execution) variables(layer run.Variables) ([]byte, error) {
 	if layer.Path != "" {
 		var err error
 		if content, err = e.readFromModule(layer.Path); err != nil {
-			return nil, fmt.Errorf("%s: %w", layer.Origin, err)
+			return nil, run.Errorf(run.ClassOf(err), "A file of variables cannot be read: %s. Correct its path in varFiles or -var-file.", err)
 		}
 	}
 	content = module.Text(content)
@@ -118,7 +118,7 @@ func (e *execution) variables(layer run.Variables) ([]byte, error) {
 func (e *execution) readFromModule(name string) ([]byte, error) {
 	inside, err := source.Within(path.Join(e.holds.root, name))
 	if err != nil || path.IsAbs(name) {
-		return nil, fmt.Errorf("the path %s leaves the source", name)
+		return nil, run.Blockedf("the path %s leaves the source", name)
 	}
 	root, err := os.OpenRoot(e.dir.source())
 	if err != nil {

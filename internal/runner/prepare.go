@@ -190,7 +190,6 @@ func (e *execution) override() error {
 	if err != nil {
 		return err
 	}
-	e.origins[overrideFile] = "providers or backend"
 	return e.lay(overrideFile, content, 0o644)
 }
 

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync"
 
 	"github.com/provideriac/provider-iac/internal/blob"
@@ -110,6 +111,8 @@ func (r *Runner) Execute(ctx context.Context, req run.Request, emit func(run.Eve
 	defer s.Unlock()
 
 	e := &execution{Runner: r, req: req, in: &req.Inputs, emit: emit, dir: r.folder(req.Folder), holds: s.holds, origins: map[string]string{}}
+	e.origins[configurationFile] = strings.ToLower(e.in.Config.Kind) + "/" + e.in.Config.Name + "/configuration"
+	e.origins[overrideFile] = "providers or backend"
 	e.log = &log{clean: e.clean}
 	e.learnSecrets()
 

@@ -1,7 +1,6 @@
 package runner
 
 import (
-	"encoding/json"
 	"regexp"
 	"slices"
 	"strings"
@@ -73,18 +72,11 @@ func (e *execution) outputs(s *state) (*blob.Blob, error) {
 		o.Revealing = !o.Sensitive && (secrets.Finds(string(o.Value)) || secrets.Finds(o.Text()))
 		outputs[name] = o
 	}
-	// Unlike json.Marshal, this leaves <, > and & as the module wrote them.
-	var content strings.Builder
-	encoder := json.NewEncoder(&content)
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(outputs); err != nil {
-		return nil, err
-	}
-	return blob.Of([]byte(content.String())), nil
+	return blob.OfJSON(outputs)
 }
 
 // generated matches the path of a file of ours, and a position in it.
-var generated = regexp.MustCompile(`(?:[^\s"']*/run/)?((?:layer|settings)-\d+\.[a-z.]*[a-z]|` + regexp.QuoteMeta(overrideFile) + `)(:\d+)?`)
+var generated = regexp.MustCompile(`(?:[^\s"']*/run/)?((?:layer|settings)-\d+\.[a-z.]*[a-z]|` + regexp.QuoteMeta(overrideFile) + "|" + regexp.QuoteMeta(configurationFile) + `)(:\d+)?`)
 
 // clean makes text fit to leave the run: it hides secrets, and calls generated
 // files by the names that the user knows.

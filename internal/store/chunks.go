@@ -59,9 +59,9 @@ func (s *Store) spill(ctx context.Context, r *Record, before, written chunked) e
 		if len(b.Data) <= inlineLimit {
 			continue
 		}
-		stored := before.like(b)
-		if stored == nil {
-			stored = written.like(b)
+		stored := written.like(b)
+		if stored == nil && !b.Rewrite {
+			stored = before.like(b)
 		}
 		if stored == nil {
 			var err error

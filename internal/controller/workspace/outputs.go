@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -49,10 +48,7 @@ func statusOutputs(outputs run.Outputs) (map[string]extv1.JSON, string) {
 			large = append(large, name)
 		default:
 			size += len(name) + len(o.Value)
-			// The API server escapes HTML, and the status is compared with its copy.
-			var escaped bytes.Buffer
-			json.HTMLEscape(&escaped, o.Value)
-			shown[name] = extv1.JSON{Raw: escaped.Bytes()}
+			shown[name] = extv1.JSON{Raw: o.Value}
 		}
 	}
 	if large != nil {

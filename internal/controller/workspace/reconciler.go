@@ -2,10 +2,12 @@ package workspace
 
 import (
 	"context"
-	"errors"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
+	"github.com/crossplane/crossplane-runtime/v2/pkg/reconciler/managed"
 	kerrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
@@ -99,6 +101,9 @@ func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 
 func (p *pass) reconcile(ctx context.Context) (reconcile.Result, error) {
 	orphaning := meta.WasDeleted(p.ws) && !policies(p.ws).ShouldDelete()
+	if others := otherFinalizers(p.ws); len(others) > 0 && !paused(p.ws) && !orphaning {
+		return reconcile.Result{}, p.awaitFinalizers(ctx, others)
+	}
 	if !paused(p.ws) && !orphaning {
 		return p.managed.Reconcile(ctx, reconcile.Request{NamespacedName: p.id})
 	}
@@ -106,13 +111,43 @@ func (p *pass) reconcile(ctx context.Context) (reconcile.Result, error) {
 	if err := p.decide(ctx); err != nil {
 		return reconcile.Result{}, err
 	}
-	err := p.writeStatus(ctx, p.ws)
 	if !paused(p.ws) && !p.next(lifecycle.Release) {
 		// The runtime would drop the finalizer under a run that still has to commit.
-		return reconcile.Result{}, errors.Join(err, runtimeClient{Client: p.Live}.Status().Update(ctx, p.ws))
+		return reconcile.Result{}, p.saveStatus(ctx)
 	}
-	// Neither a pause nor leaving the resources needs readable outputs.
+	_ = p.writeStatus(ctx, p.ws) // Neither a pause nor an orphan needs readable outputs.
 	return p.managed.Reconcile(ctx, reconcile.Request{NamespacedName: p.id})
+}
+
+// otherFinalizers returns those that a deleted Workspace's destroy has to wait for.
+func otherFinalizers(ws *v1beta1.Workspace) []string {
+	if !meta.WasDeleted(ws) || !hasFinalizer(ws) {
+		return nil
+	}
+	return slices.DeleteFunc(meta.NonGCFinalizers(ws.DeepCopy()), func(f string) bool { return f == managed.FinalizerName })
+}
+
+// awaitFinalizers says what the runtime would wait for in silence.
+func (p *pass) awaitFinalizers(ctx context.Context, others []string) error {
+	p.touch(inputs.Reference{Kind: v1beta1.WorkspaceKind, Namespace: p.id.Namespace, Name: p.id.Name})
+	if err := p.decide(ctx); err != nil {
+		return err
+	}
+	if p.facts.Record.Lease == nil {
+		// The recheck covers a finalizer that went before the watch was in place.
+		p.decision = &lifecycle.Decision{
+			Phase:   v1beta1.PhasePending,
+			Message: "The destroy waits for these finalizers to be removed: " + strings.Join(others, ", ") + ".",
+			Recheck: time.Now().Add(time.Minute),
+		}
+	}
+	return p.saveStatus(ctx)
+}
+
+// saveStatus writes the status on a pass that the runtime does not see.
+func (p *pass) saveStatus(ctx context.Context) error {
+	_ = p.writeStatus(ctx, p.ws) // Its error is about outputs, which no longer matter.
+	return runtimeClient{Client: p.Live}.Status().Update(ctx, p.ws)
 }
 
 func (r *Reconciler) forget(id queue.ID) {

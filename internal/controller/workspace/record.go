@@ -108,6 +108,7 @@ func (p *pass) release(ctx context.Context, r *store.Record) error {
 	var err error
 	if lifecycle.WorthKeeping(r) {
 		_, err = p.changeIfSame(ctx, r, lifecycle.Orphan)
+		p.Events.Event(p.ws, event.Normal("KeptState", "The resources are left as they are. Their state is kept under the external name "+r.Key.Name))
 		p.log.Info("Keeping the state of a Workspace that left its resources", "namespace", r.Key.Tenant, "externalName", r.Key.Name)
 	} else {
 		err = p.Store.Delete(ctx, r)
