@@ -1,0 +1,81 @@
+package blob
+
+import (
+	"bytes"
+	"compress/gzip"
+	"context"
+	"errors"
+	"io"
+	"slices"
+	"testing"
+)
+
+type loaderFunc func() (*Blob, error)
+
+func (f loaderFunc) Load(context.Context, *Blob) (*Blob, error) { return f() }
+
+func FuzzContentComesBack(f *testing.F) {
+	f.Add([]byte{})
+	f.Add(bytes.Repeat([]byte("state\x00"), 1000))
+	f.Fuzz(func(t *testing.T, content []byte) {
+		b := Of(content)
+		if got, err := Read(t.Context(), nil, b); err != nil || !bytes.Equal(got, content) || b.Digest != Sum(content) || b.Size != len(b.Data) {
+			t.Errorf("got %q and %v from %+v", got, err, b)
+		}
+	})
+}
+
+func TestCommonToolsCanReadTheData(t *testing.T) {
+	zr, err := gzip.NewReader(bytes.NewReader(Of([]byte("state")).Data))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got, err := io.ReadAll(zr); err != nil || string(got) != "state" {
+		t.Errorf("got %q and %v", got, err)
+	}
+}
+
+func TestDamageIsFoundWhateverTheReaderDoes(t *testing.T) {
+	whole := Of([]byte("a state of some length"))
+	flipped := slices.Clone(whole.Data)
+	flipped[len(flipped)/2] ^= 1
+	damaged := [][]byte{flipped, Of([]byte("another state")).Data, slices.Concat(whole.Data, whole.Data)}
+	for n := range whole.Data {
+		damaged = append(damaged, whole.Data[:n])
+	}
+	for _, data := range damaged {
+		for _, readErr := range []error{nil, io.ErrUnexpectedEOF} {
+			err := Stream(t.Context(), nil, &Blob{Digest: whole.Digest, Data: data}, func(io.Reader) error { return readErr })
+			if !errors.Is(err, ErrDamaged) {
+				t.Errorf("%x gave %v", data, err)
+			}
+		}
+	}
+}
+
+func TestStoredContentIsLoaded(t *testing.T) {
+	b, err := OfJSON([]int{1, 2})
+	if err != nil {
+		t.Fatal(err)
+	}
+	stored := &Blob{Digest: b.Digest, ID: "id", Chunks: 1}
+	if got, err := ReadJSON[[]int](t.Context(), loaderFunc(func() (*Blob, error) { return b, nil }), stored); err != nil || !slices.Equal(got, []int{1, 2}) {
+		t.Errorf("got %v and %v", got, err)
+	}
+	away := errors.New("away")
+	if _, err := ReadJSON[[]int](t.Context(), loaderFunc(func() (*Blob, error) { return nil, away }), stored); !errors.Is(err, away) {
+		t.Errorf("a failed load gave %v", err)
+	}
+	if !Same(b, stored) || Same(b, Of(nil)) {
+		t.Error("Same does not go by the content")
+	}
+}
+
+func TestNoBlobIsNoContent(t *testing.T) {
+	if got, err := ReadJSON[[]int](t.Context(), nil, nil); got != nil || err != nil {
+		t.Errorf("got %v and %v", got, err)
+	}
+	if !Same(nil, nil) || Same(nil, Of(nil)) {
+		t.Error("Same does not tell absent from empty")
+	}
+}
