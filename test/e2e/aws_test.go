@@ -83,6 +83,7 @@ provider "aws" {
 	n.Workspace("db", config, h.Inline(parameterModule), h.Var("text", "hello"), h.With(func(p *params) {
 		p.Providers = []v1beta1.Provider{{Name: "aws", Source: "hashicorp/aws", Version: ">= 6.0"}}
 	}))
+	awaitApply(n, "db", 1)
 	h.Equal(t, "the ARN", h.Output(applied(t, n, "db"), "arn"), "arn:aws:ssm:eu-west-1:123456789012:parameter/app/greeting")
 	h.Equal(t, "the parameter", parameter(), "hello")
 
@@ -93,10 +94,16 @@ provider "aws" {
 	h.Equal(t, "the repaired parameter", parameter(), "hello")
 
 	n.Edit("db", h.Var("text", "goodbye"))
+	awaitApply(n, "db", 3)
 	applied(t, n, "db")
 	h.Equal(t, "the updated parameter", parameter(), "goodbye")
 
-	destroy(n, "db")
+	n.Delete("db")
+	h.Eventually(t, "the destroy to start", func() bool {
+		ws := &v1beta1.Workspace{}
+		return !n.Read("db", ws) || ws.Status.AtProvider.Phase == v1beta1.PhaseDestroying
+	})
+	n.Gone("db")
 	h.Equal(t, "the destroyed parameter", parameter(), "")
 }
 

@@ -110,6 +110,15 @@ func staysApplied(t *testing.T, n *h.Tenant, name string) {
 	h.Equal(t, "applies of "+name+" after a plan that should be empty", n.Record(name).Epoch, before)
 }
 
+// awaitApply waits until a Workspace's nth apply has started. It gives a plan and an
+// apply that are both slow a wait each.
+func awaitApply(n *h.Tenant, name string, nth int) {
+	n.Until(name, fmt.Sprint("apply number ", nth), func(ws *v1beta1.Workspace) bool {
+		at := ws.Status.AtProvider
+		return at.Phase == v1beta1.PhaseFailed || at.LastRun != "" && n.Record(name).Epoch >= nth
+	})
+}
+
 // destroy deletes a Workspace, and waits until it is gone.
 func destroy(n *h.Tenant, name string) {
 	n.Delete(name)

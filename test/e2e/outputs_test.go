@@ -16,7 +16,7 @@ import (
 const outputsModule = `
 output "text" { value = "42" }
 output "number" { value = 42 }
-output "object" { value = { on = true, zones = ["a", "<b>"] } }
+output "object" { value = { on = true, zones = ["a", "é"] } }
 output "password" {
   value     = "hunter2-hunter2"
   sensitive = true
@@ -38,9 +38,9 @@ func TestOutputsInStatusAndSecret(t *testing.T) {
 	for name, value := range at.Outputs {
 		typed[name] = string(value.Raw)
 	}
-	h.Equal(t, "the status", typed, texts{"text": `"42"`, "number": `42`, "object": `{"on":true,"zones":["a","\u003cb\u003e"]}`})
+	h.Equal(t, "the status", typed, texts{"text": `"42"`, "number": `42`, "object": `{"on":true,"zones":["a","é"]}`})
 	h.Contains(t, at.Message, "64 KiB", "large")
-	all := texts{"text": "42", "number": "42", "object": `{"on":true,"zones":["a","<b>"]}`, "password": "hunter2-hunter2", "large": strings.Repeat(" ", 65537)}
+	all := texts{"text": "42", "number": "42", "object": `{"on":true,"zones":["a","é"]}`, "password": "hunter2-hunter2", "large": strings.Repeat(" ", 65537)}
 	h.Equal(t, "the Secret", n.Secret("out"), all)
 
 	h.Must(t, n.Cluster.Client.Delete(t.Context(), &corev1.Secret{ObjectMeta: n.Meta("out")}))

@@ -4,10 +4,10 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"slices"
 	"strings"
 	"testing"
 
+	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
 	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -127,9 +127,7 @@ func TestPhasesConditionsEventsAndColumns(t *testing.T) {
 const explicitManifest = `
 apiVersion: iac.m.crossplane.io/v1beta1
 kind: Workspace
-metadata:
-  name: db
-  finalizers: [example.com/keep]
+metadata: {name: db}
 spec:
   managementPolicies: ["*"]
   providerConfigRef: {kind: ClusterProviderConfig, name: default}
@@ -147,6 +145,7 @@ spec:
     env: [{name: EMPTY, value: ""}]
     planArgs: []
     timeout: 90m
+    approvalPolicy: NonDestructive
     requireExistingState: false
     enableTofuCLILogging: false
 `
@@ -178,6 +177,29 @@ func TestSpecIsNeverWritten(t *testing.T) {
 	unchanged("when Ready")
 
 	n.Delete("db")
-	h.Eventually(t, "the provider to let go", func() bool { return slices.Equal(n.Get("db").Finalizers, want.GetFinalizers()) })
-	unchanged("when destroyed")
+	plan := n.Phase("db", v1beta1.PhaseAwaitingApproval).Status.AtProvider.Plan
+	unchanged("when deleted")
+	n.Approve(plan.ID)
+	n.Gone("db")
+}
+
+// Crossplane destroys nothing while another controller's finalizer is there.
+func TestDeletionWaitsForOtherFinalizersAndSaysSo(t *testing.T) {
+	t.Parallel()
+	const theirs = "example.com/keep"
+	n := h.Shared(t).Tenant(t)
+	path, module := managedFile(t)
+	n.Workspace("db", module, func(ws *v1beta1.Workspace) { meta.AddFinalizer(ws, theirs) })
+	applied(t, n, "db")
+
+	n.Delete("db")
+	ws := n.Until("db", "a message that names the finalizer", func(ws *v1beta1.Workspace) bool {
+		return strings.Contains(ws.Status.AtProvider.Message, theirs)
+	})
+	h.Equal(t, "Ready", h.Is(ws, xpv2.TypeReady), false)
+	h.Equal(t, "the file", content(path), "hello")
+
+	n.Edit("db", func(ws *v1beta1.Workspace) { meta.RemoveFinalizer(ws, theirs) })
+	n.Gone("db")
+	h.Equal(t, "the file", content(path), "")
 }

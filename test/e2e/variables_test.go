@@ -142,7 +142,7 @@ func TestChangedReferencesReplanAtOnce(t *testing.T) {
 	}
 }
 
-func TestEphemeralVariableReachesApplyAndDestroyButNotTheState(t *testing.T) {
+func TestEphemeralVariableReachesTheApplyButNotTheState(t *testing.T) {
 	t.Parallel()
 	h.OnBothEngines(t, func(t *testing.T, engine v1beta1.EngineName) {
 		n, seen := h.Shared(t).Tenant(t), filepath.Join(t.TempDir(), "seen")
