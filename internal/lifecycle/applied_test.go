@@ -91,17 +91,18 @@ func TestALostCreateHoldsEveryPlanUntilItIsApproved(t *testing.T) {
 	expect(t, m.status(), verdict{Phase: "AwaitingApproval", Says: "not in the state: thing.n[0]."})
 	expect(t, m.status(), verdict{Phase: "AwaitingApproval", Says: "without reaching the state: thing.n[1]."})
 
-	m.deleting, m.rules.MayDelete = true, false
+	m.deleting = true
+	m.rest()
+	expect(t, m.status(), verdict{Phase: "AwaitingApproval", Says: "not in the state: thing.n[0]."})
+
+	m.rules.MayDelete = false
 	m.rest()
 	m.create()
-	m.deleting, m.rules.MayDelete = true, true
 	m.rest()
-	expect(t, m.status(), verdict{Phase: "AwaitingApproval", Says: "thing.n[0]"})
-
+	expect(t, m.status(), verdict{Phase: "AwaitingApproval", Says: "not in the state: thing.n[0]."})
 	m.approve()
-	if m.rest(); !m.gone {
-		t.Errorf("the Workspace stays: %+v", m.status())
-	}
+	m.rest()
+	expect(t, m.status(), verdict{Phase: "Ready", Ready: true})
 }
 
 func TestAnInterruptionIsForgottenOnceNothingIsLeftToDo(t *testing.T) {
@@ -129,6 +130,20 @@ func TestAnOrphanIsAdoptedWithNoChange(t *testing.T) {
 	expect(t, m.status(), verdict{Phase: "Ready", Ready: true})
 	if len(m.made) != m.variables.Count {
 		t.Errorf("objects were made again: %v", m.cloud)
+	}
+}
+
+func TestAnAdopterThatNeverAppliedDestroysNothing(t *testing.T) {
+	m := atRest(t)
+	m.deleting, m.rules.MayDelete = true, false
+	m.rest()
+	m.create()
+	m.variables.Size++
+	m.rules.Approval, m.rules.MayDelete = v1beta1.ApprovalManual, true
+	m.rest()
+	m.deleting = true
+	if m.rest(); !m.gone || len(m.cloud.refresh(m.state())) != m.variables.Count {
+		t.Errorf("the cloud holds %v, and the record is %s", m.cloud, m.stored())
 	}
 }
 

@@ -30,6 +30,10 @@ type oracle struct {
 	// succeeded means that the state has had an apply that succeeded.
 	succeeded bool
 
+	// owns means that this Workspace has started an apply. Until then, deleting it
+	// leaves an adopted state orphaned again.
+	owns bool
+
 	made map[string]*provenance
 }
 
@@ -156,19 +160,19 @@ func (m *model) checkApply(id string, p planFile) {
 
 func (m *model) checkRelease() {
 	switch strays := m.strays(); {
-	case m.rules.MayDelete:
+	case m.rules.MayDelete && m.owns:
 		for id := range m.cloud {
 			if !m.made[id].excused {
 				m.t.Fatalf("the finalizer goes while %s remains", m.made[id].address)
 			}
 		}
 	case len(strays) > 0 && (m.record == nil || m.record.Journal == nil):
-		m.t.Fatalf("orphaning has lost track of %v", strays)
+		m.t.Fatalf("the finalizer goes, and no record keeps track of %v", strays)
 	}
 }
 
 func (m *model) noteCreated(afresh bool) {
-	m.applied, m.reached = nil, nil
+	m.applied, m.reached, m.owns = nil, nil, false
 	m.succeeded = m.succeeded && !afresh
 }
 
@@ -183,10 +187,9 @@ func (m *model) notePlanned(p planFile, replacing bool) {
 }
 
 func (m *model) noteStarting(id string, p planFile) {
-	m.spent[id] = true
+	m.spent[id], m.owns = true, true
 	for _, stray := range m.strays() {
 		made := m.made[stray]
-		// An Approval that was there before the status could ask for it is no less one.
 		if made.excused = slices.Contains(p.Lost, made.address); !made.excused {
 			m.t.Fatalf("plan %s does not say that %s is lost", id, made.address)
 		}

@@ -176,6 +176,9 @@ func (m *model) plan() {
 	} else if j.req.Code.Identity == code.Identity {
 		j.result.Code = j.req.Code
 	}
+	for _, op := range p.Operations {
+		j.result.Report.Changes = append(j.result.Report.Changes, run.Change{Address: op.Address, Action: op.Action})
+	}
 	m.notePlanned(p, len(j.req.Plan.Replace) > 0)
 	m.endRun(nil)
 }

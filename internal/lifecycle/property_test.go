@@ -67,9 +67,9 @@ func (m *model) approve() {
 	}
 }
 
-// mostly is true three times in four, so that histories do not stall.
+// mostly is true far more often than not, so that histories do not stall.
 func mostly(t *rapid.T, label string) bool {
-	return rapid.Bool().Draw(t, label) || rapid.Bool().Draw(t, label)
+	return rapid.SampledFrom([]bool{true, true, false, true}).Draw(t, label)
 }
 
 func (m *model) setPolicies(t *rapid.T) {
