@@ -57,6 +57,7 @@ func TestNoMoreRunsThanSlots(t *testing.T) {
 
 func TestATaskIsDecidedAgainWhenItsTurnComes(t *testing.T) {
 	type order = *lifecycle.Order
+	//nolint:unparam // The rows share a type.
 	for name, confirm := range map[string]func(*bench, order) (order, error){
 		"there is nothing left to do": func(*bench, order) (order, error) { return nil, nil }, //nolint:nilnil // As Confirm says it.
 		"it cannot be decided":        func(*bench, order) (order, error) { return nil, errors.New("away") },
