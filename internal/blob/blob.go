@@ -32,9 +32,9 @@ type Blob struct {
 	// Data is the content, in gzip so that common tools can rescue it.
 	Data []byte `json:"data,omitempty"`
 
-	// Rewrite has the store write Data even if it holds this content already, as
-	// that copy may be damaged.
-	Rewrite bool `json:"-"`
+	// Rewrite, if set, has the store write Data even if it holds this content
+	// already, as that copy may be damaged. It tells the new copy from all others.
+	Rewrite string `json:"-"`
 
 	ID     string `json:"id,omitempty"`
 	Chunks int    `json:"chunks,omitempty"`

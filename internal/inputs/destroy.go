@@ -65,7 +65,8 @@ func (r *Resolver) refreshFiles(ctx context.Context, c *run.Config, tenant strin
 }
 
 // refreshEnv leaves plain variables as they were. Under another AWS_REGION a
-// destroy would find nothing, and succeed.
+// destroy would find nothing, and succeed. A config's TF_VAR_* from a Secret does
+// rotate, since that is how its provider blocks are given tokens.
 func (r *Resolver) refreshEnv(ctx context.Context, c *run.Config, tenant string, spec *v1beta1.ProviderConfigSpec) error {
 	for _, v := range spec.Env {
 		value, err := r.configEnv(ctx, c, tenant, v)

@@ -82,7 +82,7 @@ func Found(r *store.Record, found run.Found) {
 // Stored records a state that the run with a lease has produced.
 func Stored(r *store.Record, lease string, state run.State, now time.Time) {
 	r.State.Summary = state.Summary
-	if state.Content != nil && (state.Content.Rewrite || !blob.Same(state.Content, r.Content(r.State.Current))) {
+	if state.Content != nil && (state.Content.Rewrite != "" || !blob.Same(state.Content, r.Content(r.State.Current))) {
 		r.State.Current = keep(r, store.Version{Summary: state.Summary, Content: state.Content, Time: now, Lease: lease})
 		prune(r)
 	}

@@ -121,7 +121,9 @@ func (w *work) replace(ctx context.Context, content []byte) (string, error) {
 		s.Summary = v.Summary // Which an encrypted state does not tell.
 	}
 	w.incoming = &run.State{Summary: s.Summary, Content: blob.Of(content)}
-	w.incoming.Content.Rewrite = w.order.Action.Spec.Type == v1beta1.ActionImportState
+	if w.order.Action.Spec.Type == v1beta1.ActionImportState {
+		w.incoming.Content.Rewrite = w.lease.ID
+	}
 	w.found = &run.Found{Location: r.State.Location}
 	if lifecycle.NeedsEngine(r, w.order.Action) {
 		req := w.order.RunRequest()

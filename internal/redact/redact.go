@@ -44,12 +44,18 @@ func (s *Scrubber) Add(secrets ...string) {
 // settingValue finds the value of a line in an INI, YAML, JSON or HCL file.
 var settingValue = regexp.MustCompile(`(?m)^[^=:\n]*[=:][ \t]*["']?(.*?)["']?[ \t,\r]*$`)
 
+// quotedValue finds one among other things on its line.
+var quotedValue = regexp.MustCompile(`[=:][ \t]*(?:"((?:\\.|[^"\\\n])*)"|'([^'\n]*)')`)
+
 // AddFile teaches the scrubber a file of credentials, and the values in it.
 func (s *Scrubber) AddFile(content []byte) {
 	s.Add(string(content))
 	s.AddJSON(content)
 	for _, m := range settingValue.FindAllSubmatch(content, -1) {
 		s.Add(string(m[1]))
+	}
+	for _, m := range quotedValue.FindAllSubmatch(content, -1) {
+		s.Add(string(m[1]), string(m[2]))
 	}
 	for field := range strings.FieldsSeq(string(content)) {
 		if u, err := url.Parse(field); err == nil && u.User != nil {

@@ -30,8 +30,10 @@ func launch(program string, args []string) int {
 	signals := make(chan os.Signal, 2)
 	signal.Notify(signals, syscall.SIGINT, syscall.SIGHUP)
 	// A supervisor may send SIGTERM to every process. Only the provider decides
-	// when a command stops. Notify, unlike Ignore, is not inherited.
-	signal.Notify(make(chan os.Signal, 1), syscall.SIGTERM)
+	// when a command stops. And once the provider is gone, writing to its pipes must
+	// not end the launcher before the descendants. Notify, unlike Ignore, is not
+	// inherited.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGTERM, syscall.SIGPIPE)
 
 	grace, err := time.ParseDuration(os.Getenv(envGrace))
 	if err != nil {

@@ -60,7 +60,7 @@ func (s *Store) spill(ctx context.Context, r *Record, before, written chunked) e
 			continue
 		}
 		stored := written.like(b)
-		if stored == nil && !b.Rewrite {
+		if stored == nil && b.Rewrite == "" {
 			stored = before.like(b)
 		}
 		if stored == nil {
@@ -78,7 +78,7 @@ func (s *Store) spill(ctx context.Context, r *Record, before, written chunked) e
 func (s *Store) put(ctx context.Context, k Key, b *blob.Blob) (*blob.Blob, error) {
 	id := blob.Sum(b.Data)
 	if !b.Shared {
-		id = run.Digest([]string{id, k.ID(), s.writer})
+		id = run.Digest([]string{id, k.ID(), s.writer, b.Rewrite})
 	}
 	stored := &blob.Blob{Digest: b.Digest, Size: b.Size, Shared: b.Shared, ID: id[:32]}
 	for data := range slices.Chunk(b.Data, chunkSize) {
