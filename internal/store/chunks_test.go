@@ -108,3 +108,20 @@ func TestDamagedOrMissingContentIsAnError(t *testing.T) {
 	_, err = blob.Read(t.Context(), b, stored)
 	wantError(t, err, ErrUnreadable)
 }
+
+func TestRewritingContentMendsItsChunks(t *testing.T) {
+	for name, spoil := range map[string]func(b *bench, chunk string){
+		"missing": func(b *bench, chunk string) { must(b.t, api.Delete(b.t.Context(), b.secret(chunk, kindChunk, nil))) },
+		"damaged": func(b *bench, chunk string) { b.overwrite(chunk, kindChunk, []byte("damaged")) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			b := newBench(t, db)
+			content := noise(1, 2*inlineLimit)
+			spoil(b, chunkName(b.setFiles(db, blob.Of(content)).Files.ID, 0))
+			again := blob.Of(content)
+			again.Rewrite = "nonce"
+			b.setFiles(db, again)
+			b.wantFiles(db, content)
+		})
+	}
+}
