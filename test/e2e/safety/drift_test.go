@@ -11,7 +11,7 @@ import (
 )
 
 // drifted has the provider find drift in an address, and returns the held plan's id.
-func drifted(t *testing.T, n *h.Tenant, name, address string) string {
+func drifted(t *testing.T, n *h.Tenant, name, address string) string { //nolint:unparam // Every helper names its Workspace.
 	t.Helper()
 	ws := n.Replan(name)
 	h.Equal(t, "phase", ws.Status.AtProvider.Phase, v1beta1.PhaseDrifted)

@@ -10,7 +10,7 @@ import (
 )
 
 // counted waits for a held plan, checks its counts, and returns its id.
-func counted(t *testing.T, n *h.Tenant, name string, want v1beta1.PlanSummary) string {
+func counted(t *testing.T, n *h.Tenant, name string, want v1beta1.PlanSummary) string { //nolint:unparam // Every helper names its Workspace.
 	t.Helper()
 	ws := n.Phase(name, v1beta1.PhaseAwaitingApproval)
 	at := ws.Status.AtProvider

@@ -70,13 +70,13 @@ func pendingOther(n *h.Tenant, name, old string) string {
 }
 
 // approve lets the pending plan be applied, and waits until it has been.
-func approve(n *h.Tenant, name string, parts ...string) *v1beta1.Workspace {
-	n.Approve(pending(n, name, parts...))
-	return n.Ready(name)
+func approve(n *h.Tenant, name string) { //nolint:unparam // Every helper names its Workspace.
+	n.Approve(pending(n, name))
+	n.Ready(name)
 }
 
 // stillPending has the provider look again, and checks that it holds the same plan.
-func stillPending(t *testing.T, n *h.Tenant, name, id string) {
+func stillPending(t *testing.T, n *h.Tenant, name, id string) { //nolint:unparam // Every helper names its Workspace.
 	t.Helper()
 	at := n.Replan(name).Status.AtProvider
 	if at.Plan.ID != id || at.Phase != v1beta1.PhaseAwaitingApproval && at.Phase != v1beta1.PhaseDrifted {

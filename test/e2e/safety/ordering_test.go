@@ -21,7 +21,7 @@ func dependsOn(names ...string) h.Edit {
 }
 
 // outputVar sets a variable from another Workspace's output of its name.
-func outputVar(key, workspace string) h.Edit {
+func outputVar(key, workspace string) h.Edit { //nolint:unparam // Every helper names its Workspace.
 	return h.With(func(p *v1beta1.WorkspaceParameters) {
 		p.Vars = append(p.Vars, v1beta1.Var{Key: key, OutputRef: &v1beta1.KeyReference{Name: workspace, Key: key}})
 	})
