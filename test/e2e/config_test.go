@@ -40,6 +40,7 @@ output "who" { value = var.who }`, filepath.Join(dir, name)))
 	h.Equal(t, "the identity is passed on", strings.Contains(content(filepath.Join(dir, "trusted")), "POD_IDENTITY=the-pod-s-own"), true)
 
 	t.Run("as credentials", func(t *testing.T) {
+		t.Parallel()
 		n := c.Tenant(t)
 		n.Workspace("db", h.WriteSecret("out"), h.Inline(`
 output "files" {

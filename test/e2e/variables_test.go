@@ -25,11 +25,11 @@ func TestVariablePrecedence(t *testing.T) {
 		return values
 	}
 	asHCL := func(layer string) string {
-		text := byteOrder
+		var text strings.Builder
 		for name, value := range from(layer) {
-			text += fmt.Sprintf("%s = %q\r\n", name, value)
+			fmt.Fprintf(&text, "%s = %q\r\n", name, value)
 		}
-		return text
+		return byteOrder + text.String()
 	}
 	asJSON := func(layer string) string {
 		text, err := json.Marshal(from(layer))
