@@ -22,6 +22,7 @@ rest=(
 	flask=3.1.3
 	flask-cors=6.0.2
 	golangci-lint=2.12.2
+	jq=1.8.2
 	moto=5.1.22
 	terraform=1.15.5
 	terraform-provider-aws=6.46.0
