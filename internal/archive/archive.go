@@ -1,5 +1,5 @@
 // Package archive packs folders into blobs and back. Equal folders give equal
-// blobs, whenever and by whomever they were written.
+// blobs, by whomever they were written and, unless dated, whenever.
 package archive
 
 import (
@@ -19,6 +19,9 @@ import (
 type Entry struct {
 	Path string
 	Info fs.FileInfo
+
+	// Dated files keep their time of modification, on which modules trigger.
+	Dated bool
 }
 
 // List returns the entries under dir in a fixed order, without those that skip
@@ -82,6 +85,9 @@ func pack(tw *tar.Writer, root *os.Root, e Entry) error {
 	}
 	defer f.Close()
 	h.Typeflag, h.Size = tar.TypeReg, e.Info.Size()
+	if e.Dated {
+		h.Format, h.ModTime = tar.FormatPAX, e.Info.ModTime()
+	}
 	if err := tw.WriteHeader(h); err != nil {
 		return err
 	}
@@ -131,7 +137,10 @@ func unpack(root *os.Root, h *tar.Header, content io.Reader) error {
 		}
 		return root.Symlink(h.Linkname, h.Name)
 	}
-	return WriteFile(root, h.Name, content, mode)
+	if err := WriteFile(root, h.Name, content, mode); err != nil || h.ModTime.Unix() <= 0 {
+		return err
+	}
+	return root.Chtimes(h.Name, h.ModTime, h.ModTime)
 }
 
 // WriteFile replaces a file under root, with exactly the given mode. It writes

@@ -100,7 +100,7 @@ func (c *CLI) call(ctx context.Context, box sandbox.Box, stream *Stream, command
 	}
 	failure := &Error{Killed: strings.Contains(stderr.String(), sandbox.KilledNotice)}
 	if stream != nil {
-		failure.Diagnostics = stream.errors
+		failure.Diagnostics, failure.Streamed = stream.errors, len(stream.errors) > 0
 	}
 	if len(failure.Diagnostics) == 0 {
 		failure.Diagnostics = ParseText(colour.ReplaceAllString(stderr.String(), ""))
@@ -125,8 +125,9 @@ func (c *CLI) InstallProviders(ctx context.Context, box sandbox.Box) error {
 }
 
 // Init sets up the backend, and takes providers from pluginDir alone.
-func (c *CLI) Init(ctx context.Context, box sandbox.Box, pluginDir string, backendFiles []string) error {
-	opts := []tfexec.InitOption{tfexec.Get(false), tfexec.Reconfigure(true), tfexec.PluginDir(pluginDir)}
+func (c *CLI) Init(ctx context.Context, box sandbox.Box, pluginDir, backendType string, backendFiles []string) error {
+	// The engines refuse -reconfigure beside a cloud block.
+	opts := []tfexec.InitOption{tfexec.Get(false), tfexec.Reconfigure(backendType != "cloud"), tfexec.PluginDir(pluginDir)}
 	for _, f := range backendFiles {
 		opts = append(opts, tfexec.BackendConfig(f))
 	}

@@ -69,7 +69,7 @@ func (b *bench) write(name, content string) {
 	must(b.t, os.WriteFile(path, []byte(content), 0o600))
 }
 
-func (b *bench) init() error { return b.Init(b.t.Context(), b.box, tools.Mirror(b.t), nil) }
+func (b *bench) init() error { return b.Init(b.t.Context(), b.box, tools.Mirror(b.t), "", nil) }
 
 func (b *bench) command() Command {
 	return Command{PlanFile: filepath.Join(b.dir, "plan"), Stream: &Stream{

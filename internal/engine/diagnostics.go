@@ -52,6 +52,9 @@ type Error struct {
 
 	// Killed means that the engine had no chance to save its state.
 	Killed bool
+
+	// Streamed means that the diagnostics have been through a Stream's log.
+	Streamed bool
 }
 
 func (e *Error) Error() string {

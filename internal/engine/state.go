@@ -30,18 +30,19 @@ type State struct {
 }
 
 type resource struct {
-	Module    string `json:"module"`
-	Mode      string `json:"mode"`
-	Type      string `json:"type"`
-	Name      string `json:"name"`
-	Provider  string `json:"provider"`
-	Instances []struct {
-		Key        json.RawMessage `json:"index_key"`
-		Provider   string          `json:"provider"`
-		Attributes struct {
-			ID json.RawMessage `json:"id"`
-		} `json:"attributes"`
-	} `json:"instances"`
+	Module    string     `json:"module"`
+	Mode      string     `json:"mode"`
+	Type      string     `json:"type"`
+	Name      string     `json:"name"`
+	Provider  string     `json:"provider"`
+	Instances []instance `json:"instances"`
+}
+
+type instance struct {
+	Key        json.RawMessage `json:"index_key"`
+	Provider   string          `json:"provider"`
+	Attributes json.RawMessage `json:"attributes"`
+	Sensitive  json.RawMessage `json:"sensitive_attributes"`
 }
 
 var providerAddress = regexp.MustCompile(`provider\["([^"]+)"\]`)
@@ -103,11 +104,14 @@ func (s *State) Follows(earlier run.Summary) bool {
 // Lost returns the addresses of the objects that the journal saw made and the
 // state does not hold.
 func (s *State) Lost(journal run.Journal) []string {
+	if len(journal.Made()) == 0 {
+		return nil
+	}
 	ids := map[string][]string{}
 	for _, r := range s.resources {
 		for _, i := range r.Instances {
 			var id string
-			_ = json.Unmarshal(i.Attributes.ID, &id) // Without one, the address has to do.
+			_ = json.Unmarshal(descend(i.Attributes, json.RawMessage(`"id"`)), &id) // Without one, the address has to do.
 			address := r.address(i.Key)
 			ids[address] = append(ids[address], id)
 		}
@@ -121,6 +125,58 @@ func (s *State) Lost(journal run.Journal) []string {
 		}
 	}
 	return lost
+}
+
+// Sensitive returns the JSON of each value that the state marks so.
+func (s *State) Sensitive() []json.RawMessage {
+	var values []json.RawMessage
+	for _, o := range s.Outputs {
+		if o.Sensitive {
+			values = append(values, o.Value)
+		}
+	}
+	for _, r := range s.resources {
+		for _, i := range r.Instances {
+			var paths [][]struct {
+				Value json.RawMessage `json:"value"`
+			}
+			_ = json.Unmarshal(i.Sensitive, &paths) // Most have none.
+			for _, path := range paths {
+				value := i.Attributes
+				for _, step := range path {
+					value = descend(value, step.Value)
+				}
+				values = append(values, untyped(value))
+			}
+		}
+	}
+	return values
+}
+
+// descend takes one step into a value, by a name or an index. Where it cannot, as
+// in a set, it returns the whole value.
+func descend(value, step json.RawMessage) json.RawMessage {
+	value, step = untyped(value), untyped(step)
+	var name string
+	var fields map[string]json.RawMessage
+	if json.Unmarshal(step, &name) == nil && json.Unmarshal(value, &fields) == nil {
+		return fields[name]
+	}
+	var index uint
+	var items []json.RawMessage
+	if json.Unmarshal(step, &index) == nil && json.Unmarshal(value, &items) == nil && index < uint(len(items)) {
+		return items[index]
+	}
+	return value
+}
+
+// untyped unwraps a value that the state stores together with its type.
+func untyped(value json.RawMessage) json.RawMessage {
+	var fields map[string]json.RawMessage
+	if json.Unmarshal(value, &fields) == nil && len(fields) == 2 && fields["type"] != nil && fields["value"] != nil {
+		return fields["value"]
+	}
+	return value
 }
 
 func (r *resource) address(key json.RawMessage) string {

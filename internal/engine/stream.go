@@ -9,6 +9,9 @@ import (
 	"github.com/provideriac/provider-iac/internal/run"
 )
 
+// ErrorPrefix starts an error in a log.
+const ErrorPrefix = "Error: "
+
 // A Stream reads the JSON that a plan or an apply prints.
 type Stream struct {
 	// Log receives each message. Resource, if set, receives each step of a change.
@@ -108,5 +111,5 @@ func (s *Stream) diagnose(m *message) {
 		return
 	}
 	s.errors = append(s.errors, d)
-	s.Log("Error: " + d.String())
+	s.Log(ErrorPrefix + d.String())
 }

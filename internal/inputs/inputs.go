@@ -55,7 +55,7 @@ func ExternalName(ws *v1beta1.Workspace) string {
 func (r *Resolver) Resolve(ctx context.Context, ws *v1beta1.Workspace) (*Resolved, error) {
 	p, ref := &ws.Spec.ForProvider, ws.Spec.ProviderConfigReference
 	in := &Resolved{Inputs: run.Inputs{Name: ExternalName(ws)}}
-	if err := resolveModule(&in.Inputs, p); err != nil {
+	if err := TakeCode(&in.Inputs, p); err != nil {
 		return nil, err
 	}
 	if ref == nil {
@@ -84,13 +84,14 @@ func (r *Resolver) Resolve(ctx context.Context, ws *v1beta1.Workspace) (*Resolve
 	return in, parseArgs(&in.Inputs, p)
 }
 
-func resolveModule(in *run.Inputs, p *v1beta1.WorkspaceParameters) error {
+// TakeCode replaces the module and its files with a Workspace's, and nothing else.
+func TakeCode(in *run.Inputs, p *v1beta1.WorkspaceParameters) error {
 	// Like provider-terraform, this takes /dir for a folder of the source.
 	entrypoint, err := source.Within(strings.TrimLeft(p.Entrypoint, "/"))
 	if err != nil {
 		return run.Blockedf("The entrypoint %q leaves the source. Name a folder inside it.", p.Entrypoint)
 	}
-	in.Entrypoint = entrypoint
+	in.Entrypoint, in.Source, in.Pinned = entrypoint, nil, false
 	subdir := ""
 	if p.Source == v1beta1.ModuleSourceRemote {
 		address, err := source.Parse(strings.TrimSpace(p.Module), p.ModuleVersion)

@@ -86,7 +86,7 @@ func Applied(r *store.Record, o *Order, res run.Result, err error, now time.Time
 // notStarted handles an apply that changed nothing. Its plan will be made again
 // with the same id, so an Approval still holds.
 func notStarted(r *store.Record, err error, now time.Time) {
-	switch run.ClassOf(err) { //nolint:exhaustive // The rest are failures.
+	switch run.ClassOf(err) {
 	case run.Interrupted:
 	case run.Stale:
 		r.Replan = TriggerRetry
@@ -132,8 +132,7 @@ func Recovered(r *store.Record, journal run.Journal, until time.Time) {
 	r.Lease, r.Replan = nil, TriggerRecovery
 }
 
-// Abandoned records that a run that changes nothing was cut short. It is due
-// again as it was, but may have left a lock.
+// Abandoned records that the run with the lease may have left a lock.
 func Abandoned(r *store.Record, now time.Time) {
 	r.Dead = latest(r.Dead, span(r.Lease, now))
 }
@@ -144,10 +143,15 @@ func span(l *store.Lease, until time.Time) run.Span {
 
 // Adopt hands a record to a new Workspace, which starts with a plan of its own.
 func Adopt(r *store.Record, owner store.Owner) {
+	r.State.Adopted = r.Owner == nil && r.State.Location.Backend != ""
 	r.Owner = &owner
+	// A restored record must not yield an id that has since been approved and used.
+	r.Salt = []byte(run.Digest([]string{string(r.Salt), owner.UID}))
+	if r.Lease == nil {
+		r.Plan = nil
+	}
 	r.Seen, r.Repeats, r.Failure, r.Protected = store.Seen{}, store.Repeats{}, nil, false
 	unsettle(r)
-	r.State.Adopted = r.State.Location.Backend != ""
 }
 
 // WorthKeeping reports whether a record outlives its Workspace. Another backend's

@@ -22,7 +22,7 @@ const (
 func Decide(f Facts) Decision {
 	d := f.decide()
 	d.Ready = f.ready()
-	if !f.Deleting && f.Record.Doubts != "" && d.Phase != v1beta1.PhaseFailed {
+	if f.Record.Doubts != "" && d.Phase != v1beta1.PhaseFailed {
 		d.Message = join(d.Message, f.Record.Doubts)
 	}
 	return d
@@ -33,6 +33,9 @@ func (f *Facts) decide() Decision {
 	switch {
 	case running != nil:
 		d := f.working(running)
+		if trouble := f.Activity.Trouble; trouble != "" {
+			d.Message = join(d.Message, "The result is not stored yet, so do not restart the provider. It keeps trying: "+trouble)
+		}
 		d.Cancel = running.Verb == Plan && f.unwanted(running)
 		return d
 	case r.Lease != nil && f.LeaseExpired:

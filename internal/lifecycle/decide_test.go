@@ -65,7 +65,7 @@ func TestDecide(t *testing.T) {
 		failed   = func(f *Facts) { f.Record.Failure = &store.Failure{Message: "Boom.", Count: 1, Time: f.Now} }
 		leased   = func(f *Facts) { f.Record.Lease = &store.Lease{Host: "other-pod", Kind: run.KindApply} }
 		pending  = func(f *Facts) {
-			f.Record.Plan = &store.Plan{Trigger: TriggerCheck, Saved: run.Plan{Counts: run.Counts{Change: 1}}}
+			f.Record.Plan = &store.Plan{Made: f.Now, Trigger: TriggerCheck, Saved: run.Plan{Counts: run.Counts{Change: 1}}}
 		}
 		running = func(s Step) edit {
 			return func(f *Facts) { f.Activity.Running, f.Activity.Access = &s, f.Digests.Access }
@@ -92,25 +92,28 @@ func TestDecide(t *testing.T) {
 		"no check under Ignore":        {[]edit{later, func(f *Facts) { f.Rules.Drift = v1beta1.DriftIgnore }}, verdict{Phase: "Ready", Ready: true}},
 		"a schedule replaces the poll": {[]edit{later, func(f *Facts) { f.Rules.Schedule = window(t, "@daily", "", 0).Start }}, verdict{Phase: "Ready", Ready: true}},
 
-		"a dependency holds an edit":  {[]edit{edited, waiting}, verdict{Phase: "Pending", Says: "network"}},
-		"a dependency holds a check":  {[]edit{later, waiting}, verdict{Phase: "Ready", Ready: true}},
-		"an output has yet to come":   {[]edit{waiting, func(f *Facts) { f.Inputs = nil }}, verdict{Phase: "Pending", Says: "network"}},
-		"an apply goes before checks": {[]edit{pending, later}, verdict{Phase: "Pending", Step: "Apply Check", Ready: true}},
-		"a new key goes before it":    {[]edit{pending, rotated}, verdict{Phase: "Pending", Step: "Plan Credentials, quiet", Ready: true}},
+		"a dependency holds an edit":     {[]edit{edited, waiting}, verdict{Phase: "Pending", Says: "network"}},
+		"a dependency holds a check":     {[]edit{later, waiting}, verdict{Phase: "Ready", Ready: true}},
+		"an output has yet to come":      {[]edit{waiting, func(f *Facts) { f.Inputs = nil }}, verdict{Phase: "Pending", Says: "network"}},
+		"an apply goes before checks":    {[]edit{later, pending}, verdict{Phase: "Pending", Step: "Apply Check", Ready: true}},
+		"an old plan is refreshed first": {[]edit{pending, later, later}, verdict{Phase: "Pending", Step: "Plan Refresh, quiet", Ready: true}},
+		"but only once":                  {[]edit{pending, later, later, func(f *Facts) { f.Record.Plan.Trigger = TriggerRefresh }}, verdict{Phase: "Pending", Step: "Apply Refresh", Ready: true}},
+		"a new key goes before it":       {[]edit{pending, rotated}, verdict{Phase: "Pending", Step: "Plan Credentials, quiet", Ready: true}},
 
 		"backing off":               {[]edit{pending, failed}, verdict{Phase: "Failed", Says: "Boom.", Ready: true}},
 		"a retry":                   {[]edit{failed, later}, verdict{Phase: "Pending", Step: "Plan Retry", Ready: true}},
 		"a new key retries at once": {[]edit{failed, rotated}, verdict{Phase: "Pending", Step: "Plan Credentials", Ready: true}},
 		"a run that was blocked":    {[]edit{failed, func(f *Facts) { f.Record.Failure.Class = run.Blocked }}, verdict{Phase: "Blocked", Says: "Boom.", Ready: true}},
 
-		"planning":                    {[]edit{edited, running(Step{Verb: Plan})}, verdict{Phase: "Planning"}},
-		"a check shows no phase":      {[]edit{later, running(Step{Verb: Plan, Quiet: true})}, verdict{Phase: "Ready", Ready: true}},
-		"an edit cancels a plan":      {[]edit{running(Step{Verb: Plan}), edited}, verdict{Phase: "Planning", Cancel: true}},
-		"a pause cancels a plan":      {[]edit{edited, running(Step{Verb: Plan}), paused}, verdict{Phase: "Planning", Cancel: true}},
-		"nothing cancels an apply":    {[]edit{running(Step{Verb: Apply}), edited, paused, deleting}, verdict{Phase: "Applying"}},
-		"an apply shows its progress": {[]edit{edited, running(Step{Verb: Apply}), func(f *Facts) { f.Activity.Progress = run.Progress{Done: 3, Total: 17} }}, verdict{Phase: "Applying", Says: "3 of 17"}},
-		"another pod's run":           {[]edit{edited, leased}, verdict{Phase: "Applying", Says: "other-pod"}},
-		"a dead run":                  {[]edit{edited, leased, func(f *Facts) { f.LeaseExpired = true }}, verdict{Phase: "Pending", Step: "Recover"}},
+		"planning":                     {[]edit{edited, running(Step{Verb: Plan})}, verdict{Phase: "Planning"}},
+		"a check shows no phase":       {[]edit{later, running(Step{Verb: Plan, Quiet: true})}, verdict{Phase: "Ready", Ready: true}},
+		"an edit cancels a plan":       {[]edit{running(Step{Verb: Plan}), edited}, verdict{Phase: "Planning", Cancel: true}},
+		"a pause cancels a plan":       {[]edit{edited, running(Step{Verb: Plan}), paused}, verdict{Phase: "Planning", Cancel: true}},
+		"nothing cancels an apply":     {[]edit{running(Step{Verb: Apply}), edited, paused, deleting}, verdict{Phase: "Applying"}},
+		"an apply shows its progress":  {[]edit{edited, running(Step{Verb: Apply}), func(f *Facts) { f.Activity.Progress = run.Progress{Done: 3, Total: 17} }}, verdict{Phase: "Applying", Says: "3 of 17"}},
+		"and a commit that is refused": {[]edit{edited, running(Step{Verb: Apply}), func(f *Facts) { f.Activity.Trouble = "exceeded quota" }}, verdict{Phase: "Applying", Says: "exceeded quota"}},
+		"another pod's run":            {[]edit{edited, leased}, verdict{Phase: "Applying", Says: "other-pod"}},
+		"a dead run":                   {[]edit{edited, leased, func(f *Facts) { f.LeaseExpired = true }}, verdict{Phase: "Pending", Step: "Recover"}},
 
 		"deleting":                       {[]edit{deleting}, verdict{Phase: "Pending", Step: "Plan Deletion, destroy"}},
 		"deleting drops a pending plan":  {[]edit{pending, deleting}, verdict{Phase: "Pending", Step: "Plan Deletion, destroy"}},
@@ -181,7 +184,7 @@ func TestGate(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := atRest(t).facts()
-			c.plan.ID = "p123"
+			c.plan.ID, c.plan.Made = "p123", f.Now
 			f.Record.Plan, f.Record.Seen.Destroy, f.Deleting = &c.plan, c.deleting, c.deleting
 			f.Rules.Approval, f.Rules.Drift = c.approval, c.drift
 			passes := verdict{Phase: "Pending", Step: "Apply", Ready: !c.deleting}

@@ -93,6 +93,9 @@ type Activity struct {
 	Access   string
 	Progress run.Progress
 
+	// Trouble is why the store does not take what Running has to commit.
+	Trouble string
+
 	// LastCheck is when the last plan ended, and Jitter, within ±0.1, shifts the
 	// next. Before the first, LastCheck is the first sight of the Workspace and
 	// Jitter is within -1 and 0, which spreads the checks after a restart.
@@ -130,6 +133,7 @@ const (
 	TriggerAction      = "Action"
 	TriggerRetry       = "Retry"
 	TriggerRecovery    = "Recovery"
+	TriggerRefresh     = "Refresh"
 	TriggerVerify      = "Verify"
 	TriggerDeletion    = "Deletion"
 )

@@ -8,6 +8,11 @@ import (
 	"github.com/provideriac/provider-iac/internal/store"
 )
 
+// freshFor is the age above which a plan is made once more before it is applied.
+// It holds what its data sources returned, such as tokens that expire. If nothing
+// else has changed, neither has its id.
+const freshFor = 10 * time.Minute
+
 // gate is the one place that lets a plan be applied.
 func (f *Facts) gate(p *store.Plan) Decision {
 	held := func(phase v1beta1.Phase, why string) Decision {
@@ -37,6 +42,9 @@ func (f *Facts) gate(p *store.Plan) Decision {
 	}
 	d := held(v1beta1.PhasePending, "The apply is queued.")
 	d.Step = &Step{Verb: Apply, Trigger: p.Trigger, Destroy: f.Deleting}
+	if f.Now.Sub(p.Made) > freshFor && p.Trigger != TriggerRefresh {
+		d.Step = &Step{Verb: Plan, Trigger: TriggerRefresh, Destroy: f.Deleting, Quiet: true, Action: f.planAction()}
+	}
 	return d
 }
 

@@ -48,7 +48,7 @@ func Planned(r *store.Record, o *Order, res run.Result, err error, now time.Time
 	if !o.Quiet {
 		r.Dead = nil // This plan took the lock, so none of theirs is left.
 	}
-	if o.Quiet && before == r.Seen && res.Plan != nil && keeps(r.Plan, o.plan(r, res, now), now) {
+	if o.Quiet && before == r.Seen && res.Plan != nil && o.keepPending(r, o.plan(r, res, now), now) {
 		return false
 	}
 	r.Code = new(*res.Code)
@@ -62,7 +62,9 @@ func Planned(r *store.Record, o *Order, res run.Result, err error, now time.Time
 }
 
 func (o *Order) see(r *store.Record) {
-	r.Replan = ""
+	if blob.Same(r.Journal, o.Record.Journal) { // Else a late one came during the plan.
+		r.Replan = ""
+	}
 	r.Seen = store.Seen{Inputs: o.Digests, Destroy: o.Destroy, Request: r.Seen.Request}
 	if o.Request != "" {
 		r.Seen.Request = o.Request
@@ -97,6 +99,20 @@ func failedOnNewCode(r *store.Record, res run.Result) bool {
 	return res.Revision != r.Code.Revision
 }
 
+// keepPending leaves the pending plan in place if it can, with the fresh file
+// that a refresh was made for.
+func (o *Order) keepPending(r *store.Record, found *store.Plan, now time.Time) bool {
+	if !keeps(r.Plan, found, now) {
+		return false
+	}
+	if o.Trigger == TriggerRefresh {
+		if r.Plan.Trigger = TriggerRefresh; r.Plan.ID == found.ID {
+			r.Plan.Saved = found.Saved
+		}
+	}
+	return true
+}
+
 // keeps reports whether a check leaves the pending plan in place.
 func keeps(pending, found *store.Plan, now time.Time) bool {
 	if pending == nil {
@@ -126,7 +142,9 @@ func (o *Order) adopt(r *store.Record, res run.Result, now time.Time) {
 	}
 
 	previous := r.Plan
-	r.Plan = o.plan(r, res, now)
+	if r.Plan = o.plan(r, res, now); o.Trigger == TriggerRefresh {
+		r.Plan.Trigger = TriggerCheck // This is another plan, which may age in its turn.
+	}
 	r.Plan.Drift = settled(r, o.Digests) && !o.Destroy && r.Seen.Replace == "" && !res.Plan.Counts.Empty()
 	if r.Plan.Drift && r.Repeats.Count >= maxRepeats && r.Repeats.Shape == res.Plan.Shape {
 		r.Plan.Restless = o.Trigger == TriggerVerify || previous != nil && previous.Restless

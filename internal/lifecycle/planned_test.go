@@ -188,3 +188,30 @@ func TestObserveIsReadyWithNoApply(t *testing.T) {
 		t.Errorf("there were %d applies, want only the first", m.applies)
 	}
 }
+
+func TestARefreshKeepsTheIDAndTakesTheNewFile(t *testing.T) {
+	m := pendingEdit(t)
+	f := m.facts()
+	r, id := f.Record, f.Record.Plan.ID
+	fresh := r.Plan.Saved
+	fresh.File = plain(7)
+	o := &Order{Step: Step{Verb: Plan, Trigger: TriggerRefresh, Quiet: true}, Facts: f}
+	if req := o.RunRequest(); !req.KeepCode {
+		t.Error("a refresh may fetch other code")
+	}
+	Planned(r, o, run.Result{Code: r.Code, Plan: &fresh}, nil, f.Now)
+	if r.Plan.ID != id || r.Plan.Saved.File != fresh.File || r.Plan.Trigger != TriggerRefresh {
+		t.Errorf("the plan is %+v, want id %s with the new file", r.Plan, id)
+	}
+}
+
+// A backup can hold a plan that has since been approved and applied.
+func TestAnAdoptedRecordGivesNewIDs(t *testing.T) {
+	f := pendingEdit(t).facts()
+	r, pending := f.Record, *f.Record.Plan
+	Adopt(r, store.Owner{UID: "restored"})
+	Planned(r, &Order{Step: Step{Verb: Plan}, Facts: f}, run.Result{Code: r.Code, Plan: &pending.Saved}, nil, f.Now)
+	if r.Plan.ID == pending.ID {
+		t.Errorf("the id is still %s", pending.ID)
+	}
+}

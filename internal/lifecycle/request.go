@@ -40,6 +40,9 @@ func (o *Order) RunRequest() run.Request {
 		Dead:     r.Dead,
 		Unpushed: r.Content(r.State.Unpushed),
 	}
+	if r.Snapshot != nil {
+		req.Applied = r.Snapshot.Inputs
+	}
 	switch {
 	case o.Verb == Apply:
 		req.Apply, req.Code, req.KeepCode = &r.Plan.Saved, r.Code, true
@@ -47,6 +50,8 @@ func (o *Order) RunRequest() run.Request {
 	case o.Verb == Act:
 		req.KeepCode = true
 		return req
+	case o.Trigger == TriggerRefresh:
+		req.Code, req.KeepCode = r.Code, true
 	case o.Destroy && !o.PresentCode:
 		req.Code, req.KeepCode = &r.Snapshot.Code, true
 	}

@@ -1,6 +1,7 @@
 package lifecycle
 
 import (
+	"fmt"
 	"slices"
 	"time"
 
@@ -19,12 +20,12 @@ const (
 // CheckState refuses a state on which a run could lose or double resources.
 func CheckState(r *store.Record, o *Order, found run.Found) error {
 	was, is := r.State.Summary, found.State.Summary
-	if was.Resources > 0 && !r.State.Adopted {
+	if was.Resources > 0 && (!r.State.Adopted || r.State.Location.Address != found.Location.Address) {
 		if err := checkContinuity(r.State, found); err != nil {
 			return err
 		}
 	}
-	if is.Resources > 0 || o.Destroy || r.Snapshot != nil && !r.State.Adopted {
+	if is.Resources > 0 || o.Destroy || r.Snapshot != nil {
 		return nil
 	}
 	switch {
@@ -48,11 +49,13 @@ func checkContinuity(recorded store.State, found run.Found) error {
 		}
 		return nil
 	}
-	if is.Lineage == was.Lineage {
-		return nil
-	}
 	what := "has been replaced by one of another lineage"
-	if is.Resources == 0 {
+	switch {
+	case is.Lineage == was.Lineage && is.Serial >= was.Serial:
+		return nil
+	case is.Lineage == was.Lineage:
+		what = fmt.Sprintf("has gone back from serial %d to %d", was.Serial, is.Serial)
+	case is.Resources == 0:
 		what = "is missing"
 	}
 	return run.Blockedf("The state in %s held %s and %s. Put it back, or use ImportState. To accept what is there, orphan the Workspace and create it again.",
@@ -102,6 +105,14 @@ func Late(r *store.Record, lease string, state *run.State, now time.Time) {
 	}
 	keep(r, store.Version{Summary: state.Summary, Content: state.Content, Time: now, Lease: lease, Recovery: true})
 	prune(r)
+}
+
+// LateJournal takes the last word of an apply that has lost its lease, if no other
+// has begun since. The next plan is then held for whatever the state lacks.
+func LateJournal(r *store.Record, o *Order, journal *blob.Blob) {
+	if journal != nil && r.Journal != nil && r.Epoch == o.Record.Epoch+1 && (r.Lease == nil || !r.Lease.Applying) {
+		r.Journal, r.Replan = journal, TriggerRecovery
+	}
 }
 
 // keep adds a version, in the place of any that the same run wrote earlier.

@@ -36,7 +36,11 @@ func TestCheckState(t *testing.T) {
 		return store.Record{State: store.State{Location: l, Summary: s}, Snapshot: &store.Snapshot{}}
 	}
 	adopted := applied(bucket, ours)
+	Orphan(&adopted)
 	Adopt(&adopted, store.Owner{})
+	restored := applied(bucket, ours)
+	restored.Owner = &store.Owner{}
+	Adopt(&restored, store.Owner{UID: "new"})
 
 	for name, c := range map[string]struct {
 		record           store.Record
@@ -56,6 +60,9 @@ func TestCheckState(t *testing.T) {
 		"a new name for built-in state":    {record: applied(builtIn, ours), found: at(renamed, ours), want: "does not hold it"},
 		"a move with nothing to lose":      {record: applied(bucket, none), found: at(other, none)},
 		"a new owner takes what is there":  {record: adopted, found: at(bucket, foreign)},
+		"but only at the same address":     {record: adopted, found: at(builtIn, none), want: "does not hold it"},
+		"and not after a restore":          {record: restored, found: at(bucket, none), want: "is missing"},
+		"a state that was rolled back":     {record: applied(bucket, ours), found: at(bucket, older), want: "gone back"},
 		"required and absent":              {found: at(bucket, none), require: true, want: "requireExistingState"},
 		"required by a new owner":          {record: adopted, found: at(bucket, none), require: true, want: "requireExistingState"},
 		"required, and emptied by an edit": {record: applied(bucket, none), found: at(bucket, none), require: true},

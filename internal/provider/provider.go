@@ -146,6 +146,7 @@ func (p *provider) assemble() error {
 	p.store = store.New(p.live, p.Namespace)
 	p.store.OnRetry = func(k store.Key, err error) {
 		p.metrics.StoreRetries.Inc()
+		p.queue.Troubled(k, err)
 		p.log.Error(err, "Cannot commit to the store; trying again", "namespace", k.Tenant, "externalName", k.Name)
 	}
 	p.runner = runner.New(runner.Options{WorkDir: p.WorkDir, CLIConfig: p.cliConfig, Engines: engines, Blobs: p.store})

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"time"
 
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
 	"github.com/provideriac/provider-iac/internal/blob"
@@ -30,16 +29,13 @@ func (w *work) act(ctx context.Context) error {
 	replaced := err == nil && w.incoming != nil
 
 	if _, err := w.commit(ctx, nil, nil, func(r *store.Record) {
-		switch {
-		case again:
-			lifecycle.Abandoned(r, time.Now())
-		case replaced:
+		if replaced {
 			lifecycle.Replaced(r, *w.found, *w.incoming, w.started)
-			fallthrough
-		default:
+		}
+		if !again {
 			lifecycle.Acted(r, w.order, message, err)
 		}
-		r.Lease = nil
+		w.endLease(r, again)
 	}); err != nil {
 		return err
 	}
@@ -134,6 +130,10 @@ func (w *work) replace(ctx context.Context, content []byte) (string, error) {
 }
 
 func (w *work) checkImport(found run.Found) error {
+	if name := w.order.Record.Key.Name; w.incoming != nil && found.Location.Backend == "" && name != w.order.Inputs.Name {
+		// The state would stay under the old name, where no later Workspace looks.
+		return run.Blockedf("This Workspace's built-in state is kept under the external name %s. Set that again, or import into a new Workspace.", name)
+	}
 	if spec := w.order.Action.Spec; spec.Type != v1beta1.ActionImportState || spec.Force {
 		return nil
 	}

@@ -24,6 +24,9 @@ func (w *work) event(ctx context.Context, e run.Event) error {
 	case e.Starting:
 		w.announced = time.Now()
 		_, err := w.opts.Store.Commit(ctx, w.order.Record.Key, w.fenced(func(r *store.Record) error {
+			if r.Replan != "" {
+				return run.Errorf(run.Stale, "An interrupted run has reported back since the plan was made.")
+			}
 			lifecycle.Starting(r, w.order)
 			return nil
 		}))
@@ -60,6 +63,9 @@ func (w *work) commit(ctx context.Context, state, unpushed *run.State, change fu
 		if held = w.holds(r); !held {
 			lifecycle.Late(r, lease, state, now)
 			lifecycle.Late(r, lease, unpushed, now)
+			if w.result != nil {
+				lifecycle.LateJournal(r, w.order, w.result.Journal)
+			}
 			return nil
 		}
 		if state != nil {
@@ -118,7 +124,7 @@ func (w *work) claim(ctx context.Context, l run.Location) error {
 }
 
 func taken(l run.Location, holder *store.Record) error {
-	return run.Blockedf("The state in %s belongs to Workspace %s/%s. Give this one another external name, engineWorkspace or backend key, or orphan the other.",
+	return run.Blockedf("The state in %s belongs to Workspace %s/%s. Give this one another external name, engineWorkspace or backend key, or orphan the other; if it is gone, create it again to do so.",
 		l.Description, holder.Owner.Namespace, holder.Owner.Name)
 }
 

@@ -117,7 +117,7 @@ func (b *bench) shutDown() {
 }
 
 func (b *bench) Execute(ctx context.Context, req run.Request, emit func(run.Event) error) (run.Result, error) {
-	c := &call{name: req.Inputs.Name, req: req, emit: emit, interrupted: func() error { return context.Cause(ctx) }, done: make(chan struct{})}
+	c := &call{name: req.Inputs.Entrypoint, req: req, emit: emit, interrupted: func() error { return context.Cause(ctx) }, done: make(chan struct{})}
 	b.lock.Lock()
 	b.calls = append(b.calls, c)
 	b.lock.Unlock()
@@ -226,7 +226,7 @@ func (b *bench) task(name string, step lifecycle.Step) Task {
 	id, key := idOf(name), b.record(name).Key
 	return Task{ID: id, Tenant: id.Namespace, Step: step, Confirm: func(ctx context.Context) (*lifecycle.Order, error) {
 		r, err := b.store.Get(ctx, key)
-		facts := lifecycle.Facts{Record: r, Inputs: &run.Inputs{Name: name}, Rules: lifecycle.Rules{Timeout: timeout, MayCreate: true, MayUpdate: true}}
+		facts := lifecycle.Facts{Record: r, Inputs: &run.Inputs{Name: id.Name, Entrypoint: name}, Rules: lifecycle.Rules{Timeout: timeout, MayCreate: true, MayUpdate: true}}
 		return &lifecycle.Order{Step: step, Facts: facts, Snapshot: blob.Of(nil)}, err
 	}}
 }

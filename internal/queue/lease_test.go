@@ -8,6 +8,7 @@ import (
 
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
 	"github.com/provideriac/provider-iac/internal/blob"
+	"github.com/provideriac/provider-iac/internal/lifecycle"
 	"github.com/provideriac/provider-iac/internal/run"
 	"github.com/provideriac/provider-iac/internal/store"
 )
@@ -82,6 +83,32 @@ func TestASupersededRunLeavesOnlyARecoveryVersion(t *testing.T) {
 			t.Errorf("the record has become %+v", r)
 		}
 	})
+}
+
+func TestALateJournalIsKeptAndReported(t *testing.T) {
+	onBench(t, 1, func(t *testing.T, b *bench) {
+		c := b.applying("a/db")
+		must(t, c.emit(run.Event{Journal: blob.Of([]byte("early"))}))
+		b.change("a/db", func(r *store.Record) { lifecycle.Recovered(r, nil, time.Now()); r.Replan = "" })
+		last := blob.Of([]byte("late"))
+		c.end(run.Result{State: state(3), Whole: true, Journal: last, Made: "thing.a"}, nil)
+
+		b.wantReport(v1beta1.RunInterrupted, "thing.a")
+		if r := b.record("a/db"); !blob.Same(r.Journal, last) || r.Replan == "" {
+			t.Errorf("the next plan will not see the late journal: %+v", r)
+		}
+	})
+}
+
+func TestAPlanThatWasKilledHasItsLockReleased(t *testing.T) {
+	for _, killed := range []bool{false, true} {
+		onBench(t, 1, func(t *testing.T, b *bench) {
+			b.begin(edit, "a/db").end(run.Result{MayHoldLock: killed}, errEngine)
+			if dead := b.record("a/db").Dead; (len(dead) == 1) != killed {
+				t.Errorf("killed: %t, and the dead runs are %v", killed, dead)
+			}
+		})
+	}
 }
 
 func TestACheckThatWasOvertakenRecordsNothing(t *testing.T) {

@@ -88,6 +88,9 @@ type entry struct {
 	interrupt context.CancelCauseFunc
 	forgotten bool
 
+	// key is that of the record that the run works on.
+	key store.Key
+
 	// lease is another process's, as it has been since seen.
 	lease store.Lease
 	seen  time.Time
@@ -267,7 +270,7 @@ func (q *Queue) start(e *entry) {
 
 		q.mu.Lock()
 		defer q.mu.Unlock()
-		e.activity.Running, e.activity.Access, e.activity.Progress = nil, "", run.Progress{}
+		e.activity.Running, e.activity.Access, e.activity.Progress, e.activity.Trouble = nil, "", run.Progress{}, ""
 		if q.active--; e.forgotten {
 			delete(q.entries, task.ID)
 		}
@@ -284,6 +287,20 @@ func (q *Queue) note(id ID, change func(*lifecycle.Activity) (wake bool)) {
 	defer q.mu.Unlock()
 	if change(&q.entries[id].activity) && q.wake != nil {
 		q.wake(id)
+	}
+}
+
+// Troubled shows on a run's Workspace why a commit to its record fails.
+func (q *Queue) Troubled(key store.Key, err error) {
+	trouble := run.Cut(err.Error(), 1<<10)
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	for id, e := range q.entries {
+		if e.key == key && e.activity.Running != nil && e.activity.Trouble != trouble {
+			if e.activity.Trouble = trouble; q.wake != nil {
+				q.wake(id)
+			}
+		}
 	}
 }
 

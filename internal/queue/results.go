@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"strings"
 	"time"
 
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
@@ -46,12 +47,10 @@ func (w *work) planned(ctx context.Context, res run.Result, runErr error) error 
 	defer cancel()
 	news := true
 	r, err := w.opts.Store.Commit(commitCtx, o.Record.Key, w.fenced(func(r *store.Record) error {
-		if cancelled {
-			lifecycle.Abandoned(r, now)
-		} else {
+		if !cancelled {
 			news = lifecycle.Planned(r, o, res, runErr, now)
 		}
-		r.Lease = nil
+		w.endLease(r, cancelled)
 		return nil
 	}))
 	if err != nil {
@@ -97,12 +96,19 @@ func (w *work) applied(ctx context.Context, res run.Result, runErr error) error 
 		report.Message = runErr.Error()
 	}
 
+	w.result = &res
 	r, err := w.commit(ctx, res.State, res.Unpushed, func(r *store.Record) {
 		lifecycle.Applied(r, o, res, runErr, now)
-		r.Lease = nil
+		w.endLease(r, false)
 	})
 	if errors.Is(err, errFenced) {
-		w.log.Info("A run ended after it had lost its lease. Any state that it had is kept as a recovery version.", "run", w.lease.Run)
+		w.log.Info("A run ended after it had lost its lease. Any state that it had is kept as a recovery version.", "run", w.lease.Run, "made", res.Made)
+	}
+	if errors.Is(err, errFenced) && res.Made+res.InFlight != "" {
+		report.Result, report.Pending = v1beta1.RunInterrupted, r.Plan
+		report.Message = fmt.Sprintf("Run %d was interrupted, and went on after it had lost its lease. It made, or may have made: %s. Any state that it had is kept as a recovery version. Check that nothing now exists twice.",
+			w.lease.Run, strings.Trim(res.Made+", "+res.InFlight, ", "))
+		w.report(ctx, report)
 	}
 	if err != nil {
 		return err

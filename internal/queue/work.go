@@ -39,6 +39,11 @@ type work struct {
 	found    *run.Found
 	incoming *run.State
 
+	mayHoldLock bool
+
+	// result is an apply's, once it has one.
+	result *run.Result
+
 	tail      run.Tail
 	progress  run.Progress
 	unsaid    bool
@@ -69,7 +74,7 @@ func (w *work) confirm(ctx context.Context, t *Task) error {
 	}
 	w.order, w.started = o, time.Now()
 	w.note(w.id, func(a *lifecycle.Activity) bool {
-		a.Running, a.Access = &o.Step, o.Digests.Access
+		a.Running, a.Access, w.entries[w.id].key = &o.Step, o.Digests.Access, o.Record.Key
 		return !o.Quiet
 	})
 	return nil
@@ -103,13 +108,28 @@ func (w *work) run(ctx context.Context) error {
 }
 
 func (w *work) execute(ctx context.Context, req run.Request) (run.Result, error) {
-	return w.opts.Executor.Execute(ctx, req, func(e run.Event) error {
+	res, err := w.opts.Executor.Execute(ctx, req, func(e run.Event) error {
 		err := w.event(ctx, e)
+		w.note(w.id, func(a *lifecycle.Activity) bool {
+			wake := a.Trouble != ""
+			a.Trouble = ""
+			return wake
+		})
 		if errors.Is(err, errFenced) {
 			w.interrupt(errLeaseLost)
 		}
 		return err
 	})
+	w.mayHoldLock = res.MayHoldLock
+	return res, err
+}
+
+// endLease gives up the lease, and has a lock that the run may have left released.
+func (w *work) endLease(r *store.Record, cutShort bool) {
+	if r.Lease != nil && (cutShort || w.mayHoldLock) {
+		lifecycle.Abandoned(r, time.Now())
+	}
+	r.Lease = nil
 }
 
 // reportProgress reports a run that is under way.

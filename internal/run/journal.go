@@ -41,6 +41,17 @@ func (j Journal) InFlight() []string {
 	return addresses
 }
 
+// Made returns the addresses at which an object was made.
+func (j Journal) Made() []string {
+	var addresses []string
+	for _, e := range j {
+		if e.Created {
+			addresses = append(addresses, e.Address)
+		}
+	}
+	return addresses
+}
+
 // Doubts says what an apply that ended without warning may have left half done.
 // The journal trails the engine, so a create may have begun unrecorded.
 func (j Journal) Doubts() string {

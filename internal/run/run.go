@@ -35,6 +35,9 @@ type Request struct {
 	Destroy bool
 	Inputs  Inputs
 
+	// Applied holds the inputs of the last apply, whose secrets the state still has.
+	Applied *blob.Blob
+
 	// Folder names the run's folder, which is the same for every run of a state.
 	Folder string
 
@@ -209,8 +212,13 @@ type Result struct {
 	Whole   bool
 	Journal *blob.Blob
 
-	// InFlight names the changes that were begun and did not succeed.
+	// InFlight names the changes that were begun and did not succeed, and Made the
+	// creates that did.
 	InFlight string
+	Made     string
+
+	// MayHoldLock means that the engine may have left its lock on the state.
+	MayHoldLock bool
 
 	// Outputs holds the state's Outputs, and Files those that the run made.
 	Outputs *blob.Blob

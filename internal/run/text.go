@@ -11,9 +11,9 @@ const maxLog = 64 << 10
 // Names lists up to 20 names for a message, and counts the rest.
 func Names(names []string) string {
 	const most, longest = 20, 256
-	shown := make([]string, min(len(names), most))
-	for i := range shown {
-		shown[i] = Cut(names[i], longest)
+	shown := make([]string, 0, most)
+	for _, name := range names[:min(len(names), most)] {
+		shown = append(shown, Cut(name, longest))
 	}
 	if len(names) > most {
 		return fmt.Sprintf("%s and %d more", strings.Join(shown, ", "), len(names)-most)

@@ -79,12 +79,13 @@ func (e *execution) windUp(ctx context.Context, rec *recorder, applyErr error) e
 	res.Files, _, filesErr = e.collectFiles()
 	res.Journal, journalErr = blob.OfJSON(rec.journal)
 	res.InFlight = e.clean(run.Names(rec.journal.InFlight()))
+	res.Made = e.clean(run.Names(rec.journal.Made()))
 
 	s, err := e.finalState(ctx, rec.stored)
 	if err != nil {
 		return fmt.Errorf("cannot read the state after the apply: %w", err)
 	}
-	e.learnOutputs(s.Outputs)
+	e.learnState(s)
 	failure, _ := errors.AsType[*engine.Error](applyErr)
 	res.Whole = (failure == nil || !failure.Killed) && rec.ended() && len(s.Lost(rec.journal)) == 0
 	if res.Outputs, err = e.outputs(s); err != nil {
@@ -106,6 +107,7 @@ func (e *execution) finalState(ctx context.Context, earlier run.Summary) (*state
 	s := readLater(filepath.Join(e.rootDir(), erroredFile), earlier)
 	switch {
 	case !e.builtIn() && s != nil:
+		e.learnState(s)
 		e.result.Unpushed = s.forStore()
 		return nil, errors.New("the backend did not take it")
 	case !e.builtIn():

@@ -69,7 +69,7 @@ func (e *execution) open(ctx context.Context) (*state, error) {
 	if err != nil {
 		return nil, err
 	}
-	e.learnOutputs(s.Outputs)
+	e.learnState(s)
 
 	found := run.Found{State: run.State{Summary: s.Summary}}
 	if found.Location, err = e.locate(); err != nil {
@@ -102,7 +102,7 @@ func (e *execution) init(ctx context.Context, box sandbox.Box) error {
 		return err
 	}
 	h.initialised = ""
-	if err := h.cli.Init(ctx, box, dir, files); err != nil {
+	if err := h.cli.Init(ctx, box, dir, h.backend, files); err != nil {
 		return err
 	}
 	h.initialised = blob.Sum(lock)
@@ -160,7 +160,8 @@ func (e *execution) pull(ctx context.Context) (*state, error) {
 		return nil, run.Blockedf("The backend's state is unreadable: %s.", err)
 	}
 	// Backends make up a blank state, and a lineage, for a workspace that has none.
-	if !e.builtIn() && len(s.Providers)+len(s.Outputs)+s.Summary.Resources == 0 {
+	// One of the recorded lineage is ours, emptied.
+	if !e.builtIn() && len(s.Providers)+len(s.Outputs)+s.Summary.Resources == 0 && s.Summary.Lineage != e.req.Summary.Lineage {
 		s.Summary = run.Summary{}
 	}
 	return &state{State: s, plain: plain}, nil

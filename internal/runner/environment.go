@@ -104,10 +104,7 @@ func (e *execution) variables(layer run.Variables) ([]byte, error) {
 		}
 	}
 	content = module.Text(content)
-	strs, err := module.CheckVarFile(layer.Origin, content, layer.JSON)
-	if layer.Secret {
-		e.scrubber.Add(strs...)
-	}
+	_, err := module.CheckVarFile(layer.Origin, content, layer.JSON)
 	if layer.JSON && strings.TrimSpace(string(content)) == "" {
 		content = []byte("{}")
 	}

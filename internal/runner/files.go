@@ -1,7 +1,6 @@
 package runner
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -95,7 +94,7 @@ func (e *execution) restoreFiles(ctx context.Context, sameSource bool) error {
 }
 
 // collectFiles packs what runs have made or changed in the source folder. Over
-// the limit it leaves out the largest, and says so.
+// the limit it keeps the newest that fit, and says so.
 func (e *execution) collectFiles() (files *blob.Blob, partial bool, err error) {
 	content, err := os.ReadFile(e.dir.kept(baselineFile))
 	if err != nil {
@@ -110,21 +109,25 @@ func (e *execution) collectFiles() (files *blob.Blob, partial bool, err error) {
 		return nil, false, err
 	}
 	entries = slices.DeleteFunc(entries, func(e archive.Entry) bool { return baseline[e.Path] == stampOf(e) })
-	slices.SortStableFunc(entries, func(a, b archive.Entry) int { return cmp.Compare(a.Info.Size(), b.Info.Size()) })
+	slices.SortStableFunc(entries, func(a, b archive.Entry) int { return b.Info.ModTime().Compare(a.Info.ModTime()) })
 
 	var size int64
+	var kept []archive.Entry
 	var left []string
-	for i, entry := range entries {
-		if size += entry.Info.Size(); size > maxFileBytes || i >= maxFiles {
+	for _, entry := range entries {
+		if size+entry.Info.Size() > maxFileBytes || len(kept) == maxFiles {
 			left = append(left, entry.Path)
+			continue
 		}
+		entry.Dated = true
+		size, kept = size+entry.Info.Size(), append(kept, entry)
 	}
 	if len(left) > 0 {
 		e.result.Warning = e.clean(fmt.Sprintf("The files that the module made exceed %d MiB or %d files. These are not stored, and may be made again after a restart: %s.",
 			maxFileBytes>>20, maxFiles, run.Names(left)))
 	}
-	if entries = entries[:len(entries)-len(left)]; len(entries) > 0 {
-		files, err = archive.Pack(e.dir.source(), entries)
+	if len(kept) > 0 {
+		files, err = archive.Pack(e.dir.source(), kept)
 	}
 	return files, len(left) > 0, err
 }

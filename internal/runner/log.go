@@ -1,8 +1,10 @@
 package runner
 
 import (
+	"strings"
 	"sync"
 
+	"github.com/provideriac/provider-iac/internal/engine"
 	"github.com/provideriac/provider-iac/internal/run"
 )
 
@@ -16,12 +18,17 @@ type log struct {
 	mu     sync.Mutex
 	all    run.Tail
 	unsent run.Tail
+
+	// failing holds back what follows an error until the end. Errors quote values,
+	// and only the final state says which of those are sensitive.
+	failing bool
 }
 
 func (l *log) add(line string) {
 	line = run.Cut(l.clean(line), maxLine)
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	l.failing = l.failing || strings.HasPrefix(line, engine.ErrorPrefix)
 	l.all.Add(line)
 	l.unsent.Add(line)
 }
@@ -30,14 +37,20 @@ func (l *log) add(line string) {
 func (l *log) news() []string {
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	if l.failing {
+		return nil
+	}
 	lines := l.unsent.Lines()
 	l.unsent = run.Tail{}
 	return lines
 }
 
-// tail is scrubbed again, since sensitive outputs are known only at the end.
-func (l *log) tail() string {
+// end returns the tail and the lines not yet sent, scrubbed of all that is now known.
+func (l *log) end() (tail string, unsent []string) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return l.clean(l.all.String())
+	for _, line := range l.unsent.Lines() {
+		unsent = append(unsent, l.clean(line))
+	}
+	return l.clean(l.all.String()), unsent
 }

@@ -109,7 +109,11 @@ func (e *execution) savePlan(a *engine.Analysis, s *state) error {
 	e.result.Plan = plan
 	e.result.Report.Diff = run.Cut(e.clean(a.Diff()), maxDiff)
 	for _, c := range a.Changes {
-		e.result.Report.Changes = append(e.result.Report.Changes, run.Change{Address: e.clean(c.Address), Action: c.Action})
+		// An address that was asked for is no secret, and has to be recognised.
+		if !slices.Contains(e.req.Plan.Replace, c.Address) {
+			c.Address = e.clean(c.Address)
+		}
+		e.result.Report.Changes = append(e.result.Report.Changes, c)
 	}
 	return nil
 }

@@ -98,8 +98,10 @@ type execution struct {
 	box      sandbox.Box
 	varFiles []string
 
-	scrubber redact.Scrubber
-	log      *log
+	// variableSecrets are the scrubber's that the module was given as variables.
+	scrubber        redact.Scrubber
+	variableSecrets redact.Scrubber
+	log             *log
 
 	// origins maps generated files to what the user knows them by.
 	origins map[string]string
@@ -114,22 +116,24 @@ func (r *Runner) Execute(ctx context.Context, req run.Request, emit func(run.Eve
 	e.origins[configurationFile] = strings.ToLower(e.in.Config.Kind) + "/" + e.in.Config.Name + "/configuration"
 	e.origins[overrideFile] = "providers or backend"
 	e.log = &log{clean: e.clean}
-	e.learnSecrets()
+	e.learnInputs(e.in)
 
 	err := e.execute(ctx)
 	e.removeSecrets()
 	if s.holds = e.holds; err != nil {
 		s.holds = nil
-	}
-	if err != nil {
+		e.noteFailure(err)
 		err = e.explain(err)
 	}
-	e.result.Log, e.result.LogEnd = e.log.tail(), e.log.news()
+	e.result.Log, e.result.LogEnd = e.log.end()
 	return e.result, err
 }
 
 func (e *execution) execute(ctx context.Context) error {
-	var err error
+	err := e.learnApplied(ctx)
+	if err != nil {
+		return err
+	}
 	if e.binary, err = e.opts.Engines.Find(ctx, e.in.Engine.Name, e.in.Engine.Version); err != nil {
 		return err
 	}
@@ -162,6 +166,20 @@ func (e *execution) execute(ctx context.Context) error {
 		return e.push(ctx)
 	}
 	return fmt.Errorf("unknown kind of run %q", e.req.Kind)
+}
+
+// noteFailure logs the errors that no stream has, and says if a lock may be left.
+func (e *execution) noteFailure(err error) {
+	failure, ok := errors.AsType[*engine.Error](err)
+	if !ok {
+		return
+	}
+	e.result.MayHoldLock = failure.Killed || engine.Says(err, "releasing the state lock")
+	if !failure.Streamed {
+		for _, d := range failure.Diagnostics {
+			e.log.add(engine.ErrorPrefix + d.String())
+		}
+	}
 }
 
 // removeAll also removes what a module has made read-only.

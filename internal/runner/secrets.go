@@ -1,75 +1,90 @@
 package runner
 
 import (
+	"context"
 	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/provideriac/provider-iac/internal/blob"
 	"github.com/provideriac/provider-iac/internal/module"
-	"github.com/provideriac/provider-iac/internal/redact"
 	"github.com/provideriac/provider-iac/internal/run"
 )
 
 // maxMessage is the size of an error in a status.
 const maxMessage = 2 << 10
 
-// secretVariables returns the values that the module's variables take from Secrets.
-func (e *execution) secretVariables() []string {
-	var secrets []string
-	for _, layer := range e.in.Variables {
+// maxSensitive is the size above which a sensitive value of the state's is not
+// looked for. No message holds that much.
+const maxSensitive = 256 << 10
+
+// learnInputs teaches the scrubbers the secrets of some inputs.
+func (e *execution) learnInputs(in *run.Inputs) {
+	var variables []string
+	for _, layer := range in.Variables {
+		if layer.Secret {
+			// One that does not parse is reported when it is written.
+			parts, _ := module.CheckVarFile("", module.Text(layer.Data), layer.JSON)
+			variables = append(variables, parts...)
+		}
 		for _, v := range layer.Values {
 			if v.Secret {
-				// The value may be a list or an object, whose parts go separate ways.
-				parts, _ := module.CheckVarFile("", []byte("v = "+v.Value), false)
-				if v.JSON {
-					parts, _ = module.CheckVarFile("", []byte(`{"v":`+v.Value+"}"), true)
-				}
-				secrets = append(append(secrets, v.Value), parts...)
+				variables = append(variables, withParts(v)...)
 			}
 		}
 	}
-	for _, v := range slices.Concat(e.in.Config.Env, e.in.Env) {
-		if v.Secret && !v.IsCredential() {
-			secrets = append(secrets, v.Value)
-		}
-	}
-	return secrets
-}
-
-// learnSecrets teaches the scrubber the inputs. Files of variables follow when
-// they are parsed.
-func (e *execution) learnSecrets() {
-	e.scrubber.Add(e.secretVariables()...)
-	for _, v := range slices.Concat(e.in.Config.Env, e.in.Env) {
+	for _, v := range slices.Concat(in.Config.Env, in.Env) {
 		if v.IsCredential() {
 			e.scrubber.Add(v.Value)
 			e.scrubber.AddJSON([]byte(v.Value))
+		} else if v.Secret {
+			variables = append(variables, withParts(v)...)
 		}
 	}
-	for _, f := range e.in.Config.Credentials {
+	e.scrubber.Add(variables...)
+	e.variableSecrets.Add(variables...)
+	for _, f := range in.Config.Credentials {
 		e.scrubber.AddFile(f.Data)
 	}
-	if e.in.Source != nil {
-		e.scrubber.Add(e.in.Source.Secrets()...)
+	if in.Source != nil {
+		e.scrubber.Add(in.Source.Secrets()...)
 	}
 }
 
-func (e *execution) learnOutputs(outputs run.Outputs) {
-	for _, o := range outputs {
-		if o.Sensitive {
-			e.scrubber.AddJSON(o.Value)
+// withParts returns a variable's value and the strings in it, which go separate
+// ways if it is a list or an object.
+func withParts(v run.Value) []string {
+	file := "v = " + v.Value
+	if v.JSON {
+		file = `{"v":` + v.Value + "}"
+	}
+	parts, _ := module.CheckVarFile("", []byte(file), v.JSON)
+	return append(parts, v.Value)
+}
+
+// learnApplied adds the secrets of the last apply, which are the "before" of a diff.
+func (e *execution) learnApplied(ctx context.Context) error {
+	if e.req.Applied == nil || e.req.Applied.Digest == e.in.Digests().Access {
+		return nil
+	}
+	applied, err := blob.ReadJSON[run.Inputs](ctx, e.opts.Blobs, e.req.Applied)
+	e.learnInputs(&applied)
+	return err
+}
+
+func (e *execution) learnState(s *state) {
+	for _, value := range s.Sensitive() {
+		if len(value) <= maxSensitive {
+			e.scrubber.AddJSON(value)
 		}
 	}
 }
 
 // outputs packs a state's outputs, and marks those that give a secret away.
 func (e *execution) outputs(s *state) (*blob.Blob, error) {
-	var secrets redact.Scrubber
-	secrets.Add(e.secretVariables()...)
 	outputs := run.Outputs{}
 	for name, o := range s.Outputs {
-		o.Revealing = !o.Sensitive && (secrets.Finds(string(o.Value)) || secrets.Finds(o.Text()))
+		o.Revealing = !o.Sensitive && (e.variableSecrets.Finds(string(o.Value)) || e.variableSecrets.Finds(o.Text()))
 		outputs[name] = o
 	}
 	return blob.OfJSON(outputs)

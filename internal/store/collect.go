@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -18,10 +19,12 @@ type Usage struct {
 	Bytes   int
 }
 
-// Collect deletes the chunks and claims that no record needs and that nobody
+// Collect deletes the chunks and claims that no record has needed and nobody
 // has touched since a time, and measures the rest. If any record is unreadable
 // it deletes nothing.
 func (s *Store) Collect(ctx context.Context, untouchedSince time.Time) (Usage, error) {
+	s.collecting.Lock()
+	defer s.collecting.Unlock()
 	// Candidates are listed first. One that a writer takes up afterwards has been
 	// touched, and so fails the precondition of its deletion.
 	candidates := &metav1.PartialObjectMetadataList{}
@@ -34,9 +37,16 @@ func (s *Store) Collect(ctx context.Context, untouchedSince time.Time) (Usage, e
 		return Usage{}, err
 	}
 	var errs []error
+	strays := map[string]time.Time{}
+	defer func() { s.strays = strays }()
 	for _, c := range candidates.Items {
+		if c.Labels[Label] == kindHead || needed[c.Name] {
+			continue
+		}
+		// Counting from now leaves time to put back a head that was deleted by mistake.
+		strays[c.Name] = cmp.Or(s.strays[c.Name], time.Now())
 		touched, _ := time.Parse(time.RFC3339Nano, c.Annotations[annotationTouched])
-		if c.Labels[Label] == kindHead || needed[c.Name] || c.CreationTimestamp.After(untouchedSince) || touched.After(untouchedSince) {
+		if strays[c.Name].After(untouchedSince) || c.CreationTimestamp.After(untouchedSince) || touched.After(untouchedSince) {
 			continue
 		}
 		err := s.client.Delete(ctx, s.secret(c.Name, "", nil), client.Preconditions{ResourceVersion: &c.ResourceVersion})

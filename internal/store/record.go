@@ -122,8 +122,8 @@ type State struct {
 	// Exists means that an apply has succeeded, or that resources were adopted.
 	Exists bool `json:"exists,omitempty"`
 
-	// Adopted means that a new owner has yet to see another backend's state, and
-	// takes it as it finds it.
+	// Adopted means that a new owner has yet to see an orphan's state in another
+	// backend, and takes what it finds at that address.
 	Adopted bool `json:"adopted,omitempty"`
 
 	// Current is the number of the Version that is the built-in state. Unpushed is

@@ -14,6 +14,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -54,6 +55,10 @@ type Store struct {
 	// writer keeps this process's chunks apart from another's, so that each may
 	// delete those it has replaced at once.
 	writer string
+
+	// strays holds when the collector first saw each Secret that nothing needs.
+	collecting sync.Mutex
+	strays     map[string]time.Time
 
 	// OnRetry, if set, is told why a commit has to be tried again.
 	OnRetry func(Key, error)

@@ -70,7 +70,7 @@ spec:
               trigger:
                 description: |-
                   What led to the run: Inputs, Credentials, Source, Check, Request, Action,
-                  Retry, Recovery, Verify or Deletion.
+                  Retry, Recovery, Refresh, Verify or Deletion.
                 type: string
               type:
                 description: Plan, Apply, DestroyPlan or Destroy.

@@ -456,14 +456,15 @@ spec:
                           ? 1 : 0) == 1'
                     type: array
                 required:
-                - module
                 - source
                 type: object
                 x-kubernetes-validations:
                 - message: a Remote module needs its address in module
-                  rule: self.source != 'Remote' || size(self.module) > 0
+                  rule: self.source != 'Remote' || has(self.module) && size(self.module)
+                    > 0
                 - message: an Inline module needs its text in module or files
-                  rule: self.source != 'Inline' || size(self.module) > 0 || has(self.files)
+                  rule: self.source != 'Inline' || has(self.module) && size(self.module)
+                    > 0 || has(self.files)
                 - message: 'moduleVersion needs source: Remote and a registry address'
                   rule: '!has(self.moduleVersion) || self.source == ''Remote'''
                 - message: 'schedule times drift checks, which driftPolicy: Ignore

@@ -25,7 +25,8 @@ func TestSchemaRefusesContradictions(t *testing.T) {
 	for _, tc := range []struct{ kind, fields, want string }{
 		{workspace, `source: Remote, module: ""`, "needs its address"},
 		{workspace, `source: Inline, module: ""`, "needs its text"},
-		{workspace, `source: Inline, module: "", files: {a.tf: x}`, ""},
+		{workspace, `source: Inline, files: {a.tf: x}`, ""},
+		{workspace, `source: Remote`, "needs its address"},
 		{workspace, `source: Elsewhere, module: x`, "supported values"},
 		{workspace, inline + `moduleVersion: "1.0.0"`, "moduleVersion needs source: Remote"},
 		{workspace, inline + `schedule: "0 6 * * *", driftPolicy: Ignore`, "which driftPolicy: Ignore turns off"},

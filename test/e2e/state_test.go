@@ -118,6 +118,7 @@ func TestFailedChunkLeavesTheEarlierStateWhole(t *testing.T) {
 	})
 	g.open()
 	h.Eventually(t, "the commit to be tried again", func() bool { return strings.Count(c.Log(), "no room for a third chunk") > 1 })
+	n.Phase("db", v1beta1.PhaseApplying, "not stored yet", "no room for a third chunk")
 	h.Equal(t, "the earlier state is whole", storedState(t, n, "db") == earlier, true)
 	h.Equal(t, "phase", n.Get("db").Status.AtProvider.Phase, v1beta1.PhaseApplying)
 
@@ -243,4 +244,17 @@ terraform {
 	h.Equal(t, "the output", h.Output(applied(t, n, "db"), "text"), "goodbye")
 	destroy(n, "db")
 	h.Equal(t, "the file", content(path), "")
+}
+
+// That is what a kill leaves, between a destroy's last write and its commit.
+func TestAStateThatWasEmptiedIsNotTakenForMissing(t *testing.T) {
+	t.Parallel()
+	server, n := newStateServer(t), h.Shared(t).Tenant(t)
+	config := n.Config("own", v1beta1.ProviderConfigSpec{
+		Backend: &v1beta1.Backend{Type: "http", Config: rawJSON(fmt.Sprintf(`{"address":%q}`, server.url+"/db"))},
+	})
+	n.Workspace("db", config, h.Inline(says("hello")))
+	applied(t, n, "db")
+	server.empty(t, "/db")
+	destroy(n, "db")
 }

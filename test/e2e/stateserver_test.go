@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"encoding/json"
 	"fmt"
 	"io"
 	"net/http"
@@ -85,4 +86,14 @@ func (s *stateServer) plans() int {
 func (s *stateServer) awaitPlans(t *testing.T, count int) {
 	t.Helper()
 	h.Eventually(t, fmt.Sprint("plan number ", count), func() bool { return s.plans() >= count })
+}
+
+// empty removes a state's resources and outputs, as a destroy does.
+func (s *stateServer) empty(t *testing.T, path string) {
+	var state map[string]json.RawMessage
+	h.Must(t, json.Unmarshal([]byte(s.state(path)), &state))
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.states[path] = fmt.Sprintf(`{"version":4,"terraform_version":%s,"serial":99,"lineage":%s,"outputs":{},"resources":[]}`,
+		state["terraform_version"], state["lineage"])
 }

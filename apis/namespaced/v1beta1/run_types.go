@@ -73,7 +73,7 @@ type RunSpec struct {
 	Type RunType `json:"type"`
 
 	// What led to the run: Inputs, Credentials, Source, Check, Request, Action,
-	// Retry, Recovery, Verify or Deletion.
+	// Retry, Recovery, Refresh, Verify or Deletion.
 	Trigger string `json:"trigger"`
 }
 

@@ -50,8 +50,8 @@ type WorkspaceSpec struct {
 
 // WorkspaceParameters are a module, its inputs, and the rules for applying it.
 //
-// +kubebuilder:validation:XValidation:rule="self.source != 'Remote' || size(self.module) > 0",message="a Remote module needs its address in module"
-// +kubebuilder:validation:XValidation:rule="self.source != 'Inline' || size(self.module) > 0 || has(self.files)",message="an Inline module needs its text in module or files"
+// +kubebuilder:validation:XValidation:rule="self.source != 'Remote' || has(self.module) && size(self.module) > 0",message="a Remote module needs its address in module"
+// +kubebuilder:validation:XValidation:rule="self.source != 'Inline' || has(self.module) && size(self.module) > 0 || has(self.files)",message="an Inline module needs its text in module or files"
 // +kubebuilder:validation:XValidation:rule="!has(self.moduleVersion) || self.source == 'Remote'",message="moduleVersion needs source: Remote and a registry address"
 // +kubebuilder:validation:XValidation:rule="!has(self.schedule) || !has(self.driftPolicy) || self.driftPolicy != 'Ignore'",message="schedule times drift checks, which driftPolicy: Ignore turns off"
 type WorkspaceParameters struct {
@@ -59,7 +59,8 @@ type WorkspaceParameters struct {
 	Source ModuleSource `json:"source"`
 
 	// The address of a Remote module, or the text of an Inline one.
-	Module string `json:"module"`
+	// +optional
+	Module string `json:"module,omitempty"`
 
 	// A version constraint for a registry module. The first resolution stays
 	// until the constraint changes or an Upgrade is requested.

@@ -39,7 +39,12 @@ func (r *Requests) approvals(ctx context.Context, tenant, index, value string) (
 // Approved reports whether an Approval that reaches a tenant names a plan.
 func (r *Requests) Approved(ctx context.Context, tenant, planID string) (bool, error) {
 	approvals, err := r.approvals(ctx, tenant, byPlan, planID)
-	return slices.ContainsFunc(approvals, func(a v1beta1.Approval) bool { return a.DeletionTimestamp == nil }), err
+	return slices.ContainsFunc(approvals, func(a v1beta1.Approval) bool { return a.DeletionTimestamp == nil && !used(&a) }), err
+}
+
+// used is final, even if the record is put back to before that apply.
+func used(a *v1beta1.Approval) bool {
+	return a.Status.State == v1beta1.ApprovalUsed && a.Status.Plan != nil && a.Status.Plan.ID == a.Spec.PlanID
 }
 
 // answerApprovals tells each Approval for one of a record's plans how it stands.
@@ -64,7 +69,7 @@ func (r *Requests) answerApprovals(ctx context.Context, ws client.ObjectKey, rec
 		errs = append(errs, err)
 		for i := range approvals {
 			a := &approvals[i]
-			if want := status(a); !reflect.DeepEqual(a.Status, want) {
+			if want := status(a); !used(a) && !reflect.DeepEqual(a.Status, want) {
 				a.Status = want
 				errs = append(errs, r.settle(ctx, a))
 			}

@@ -116,11 +116,10 @@ func (p *pass) destroyInputs(ctx context.Context, resolver *inputs.Resolver) (*r
 	if p.facts.Waiting, err = p.awaitDependents(ctx); err != nil {
 		return nil, err
 	}
-	if r.Protected {
-		present, err := resolver.Resolve(ctx, p.ws)
-		if err == nil && present.Config.Kind == last.Config.Kind && present.Config.Name == last.Config.Name {
-			p.facts.PresentCode = true
-			return &present.Inputs, nil
+	if ref := p.ws.Spec.ProviderConfigReference; r.Protected && ref != nil && ref.Kind == last.Config.Kind && ref.Name == last.Config.Name {
+		p.facts.PresentCode = true
+		if err := inputs.TakeCode(last, &p.ws.Spec.ForProvider); err != nil {
+			return nil, err
 		}
 	}
 	return last, resolver.ForDestroy(ctx, p.ws, last)
