@@ -11,6 +11,7 @@ import (
 	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
 
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
+	"github.com/provideriac/provider-iac/internal/module"
 	"github.com/provideriac/provider-iac/internal/run"
 )
 
@@ -97,6 +98,10 @@ func (r *Resolver) credential(ctx context.Context, c *run.Config, tenant string,
 		if file.Data, err = os.ReadFile(credential.Fs.Path); err != nil {
 			err = run.Blockedf("the provider cannot read the file: %s.", err)
 		}
+	}
+	// These are joined with others, so a BOM would end up in the middle.
+	if !file.ForModule() {
+		file.Data = module.Text(file.Data)
 	}
 	return file, within(where, err)
 }

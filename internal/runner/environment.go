@@ -103,12 +103,18 @@ func (e *execution) variables(layer run.Variables) ([]byte, error) {
 			return nil, run.Errorf(run.ClassOf(err), "A file of variables cannot be read: %s. Correct its path in varFiles or -var-file.", err)
 		}
 	}
-	content = module.Text(content)
+	content = varText(content)
 	_, err := module.CheckVarFile(layer.Origin, content, layer.JSON)
 	if layer.JSON && strings.TrimSpace(string(content)) == "" {
 		content = []byte("{}")
 	}
 	return content, err
+}
+
+// varText ends a file of variables with the newline that a last heredoc needs,
+// and that YAML's |- takes away.
+func varText(content []byte) []byte {
+	return slices.Concat(module.Text(content), []byte("\n"))
 }
 
 // readFromModule reads a file by its path from the root module.

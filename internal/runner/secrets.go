@@ -24,7 +24,7 @@ func (e *execution) learnInputs(in *run.Inputs) {
 	for _, layer := range in.Variables {
 		if layer.Secret {
 			// One that does not parse is reported when it is written.
-			parts, _ := module.CheckVarFile("", module.Text(layer.Data), layer.JSON)
+			parts, _ := module.CheckVarFile("", varText(layer.Data), layer.JSON)
 			variables = append(variables, parts...)
 		}
 		for _, v := range layer.Values {

@@ -43,14 +43,14 @@ resource "terraform_data" "d" {
 func TestNeitherASecretsNewValueNorItsOldOneIsShown(t *testing.T) {
 	t.Parallel()
 	n := h.Shared(t).Tenant(t)
-	n.SetSecret("in", texts{"a": "first-secret", "file": `b = "from-a-file"`})
+	n.SetSecret("in", texts{"a": "first-secret", "file": "b = <<EOT\nfrom-a-file\nEOT"})
 	n.Workspace("db", h.WriteSecret("out"),
 		withVars(v1beta1.Var{Key: "a", SecretKeyRef: keyRef("in", "a")}),
 		withVarFiles(v1beta1.VarFile{Source: v1beta1.VarFileSourceSecretKey, SecretKeyRef: keyRef("in", "file")}),
 		h.Inline(echoes(texts{"a": "", "b": ""})+`resource "terraform_data" "d" { input = var.a }`))
 	applied(t, n, "db")
 
-	n.SetSecret("in", texts{"a": "second-secret", "file": `b = "from-a-file"`})
+	n.SetSecret("in", texts{"a": "second-secret", "file": "b = <<EOT\nfrom-a-file\nEOT"})
 	h.Eventually(t, "the new output", func() bool { return n.Secret("out")["a"] == "second-secret" })
 	lastRun(t, n, applied(t, n, "db"))
 	shown := visible(t, n, "db")

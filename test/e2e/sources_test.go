@@ -92,7 +92,7 @@ output "says" { value = "${module.shared.says} and ${module.net.says}" }`, neste
 func useRegistry(n *h.Tenant, registry *origin.Registry) h.Edit {
 	registry.RequireToken("registry-t0ken")
 	return n.Config("registry", v1beta1.ProviderConfigSpec{
-		Credentials: []v1beta1.Credential{credentialFile(n, ".terraformrc", registry.CLIConfig())},
+		Credentials: []v1beta1.Credential{credentialFile(n, ".terraformrc", byteOrder+registry.CLIConfig())},
 		Env:         []v1beta1.ConfigEnvVar{{Name: "TF_TOKEN_" + strings.ReplaceAll(origin.RegistryHost, ".", "_"), Value: "registry-t0ken"}},
 	})
 }

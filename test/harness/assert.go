@@ -12,7 +12,7 @@ import (
 
 // patience is how long anything is waited for. It measures nothing: it only keeps
 // a broken test from hanging.
-const patience = 4 * time.Minute
+const patience = 8 * time.Minute
 
 // Must ends the test if there is an error.
 func Must(t testing.TB, err error) {

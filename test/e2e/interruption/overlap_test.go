@@ -81,8 +81,15 @@ func TestASupersededRunIsFencedAndItsStateIsKept(t *testing.T) {
 	terraform.settles(1, 2)
 	before := map[*site]store.State{tofu: n.Record(tofu.name).State, terraform: n.Record(terraform.name).State}
 
+	// The thawed provider takes itself for the leader a little longer. Unpaused, it
+	// might rightly take a new lease, and salvage the state from its own folder.
+	pause := func(value string) {
+		all.each(func(s *site) { n.Edit(s.name, h.Annotate("crossplane.io/paused", value)) })
+	}
+	pause("true")
 	h.Must(t, frozen.Signal(syscall.SIGCONT))
 	logs(t, c, "Not leading")
+	pause("false")
 	late := map[*site]int{}
 	for _, s := range all {
 		h.Eventually(t, "the late state of "+s.name, func() bool {

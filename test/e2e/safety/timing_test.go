@@ -125,3 +125,22 @@ resource "terraform_data" "thing" {
 	n.Edit("db", h.Var("status", "0"))
 	h.Equal(t, "LastAsyncOperation", h.Is(n.Ready("db"), v1beta1.TypeLastAsyncOperation), true)
 }
+
+// Polling is too rare here to be what wakes them.
+func TestAWindowOpensAndAScheduleFiresByThemselves(t *testing.T) {
+	t.Parallel()
+	n, w := h.Shared(t).Tenant(t), newWorld(t)
+	opens := time.Now().UTC().Add(80 * time.Second).Truncate(time.Minute)
+	window := v1beta1.ApplyWindow{Start: fmt.Sprintf("%d %d * * *", opens.Minute(), opens.Hour()), Duration: "1h"}
+	n.Workspace("windowed", w.inline(ledgerModule), windows(window))
+	n.Workspace("scheduled", w.inline(fileModule), schedule("* * * * *"))
+
+	n.Ready("scheduled")
+	w.remove("file")
+	h.Eventually(t, "the repair", func() bool { return w.read("file") == "managed" })
+
+	n.Ready("windowed")
+	if runs := n.Runs("windowed"); runs[len(runs)-1].Status.StartTime.Time.Before(opens) {
+		t.Errorf("the apply started at %s, before its window at %s", runs[len(runs)-1].Status.StartTime, opens)
+	}
+}
