@@ -17,6 +17,9 @@ import (
 // ErrDamaged means that a blob's content does not match its digest.
 var ErrDamaged = errors.New("the content does not match its checksum")
 
+// ErrMissing means that the store has lost a part of a blob.
+var ErrMissing = errors.New("is missing")
+
 // A Blob is content in hand (Data) or in the store (ID and Chunks). Its JSON is
 // part of the store's format.
 type Blob struct {

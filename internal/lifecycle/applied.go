@@ -145,8 +145,6 @@ func span(l *store.Lease, until time.Time) run.Span {
 func Adopt(r *store.Record, owner store.Owner) {
 	r.State.Adopted = r.Owner == nil && r.State.Location.Backend != ""
 	r.Owner = &owner
-	// A restored record must not yield an id that has since been approved and used.
-	r.Salt = []byte(run.Digest([]string{string(r.Salt), owner.UID}))
 	if r.Lease == nil {
 		r.Plan = nil
 	}

@@ -97,7 +97,7 @@ func TestDecide(t *testing.T) {
 		"an output has yet to come":      {[]edit{waiting, func(f *Facts) { f.Inputs = nil }}, verdict{Phase: "Pending", Says: "network"}},
 		"an apply goes before checks":    {[]edit{later, pending}, verdict{Phase: "Pending", Step: "Apply Check", Ready: true}},
 		"an old plan is refreshed first": {[]edit{pending, later, later}, verdict{Phase: "Pending", Step: "Plan Refresh, quiet", Ready: true}},
-		"but only once":                  {[]edit{pending, later, later, func(f *Facts) { f.Record.Plan.Trigger = TriggerRefresh }}, verdict{Phase: "Pending", Step: "Apply Refresh", Ready: true}},
+		"and is then applied":            {[]edit{pending, later, later, func(f *Facts) { f.Record.Plan.Refreshed = f.Now }}, verdict{Phase: "Pending", Step: "Apply Check", Ready: true}},
 		"a new key goes before it":       {[]edit{pending, rotated}, verdict{Phase: "Pending", Step: "Plan Credentials, quiet", Ready: true}},
 
 		"backing off":               {[]edit{pending, failed}, verdict{Phase: "Failed", Says: "Boom.", Ready: true}},

@@ -10,8 +10,12 @@ import (
 
 // freshFor is the age above which a plan is made once more before it is applied.
 // It holds what its data sources returned, such as tokens that expire. If nothing
-// else has changed, neither has its id.
-const freshFor = 10 * time.Minute
+// else has changed, neither has its id. refreshedFor is longer, so that a long
+// queue cannot keep a plan from ever being applied.
+const (
+	freshFor     = 10 * time.Minute
+	refreshedFor = time.Hour
+)
 
 // gate is the one place that lets a plan be applied.
 func (f *Facts) gate(p *store.Plan) Decision {
@@ -42,7 +46,7 @@ func (f *Facts) gate(p *store.Plan) Decision {
 	}
 	d := held(v1beta1.PhasePending, "The apply is queued.")
 	d.Step = &Step{Verb: Apply, Trigger: p.Trigger, Destroy: f.Deleting}
-	if f.Now.Sub(p.Made) > freshFor && p.Trigger != TriggerRefresh {
+	if f.Now.Sub(p.Made) > freshFor && f.Now.Sub(p.Refreshed) > refreshedFor {
 		d.Step = &Step{Verb: Plan, Trigger: TriggerRefresh, Destroy: f.Deleting, Quiet: true, Action: f.planAction()}
 	}
 	return d

@@ -99,27 +99,20 @@ func failedOnNewCode(r *store.Record, res run.Result) bool {
 	return res.Revision != r.Code.Revision
 }
 
-// keepPending leaves the pending plan in place if it can, with the fresh file
-// that a refresh was made for.
+// keepPending reports whether a quiet plan leaves the pending one in place. A
+// refresh gives it the fresh file, or if its values differ each time, lets it be.
 func (o *Order) keepPending(r *store.Record, found *store.Plan, now time.Time) bool {
-	if !keeps(r.Plan, found, now) {
+	pending := r.Plan
+	if pending == nil || pending.Basis != found.Basis || pending.Saved.Shape != found.Saved.Shape || pending.Saved.Drifted != found.Saved.Drifted {
 		return false
 	}
-	if o.Trigger == TriggerRefresh {
-		if r.Plan.Trigger = TriggerRefresh; r.Plan.ID == found.ID {
-			r.Plan.Saved = found.Saved
-		}
+	if o.Trigger != TriggerRefresh {
+		return pending.ID == found.ID || now.Sub(pending.Made) < keepVolatile
+	}
+	if pending.Refreshed = now; pending.ID == found.ID {
+		pending.Saved = found.Saved
 	}
 	return true
-}
-
-// keeps reports whether a check leaves the pending plan in place.
-func keeps(pending, found *store.Plan, now time.Time) bool {
-	if pending == nil {
-		return false
-	}
-	alike := pending.Basis == found.Basis && pending.Saved.Shape == found.Saved.Shape && pending.Saved.Drifted == found.Saved.Drifted
-	return alike && (pending.ID == found.ID || now.Sub(pending.Made) < keepVolatile)
 }
 
 // adopt makes a plan's result the record's.
@@ -142,9 +135,7 @@ func (o *Order) adopt(r *store.Record, res run.Result, now time.Time) {
 	}
 
 	previous := r.Plan
-	if r.Plan = o.plan(r, res, now); o.Trigger == TriggerRefresh {
-		r.Plan.Trigger = TriggerCheck // This is another plan, which may age in its turn.
-	}
+	r.Plan = o.plan(r, res, now)
 	r.Plan.Drift = settled(r, o.Digests) && !o.Destroy && r.Seen.Replace == "" && !res.Plan.Counts.Empty()
 	if r.Plan.Drift && r.Repeats.Count >= maxRepeats && r.Repeats.Shape == res.Plan.Shape {
 		r.Plan.Restless = o.Trigger == TriggerVerify || previous != nil && previous.Restless
@@ -172,11 +163,12 @@ func setOutputs(r *store.Record, outputs *blob.Blob) {
 
 // plan names a saved plan. Its id covers what would be applied and to what, and
 // leaves out the commit, the time and the values of credentials. The epoch sees
-// to it that no id comes twice.
+// to it that no id comes twice, and the owner that none does after a restore.
 func (o *Order) plan(r *store.Record, res run.Result, now time.Time) *store.Plan {
 	lost := run.Names(res.Lost)
 	basis := run.Digest(struct {
 		Key      store.Key
+		Owner    *store.Owner
 		Location string
 		State    run.Summary
 		Epoch    int
@@ -184,7 +176,7 @@ func (o *Order) plan(r *store.Record, res run.Result, now time.Time) *store.Plan
 		Code     string
 		Destroy  bool
 		Lost     string
-	}{r.Key, r.State.Location.Address, res.Plan.State, r.Epoch, o.Digests.Desired, res.Code.Identity, o.Destroy, lost})
+	}{r.Key, r.Owner, r.State.Location.Address, res.Plan.State, r.Epoch, o.Digests.Desired, res.Code.Identity, o.Destroy, lost})
 
 	mac := hmac.New(sha256.New, r.Salt)
 	mac.Write([]byte(basis + res.Plan.Changes))

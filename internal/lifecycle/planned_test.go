@@ -200,8 +200,15 @@ func TestARefreshKeepsTheIDAndTakesTheNewFile(t *testing.T) {
 		t.Error("a refresh may fetch other code")
 	}
 	Planned(r, o, run.Result{Code: r.Code, Plan: &fresh}, nil, f.Now)
-	if r.Plan.ID != id || r.Plan.Saved.File != fresh.File || r.Plan.Trigger != TriggerRefresh {
+	if r.Plan.ID != id || r.Plan.Saved.File != fresh.File || !r.Plan.Refreshed.Equal(f.Now) {
 		t.Errorf("the plan is %+v, want id %s with the new file", r.Plan, id)
+	}
+
+	volatile := fresh
+	volatile.Changes, volatile.File = "other values", plain(8)
+	Planned(r, o, run.Result{Code: r.Code, Plan: &volatile}, nil, f.Now.Add(2*keepVolatile))
+	if r.Plan.ID != id || r.Plan.Saved.File != fresh.File {
+		t.Errorf("the plan is %+v, want the one that was approved", r.Plan)
 	}
 }
 

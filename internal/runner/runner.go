@@ -116,7 +116,7 @@ func (r *Runner) Execute(ctx context.Context, req run.Request, emit func(run.Eve
 	e.origins[configurationFile] = strings.ToLower(e.in.Config.Kind) + "/" + e.in.Config.Name + "/configuration"
 	e.origins[overrideFile] = "providers or backend"
 	e.log = &log{clean: e.clean}
-	e.learnInputs(e.in)
+	e.variableSecrets.Add(e.learnInputs(e.in)...)
 
 	err := e.execute(ctx)
 	e.removeSecrets()

@@ -2,6 +2,7 @@ package runner
 
 import (
 	"context"
+	"errors"
 	"regexp"
 	"slices"
 	"strings"
@@ -18,9 +19,9 @@ const maxMessage = 2 << 10
 // looked for. No message holds that much.
 const maxSensitive = 256 << 10
 
-// learnInputs teaches the scrubbers the secrets of some inputs.
-func (e *execution) learnInputs(in *run.Inputs) {
-	var variables []string
+// learnInputs teaches the scrubber the secrets of some inputs, and returns those
+// that are variables of the module.
+func (e *execution) learnInputs(in *run.Inputs) (variables []string) {
 	for _, layer := range in.Variables {
 		if layer.Secret {
 			// One that does not parse is reported when it is written.
@@ -42,13 +43,13 @@ func (e *execution) learnInputs(in *run.Inputs) {
 		}
 	}
 	e.scrubber.Add(variables...)
-	e.variableSecrets.Add(variables...)
 	for _, f := range in.Config.Credentials {
 		e.scrubber.AddFile(f.Data)
 	}
 	if in.Source != nil {
 		e.scrubber.Add(in.Source.Secrets()...)
 	}
+	return variables
 }
 
 // withParts returns a variable's value and the strings in it, which go separate
@@ -68,7 +69,13 @@ func (e *execution) learnApplied(ctx context.Context) error {
 		return nil
 	}
 	applied, err := blob.ReadJSON[run.Inputs](ctx, e.opts.Blobs, e.req.Applied)
-	e.learnInputs(&applied)
+	if errors.Is(err, blob.ErrDamaged) || errors.Is(err, blob.ErrMissing) {
+		return nil // Only a run can replace them.
+	}
+	// Until the apply, the outputs too are those of the last.
+	if variables := e.learnInputs(&applied); e.req.Kind != run.KindApply {
+		e.variableSecrets.Add(variables...)
+	}
 	return err
 }
 

@@ -133,7 +133,7 @@ func (s *Store) Load(ctx context.Context, b *blob.Blob) (*blob.Blob, error) {
 		name := chunkName(b.ID, n)
 		chunk, err := s.read(ctx, name)
 		if kerrors.IsNotFound(err) {
-			return nil, fmt.Errorf("%w: Secret %s/%s is missing; restore it from a backup", ErrUnreadable, s.namespace, name)
+			return nil, fmt.Errorf("%w: Secret %s/%s %w; restore it from a backup", ErrUnreadable, s.namespace, name, blob.ErrMissing)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("cannot read the store: %w", err)

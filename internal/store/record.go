@@ -165,6 +165,9 @@ type Plan struct {
 	Saved run.Plan  `json:"saved"`
 	Made  time.Time `json:"made"`
 
+	// Refreshed is when it was last made again, just before its apply.
+	Refreshed time.Time `json:"refreshed,omitzero"`
+
 	// Basis digests all of the id but the changes.
 	Basis   string `json:"basis"`
 	Run     int    `json:"run"`

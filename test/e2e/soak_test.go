@@ -65,8 +65,11 @@ func zombiesOf(t *testing.T, parent int) int {
 // footprint measures an idle provider, after a collection that need not wait its turn.
 func footprint(t *testing.T, c *h.Cluster, metrics string) map[string]int {
 	t.Helper()
-	_, err := c.Store.Collect(t.Context(), time.Now())
-	h.Must(t, err)
+	// The first sweep notes the strays, and the second deletes them.
+	for range 2 {
+		_, err := c.Store.Collect(t.Context(), time.Now())
+		h.Must(t, err)
+	}
 	secrets := &corev1.SecretList{}
 	h.Must(t, c.Client.List(t.Context(), secrets, client.InNamespace(controlplane.Namespace)))
 	sizes := map[string]int{

@@ -3,6 +3,7 @@ package workspace
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
@@ -117,6 +118,10 @@ func (p *pass) destroyInputs(ctx context.Context, resolver *inputs.Resolver) (*r
 		return nil, err
 	}
 	if ref := p.ws.Spec.ProviderConfigReference; r.Protected && ref != nil && ref.Kind == last.Config.Kind && ref.Name == last.Config.Name {
+		// New code gets no credentials that have been withdrawn.
+		if _, err := resolver.Resolve(ctx, p.ws); err != nil {
+			return nil, fmt.Errorf("after prevent_destroy, destroy needs the Workspace's present inputs: %w", err)
+		}
 		p.facts.PresentCode = true
 		if err := inputs.TakeCode(last, &p.ws.Spec.ForProvider); err != nil {
 			return nil, err

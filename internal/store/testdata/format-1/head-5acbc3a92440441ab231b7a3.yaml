@@ -153,6 +153,7 @@ stringData:
           "drifted": "Plan.Saved.Drifted"
         },
         "made": "2026-06-01T12:25:00.0000005Z",
+        "refreshed": "2026-06-01T12:40:00Z",
         "basis": "Plan.Basis",
         "run": 26,
         "trigger": "Plan.Trigger",
