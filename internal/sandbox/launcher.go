@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"encoding/json"
 	"fmt"
 	"os"
 	"os/exec"
@@ -21,9 +22,44 @@ const KilledNotice = "The process was ended by a signal"
 // main thread, which holds the parent-death signal, and it skips the start-up
 // work of most of the program's other packages.
 func init() { //nolint:gochecknoinits // See above.
-	if program := os.Getenv(envProgram); program != "" {
+	switch program := os.Getenv(envProgram); {
+	case program == "":
+	case os.Getenv(envInside) != "":
+		os.Exit(launchFailed(program, become(program, os.Args[1:])))
+	default:
 		os.Exit(launch(program, os.Args[1:]))
 	}
+}
+
+// become confines this process and replaces it with the command. It returns only
+// if that fails.
+func become(program string, args []string) error {
+	var walls Walls
+	if err := json.Unmarshal([]byte(os.Getenv(envWalls)), &walls); err != nil {
+		return err
+	}
+	if err := walls.raise(); err != nil {
+		return fmt.Errorf("cannot confine it: %w", err)
+	}
+	return syscall.Exec(program, append([]string{program}, args...), commandEnv())
+}
+
+// command returns the launcher's child. The walls go up in that child, since
+// within them the command could kill the launcher and leave daemons behind.
+func command(program string, args []string) (*exec.Cmd, error) {
+	env := commandEnv()
+	if os.Getenv(envWalls) != "" {
+		var err error
+		if program, err = os.Executable(); err != nil {
+			return nil, err
+		}
+		env = append(os.Environ(), envInside+"=1")
+	}
+	cmd := exec.Command(program, args...) //nolint:noctx // Signals end it.
+	cmd.Env = env
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
+	cmd.SysProcAttr = boundToParent()
+	return cmd, nil
 }
 
 func launch(program string, args []string) int {
@@ -43,11 +79,11 @@ func launch(program string, args []string) int {
 		return launchFailed(program, err)
 	}
 
-	cmd := exec.Command(program, args...) //nolint:noctx // Signals end it.
-	cmd.Env = commandEnv(os.Environ())
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
-	cmd.SysProcAttr = boundToParent()
-	if err := cmd.Start(); err != nil {
+	cmd, err := command(program, args)
+	if err == nil {
+		err = cmd.Start()
+	}
+	if err != nil {
 		return launchFailed(program, err)
 	}
 	defer endDescendants(cmd.Process.Pid)
@@ -87,18 +123,19 @@ func supervise(cmd *exec.Cmd, signals <-chan os.Signal, grace time.Duration) {
 	}
 }
 
-// commandEnv unwraps the box's variables. They follow, and so override, those
-// that the caller of the launcher set.
-func commandEnv(environ []string) []string {
-	var direct, wrapped []string
-	for _, kv := range environ {
-		if v, ok := strings.CutPrefix(kv, envPrefix); ok {
-			wrapped = append(wrapped, v)
-		} else if !strings.HasPrefix(kv, envProgram+"=") && !strings.HasPrefix(kv, envGrace+"=") {
-			direct = append(direct, kv)
+// commandEnv unwraps the box's variables. They override those that the caller of
+// the launcher set.
+func commandEnv() []string {
+	env := []string{}
+	for _, kv := range os.Environ() {
+		name, _, _ := strings.Cut(kv, "=")
+		if wrapped, ok := strings.CutPrefix(kv, envPrefix); ok {
+			env = append(env, wrapped)
+		} else if _, overridden := os.LookupEnv(envPrefix + name); !overridden && !strings.HasPrefix(name, envOwn) {
+			env = append(env, kv)
 		}
 	}
-	return append(append([]string{}, direct...), wrapped...)
+	return env
 }
 
 func launchFailed(program string, err error) int {

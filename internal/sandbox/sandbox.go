@@ -1,12 +1,13 @@
 // Package sandbox starts the commands that a tenant's input can steer.
 //
 // Each command runs under a launcher, which is this same program started
-// again. The launcher gives the command an environment built from nothing and
-// sees to it that no descendant outlives it.
+// again. The launcher gives the command an environment built from nothing,
+// confines it with Landlock, and sees to it that no descendant outlives it.
 package sandbox
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"maps"
 	"os"
@@ -17,9 +18,12 @@ import (
 // The launcher's own environment. The command's variables carry a prefix on
 // the way, so that none of them can act on the launcher.
 const (
-	envProgram = "IAC_LAUNCH_PROGRAM"
-	envGrace   = "IAC_LAUNCH_GRACE"
-	envPrefix  = "IAC_LAUNCH_SET_"
+	envOwn     = "IAC_LAUNCH_"
+	envProgram = envOwn + "PROGRAM"
+	envGrace   = envOwn + "GRACE"
+	envWalls   = envOwn + "WALLS"
+	envInside  = envOwn + "INSIDE"
+	envPrefix  = envOwn + "SET_"
 )
 
 // A Box describes the surroundings of a command.
@@ -29,6 +33,17 @@ type Box struct {
 
 	// Grace is how long an interrupted command may take before it is killed.
 	Grace time.Duration
+
+	// Confined means that the command reaches only itself and what Walls name.
+	Confined bool
+	Walls    Walls
+}
+
+// New returns a box that can use the system's programs and certificates, and
+// write nowhere. It is confined wherever the kernel has Landlock.
+func New() Box {
+	env := HostEnv()
+	return Box{Env: env, Confined: ABI() > 0, Walls: systemWalls(env)}
 }
 
 // HostEnv returns the few variables of this process that every command needs
@@ -67,6 +82,13 @@ func (b Box) Launcher(program string) (string, map[string]string, error) {
 		return "", nil, fmt.Errorf("cannot find %s: %w", program, err)
 	}
 	env := map[string]string{envProgram: path, envGrace: b.Grace.String()}
+	if b.Confined {
+		walls, err := json.Marshal(b.Reading(path).Walls)
+		if err != nil {
+			return "", nil, err
+		}
+		env[envWalls] = string(walls)
+	}
 	for name, value := range b.Env {
 		env[envPrefix+name] = value
 	}
