@@ -21,13 +21,16 @@ base=(
 rest=(
 	flask=3.1.3
 	flask-cors=6.0.2
+	gitea=1.25.5
 	golangci-lint=2.12.2
 	jq=1.8.2
 	moto=5.1.22
 	terraform=1.15.5
 	terraform-provider-aws=6.46.0
+	terraform-provider-kubernetes=3.1.0
 	terraform-provider-null=3.3.0
 	terraform-provider-tls=4.3.0
+	vault=2.0.1
 )
 
 prefix="$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd -P)/.tools"

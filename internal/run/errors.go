@@ -16,6 +16,10 @@ const (
 	// Blocked ones need a person to change something.
 	Blocked Class = "Blocked"
 
+	// Refused ones are Blocked for want of a grant, and are tried again as soon as
+	// the grants change.
+	Refused Class = "Refused"
+
 	// Protected is a destroy that prevent_destroy blocks.
 	Protected Class = "Protected"
 

@@ -25,6 +25,9 @@ type Inputs struct {
 	Entrypoint string            `json:"entrypoint,omitempty"`
 	Files      map[string]string `json:"files,omitempty"`
 
+	// SourceKey is the content of sourceSecretRef.
+	SourceKey *source.Key `json:"sourceKey,omitempty"`
+
 	Engine    Engine     `json:"engine"`
 	Workspace Workspace  `json:"workspace"`
 	Providers []Provider `json:"providers,omitempty"`
@@ -37,6 +40,9 @@ type Inputs struct {
 	Plan    Options     `json:"plan,omitzero"`
 	Apply   Options     `json:"apply,omitzero"`
 	Destroy Options     `json:"destroy,omitzero"`
+
+	// Args names the fields, such as planArgs, that gave any of those options.
+	Args []string `json:"args,omitempty"`
 
 	Config Config `json:"config"`
 }
@@ -70,6 +76,9 @@ type Value struct {
 
 	// JSON means that the value is JSON, rather than what -var would take.
 	JSON bool `json:"json,omitempty"`
+
+	// From is set for a config's variable that is fetched for each run.
+	From *Managed `json:"from,omitempty"`
 }
 
 // Variables are one layer of the module's variables: Values, a file's Data, or
@@ -118,6 +127,10 @@ type Config struct {
 	BackendFile      string          `json:"backendFile,omitempty"`
 	OwnPlugins       bool            `json:"ownPlugins,omitempty"`
 	ProviderIdentity bool            `json:"providerIdentity,omitempty"`
+	HostPaths        []HostPath      `json:"hostPaths,omitempty"`
+	Repositories     []source.Key    `json:"repositories,omitempty"`
+	Vault            *Vault          `json:"vault,omitempty"`
+	KMS              *KMS            `json:"kms,omitempty"`
 
 	// MinimumApproval is kept so that it holds for destroy even if the config is gone.
 	MinimumApproval string `json:"minimumApproval,omitempty"`
@@ -127,7 +140,19 @@ type Config struct {
 type File struct {
 	Name string `json:"name"`
 	Data []byte `json:"data,omitempty"`
+
+	// From is set for a file that is fetched for each run.
+	From *Managed `json:"from,omitempty"`
 }
+
+// A HostPath is a part of the provider's file system that runs can reach.
+type HostPath struct {
+	Path     string `json:"path"`
+	Writable bool   `json:"writable,omitempty"`
+}
+
+// ID tells a config from the others that a tenant can use.
+func (c *Config) ID() string { return c.Kind + "/" + c.Name }
 
 // IsCode reports whether the engine would load the file by itself.
 func (f File) IsCode() bool {
@@ -138,7 +163,7 @@ func (f File) IsCode() bool {
 // IsCredential reports whether an environment variable gives access, as opposed
 // to saying what to build.
 func (v Value) IsCredential() bool {
-	return v.Secret && !strings.HasPrefix(v.Name, "TF_VAR_")
+	return v.From != nil || v.Secret && !strings.HasPrefix(v.Name, "TF_VAR_")
 }
 
 // Digests identify inputs.
@@ -146,21 +171,25 @@ type Digests struct {
 	// Desired covers what is to be built. Rotating a key does not change it.
 	Desired string `json:"desired,omitempty"`
 
-	// Access covers all the inputs, the values of credentials included.
+	// Access covers all the inputs, the values of credentials included, but for
+	// those that a secret manager holds.
 	Access string `json:"access,omitempty"`
 }
 
 // Digests returns the digests of the inputs.
 func (in *Inputs) Digests() Digests {
+	in = in.unfetched()
 	desired := *in
-	desired.Destroy, desired.Config.MinimumApproval = Options{}, ""
+	desired.Destroy, desired.Args, desired.SourceKey = Options{}, nil, nil
+	c := &desired.Config
+	c.MinimumApproval, c.HostPaths, c.Repositories, c.Vault, c.KMS = "", nil, nil, nil, nil
 	if in.Source != nil {
 		desired.Source = new(*in.Source)
 		desired.Source.Username, desired.Source.Password, desired.Source.SSHKey = "", "", ""
 	}
 	desired.Env = withoutCredentials(in.Env)
-	desired.Config.Env = withoutCredentials(in.Config.Env)
-	desired.Config.Credentials = slices.DeleteFunc(slices.Clone(in.Config.Credentials), func(f File) bool { return !f.IsCode() })
+	c.Env = withoutCredentials(c.Env)
+	c.Credentials = slices.DeleteFunc(slices.Clone(c.Credentials), func(f File) bool { return !f.IsCode() })
 	return Digests{Desired: Digest(desired), Access: Digest(in)}
 }
 

@@ -23,6 +23,16 @@ type Access struct {
 	// oci_credentials blocks apply.
 	CLIConfig []byte `json:"cliConfig,omitempty"`
 
+	// Keys open private sources.
+	Keys []Key `json:"keys,omitempty"`
+
+	// AnyCommit lets a git address name a commit that is on no branch or tag of its
+	// repository, such as a pull request's head.
+	AnyCommit bool `json:"anyCommit,omitempty"`
+
+	// Readable are the paths, beside the system's, that a fetch can read.
+	Readable []string `json:"readable,omitempty"`
+
 	// RegistryHost serves the registry addresses that name no host.
 	RegistryHost string `json:"registryHost,omitempty"`
 }

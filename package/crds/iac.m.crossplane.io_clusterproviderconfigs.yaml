@@ -29,8 +29,8 @@ spec:
     schema:
       openAPIV3Schema:
         description: |-
-          A ClusterProviderConfig gives credentials and settings to Workspaces of any
-          namespace.
+          A ClusterProviderConfig gives credentials and settings to the Workspaces of any
+          namespace that has a grant for it.
         properties:
           apiVersion:
             description: |-
@@ -52,6 +52,64 @@ spec:
           spec:
             description: ProviderConfigSpec holds what Workspaces share.
             properties:
+              awsKMS:
+                description: The AWS KMS that decrypts credentials and env.
+                properties:
+                  endpoint:
+                    description: A URL that serves KMS and STS in the place of AWS's
+                      own.
+                    pattern: ^https?://[^@\s]+$
+                    type: string
+                  region:
+                    description: The key's region.
+                    pattern: ^[a-z0-9-]+$
+                    type: string
+                  roleARN:
+                    description: The role that may decrypt.
+                    type: string
+                  secretRef:
+                    description: |-
+                      A Secret with AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and perhaps
+                      AWS_SESSION_TOKEN.
+                    properties:
+                      name:
+                        description: The object's name.
+                        minLength: 1
+                        type: string
+                      namespace:
+                        description: |-
+                          The object's namespace, which a ClusterProviderConfig has to give. A
+                          ProviderConfig always uses its own.
+                        minLength: 1
+                        type: string
+                    required:
+                    - name
+                    type: object
+                  serviceAccountRef:
+                    description: The ServiceAccount that assumes roleARN, as a web
+                      identity.
+                    properties:
+                      name:
+                        description: The object's name.
+                        minLength: 1
+                        type: string
+                      namespace:
+                        description: |-
+                          The object's namespace, which a ClusterProviderConfig has to give. A
+                          ProviderConfig always uses its own.
+                        minLength: 1
+                        type: string
+                    required:
+                    - name
+                    type: object
+                required:
+                - region
+                type: object
+                x-kubernetes-validations:
+                - message: roleARN and serviceAccountRef go together
+                  rule: has(self.roleARN) == has(self.serviceAccountRef)
+                - message: set secretRef or serviceAccountRef, not both
+                  rule: '!has(self.secretRef) || !has(self.serviceAccountRef)'
               backend:
                 description: |-
                   Where state is kept. It replaces the module's backend. With neither, state
@@ -85,6 +143,23 @@ spec:
                   description: A Credential is a file for the engine or a provider
                     to read.
                   properties:
+                    awsKMS:
+                      description: 'The encrypted content, for source: AWSKMS.'
+                      properties:
+                        ciphertext:
+                          description: What aws kms encrypt prints as CiphertextBlob.
+                            KMS encrypts up to 4 KiB.
+                          maxLength: 16384
+                          minLength: 1
+                          type: string
+                        context:
+                          additionalProperties:
+                            type: string
+                          description: The encryption context that it was made with.
+                          type: object
+                      required:
+                      - ciphertext
+                      type: object
                     env:
                       description: 'A variable of the provider''s environment, for
                         source: Environment.'
@@ -138,7 +213,24 @@ spec:
                       - Secret
                       - Environment
                       - Filesystem
+                      - Vault
+                      - AWSKMS
                       type: string
+                    vault:
+                      description: 'A secret in Vault, for source: Vault.'
+                      properties:
+                        key:
+                          description: The field to take. The default is all of them,
+                            as JSON.
+                          type: string
+                        path:
+                          description: The path in Vault's API, such as secret/data/team
+                            or aws/creds/deploy.
+                          minLength: 1
+                          type: string
+                      required:
+                      - path
+                      type: object
                   required:
                   - filename
                   - source
@@ -150,6 +242,10 @@ spec:
                     rule: self.source != 'Environment' || has(self.env)
                   - message: 'source: Filesystem needs fs'
                     rule: self.source != 'Filesystem' || has(self.fs)
+                  - message: 'source: Vault needs vault'
+                    rule: self.source != 'Vault' || has(self.vault)
+                  - message: 'source: AWSKMS needs awsKMS'
+                    rule: self.source != 'AWSKMS' || has(self.awsKMS)
                 maxItems: 256
                 type: array
               engine:
@@ -175,6 +271,23 @@ spec:
                     A ConfigEnvVar is an environment variable. A value that is not empty wins,
                     then the ConfigMap, then the Secret.
                   properties:
+                    awsKMS:
+                      description: Decrypt the value with AWS KMS, for each run.
+                      properties:
+                        ciphertext:
+                          description: What aws kms encrypt prints as CiphertextBlob.
+                            KMS encrypts up to 4 KiB.
+                          maxLength: 16384
+                          minLength: 1
+                          type: string
+                        context:
+                          additionalProperties:
+                            type: string
+                          description: The encryption context that it was made with.
+                          type: object
+                      required:
+                      - ciphertext
+                      type: object
                     configMapKeyRef:
                       description: Take the value from a ConfigMap.
                       properties:
@@ -222,9 +335,29 @@ spec:
                     value:
                       description: The value.
                       type: string
+                    vault:
+                      description: Take the value from Vault, for each run.
+                      properties:
+                        key:
+                          description: The field to take. The default is all of them,
+                            as JSON.
+                          type: string
+                        path:
+                          description: The path in Vault's API, such as secret/data/team
+                            or aws/creds/deploy.
+                          minLength: 1
+                          type: string
+                      required:
+                      - path
+                      type: object
                   required:
                   - name
                   type: object
+                  x-kubernetes-validations:
+                  - message: a variable with vault or awsKMS can have no other source
+                    rule: '!(has(self.vault) || has(self.awsKMS)) || !(has(self.vault)
+                      && has(self.awsKMS) || has(self.value) || has(self.configMapKeyRef)
+                      || has(self.secretKeyRef))'
                 maxItems: 256
                 type: array
               minimumApprovalPolicy:
@@ -239,15 +372,163 @@ spec:
                 description: Whether Workspaces share installed providers. The default
                   is true.
                 type: boolean
+              repositories:
+                description: |-
+                  Keys to private repositories and registries. They are used to fetch, and
+                  module code never sees them.
+                items:
+                  description: A Repository gives a key to the addresses under a URL.
+                  properties:
+                    secretRef:
+                      description: |-
+                        A Secret with username and password, token, or identity and known_hosts; and
+                        ca.crt.
+                      properties:
+                        name:
+                          description: The object's name.
+                          minLength: 1
+                          type: string
+                        namespace:
+                          description: |-
+                            The object's namespace, which a ClusterProviderConfig has to give. A
+                            ProviderConfig always uses its own.
+                          minLength: 1
+                          type: string
+                      required:
+                      - name
+                      type: object
+                    url:
+                      description: |-
+                        A host, an owner or one repository, such as https://git.example.com/platform.
+                        Of several that fit an address, the longest is used.
+                      minLength: 1
+                      type: string
+                  required:
+                  - secretRef
+                  - url
+                  type: object
+                maxItems: 256
+                type: array
               runner:
                 description: How runs are carried out.
                 properties:
+                  hostPaths:
+                    description: |-
+                      Files and folders of the provider's that runs can reach. Only for a
+                      ClusterProviderConfig.
+                    items:
+                      description: A HostPath opens a part of the provider's file
+                        system to runs.
+                      properties:
+                        path:
+                          description: An absolute path that exists, and is apart
+                            from the work folder.
+                          maxLength: 1024
+                          pattern: ^/
+                          type: string
+                        writable:
+                          description: Whether runs can also write there.
+                          type: boolean
+                      required:
+                      - path
+                      type: object
+                    maxItems: 64
+                    type: array
                   useProviderIdentity:
                     description: |-
-                      Give runs the provider's own environment, which IRSA and the kubernetes
-                      backend's in_cluster_config need. Only for a ClusterProviderConfig.
+                      Give runs the provider's own environment and tokens, which IRSA and the
+                      kubernetes backend's in_cluster_config need. Only for a ClusterProviderConfig.
                     type: boolean
                 type: object
+              vault:
+                description: The Vault that credentials and env can come from.
+                properties:
+                  address:
+                    description: The server's URL.
+                    pattern: ^https?://[^@\s]+$
+                    type: string
+                  caSecretRef:
+                    description: |-
+                      The certificates, in PEM, that the server's is checked against. The default
+                      is the system's.
+                    properties:
+                      key:
+                        description: The key.
+                        minLength: 1
+                        type: string
+                      name:
+                        description: The object's name.
+                        minLength: 1
+                        type: string
+                      namespace:
+                        description: The object's namespace. A ProviderConfig always
+                          reads its own.
+                        minLength: 1
+                        type: string
+                    required:
+                    - key
+                    - name
+                    type: object
+                  kubernetes:
+                    description: Log in as a ServiceAccount.
+                    properties:
+                      mountPath:
+                        description: Where the auth method is mounted. The default
+                          is kubernetes.
+                        type: string
+                      role:
+                        description: The role in Vault. Its audience has to be vault.
+                        minLength: 1
+                        type: string
+                      serviceAccountRef:
+                        description: The ServiceAccount to log in as.
+                        properties:
+                          name:
+                            description: The object's name.
+                            minLength: 1
+                            type: string
+                          namespace:
+                            description: |-
+                              The object's namespace, which a ClusterProviderConfig has to give. A
+                              ProviderConfig always uses its own.
+                            minLength: 1
+                            type: string
+                        required:
+                        - name
+                        type: object
+                    required:
+                    - role
+                    - serviceAccountRef
+                    type: object
+                  namespace:
+                    description: The namespace in Vault.
+                    type: string
+                  tokenSecretRef:
+                    description: Log in with a token.
+                    properties:
+                      key:
+                        description: The key.
+                        minLength: 1
+                        type: string
+                      name:
+                        description: The object's name.
+                        minLength: 1
+                        type: string
+                      namespace:
+                        description: The object's namespace. A ProviderConfig always
+                          reads its own.
+                        minLength: 1
+                        type: string
+                    required:
+                    - key
+                    - name
+                    type: object
+                required:
+                - address
+                type: object
+                x-kubernetes-validations:
+                - message: vault needs exactly one of tokenSecretRef and kubernetes
+                  rule: has(self.tokenSecretRef) != has(self.kubernetes)
             type: object
             x-kubernetes-validations:
             - message: a ClusterProviderConfig's secretRef needs a namespace
@@ -259,6 +540,12 @@ spec:
                 && (!has(e.configMapKeyRef) || has(e.configMapKeyRef.__namespace__)))'
             - message: set backend or backendFile, not both
               rule: '!has(self.backend) || !has(self.backendFile)'
+            - message: a value from Vault needs spec.vault
+              rule: has(self.vault) || (!has(self.credentials) || self.credentials.all(c,
+                c.source != 'Vault')) && (!has(self.env) || self.env.all(e, !has(e.vault)))
+            - message: a value from AWS KMS needs spec.awsKMS
+              rule: has(self.awsKMS) || (!has(self.credentials) || self.credentials.all(c,
+                c.source != 'AWSKMS')) && (!has(self.env) || self.env.all(e, !has(e.awsKMS)))
           status:
             description: A ProviderConfigStatus defines the observed status of a ProviderConfig.
             properties:

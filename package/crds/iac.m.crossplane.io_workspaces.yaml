@@ -305,6 +305,17 @@ spec:
                     - Remote
                     - Inline
                     type: string
+                  sourceSecretRef:
+                    description: |-
+                      A Secret with the key to a private source: username and password, token, or
+                      identity and known_hosts; and ca.crt. It is used for the source's host alone.
+                    properties:
+                      name:
+                        description: Name of the secret.
+                        type: string
+                    required:
+                    - name
+                    type: object
                   timeout:
                     description: |-
                       How long one plan or apply may take before it is interrupted. The default

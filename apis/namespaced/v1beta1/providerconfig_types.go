@@ -18,8 +18,10 @@ type ProviderConfig struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`
 
-	// +kubebuilder:validation:XValidation:rule="!has(self.credentials) || self.credentials.all(c, c.source == 'Secret' || c.source == 'None')",message="only a ClusterProviderConfig can read the provider's environment or files: use source: Secret"
+	// +kubebuilder:validation:XValidation:rule="!has(self.credentials) || self.credentials.all(c, c.source != 'Environment' && c.source != 'Filesystem')",message="only a ClusterProviderConfig can read the provider's environment or files: use source: Secret"
 	// +kubebuilder:validation:XValidation:rule="!has(self.runner) || !has(self.runner.useProviderIdentity) || !self.runner.useProviderIdentity",message="only a ClusterProviderConfig can use the provider's identity"
+	// +kubebuilder:validation:XValidation:rule="!has(self.runner) || !has(self.runner.hostPaths)",message="only a ClusterProviderConfig can have hostPaths"
+	// +kubebuilder:validation:XValidation:rule="!has(self.awsKMS) || has(self.awsKMS.secretRef) || has(self.awsKMS.serviceAccountRef)",message="only a ClusterProviderConfig can use the provider's identity: give awsKMS a secretRef or a serviceAccountRef"
 	// +optional
 	Spec ProviderConfigSpec `json:"spec"`
 
@@ -37,8 +39,8 @@ type ProviderConfigList struct {
 	Items []ProviderConfig `json:"items"`
 }
 
-// A ClusterProviderConfig gives credentials and settings to Workspaces of any
-// namespace.
+// A ClusterProviderConfig gives credentials and settings to the Workspaces of any
+// namespace that has a grant for it.
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:subresource:status
@@ -71,6 +73,8 @@ type ClusterProviderConfigList struct {
 // ProviderConfigSpec holds what Workspaces share.
 //
 // +kubebuilder:validation:XValidation:rule="!has(self.backend) || !has(self.backendFile)",message="set backend or backendFile, not both"
+// +kubebuilder:validation:XValidation:rule="has(self.vault) || (!has(self.credentials) || self.credentials.all(c, c.source != 'Vault')) && (!has(self.env) || self.env.all(e, !has(e.vault)))",message="a value from Vault needs spec.vault"
+// +kubebuilder:validation:XValidation:rule="has(self.awsKMS) || (!has(self.credentials) || self.credentials.all(c, c.source != 'AWSKMS')) && (!has(self.env) || self.env.all(e, !has(e.awsKMS)))",message="a value from AWS KMS needs spec.awsKMS"
 type ProviderConfigSpec struct {
 	// Files that are written beside the root module for each run.
 	// +kubebuilder:validation:MaxItems=256
@@ -81,6 +85,20 @@ type ProviderConfigSpec struct {
 	// +kubebuilder:validation:MaxItems=256
 	// +optional
 	Env []ConfigEnvVar `json:"env,omitempty"`
+
+	// Keys to private repositories and registries. They are used to fetch, and
+	// module code never sees them.
+	// +kubebuilder:validation:MaxItems=256
+	// +optional
+	Repositories []Repository `json:"repositories,omitempty"`
+
+	// The Vault that credentials and env can come from.
+	// +optional
+	Vault *Vault `json:"vault,omitempty"`
+
+	// The AWS KMS that decrypts credentials and env.
+	// +optional
+	AWSKMS *AWSKMS `json:"awsKMS,omitempty"`
 
 	// HCL that is added to the root module, such as provider blocks.
 	// +optional
@@ -117,6 +135,8 @@ type ProviderConfigSpec struct {
 // +kubebuilder:validation:XValidation:rule="self.source != 'Secret' || has(self.secretRef)",message="source: Secret needs secretRef"
 // +kubebuilder:validation:XValidation:rule="self.source != 'Environment' || has(self.env)",message="source: Environment needs env"
 // +kubebuilder:validation:XValidation:rule="self.source != 'Filesystem' || has(self.fs)",message="source: Filesystem needs fs"
+// +kubebuilder:validation:XValidation:rule="self.source != 'Vault' || has(self.vault)",message="source: Vault needs vault"
+// +kubebuilder:validation:XValidation:rule="self.source != 'AWSKMS' || has(self.awsKMS)",message="source: AWSKMS needs awsKMS"
 type Credential struct {
 	// The file's name; any folder is dropped. A .git-credentials goes to git
 	// alone, and a .terraformrc or .tofurc configures the engine's CLI.
@@ -124,7 +144,7 @@ type Credential struct {
 	Filename string `json:"filename"`
 
 	// Where the content comes from. None gives an empty file.
-	// +kubebuilder:validation:Enum=None;Secret;Environment;Filesystem
+	// +kubebuilder:validation:Enum=None;Secret;Environment;Filesystem;Vault;AWSKMS
 	Source xpv2.CredentialsSource `json:"source"`
 
 	// The content, for source: Secret.
@@ -138,10 +158,20 @@ type Credential struct {
 	// A file of the provider's, for source: Filesystem.
 	// +optional
 	Fs *xpv2.FsSelector `json:"fs,omitempty"`
+
+	// A secret in Vault, for source: Vault.
+	// +optional
+	Vault *VaultSecret `json:"vault,omitempty"`
+
+	// The encrypted content, for source: AWSKMS.
+	// +optional
+	AWSKMS *AWSKMSSecret `json:"awsKMS,omitempty"`
 }
 
 // A ConfigEnvVar is an environment variable. A value that is not empty wins,
 // then the ConfigMap, then the Secret.
+//
+// +kubebuilder:validation:XValidation:rule="!(has(self.vault) || has(self.awsKMS)) || !(has(self.vault) && has(self.awsKMS) || has(self.value) || has(self.configMapKeyRef) || has(self.secretKeyRef))",message="a variable with vault or awsKMS can have no other source"
 type ConfigEnvVar struct {
 	// The variable's name.
 	// +kubebuilder:validation:Pattern=`^[^=\s]+$`
@@ -158,6 +188,39 @@ type ConfigEnvVar struct {
 	// Take the value from a Secret.
 	// +optional
 	SecretKeyRef *ConfigKeyReference `json:"secretKeyRef,omitempty"`
+
+	// Take the value from Vault, for each run.
+	// +optional
+	Vault *VaultSecret `json:"vault,omitempty"`
+
+	// Decrypt the value with AWS KMS, for each run.
+	// +optional
+	AWSKMS *AWSKMSSecret `json:"awsKMS,omitempty"`
+}
+
+// A Repository gives a key to the addresses under a URL.
+type Repository struct {
+	// A host, an owner or one repository, such as https://git.example.com/platform.
+	// Of several that fit an address, the longest is used.
+	// +kubebuilder:validation:MinLength=1
+	URL string `json:"url"`
+
+	// A Secret with username and password, token, or identity and known_hosts; and
+	// ca.crt.
+	SecretRef ConfigReference `json:"secretRef"`
+}
+
+// A ConfigReference names an object that a config uses.
+type ConfigReference struct {
+	// The object's name.
+	// +kubebuilder:validation:MinLength=1
+	Name string `json:"name"`
+
+	// The object's namespace, which a ClusterProviderConfig has to give. A
+	// ProviderConfig always uses its own.
+	// +kubebuilder:validation:MinLength=1
+	// +optional
+	Namespace string `json:"namespace,omitempty"`
 }
 
 // A ConfigKeyReference names a key of a Secret or ConfigMap.
@@ -184,10 +247,28 @@ type Backend struct {
 
 // Runner says how runs are carried out.
 type Runner struct {
-	// Give runs the provider's own environment, which IRSA and the kubernetes
-	// backend's in_cluster_config need. Only for a ClusterProviderConfig.
+	// Give runs the provider's own environment and tokens, which IRSA and the
+	// kubernetes backend's in_cluster_config need. Only for a ClusterProviderConfig.
 	// +optional
 	UseProviderIdentity bool `json:"useProviderIdentity,omitempty"`
+
+	// Files and folders of the provider's that runs can reach. Only for a
+	// ClusterProviderConfig.
+	// +kubebuilder:validation:MaxItems=64
+	// +optional
+	HostPaths []HostPath `json:"hostPaths,omitempty"`
+}
+
+// A HostPath opens a part of the provider's file system to runs.
+type HostPath struct {
+	// An absolute path that exists, and is apart from the work folder.
+	// +kubebuilder:validation:Pattern=`^/`
+	// +kubebuilder:validation:MaxLength=1024
+	Path string `json:"path"`
+
+	// Whether runs can also write there.
+	// +optional
+	Writable bool `json:"writable,omitempty"`
 }
 
 // A ProviderConfigUsage records that a Workspace uses a config, which then

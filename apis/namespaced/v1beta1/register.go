@@ -23,6 +23,7 @@ const (
 	ProviderConfigKind        = "ProviderConfig"
 	ClusterProviderConfigKind = "ClusterProviderConfig"
 	ProviderConfigUsageKind   = "ProviderConfigUsage"
+	ModulePolicyKind          = "ModulePolicy"
 )
 
 // SchemeGroupVersion identifies this package's kinds.
@@ -35,6 +36,7 @@ func AddToScheme(s *runtime.Scheme) error {
 		&ProviderConfig{}, &ProviderConfigList{},
 		&ClusterProviderConfig{}, &ClusterProviderConfigList{},
 		&ProviderConfigUsage{}, &ProviderConfigUsageList{},
+		&ModulePolicy{}, &ModulePolicyList{},
 		&Run{}, &RunList{},
 		&Approval{}, &ApprovalList{},
 		&WorkspaceAction{}, &WorkspaceActionList{},

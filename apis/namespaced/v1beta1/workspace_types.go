@@ -72,6 +72,11 @@ type WorkspaceParameters struct {
 	// +optional
 	Entrypoint string `json:"entrypoint,omitempty"`
 
+	// A Secret with the key to a private source: username and password, token, or
+	// identity and known_hosts; and ca.crt. It is used for the source's host alone.
+	// +optional
+	SourceSecretRef *xpv2.LocalSecretReference `json:"sourceSecretRef,omitempty"`
+
 	// The syntax of an Inline module. The default is HCL.
 	// +optional
 	InlineFormat FileFormat `json:"inlineFormat,omitempty"`

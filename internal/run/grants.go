@@ -1,0 +1,59 @@
+package run
+
+import "github.com/provideriac/provider-iac/internal/source"
+
+// A Grant is a ModulePolicy, or a namespace's annotations. Its lists hold patterns.
+type Grant struct {
+	// Name is for messages, as in "ModulePolicy curated".
+	Name string
+
+	Modules []string
+	Configs []string
+	Env     []string
+
+	// Providers is nil where the modules may declare whichever they like.
+	Providers []string
+
+	TenantCode bool
+}
+
+// Grants are what a run may load. The zero value allows nothing.
+type Grants struct {
+	// Tenant is the namespace that they are for.
+	Tenant string
+
+	// Root are those that each cover the root module, the config, the environment
+	// and all the tenant code that shows in the inputs.
+	Root []Grant
+
+	// Nested are all that fit the tenant and the config.
+	Nested []Grant
+}
+
+// Loads is what some code brings with it that a grant has to cover. It is part of
+// the store's format, and holds no credentials.
+type Loads struct {
+	// Root is the root module, with the version and the folder that it came to.
+	Root *source.Address `json:"root,omitempty"`
+
+	// Modules are the remote ones at any depth.
+	Modules []NestedModule `json:"modules,omitempty"`
+
+	// Providers are the full addresses of those that the code declares, and Strays
+	// of those that only a state from elsewhere names.
+	Providers []string `json:"providers,omitempty"`
+	Strays    []string `json:"strays,omitempty"`
+
+	// TenantCode names what only a run can tell to be such, as in "a changed source
+	// for provider aws".
+	TenantCode []string `json:"tenantCode,omitempty"`
+}
+
+// A NestedModule is one that the code calls.
+type NestedModule struct {
+	// Key is the path of calls to it, as in network.subnets.
+	Key string `json:"key"`
+
+	// Address is nil for a kind of source that only the engine can fetch.
+	Address *source.Address `json:"address,omitempty"`
+}
