@@ -9,6 +9,8 @@ import (
 	"fmt"
 	"path/filepath"
 	"strings"
+
+	"github.com/hashicorp/hcl/v2"
 )
 
 // ErrEmpty means that a folder holds no configuration files.
@@ -19,6 +21,7 @@ type Variable struct {
 	// Literal is set for a primitive type or none: -var takes such a value verbatim.
 	Literal   bool
 	Sensitive bool
+	Ephemeral bool
 }
 
 // A Config is one module folder, with its override files merged.
@@ -34,6 +37,7 @@ type Config struct {
 	providers map[providerKey]string // provider blocks, to their legacy version
 	users     map[string]string      // resources and the like, to their provider's local name
 	imports   []importBlock
+	types     map[string]bool
 	calls     map[string]call
 	texts     map[string]string // by file name; the sources of module calls are blanked
 }
@@ -82,32 +86,22 @@ func (s source) loadRoot(folder string) (*Config, error) {
 
 // load accepts an empty folder, as the engines do for a called module.
 func (s source) load(folder string) (*Config, error) {
-	names, err := s.configFiles(folder)
-	if err != nil {
-		return nil, err
-	}
 	c := &Config{
 		Variables:       map[string]Variable{},
 		ProviderSources: map[string]string{},
 		required:        map[string]requirement{},
 		providers:       map[providerKey]string{},
 		users:           map[string]string{},
+		types:           map[string]bool{},
 		calls:           map[string]call{},
 		texts:           map[string]string{},
 	}
-	for _, name := range names {
-		path := filepath.Join(folder, name)
-		data, err := s.read(path)
-		if err != nil {
-			return nil, err
-		}
-		data = Text(data)
-		body, problem := parse(s.name(path), data, strings.HasSuffix(name, ".json"))
-		if problem != nil {
-			return nil, syntaxError(s.name(path), problem)
-		}
+	err := s.parseFiles(folder, func(name string, data []byte, body hcl.Body) {
 		decoder{config: c, src: data}.file(body)
 		c.texts[name] = string(data)
+	})
+	if err != nil {
+		return nil, err
 	}
 	for name, r := range c.required {
 		if r.source != "" {
@@ -116,4 +110,26 @@ func (s source) load(folder string) (*Config, error) {
 	}
 	c.HasModuleCalls = len(c.calls) > 0
 	return c, nil
+}
+
+// parseFiles visits a folder's configuration in the order in which the engine merges it.
+func (s source) parseFiles(folder string, visit func(name string, data []byte, body hcl.Body)) error {
+	names, err := s.configFiles(folder)
+	if err != nil {
+		return err
+	}
+	for _, name := range names {
+		path := filepath.Join(folder, name)
+		data, err := s.read(path)
+		if err != nil {
+			return err
+		}
+		data = Text(data)
+		body, problem := parse(s.name(path), data, strings.HasSuffix(name, ".json"))
+		if problem != nil {
+			return syntaxError(s.name(path), problem)
+		}
+		visit(name, data, body)
+	}
+	return nil
 }

@@ -28,7 +28,7 @@ func TestLoad(t *testing.T) {
 				"b.tf.json": `{"variable": {"s": {"type": "string", "sensitive": false}, "m": {"type": "map(string)", "sensitive": true}}}`,
 			},
 			want: Config{Variables: map[string]Variable{
-				"none": {Literal: true}, "n": {Literal: true, Sensitive: true}, "any": {}, "l": {},
+				"none": {Literal: true}, "n": {Literal: true, Sensitive: true}, "any": {}, "l": {Ephemeral: true},
 				"s": {Literal: true}, "m": {Sensitive: true},
 			}},
 		},
@@ -49,7 +49,7 @@ func TestLoad(t *testing.T) {
 				"a_override.tf":    "terraform {\n backend \"http\" {}\n}\nvariable \"v\" { ephemeral = true }",
 				"override.tf.json": `{"terraform": {"cloud": {}}}`,
 			},
-			want: Config{Backend: "cloud", Variables: map[string]Variable{"v": {Sensitive: true}}},
+			want: Config{Backend: "cloud", Variables: map[string]Variable{"v": {Sensitive: true, Ephemeral: true}}},
 		},
 		"settings and calls": {
 			files: files{"main.tf": `

@@ -47,6 +47,7 @@ func (d decoder) file(body hcl.Body) {
 	for _, b := range blocks(body, "module", 1) {
 		d.call(b)
 	}
+	d.otherTypes(body)
 }
 
 func (d decoder) settings(body hcl.Body) {
@@ -94,6 +95,9 @@ func (d decoder) variable(b *hcl.Block) {
 	if expr := attribute(b.Body, "type"); expr != nil {
 		v.Literal = slices.Contains([]string{"string", "number", "bool"}, d.firstName(expr))
 	}
+	if expr := attribute(b.Body, "ephemeral"); expr != nil {
+		v.Ephemeral = !isFalse(expr)
+	}
 	if expr := attribute(b.Body, "sensitive"); expr != nil {
 		v.Sensitive = !isFalse(expr)
 	}
@@ -113,6 +117,7 @@ func (d decoder) provider(b *hcl.Block) {
 }
 
 func (d decoder) resource(b *hcl.Block) {
+	d.config.types[b.Labels[0]] = true
 	address := b.Type + "." + strings.Join(b.Labels, ".")
 	if expr := attribute(b.Body, "provider"); expr != nil {
 		d.config.users[address] = d.firstName(expr)
@@ -146,11 +151,15 @@ func (d decoder) call(b *hcl.Block) {
 	if expr := attribute(b.Body, "source"); expr != nil {
 		at := expr.Range()
 		c.source, _ = literal(expr)
-		c.position = fmt.Sprintf("%s:%d", at.Filename, at.Start.Line)
+		c.position = position(at)
 		// Calling "./modules/a" must not count as a mention of all that is in "modules".
 		clear(at.SliceBytes(d.src))
 	}
 	d.config.calls[b.Labels[0]] = c
+}
+
+func position(at hcl.Range) string {
+	return fmt.Sprintf("%s:%d", at.Filename, at.Start.Line)
 }
 
 // names splits a reference such as module.a[each.key].b.c into its names, in either syntax and quoted or not.

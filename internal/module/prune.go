@@ -1,12 +1,6 @@
 package module
 
-import (
-	"encoding/json"
-	"os"
-	"path/filepath"
-	"slices"
-	"strings"
-)
+import "strings"
 
 // Prune forgets the installed modules that nothing calls any more, which the
 // engine's get leaves in place, and writes its list in a fixed order.
@@ -19,11 +13,10 @@ func Prune(tree, root string, tofu bool) error {
 	if err != nil || records == nil {
 		return err
 	}
-	dir := filepath.Join(folder, ".terraform", "modules")
 
 	// In the order of their keys, callers come before what they call.
 	configs := map[string]*Config{}
-	var kept []installed
+	var kept []Installed
 	for _, record := range records {
 		if record.Key != "" && !called(record.Key, configs) {
 			continue
@@ -37,23 +30,7 @@ func Prune(tree, root string, tofu bool) error {
 			return err
 		}
 	}
-
-	entries, err := os.ReadDir(dir)
-	if err != nil {
-		return err
-	}
-	for _, entry := range entries {
-		if !slices.ContainsFunc(kept, func(r installed) bool { return r.Key == entry.Name() }) {
-			if err := os.RemoveAll(filepath.Join(dir, entry.Name())); err != nil {
-				return err
-			}
-		}
-	}
-	manifest, err := json.Marshal(map[string][]installed{"Modules": kept})
-	if err != nil {
-		return err
-	}
-	return os.WriteFile(filepath.Join(dir, "modules.json"), manifest, 0o600)
+	return Root{source: s, folder: folder}.SetInstalled(kept)
 }
 
 func called(key string, configs map[string]*Config) bool {

@@ -32,9 +32,9 @@ func TestPruneForgetsWhatNothingCalls(t *testing.T) {
 
 	content, err := os.ReadFile(filepath.Join(tree, installedAt, "modules.json"))
 	must(t, err)
-	var list map[string][]installed
+	var list map[string][]Installed
 	must(t, json.Unmarshal(content, &list))
-	if diff := cmp.Diff([]installed{
+	if diff := cmp.Diff([]Installed{
 		{Dir: "."},
 		{Key: "local", Source: "../shared", Dir: "../shared"},
 		{Key: "local.dns", Source: "acme/dns/aws", Dir: ".terraform/modules/local.dns"},

@@ -1,11 +1,8 @@
 package module
 
 import (
-	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
 	"net/url"
 	"os"
@@ -14,6 +11,8 @@ import (
 	"strings"
 )
 
+const outsideFix = "fetch a source that holds both modules and set entrypoint, or call it by a remote address"
+
 // A Tree is a root module and all the modules that it loads.
 type Tree struct {
 	source  source
@@ -21,16 +20,7 @@ type Tree struct {
 	modules map[string]*Config // by real path
 }
 
-// An installed module is one record of the engine's modules.json.
-type installed struct {
-	Key    string `json:"Key"`
-	Source string `json:"Source"`
-	Dir    string `json:"Dir"`
-
-	Version string `json:"Version,omitempty"`
-}
-
-// LoadTree reads the root module and every module that the engine's get has listed for it.
+// LoadTree reads the root module and every module that modules.json lists for it.
 // It refuses a module whose folder is outside tree.
 func LoadTree(tree, root string, tofu bool) (*Tree, error) {
 	s, folder, err := openSource(tree, root, tofu)
@@ -54,25 +44,7 @@ func LoadTree(tree, root string, tofu bool) (*Tree, error) {
 	return t, nil
 }
 
-func (s source) installedModules(root string) ([]installed, error) {
-	data, err := s.read(filepath.Join(root, ".terraform", "modules", "modules.json"))
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	}
-	if err != nil {
-		return nil, err
-	}
-	var manifest struct {
-		Modules []installed `json:"Modules"`
-	}
-	if err := json.Unmarshal(data, &manifest); err != nil {
-		return nil, fmt.Errorf("cannot read the engine's list of modules: %w", err)
-	}
-	slices.SortFunc(manifest.Modules, func(a, b installed) int { return cmp.Compare(a.Key, b.Key) })
-	return manifest.Modules, nil
-}
-
-func (t *Tree) add(record installed) error {
+func (t *Tree) add(record Installed) error {
 	folder, err := t.source.resolve(join(t.root, record.Dir))
 	// An archive on this machine is unpacked inside the tree, so only its source gives it away.
 	if path, ok := absoluteSource(record.Source); ok && err == nil {
@@ -131,16 +103,20 @@ func (s source) checkCalls(folder string, seen map[string]bool) error {
 
 func outsideError(name, address string) error {
 	address, _, _ = strings.Cut(address, "?") // A query can hold a key.
-	return fmt.Errorf("module %q (%s) is outside the source: fetch a source that holds both modules and "+
-		"set entrypoint, or call it by a remote address", name, address)
+	return fmt.Errorf("module %q (%s) is outside the source: %s", name, address, outsideFix)
 }
 
 // localSource returns the path on this machine that a call from folder names.
 func localSource(folder, address string) (string, bool) {
-	if slashed := strings.ReplaceAll(address, `\`, "/"); strings.HasPrefix(slashed, "./") || strings.HasPrefix(slashed, "../") {
+	if slashed, ok := relativeSource(address); ok {
 		return join(folder, slashed), true
 	}
 	return absoluteSource(address)
+}
+
+func relativeSource(address string) (string, bool) {
+	slashed := strings.ReplaceAll(address, `\`, "/")
+	return slashed, strings.HasPrefix(slashed, "./") || strings.HasPrefix(slashed, "../")
 }
 
 func absoluteSource(address string) (string, bool) {
