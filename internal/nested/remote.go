@@ -1,0 +1,100 @@
+package nested
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/provideriac/provider-iac/internal/module"
+	"github.com/provideriac/provider-iac/internal/source"
+)
+
+// maxKeyBytes is the longest name that a folder can have.
+const maxKeyBytes = 255
+
+var errKey = fmt.Errorf("the names of the calls that lead to it make a folder's name, "+
+	"which cannot be %s or longer than %d bytes: rename a call", module.ListFile, maxKeyBytes)
+
+// A fetched package can be copied for other calls.
+type fetched struct {
+	key, revision string
+	// top is the folder that a call's own is relative to. A registry's download can name one.
+	top string
+}
+
+// remote keeps, copies or fetches a call's package.
+func (in *installer) remote(ctx context.Context, key string, a source.Address) (dir, version string, err error) {
+	if key == module.ListFile || len(key) > maxKeyBytes {
+		return "", "", errKey
+	}
+	if old := in.previous(key); satisfies(old, a, in.Tofu) {
+		if _, err := in.root.Locate(old.Dir, key); err == nil {
+			return old.Dir, old.Version, nil
+		}
+	}
+	if err := errors.Join(in.drop(key), in.packages.RemoveAll(key)); err != nil {
+		return "", "", err
+	}
+	got, err := in.obtain(ctx, key, a)
+	if err != nil {
+		return "", "", err
+	}
+	if err := source.CheckTree(in.Tree); err != nil {
+		return "", "", fmt.Errorf("with the modules that it calls, %w", err)
+	}
+	if a.Kind == source.Registry {
+		version = got.Revision
+	}
+	return path.Join(module.PackagesDir, key, got.Subdir), version, nil
+}
+
+func (in *installer) obtain(ctx context.Context, key string, a source.Address) (source.Fetched, error) {
+	dst := filepath.Join(in.packages.Name(), key)
+	whole := canonical(a, in.Tofu)
+	whole.Subdir = ""
+	first, ok := in.fetched[whole]
+	if !ok {
+		got, err := in.Fetch(ctx, key, a, dst)
+		top := got.Subdir
+		if a.Subdir != "" {
+			for range strings.SplitSeq(a.Subdir, "/") { // A pattern matches as many names as it has.
+				top = path.Dir(top)
+			}
+		}
+		in.fetched[whole] = fetched{key: key, revision: got.Revision, top: top}
+		return got, err
+	}
+
+	original, err := in.packages.OpenRoot(first.key)
+	if err != nil {
+		return source.Fetched{}, err
+	}
+	defer original.Close()
+	subdir, err := findFolder(original.FS(), path.Join(".", first.top, a.Subdir))
+	if err != nil {
+		return source.Fetched{}, err
+	}
+	return source.Fetched{Revision: first.revision, Subdir: subdir}, os.CopyFS(dst, original.FS())
+}
+
+// findFolder returns the one folder that a name or a pattern stands for.
+func findFolder(pkg fs.FS, pattern string) (string, error) {
+	missing := func(name string) bool {
+		info, err := fs.Stat(pkg, name)
+		return err != nil || !info.IsDir()
+	}
+	if !missing(pattern) {
+		return pattern, nil
+	}
+	matches, _ := fs.Glob(pkg, pattern) // A bad pattern matches nothing.
+	if matches = slices.DeleteFunc(matches, missing); len(matches) != 1 {
+		return "", fmt.Errorf(`%q names %d folders in the package, not one: check the folder after "//" in the address`, pattern, len(matches))
+	}
+	return matches[0], nil
+}
