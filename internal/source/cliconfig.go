@@ -79,10 +79,13 @@ func (c cliConfig) registryLogin(host svchost.Hostname, env map[string]string) l
 		block, _ := forHost(c.Credentials, host)
 		token = block.Token
 	}
-	variable := tokenPrefix + strings.NewReplacer("-", "__", ".", "_").Replace(host.String())
-	l := login{fix: "set a valid token in " + variable + ", or in a credentials block of the CLI configuration"}
+	l := login{fix: "give it a valid token " + keyFix + ", or in " + tokenVariable(host)}
 	if token = strings.TrimSpace(token); token != "" {
 		l.header = "Bearer " + token
 	}
 	return l
+}
+
+func tokenVariable(host svchost.Hostname) string {
+	return tokenPrefix + strings.NewReplacer("-", "__", ".", "_").Replace(host.String())
 }

@@ -30,6 +30,9 @@ func parseHTTP(p parts) (Address, error) {
 	if err != nil {
 		return Address{}, err
 	}
+	if err := cleanPath(u); err != nil {
+		return Address{}, err
+	}
 	params, rest := takeParameters(p.query, "archive", "checksum")
 	a := Address{Kind: HTTP, Query: strings.ReplaceAll(rest, " ", "%20")}
 	a.takeUser(u)

@@ -1,5 +1,22 @@
 package source
 
+import (
+	"cmp"
+	"crypto/x509"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"net/url"
+	"slices"
+	"strings"
+
+	svchost "github.com/hashicorp/terraform-svchost"
+	"golang.org/x/crypto/ssh"
+)
+
+// keyFix ends the advice for a source that cannot be opened.
+const keyFix = "in the config's repositories or the Workspace's sourceSecretRef"
+
 // A Key opens the private sources under one URL. Its JSON form is stored.
 type Key struct {
 	// URL is a host, an owner or one repository. It is empty for a Workspace's own
@@ -16,4 +33,143 @@ type Key struct {
 
 	// CA holds certificates in PEM.
 	CA string `json:"ca,omitempty"`
+}
+
+// ParseKey reads a Secret's data. prefix is empty for a Workspace's own key.
+func ParseKey(prefix string, data map[string][]byte) (Key, error) {
+	k := Key{
+		URL: strings.TrimSpace(prefix), Username: tidy(data["username"]), Token: tidy(data["token"]),
+		Identity: tidy(data["identity"]), KnownHosts: tidy(data["known_hosts"]), CA: tidy(data["ca.crt"]),
+		// A space may be part of a password.
+		Password: strings.Trim(string(data["password"]), byteOrderMark+"\r\n"),
+	}
+	if prefix != "" {
+		if _, err := parsePrefix(k.URL); err != nil {
+			return Key{}, fmt.Errorf("cannot use the repository's url: %w", err)
+		}
+	}
+	if err := cmp.Or(k.checkSSH(), k.checkHTTP()); err != nil {
+		return Key{}, err
+	}
+	if !k.hasLogin() && !k.hasIdentity() && !k.hasCA() {
+		return Key{}, errors.New("the Secret holds no key; give it username and password, token, identity and known_hosts, or ca.crt")
+	}
+	return k, nil
+}
+
+func (k Key) checkHTTP() error {
+	switch {
+	case !printable(k.Username + k.Password + k.Token):
+		return errors.New("the Secret's username, password and token must each be one line of text")
+	case k.Password != "" && k.Username == "":
+		return errors.New("the Secret has a password and no username; add one, or name the password token")
+	case k.Username != "" && !k.hasLogin() && !k.hasIdentity():
+		return errors.New("the Secret has a username and no password or token; add one")
+	case k.hasCA() && !x509.NewCertPool().AppendCertsFromPEM([]byte(k.CA)):
+		return errors.New("the Secret's ca.crt holds no certificate; give it one in PEM")
+	}
+	return nil
+}
+
+func (k Key) checkSSH() error {
+	if !k.hasIdentity() {
+		return nil
+	}
+	_, err := ssh.ParseRawPrivateKey([]byte(k.Identity))
+	if _, locked := errors.AsType[*ssh.PassphraseMissingError](err); locked {
+		return errors.New("the Secret's identity has a passphrase; remove it with ssh-keygen -p")
+	} else if err != nil {
+		return errors.New("the Secret's identity is not a private key; give it the whole file, in OpenSSH's format or PEM")
+	}
+	if len(hostPatterns(k.KnownHosts)) == 0 {
+		return errors.New("the Secret has an identity and no host key in known_hosts; add the server's, as ssh-keyscan prints it")
+	}
+	return nil
+}
+
+// tidy undoes what editors and shells add to a file.
+func tidy(text []byte) string {
+	return strings.TrimSpace(strings.ReplaceAll(strings.TrimPrefix(string(text), byteOrderMark), "\r\n", "\n"))
+}
+
+func (k Key) hasLogin() bool    { return k.Password != "" || k.hasToken() }
+func (k Key) hasToken() bool    { return k.Token != "" }
+func (k Key) hasIdentity() bool { return k.Identity != "" }
+func (k Key) hasCA() bool       { return k.CA != "" }
+
+// For binds a Workspace's own key: its login and CA to the root's host and port,
+// and its identity to the hosts that it knows. root is nil for an inline module.
+func (k Key) For(root *Address) []Key {
+	var bound []Key
+	if site := root.site(); site != "" && (k.hasLogin() || k.hasCA()) {
+		bound = append(bound, Key{URL: site, Username: k.Username, Password: k.Password, Token: k.Token, CA: k.CA})
+	}
+	if k.hasIdentity() {
+		bound = append(bound, Key{URL: anyKnownHost, Identity: k.Identity, KnownHosts: k.KnownHosts})
+	}
+	return bound
+}
+
+// site returns the address's scheme, host and port, if it names a host.
+func (a *Address) site() string {
+	if a == nil {
+		return ""
+	}
+	location := a.Location
+	if a.Kind == OCI {
+		location = "oci://" + location
+	} else if a.Kind == Registry && strings.Count(location, "/") > 2 {
+		location = "https://" + location
+	}
+	u, err := parseURL(location, keySchemes...)
+	if err != nil {
+		return ""
+	}
+	return (&url.URL{Scheme: u.Scheme, Host: u.Host}).String()
+}
+
+// Secrets returns what the key must never show, both plain and as it is sent.
+func (k Key) Secrets() []string {
+	secrets := Address{Username: k.Username, Password: k.Password, Token: k.Token, SSHKey: k.Identity}.Secrets()
+	if k.hasLogin() {
+		secrets = append(secrets, basic(k.userAndPassword()))
+	}
+	return secrets
+}
+
+// userAndPassword is for a server that takes nothing else. Forges take a token
+// as the password, and GitHub wants this name with an app's.
+func (k Key) userAndPassword() (user, password string) {
+	return cmp.Or(k.Username, "x-access-token"), cmp.Or(k.Password, k.Token)
+}
+
+// header returns the key as an Authorization header, if it has a login.
+func (k Key) header() string {
+	switch {
+	case k.Password != "":
+		return "Basic " + basic(k.Username, k.Password)
+	case k.hasToken():
+		return "Bearer " + k.Token
+	}
+	return ""
+}
+
+func basic(user, password string) string {
+	return base64.StdEncoding.EncodeToString([]byte(user + ":" + password))
+}
+
+// RegistryTokens returns the TF_TOKEN_ variables of the keys that have a token
+// for a whole host. An engine cannot keep a token to a part of one.
+func RegistryTokens(keys []Key) map[string]string {
+	env := map[string]string{}
+	for _, k := range slices.Backward(keys) { // The earlier wins.
+		p, err := parsePrefix(k.URL)
+		if err != nil || !k.hasToken() || len(p.path) > 0 {
+			continue
+		}
+		if host, err := svchost.ForComparison(svchost.ForDisplay(p.webHost())); err == nil {
+			env[tokenVariable(host)] = k.Token
+		}
+	}
+	return env
 }

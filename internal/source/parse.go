@@ -181,7 +181,7 @@ func parseURL(raw string, schemes ...string) (*url.URL, error) {
 	case !printable(u.Host + u.Path + u.User.Username()):
 		return nil, errBadURL
 	}
-	u.Host = strings.ToLower(u.Host)
+	u.Host = cleanHost(u)
 	return u, nil
 }
 

@@ -24,8 +24,8 @@ func isForge(host string) bool {
 
 // isRepositoryURL reports whether an HTTP address with no prefix names a git repository.
 func isRepositoryURL(p parts) bool {
-	u, err := url.Parse(p.base)
-	if params, _ := takeParameters(p.query, "archive"); err != nil || len(params) > 0 {
+	u, err := parseURL(p.base, "https", "http")
+	if params, _ := takeParameters(p.query, "archive"); err != nil || len(params) > 0 || cleanPath(u) != nil {
 		return false
 	}
 	repo := strings.Trim(u.Path, "/")
@@ -73,7 +73,12 @@ func parseGit(p parts) (Address, error) {
 
 // expandShorthand turns host/owner/repository[/folder] into a URL and a folder.
 func expandShorthand(p parts) (remote, subdir string, err error) {
-	segments := strings.Split(strings.TrimSuffix(p.base, "/"), "/")
+	host, rest, _ := strings.Cut(p.base, "/")
+	segments, err := cleanSegments(rest)
+	if err != nil {
+		return "", "", err
+	}
+	segments = slices.Insert(segments, 0, host)
 	if len(segments) < forgeSegments {
 		return "", "", errors.New("it names no repository; write it like github.com/owner/repository")
 	}
@@ -97,6 +102,9 @@ func (a *Address) setRemote(raw string) error {
 	}
 	u, err := parseURL(raw, "https", "http", "ssh", "git")
 	if err != nil {
+		return err
+	}
+	if err := cleanGitPath(u); err != nil {
 		return err
 	}
 	a.takeUser(u)

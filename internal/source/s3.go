@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/http"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -43,6 +44,11 @@ func parseS3(p parts) (Address, error) {
 	if u.User != nil {
 		return Address{}, errors.New("an S3 address takes its keys in the aws_access_key_id and aws_access_key_secret parameters")
 	}
+	// To S3 these are names like any other, but not to every server that speaks for it.
+	if slices.ContainsFunc(strings.Split(u.Path, "/"), func(s string) bool { return s == "." || climbs(s) }) {
+		return Address{}, errAmbiguous
+	}
+	u.RawPath = "" // The key is the decoded path.
 	a := Address{
 		Kind: S3, Location: u.String(), Ref: params["version"], Region: params["region"],
 		Username: params["aws_access_key_id"], Password: params["aws_access_key_secret"], Token: params["aws_access_token"],
