@@ -10,7 +10,7 @@ import (
 // Access is all that a fetch may use. Nothing is taken from this process's own
 // identity.
 type Access struct {
-	// Env holds the run's variables. Files that they name are read by this process.
+	// Env holds the run's variables. Files that they name have to be Readable.
 	Env map[string]string `json:"env,omitempty"`
 
 	// GitCredentials is the content of a .git-credentials file.
@@ -73,14 +73,17 @@ func credentialLines(file []byte) []string {
 	return lines
 }
 
-// narrow keeps only what can change the outcome of fetching a.
+// narrow keeps only what can change the outcome of fetching a. A submodule or
+// a redirect can lead to any key's place.
 func (c Access) narrow(a Address) Access {
-	var n Access
+	n := Access{Keys: c.Keys, Readable: c.Readable}
 	prefixes := []string{"SSL_CERT_", "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "no_proxy"}
 	leadsAnywhere := a.Kind == Registry || a.Kind == HTTP && a.Archive == ""
 	if a.Kind == Git || leadsAnywhere {
-		n.GitCredentials, n.SSHKey = c.GitCredentials, c.SSHKey
+		n.GitCredentials, n.SSHKey, n.AnyCommit = c.GitCredentials, c.SSHKey, c.AnyCommit
 		prefixes = append(prefixes, "GIT_", "SSH_")
+	} else {
+		n.Keys = slices.DeleteFunc(slices.Clone(c.Keys), func(k Key) bool { return !k.hasCA() && (a.Kind == S3 || !k.hasLogin()) })
 	}
 	if a.Kind == S3 || leadsAnywhere {
 		prefixes = append(prefixes, "AWS_")

@@ -1,6 +1,7 @@
 package source
 
 import (
+	"cmp"
 	"encoding/base64"
 	"net/url"
 	"regexp"
@@ -152,4 +153,17 @@ func (a Address) Moving() bool {
 	case Registry:
 	}
 	return false
+}
+
+// pinned returns the revision of an address that states it.
+func (a Address) pinned() string {
+	switch {
+	case a.Moving() || a.Kind == Registry:
+		return ""
+	case a.Kind == Git:
+		return target{hash: a.Ref}.revision()
+	case a.Kind == OCI:
+		return a.Ref
+	}
+	return cmp.Or(a.Checksum, "version:"+a.Ref)
 }

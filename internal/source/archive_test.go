@@ -188,6 +188,7 @@ func FuzzUnpack(f *testing.F) {
 	f.Add(origin.Zip(f, sample), formatZip)
 	f.Fuzz(func(t *testing.T, archive []byte, format string) {
 		parent := t.TempDir()
+		must(t, createFolder(filepath.Join(parent, "tree")))
 		tree, err := newTree(filepath.Join(parent, "tree"))
 		must(t, err)
 		defer tree.close()

@@ -85,6 +85,29 @@ func CheckTree(dir string) error {
 	})
 }
 
+// checkFetched trusts nothing about a tree, which another process wrote.
+func checkFetched(dir, subdir string) error {
+	if err := CheckTree(dir); err != nil {
+		return err
+	}
+	if subdir != "" {
+		// Every link stays inside, but a ".." after one need not.
+		if clean, err := Within(subdir); err != nil || clean != subdir {
+			return errReply
+		}
+		if info, err := os.Stat(filepath.Join(dir, subdir)); err != nil || !info.IsDir() {
+			return errReply
+		}
+	}
+	return filepath.WalkDir(dir, func(file string, d fs.DirEntry, err error) error {
+		name, _ := filepath.Rel(dir, file) // It is under dir.
+		if err != nil || d.Type()&^(fs.ModeDir|fs.ModeSymlink) != 0 || unwanted(name, d.IsDir()) {
+			return fmt.Errorf("%q has no place in a source; check the GIT_ variables", name)
+		}
+		return nil
+	})
+}
+
 // staysInside resolves a link one name at a time, as the kernel does. A missing
 // name is taken for a folder, since a run could yet create it.
 func staysInside(dir, link string) bool {

@@ -1,6 +1,7 @@
 package source
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"crypto/x509"
@@ -10,6 +11,7 @@ import (
 	"net/http"
 	"net/url"
 	"os"
+	"sync"
 	"time"
 
 	"golang.org/x/net/http/httpproxy"
@@ -23,27 +25,88 @@ const (
 	maxRedirects   = 10
 	maxReplyBytes  = 16 << 20 // for anything but an archive
 	userAgent      = "provider-iac"
+
+	fileFix = "give it an absolute path among a shared config's hostPaths"
 )
 
-// newClient returns a client with the run's proxy and certificates.
-func newClient(env map[string]string) (*http.Client, error) {
-	roots, err := trustedRoots(env)
-	if err != nil {
-		return nil, err
-	}
-	proxy := proxyConfig(env).ProxyFunc()
-	return &http.Client{
-		CheckRedirect: checkRedirect,
-		Transport: &http.Transport{
-			Proxy:             func(r *http.Request) (*url.URL, error) { return proxy(r.URL) },
-			DialContext:       dial,
-			TLSClientConfig:   &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS12},
-			ForceAttemptHTTP2: true,
-			// Checksums and ETags are those of the bytes as they are stored.
-			DisableCompression: true,
-		},
-	}, nil
+// A web makes a fetch's requests, with the run's proxy and certificates.
+type web struct {
+	keys  []Key
+	proxy func(*url.URL) (*url.URL, error)
+	cas   string // trusted everywhere
+
+	mu         sync.Mutex
+	transports map[string]*http.Transport // by the CA that a key adds
 }
+
+func newWeb(access Access) (*web, error) {
+	w := &web{keys: access.Keys, proxy: proxyConfig(access.Env).ProxyFunc(), transports: map[string]*http.Transport{}}
+	for _, name := range []string{"SSL_CERT_FILE", "AWS_CA_BUNDLE"} {
+		if access.Env[name] == "" {
+			continue
+		}
+		pem, ok := readNamedFile(access.Env[name])
+		if !ok || !x509.NewCertPool().AppendCertsFromPEM(pem) {
+			return nil, fmt.Errorf("%s does not name a readable file of PEM certificates; %s", name, fileFix)
+		}
+		w.cas += string(pem) + "\n"
+	}
+	return w, nil
+}
+
+func (w *web) close() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for _, t := range w.transports {
+		t.CloseIdleConnections()
+	}
+}
+
+// trusting returns a transport that also trusts ca.
+func (w *web) trusting(ca string) *http.Transport {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if t, ok := w.transports[ca]; ok {
+		return t
+	}
+	var roots *x509.CertPool // The system's are loaded only once they are needed.
+	if w.cas+ca != "" {
+		if roots, _ = x509.SystemCertPool(); roots == nil {
+			roots = x509.NewCertPool()
+		}
+		roots.AppendCertsFromPEM([]byte(w.cas + ca))
+	}
+	w.transports[ca] = &http.Transport{
+		Proxy:             func(r *http.Request) (*url.URL, error) { return w.proxy(r.URL) },
+		DialContext:       dial,
+		TLSClientConfig:   &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS12},
+		ForceAttemptHTTP2: true,
+		// Checksums and ETags are those of the bytes as they are stored.
+		DisableCompression: true,
+	}
+	return w.transports[ca]
+}
+
+type roundTripFunc func(*http.Request) (*http.Response, error)
+
+func (f roundTripFunc) RoundTrip(r *http.Request) (*http.Response, error) { return f(r) }
+
+// client trusts for each request the CA of the key that fits it. A registry's
+// URLs are not its modules' addresses, so for its host the login names the CA.
+func (w *web) client(l login) *http.Client {
+	return &http.Client{
+		Transport: roundTripFunc(func(r *http.Request) (*http.Response, error) {
+			if l.ca != "" && cleanHost(r.URL) == l.caHost {
+				return w.trusting(l.ca).RoundTrip(r)
+			}
+			return w.trusting(keyFor(w.keys, placeOf(r.URL), Key.hasCA).CA).RoundTrip(r)
+		}),
+		CheckRedirect: checkRedirect,
+	}
+}
+
+// header returns the Authorization of the key that fits a URL, if any does.
+func (w *web) header(u *url.URL) string { return keyFor(w.keys, placeOf(u), Key.hasLogin).header() }
 
 func proxyConfig(env map[string]string) *httpproxy.Config {
 	host := sandbox.HostEnv()
@@ -62,22 +125,6 @@ func proxyConfig(env map[string]string) *httpproxy.Config {
 		HTTPSProxy: lookup("HTTPS_PROXY", "https_proxy"),
 		NoProxy:    lookup("NO_PROXY", "no_proxy"),
 	}
-}
-
-func trustedRoots(env map[string]string) (*x509.CertPool, error) {
-	roots, err := x509.SystemCertPool()
-	if err != nil {
-		roots = x509.NewCertPool()
-	}
-	for _, name := range []string{"SSL_CERT_FILE", "AWS_CA_BUNDLE"} {
-		if env[name] == "" {
-			continue
-		}
-		if pem, ok := readNamedFile(env[name]); !ok || !roots.AppendCertsFromPEM(pem) {
-			return nil, fmt.Errorf("%s does not name a readable file of PEM certificates; give it an absolute path", name)
-		}
-	}
-	return roots, nil
 }
 
 // readNamedFile reads a file that a variable names, unless that would never end.
@@ -124,8 +171,13 @@ func (c impatientConn) Read(p []byte) (int, error) {
 }
 
 // A login is an Authorization header, and advice for when it is not enough.
+// Without a header, each request gets the key that fits its URL.
 type login struct {
 	header, fix string
+
+	// keyed means that the header is a registry's key, which follows no redirect.
+	keyed      bool
+	ca, caHost string
 }
 
 // request returns a successful response, or a cause that is fit to show.
@@ -135,10 +187,16 @@ func (f *fetcher) request(ctx context.Context, method, target string, l login) (
 		return nil, errBadURL
 	}
 	req.Header.Set("User-Agent", userAgent)
-	if l.header != "" {
-		req.Header.Set("Authorization", l.header)
+	authorize(req, cmp.Or(l.header, f.web.header(req.URL)))
+	client := f.web.client(l)
+	client.CheckRedirect = func(next *http.Request, via []*http.Request) error {
+		err := checkRedirect(next, via)
+		if l.keyed || l.header == "" || next.Header.Get("Authorization") == "" {
+			authorize(next, f.web.header(next.URL))
+		}
+		return err
 	}
-	resp, err := f.client.Do(req)
+	resp, err := client.Do(req)
 	if err != nil {
 		return nil, networkCause(err)
 	}
@@ -147,6 +205,12 @@ func (f *fetcher) request(ctx context.Context, method, target string, l login) (
 		return nil, statusCause(resp.StatusCode, l.fix)
 	}
 	return resp, nil
+}
+
+func authorize(req *http.Request, header string) {
+	if req.Header.Del("Authorization"); header != "" {
+		req.Header.Set("Authorization", header)
+	}
 }
 
 // A reply is a small response, read whole.

@@ -20,7 +20,7 @@ var (
 	errUnreachable = errors.New("the server cannot be reached; check the host and port, and that the network allows the connection")
 	errStalled     = errors.New("the server did not answer in time; check that it is up and that the network allows the connection")
 	errBroken      = errors.New("the connection failed; check the address, the server and any proxy")
-	errCertificate = errors.New("the server's certificate is not trusted; check that it is current and for this host, or name its CA's file in SSL_CERT_FILE")
+	errCertificate = errors.New("the server's certificate is not trusted; check that it is current and for this host, or give its ca.crt " + keyFix)
 	errNotTLS      = errors.New("the server does not speak HTTPS; check the scheme and port")
 	errRedirects   = errors.New("the server redirects too many times; check the address")
 	errDowngrade   = errors.New("the server redirects from HTTPS to an unencrypted address; use the final address if that is meant")

@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -13,7 +14,10 @@ import (
 const head = "HEAD"
 
 var (
-	errNoRef = errors.New("check the address's ref")
+	errNoRef  = errors.New("check the address's ref")
+	errNotOwn = fmt.Errorf("on no branch or tag of the repository, and a pull request's code needs a grant for previews; %w", errNoRef)
+
+	branchesAndTags = []string{"+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"}
 
 	shortCommit = regexp.MustCompile(`^[0-9a-fA-F]{4,63}$`)
 )
@@ -40,53 +44,56 @@ func objectFormat(hash string) string {
 }
 
 func (f *fetcher) git(ctx context.Context, a Address) (string, error) {
-	r, err := f.newRepository(a, f.access)
+	var t target
+	r, err := f.open(ctx, a, f.access, func(r *repository) (err error) {
+		if t, err = r.resolve(ctx); err != nil || f.probing() && fullCommit.MatchString(t.hash) {
+			return err
+		}
+		// The ref may have moved meanwhile: the revision is what arrived.
+		t.hash, err = r.download(ctx, t, f.probing())
+		return err
+	})
 	if err != nil {
 		return "", err
 	}
 	defer r.remove()
-
-	t, err := r.resolve(ctx)
-	if err != nil {
-		return "", err
-	}
-	if f.probing() && fullCommit.MatchString(t.hash) {
-		return t.revision(), nil
-	}
-	// The ref may have moved meanwhile: the revision is what arrived.
-	if t.hash, err = r.download(ctx, t, f.probing()); err != nil {
-		return "", err
-	}
 	if !f.probing() {
 		err = f.export(ctx, r, t.hash, "", 0)
 	}
 	return t.revision(), err
 }
 
+// gitRevisions asks once for many refs. One that is not listed has no revision.
+func (f *fetcher) gitRevisions(ctx context.Context, a Address, refs []string) ([]string, error) {
+	var found listing
+	r, err := f.open(ctx, a, f.access, func(r *repository) (err error) {
+		found, err = r.list(ctx, refs...)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	r.remove()
+	revisions := make([]string, len(refs))
+	for i, ref := range refs {
+		if t, ok := found.pick(ref); ok {
+			revisions[i] = t.revision()
+		}
+	}
+	return revisions, nil
+}
+
 // resolve asks the server what the address's ref stands for.
 func (r *repository) resolve(ctx context.Context) (target, error) {
 	ref := r.address.Ref
 	if fullCommit.MatchString(ref) {
-		return target{hash: ref}, nil
+		return target{hash: ref}, r.checkOwn(ctx, ref)
 	}
-	args, candidates := []string{"ls-remote", "--symref"}, []string{ref}
-	switch {
-	case ref == "" || ref == head:
-		candidates = []string{head}
-	case !strings.HasPrefix(ref, "refs/"):
-		// In git's own order. The flags spare the server listing its pull requests.
-		candidates = []string{"refs/" + ref, "refs/tags/" + ref, "refs/heads/" + ref, "refs/heads/" + strings.TrimPrefix(ref, "origin/")}
-		args = append(args, "--heads", "--tags")
-	}
-	args = append(args, "--", r.address.Location)
-	for _, c := range candidates {
-		args = append(args, c, c+"^{}")
-	}
-	out, err := r.output(ctx, args...)
+	found, err := r.list(ctx, ref)
 	if err != nil {
 		return target{}, err
 	}
-	if t, ok := pickRef(out, ref, candidates); ok {
+	if t, ok := found.pick(ref); ok {
 		return t, nil
 	}
 	switch {
@@ -98,29 +105,34 @@ func (r *repository) resolve(ctx context.Context) (target, error) {
 	return target{}, fmt.Errorf("the repository has no branch or tag %q; %w", ref, errNoRef)
 }
 
-// pickRef finds the first of the candidates in the output of ls-remote.
-func pickRef(listing, name string, candidates []string) (target, bool) {
-	hashes, defaultBranch := map[string]string{}, head
-	for line := range strings.Lines(listing) {
-		value, ref, _ := strings.Cut(strings.TrimSpace(line), "\t")
-		if branch, ok := strings.CutPrefix(value, "ref: refs/heads/"); ok && ref == head {
-			defaultBranch = branch
-		} else if fullCommit.MatchString(value) {
-			hashes[ref] = value
-		}
+// checkOwn refuses a commit that is on no branch or tag. A forge also serves
+// those of pull requests and of forks, which anyone can write.
+func (r *repository) checkOwn(ctx context.Context, hash string) error {
+	if r.access.AnyCommit {
+		return nil
 	}
-	for _, ref := range candidates {
-		if ref == head {
-			name = defaultBranch
-		}
-		// An annotated tag is listed twice, and its commit has the suffix.
-		for _, listed := range []string{ref + "^{}", ref} {
-			if hash, ok := hashes[listed]; ok {
-				return target{name: name, ref: ref, hash: hash}, true
-			}
-		}
+	tips, err := r.output(ctx, "ls-remote", "--heads", "--tags", "--", r.address.Location)
+	if err != nil || strings.Contains("\n"+tips, "\n"+hash+"\t") {
+		return err
 	}
-	return target{}, false
+	defer os.RemoveAll(r.gitDir()) // It has no files, and would be taken to be complete.
+	if err := r.create(ctx, objectFormat(hash)); err != nil {
+		return err
+	}
+	if err := r.fetch(ctx, append([]string{"--filter=tree:0", "--", r.address.Location}, branchesAndTags...)...); err != nil {
+		return err
+	}
+	return r.checkReachable(ctx, hash)
+}
+
+// checkReachable asks the clone's refs. That it holds a commit proves nothing,
+// since git fetches what a partial clone lacks.
+func (r *repository) checkReachable(ctx context.Context, hash string) error {
+	ref, err := r.output(ctx, r.inClone("for-each-ref", "--count=1", "--format=%(refname)", "--contains="+hash, "refs/heads", "refs/tags")...)
+	if ref == "" && (err == nil || errors.Is(err, errGit)) {
+		return fmt.Errorf("the commit %s is %w", hash, errNotOwn)
+	}
+	return err
 }
 
 // download fetches as little as the server allows, and returns the commit's hash.
@@ -128,7 +140,7 @@ func (r *repository) download(ctx context.Context, t target, commitsOnly bool) (
 	if err := r.create(ctx, objectFormat(t.hash)); err != nil {
 		return "", err
 	}
-	want, local, everything := t.hash, t.hash, []string{"+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"}
+	want, local, everything := t.hash, t.hash, branchesAndTags
 	if t.ref != "" {
 		want, local, everything = t.ref, "FETCH_HEAD", []string{t.ref}
 	}
@@ -149,7 +161,10 @@ func (r *repository) download(ctx context.Context, t target, commitsOnly bool) (
 	}
 	hash, err := r.output(ctx, r.inClone("rev-parse", "--verify", "--quiet", local+"^{commit}")...)
 	if errors.Is(err, errGit) {
-		return "", fmt.Errorf("the repository has no branch, tag or single commit %q; %w", want, errNoRef)
+		return "", fmt.Errorf("the repository has no branch or tag %q, nor a single such commit on one; %w", want, errNoRef)
+	}
+	if err == nil && !fullCommit.MatchString(t.hash) {
+		err = r.checkReachable(ctx, hash)
 	}
 	return hash, err
 }

@@ -134,6 +134,7 @@ func TestGitOverSSH(t *testing.T) {
 	ssh := g.ServeSSH()
 	withKey := ssh.URL + "?sshkey=" + base64.StdEncoding.EncodeToString([]byte(strings.ReplaceAll(ssh.Key, "\n", "\r\n")))
 	known := Access{Env: map[string]string{"SSH_KNOWN_HOSTS": tempFile(t, "known hosts", ssh.KnownHosts)}}
+	known.Readable = []string{known.Env["SSH_KNOWN_HOSTS"]}
 
 	_, tree := fetch(t, mustParse(t, withKey), known)
 	same(t, "2", tree["v"])
@@ -196,7 +197,7 @@ func FuzzGitOutput(f *testing.F) {
 	f.Add("160000 commit " + someHash + " -\tlib\x00")
 	f.Add("submodule.a.path\na\x00submodule.a.url\n../a\x00")
 	f.Fuzz(func(t *testing.T, out string) {
-		if found, ok := pickRef(out, "", []string{head}); ok && !fullCommit.MatchString(found.hash) {
+		if found, ok := parseListing(out).pick(""); ok && !fullCommit.MatchString(found.hash) {
 			t.Errorf("hash = %q", found.hash)
 		}
 		_, _, _ = survey(strings.NewReader(out), usage{})

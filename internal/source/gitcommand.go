@@ -10,10 +10,12 @@ import (
 	"maps"
 	"net/url"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/provideriac/provider-iac/internal/sandbox"
@@ -24,13 +26,12 @@ const (
 	sizeCheckEvery = 250 * time.Millisecond
 	maxStderrBytes = 64 << 10
 	maxCauseRunes  = 200
-
-	gitLoginFix = "give the ProviderConfig a .git-credentials file with a valid token for this host"
 )
 
 var (
-	errHostKey = errors.New("the server's SSH host key is not known or has changed; name a known_hosts file that holds it in SSH_KNOWN_HOSTS")
+	errHostKey = errors.New("the server's SSH host key is not known or has changed; give an identity, and known_hosts that hold it, " + keyFix)
 	errGit     = errors.New("git failed")
+	errMoved   = errors.New("the server redirects to something that is not a repository; check the address")
 
 	// misdirecting variables would point git at other files, or fill its errors with traces.
 	misdirecting = regexp.MustCompile(`^GIT_(?:DIR|WORK_TREE|INDEX_FILE|OBJECT_DIRECTORY|COMMON_DIR|CURL_VERBOSE|TRACE.*)$`)
@@ -40,9 +41,10 @@ var (
 // A repository is a remote one and the bare clone that holds what was fetched of it.
 type repository struct {
 	address Address
-	access  Access
+	access  Access // Submodules inherit it, so it does not have key applied.
+	key     Key
 	home    string
-	box     sandbox.Box
+	env     []string
 }
 
 func (f *fetcher) newRepository(a Address, access Access) (*repository, error) {
@@ -50,16 +52,28 @@ func (f *fetcher) newRepository(a Address, access Access) (*repository, error) {
 	if err != nil {
 		return nil, diskCause(err)
 	}
-	access = access.narrow(a).With(a)
-	maps.DeleteFunc(access.Env, func(name, _ string) bool { return misdirecting.MatchString(name) })
-	env, err := GitEnv(access, home)
+	r := &repository{address: a, access: access.narrow(a).With(a), key: gitKey(access.Keys, a), home: home}
+	maps.DeleteFunc(r.access.Env, func(name, _ string) bool { return misdirecting.MatchString(name) })
+	keyed, err := r.keyed()
+	if err != nil {
+		return nil, err
+	}
+	var settings [][2]string
+	if r.key.hasLogin() || r.key.hasCA() {
+		settings = append(settings, [2]string{"http.followRedirects", "false"}) // They are for this repository alone.
+	}
+	env, err := gitEnv(keyed, home, settings...)
 	if err != nil {
 		return nil, err
 	}
 	// The ceiling keeps git from finding a repository that scratch happens to be in.
-	own := map[string]string{"HOME": home, "TMPDIR": home, "LC_ALL": "C", "GIT_CEILING_DIRECTORIES": f.scratch}
-	box := sandbox.Box{Env: sandbox.HostEnv(), Grace: gitGrace}.With(access.Env).With(env).With(own)
-	return &repository{address: a, access: access, home: home, box: box}, nil
+	own := map[string]string{"HOME": home, "TMPDIR": home, "LC_ALL": "C", "GIT_CEILING_DIRECTORIES": f.scratch, "GIT_NO_LAZY_FETCH": "1"}
+	for _, vars := range []map[string]string{sandbox.HostEnv(), keyed.Env, env, own} {
+		for name, value := range vars {
+			r.env = append(r.env, name+"="+value) // The last of a name counts.
+		}
+	}
+	return r, nil
 }
 
 func (r *repository) remove() { _ = os.RemoveAll(r.home) }
@@ -70,10 +84,11 @@ func (r *repository) gitDir() string { return filepath.Join(r.home, "clone") }
 func (r *repository) stream(ctx context.Context, read func(io.Reader) error, args ...string) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	cmd, err := r.box.Command(ctx, r.home, "git", args...)
-	if err != nil {
-		return fmt.Errorf("cannot run git: %w", err)
-	}
+	cmd := exec.CommandContext(ctx, "git", args...)
+	cmd.Dir, cmd.Env, cmd.WaitDelay = r.home, r.env, gitGrace
+	// Its helpers and ssh end with it.
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
 	var stderr tail
 	cmd.Stderr = &stderr
 	stdout, err := cmd.StdoutPipe()
@@ -89,7 +104,7 @@ func (r *repository) stream(ctx context.Context, read func(io.Reader) error, arg
 		cancel()
 	}
 	// Output that breaks off is explained by git, not by the reader.
-	if err := cmd.Wait(); err != nil && (readErr == nil || errors.Is(readErr, errDamaged)) {
+	if err := cmd.Wait(); err != nil && !errors.Is(err, exec.ErrWaitDelay) && (readErr == nil || errors.Is(readErr, errDamaged)) {
 		return r.explain(string(stderr))
 	}
 	return readErr
@@ -160,10 +175,12 @@ func (r *repository) explain(stderr string) error {
 	switch {
 	case has("host key verification failed"):
 		return errHostKey
-	case has("permission denied (", "permission denied, please"):
-		return fmt.Errorf("%w; give the address an sshkey that the server accepts", errDenied)
+	case has("permission denied (", "permission denied, please", "is not authorized to"):
+		return fmt.Errorf("%w; give it an identity that the server accepts %s", errDenied, keyFix)
 	case has("authentication failed", "could not read username", "could not read password", "error: 401", "error: 403"):
-		return fmt.Errorf("%w; %s", errDenied, gitLoginFix)
+		return fmt.Errorf("%w; give it a valid password or token %s", errDenied, keyFix)
+	case has("error: 301", "error: 302", "error: 303", "error: 307", "error: 308"):
+		return errMoved
 	case has("could not resolve", "unable to look up"):
 		return errNoHost
 	case has("timed out", "operation too slow", "timeout was reached"):
@@ -173,7 +190,7 @@ func (r *repository) explain(stderr string) error {
 	case has("certificate", "trust anchors"):
 		return errCertificate
 	case has("repository not found", "' not found", "could not be found", "not appear to be a git repository", "is this a git repository"):
-		return fmt.Errorf("%w; check the repository's address and, if it is private, its credentials", errNotFound)
+		return fmt.Errorf("%w; check the repository's address and, if it is private, its key %s", errNotFound, keyFix)
 	case has("empty reply", "connection reset", "connection closed", "early eof", "unexpected disconnect"):
 		return errBroken
 	}
@@ -182,7 +199,7 @@ func (r *repository) explain(stderr string) error {
 
 // firstComplaint picks a line of git's own, never one that it relays for the server.
 func (r *repository) firstComplaint(stderr string) string {
-	secrets := r.address.Secrets()
+	secrets := append(r.address.Secrets(), r.key.Secrets()...)
 	for _, line := range credentialLines(r.access.GitCredentials) {
 		secrets = append(secrets, line)
 		if u, err := url.Parse(line); err == nil {

@@ -19,8 +19,11 @@ const (
 
 // GitEnv writes git's credentials into dir, and returns the variables that make
 // git use them and never wait for a person. They go on top of the run's own,
-// whose GIT_CONFIG_COUNT settings and GIT_SSH_COMMAND they extend.
-func GitEnv(access Access, dir string) (map[string]string, error) {
+// whose GIT_CONFIG_COUNT settings and GIT_SSH_COMMAND they extend. Keys
+// are left out, since git cannot keep one to its repository.
+func GitEnv(access Access, dir string) (map[string]string, error) { return gitEnv(access, dir) }
+
+func gitEnv(access Access, dir string, settings ...[2]string) (map[string]string, error) {
 	dir, err := filepath.Abs(dir)
 	if err != nil {
 		return nil, diskCause(err)
@@ -31,7 +34,7 @@ func GitEnv(access Access, dir string) (map[string]string, error) {
 		"GIT_ALLOW_PROTOCOL":  "https:http:ssh:git",
 	}
 	// Not every build of git reads SSL_CERT_FILE.
-	if ca := cmp.Or(access.Env["GIT_SSL_CAINFO"], access.Env["SSL_CERT_FILE"], sandbox.HostEnv()["SSL_CERT_FILE"]); ca != "" {
+	if ca := caFile(access); ca != "" {
 		env["GIT_SSL_CAINFO"] = ca
 	}
 	if access.Env["GIT_SSH"] == "" || access.Env["GIT_SSH_COMMAND"] != "" {
@@ -48,13 +51,13 @@ func GitEnv(access Access, dir string) (map[string]string, error) {
 	if err != nil || count < 0 {
 		return nil, errors.New("GIT_CONFIG_COUNT must be a number")
 	}
-	for _, setting := range [][2]string{
+	for _, setting := range append([][2]string{
 		{"credential.helper", "store --file=" + shellQuote(store)},
 		{"gc.auto", "0"},
 		{"maintenance.auto", "false"},
 		{"http.lowSpeedLimit", "1"},
 		{"http.lowSpeedTime", strconv.Itoa(int(stallTimeout.Seconds()))},
-	} {
+	}, settings...) {
 		env[fmt.Sprint("GIT_CONFIG_KEY_", count)] = setting[0]
 		env[fmt.Sprint("GIT_CONFIG_VALUE_", count)] = setting[1]
 		count++
@@ -66,9 +69,7 @@ func GitEnv(access Access, dir string) (map[string]string, error) {
 func sshCommand(access Access, dir string) (string, error) {
 	command := access.Env["GIT_SSH_COMMAND"]
 	if command == "" {
-		// ssh finds ~/.ssh through the user database, whatever HOME says.
-		hosts := cmp.Or(access.Env["SSH_KNOWN_HOSTS"], os.DevNull)
-		command = "ssh -F /dev/null -o IdentityFile=none -o " + shellQuote(`UserKnownHostsFile="`+hosts+`"`)
+		command = plainSSH(cmp.Or(access.Env["SSH_KNOWN_HOSTS"], os.DevNull))
 	}
 	command += " -o BatchMode=yes -o ConnectTimeout=30 -o ServerAliveInterval=15 -o ServerAliveCountMax=4"
 	if len(access.SSHKey) == 0 {
@@ -78,6 +79,16 @@ func sshCommand(access Access, dir string) (string, error) {
 	// ssh takes neither CRLF nor a missing last newline.
 	text := strings.TrimSpace(strings.ReplaceAll(strings.TrimPrefix(string(access.SSHKey), byteOrderMark), "\r", ""))
 	return command + " -i " + shellQuote(key), writePrivate(key, text)
+}
+
+// plainSSH reads nothing of the user's. ssh finds ~/.ssh through the user
+// database, whatever HOME says.
+func plainSSH(knownHostsFile string) string {
+	return "ssh -F /dev/null -o IdentityFile=none -o " + shellQuote(`UserKnownHostsFile="`+knownHostsFile+`"`)
+}
+
+func caFile(access Access) string {
+	return cmp.Or(access.Env["GIT_SSL_CAINFO"], access.Env["SSL_CERT_FILE"], sandbox.HostEnv()["SSL_CERT_FILE"])
 }
 
 func writePrivate(file, text string) error {

@@ -106,13 +106,13 @@ func (f *fetcher) submodule(ctx context.Context, parent *repository, remote, com
 	if err := a.setRemote(remote); err != nil {
 		return err
 	}
-	r, err := f.newRepository(a, parent.access)
+	r, err := f.open(ctx, a, parent.access, func(r *repository) error {
+		_, err := r.download(ctx, target{hash: commit}, false)
+		return err
+	})
 	if err != nil {
 		return err
 	}
 	defer r.remove()
-	if _, err := r.download(ctx, target{hash: commit}, false); err != nil {
-		return err
-	}
 	return f.export(ctx, r, commit, prefix, depth)
 }

@@ -100,14 +100,14 @@ func fetch(t *testing.T, a Address, access Access) (Fetched, files) {
 }
 
 // refused checks that a fetch fails for the cause, leaves nothing, and says so
-// in the same single line each time. Every test secret has "hunter2" in it.
+// in the same single line in this process and from a child. Every test secret has "hunter2" in it.
 func refused(t *testing.T, a Address, access Access, cause error) string {
 	t.Helper()
 	var lines [2]string
-	for i := range lines {
+	for i, work := range []worker{perform, confined} {
 		parent := t.TempDir()
-		_, err := Fetch(t.Context(), a, access, filepath.Join(parent, "tree"), t.TempDir())
-		if err == nil || cause != nil && !errors.Is(err, cause) {
+		_, err := fetchBy(t.Context(), work, task{Address: a, Access: access, Dst: filepath.Join(parent, "tree"), Scratch: t.TempDir()})
+		if err == nil || i == 0 && cause != nil && !errors.Is(err, cause) {
 			t.Fatalf("error = %v, want %v", err, cause)
 		}
 		if left, _ := os.ReadDir(parent); len(left) > 0 {

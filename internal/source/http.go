@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/sha256"
-	"encoding/base64"
 	"errors"
 	"fmt"
 	"net/http"
@@ -54,18 +53,15 @@ func (a Address) requestURL(extra string) string {
 }
 
 func (a Address) basicLogin() login {
-	l := login{fix: "put a valid user and password, or a fresh signature, in the address"}
+	l := login{fix: "give it a valid key " + keyFix + ", or a fresh signature in the address"}
 	if a.Username != "" || a.Password != "" {
-		l.header = "Basic " + base64.StdEncoding.EncodeToString([]byte(a.Username+":"+a.Password))
+		l.header = "Basic " + basic(a.Username, a.Password)
 	}
 	return l
 }
 
 func (f *fetcher) httpArchive(ctx context.Context, a Address) (string, error) {
 	if f.probing() {
-		if a.Checksum != "" {
-			return a.Checksum, nil
-		}
 		// A URL signed for GET refuses HEAD, and some servers tell HEAD less.
 		if resp, err := f.request(ctx, http.MethodHead, a.requestURL(""), a.basicLogin()); err == nil {
 			_ = resp.Body.Close()

@@ -27,15 +27,20 @@ func redirect(to string) http.HandlerFunc {
 	return http.RedirectHandler(to, http.StatusFound).ServeHTTP
 }
 
-// serveTLS returns a server's URL, and the variables that trust it.
-func serveTLS(t *testing.T, handler http.Handler) (string, map[string]string) {
+// serveTLS returns a server's URL, and its CA.
+func serveTLS(t *testing.T, handler http.Handler) (url, ca string) {
 	t.Helper()
 	s := httptest.NewUnstartedServer(handler)
 	s.Config.ErrorLog = log.New(io.Discard, "", 0)
 	s.StartTLS()
 	t.Cleanup(s.Close)
-	ca := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: s.Certificate().Raw})
-	return s.URL, map[string]string{"SSL_CERT_FILE": tempFile(t, "ca.pem", string(ca))}
+	return s.URL, string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: s.Certificate().Raw}))
+}
+
+func trusting(t *testing.T, ca string) Access {
+	t.Helper()
+	file := tempFile(t, "ca.pem", ca)
+	return Access{Env: map[string]string{"SSL_CERT_FILE": file}, Readable: []string{file}}
 }
 
 func TestHTTPRevisions(t *testing.T) {
@@ -121,11 +126,11 @@ func TestPrivateCA(t *testing.T) {
 	mux := http.NewServeMux()
 	mux.Handle("/m.zip", answer(origin.Zip(t, sample), "Etag", `"1"`))
 	mux.Handle("/down.zip", redirect(origin.NewHTTP(t).Put("m.zip", nil)))
-	url, env := serveTLS(t, mux)
+	url, ca := serveTLS(t, mux)
 
-	fetch(t, mustParse(t, url+"/m.zip"), Access{Env: env})
+	fetch(t, mustParse(t, url+"/m.zip"), trusting(t, ca))
 	refused(t, mustParse(t, url+"/m.zip"), Access{}, errCertificate)
-	refused(t, mustParse(t, url+"/down.zip"), Access{Env: env}, errDowngrade)
+	refused(t, mustParse(t, url+"/down.zip"), trusting(t, ca), errDowngrade)
 	refused(t, mustParse(t, url+"/r.git"), Access{}, errCertificate)
-	refused(t, mustParse(t, url+"/r.git"), Access{Env: env}, errNotFound)
+	refused(t, mustParse(t, url+"/r.git"), trusting(t, ca), errNotFound)
 }

@@ -56,9 +56,6 @@ func parseOCI(p parts) (Address, error) {
 }
 
 func (f *fetcher) oci(ctx context.Context, a Address) (string, error) {
-	if f.probing() && !a.Moving() {
-		return a.Ref, nil
-	}
 	repo, puller, err := f.ociPuller(a)
 	if err != nil {
 		return "", err
@@ -138,7 +135,12 @@ func (f *fetcher) ociPuller(a Address) (name.Repository, *remote.Puller, error) 
 	if err != nil {
 		return name.Repository{}, nil, errBadURL
 	}
-	auth, err := f.ociLogin(a)
+	at := placeOf(&url.URL{Scheme: "oci", Host: host, Path: "/" + path})
+	var key Key
+	if a.Username == "" && a.Password == "" {
+		key = keyFor(f.access.Keys, at, Key.hasLogin)
+	}
+	auth, err := f.ociLogin(a, key)
 	if err != nil {
 		return name.Repository{}, nil, err
 	}
@@ -148,7 +150,7 @@ func (f *fetcher) ociPuller(a Address) (name.Repository, *remote.Puller, error) 
 		authenticator = authn.FromConfig(auth)
 	}
 	puller, err := remote.NewPuller(
-		remote.WithAuth(authenticator), remote.WithTransport(tlsOnly{f.client.Transport}),
+		remote.WithAuth(authenticator), remote.WithTransport(f.ociTransport(at, key)),
 		remote.WithUserAgent(userAgent), remote.WithRetryBackoff(remote.Backoff{Steps: 1}),
 	)
 	if err != nil {
@@ -157,11 +159,38 @@ func (f *fetcher) ociPuller(a Address) (name.Repository, *remote.Puller, error) 
 	return registry.Repo(path), puller, nil
 }
 
-// ociLogin takes the address's credentials, or else the most specific
+// ociTransport keeps a key to its repositories. The library would send it along
+// with any redirect on the host.
+func (f *fetcher) ociTransport(at place, key Key) http.RoundTripper {
+	next := f.web.client(login{ca: keyFor(f.access.Keys, at, Key.hasCA).CA, caHost: at.host}).Transport
+	prefix, err := parsePrefix(key.URL)
+	if err != nil { // There is no key.
+		return tlsOnly{next: next}
+	}
+	return tlsOnly{evenLoopback: prefix.scheme != "oci" && prefix.scheme != "http", next: roundTripFunc(func(r *http.Request) (*http.Response, error) {
+		to := placeOf(r.URL)
+		if len(to.path) > 0 && to.path[0] == "v2" {
+			to.path = to.path[1:]
+		}
+		if r.Response != nil && !prefix.covers(to) {
+			r = r.Clone(r.Context())
+			authorize(r, "")
+		}
+		return next.RoundTrip(r)
+	})}
+}
+
+// ociLogin takes the address's credentials, the key's, or else the most specific
 // oci_credentials block.
-func (f *fetcher) ociLogin(a Address) (authn.AuthConfig, error) {
-	if a.Username != "" || a.Password != "" {
+func (f *fetcher) ociLogin(a Address, key Key) (authn.AuthConfig, error) {
+	switch {
+	case a.Username != "" || a.Password != "":
 		return authn.AuthConfig{Username: a.Username, Password: a.Password}, nil
+	case key.Username != "":
+		user, password := key.userAndPassword()
+		return authn.AuthConfig{Username: user, Password: password}, nil
+	case key.hasToken():
+		return authn.AuthConfig{RegistryToken: key.Token}, nil
 	}
 	config, err := parseCLIConfig(f.access.CLIConfig)
 	if err != nil {
@@ -182,7 +211,7 @@ func (f *fetcher) ociLogin(a Address) (authn.AuthConfig, error) {
 
 func ociCause(err error) error {
 	if e, ok := errors.AsType[*transport.Error](err); ok {
-		return statusCause(e.StatusCode, "give the CLI configuration an oci_credentials block with a valid login for this registry")
+		return statusCause(e.StatusCode, "give it a valid key "+keyFix)
 	}
 	return networkCause(err)
 }
@@ -193,10 +222,13 @@ func isLoopback(host string) bool {
 
 // tlsOnly upgrades every request that leaves this machine. The library would
 // fall back to plain HTTP for any private address.
-type tlsOnly struct{ next http.RoundTripper }
+type tlsOnly struct {
+	next         http.RoundTripper
+	evenLoopback bool
+}
 
 func (t tlsOnly) RoundTrip(req *http.Request) (*http.Response, error) {
-	if req.URL.Scheme == "http" && !isLoopback(req.URL.Hostname()) {
+	if req.URL.Scheme == "http" && (t.evenLoopback || !isLoopback(req.URL.Hostname())) {
 		req = req.Clone(req.Context())
 		req.URL.Scheme = "https"
 	}

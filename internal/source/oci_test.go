@@ -45,14 +45,10 @@ func TestOCICredentials(t *testing.T) {
 	refused(t, a, Access{CLIConfig: []byte(block("/te", "hunter2"))}, errDenied)
 }
 
-type roundTripFunc func(*http.Request) (*http.Response, error)
-
-func (f roundTripFunc) RoundTrip(r *http.Request) (*http.Response, error) { return f(r) }
-
 func TestOCIUsesPlainHTTPOnlyOnLoopback(t *testing.T) {
 	for host, want := range map[string]string{"127.0.0.1:5000": "http", "[::1]": "http", "localhost": "http", "registry.test": "https", "192.0.2.1": "https"} {
 		//nolint:bodyclose // Nothing is sent.
-		_, _ = tlsOnly{roundTripFunc(func(r *http.Request) (*http.Response, error) {
+		_, _ = tlsOnly{next: roundTripFunc(func(r *http.Request) (*http.Response, error) {
 			same(t, want, r.URL.Scheme)
 			return nil, errors.ErrUnsupported
 		})}.RoundTrip(httptest.NewRequestWithContext(t.Context(), http.MethodGet, "http://"+host+"/v2/", nil))

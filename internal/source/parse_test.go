@@ -24,7 +24,7 @@ var accepted = map[string]Address{
 	"https://me:p%40ss@h.test/r.git":        {Kind: Git, Location: "https://h.test/r.git", Username: "me", Password: "p@ss"},
 	"git@h.test:a/b.git//m?sshkey=a2V5":     {Kind: Git, Location: "ssh://git@h.test/a/b.git", Subdir: "m", SSHKey: "key"},
 	"git::git@h.test:a/b?ref=feature%2Fx":   {Kind: Git, Location: "ssh://git@h.test/a/b", Ref: "feature/x"},
-	"ssh://git@h.test:22/a":                 {Kind: Git, Location: "ssh://git@h.test:22/a"},
+	"ssh://git@h.test:22/a":                 {Kind: Git, Location: "ssh://git@h.test/a"},
 	"github.com/o/r/modules/x":              {Kind: Git, Location: "https://github.com/o/r.git", Subdir: "modules/x"},
 	"git::github.com/o/r.git//x":            {Kind: Git, Location: "https://github.com/o/r.git", Subdir: "x"},
 	"bitbucket.org/o/r":                     {Kind: Git, Location: "https://bitbucket.org/o/r.git"},

@@ -78,32 +78,52 @@ func (f *fetcher) locate(ctx context.Context, a Address) (*url.URL, login, error
 	if err != nil {
 		return nil, login{}, err
 	}
-	l := config.registryLogin(host, f.access.Env)
-	api, err := f.discover(ctx, host, config, l)
+	fallback := config.registryLogin(host, f.access.Env)
+	// The key is chosen by the module's address, whatever URL serves that.
+	loginAt := func(u *url.URL) login {
+		l, at := fallback, placeOf(&url.URL{Scheme: u.Scheme, Host: host.String(), Path: "/" + name})
+		l.ca, l.caHost = keyFor(f.access.Keys, at, Key.hasCA).CA, cleanHost(u)
+		if key := keyFor(f.access.Keys, at, Key.hasToken); key.hasToken() {
+			l.header, l.keyed = "Bearer "+key.Token, true
+		}
+		return l
+	}
+	wellKnown := &url.URL{Scheme: "https", Host: host.String(), Path: "/.well-known/terraform.json"}
+	block, configured := forHost(config.Hosts, host)
+	from, offer := wellKnown, block.Services
+	if !configured {
+		from, offer, err = f.discover(ctx, wellKnown, loginAt(wellKnown))
+	}
+	var api *url.URL
+	if err == nil {
+		api, err = offer.modulesAPI(from)
+	}
 	if err != nil {
 		return nil, login{}, fmt.Errorf("registry %s: %w", host.ForDisplay(), err)
 	}
-	return api.JoinPath(name), l, nil
+	if from.Host != wellKnown.Host && api.Host != wellKnown.Host {
+		return api.JoinPath(name), fallback, nil // It was a redirect that led there.
+	}
+	return api.JoinPath(name), loginAt(api), nil
 }
 
-// discover finds a host's modules API. The disco package would too, but it
-// cannot be cancelled and it writes to the process's log.
-func (f *fetcher) discover(ctx context.Context, host svchost.Hostname, config cliConfig, l login) (*url.URL, error) {
-	base := &url.URL{Scheme: "https", Host: host.String(), Path: "/.well-known/terraform.json"}
-	block, configured := forHost(config.Hosts, host)
-	offer := block.Services
-	if !configured {
-		r, err := f.read(ctx, base.String(), l)
-		if err != nil && !errors.Is(err, errNotFound) {
-			return nil, err
-		}
-		if json.Unmarshal(r.body, &offer) != nil {
-			return nil, errNoRegistry
-		}
-		base = r.url
+// discover returns what a host offers, and the URL that said so. The disco package
+// would too, but it cannot be cancelled and it writes to the process's log.
+func (f *fetcher) discover(ctx context.Context, wellKnown *url.URL, l login) (*url.URL, services, error) {
+	r, err := f.read(ctx, wellKnown.String(), l)
+	if err != nil && !errors.Is(err, errNotFound) {
+		return nil, services{}, err
 	}
-	api, err := base.Parse(offer.Modules)
-	if offer.Modules == "" || err != nil || api.Scheme != "https" && api.Scheme != "http" {
+	var offer services
+	if json.Unmarshal(r.body, &offer) != nil {
+		return nil, services{}, errNoRegistry
+	}
+	return r.url, offer, nil
+}
+
+func (s services) modulesAPI(from *url.URL) (*url.URL, error) {
+	api, err := from.Parse(s.Modules)
+	if s.Modules == "" || err != nil || api.Scheme != "https" && api.Scheme != "http" {
 		return nil, errNoRegistry
 	}
 	return api, nil

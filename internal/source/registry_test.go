@@ -69,15 +69,15 @@ func TestRegistryTokens(t *testing.T) {
 
 func TestRegistryDiscovery(t *testing.T) {
 	mux := http.NewServeMux()
-	url, env := serveTLS(t, mux)
+	url, ca := serveTLS(t, mux)
 	a := mustParse(t, strings.TrimPrefix(url, "https://")+"/acme/vpc/aws")
-	refused(t, a, Access{Env: env}, errNoRegistry)
+	refused(t, a, trusting(t, ca), errNoRegistry)
 
 	mux.Handle("/.well-known/terraform.json", answer([]byte(`{"login.v1":{},"modules.v1":"/api"}`)))
 	mux.Handle("/api/acme/vpc/aws/versions", answer([]byte(`{"modules":[{"versions":[{"version":"1.0.0"},{"version":"junk"}]}]}`)))
 	mux.Handle("/api/acme/vpc/aws/1.0.0/download", answer([]byte(`{"location":"../m.zip//rds"}`)))
 	mux.Handle("/api/acme/vpc/aws/m.zip", answer(origin.Zip(t, sample)))
-	got, tree := fetch(t, a, Access{Env: env})
+	got, tree := fetch(t, a, trusting(t, ca))
 	same(t, Fetched{Revision: "1.0.0", Subdir: "rds"}, got)
 	same(t, sample, tree)
 }

@@ -89,13 +89,6 @@ func locateObject(location string) (object, error) {
 }
 
 func (f *fetcher) s3(ctx context.Context, a Address) (string, error) {
-	pinned := a.Checksum
-	if pinned == "" && a.Ref != "" {
-		pinned = "version:" + a.Ref
-	}
-	if f.probing() && pinned != "" {
-		return pinned, nil
-	}
 	o, err := locateObject(a.Location)
 	if err != nil {
 		return "", err
@@ -119,7 +112,7 @@ func (f *fetcher) s3(ctx context.Context, a Address) (string, error) {
 	if err != nil {
 		return "", awsCause(err, s3LoginFix)
 	}
-	revision := cmp.Or(pinned, etagRevision(aws.ToString(out.ETag)))
+	revision := cmp.Or(a.pinned(), etagRevision(aws.ToString(out.ETag)))
 	if f.probing() {
 		return revision, nil
 	}
@@ -133,7 +126,7 @@ func (f *fetcher) s3(ctx context.Context, a Address) (string, error) {
 func (f *fetcher) openObject(ctx context.Context, o object, version string, keys aws.CredentialsProvider) (*s3.GetObjectOutput, error) {
 	client := s3.New(s3.Options{
 		Region: o.region, BaseEndpoint: optional(o.endpoint), UsePathStyle: o.endpoint != "",
-		Credentials: keys, HTTPClient: f.client, Retryer: aws.NopRetryer{},
+		Credentials: keys, HTTPClient: f.web.client(login{}), Retryer: aws.NopRetryer{},
 	})
 	if f.probing() {
 		out, err := client.HeadObject(ctx, &s3.HeadObjectInput{Bucket: &o.bucket, Key: &o.key})
@@ -166,11 +159,11 @@ func (f *fetcher) awsKeys(ctx context.Context, a Address, region string) (aws.Cr
 	}
 	identity, ok := readNamedFile(env("AWS_WEB_IDENTITY_TOKEN_FILE"))
 	if !ok || env("AWS_ROLE_ARN") == "" {
-		return nil, errors.New("a web identity needs AWS_ROLE_ARN, and a readable file in AWS_WEB_IDENTITY_TOKEN_FILE")
+		return nil, errors.New("a web identity needs AWS_ROLE_ARN, and a readable file in AWS_WEB_IDENTITY_TOKEN_FILE; " + fileFix)
 	}
 	client := sts.New(sts.Options{
 		Region: region, BaseEndpoint: optional(cmp.Or(env("AWS_ENDPOINT_URL_STS"), env("AWS_ENDPOINT_URL"))),
-		HTTPClient: f.client, Retryer: aws.NopRetryer{},
+		HTTPClient: f.web.client(login{}), Retryer: aws.NopRetryer{},
 	})
 	keys, err := stscreds.NewWebIdentityRoleProvider(client, env("AWS_ROLE_ARN"), identityToken(identity), func(o *stscreds.WebIdentityRoleOptions) {
 		o.RoleSessionName = cmp.Or(env("AWS_ROLE_SESSION_NAME"), userAgent)

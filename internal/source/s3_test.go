@@ -53,6 +53,7 @@ func TestS3(t *testing.T) {
 	identity := Access{Env: map[string]string{
 		"AWS_ENDPOINT_URL": endpoint, "AWS_ROLE_ARN": "arn:aws:iam::123456789012:role/reader", "AWS_WEB_IDENTITY_TOKEN_FILE": tempFile(t, "token", "hunter2"),
 	}}
+	identity.Readable = []string{identity.Env["AWS_WEB_IDENTITY_TOKEN_FILE"]}
 
 	old := put("my dir/m.zip", "1", "")
 	first, _ := fetch(t, mustParse(t, "s3://modules/my dir/m.zip"), keys)

@@ -6,11 +6,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"net/url"
 	"os"
 	"path"
-	"path/filepath"
 	"strings"
 )
 
@@ -27,33 +25,52 @@ type Fetched struct {
 }
 
 // Fetch puts the whole repository or archive into dst, which it creates, and
-// removes again if it fails. scratch is an empty folder that it may use.
+// removes again if it fails. scratch is an empty folder that it may use. Like
+// Probe, it works in a confined child process.
 func Fetch(ctx context.Context, a Address, access Access, dst, scratch string) (Fetched, error) {
-	t, err := newTree(dst)
-	if err != nil {
-		return Fetched{}, failure(ctx, "fetch", a, err, dst)
-	}
-	defer t.close()
+	return fetchBy(ctx, confined, task{Address: a, Access: access, Dst: dst, Scratch: scratch})
+}
 
-	got, err := visit(ctx, a, access, scratch, t)
+func fetchBy(ctx context.Context, work worker, t task) (Fetched, error) {
+	t, err := t.prepared()
 	if err == nil {
-		got.Subdir, err = t.finish(got.Subdir)
+		err = createFolder(t.Dst)
 	}
 	if err != nil {
-		_ = os.RemoveAll(dst) // The first error is the one to tell.
-		return Fetched{}, failure(ctx, "fetch", a, err, dst, scratch)
+		return Fetched{}, failure(ctx, "fetch", t.Address, err, t.Dst)
 	}
-	return got, nil
+	got, err := work(ctx, t)
+	if err == nil {
+		err = checkFetched(t.Dst, got.Subdir)
+	}
+	if err != nil {
+		_ = os.RemoveAll(t.Dst) // The first error is the one to tell.
+		return Fetched{}, failure(ctx, "fetch", t.Address, err, t.Dst, t.Scratch)
+	}
+	return got.Fetched, nil
 }
 
 // Probe returns the revision that Fetch would return now, without the content.
-// It is empty where the server gives no way to tell.
+// It is empty where the server gives no way to tell. For an address that states
+// its revision, nobody is asked.
 func Probe(ctx context.Context, a Address, access Access, scratch string) (string, error) {
-	got, err := visit(ctx, a, access, scratch, nil)
-	if err != nil {
-		return "", failure(ctx, "check", a, err, scratch)
+	if revision := a.pinned(); revision != "" {
+		return revision, nil
 	}
-	return got.Revision, nil
+	got, err := probe(ctx, task{Address: a, Access: access, Scratch: scratch})
+	return got.Revision, err
+}
+
+func probe(ctx context.Context, t task) (outcome, error) {
+	var got outcome
+	t, err := t.prepared()
+	if err == nil {
+		got, err = confined(ctx, t)
+	}
+	if err != nil {
+		return outcome{}, failure(ctx, "check", t.Address, err, t.Scratch)
+	}
+	return got, nil
 }
 
 // A fetcher is one Fetch or Probe. The two share their path, so that they agree
@@ -61,29 +78,40 @@ func Probe(ctx context.Context, a Address, access Access, scratch string) (strin
 type fetcher struct {
 	access  Access
 	scratch string
-	client  *http.Client
+	web     *web
 	tree    *tree // nil when probing
 	hops    int
 }
 
-func visit(ctx context.Context, a Address, access Access, scratch string, t *tree) (Fetched, error) {
-	scratch, err := filepath.Abs(scratch)
-	if err != nil {
-		return Fetched{}, fmt.Errorf("cannot find the scratch folder: %w", err)
+// perform does a task in this process.
+func perform(ctx context.Context, t task) (got outcome, err error) {
+	f := &fetcher{access: t.Access, scratch: t.Scratch}
+	if f.web, err = newWeb(t.Access); err != nil {
+		return outcome{}, err
 	}
-	f := &fetcher{access: access.narrow(a), scratch: scratch, tree: t}
-	if a.Kind != Git {
-		if f.client, err = newClient(f.access.Env); err != nil {
-			return Fetched{}, err
+	defer f.web.close()
+	if len(t.Refs) > 0 {
+		got.Revisions, err = f.gitRevisions(ctx, t.Address, t.Refs)
+		return got, err
+	}
+	if t.Dst != "" {
+		if f.tree, err = newTree(t.Dst); err != nil {
+			return outcome{}, err
 		}
-		defer f.client.CloseIdleConnections()
+		defer f.tree.close()
 	}
-	return f.get(ctx, a)
+	if got.Fetched, err = f.get(ctx, t.Address); err == nil && !f.probing() {
+		got.Subdir, err = f.tree.finish(got.Subdir)
+	}
+	return got, err
 }
 
 func (f *fetcher) probing() bool { return f.tree == nil }
 
 func (f *fetcher) get(ctx context.Context, a Address) (Fetched, error) {
+	if revision := a.pinned(); revision != "" && f.probing() {
+		return Fetched{Revision: revision}, nil
+	}
 	var got Fetched
 	err := errUnsupported
 	switch a.Kind {

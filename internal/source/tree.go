@@ -42,13 +42,18 @@ type tree struct {
 	links map[string]string
 }
 
-func newTree(dir string) (*tree, error) {
+// createFolder refuses a folder that exists, which could be a link to anywhere.
+func createFolder(dir string) error {
 	if err := os.MkdirAll(filepath.Dir(dir), folderMode); err != nil {
-		return nil, diskCause(err)
+		return diskCause(err)
 	}
 	if err := os.Mkdir(dir, folderMode); err != nil {
-		return nil, diskCause(err)
+		return diskCause(err)
 	}
+	return nil
+}
+
+func newTree(dir string) (*tree, error) {
 	root, err := os.OpenRoot(dir)
 	if err != nil {
 		return nil, diskCause(err)

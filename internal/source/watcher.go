@@ -3,7 +3,7 @@ package source
 import (
 	"context"
 	"crypto/sha256"
-	"fmt"
+	"encoding/json"
 	"maps"
 	"os"
 	"slices"
@@ -17,11 +17,12 @@ const (
 	probeTimeout        = time.Minute
 )
 
-// A Watcher polls moving sources: each once, however many subscribe to it.
+// A Watcher polls moving sources: each once, however many subscribe to it, and
+// the refs of a git repository together.
 type Watcher struct {
 	interval time.Duration
 	scratch  string
-	probe    func(ctx context.Context, a Address, access Access, scratch string) (string, error)
+	probe    func(ctx context.Context, t task) (outcome, error)
 	added    chan struct{}
 
 	mu            sync.Mutex
@@ -50,7 +51,7 @@ type watch struct {
 // not positive. scratchDir may be emptied or removed at any time.
 func NewWatcher(interval time.Duration, scratchDir string) *Watcher {
 	return &Watcher{
-		interval: interval, scratch: scratchDir, probe: Probe, added: make(chan struct{}, 1),
+		interval: interval, scratch: scratchDir, probe: probe, added: make(chan struct{}, 1),
 		watches: map[watchKey]*watch{}, subscriptions: map[string]*watch{},
 	}
 }
@@ -64,7 +65,8 @@ func (w *Watcher) Watch(subscriber string, a Address, access Access, wake func()
 		return ""
 	}
 	a.Subdir, access = "", access.narrow(a)
-	key := watchKey{address: a, access: sha256.Sum256(fmt.Appendf(nil, "%q", access))}
+	encoded, _ := json.Marshal(access) //nolint:errchkjson,gosec // It is plain data, and only its digest is kept.
+	key := watchKey{address: a, access: sha256.Sum256(encoded)}
 
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -123,32 +125,52 @@ func (w *Watcher) Start(ctx context.Context) error {
 			probes.Go(func() {
 				slots <- struct{}{}
 				defer func() { <-slots }()
-				if revision := w.look(ctx, due); ctx.Err() == nil {
-					w.record(due, revision)
+				if revisions := w.look(ctx, due); ctx.Err() == nil {
+					for i, at := range due {
+						w.record(at, revisions[i])
+					}
 				}
 			})
 		}
 	}
 }
 
-// claim marks as busy, and returns, the new watches or all that are idle.
-func (w *Watcher) claim(all bool) []*watch {
+// shared reports whether a listing of the repository's refs answers the watch.
+// What may be a short hash takes more, until it has proved to be a name.
+func (at *watch) shared() bool {
+	return at.key.address.Kind == Git && (!shortCommit.MatchString(at.key.address.Ref) || strings.Contains(at.revision, "@"))
+}
+
+// claim marks as busy the new watches or all that are idle, and returns them in
+// groups that take one probe each.
+func (w *Watcher) claim(all bool) map[watchKey][]*watch {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	var due []*watch
+	due := map[watchKey][]*watch{}
 	for _, candidate := range w.watches {
 		// A ref that proved to be a short hash stays put, and is costly to look up.
 		settled := strings.HasPrefix(candidate.revision, "sha1:")
 		if !candidate.busy && !settled && (all || !candidate.probed) {
 			candidate.busy = true
-			due = append(due, candidate)
+			group := candidate.key
+			if candidate.shared() {
+				group.address.Ref = ""
+			}
+			due[group] = append(due[group], candidate)
 		}
 	}
 	return due
 }
 
-// look returns no revision for a failure. Reporting it is left to the next fetch.
-func (w *Watcher) look(ctx context.Context, at *watch) string {
+// look returns a revision for each of the group, and empty ones for a failure.
+// Reporting that is left to the next fetch.
+func (w *Watcher) look(ctx context.Context, group []*watch) []string {
+	t := task{Address: group[0].key.address, Access: group[0].access}
+	if len(group) > 1 {
+		for _, at := range group {
+			t.Refs = append(t.Refs, at.key.address.Ref)
+		}
+	}
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
 	// The second try is for a scratch folder that was emptied under the first.
@@ -158,17 +180,20 @@ func (w *Watcher) look(ctx context.Context, at *watch) string {
 		if err != nil {
 			continue
 		}
-		revision, err := w.probe(ctx, at.key.address, at.access, dir)
+		t.Scratch = dir
+		got, err := w.probe(ctx, t)
 		_, missing := os.Stat(dir)
 		_ = os.RemoveAll(dir)
-		if err == nil {
-			return revision
+		if err == nil && len(group) > 1 {
+			return got.Revisions
+		} else if err == nil {
+			return []string{got.Revision}
 		}
 		if missing == nil {
 			break
 		}
 	}
-	return ""
+	return make([]string, len(group))
 }
 
 func (w *Watcher) record(at *watch, revision string) {

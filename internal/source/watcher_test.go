@@ -26,13 +26,15 @@ func pass(d time.Duration) {
 	synctest.Wait()
 }
 
+func seen(revision string) outcome { return outcome{Fetched: Fetched{Revision: revision}} }
+
 func TestWatcherSharesProbes(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var probes, wakes atomic.Int64
 		w := NewWatcher(time.Minute, t.TempDir())
-		w.probe = func(_ context.Context, _ Address, access Access, _ string) (string, error) {
+		w.probe = func(_ context.Context, asked task) (outcome, error) {
 			probes.Add(1)
-			return "seen by " + string(access.GitCredentials), nil
+			return seen("seen by " + string(asked.Access.GitCredentials)), nil
 		}
 		run(t, w)
 		watch := func(subscriber, module, login string) string {
@@ -73,14 +75,14 @@ func TestWatcherBoundsHungProbes(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var started atomic.Int64
 		w := NewWatcher(time.Second, t.TempDir())
-		w.probe = func(ctx context.Context, _ Address, _ Access, _ string) (string, error) {
+		w.probe = func(ctx context.Context, _ task) (outcome, error) {
 			started.Add(1)
 			<-ctx.Done()
-			return "", ctx.Err()
+			return outcome{}, ctx.Err()
 		}
 		run(t, w)
 		for i := range 3 * maxConcurrentProbes {
-			w.Watch(strconv.Itoa(i), mustParse(t, "https://h.test/r.git?ref=v"+strconv.Itoa(i)), Access{}, func() {})
+			w.Watch(strconv.Itoa(i), mustParse(t, "git::https://h.test/r"+strconv.Itoa(i)), Access{}, func() {})
 		}
 		pass(probeTimeout / 2)
 		same(t, maxConcurrentProbes, started.Load())
@@ -94,11 +96,11 @@ func TestWatcherOutlivesItsScratchFolder(t *testing.T) {
 		var probes atomic.Int64
 		scratch := filepath.Join(t.TempDir(), "scratch")
 		w := NewWatcher(time.Minute, scratch)
-		w.probe = func(_ context.Context, _ Address, _ Access, dir string) (string, error) {
+		w.probe = func(_ context.Context, asked task) (outcome, error) {
 			if probes.Add(1) == 1 {
 				_ = os.RemoveAll(scratch)
 			}
-			return "sha1:" + someHash, os.WriteFile(filepath.Join(dir, "x"), nil, 0o600)
+			return seen("sha1:" + someHash), os.WriteFile(filepath.Join(asked.Scratch, "x"), nil, 0o600)
 		}
 		run(t, w)
 		a := mustParse(t, "https://h.test/r.git?ref="+someHash[:7])
@@ -128,4 +130,39 @@ func TestWatcherFollowsARepository(t *testing.T) {
 	<-woken
 	same(t, "", watch())
 	same(t, 0, g.Fetches())
+}
+
+func TestWatcherListsARepositoryOnce(t *testing.T) {
+	g := origin.NewGit(t)
+	first := g.Commit(files{"v": "1"})
+	g.AnnotatedTag("v1")
+	g.Tag("2026")
+	second := g.Commit(files{"v": "2"})
+	want := files{"": "main@sha1:" + second, "v1": "v1@sha1:" + first, "2026": "2026@sha1:" + first, first[:8]: "sha1:" + first, "missing": ""}
+	w := NewWatcher(time.Minute, t.TempDir())
+	watch := func(ref string) string { return w.Watch(ref, mustParse(t, g.URL()+"?ref="+ref), Access{}, func() {}) }
+	poll := func() (requests int) {
+		before := g.Requests()
+		for _, group := range w.claim(true) {
+			for i, revision := range w.look(t.Context(), group) {
+				w.record(group[i], revision)
+			}
+		}
+		return g.Requests() - before
+	}
+	watch("")
+	alone := poll()
+	for ref := range want {
+		watch(ref)
+	}
+	poll() // It learns which of the digits are a hash.
+	same(t, alone, poll())
+	for ref, revision := range want {
+		same(t, revision, watch(ref))
+	}
+
+	for i, access := range []Access{keys(Key{URL: g.URL(), Token: "t"}), {AnyCommit: true}, {Readable: []string{"/a"}}} {
+		same(t, "", w.Watch(strconv.Itoa(i), mustParse(t, g.URL()), access, func() {}))
+	}
+	same(t, 4, len(w.claim(true)))
 }

@@ -9,6 +9,7 @@ import (
 	"net"
 	"os/exec"
 	"sync"
+	"testing"
 
 	"golang.org/x/crypto/ssh"
 	"golang.org/x/crypto/ssh/knownhosts"
@@ -24,8 +25,8 @@ type SSH struct {
 // ServeSSH serves the repository over SSH as well, until the test ends.
 func (g *Git) ServeSSH() SSH {
 	g.tb.Helper()
-	host, _ := g.newKey()
-	user, key := g.newKey()
+	host, _ := newKey(g.tb)
+	user, key := newKey(g.tb)
 	config := &ssh.ServerConfig{PublicKeyCallback: func(_ ssh.ConnMetadata, offered ssh.PublicKey) (*ssh.Permissions, error) {
 		if !bytes.Equal(offered.Marshal(), user.PublicKey().Marshal()) {
 			return nil, errors.New("unknown key")
@@ -50,14 +51,14 @@ func (g *Git) ServeSSH() SSH {
 	return SSH{URL: "ssh://git@" + address + "/" + g.name, Key: key, KnownHosts: knownhosts.Line([]string{address}, host.PublicKey()) + "\n"}
 }
 
-func (g *Git) newKey() (ssh.Signer, string) {
-	g.tb.Helper()
+func newKey(tb testing.TB) (ssh.Signer, string) {
+	tb.Helper()
 	_, key, err := ed25519.GenerateKey(nil)
-	check(g.tb, err)
+	check(tb, err)
 	signer, err := ssh.NewSignerFromKey(key)
-	check(g.tb, err)
+	check(tb, err)
 	block, err := ssh.MarshalPrivateKey(key, "")
-	check(g.tb, err)
+	check(tb, err)
 	return signer, string(pem.EncodeToMemory(block))
 }
 

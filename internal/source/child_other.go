@@ -1,0 +1,6 @@
+//go:build !linux
+
+package source
+
+// hideMemory has nothing to add where there are no walls.
+func hideMemory() error { return nil }
