@@ -65,7 +65,7 @@ func (w *Watcher) Watch(subscriber string, a Address, access Access, wake func()
 		return ""
 	}
 	a.Subdir, access = "", access.narrow(a)
-	encoded, _ := json.Marshal(access) //nolint:errchkjson,gosec // It is plain data, and only its digest is kept.
+	encoded, _ := json.Marshal(access) //nolint:errchkjson // It is plain data, and only its digest is kept.
 	key := watchKey{address: a, access: sha256.Sum256(encoded)}
 
 	w.mu.Lock()
