@@ -1,0 +1,157 @@
+package policy
+
+import (
+	"net/url"
+	"regexp"
+	"strings"
+
+	"github.com/provideriac/provider-iac/internal/run"
+	"github.com/provideriac/provider-iac/internal/source"
+)
+
+// plainUser has nothing that could end the user's name once git has decoded it.
+var plainUser = regexp.MustCompile(`^[\w.@+-]*$`)
+
+// A fit says how near a pattern comes to an address. Greater is nearer.
+type fit int
+
+const (
+	elsewhere fit = iota
+	otherKind
+	otherScheme
+	otherQuery
+	otherChecksum
+	otherFolder
+	otherRef
+	fits
+	fitsAnyCommit
+)
+
+// A target is an address in normal form.
+type target struct {
+	place
+
+	kind                         source.Kind
+	folder, ref, query, checksum string
+}
+
+// newTarget returns nil for an address that has no certain normal form, which
+// only ** matches.
+func newTarget(a *source.Address) *target {
+	if a == nil {
+		return nil
+	}
+	t := &target{kind: a.Kind, ref: a.Ref, query: a.Query, checksum: digits(a.Checksum)}
+	scheme, location := "", a.Location
+	switch a.Kind {
+	case source.Registry:
+		location, t.ref = withRegistry(location), exactVersion(a.Ref)
+	case source.OCI:
+	case source.Git:
+		t.ref = normalRef(a.Ref)
+		fallthrough
+	default:
+		u, err := url.Parse(location)
+		if err != nil || strings.ContainsAny(location, "?#") || !plainUser.MatchString(u.User.Username()) {
+			return nil
+		}
+		// The text is used as it is: encoding it afresh could hide an encoded slash.
+		_, rest, _ := strings.Cut(location, "://")
+		_, name, _ := strings.Cut(rest, "/")
+		scheme, location = u.Scheme, u.Host+"/"+name
+	}
+	var err error
+	if t.place, err = newPlace(a.Kind, scheme, location, a.Region); err != nil {
+		return nil
+	}
+	if t.folder, err = normalFolder(a.Subdir); err != nil {
+		return nil
+	}
+	return t
+}
+
+// fit matches the text of one pattern.
+func (t *target) fit(text string) fit {
+	if text = strings.TrimSpace(text); text == anything {
+		return fitsAnyCommit
+	}
+	if t == nil {
+		return elsewhere
+	}
+	best := elsewhere
+	readings, _ := parsePattern(text) // A bad pattern has none.
+	for i := range readings {
+		best = max(best, readings[i].fit(t))
+	}
+	return best
+}
+
+func (p *pattern) fit(t *target) fit {
+	switch {
+	case !p.covers(&t.place):
+		return elsewhere
+	case p.kind != t.kind, p.strays(t):
+		return otherKind
+	case p.scheme != t.scheme:
+		return otherScheme
+	case p.query != anyQuery && p.query != t.query:
+		return otherQuery
+	case p.checksum != "" && p.checksum != t.checksum:
+		return otherChecksum
+	case !p.coversFolder(t.folder):
+		return otherFolder
+	case !p.coversRef(t.ref):
+		return otherRef
+	case p.kind == source.Git && commitHash.MatchString(p.ref):
+		return fitsAnyCommit
+	}
+	return fits
+}
+
+// strays reports whether a URL that may be meant for git would reach a forge's downloads.
+func (p *pattern) strays(t *target) bool {
+	return p.guessed && p.kind == source.HTTP && forgeDownload.MatchString(t.path) && !forgeDownload.MatchString(p.path)
+}
+
+func (p *pattern) coversFolder(folder string) bool {
+	if folder == "" {
+		return p.folder == "" || p.folder == anything
+	}
+	return glob(p.folder, folder, '/') || glob(strings.TrimSuffix(p.folder, "/**"), folder, '/')
+}
+
+func (p *pattern) coversRef(ref string) bool {
+	switch {
+	case p.kind == source.Git:
+		return coversRef(p.ref, ref)
+	case p.ref == "" || p.ref == anything:
+		return true
+	case ref == "":
+		// A registry module is checked again once it has one version.
+		return p.kind == source.Registry
+	case p.kind == source.OCI:
+		// So a wildcard for tags takes no digest.
+		return glob(p.ref, ref, ':')
+	}
+	return glob(p.ref, ref, '/')
+}
+
+// A match is the pattern that comes nearest to an address.
+type match struct {
+	fit            fit
+	grant, pattern string
+}
+
+func (m match) allows() bool { return m.fit >= fits }
+
+func (t *target) nearest(grants ...run.Grant) match {
+	var best match
+	for _, g := range grants {
+		for _, text := range g.Modules {
+			if f := t.fit(text); f > best.fit {
+				best = match{fit: f, grant: g.Name, pattern: text}
+			}
+		}
+	}
+	return best
+}
