@@ -18,6 +18,9 @@ type Stream struct {
 	Log      func(line string)
 	Resource func(Step)
 
+	// Output, if set, receives what provisioners print, in the place of Log.
+	Output func(Output)
+
 	partial []byte
 	errors  []Diagnostic
 }
@@ -30,6 +33,15 @@ type Step struct {
 	IDKey, ID string
 }
 
+// An Output is a part of what a resource's provisioner prints. The engine ends a
+// part at each line, and wherever the provisioner pauses.
+type Output struct {
+	Address, Provisioner, Text string
+
+	// End means that the provisioner has ended, and comes with no text.
+	End bool
+}
+
 type message struct {
 	Type string `json:"type"`
 	Text string `json:"@message"`
@@ -40,6 +52,9 @@ type message struct {
 		Action run.Action `json:"action"`
 		IDKey  string     `json:"id_key"`
 		ID     string     `json:"id_value"`
+
+		Provisioner string `json:"provisioner"`
+		Output      string `json:"output"`
 	} `json:"hook"`
 	Diagnostic struct {
 		Severity string `json:"severity"`
@@ -88,6 +103,12 @@ func (s *Stream) read(line []byte) {
 	if m.Type == "diagnostic" {
 		s.diagnose(&m)
 		return
+	}
+	if s.Output != nil && strings.HasPrefix(m.Type, "provision_") && m.Type != "provision_start" {
+		o := Output{Address: m.Hook.Resource.Address, Provisioner: m.Hook.Provisioner, Text: m.Hook.Output, End: m.Type != "provision_progress"}
+		if s.Output(o); !o.End {
+			return
+		}
 	}
 	s.Log(idInText.ReplaceAllString(m.Text, ""))
 	if stage, ok := stages[m.Type]; ok && s.Resource != nil {

@@ -18,8 +18,8 @@ const Mask = "[redacted]"
 // "1" or "true" would give the value away and leave nothing to read.
 const MinLength = 6
 
-// A Scrubber knows secrets. The zero value knows none. It is safe for
-// concurrent use.
+// A Scrubber knows secrets, and finds them however their lines are wrapped. The
+// zero value knows none. It is safe for concurrent use.
 type Scrubber struct {
 	mu    sync.RWMutex
 	forms map[string]struct{}
@@ -103,15 +103,18 @@ func (s *Scrubber) learn(secret string) {
 		}
 	}
 	for _, form := range forms {
-		if len(form) >= MinLength {
-			s.forms[form] = struct{}{}
+		if dense, _ := squeeze(form); len(form) >= MinLength && len(dense) >= MinLength/2 {
+			s.forms[dense] = struct{}{}
 		}
 	}
 }
 
 // Scrub returns text with every secret masked, overlapping ones too.
 func (s *Scrubber) Scrub(text string) string {
-	hidden := s.find(text)
+	return mask(text, s.find(text))
+}
+
+func mask(text string, hidden []bool) string {
 	if hidden == nil {
 		return text
 	}
@@ -136,21 +139,37 @@ func (s *Scrubber) Finds(text string) bool {
 func (s *Scrubber) find(text string) []bool {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
+	if len(s.forms) == 0 {
+		return nil
+	}
+	dense, at := squeeze(text)
 	var hidden []bool
 	for form := range s.forms {
 		for from, marked := 0, 0; ; from++ {
-			at := strings.Index(text[from:], form)
-			if at < 0 {
+			next := strings.Index(dense[from:], form)
+			if next < 0 {
 				break
 			}
 			if hidden == nil {
 				hidden = make([]bool, len(text))
 			}
-			from += at
-			for marked = max(marked, from); marked < from+len(form); marked++ {
+			from += next
+			for marked = max(marked, at[from]); marked <= at[from+len(form)-1]; marked++ {
 				hidden[marked] = true
 			}
 		}
 	}
 	return hidden
+}
+
+// squeeze returns text without its white space, and where each byte was.
+func squeeze(text string) (dense string, at []int) {
+	kept := make([]byte, 0, len(text))
+	at = make([]int, 0, len(text))
+	for i := range len(text) {
+		if b := text[i]; b != ' ' && b != '\t' && b != '\n' && b != '\r' {
+			kept, at = append(kept, b), append(at, i)
+		}
+	}
+	return string(kept), at
 }

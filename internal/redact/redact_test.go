@@ -28,6 +28,7 @@ func TestScrub(t *testing.T) {
 		"in a query":            {[]string{"p@ss w/rd"}, "?k=p%40ss+w%2Frd&", "?k=[redacted]&"},
 		"in a path":             {[]string{"p@ss w/rd"}, "/p@ss%20w%2Frd/", "/[redacted]/"},
 		"in JSON":               {[]string{`a<b>"c"`}, `"a\u003cb\u003e\"c\"" "a<b>\"c\""`, `"[redacted]" "[redacted]"`},
+		"in wrapped base64":     {[]string{"hunter22"}, "<aHVud\r\n  GVyMjI>", "<[redacted]>"},
 		"in base64":             {[]string{"hunter22"}, "aHVudGVyMjI=", "[redacted]="},
 	} {
 		var s Scrubber
