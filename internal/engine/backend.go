@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"net/url"
-	"os"
-	"path/filepath"
 	"strings"
 
 	"github.com/provideriac/provider-iac/internal/run"
@@ -18,16 +16,15 @@ type Backend struct {
 	Config map[string]json.RawMessage `json:"config"`
 }
 
-// ReadBackend returns the backend of the root module in dir.
-func ReadBackend(dir string) (Backend, error) {
+// BackendFile is where init records the backend, from the root module.
+const BackendFile = ".terraform/terraform.tfstate"
+
+// ParseBackend reads the content of BackendFile.
+func ParseBackend(content []byte) (Backend, error) {
 	var file struct {
 		Backend Backend `json:"backend"`
 	}
-	data, err := os.ReadFile(filepath.Join(dir, ".terraform", "terraform.tfstate"))
-	if err == nil {
-		err = json.Unmarshal(data, &file)
-	}
-	if err != nil {
+	if err := json.Unmarshal(content, &file); err != nil {
 		return Backend{}, fmt.Errorf("cannot tell which backend the engine uses: %w", err)
 	}
 	return file.Backend, nil

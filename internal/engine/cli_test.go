@@ -249,7 +249,9 @@ func TestALockIsReadAndAnInterruptIsNoKill(t *testing.T) {
 			  provisioner "local-exec" { command = "echo waiting; while :; do sleep 1; done" }
 			}`)
 		must(t, b.init())
-		backend, err := ReadBackend(b.dir)
+		recorded, err := os.ReadFile(filepath.Join(b.dir, BackendFile))
+		must(t, err)
+		backend, err := ParseBackend(recorded)
 		must(t, err)
 		same(t, "backend", []string{"local", "elsewhere.tfstate", ""}, []string{backend.Type, backend.Setting("path"), backend.Setting("workspace_dir")})
 		must(t, b.planError())

@@ -133,6 +133,9 @@ func (known flags) parse(field string, args []string) error {
 // parseArgs maps the flags onto typed options. What is applied is the saved plan,
 // so the apply's flags that shape a plan go to the plan.
 func parseArgs(in *run.Inputs, p *v1beta1.WorkspaceParameters) error {
+	noteArgs(in, "initArgs", p.InitArgs)
+	noteArgs(in, "planArgs", p.PlanArgs)
+	noteArgs(in, "applyArgs", p.ApplyArgs)
 	var plan, apply run.Options
 	if err := cmp.Or(
 		initFlags(&in.Init).parse("initArgs", p.InitArgs),
@@ -155,7 +158,15 @@ func parseArgs(in *run.Inputs, p *v1beta1.WorkspaceParameters) error {
 
 func parseDestroyArgs(in *run.Inputs, p *v1beta1.WorkspaceParameters) error {
 	in.Destroy = run.Options{}
+	in.Args = slices.DeleteFunc(in.Args, func(field string) bool { return field == "destroyArgs" })
+	noteArgs(in, "destroyArgs", p.DestroyArgs)
 	known := runFlags("destroyArgs", &in.Destroy)
 	delete(known, "replace")
 	return known.parse("destroyArgs", p.DestroyArgs)
+}
+
+func noteArgs(in *run.Inputs, field string, args []string) {
+	if len(args) > 0 {
+		in.Args = append(in.Args, field)
+	}
 }

@@ -20,6 +20,7 @@ func TestFlagsBecomeOptions(t *testing.T) {
 		Init:  run.InitOptions{Upgrade: true, BackendConfig: []string{"key=a=b", "prod.hcl"}},
 		Plan:  run.Options{Parallelism: 3, NoLock: true, NoRefresh: true, Targets: []string{`a.b["x y"]`, "c.d"}, Replace: []string{"e.f"}},
 		Apply: run.Options{LockTimeout: "30s"},
+		Args:  []string{"initArgs", "planArgs", "applyArgs", "destroyArgs"},
 		Variables: []run.Variables{
 			{Origin: "planArgs", Values: []run.Value{{Name: "size", Value: "a b=c"}}},
 			{Origin: "prod.tfvars.json", Path: "prod.tfvars.json", JSON: true},

@@ -32,21 +32,25 @@ var installationBlock = regexp.MustCompile(`(?m)^\s*provider_installation\s*\{`)
 
 func (r *Resolver) config(ctx context.Context, kind, name, tenant string, spec *v1beta1.ProviderConfigSpec) (run.Config, error) {
 	c := run.Config{
-		Kind:            kind,
-		Name:            name,
-		Shared:          kind == v1beta1.ClusterProviderConfigKind,
-		Configuration:   spec.Configuration,
-		BackendFile:     spec.BackendFile,
-		OwnPlugins:      spec.PluginCache != nil && !*spec.PluginCache,
-		MinimumApproval: string(spec.MinimumApprovalPolicy),
+		Kind:          kind,
+		Name:          name,
+		Shared:        kind == v1beta1.ClusterProviderConfigKind,
+		Configuration: spec.Configuration,
+		BackendFile:   spec.BackendFile,
+		OwnPlugins:    spec.PluginCache != nil && !*spec.PluginCache,
 	}
-	c.ProviderIdentity = c.Shared && spec.Runner != nil && spec.Runner.UseProviderIdentity
+	takeRules(&c, spec)
 	if b := spec.Backend; b != nil {
 		if c.BackendType = b.Type; b.Config != nil {
 			c.BackendConfig = b.Config.Raw
 		}
 	}
 	where := kind + " " + name
+	for _, take := range r.logins() {
+		if err := take(ctx, &c, tenant, spec); err != nil {
+			return c, within(where, err)
+		}
+	}
 	for _, credential := range spec.Credentials {
 		file, err := r.credential(ctx, &c, tenant, credential)
 		if err != nil {
@@ -68,12 +72,45 @@ func (r *Resolver) config(ctx context.Context, kind, name, tenant string, spec *
 	return c, nil
 }
 
+// takeRules copies the settings that hold as they now are, even for a destroy.
+func takeRules(c *run.Config, spec *v1beta1.ProviderConfigSpec) {
+	c.MinimumApproval, c.ProviderIdentity, c.HostPaths = string(spec.MinimumApprovalPolicy), false, nil
+	if runner := spec.Runner; runner != nil && c.Shared {
+		c.ProviderIdentity = runner.UseProviderIdentity
+		for _, p := range runner.HostPaths {
+			c.HostPaths = append(c.HostPaths, run.HostPath(p))
+		}
+	}
+}
+
+// A login resolves one part of a config, and leaves it as it was if that fails.
+type login func(ctx context.Context, c *run.Config, tenant string, spec *v1beta1.ProviderConfigSpec) error
+
+func (r *Resolver) logins() []login { return []login{r.takeRepositories, r.takeVault, r.takeKMS} }
+
 // namespaceOf keeps an own config within its namespace.
-func namespaceOf(c *run.Config, tenant string, ref *v1beta1.ConfigKeyReference) string {
+func namespaceOf(c *run.Config, tenant, named string) string {
 	if c.Shared {
-		return ref.Namespace
+		return named
 	}
 	return tenant
+}
+
+func reference(c *run.Config, tenant, kind string, to v1beta1.ConfigReference) (Reference, error) {
+	ref := Reference{Kind: kind, Namespace: namespaceOf(c, tenant, to.Namespace), Name: to.Name}
+	if ref.Namespace == "" {
+		return ref, run.Blockedf("the reference to %s needs a namespace.", ref)
+	}
+	return ref, ref.check()
+}
+
+// configValue returns the content of a key of a Secret that a config names.
+func (r *Resolver) configValue(ctx context.Context, c *run.Config, tenant string, key *v1beta1.ConfigKeyReference) ([]byte, error) {
+	ref, err := reference(c, tenant, KindSecret, v1beta1.ConfigReference{Name: key.Name, Namespace: key.Namespace})
+	if err != nil {
+		return nil, err
+	}
+	return r.value(ctx, KindSecret, ref.Namespace, key.KeyReference)
 }
 
 func (r *Resolver) credential(ctx context.Context, c *run.Config, tenant string, credential v1beta1.Credential) (run.File, error) {
@@ -86,7 +123,13 @@ func (r *Resolver) credential(ctx context.Context, c *run.Config, tenant string,
 	switch {
 	case credential.Source == xpv2.CredentialsSourceNone:
 	case credential.Source == xpv2.CredentialsSourceSecret:
-		file.Data, err = r.value(ctx, KindSecret, namespaceOf(c, tenant, credential.SecretRef), credential.SecretRef.KeyReference)
+		file.Data, err = r.configValue(ctx, c, tenant, credential.SecretRef)
+	case file.IsCode() && (credential.Source == v1beta1.CredentialsSourceVault || credential.Source == v1beta1.CredentialsSourceAWSKMS):
+		err = run.Blockedf("the engine would save this file in its plan, and a secret manager's values are never stored. Give it a name that the engine does not load, or use source: Secret.")
+	case credential.Source == v1beta1.CredentialsSourceVault:
+		file.From, err = managed(credential.Vault, nil)
+	case credential.Source == v1beta1.CredentialsSourceAWSKMS:
+		file.From, err = managed(nil, credential.AWSKMS)
 	case !c.Shared:
 		err = run.Blockedf("only a ClusterProviderConfig can read the provider's environment or files. Use source: Secret.")
 	case credential.Source == xpv2.CredentialsSourceEnvironment:
@@ -110,9 +153,15 @@ func (r *Resolver) configEnv(ctx context.Context, c *run.Config, tenant string, 
 	plain, namespace := v1beta1.EnvVar{Name: v.Name, Value: v.Value}, tenant
 	switch {
 	case v.ConfigMapKeyRef != nil:
-		plain.ConfigMapKeyRef, namespace = &v.ConfigMapKeyRef.KeyReference, namespaceOf(c, tenant, v.ConfigMapKeyRef)
+		plain.ConfigMapKeyRef, namespace = &v.ConfigMapKeyRef.KeyReference, namespaceOf(c, tenant, v.ConfigMapKeyRef.Namespace)
 	case v.SecretKeyRef != nil:
-		plain.SecretKeyRef, namespace = &v.SecretKeyRef.KeyReference, namespaceOf(c, tenant, v.SecretKeyRef)
+		plain.SecretKeyRef, namespace = &v.SecretKeyRef.KeyReference, namespaceOf(c, tenant, v.SecretKeyRef.Namespace)
 	}
-	return r.env(ctx, namespace, plain)
+	value, err := r.env(ctx, namespace, plain)
+	if err == nil && (v.Vault != nil || v.AWSKMS != nil) {
+		value.Secret = true
+		value.From, err = managed(v.Vault, v.AWSKMS)
+		err = within("env "+v.Name, err)
+	}
+	return value, err
 }

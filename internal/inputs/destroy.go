@@ -34,8 +34,12 @@ func (r *Resolver) ForDestroy(ctx context.Context, ws *v1beta1.Workspace, in *ru
 	if err != nil {
 		return err
 	}
-	c.MinimumApproval = string(spec.MinimumApprovalPolicy)
-	c.ProviderIdentity = c.Shared && spec.Runner != nil && spec.Runner.UseProviderIdentity
+	takeRules(c, spec)
+	for _, take := range r.logins() {
+		if err := take(ctx, c, ws.Namespace, spec); err != nil && !gone(err) {
+			return err
+		}
+	}
 	if err := r.refreshFiles(ctx, c, ws.Namespace, spec); err != nil {
 		return err
 	}

@@ -31,7 +31,7 @@ func TestDestroyTakesRotatedKeysAndNothingElse(t *testing.T) {
 		"keys that are gone":   {using("absent", "west"), func(*run.Inputs) {}},
 		"a config named since": {otherConfig, func(*run.Inputs) {}},
 		"new rules for destroy": {stricter, func(in *run.Inputs) {
-			in.Destroy.NoRefresh, in.Config.MinimumApproval = true, "Manual"
+			in.Destroy.NoRefresh, in.Args, in.Config.MinimumApproval = true, []string{"destroyArgs"}, "Manual"
 		}},
 	} {
 		got, want := &applied.resolve(t).Inputs, &applied.resolve(t).Inputs

@@ -68,6 +68,9 @@ func (r *Resolver) Resolve(ctx context.Context, ws *v1beta1.Workspace) (*Resolve
 	if in.Config, err = r.config(ctx, ref.Kind, ref.Name, ws.Namespace, spec); err != nil {
 		return nil, err
 	}
+	if err := r.takeSourceKey(ctx, ws, &in.Inputs); err != nil {
+		return nil, err
+	}
 	in.Engine, in.DefaultEngine = chooseEngine(p.Engine, spec.Engine)
 	if in.Workspace, err = chooseWorkspace(ws, &in.Config); err != nil {
 		return nil, err

@@ -34,9 +34,16 @@ func (r Reference) String() string {
 	return r.Kind + " " + r.Namespace + "/" + r.Name
 }
 
+func (r Reference) check() error {
+	if len(validation.IsDNS1123Subdomain(r.Name)) > 0 || r.Namespace != "" && len(validation.IsDNS1123Label(r.Namespace)) > 0 {
+		return run.Blockedf("%q is not a valid name. Correct the reference.", r)
+	}
+	return nil
+}
+
 func (r *Resolver) get(ctx context.Context, ref Reference, into client.Object) error {
-	if len(validation.IsDNS1123Subdomain(ref.Name)) > 0 || ref.Namespace != "" && len(validation.IsDNS1123Label(ref.Namespace)) > 0 {
-		return run.Blockedf("%q is not a valid name. Correct the reference.", ref)
+	if err := ref.check(); err != nil {
+		return err
 	}
 	r.Touch(ref)
 	err := r.Reader.Get(ctx, client.ObjectKey{Namespace: ref.Namespace, Name: ref.Name}, into)
@@ -49,26 +56,34 @@ func (r *Resolver) get(ctx context.Context, ref Reference, into client.Object) e
 	return nil
 }
 
-// value returns a key's content. Each object is read once, so that its keys are
-// of one version.
+// value returns a key's content.
 func (r *Resolver) value(ctx context.Context, kind, namespace string, key v1beta1.KeyReference) ([]byte, error) {
 	ref := Reference{Kind: kind, Namespace: namespace, Name: key.Name}
-	data, ok := r.data[ref]
-	if !ok {
-		var err error
-		if data, err = r.read(ctx, ref); err != nil {
-			return nil, err
-		}
-		if r.data == nil {
-			r.data = map[Reference]map[string][]byte{}
-		}
-		r.data[ref] = data
+	data, err := r.object(ctx, ref)
+	if err != nil {
+		return nil, err
 	}
 	value, ok := data[key.Key]
 	if !ok {
 		return nil, run.Blockedf("%s has no key %q. Add it, or correct the reference.", ref, key.Key)
 	}
 	return value, nil
+}
+
+// object reads each Secret or ConfigMap once, so that its keys are of one version.
+func (r *Resolver) object(ctx context.Context, ref Reference) (map[string][]byte, error) {
+	if data, ok := r.data[ref]; ok {
+		return data, nil
+	}
+	data, err := r.read(ctx, ref)
+	if err != nil {
+		return nil, err
+	}
+	if r.data == nil {
+		r.data = map[Reference]map[string][]byte{}
+	}
+	r.data[ref] = data
+	return data, nil
 }
 
 func (r *Resolver) read(ctx context.Context, ref Reference) (map[string][]byte, error) {

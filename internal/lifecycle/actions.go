@@ -12,7 +12,7 @@ import (
 // stateAction returns the oldest action that works on the state, if it can run.
 func (f *Facts) stateAction() *Action {
 	a := f.action(func(t v1beta1.ActionType) bool { return !plans(t) })
-	if a == nil || f.Inputs == nil && NeedsEngine(f.Record, a) {
+	if a == nil || a.Refusal == "" && f.Inputs == nil && NeedsEngine(f.Record, a) {
 		return nil
 	}
 	return a
@@ -66,7 +66,18 @@ func CheckImport(incoming run.Summary, present ...run.Summary) error {
 }
 
 // Replaced records that a state was put in by hand. No earlier plan fits it.
-func Replaced(r *store.Record, found run.Found, state run.State, now time.Time) {
+func Replaced(r *store.Record, o *Order, found run.Found, state run.State, now time.Time) {
+	var keeper string
+	if v := r.Version(o.Action.Spec.Version); v != nil {
+		keeper = v.Keeper
+	} else {
+		keeper = o.Inputs.Config.ID()
+	}
+	if r.State.Keeper != "" && r.State.Keeper != keeper {
+		// The last apply's code must not get this state, nor the next one's its files.
+		r.Snapshot, r.Files = nil, nil
+	}
+	r.State.Keeper = keeper
 	found.State = state
 	Found(r, found)
 	if found.Location.Backend == "" {

@@ -26,7 +26,7 @@ func Starting(r *store.Record, o *Order) {
 	r.Lease.Applying = true
 	r.Spent = latest(r.Spent, store.Spent{ID: p.ID, Counts: p.Saved.Counts, Run: r.Runs})
 	r.State.Engine = string(o.Inputs.Engine.Name)
-	r.Snapshot = &store.Snapshot{Inputs: o.Snapshot, Code: *r.Code}
+	o.takeOver(r)
 	r.Journal, r.Doubts = p.Saved.Journal, ""
 	r.Files = p.Saved.Files
 	if o.Destroy || !settled(r, o.Digests) {
@@ -42,7 +42,7 @@ func Applied(r *store.Record, o *Order, res run.Result, err error, now time.Time
 		err = run.Errorf(run.Failed, "%s", err) // Twice in a row, so back off.
 	}
 	if !r.Lease.Applying {
-		notStarted(r, err, now)
+		o.notStarted(r, err, now)
 		return
 	}
 	r.Plan = nil
@@ -73,7 +73,7 @@ func Applied(r *store.Record, o *Order, res run.Result, err error, now time.Time
 	case run.ClassOf(err) == run.Interrupted:
 		r.Doubts, r.Replan = err.Error(), TriggerRecovery
 	case err != nil:
-		fail(r, err, now)
+		o.fail(r, err, now)
 		r.Failure.Count += p.Failures
 	default:
 		r.State.Exists = true
@@ -85,13 +85,13 @@ func Applied(r *store.Record, o *Order, res run.Result, err error, now time.Time
 
 // notStarted handles an apply that changed nothing. Its plan will be made again
 // with the same id, so an Approval still holds.
-func notStarted(r *store.Record, err error, now time.Time) {
+func (o *Order) notStarted(r *store.Record, err error, now time.Time) {
 	switch run.ClassOf(err) {
 	case run.Interrupted:
 	case run.Stale:
 		r.Replan = TriggerRetry
 	default:
-		fail(r, err, now)
+		o.fail(r, err, now)
 		r.Failure.Count += r.Plan.Failures
 	}
 }

@@ -64,6 +64,8 @@ func (f *Facts) idle() Decision {
 		return Decision{Step: &Step{Verb: Release}, Phase: v1beta1.PhaseDestroying}
 	case f.Blocked != "":
 		return Decision{Phase: v1beta1.PhaseBlocked, Message: f.Blocked}
+	case f.Foreign != "":
+		return Decision{Phase: v1beta1.PhaseBlocked, Message: f.Foreign}
 	case f.Inputs == nil:
 		return f.waiting()
 	}
@@ -114,6 +116,8 @@ func (f *Facts) planDue() *Step {
 		step.Trigger = TriggerAction
 	case r.Replan != "":
 		step.Trigger = r.Replan
+	case r.Failure != nil && r.Failure.Class == run.Refused && r.Failure.Grants != run.Digest(f.Grants):
+		step.Trigger = TriggerGrants
 	case r.Seen.Inputs.Access != f.Digests.Access:
 		step.Trigger, step.Quiet = TriggerCredentials, true
 	case f.sourceMoved():
@@ -164,6 +168,8 @@ func (f *Facts) resting() Decision {
 		d = Decision{Phase: v1beta1.PhaseFailed, Message: r.Failure.Message}
 	case r.Failure != nil:
 		d = Decision{Phase: v1beta1.PhaseBlocked, Message: r.Failure.Message}
+	case f.Withdrawn != "":
+		d = Decision{Phase: v1beta1.PhaseBlocked, Message: f.Withdrawn}
 	case r.Plan != nil:
 		d = f.gate(r.Plan)
 	}
@@ -201,7 +207,7 @@ func Progress(p run.Progress) string {
 
 // unwanted reports whether a running plan's result would be thrown away.
 func (f *Facts) unwanted(s *Step) bool {
-	return f.Paused || f.Inputs == nil || f.Deleting != s.Destroy || f.Deleting && !f.Rules.MayDelete ||
+	return f.Paused || f.Inputs == nil || f.Foreign != "" || f.Deleting != s.Destroy || f.Deleting && !f.Rules.MayDelete ||
 		f.Activity.Access != "" && f.Activity.Access != f.Digests.Access
 }
 

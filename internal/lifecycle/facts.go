@@ -22,6 +22,15 @@ type Facts struct {
 	Digests run.Digests
 	Blocked string
 
+	// Grants are what runs of the inputs may load. Withdrawn says what the code
+	// that was last planned has that they no longer cover.
+	Grants    run.Grants
+	Withdrawn string
+
+	// Foreign says why the record's state may not be used under the inputs' config.
+	// Only state actions can run, and without the files that came with that state.
+	Foreign string
+
 	// Waiting says which other Workspace has to go first.
 	Waiting string
 
@@ -80,6 +89,9 @@ type Action struct {
 	Namespace string
 	Name      string
 	Spec      v1beta1.WorkspaceActionSpec
+
+	// Refusal says why no grant allows it.
+	Refusal string
 }
 
 // Activity is what this process is doing and remembers for a Workspace. None of
@@ -128,6 +140,7 @@ const (
 	TriggerInputs      = "Inputs"
 	TriggerCredentials = "Credentials"
 	TriggerSource      = "Source"
+	TriggerGrants      = "Grants"
 	TriggerCheck       = "Check"
 	TriggerRequest     = "Request"
 	TriggerAction      = "Action"

@@ -169,7 +169,7 @@ func (m *model) plan() {
 	}
 	asked := goal{decode[variables](j.req.Inputs.Variables[0].Data), j.module}
 	p := m.cloud.plan(asked, j.state, &j.req)
-	code := &run.Code{Address: run.Digest(j.req.Inputs.Source), Revision: j.revision, Identity: j.result.Identity}
+	code := &run.Code{Address: j.req.Inputs.CodeAddress(), Revision: j.revision, Identity: j.result.Identity}
 	j.result.Code, j.result.Outputs = code, plain(j.state.Objects)
 	if len(p.Operations) > 0 || j.req.Plan.Settled != code.Identity {
 		j.result.Plan, j.result.Lost = p.saved(), p.Lost
@@ -282,7 +282,7 @@ func (m *model) restore() {
 		return
 	}
 	m.end(func(r *store.Record) {
-		Replaced(r, run.Found{Location: r.State.Location}, run.State{Summary: v.Summary, Content: v.Content}, m.now)
+		Replaced(r, o, run.Found{Location: r.State.Location}, run.State{Summary: v.Summary, Content: v.Content}, m.now)
 		Acted(r, o, "Restored.", nil)
 	})
 	m.noteRestored()

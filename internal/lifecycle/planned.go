@@ -35,7 +35,7 @@ func Planned(r *store.Record, o *Order, res run.Result, err error, now time.Time
 			r.Plan = nil
 			o.restartBackoff(r)
 		}
-		fail(r, err, now)
+		o.fail(r, err, now)
 		r.Failure.NewCode = failedOnNewCode(r, res)
 		o.finishAction(r, true, err.Error())
 		o.count(r)
@@ -48,7 +48,7 @@ func Planned(r *store.Record, o *Order, res run.Result, err error, now time.Time
 	if !o.Quiet {
 		r.Dead = nil // This plan took the lock, so none of theirs is left.
 	}
-	if o.Quiet && before == r.Seen && res.Plan != nil && o.keepPending(r, o.plan(r, res, now), now) {
+	if o.Quiet && before == r.Seen && res.Plan != nil && o.Withdrawn == "" && o.keepPending(r, o.plan(r, res, now), now) {
 		return false
 	}
 	r.Code = new(*res.Code)
@@ -120,7 +120,7 @@ func (o *Order) adopt(r *store.Record, res run.Result, now time.Time) {
 	if res.Plan == nil || res.Plan.Counts.Empty() && len(res.Lost) == 0 && !o.Destroy && !o.mayApplyTo(r) {
 		// There is nothing to do, or nothing but an empty apply that is not allowed.
 		if res.Plan != nil || r.Snapshot == nil || o.Trigger != TriggerCheck {
-			r.Snapshot = &store.Snapshot{Inputs: o.Snapshot, Code: *r.Code}
+			o.takeOver(r)
 		}
 		if res.Plan != nil {
 			settle(r, o.Digests)
@@ -197,14 +197,22 @@ func latest[T any](history []T, item T) []T {
 	return append([]T{item}, history[:min(len(history), kept-1)]...)
 }
 
-func fail(r *store.Record, err error, now time.Time) {
+func (o *Order) fail(r *store.Record, err error, now time.Time) {
 	failure := &store.Failure{Message: err.Error(), Class: run.ClassOf(err), Count: 1, Time: now}
 	if r.Failure != nil {
 		failure.Count += r.Failure.Count
 		failure.NewCode = r.Failure.NewCode
 	}
+	if failure.Class == run.Refused {
+		failure.Grants = run.Digest(o.Grants)
+	}
 	r.Failure = failure
 	r.Protected = r.Protected || failure.Class == run.Protected
+}
+
+// takeOver makes the state the present inputs' to destroy, and their config's to keep.
+func (o *Order) takeOver(r *store.Record) {
+	r.Snapshot, r.State.Keeper = &store.Snapshot{Inputs: o.Snapshot, Code: *r.Code}, o.Inputs.Config.ID()
 }
 
 func settle(r *store.Record, inputs run.Digests) {

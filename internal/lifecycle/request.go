@@ -28,6 +28,8 @@ func (o *Order) RunRequest() run.Request {
 		Kind:     o.Kind(),
 		Destroy:  o.Destroy,
 		Inputs:   *o.Inputs,
+		Grants:   o.Grants,
+		Exempt:   o.Deleting && !o.PresentCode,
 		Folder:   r.Key.ID(),
 		Life:     run.Digest(r.Salt),
 		Epoch:    r.Epoch,
@@ -43,6 +45,12 @@ func (o *Order) RunRequest() run.Request {
 	if r.Snapshot != nil {
 		req.Applied = r.Snapshot.Inputs
 	}
+	if o.Foreign != "" {
+		req.Files, req.Journal = nil, nil
+	}
+	if req.Exempt {
+		req.Code = &r.Snapshot.Code
+	}
 	switch {
 	case o.Verb == Apply:
 		req.Apply, req.Code, req.KeepCode = &r.Plan.Saved, r.Code, true
@@ -52,8 +60,8 @@ func (o *Order) RunRequest() run.Request {
 		return req
 	case o.Trigger == TriggerRefresh:
 		req.Code, req.KeepCode = r.Code, true
-	case o.Destroy && !o.PresentCode:
-		req.Code, req.KeepCode = &r.Snapshot.Code, true
+	case req.Exempt:
+		req.KeepCode = true
 	}
 
 	req.Plan.Quiet = o.Quiet
@@ -76,7 +84,7 @@ func (o *Order) RunRequest() run.Request {
 // storedCode returns what was fetched before for the present address. Failing
 // that, the lock still pins the providers.
 func (o *Order) storedCode() *run.Code {
-	r, address := o.Record, run.Digest(o.Inputs.Source)
+	r, address := o.Record, o.Inputs.CodeAddress()
 	if r.Snapshot != nil && r.Snapshot.Code.Address == address && (r.Code == nil || r.Code.Address != address) {
 		return &r.Snapshot.Code
 	}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/provideriac/provider-iac/internal/blob"
+	"github.com/provideriac/provider-iac/internal/policy"
 	"github.com/provideriac/provider-iac/internal/run"
 	"github.com/provideriac/provider-iac/internal/store"
 )
@@ -25,6 +26,9 @@ func CheckState(r *store.Record, o *Order, found run.Found) error {
 			return err
 		}
 	}
+	if err := o.checkAdoption(r.State, found); err != nil {
+		return err
+	}
 	if is.Resources > 0 || o.Destroy || r.Snapshot != nil {
 		return nil
 	}
@@ -37,6 +41,17 @@ func CheckState(r *store.Record, o *Order, found run.Found) error {
 			found.Location.Description, found.DefaultResources, o.Inputs.Workspace.Name)
 	}
 	return nil
+}
+
+// checkAdoption takes it for tenant code to use a shared config on a state that the
+// config did not make. A state can name any resource, and any provider.
+func (o *Order) checkAdoption(recorded store.State, found run.Found) error {
+	config, lineage := &o.Inputs.Config, found.State.Summary.Lineage
+	kept := recorded.Keeper == config.ID() && (recorded.Location.Address == found.Location.Address || recorded.Summary.Lineage == lineage)
+	if !config.Shared || o.Destroy || lineage == "" || kept || found.Reserved {
+		return nil
+	}
+	return policy.RequireTenantCode(o.Grants, "adopting the state in "+found.Location.Description+", which "+config.Kind+" "+config.Name+" did not create")
 }
 
 func checkContinuity(recorded store.State, found run.Found) error {
@@ -117,6 +132,7 @@ func LateJournal(r *store.Record, o *Order, journal *blob.Blob) {
 
 // keep adds a version, in the place of any that the same run wrote earlier.
 func keep(r *store.Record, v store.Version) int {
+	v.Keeper = r.State.Keeper
 	for i, old := range r.Versions {
 		if old.Lease == v.Lease && old.Recovery == v.Recovery {
 			v.Number = old.Number

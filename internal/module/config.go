@@ -38,7 +38,7 @@ type Config struct {
 	users     map[string]string      // resources and the like, to their provider's local name
 	imports   []importBlock
 	types     map[string]bool
-	calls     map[string]call
+	calls     map[string]bool
 	texts     map[string]string // by file name; the sources of module calls are blanked
 }
 
@@ -53,11 +53,6 @@ type importBlock struct {
 	provider string // local name
 	target   string // a key of users
 	inModule bool
-}
-
-type call struct {
-	source   string // empty where it is computed
-	position string // file and line
 }
 
 // Load reads the module in dir, a slash path inside the absolute path tree.
@@ -93,7 +88,7 @@ func (s source) load(folder string) (*Config, error) {
 		providers:       map[providerKey]string{},
 		users:           map[string]string{},
 		types:           map[string]bool{},
-		calls:           map[string]call{},
+		calls:           map[string]bool{},
 		texts:           map[string]string{},
 	}
 	err := s.parseFiles(folder, func(name string, data []byte, body hcl.Body) {

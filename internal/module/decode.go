@@ -147,15 +147,11 @@ func (d decoder) importBlock(body hcl.Body) {
 }
 
 func (d decoder) call(b *hcl.Block) {
-	c := d.config.calls[b.Labels[0]]
+	d.config.calls[b.Labels[0]] = true
 	if expr := attribute(b.Body, "source"); expr != nil {
-		at := expr.Range()
-		c.source, _ = literal(expr)
-		c.position = position(at)
 		// Calling "./modules/a" must not count as a mention of all that is in "modules".
-		clear(at.SliceBytes(d.src))
+		clear(expr.Range().SliceBytes(d.src))
 	}
-	d.config.calls[b.Labels[0]] = c
 }
 
 func position(at hcl.Range) string {

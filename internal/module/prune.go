@@ -41,6 +41,5 @@ func called(key string, configs map[string]*Config) bool {
 	if configs[caller] == nil {
 		return false
 	}
-	_, ok := configs[caller].calls[name]
-	return ok
+	return configs[caller].calls[name]
 }

@@ -3,11 +3,9 @@ package module
 import (
 	"errors"
 	"fmt"
-	"maps"
 	"net/url"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 )
 
@@ -62,56 +60,9 @@ func (t *Tree) add(record Installed) error {
 	return err
 }
 
-// CheckCalls follows local module calls from the root, and refuses one that leaves tree.
-// It needs no engine. Calls whose source is computed or remote are left to LoadTree.
-func CheckCalls(tree, root string, tofu bool) error {
-	s, folder, err := openSource(tree, root, tofu)
-	if err != nil {
-		return err
-	}
-	return s.checkCalls(folder, map[string]bool{})
-}
-
-func (s source) checkCalls(folder string, seen map[string]bool) error {
-	if seen[folder] {
-		return nil
-	}
-	seen[folder] = true
-	config, err := s.load(folder)
-	if err != nil {
-		return err
-	}
-	for _, name := range slices.Sorted(maps.Keys(config.calls)) {
-		c := config.calls[name]
-		path, local := localSource(folder, c.source)
-		if !local {
-			continue
-		}
-		child, err := s.resolve(path)
-		if errors.Is(err, errOutside) {
-			return fmt.Errorf("%s: %w", c.position, outsideError(name, c.source))
-		}
-		if err != nil || !isFolder(child) {
-			continue // The engine explains a missing folder.
-		}
-		if err := s.checkCalls(child, seen); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 func outsideError(name, address string) error {
 	address, _, _ = strings.Cut(address, "?") // A query can hold a key.
 	return fmt.Errorf("module %q (%s) is outside the source: %s", name, address, outsideFix)
-}
-
-// localSource returns the path on this machine that a call from folder names.
-func localSource(folder, address string) (string, bool) {
-	if slashed, ok := relativeSource(address); ok {
-		return join(folder, slashed), true
-	}
-	return absoluteSource(address)
 }
 
 func relativeSource(address string) (string, bool) {

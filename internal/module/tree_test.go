@@ -90,7 +90,6 @@ var gnarly = files{
 func TestProvidersAreThoseThatTheEngineLists(t *testing.T) {
 	onBothEngines(t, func(t *testing.T, e engine) {
 		dir := gnarly.write(t, t.TempDir())
-		must(t, CheckCalls(dir, "root", e.tofu()))
 		e.run(t, dir+"/root", "get")
 		want := map[string]string{}
 		for _, m := range regexp.MustCompile(`provider\[(.*)\](.*)`).FindAllStringSubmatch(e.run(t, dir+"/root", "providers"), -1) {
@@ -132,26 +131,16 @@ func TestCallsStayInTheTree(t *testing.T) {
 					"tree/mid/in":       "-> ../inside", "tree/mid/out": "-> ../../outside",
 					"tree/inside/a.tf": "", "outside/a.tf": "", "tree2/a.tf": "", "alias": "-> tree",
 				}.write(t, top)
-				var before, after string
+				var want string
 				if c.outside {
-					before, after = `mid/main.tf:2: module "b" (`, `module "a.b" (`
+					want = `module "a.b" (`
 				}
-				wantError(t, CheckCalls(top+"/alias", "root", e.tofu()), before)
 				e.run(t, top+"/tree/root", "get")
 				_, err := LoadTree(top+"/alias", "root", e.tofu())
-				wantError(t, err, after)
+				wantError(t, err, want)
 			})
 		}
 	})
-}
-
-func TestCheckCallsLeavesTheRestToTheEngine(t *testing.T) {
-	dir := files{"main.tf": `
-		module "cycle" { source = "./" }
-		module "missing" { source = "./missing" }
-		module "remote" { source = "acme/thing/aws" }
-		module "computed" { source = "../${var.where}" }`}.write(t, t.TempDir())
-	must(t, CheckCalls(dir, "", true))
 }
 
 const approval = "apiVersion: iac.m.crossplane.io/v1beta1\nkind: Approval\nspec: {planID: p1}\n"

@@ -45,6 +45,13 @@ type Result struct {
 	Dir string
 	// Versions maps each address to the version chosen.
 	Versions map[string]string
+	// Packages are in the order of their addresses.
+	Packages []Package
+}
+
+// A Package is one provider, unpacked.
+type Package struct {
+	Address, Dir string
 }
 
 // A Store keeps providers on disk. It is safe for concurrent use, and its folder may be emptied between runs.
@@ -80,6 +87,7 @@ func (s *Store) Ensure(ctx context.Context, r Request) (Result, error) {
 		return Result{}, fmt.Errorf("cannot create the provider store: %w", err)
 	}
 	l, versions := lock{}, map[string]string{}
+	var packages []Package
 	for _, n := range needs {
 		p, err := s.obtain(ctx, in, n, r.Upgrade)
 		if err != nil {
@@ -89,8 +97,9 @@ func (s *Store) Ensure(ctx context.Context, r Request) (Result, error) {
 			return Result{}, err
 		}
 		versions[n.address] = p.version.String()
+		packages = append(packages, Package{Address: n.address, Dir: filepath.Join(in.mirror.folder(n.address), p.version.String(), platform)})
 	}
-	return Result{Lock: l.render(), Dir: string(in.mirror), Versions: versions}, nil
+	return Result{Lock: l.render(), Dir: string(in.mirror), Versions: versions, Packages: packages}, nil
 }
 
 // obtain has callers take turns rather than share one install, so that each

@@ -24,6 +24,8 @@ type Options struct {
 	ShutdownGrace     time.Duration `help:"How long applies may go on after SIGTERM before they are interrupted." default:"25s"`
 	LeaseDuration     time.Duration `help:"How long a silent run counts as alive. Leader election is scaled to it." default:"40s"`
 
+	AllowUnsandboxed bool `help:"Run modules even where there is no Landlock to confine them. They can then do all that the provider can."`
+
 	OpenTofuMirror   string `help:"URL from which engine.version installs OpenTofu." name:"opentofu-mirror" placeholder:"URL"`
 	OpenTofuKeyFile  string `help:"Armoured public key that signs the OpenTofu mirror's releases." name:"opentofu-key-file" placeholder:"FILE"`
 	TerraformMirror  string `help:"URL from which engine.version installs Terraform." placeholder:"URL"`

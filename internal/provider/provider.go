@@ -24,6 +24,7 @@ import (
 	"github.com/provideriac/provider-iac/internal/metrics"
 	"github.com/provideriac/provider-iac/internal/queue"
 	"github.com/provideriac/provider-iac/internal/runner"
+	"github.com/provideriac/provider-iac/internal/secrets"
 	"github.com/provideriac/provider-iac/internal/store"
 	"github.com/provideriac/provider-iac/internal/transfer"
 )
@@ -53,6 +54,7 @@ type provider struct {
 	runner    *runner.Runner
 	queue     *queue.Queue
 	cliConfig []byte
+	refusal   string
 	health    health
 }
 
@@ -137,6 +139,9 @@ func (p *provider) assemble() error {
 	if p.cliConfig, err = readFlagFile("--cli-config-file", p.CLIConfigFile); err != nil {
 		return err
 	}
+	if p.refusal, err = p.checkSandbox(); err != nil {
+		return err
+	}
 	engines, err := p.installer()
 	if err != nil {
 		return err
@@ -152,7 +157,7 @@ func (p *provider) assemble() error {
 	p.runner = runner.New(runner.Options{WorkDir: p.WorkDir, CLIConfig: p.cliConfig, Engines: engines, Blobs: p.store})
 	p.queue = queue.New(queue.Options{
 		Store:    p.store,
-		Executor: p.runner,
+		Executor: secrets.Executor{Next: p.runner, Token: secrets.Tokens(p.live), Log: p.log.WithName("secrets")},
 		Reporter: &report.Reporter{Client: p.live, Events: p.events, Log: p.log.WithName("report")},
 		Transfer: transfer.Secrets{Client: p.live},
 		Metrics:  p.metrics,

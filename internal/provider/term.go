@@ -19,6 +19,7 @@ import (
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
 	"github.com/provideriac/provider-iac/internal/controller/config"
+	"github.com/provideriac/provider-iac/internal/controller/policies"
 	"github.com/provideriac/provider-iac/internal/controller/requests"
 	"github.com/provideriac/provider-iac/internal/controller/workspace"
 	"github.com/provideriac/provider-iac/internal/source"
@@ -95,9 +96,10 @@ func (p *provider) addControllers(ctx context.Context, mgr ctrl.Manager) error {
 		mgr.Add(sources),
 		mgr.Add(manager.RunnableFunc(p.collect)),
 		config.Setup(mgr, p.events),
+		policies.Setup(mgr),
 		workspace.Setup(ctx, mgr, workspace.Options{
 			Live: p.live, Store: p.store, Queue: p.queue, Sources: sources, Requests: reqs, Events: p.events, Metrics: p.metrics,
-			Discard: p.runner.Discard, Poll: p.Poll, CLIConfig: p.cliConfig,
+			Discard: p.runner.Discard, Refusal: p.refusal, Namespace: p.Namespace, Poll: p.Poll, CLIConfig: p.cliConfig,
 		}),
 	)
 }

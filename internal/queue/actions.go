@@ -30,7 +30,7 @@ func (w *work) act(ctx context.Context) error {
 
 	if _, err := w.commit(ctx, nil, nil, func(r *store.Record) {
 		if replaced {
-			lifecycle.Replaced(r, *w.found, *w.incoming, w.started)
+			lifecycle.Replaced(r, w.order, *w.found, *w.incoming, w.started)
 		}
 		if !again {
 			lifecycle.Acted(r, w.order, message, err)
@@ -48,6 +48,9 @@ func (w *work) act(ctx context.Context) error {
 
 func (w *work) perform(ctx context.Context) (string, error) {
 	r, spec := w.order.Record, w.order.Action.Spec
+	if refusal := w.order.Action.Refusal; refusal != "" {
+		return "", errors.New(refusal)
+	}
 	if spec.Version != 0 && r.Version(spec.Version) == nil {
 		return "", fmt.Errorf("the store has no version %d of this state: see status.atProvider.stateVersions", spec.Version)
 	}

@@ -3,11 +3,9 @@ package run
 import (
 	"maps"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
-
-	"github.com/provideriac/provider-iac/internal/engine/install"
-	"github.com/provideriac/provider-iac/internal/source"
 )
 
 // Credential files that are not written beside the module.
@@ -34,41 +32,60 @@ func (c *Config) credential(names ...string) []byte {
 	return nil
 }
 
+// Identity returns the provider's own variables, if the config passes them on.
+func (c *Config) Identity() map[string]string {
+	env := map[string]string{}
+	if !c.ProviderIdentity {
+		return env
+	}
+	for _, kv := range os.Environ() {
+		name, value, _ := strings.Cut(kv, "=")
+		env[name] = value
+	}
+	// These would steer the engine itself, and are no part of an identity.
+	maps.DeleteFunc(env, func(name, _ string) bool {
+		return strings.HasPrefix(name, "TF_") && !hasPrefix(name, "TF_VAR_", "TF_TOKEN_")
+	})
+	return env
+}
+
 // Environment returns the variables that the inputs give to commands.
 func (in *Inputs) Environment() map[string]string {
-	env := map[string]string{}
-	if in.Config.ProviderIdentity {
-		for _, kv := range os.Environ() {
-			name, value, _ := strings.Cut(kv, "=")
-			env[name] = value
-		}
-		// These would steer the engine itself, and are no part of an identity.
-		maps.DeleteFunc(env, func(name, _ string) bool {
-			return strings.HasPrefix(name, "TF_") && !strings.HasPrefix(name, "TF_VAR_") && !strings.HasPrefix(name, "TF_TOKEN_")
-		})
-	}
-	for _, v := range slices.Concat(in.Config.Env, in.Env) {
+	return in.Config.environment(in.Config.Env, in.Env)
+}
+
+func (c *Config) environment(layers ...[]Value) map[string]string {
+	env := c.Identity()
+	for _, v := range slices.Concat(layers...) {
 		env[v.Name] = v.Value
 	}
 	return env
 }
 
-// Access returns what fetching the source may use, given the provider's own CLI
-// configuration.
-func (in *Inputs) Access(cliConfig []byte) source.Access {
-	host := "registry.opentofu.org"
-	if in.Engine.Name == install.Terraform {
-		host = "registry.terraform.io"
+// identityFiles are the variables that name a workload identity's files.
+var identityFiles = []string{
+	"AWS_WEB_IDENTITY_TOKEN_FILE", "AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE", "AWS_SHARED_CREDENTIALS_FILE", "AWS_CONFIG_FILE", "AWS_CA_BUNDLE",
+	"AZURE_FEDERATED_TOKEN_FILE", "ARM_OIDC_TOKEN_FILE_PATH", "GOOGLE_APPLICATION_CREDENTIALS", "KUBECONFIG", "KUBE_CONFIG_PATH",
+}
+
+// TokenDir is where Kubernetes, and the clouds' webhooks, mount a pod's tokens.
+const TokenDir = "/var/run/secrets" //nolint:gosec // A path.
+
+// Readable returns the provider's paths that the config lets runs read.
+func (c *Config) Readable() []string {
+	var paths []string
+	for _, p := range c.HostPaths {
+		paths = append(paths, p.Path)
 	}
-	env := in.Environment()
-	if !in.Config.ProviderIdentity {
-		// The provider itself would read that file, and send it where Env says.
-		delete(env, "AWS_WEB_IDENTITY_TOKEN_FILE")
+	if !c.ProviderIdentity {
+		return paths
 	}
-	return source.Access{
-		Env:            env,
-		GitCredentials: in.Config.credential(gitCredentialsFile),
-		CLIConfig:      slices.Concat(cliConfig, []byte("\n"), in.Config.CLIConfig()),
-		RegistryHost:   host,
+	for _, name := range identityFiles {
+		paths = append(paths, filepath.SplitList(os.Getenv(name))...)
 	}
+	return append(slices.DeleteFunc(paths, func(p string) bool { return !filepath.IsAbs(p) }), TokenDir)
+}
+
+func hasPrefix(name string, prefixes ...string) bool {
+	return slices.ContainsFunc(prefixes, func(p string) bool { return strings.HasPrefix(name, p) })
 }

@@ -1,6 +1,7 @@
 package run
 
 import (
+	"bytes"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -35,6 +36,9 @@ func TestWhatIsDesiredAndWhatIsOnlyAccess(t *testing.T) {
 		"a file of credentials":       {func(in *Inputs) { in.Config.Credentials[0].Data = []byte("b") }, false},
 		"destroyArgs":                 {func(in *Inputs) { in.Destroy.NoRefresh = true }, false},
 		"the least approval":          {func(in *Inputs) { in.Config.MinimumApproval = "Manual" }, false},
+		"a repository's key":          {func(in *Inputs) { in.Config.Repositories = []source.Key{{Token: "b"}} }, false},
+		"the source's key":            {func(in *Inputs) { in.SourceKey = &source.Key{Token: "b"} }, false},
+		"a token for Vault":           {func(in *Inputs) { in.Config.Vault = &Vault{Token: "b"} }, false},
 		"a secret variable":           {func(in *Inputs) { in.Variables[0].Values[0].Value = "b" }, true},
 		"a secret TF_VAR":             {func(in *Inputs) { in.Env[1].Value = "b" }, true},
 		"a region":                    {func(in *Inputs) { in.Config.Env[1].Value = "b" }, true},
@@ -89,16 +93,47 @@ func TestTheProvidersEnvironmentIsPassedOnlyAsItsIdentity(t *testing.T) {
 	same(t, "with", []string{"provider", "provider", "", "config"}, []string{env["AWS_ROLE_ARN"], env["TF_TOKEN_example_com"], env["TF_CLI_ARGS"], env["REGION"]})
 }
 
+func TestManagedValuesAreInNoDigest(t *testing.T) {
+	from := &Managed{Vault: &VaultSecret{Path: "p"}}
+	in := &Inputs{Config: Config{Env: []Value{{Name: "TF_VAR_x", Secret: true, From: from}}, Credentials: []File{{Name: "f", From: from}}}}
+	before := in.Digests()
+	in.Config.Env[0].Value, in.Config.Credentials[0].Data = "fetched", []byte("fetched")
+	same(t, "digests", before, in.Digests())
+}
+
 func TestWhatAFetchMayUse(t *testing.T) {
 	in := &Inputs{
 		Engine: Engine{Name: install.Terraform},
-		Env:    []Value{{Name: "AWS_WEB_IDENTITY_TOKEN_FILE", Value: "token"}},
 		Config: Config{Credentials: []File{{Name: ".git-credentials", Data: []byte("git")}, {Name: ".terraformrc", Data: []byte("config's")}}},
 	}
-	a := in.Access([]byte("provider's"))
-	same(t, "access", []string{"registry.terraform.io", "git", "provider's\nconfig's", ""},
-		[]string{a.RegistryHost, string(a.GitCredentials), string(a.CLIConfig), a.Env["AWS_WEB_IDENTITY_TOKEN_FILE"]})
+	a := in.Access([]byte("provider's"), false)
+	same(t, "access", []string{"registry.terraform.io", "git", "provider's\nconfig's"}, []string{a.RegistryHost, string(a.GitCredentials), string(a.CLIConfig)})
 	for name, want := range map[string]bool{".git-credentials": false, ".tofurc": false, ".terraformrc": false, "aws.ini": true} {
 		same(t, name+" is written beside the module", want, File{Name: name}.ForModule())
+	}
+}
+
+func TestWhoeverSteersAFetchHasNoKeyOfThePlatforms(t *testing.T) {
+	for name, c := range map[string]struct {
+		variable                     string
+		shared, inConfig, tenantCode bool
+		used, token                  bool
+	}{
+		"the platform steers":                 {variable: "HTTPS_PROXY", shared: true, inConfig: true, used: true, token: true},
+		"a Workspace under a shared config":   {variable: "GIT_SSH_COMMAND", shared: true, tenantCode: true, token: true},
+		"its keys under a shared config":      {variable: "AWS_ACCESS_KEY_ID", shared: true, used: true, token: true},
+		"an own proxy":                        {variable: "https_proxy", inConfig: true, token: true},
+		"an own endpoint":                     {variable: "AWS_ENDPOINT_URL_S3", token: true},
+		"an own proxy where any code may run": {variable: "https_proxy", inConfig: true, tenantCode: true, used: true},
+		"an own config that steers nothing":   {variable: "AWS_REGION", inConfig: true, tenantCode: true, used: true, token: true},
+	} {
+		in := &Inputs{Config: Config{Shared: c.shared}}
+		if env := []Value{{Name: c.variable, Value: "x"}}; c.inConfig {
+			in.Config.Env = env
+		} else {
+			in.Env = env
+		}
+		a := in.Access([]byte(`credentials "example.com" { token = "platform" }`), c.tenantCode)
+		same(t, name, []bool{c.used, c.token}, []bool{a.Env[c.variable] != "", bytes.Contains(a.CLIConfig, []byte("platform"))})
 	}
 }

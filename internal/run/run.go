@@ -35,6 +35,11 @@ type Request struct {
 	Destroy bool
 	Inputs  Inputs
 
+	// Grants say what the run may load. An Exempt run needs none: it is a destroy,
+	// or an action before one, with the code of the last apply.
+	Grants Grants
+	Exempt bool
+
 	// Applied holds the inputs of the last apply, whose secrets the state still has.
 	Applied *blob.Blob
 
@@ -93,7 +98,7 @@ type PlanRequest struct {
 
 // Code is a module with all that it calls. It is part of the store's format.
 type Code struct {
-	// Address is a digest of the source's address, and Origin its printable form.
+	// Address is Inputs.CodeAddress, and Origin the source's address in print.
 	Address  string `json:"address"`
 	Origin   string `json:"origin,omitempty"`
 	Revision string `json:"revision,omitempty"`
@@ -101,6 +106,7 @@ type Code struct {
 
 	// Identity covers what the engine loads, provider versions included.
 	Identity string `json:"identity"`
+	Loads    Loads  `json:"loads,omitzero"`
 
 	Source  *blob.Blob `json:"source,omitempty"`
 	Modules *blob.Blob `json:"modules,omitempty"`
@@ -163,6 +169,10 @@ type Found struct {
 	// DefaultResources counts the resources in the default workspace of the
 	// module's own backend, if the state is empty and its workspace was not chosen.
 	DefaultResources int
+
+	// Reserved means that the place is one that a shared config keeps for this
+	// tenant in its own backend, so that what is there is the config's work.
+	Reserved bool
 }
 
 // A State describes the engine's state.

@@ -104,7 +104,7 @@ func (e *execution) windUp(ctx context.Context, rec *recorder, applyErr error) e
 
 // finalState reads the state once more, and puts it into the result.
 func (e *execution) finalState(ctx context.Context, earlier run.Summary) (*state, error) {
-	s := readLater(filepath.Join(e.rootDir(), erroredFile), earlier)
+	s := e.dir.readLater(filepath.Join(e.rootDir(), erroredFile), earlier)
 	switch {
 	case !e.builtIn() && s != nil:
 		e.learnState(s)
@@ -117,7 +117,7 @@ func (e *execution) finalState(ctx context.Context, earlier run.Summary) (*state
 		}
 		return s, err
 	case s == nil:
-		s = readLater(e.statePath(), earlier)
+		s = e.dir.readLater(e.statePath(), earlier)
 	}
 	if s == nil && earlier.Lineage == "" {
 		// An engine that has nothing to say writes no state. The journal will tell.

@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -64,14 +63,16 @@ func (e *execution) open(ctx context.Context) (*state, error) {
 			return err
 		})
 	} else {
-		err = e.init(ctx, e.box)
+		err = e.init(ctx, e.workspace())
 	}
 	if err != nil {
 		return nil, err
 	}
 	e.learnState(s)
 
+	config := &e.in.Config
 	found := run.Found{State: run.State{Summary: s.Summary}}
+	found.Reserved = config.Shared && config.BackendType != "" && !e.builtIn() && engine.HasWorkspaces(e.holds.backend) && !e.in.Workspace.Chosen
 	if found.Location, err = e.locate(); err != nil {
 		return nil, err
 	}
@@ -88,7 +89,7 @@ func (e *execution) open(ctx context.Context) (*state, error) {
 }
 
 // init runs the engine's, unless the folder has been through it with this lock.
-func (e *execution) init(ctx context.Context, box sandbox.Box) error {
+func (e *execution) init(ctx context.Context, workspace string) error {
 	h := e.holds
 	dir, lock, err := e.provide(ctx)
 	if err != nil || h.initialised == blob.Sum(lock) {
@@ -100,6 +101,10 @@ func (e *execution) init(ctx context.Context, box sandbox.Box) error {
 	}
 	if err := e.lay(lockFile, lock, 0o644); err != nil {
 		return err
+	}
+	box := e.box.Listing(dir)
+	if workspace != e.workspace() {
+		box = box.With(map[string]string{envWorkspace: workspace})
 	}
 	h.initialised = ""
 	if err := h.cli.Init(ctx, box, dir, h.backend, files); err != nil {
@@ -114,20 +119,20 @@ func (e *execution) init(ctx context.Context, box sandbox.Box) error {
 // has set up the backend.
 func (e *execution) initAndPull(ctx context.Context) (*state, error) {
 	h := e.holds
-	initErr := e.init(ctx, e.box)
+	initErr := e.init(ctx, e.workspace())
 	missing := engine.Says(initErr, "workspace") && engine.Says(initErr, "does not exist")
 	if missing {
 		// Only an initialised backend can make a workspace. If this init fails too,
 		// the one after the workspace has been made will say why.
-		_ = e.init(ctx, e.inDefault())
+		_ = e.init(ctx, defaultWorkspace)
 		h.initialised = ""
 	}
 	if initErr != nil {
-		if _, err := engine.ReadBackend(e.rootDir()); err != nil || ctx.Err() != nil {
+		if _, err := e.readBackend(); err != nil || ctx.Err() != nil {
 			return nil, initErr
 		}
 		// Without the lock, the engine does not ask for providers that are not there.
-		if err := os.Remove(filepath.Join(e.rootDir(), lockFile)); err != nil {
+		if err := e.dir.remove(filepath.Join(e.rootDir(), lockFile)); err != nil {
 			return nil, initErr
 		}
 		if missing {
@@ -144,7 +149,7 @@ func (e *execution) initAndPull(ctx context.Context) (*state, error) {
 		return nil, err
 	}
 	h.forState = s.Providers
-	return s, e.init(ctx, e.box)
+	return s, e.init(ctx, e.workspace())
 }
 
 func (e *execution) pull(ctx context.Context) (*state, error) {
@@ -223,10 +228,15 @@ func (e *execution) backendArg(arg string) ([]byte, error) {
 	return module.BackendConfig(e.holds.backend, setting)
 }
 
+func (e *execution) readBackend() (engine.Backend, error) {
+	content, _ := e.dir.read(filepath.Join(e.rootDir(), engine.BackendFile)) // Without it there is nothing to parse.
+	return engine.ParseBackend(content)
+}
+
 // locate asks the engine where the state is, since an override file of the
 // module's can have moved it.
 func (e *execution) locate() (run.Location, error) {
-	b, err := engine.ReadBackend(e.rootDir())
+	b, err := e.readBackend()
 	if err != nil {
 		return run.Location{}, err
 	}

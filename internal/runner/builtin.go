@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"io/fs"
 	"os"
 	"path/filepath"
 
@@ -38,14 +37,14 @@ func (e *execution) placeState(ctx context.Context) (*state, error) {
 	if stored == nil || e.req.Kind == run.KindPush {
 		return &state{State: &engine.State{}}, renew(e.dir.state())
 	}
-	content, err := os.ReadFile(e.statePath())
+	content, err := e.dir.read(e.statePath())
 	if err != nil || blob.Sum(content) != stored.Digest {
 		if content, err = blob.Read(ctx, e.opts.Blobs, stored); errors.Is(err, blob.ErrDamaged) {
 			return nil, run.Blockedf("The stored state is damaged: %s. Use RestoreState with an earlier version, or restore the store from a backup.", err)
 		} else if err != nil {
 			return nil, err
 		}
-		if err := errors.Join(renew(e.dir.state()), os.MkdirAll(filepath.Dir(e.statePath()), 0o700), os.WriteFile(e.statePath(), content, 0o600)); err != nil {
+		if err := errors.Join(renew(e.dir.state()), e.dir.write(e.statePath(), content, 0o600)); err != nil {
 			return nil, err
 		}
 	}
@@ -58,8 +57,8 @@ func (e *execution) placeState(ctx context.Context) (*state, error) {
 
 // readLater returns a state file if it is whole and can follow an earlier state.
 // The engine rewrites the file in place, so it is often empty or torn.
-func readLater(path string, earlier run.Summary) *state {
-	content, err := os.ReadFile(path)
+func (f folder) readLater(path string, earlier run.Summary) *state {
+	content, err := f.read(path)
 	if err != nil {
 		return nil
 	}
@@ -95,7 +94,7 @@ func (e *execution) mark() error {
 		return err
 	}
 	// A module may have brought a file of that name, which is no state of ours.
-	if err := os.Remove(m.Errored); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if err := e.dir.remove(m.Errored); err != nil {
 		return err
 	}
 	return os.WriteFile(e.dir.path(markerFile), content, 0o600)
@@ -109,9 +108,9 @@ func (e *execution) salvage() error {
 	if e.req.Journal == nil || err != nil || json.Unmarshal(content, &m) != nil || m.Life != e.req.Life || m.Epoch != e.req.Epoch {
 		return nil //nolint:nilerr // There is nothing to salvage.
 	}
-	s := readLater(m.Errored, e.req.Summary)
+	s := e.dir.readLater(m.Errored, e.req.Summary)
 	if s == nil && m.State != "" {
-		s = readLater(m.State, e.req.Summary)
+		s = e.dir.readLater(m.State, e.req.Summary)
 	}
 	if s != nil && (e.req.Unpushed == nil || e.req.Unpushed.Digest != blob.Sum(s.plain)) {
 		found := s.forStore()

@@ -6,11 +6,9 @@ import (
 	"io/fs"
 	"os"
 	"path"
-	"path/filepath"
 
 	"github.com/provideriac/provider-iac/internal/archive"
 	"github.com/provideriac/provider-iac/internal/blob"
-	"github.com/provideriac/provider-iac/internal/module"
 	"github.com/provideriac/provider-iac/internal/run"
 	"github.com/provideriac/provider-iac/internal/source"
 )
@@ -18,7 +16,7 @@ import (
 // obtain fills the source folder from the store, or else by fetching.
 func (e *execution) obtain(ctx context.Context, stored *run.Code) error {
 	h, src := e.holds, e.dir.source()
-	h.code = run.Code{Address: run.Digest(e.in.Source)}
+	h.code = run.Code{Address: e.in.CodeAddress()}
 	var err error
 	switch {
 	case e.in.Source == nil:
@@ -28,7 +26,7 @@ func (e *execution) obtain(ctx context.Context, stored *run.Code) error {
 		h.code.Source = stored.Source
 		err = archive.Unpack(ctx, e.opts.Blobs, stored.Source, src, nil)
 	default:
-		err = e.fetch(ctx)
+		err = e.fetchRoot(ctx)
 	}
 	e.result.Revision = h.code.Revision
 	h.root = path.Join(".", h.code.Subdir, e.in.Entrypoint)
@@ -38,57 +36,8 @@ func (e *execution) obtain(ctx context.Context, stored *run.Code) error {
 	if _, err := source.Within(h.root); err != nil {
 		return run.Blockedf("The entrypoint %s leaves the source. Use a folder inside it.", e.in.Entrypoint)
 	}
+	e.noteRoot()
 	return nil
-}
-
-func (e *execution) fetch(ctx context.Context) error {
-	scratch := e.dir.private("fetch")
-	if err := renew(scratch); err != nil {
-		return err
-	}
-	defer os.RemoveAll(scratch)
-	fetched, err := source.Fetch(ctx, *e.in.Source, e.in.Access(e.opts.CLIConfig), e.dir.source(), scratch)
-	if err != nil {
-		return err
-	}
-	code := &e.holds.code
-	code.Origin, code.Revision, code.Subdir = e.in.Source.String(), fetched.Revision, fetched.Subdir
-	code.Source, err = e.keep(e.dir.source())
-	return err
-}
-
-// nestedModules restores the modules that the root calls, and has the engine
-// fetch any that are new or changed. An apply never fetches.
-func (e *execution) nestedModules(ctx context.Context, stored *run.Code) error {
-	h, src := e.holds, e.dir.source()
-	if !h.config.HasModuleCalls {
-		return nil
-	}
-	dir := filepath.Join(e.rootDir(), ".terraform", "modules")
-	if stored != nil && stored.Modules != nil {
-		if err := archive.Unpack(ctx, e.opts.Blobs, stored.Modules, dir, nil); err != nil {
-			return err
-		}
-		if e.req.Apply != nil {
-			h.code.Modules = stored.Modules
-			return nil
-		}
-	}
-	if err := module.CheckCalls(src, h.root, e.tofu()); err != nil {
-		return err
-	}
-	if err := e.get(ctx); err != nil {
-		return err
-	}
-	if err := errors.Join(module.Prune(src, h.root, e.tofu()), source.Strip(dir)); err != nil {
-		return err
-	}
-	if err := source.CheckTree(src); err != nil {
-		return err
-	}
-	var err error
-	h.code.Modules, err = e.keep(dir)
-	return err
 }
 
 // keep packs a folder as it now is, and sets the blob's data aside on disk until

@@ -1,18 +1,15 @@
 package runner
 
 import (
-	"context"
 	"fmt"
-	"maps"
-	"os"
 	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/provideriac/provider-iac/internal/module"
 	"github.com/provideriac/provider-iac/internal/run"
-	"github.com/provideriac/provider-iac/internal/sandbox"
 	"github.com/provideriac/provider-iac/internal/source"
 )
 
@@ -21,26 +18,6 @@ const (
 	planGrace  = 15 * time.Second
 	applyGrace = 2 * time.Minute
 )
-
-func (e *execution) cliConfig() []byte { return e.in.Access(e.opts.CLIConfig).CLIConfig }
-
-// newBox gives a command the run's scratch folders and some variables.
-func (e *execution) newBox(env map[string]string) sandbox.Box {
-	return sandbox.Box{Env: sandbox.HostEnv(), Grace: planGrace}.
-		With(map[string]string{"HOME": e.dir.private("home")}).
-		With(env).
-		With(map[string]string{"TMPDIR": e.dir.tmp(), "TF_CLI_CONFIG_FILE": e.dir.private("cli.tfrc"), "CHECKPOINT_DISABLE": "1"})
-}
-
-// setUp makes what lasts for one run, before the module is known.
-func (e *execution) setUp() error {
-	if err := renew(e.dir.private(), e.dir.private("home"), e.dir.tmp()); err != nil {
-		return err
-	}
-	e.box = e.newBox(e.in.Environment())
-	_, err := e.writePrivate("cli.tfrc", "the CLI configuration", e.cliConfig())
-	return err
-}
 
 // writeCredentials writes the config's files beside the root module: those that
 // are code, or the others.
@@ -57,6 +34,9 @@ func (e *execution) writeCredentials(code bool) error {
 
 // writeVariables puts each layer of variables in a file, so that none is in argv.
 func (e *execution) writeVariables() error {
+	if err := e.checkManaged(); err != nil {
+		return err
+	}
 	layers := e.in.Variables
 	if e.req.Destroy {
 		layers = slices.Concat(layers, e.in.Destroy.Variables)
@@ -77,6 +57,17 @@ func (e *execution) writeVariables() error {
 		e.varFiles = append(e.varFiles, file)
 	}
 	e.box = e.box.With(e.holds.cli.EarlyVariables(e.varFiles))
+	return nil
+}
+
+// checkManaged keeps a secret manager's values out of the saved plan.
+func (e *execution) checkManaged() error {
+	for _, v := range e.in.Config.Env {
+		name, isVariable := strings.CutPrefix(v.Name, "TF_VAR_")
+		if declared, ok := e.holds.config.Variables[name]; ok && isVariable && v.From != nil && !declared.Ephemeral {
+			return run.Blockedf("env %s comes from a secret manager, whose values are never stored, but the engine would save it in its plan. Declare the variable with ephemeral = true, or take it from a Secret.", v.Name)
+		}
+	}
 	return nil
 }
 
@@ -123,43 +114,9 @@ func (e *execution) readFromModule(name string) ([]byte, error) {
 	if err != nil || path.IsAbs(name) {
 		return nil, run.Blockedf("the path %s leaves the source", name)
 	}
-	root, err := os.OpenRoot(e.dir.source())
-	if err != nil {
-		return nil, err
-	}
-	defer root.Close()
-	content, err := root.ReadFile(inside)
+	content, err := e.dir.read(filepath.Join(e.dir.source(), inside))
 	if err != nil {
 		return nil, fmt.Errorf("the module has no file %s", name)
 	}
 	return content, nil
-}
-
-// pluginEnv returns the variables that decide where providers come from. The
-// installer gets no others, so that no tenant can steer what others will run.
-func (e *execution) pluginEnv() map[string]string {
-	env := e.in.Environment()
-	maps.DeleteFunc(env, func(name, _ string) bool {
-		return !strings.HasPrefix(name, "TF_TOKEN_") && !strings.HasPrefix(name, "SSL_CERT_") && !strings.HasSuffix(strings.ToUpper(name), "_PROXY")
-	})
-	return env
-}
-
-// get installs nested modules. Only for as long as that takes does git have the
-// credentials of the root.
-func (e *execution) get(ctx context.Context) error {
-	dir := e.dir.private("git")
-	if err := renew(dir); err != nil {
-		return err
-	}
-	defer os.RemoveAll(dir)
-	access := e.in.Access(e.opts.CLIConfig)
-	if e.in.Source != nil {
-		access = access.With(*e.in.Source)
-	}
-	env, err := source.GitEnv(access, dir)
-	if err != nil {
-		return err
-	}
-	return e.holds.cli.Get(ctx, e.box.With(env))
 }

@@ -1,13 +1,11 @@
 package runner
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 
-	"github.com/provideriac/provider-iac/internal/archive"
 	"github.com/provideriac/provider-iac/internal/engine"
 	"github.com/provideriac/provider-iac/internal/module"
 	"github.com/provideriac/provider-iac/internal/run"
@@ -33,7 +31,7 @@ func (f folder) state(elem ...string) string {
 	return f.path(append([]string{"state"}, elem...)...)
 }
 
-// private holds secrets and scratch files for the length of one run.
+// private is the run's HOME, and holds its secrets for as long as it lasts.
 func (f folder) private(elem ...string) string {
 	return f.path(append([]string{"run"}, elem...)...)
 }
@@ -83,12 +81,7 @@ func (e *execution) rootDir() string {
 
 // lay writes a file of ours into the source, by its path from the root module.
 func (e *execution) lay(name string, content []byte, mode os.FileMode) error {
-	root, err := os.OpenRoot(e.dir.source())
-	if err != nil {
-		return err
-	}
-	defer root.Close()
-	if err := archive.WriteFile(root, filepath.Join(e.holds.root, name), bytes.NewReader(content), mode); err != nil {
+	if err := e.dir.write(filepath.Join(e.rootDir(), name), content, mode); err != nil {
 		return fmt.Errorf("cannot write %s: %w", name, err)
 	}
 	return nil
@@ -100,7 +93,7 @@ func (e *execution) writePrivate(name, origin string, content []byte) (string, e
 	if origin != "" {
 		e.origins[name] = origin
 	}
-	return path, os.WriteFile(path, content, 0o600)
+	return path, e.dir.write(path, content, 0o600)
 }
 
 // renew replaces folders with empty ones.
@@ -117,14 +110,12 @@ func renew(dirs ...string) error {
 func (e *execution) removeSecrets() {
 	_ = removeAll(e.dir.private())
 	_ = removeAll(e.dir.tmp())
-	root, err := os.OpenRoot(e.dir.source())
-	if err != nil || e.holds == nil {
+	if e.holds == nil {
 		return
 	}
-	defer root.Close()
 	for _, f := range e.in.Config.Credentials {
 		if f.ForModule() {
-			_ = root.Remove(filepath.Join(e.holds.root, f.Name))
+			_ = e.dir.remove(filepath.Join(e.rootDir(), f.Name))
 		}
 	}
 }

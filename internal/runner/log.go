@@ -5,6 +5,7 @@ import (
 	"sync"
 
 	"github.com/provideriac/provider-iac/internal/engine"
+	"github.com/provideriac/provider-iac/internal/redact"
 	"github.com/provideriac/provider-iac/internal/run"
 )
 
@@ -13,7 +14,11 @@ const maxLine = 8 << 10
 
 // A log keeps the end of the engine's messages, scrubbed.
 type log struct {
-	clean func(string) string
+	clean    func(string) string
+	scrubber *redact.Scrubber
+
+	// printing holds back what each provisioner has printed of what may be a secret.
+	printing map[string]*redact.Pieces
 
 	mu     sync.Mutex
 	all    run.Tail
@@ -31,6 +36,24 @@ func (l *log) add(line string) {
 	l.failing = l.failing || strings.HasPrefix(line, engine.ErrorPrefix)
 	l.all.Add(line)
 	l.unsent.Add(line)
+}
+
+// print adds a provisioner's output.
+func (l *log) print(o engine.Output) {
+	prefix := o.Address + ": (" + o.Provisioner + "): "
+	if l.printing[prefix] == nil {
+		l.printing[prefix] = &redact.Pieces{Scrubber: l.scrubber}
+	}
+	var parts []string
+	if o.End {
+		parts = l.printing[prefix].Flush()
+		delete(l.printing, prefix)
+	} else {
+		parts = l.printing[prefix].Add(o.Text)
+	}
+	for _, part := range parts {
+		l.add(prefix + part)
+	}
 }
 
 // news returns the lines since the last call.

@@ -2,7 +2,6 @@ package runner
 
 import (
 	"context"
-	"os"
 	"slices"
 
 	"github.com/provideriac/provider-iac/internal/blob"
@@ -36,7 +35,7 @@ func (e *execution) plan(ctx context.Context, s *state) error {
 	}
 
 	if analysis.Counts.Empty() && e.req.Plan.Settled == h.code.Identity {
-		if e.result.Code = e.storedCode(); e.result.Code == nil || e.result.Code.Identity != h.code.Identity {
+		if e.result.Code = e.storedCode(); e.result.Code == nil || e.result.Code.Identity != h.code.Identity || run.Digest(e.result.Code.Loads) != run.Digest(h.code.Loads) {
 			e.result.Code, err = e.code()
 		}
 		return err
@@ -83,7 +82,7 @@ func (e *execution) makePlan(ctx context.Context) (changes bool, err error) {
 }
 
 func (e *execution) savePlan(a *engine.Analysis, s *state) error {
-	content, err := os.ReadFile(e.dir.private(planFile))
+	content, err := e.dir.read(e.dir.private(planFile))
 	if err != nil {
 		return err
 	}

@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -40,7 +41,7 @@ func (e *execution) prepare(ctx context.Context) error {
 	})
 	if e.stillHolds(made, revision) {
 		e.result.Revision = e.holds.code.Revision
-		err = errors.Join(e.writeCredentials(true), e.writeVariables())
+		err = cmp.Or(e.checkLoads(), e.writeCredentials(true), e.writeVariables())
 	} else {
 		err = e.build(ctx, made, revision)
 	}
@@ -60,12 +61,12 @@ func (e *execution) revision(ctx context.Context) (string, error) {
 	case e.req.Revision != "" || !e.in.Follows():
 		return e.req.Revision, nil
 	}
-	return source.Probe(ctx, *e.in.Source, e.in.Access(e.opts.CLIConfig), e.dir.tmp())
+	return e.probe(ctx, *e.in.Source, e.access())
 }
 
 // storedCode returns the stored code if it is of this source and may be used.
 func (e *execution) storedCode() *run.Code {
-	if c := e.req.Code; c != nil && c.Address == run.Digest(e.in.Source) && !e.req.Plan.Upgrade {
+	if c := e.req.Code; c != nil && c.Address == e.in.CodeAddress() && !e.req.Plan.Upgrade {
 		return c
 	}
 	return nil
@@ -142,6 +143,7 @@ func (e *execution) layOver() error {
 	if err != nil {
 		return err
 	}
+	e.noteShadows()
 	if config.Configuration != "" {
 		if err := e.lay(configurationFile, []byte(config.Configuration), 0o644); err != nil {
 			return err
@@ -153,6 +155,7 @@ func (e *execution) layOver() error {
 	if h.config, err = module.Load(e.dir.source(), h.root, e.tofu()); err != nil {
 		return err
 	}
+	e.noteSources(own)
 	if h.cli, err = engine.New(e.in.Engine.Name, e.binary, e.rootDir()); err != nil {
 		return err
 	}
@@ -208,7 +211,11 @@ func (e *execution) load(ctx context.Context, stored *run.Code) error {
 		return err
 	}
 	h.providers = tree.Providers()
-	committed, err := os.ReadFile(filepath.Join(e.rootDir(), lockFile))
+	e.noteProviders(nil)
+	if err := e.checkLoads(); err != nil {
+		return err
+	}
+	committed, err := e.dir.read(filepath.Join(e.rootDir(), lockFile))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}

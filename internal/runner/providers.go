@@ -3,22 +3,39 @@ package runner
 import (
 	"context"
 	"maps"
+	"os"
+	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/provideriac/provider-iac/internal/blob"
 	"github.com/provideriac/provider-iac/internal/engine"
 	"github.com/provideriac/provider-iac/internal/plugin"
 	"github.com/provideriac/provider-iac/internal/run"
+	"github.com/provideriac/provider-iac/internal/source"
 )
 
-// pluginScope digests all that decides where providers come from.
-func (e *execution) pluginScope() string {
-	return run.Digest(struct {
-		Engine    string
-		CLIConfig []byte
-		Env       map[string]string
-	}{string(e.in.Engine.Name), e.cliConfig(), e.pluginEnv()})
+// An installer is all that decides where providers come from. The engine that
+// installs them gets nothing else, so that no tenant can steer what others run.
+type installer struct {
+	Engine    string
+	CLIConfig []byte
+	Env       map[string]string
+	Readable  []string
 }
+
+func (e *execution) installer() installer {
+	access := e.access()
+	env := source.RegistryTokens(e.in.Config.Repositories)
+	for name, value := range access.Env {
+		if strings.HasPrefix(name, "TF_TOKEN_") || strings.HasPrefix(name, "SSL_CERT_") || strings.HasSuffix(strings.ToUpper(name), "_PROXY") {
+			env[name] = value
+		}
+	}
+	return installer{Engine: string(e.in.Engine.Name), CLIConfig: access.CLIConfig, Env: env, Readable: slices.Concat(e.mirrors, access.Readable)}
+}
+
+func (e *execution) pluginScope() string { return run.Digest(e.installer()) }
 
 // lockProviders chooses and installs the providers that the code needs, and
 // returns their versions.
@@ -51,18 +68,30 @@ func (e *execution) provide(ctx context.Context) (dir string, lock []byte, err e
 	for _, address := range h.forState {
 		// OpenTofu reads Terraform's registry in a state as its own, unless the code names it.
 		if _, named := h.providers[address]; !named && e.tofu() {
-			if name, ok := strings.CutPrefix(address, "registry.terraform.io/"); ok {
-				address = "registry.opentofu.org/" + name
-			}
+			address = inTofuRegistry(address)
 		}
 		if _, ok := req.Providers[address]; !ok {
 			req.Providers[address] = ""
 			req.Leftover = append(req.Leftover, address)
 		}
 	}
+	e.noteProviders(req.Leftover)
+	if err := e.checkLoads(); err != nil {
+		return "", nil, err
+	}
 	installed, err := e.plugin().Ensure(ctx, req)
 	h.code.Lock = blob.Of(installed.Lock)
+	for _, p := range installed.Packages {
+		e.box = e.box.Reading(p.Dir)
+	}
 	return installed.Dir, installed.Lock, err
+}
+
+func inTofuRegistry(address string) string {
+	if name, ok := strings.CutPrefix(address, "registry.terraform.io/"); ok {
+		return "registry.opentofu.org/" + name
+	}
+	return address
 }
 
 func (e *execution) plugin() *plugin.Store {
@@ -78,12 +107,20 @@ func (e *execution) pluginRequest(providers map[string]string, committed, stored
 		Committed: committed,
 		Stored:    stored,
 		Scope:     e.pluginScope(),
-		Init: func(ctx context.Context, dir string, env map[string]string) error {
-			cli, err := engine.New(e.in.Engine.Name, e.binary, dir)
-			if err != nil {
-				return err
-			}
-			return cli.InstallProviders(ctx, e.newBox(e.pluginEnv()).With(env))
-		},
+		Init:      e.installProviders,
 	}
+}
+
+func (e *execution) installProviders(ctx context.Context, dir string, env map[string]string) error {
+	cli, err := engine.New(e.in.Engine.Name, e.binary, dir)
+	if err != nil {
+		return err
+	}
+	return e.withScratch(func(home string) error {
+		in := e.installer()
+		if err := os.WriteFile(filepath.Join(home, cliConfigFile), in.CLIConfig, 0o600); err != nil {
+			return err
+		}
+		return cli.InstallProviders(ctx, engineBox(in.Env, home, home).Writing(dir).Reading(in.Readable...).With(env))
+	})
 }

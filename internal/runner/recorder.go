@@ -91,7 +91,7 @@ func (r *recorder) changedState() *run.State {
 	if err != nil || r.file != nil && file.Size() == r.file.Size() && file.ModTime().Equal(r.file.ModTime()) {
 		return nil
 	}
-	s := readLater(r.run.statePath(), r.stored)
+	s := r.run.dir.readLater(r.run.statePath(), r.stored)
 	if s == nil {
 		return nil
 	}

@@ -18,6 +18,7 @@ import (
 	"github.com/provideriac/provider-iac/internal/redact"
 	"github.com/provideriac/provider-iac/internal/run"
 	"github.com/provideriac/provider-iac/internal/sandbox"
+	"github.com/provideriac/provider-iac/internal/source"
 )
 
 // MaxWorkDir is the longest path that the work folder may have. Providers listen
@@ -41,6 +42,11 @@ type Runner struct {
 	opts    Options
 	plugins *plugin.Store
 
+	// publicCLIConfig is what module code may see of Options.CLIConfig, and mirrors
+	// are the folders that it names.
+	publicCLIConfig []byte
+	mirrors         []string
+
 	mu    sync.Mutex
 	slots map[string]*slot
 }
@@ -54,7 +60,10 @@ type slot struct {
 
 // New returns a Runner.
 func New(o Options) *Runner {
-	return &Runner{opts: o, plugins: plugin.NewStore(filepath.Join(o.WorkDir, "providers")), slots: map[string]*slot{}}
+	return &Runner{
+		opts: o, plugins: plugin.NewStore(filepath.Join(o.WorkDir, "providers")), slots: map[string]*slot{},
+		publicCLIConfig: source.WithoutCredentials(o.CLIConfig), mirrors: source.Mirrors(o.CLIConfig),
+	}
 }
 
 func (r *Runner) take(name string) *slot {
@@ -115,7 +124,7 @@ func (r *Runner) Execute(ctx context.Context, req run.Request, emit func(run.Eve
 	e := &execution{Runner: r, req: req, in: &req.Inputs, emit: emit, dir: r.folder(req.Folder), holds: s.holds, origins: map[string]string{}}
 	e.origins[configurationFile] = strings.ToLower(e.in.Config.Kind) + "/" + e.in.Config.Name + "/configuration"
 	e.origins[overrideFile] = "providers or backend"
-	e.log = &log{clean: e.clean}
+	e.log = &log{clean: e.clean, scrubber: &e.scrubber, printing: map[string]*redact.Pieces{}}
 	e.variableSecrets.Add(e.learnInputs(e.in)...)
 
 	err := e.execute(ctx)
@@ -198,5 +207,5 @@ func removeAll(dir string) error {
 
 // stream returns a reader of the engine's messages that fills the log.
 func (e *execution) stream() *engine.Stream {
-	return &engine.Stream{Log: e.log.add}
+	return &engine.Stream{Log: e.log.add, Output: e.log.print}
 }

@@ -46,10 +46,35 @@ func (e *execution) learnInputs(in *run.Inputs) (variables []string) {
 	for _, f := range in.Config.Credentials {
 		e.scrubber.AddFile(f.Data)
 	}
+	e.learnLogins(in)
+	return variables
+}
+
+// secretName tells which of the provider's own variables to hide.
+var secretName = regexp.MustCompile(`(?i)(secret|token|password|_key|credentials?)$|^TF_TOKEN_`)
+
+func (e *execution) learnLogins(in *run.Inputs) {
+	c := &in.Config
 	if in.Source != nil {
 		e.scrubber.Add(in.Source.Secrets()...)
 	}
-	return variables
+	if in.SourceKey != nil {
+		e.scrubber.Add(in.SourceKey.Secrets()...)
+	}
+	for _, key := range c.Repositories {
+		e.scrubber.Add(key.Secrets()...)
+	}
+	if c.Vault != nil {
+		e.scrubber.Add(c.Vault.Token)
+	}
+	if c.KMS != nil {
+		e.scrubber.Add(c.KMS.SecretKey, c.KMS.SessionToken)
+	}
+	for name, value := range c.Identity() {
+		if secretName.MatchString(name) {
+			e.scrubber.Add(value)
+		}
+	}
 }
 
 // withParts returns a variable's value and the strings in it, which go separate
@@ -120,5 +145,5 @@ func (e *execution) clean(text string) string {
 func (e *execution) explain(err error) error {
 	// Text may be wrapped inside a secret, so it is scrubbed again once joined.
 	message := e.scrubber.Scrub(strings.Join(strings.Fields(e.clean(err.Error())), " "))
-	return &run.Error{Class: run.ClassOf(err), Message: run.Cut(message, maxMessage)}
+	return &run.Error{Class: run.ClassOf(err), Message: e.advise(run.Cut(message, maxMessage))}
 }

@@ -119,6 +119,10 @@ type State struct {
 	// Engine is the name of the one that last applied.
 	Engine string `json:"engine,omitempty"`
 
+	// Keeper is the ID of the config under which the state was last applied, taken
+	// over or imported.
+	Keeper string `json:"keeper,omitempty"`
+
 	// Exists means that an apply has succeeded, or that resources were adopted.
 	Exists bool `json:"exists,omitempty"`
 
@@ -145,6 +149,9 @@ type Version struct {
 	// Lease is that of the run that wrote it. Each run leaves one version.
 	Lease    string `json:"lease,omitempty"`
 	Recovery bool   `json:"recovery,omitempty"`
+
+	// Keeper is the state's at the time.
+	Keeper string `json:"keeper,omitempty"`
 }
 
 // Seen is what a plan was asked.
@@ -195,6 +202,9 @@ type Failure struct {
 
 	// NewCode means that the source has moved to something that does not plan.
 	NewCode bool `json:"newCode,omitempty"`
+
+	// Grants digests those under which a run was refused.
+	Grants string `json:"grants,omitempty"`
 }
 
 // A Snapshot holds the inputs and the code of the last apply that was started.

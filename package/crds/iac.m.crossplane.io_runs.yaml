@@ -69,7 +69,7 @@ spec:
                 type: integer
               trigger:
                 description: |-
-                  What led to the run: Inputs, Credentials, Source, Check, Request, Action,
+                  What led to the run: Inputs, Credentials, Source, Grants, Check, Request, Action,
                   Retry, Recovery, Refresh, Verify or Deletion.
                 type: string
               type:

@@ -72,7 +72,7 @@ type RunSpec struct {
 	// Plan, Apply, DestroyPlan or Destroy.
 	Type RunType `json:"type"`
 
-	// What led to the run: Inputs, Credentials, Source, Check, Request, Action,
+	// What led to the run: Inputs, Credentials, Source, Grants, Check, Request, Action,
 	// Retry, Recovery, Refresh, Verify or Deletion.
 	Trigger string `json:"trigger"`
 }

@@ -80,7 +80,7 @@ func (r *Reporter) announce(report *queue.Report) {
 	text += ": " + report.Message
 
 	if report.Warning != "" {
-		r.Events.Event(ws, event.Warning("FilesNotStored", errors.New(report.Warning)))
+		r.Events.Event(ws, event.Warning("RunWarning", errors.New(report.Warning)))
 	}
 	switch plan := report.Plan; {
 	case report.Result == v1beta1.RunFailed, report.Result == v1beta1.RunInterrupted:

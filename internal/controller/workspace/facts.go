@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,6 +13,7 @@ import (
 	"github.com/provideriac/provider-iac/internal/blob"
 	"github.com/provideriac/provider-iac/internal/inputs"
 	"github.com/provideriac/provider-iac/internal/lifecycle"
+	"github.com/provideriac/provider-iac/internal/policy"
 	"github.com/provideriac/provider-iac/internal/run"
 	"github.com/provideriac/provider-iac/internal/store"
 )
@@ -31,14 +33,18 @@ func (p *pass) gather(ctx context.Context) error {
 
 	err := p.gatherRecord(ctx)
 	if err == nil {
+		err = p.gatherGrants(ctx)
+	}
+	if err == nil {
 		err = p.gatherInputs(ctx)
 	}
 	if errors.Is(err, errNoOutput) {
 		err = nil
 	}
-	if run.ClassOf(err) == run.Blocked || errors.Is(err, store.ErrUnreadable) || errors.Is(err, blob.ErrDamaged) {
+	if class := run.ClassOf(err); class == run.Blocked || class == run.Refused || errors.Is(err, store.ErrUnreadable) || errors.Is(err, blob.ErrDamaged) {
 		f.Blocked, f.Inputs, err = err.Error(), nil, nil
 	}
+	p.authoriseActions()
 	p.followSource()
 	return err
 }
@@ -76,6 +82,9 @@ func (p *pass) gatherInputs(ctx context.Context) error {
 	if f.Deleting && (!f.Rules.MayDelete || !lifecycle.NeedsDestroy(f.Record)) {
 		return nil
 	}
+	if p.Refusal != "" {
+		return run.Blockedf("%s", p.Refusal)
+	}
 	resolver := &inputs.Resolver{Reader: p.Live, Touch: p.touch, Output: p.output, CLIConfig: p.CLIConfig}
 	resolve := p.presentInputs
 	if f.Deleting {
@@ -85,7 +94,7 @@ func (p *pass) gatherInputs(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := completeRules(&f.Rules, &p.ws.Spec.ForProvider, in); err != nil {
+	if err := cmp.Or(p.authorise(in), completeRules(&f.Rules, &p.ws.Spec.ForProvider, in)); err != nil {
 		return err
 	}
 	f.Inputs, f.Digests = in, in.Digests()
@@ -119,15 +128,20 @@ func (p *pass) destroyInputs(ctx context.Context, resolver *inputs.Resolver) (*r
 	}
 	if ref := p.ws.Spec.ProviderConfigReference; r.Protected && ref != nil && ref.Kind == last.Config.Kind && ref.Name == last.Config.Name {
 		// New code gets no credentials that have been withdrawn.
-		if _, err := resolver.Resolve(ctx, p.ws); err != nil {
+		present, err := resolver.Resolve(ctx, p.ws)
+		if err != nil {
 			return nil, fmt.Errorf("after prevent_destroy, destroy needs the Workspace's present inputs: %w", err)
 		}
-		p.facts.PresentCode = true
+		p.facts.PresentCode, last.SourceKey = true, present.SourceKey
 		if err := inputs.TakeCode(last, &p.ws.Spec.ForProvider); err != nil {
 			return nil, err
 		}
 	}
-	return last, resolver.ForDestroy(ctx, p.ws, last)
+	applied := policy.Steering(last)
+	if err := resolver.ForDestroy(ctx, p.ws, last); err != nil {
+		return nil, err
+	}
+	return last, p.grants.CheckDestroy(applied, last)
 }
 
 // followSource has the source polled for as long as a new revision would matter.
@@ -138,7 +152,7 @@ func (p *pass) followSource() {
 		return
 	}
 	r, id := p.Reconciler, p.id
-	f.Revision = p.Sources.Watch(id.String(), *f.Inputs.Source, f.Inputs.Access(p.CLIConfig), func() { r.wake(id) })
+	f.Revision = p.Sources.Watch(id.String(), *f.Inputs.Source, f.Inputs.Access(p.CLIConfig, policy.AllowsTenantCode(f.Grants)), func() { r.wake(id) })
 }
 
 // paused includes management policies that the runtime refuses to work under.

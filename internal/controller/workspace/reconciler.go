@@ -15,6 +15,7 @@ import (
 	"github.com/provideriac/provider-iac/internal/blob"
 	"github.com/provideriac/provider-iac/internal/inputs"
 	"github.com/provideriac/provider-iac/internal/lifecycle"
+	"github.com/provideriac/provider-iac/internal/policy"
 	"github.com/provideriac/provider-iac/internal/queue"
 )
 
@@ -38,6 +39,7 @@ type pass struct {
 
 	// owned means that the facts' record is this Workspace's, not a stand-in.
 	owned    bool
+	grants   policy.Set
 	facts    lifecycle.Facts
 	decision *lifecycle.Decision
 

@@ -51,6 +51,11 @@ type Options struct {
 	// Discard removes the run's folder of a state that has been released.
 	Discard func(folder string) error
 
+	// Refusal, if it is set, says why this provider can run nothing.
+	Refusal string
+
+	// Namespace is the provider's.
+	Namespace string
 	Poll      time.Duration
 	CLIConfig []byte
 }
@@ -113,6 +118,8 @@ func Setup(ctx context.Context, mgr ctrl.Manager, o Options) error {
 		Watches(&v1beta1.ClusterProviderConfig{}, r.watches.handler(v1beta1.ClusterProviderConfigKind), specChanged).
 		WatchesMetadata(&corev1.Secret{}, r.watches.handler(inputs.KindSecret)).
 		WatchesMetadata(&corev1.ConfigMap{}, r.watches.handler(inputs.KindConfigMap)).
+		WatchesMetadata(&corev1.Namespace{}, r.watches.handler(kindNamespace)).
+		Watches(&v1beta1.ModulePolicy{}, handler.EnqueueRequestsFromMapFunc(r.watches.governed), specChanged).
 		Watches(&v1beta1.Approval{}, handler.EnqueueRequestsFromMapFunc(r.watches.approved)).
 		Watches(&v1beta1.WorkspaceAction{}, handler.EnqueueRequestsFromMapFunc(actedOn)).
 		Complete(r)

@@ -83,6 +83,10 @@ func (w *watches) approved(_ context.Context, obj client.Object) []reconcile.Req
 	return nil
 }
 
+func (w *watches) governed(context.Context, client.Object) []reconcile.Request {
+	return w.of(anyPolicy)
+}
+
 func actedOn(_ context.Context, obj client.Object) []reconcile.Request {
 	if a, ok := obj.(*v1beta1.WorkspaceAction); ok {
 		return []reconcile.Request{{NamespacedName: requests.Target(a)}}
