@@ -1,4 +1,13 @@
-# Keeps a file on the provider's machine, so it needs no cloud account.
+# Keeps a file on the provider's machine, so it needs no cloud account. Make the folder first.
+apiVersion: iac.m.crossplane.io/v1beta1
+kind: ClusterProviderConfig
+metadata:
+  name: hello
+spec:
+  runner:
+    hostPaths:
+      - {path: /tmp/hello, writable: true}
+---
 apiVersion: iac.m.crossplane.io/v1beta1
 kind: Workspace
 metadata:
@@ -7,13 +16,14 @@ metadata:
   annotations:
     crossplane.io/poll-interval: 5s
 spec:
+  providerConfigRef: {kind: ClusterProviderConfig, name: hello}
   writeConnectionSecretToRef:
     name: hello
   forProvider:
     source: Inline
     vars:
       - key: path
-        value: /tmp/hello.txt
+        value: /tmp/hello/hello.txt
     module: |
       variable "path" {
         type = string

@@ -26,7 +26,7 @@ func dev(ctx context.Context, s *stage, providerArgs []string) error {
 
 	s.say("Ready. In another terminal:")
 	fmt.Fprintf(s.out, "export KUBECONFIG=%s PATH=%s:\"$PATH\"\n", quote(s.plane.Kubeconfig()), quote(s.tools.BinDir()))
-	fmt.Fprintln(s.out, "kubectl apply -f examples/demo/workspace.yaml")
+	fmt.Fprintln(s.out, "mkdir -p /tmp/hello && kubectl apply -f examples/demo/workspace.yaml")
 	fmt.Fprintln(s.out, "tail -f", s.log.Name())
 	s.say("Ctrl-C stops everything and discards the built-in state, so delete your Workspaces first.")
 

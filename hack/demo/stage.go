@@ -11,6 +11,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/provideriac/provider-iac/internal/sandbox"
 	"github.com/provideriac/provider-iac/test/controlplane"
 	"github.com/provideriac/provider-iac/test/tools"
 )
@@ -47,7 +48,7 @@ func newStage(out io.Writer) (*stage, error) {
 	return &stage{out: out, root: root, dir: dir, tools: set}, nil
 }
 
-// start brings everything up, and applies the default config.
+// start brings everything up, and applies the policy and the default config.
 func (s *stage) start(ctx context.Context, providerArgs []string) error {
 	s.say("Building the provider. The first build takes a few minutes.")
 	binary, err := controlplane.BuildProvider(ctx, s.dir)
@@ -56,6 +57,9 @@ func (s *stage) start(ctx context.Context, providerArgs []string) error {
 	}
 
 	s.say("Starting etcd, an API server and the provider.")
+	if sandbox.ABI() == 0 {
+		s.say("This system has no Landlock, which only Linux has. Modules run UNSANDBOXED here, and can do all that you can.")
+	}
 	s.plane, err = controlplane.Start(ctx, controlplane.Options{Dir: filepath.Join(s.dir, "plane"), GarbageCollector: true})
 	if err != nil {
 		return err
@@ -73,7 +77,7 @@ func (s *stage) start(ctx context.Context, providerArgs []string) error {
 	if err != nil {
 		return err
 	}
-	return s.sh(ctx, "kubectl apply -f examples/demo/providerconfig.yaml")
+	return s.sh(ctx, "kubectl apply -f examples/demo/policy.yaml -f examples/demo/providerconfig.yaml")
 }
 
 func (s *stage) close() error {

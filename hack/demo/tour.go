@@ -12,14 +12,16 @@ func tour(ctx context.Context, s *stage, providerArgs []string) error {
 	if err := s.start(ctx, providerArgs); err != nil {
 		return err
 	}
-	file := filepath.Join(s.dir, "hello.txt")
+	dir := filepath.Join(s.dir, "hello")
+	file := filepath.Join(dir, "hello.txt")
 
 	for _, step := range []struct {
 		say      string
 		commands []string
 	}{
-		{"Create a Workspace. Its inline module makes up a name, and writes a greeting to a file.", []string{
-			fmt.Sprintf("sed 's|/tmp/hello.txt|%s|' examples/demo/workspace.yaml | kubectl apply -f -", file),
+		{"Create a Workspace. Its inline module makes up a name, and writes a greeting into the one folder that its config opens.", []string{
+			"mkdir " + dir,
+			fmt.Sprintf("sed 's|/tmp/hello|%s|' examples/demo/workspace.yaml | kubectl apply -f -", dir),
 			"kubectl wait workspace/hello --for=condition=Ready --timeout=2m",
 			"kubectl get workspaces",
 			"cat " + file,

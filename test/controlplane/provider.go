@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/provideriac/provider-iac/internal/sandbox"
 	"github.com/provideriac/provider-iac/test/tools"
 	"github.com/provideriac/provider-iac/test/tools/daemon"
 )
@@ -57,7 +58,7 @@ func BuildProvider(ctx context.Context, dir string) (string, error) {
 }
 
 // StartProvider starts the provider with the tools first on PATH, providers from the local mirror
-// alone, and no listening ports. It does not wait for the provider to lead.
+// alone, and no listening ports; unsandboxed where there is no Landlock. It does not wait for the provider to lead.
 func StartProvider(o ProviderOptions) (*Provider, error) {
 	// With no kubeconfig the provider would fall back on the user's own cluster.
 	if o.Binary == "" || o.Kubeconfig == "" || o.WorkDir == "" {
@@ -83,6 +84,10 @@ func StartProvider(o ProviderOptions) (*Provider, error) {
 		if !slices.ContainsFunc(o.Args, named) {
 			args = append(args, flag[:]...)
 		}
+	}
+
+	if sandbox.ABI() == 0 {
+		args = append(args, "--allow-unsandboxed")
 	}
 
 	cmd := exec.CommandContext(context.Background(), o.Binary, slices.Concat(args, o.Args)...)

@@ -25,7 +25,8 @@ func applyExample(t *testing.T, n *h.Tenant, name string, replacements ...string
 
 const exampleModule = `output "hello" { value = "world" }`
 
-// examples runs each file of examples/. Those in examples/demo are run by make demo.
+// examples runs each file of examples/ that package tenancy does not. Those in
+// examples/demo are run by make demo.
 var examples = map[string]func(*testing.T, *h.Tenant){
 	"inputs.yaml": func(t *testing.T, n *h.Tenant) {
 		applyExample(t, n, "inputs.yaml")
@@ -93,8 +94,9 @@ var examples = map[string]func(*testing.T, *h.Tenant){
 func TestExamples(t *testing.T) {
 	t.Parallel()
 	covered := strings.Fields(strings.Join(slices.Collect(maps.Keys(examples)), " "))
+	tenancy := strings.Join(slices.Collect(maps.Values(repoFiles(t, "test/e2e/tenancy/*_test.go"))), "")
 	for path := range repoFiles(t, "examples/*.yaml") {
-		if !slices.Contains(covered, filepath.Base(path)) {
+		if name := filepath.Base(path); !slices.Contains(covered, name) && !strings.Contains(tenancy, `"`+name+`"`) {
 			t.Errorf("no test runs %s", path)
 		}
 	}

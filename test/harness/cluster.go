@@ -29,9 +29,13 @@ import (
 // What the tests of one package share.
 var (
 	scratch string
-	binary  = sync.OnceValues(func() (string, error) { return controlplane.BuildProvider(context.Background(), scratch) })
-	shared  *Cluster
-	share   = sync.OnceValue(func() (err error) {
+
+	// hostPaths open every test's TempDir to the runs of shared configs.
+	hostPaths []v1beta1.HostPath
+
+	binary = sync.OnceValues(func() (string, error) { return controlplane.BuildProvider(context.Background(), scratch) })
+	shared *Cluster
+	share  = sync.OnceValue(func() (err error) {
 		shared, err = start(Options{GarbageCollector: true, Args: []string{"--max-concurrent-runs=8"}})
 		return err
 	})
@@ -46,6 +50,12 @@ func Main(m *testing.M) int {
 		return 1
 	}
 	defer controlplane.RemoveAll(scratch) //nolint:errcheck // Only scratch files.
+	host := filepath.Join(scratch, "host")
+	if err := errors.Join(os.Mkdir(host, 0o700), os.Setenv("TMPDIR", host)); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		return 1
+	}
+	hostPaths = []v1beta1.HostPath{{Path: host, Writable: true}}
 	code := m.Run()
 	if shared != nil {
 		shared.stop()
@@ -66,7 +76,8 @@ type Options struct {
 	NoProvider bool
 }
 
-// A Cluster is a control plane with the provider and a config named default.
+// A Cluster is a control plane with the provider, a config named default, and a
+// policy that allows everything to all but strangers.
 type Cluster struct {
 	*controlplane.ControlPlane
 
@@ -126,7 +137,13 @@ func start(o Options) (_ *Cluster, err error) {
 		return nil, err
 	}
 	c.Store = store.New(c.Client, controlplane.Namespace)
-	if err := c.Client.Create(ctx, &v1beta1.ClusterProviderConfig{ObjectMeta: metav1.ObjectMeta{Name: "default"}}); err != nil || o.NoProvider {
+	config := &v1beta1.ClusterProviderConfig{ObjectMeta: metav1.ObjectMeta{Name: "default"}}
+	config.Spec.Runner = &v1beta1.Runner{HostPaths: hostPaths}
+	policy := &v1beta1.ModulePolicy{ObjectMeta: metav1.ObjectMeta{Name: "everything"}, Spec: v1beta1.ModulePolicySpec{
+		NamespaceSelector: metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{{Key: labelStranger, Operator: metav1.LabelSelectorOpDoesNotExist}}},
+		Modules:           []string{"**"}, ProviderConfigs: []string{"*"}, AllowTenantCode: true,
+	}}
+	if err := errors.Join(c.Client.Create(ctx, config), c.Client.Create(ctx, policy)); err != nil || o.NoProvider {
 		return c, err
 	}
 	return c, c.startProvider(controlplane.ProviderOptions{})

@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -27,8 +28,21 @@ type Tenant struct {
 // Tenant makes a namespace. If the test fails, what is in it goes to the log.
 func (c *Cluster) Tenant(t testing.TB) *Tenant {
 	t.Helper()
+	return c.tenant(t, nil)
+}
+
+const labelStranger = "stranger"
+
+// Stranger is Tenant for a namespace that has no grant.
+func (c *Cluster) Stranger(t testing.TB) *Tenant {
+	t.Helper()
+	return c.tenant(t, map[string]string{labelStranger: "true"})
+}
+
+func (c *Cluster) tenant(t testing.TB, labels map[string]string) *Tenant {
+	t.Helper()
 	n := &Tenant{Cluster: c, Namespace: c.nextNamespace(), t: t}
-	Must(t, c.Client.Create(t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: n.Namespace}}))
+	Must(t, c.Client.Create(t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: n.Namespace, Labels: labels}}))
 	t.Cleanup(n.finish)
 	return n
 }
@@ -132,9 +146,14 @@ func (n *Tenant) Config(name string, spec v1beta1.ProviderConfigSpec) Edit {
 }
 
 // SharedConfig creates a ClusterProviderConfig that is named after the namespace,
-// and returns the edit that uses it.
+// and returns the edit that uses it. Unless spec has hostPaths, its runs can write
+// in any test's TempDir, as those of the default config can.
 func (n *Tenant) SharedConfig(spec v1beta1.ProviderConfigSpec) Edit {
 	n.t.Helper()
+	spec.Runner = cmp.Or(spec.Runner.DeepCopy(), &v1beta1.Runner{})
+	if spec.Runner.HostPaths == nil {
+		spec.Runner.HostPaths = hostPaths
+	}
 	n.Create(&v1beta1.ClusterProviderConfig{ObjectMeta: metav1.ObjectMeta{Name: n.Namespace}, Spec: spec})
 	return UseConfig(v1beta1.ClusterProviderConfigKind, n.Namespace)
 }

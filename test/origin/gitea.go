@@ -77,8 +77,8 @@ type Gitea struct {
 // among subtests.
 func NewGitea(tb testing.TB) *Gitea {
 	tb.Helper()
-	// The folders of tb.TempDir are closed to other users.
-	dir, err := os.MkdirTemp("", "gitea") //nolint:usetesting // See above.
+	// The folders of tb.TempDir are closed to other users, and so may TMPDIR be.
+	dir, err := os.MkdirTemp("/tmp", "gitea") //nolint:usetesting // See above.
 	check(tb, err)
 	tb.Cleanup(func() { _ = os.RemoveAll(dir) })
 	webPort, err := daemon.FreePort(tb.Context())
@@ -104,6 +104,9 @@ func NewGitea(tb testing.TB) *Gitea {
 		for _, file := range owned {
 			check(tb, os.Chown(file, nobody, nobody))
 		}
+		// The checkout may be closed to that user too.
+		check(tb, exec.CommandContext(tb.Context(), "install", args[0], dir).Run())
+		args[0] = filepath.Join(dir, "gitea")
 		args = append([]string{"setpriv", fmt.Sprint("--reuid=", nobody), fmt.Sprint("--regid=", nobody), "--clear-groups", "--pdeathsig=KILL"}, args...)
 	}
 	cmd := exec.Command(args[0], args[1:]...) //nolint:noctx // The clean-up ends it.
