@@ -1,0 +1,59 @@
+// Package differential shows that the accelerator changes no plan, state or error,
+// by running the real engines with it and without it.
+package differential
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/provideriac/provider-iac/internal/accelerator"
+	"github.com/provideriac/provider-iac/test/controlplane"
+	"github.com/provideriac/provider-iac/test/provider6"
+)
+
+// All tests share one accelerator, as tenants do.
+var (
+	shared             *accelerator.Accelerator
+	scratch, sixMirror string
+)
+
+func TestMain(m *testing.M) {
+	if err := runAll(m); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+}
+
+func runAll(m *testing.M) error {
+	var err error
+	if scratch, err = controlplane.ShortTempDir(); err != nil {
+		return err
+	}
+	defer os.RemoveAll(scratch)
+	sixMirror = filepath.Join(scratch, "mirror")
+	if _, err := provider6.Build(context.Background(), sixMirror); err != nil {
+		return err
+	}
+	shared = accelerator.New(accelerator.Options{Dir: filepath.Join(scratch, "cache")})
+	m.Run()
+	return nil
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func same[T any](t *testing.T, what string, want, got T, opts ...cmp.Option) {
+	t.Helper()
+	if diff := cmp.Diff(want, got, opts...); diff != "" {
+		t.Fatalf("%s (-want +got):\n%s", what, diff)
+	}
+}

@@ -1,0 +1,138 @@
+package differential
+
+import (
+	"fmt"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/provideriac/provider-iac/test/controlplane"
+	"github.com/provideriac/provider-iac/test/tools"
+)
+
+func TestAWSInTwoRegions(t *testing.T) {
+	moto := tools.Moto(t)
+	onBothEngines(t, func(t *testing.T, b *bench) {
+		b.use("aws")
+		b.setenv("AWS_ENDPOINT_URL", moto)
+		b.setenv("AWS_EC2_METADATA_DISABLED", "true")
+		b.setenv("AWS_REGION", "eu-west-1")
+		b.setenv("AWS_ACCESS_KEY_ID", "test")
+		b.setSecret("AWS_SECRET_ACCESS_KEY", "made-up-key")
+		name := "/" + filepath.Base(b.program)
+		b.remote(fmt.Sprintf(`
+provider "aws" {
+  alias = "europe"
+}
+provider "aws" {
+  alias  = "america"
+  region = "us-east-2"
+}
+data "aws_region" "america" { provider = aws.america }
+resource "aws_ssm_parameter" "europe" {
+  provider       = aws.europe
+  name           = %[1]q
+  type           = "String"
+  insecure_value = "near ${data.aws_region.america.region}"
+  lifecycle {
+    postcondition {
+      condition     = strcontains(self.arn, ":eu-west-1:")
+      error_message = "wrong region"
+    }
+  }
+}
+resource "aws_ssm_parameter" "america" {
+  provider       = aws.america
+  name           = %[1]q
+  type           = "String"
+  insecure_value = "far"
+  tags           = { from = aws_ssm_parameter.europe.region }
+  lifecycle {
+    postcondition {
+      condition     = strcontains(self.arn, ":us-east-2:")
+      error_message = "wrong region"
+    }
+  }
+}`, name), []string{"aws_ssm_parameter.europe", "aws_ssm_parameter.america"}, "aws_ssm_parameter.america", func() {
+			body := fmt.Sprintf(`{"ResourceType":"Parameter","ResourceId":%q,"Tags":[{"Key":"from","Value":"tampered"}]}`, name)
+			req, err := http.NewRequestWithContext(t.Context(), http.MethodPost, moto, strings.NewReader(body))
+			must(t, err)
+			req.Header.Set("Content-Type", "application/x-amz-json-1.1")
+			req.Header.Set("X-Amz-Target", "AmazonSSM.AddTagsToResource")
+			// Moto takes the region and the service from here, and checks no signature.
+			req.Header.Set("Authorization", "AWS4-HMAC-SHA256 Credential=test/20260101/us-east-2/ssm/aws4_request, SignedHeaders=host, Signature=0")
+			res, err := http.DefaultClient.Do(req)
+			must(t, err)
+			must(t, res.Body.Close())
+		})
+	})
+}
+
+func TestKubernetes(t *testing.T) {
+	plane, err := controlplane.Start(t.Context(), controlplane.Options{Dir: t.TempDir(), CRDs: t.TempDir()})
+	must(t, err)
+	t.Cleanup(plane.Stop)
+	kube, err := client.New(plane.Config(), client.Options{})
+	must(t, err)
+	kubeconfig, err := os.ReadFile(plane.Kubeconfig())
+	must(t, err)
+
+	onBothEngines(t, func(t *testing.T, b *bench) {
+		b.use("kubernetes")
+		b.write("kubeconfig", string(kubeconfig))
+		name := filepath.Base(b.program)
+		b.remote(fmt.Sprintf(`
+provider "kubernetes" { config_path = "kubeconfig" }
+resource "kubernetes_config_map_v1" "typed" {
+  metadata { name = %[1]q }
+  data = { greeting = "hello" }
+}
+resource "kubernetes_manifest" "untyped" {
+  manifest = {
+    apiVersion = "v1"
+    kind       = "ConfigMap"
+    metadata   = { name = "%[1]s-manifest", namespace = "default" }
+    data       = { greeting = "hello" }
+  }
+}`, name), []string{"kubernetes_config_map_v1.typed", "kubernetes_manifest.untyped"}, "kubernetes_config_map_v1.typed", func() {
+			typed := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: name}}
+			must(t, kube.Patch(t.Context(), typed, client.RawPatch(types.MergePatchType, []byte(`{"data":{"greeting":"tampered"}}`))))
+		}, "resource_version")
+	})
+}
+
+func TestRandomLocalAndTLS(t *testing.T) {
+	onBothEngines(t, func(t *testing.T, b *bench) {
+		b.use("random", "local", "tls")
+		b.both(step{name: "create", code: `
+resource "random_shuffle" "s" {
+  input = ["a", "b", "c"]
+  seed  = "fixed"
+}
+resource "tls_private_key" "k" { algorithm = "ED25519" }
+resource "local_file" "f" {
+  filename = "out.txt"
+  content  = join("", random_shuffle.s.result)
+}
+data "local_file" "code" { filename = "providers.tf" }
+resource "terraform_data" "builtin" { input = data.local_file.code.content_md5 }`,
+			changes: []string{"create local_file.f", "create random_shuffle.s", "create terraform_data.builtin", "create tls_private_key.k"},
+		}, "id", "private_key_openssh", "private_key_pem", "private_key_pem_pkcs8",
+			"public_key_fingerprint_md5", "public_key_fingerprint_sha256", "public_key_openssh", "public_key_pem")
+
+		b.write("out.txt", "tampered")
+		b.both(step{name: "drift", changes: []string{"create local_file.f"}})
+		b.both(step{name: "destroy", destroy: true, changes: []string{
+			"delete local_file.f", "delete random_shuffle.s", "delete terraform_data.builtin", "delete tls_private_key.k",
+		}})
+		b.planBoth(step{name: "a type for the wrong provider", fails: `does not support resource type "local_file"`, code: `
+resource "local_file" "f" { provider = tls }`})
+	})
+}
