@@ -42,7 +42,9 @@ func (x index) needed(types []string) map[string]bool {
 	kept := map[string]bool{}
 	for _, name := range types {
 		kept[name] = true
-		if slices.ContainsFunc(x, func(p part) bool { return p.name == name && (p.number == fieldResources || p.number == fieldDataSources) }) {
+		if slices.ContainsFunc(x, func(p part) bool {
+			return p.name == name && (p.number == fieldResources || p.number == fieldDataSources)
+		}) {
 			continue
 		}
 		for _, p := range x {

@@ -41,6 +41,7 @@ resource "aws_ssm_parameter" "europe" {
   name           = %[1]q
   type           = "String"
   insecure_value = "near ${data.aws_region.america.region}"
+  tags           = { from = "here" }
   lifecycle {
     postcondition {
       condition     = strcontains(self.arn, ":eu-west-1:")
@@ -91,8 +92,13 @@ func TestKubernetes(t *testing.T) {
 		b.remote(fmt.Sprintf(`
 provider "kubernetes" { config_path = "kubeconfig" }
 resource "kubernetes_config_map_v1" "typed" {
-  metadata { name = %[1]q }
-  data = { greeting = "hello" }
+  metadata {
+    name        = %[1]q
+    labels      = { a = "1" }
+    annotations = { b = "2" }
+  }
+  data        = { greeting = "hello" }
+  binary_data = { c = "Mw==" }
 }
 resource "kubernetes_manifest" "untyped" {
   manifest = {
