@@ -20,12 +20,14 @@ import (
 	"github.com/provideriac/provider-iac/internal/sandbox"
 )
 
-// A CLI runs one engine in one folder, one command at a time. It is worth
-// keeping between runs, since a new one spends a process on asking the version.
+// A CLI runs one engine in one folder, one command at a time.
 type CLI struct {
 	name   install.Name
 	binary install.Binary
 	tf     *tfexec.Terraform
+
+	// introduced means that terraform-exec has been told the version.
+	introduced bool
 }
 
 // New returns a CLI for the root module in dir.
@@ -82,6 +84,7 @@ var colour = regexp.MustCompile("(?m)^(?:\x1b\\[[0-9;]*m)*[╷│╵](?:\x1b\\[[
 // call runs one command in a box. Its errors come from stream, if it has one,
 // and otherwise from its standard error.
 func (c *CLI) call(ctx context.Context, box sandbox.Box, stream *Stream, command func() error) error {
+	c.introduce(ctx)
 	_, env, err := box.Launcher(c.binary.Path)
 	if err != nil {
 		return err
@@ -112,6 +115,17 @@ func (c *CLI) call(ctx context.Context, box sandbox.Box, stream *Stream, command
 		failure.Diagnostics = []Diagnostic{{Summary: "The engine failed", Detail: colour.ReplaceAllString(err.Error(), "")}}
 	}
 	return failure
+}
+
+// introduce answers the question that terraform-exec would start the engine for.
+// If that fails, it asks the engine after all.
+func (c *CLI) introduce(ctx context.Context) {
+	if c.introduced || c.binary.Version == "" {
+		return
+	}
+	if c.introduced = true; c.tf.SetEnv(sandbox.Saying(fmt.Sprintf(`{"terraform_version":%q}`, c.binary.Version))) == nil {
+		_, _, _ = c.tf.Version(ctx, false)
+	}
 }
 
 // Get installs the modules that the root calls.

@@ -96,6 +96,19 @@ func (s *State) need(configuration string) {
 	}
 }
 
+// Types returns those of the resources and data sources.
+func (s *State) Types() []string {
+	types := make([]string, len(s.resources))
+	for i, r := range s.resources {
+		types[i] = r.Type
+	}
+	slices.Sort(types)
+	return slices.Compact(types)
+}
+
+// Blank reports whether the state holds nothing at all.
+func (s *State) Blank() bool { return len(s.resources)+len(s.Outputs) == 0 }
+
 // Follows reports whether s can be a later state of the one summarised.
 func (s *State) Follows(earlier run.Summary) bool {
 	return earlier.Lineage == "" || s.Summary.Lineage == earlier.Lineage && s.Summary.Serial >= earlier.Serial

@@ -28,6 +28,7 @@ func (o *Order) RunRequest() run.Request {
 		Kind:     o.Kind(),
 		Destroy:  o.Destroy,
 		Inputs:   *o.Inputs,
+		Tenant:   r.Key.Tenant,
 		Grants:   o.Grants,
 		Exempt:   o.Deleting && !o.PresentCode,
 		Folder:   r.Key.ID(),

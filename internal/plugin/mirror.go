@@ -29,6 +29,7 @@ type mirror string
 type installed struct {
 	version *version.Version
 	hashes  []string
+	stamp   string
 }
 
 type record struct {
@@ -52,7 +53,7 @@ func (m mirror) find(address string, v *version.Version) (installed, bool) {
 		return installed{}, false
 	}
 	present, err := stamp(filepath.Join(folder, platform))
-	return installed{version: v, hashes: r.Hashes}, err == nil && present == r.Stamp
+	return installed{version: v, hashes: r.Hashes, stamp: r.Stamp}, err == nil && present == r.Stamp
 }
 
 // list returns the sound packages of a provider, by version.

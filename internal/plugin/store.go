@@ -9,6 +9,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"time"
@@ -52,6 +53,8 @@ type Result struct {
 // A Package is one provider, unpacked.
 type Package struct {
 	Address, Dir string
+	// ID changes with the package's files, and is never that of another scope's package.
+	ID string
 }
 
 // A Store keeps providers on disk. It is safe for concurrent use, and its folder may be emptied between runs.
@@ -97,9 +100,20 @@ func (s *Store) Ensure(ctx context.Context, r Request) (Result, error) {
 			return Result{}, err
 		}
 		versions[n.address] = p.version.String()
-		packages = append(packages, Package{Address: n.address, Dir: filepath.Join(in.mirror.folder(n.address), p.version.String(), platform)})
+		dir := filepath.Join(in.mirror.folder(n.address), p.version.String(), platform)
+		packages = append(packages, Package{Address: n.address, Dir: dir, ID: fmt.Sprint(dir, p.stamp, p.hashes)})
 	}
 	return Result{Lock: l.render(), Dir: string(in.mirror), Versions: versions, Packages: packages}, nil
+}
+
+// Installed returns the folders that each hold the Dir of one Package. Any may be
+// removed while no run needs it.
+func (s *Store) Installed() []string {
+	records, _ := fs.Glob(os.DirFS(s.dir), "*/*/*/*/*/"+recordName) // The pattern is well formed.
+	for i, name := range records {
+		records[i] = filepath.Join(s.dir, filepath.Dir(name))
+	}
+	return records
 }
 
 // obtain has callers take turns rather than share one install, so that each

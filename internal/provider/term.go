@@ -26,7 +26,7 @@ import (
 	"github.com/provideriac/provider-iac/internal/store"
 )
 
-// The store is swept at this interval, of what has been unused for that long.
+// The store and the caches are swept at this interval, of what has been unused for that long.
 const (
 	collectEvery = 5 * time.Minute
 	collectAfter = 30 * time.Minute
@@ -104,9 +104,12 @@ func (p *provider) addControllers(ctx context.Context, mgr ctrl.Manager) error {
 	)
 }
 
-// collect sweeps and measures the store until ctx ends.
+// collect sweeps the caches, and sweeps and measures the store, until ctx ends.
 func (p *provider) collect(ctx context.Context) error {
 	for {
+		if err := p.runner.Sweep(time.Now().Add(-collectAfter)); err != nil {
+			p.log.Error(err, "Cannot sweep the work folder")
+		}
 		usage, err := p.store.Collect(ctx, time.Now().Add(-collectAfter))
 		if err == nil {
 			p.metrics.StoreBytes.Set(float64(usage.Bytes))

@@ -127,6 +127,7 @@ type Config struct {
 	BackendFile      string          `json:"backendFile,omitempty"`
 	OwnPlugins       bool            `json:"ownPlugins,omitempty"`
 	ProviderIdentity bool            `json:"providerIdentity,omitempty"`
+	Unaccelerated    bool            `json:"unaccelerated,omitempty"`
 	HostPaths        []HostPath      `json:"hostPaths,omitempty"`
 	Repositories     []source.Key    `json:"repositories,omitempty"`
 	Vault            *Vault          `json:"vault,omitempty"`
@@ -182,7 +183,8 @@ func (in *Inputs) Digests() Digests {
 	desired := *in
 	desired.Destroy, desired.Args, desired.SourceKey = Options{}, nil, nil
 	c := &desired.Config
-	c.MinimumApproval, c.HostPaths, c.Repositories, c.Vault, c.KMS = "", nil, nil, nil, nil
+	c.MinimumApproval, c.Unaccelerated = "", false
+	c.HostPaths, c.Repositories, c.Vault, c.KMS = nil, nil, nil, nil
 	if in.Source != nil {
 		desired.Source = new(*in.Source)
 		desired.Source.Username, desired.Source.Password, desired.Source.SSHKey = "", "", ""

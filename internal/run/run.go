@@ -35,6 +35,9 @@ type Request struct {
 	Destroy bool
 	Inputs  Inputs
 
+	// Tenant is the state's. Runs of different ones share no cached verdicts.
+	Tenant string
+
 	// Grants say what the run may load. An Exempt run needs none: it is a destroy,
 	// or an action before one, with the code of the last apply.
 	Grants Grants

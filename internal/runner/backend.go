@@ -46,16 +46,13 @@ func (e *execution) inDefault() sandbox.Box {
 // open initialises the folder, and reports the state that it leads to. The
 // reply to that report decides whether the run may go on.
 func (e *execution) open(ctx context.Context) (*state, error) {
-	if name := e.workspace(); name != defaultWorkspace {
-		e.box = e.box.With(map[string]string{envWorkspace: name})
-	}
 	var s *state
 	var err error
 	if e.builtIn() {
 		if s, err = e.placeState(ctx); err != nil {
 			return nil, err
 		}
-		e.holds.forState = s.Providers
+		e.holds.need(s)
 	}
 	if s == nil || s.Encrypted {
 		err = e.locking(ctx, func() error {
@@ -88,29 +85,36 @@ func (e *execution) open(ctx context.Context) (*state, error) {
 	return s, nil
 }
 
-// init runs the engine's, unless the folder has been through it with this lock.
+// init provides the providers, and runs the engine's init unless the folder has been
+// through it with the same ones.
 func (e *execution) init(ctx context.Context, workspace string) error {
 	h := e.holds
-	dir, lock, err := e.provide(ctx)
-	if err != nil || h.initialised == blob.Sum(lock) {
+	installed, err := e.provide(ctx)
+	if err != nil {
+		return err
+	}
+	// The engine neither installs nor hashes a provider that is served to it.
+	served, err := e.accelerate(ctx, installed.Packages)
+	with := run.Digest(append(served, string(installed.Lock)))
+	if err != nil || h.initialised == with {
 		return err
 	}
 	files, err := e.backendFiles()
 	if err != nil {
 		return err
 	}
-	if err := e.lay(lockFile, lock, 0o644); err != nil {
+	if err := e.lay(lockFile, installed.Lock, 0o644); err != nil {
 		return err
 	}
-	box := e.box.Listing(dir)
+	box := e.box.Listing(installed.Dir)
 	if workspace != e.workspace() {
 		box = box.With(map[string]string{envWorkspace: workspace})
 	}
 	h.initialised = ""
-	if err := h.cli.Init(ctx, box, dir, h.backend, files); err != nil {
+	if err := h.cli.Init(ctx, box, installed.Dir, h.backend, files); err != nil {
 		return err
 	}
-	h.initialised = blob.Sum(lock)
+	h.initialised = with
 	return nil
 }
 
@@ -148,7 +152,7 @@ func (e *execution) initAndPull(ctx context.Context) (*state, error) {
 	if err != nil {
 		return nil, err
 	}
-	h.forState = s.Providers
+	h.need(s)
 	return s, e.init(ctx, e.workspace())
 }
 
@@ -166,7 +170,7 @@ func (e *execution) pull(ctx context.Context) (*state, error) {
 	}
 	// Backends make up a blank state, and a lineage, for a workspace that has none.
 	// One of the recorded lineage is ours, emptied.
-	if !e.builtIn() && len(s.Providers)+len(s.Outputs)+s.Summary.Resources == 0 && s.Summary.Lineage != e.req.Summary.Lineage {
+	if !e.builtIn() && s.Blank() && s.Summary.Lineage != e.req.Summary.Lineage {
 		s.Summary = run.Summary{}
 	}
 	return &state{State: s, plain: plain}, nil

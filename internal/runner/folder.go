@@ -55,6 +55,9 @@ type contents struct {
 	config    *module.Config
 	providers map[string]string
 
+	// types and stateTypes are those of the resources in the code and in the state.
+	types, stateTypes []string
+
 	// lock is that of the code's providers. forState are those that the state
 	// needs, and earlierLock pins any of them that the code has dropped.
 	lock        []byte
@@ -68,12 +71,18 @@ type contents struct {
 
 	cli *engine.CLI
 
-	// initialised digests the lock with which init has run.
+	// initialised digests the providers with which init has run.
 	initialised string
+
+	// opaque means that its plan files cannot be read, as when they are encrypted.
+	opaque bool
 
 	// plan digests the last plan made here.
 	plan string
 }
+
+// need notes what the engine has to have for a state.
+func (h *contents) need(s *state) { h.forState, h.stateTypes = s.Providers, s.Types() }
 
 func (e *execution) rootDir() string {
 	return filepath.Join(e.dir.source(), filepath.FromSlash(e.holds.root))

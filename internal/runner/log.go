@@ -29,6 +29,10 @@ type log struct {
 	failing bool
 }
 
+func (e *execution) newLog() *log {
+	return &log{clean: e.clean, scrubber: &e.scrubber, printing: map[string]*redact.Pieces{}}
+}
+
 func (l *log) add(line string) {
 	line = run.Cut(l.clean(line), maxLine)
 	l.mu.Lock()

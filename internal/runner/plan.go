@@ -17,11 +17,16 @@ const (
 )
 
 func (e *execution) plan(ctx context.Context, s *state) error {
-	h := e.holds
 	changes, err := e.makePlan(ctx)
 	if err != nil {
 		return err
 	}
+	return e.conclude(ctx, s, changes)
+}
+
+// conclude puts a plan that has been made into the result.
+func (e *execution) conclude(ctx context.Context, s *state, changes bool) (err error) {
+	h := e.holds
 	analysis := &engine.Analysis{}
 	if changes {
 		plan, err := h.cli.Show(ctx, e.box, e.dir.private(planFile))

@@ -48,6 +48,9 @@ func (e *execution) prepare(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if name := e.workspace(); name != defaultWorkspace {
+		e.box = e.box.With(map[string]string{envWorkspace: name})
+	}
 	return e.writeCredentials(false)
 }
 
@@ -118,6 +121,8 @@ func (e *execution) build(ctx context.Context, made, revision string) error {
 	if err := e.load(ctx, stored); err != nil {
 		return err
 	}
+	// Later runs need no more, and the rest holds the module's whole text.
+	e.holds.config = &module.Config{Variables: e.holds.config.Variables}
 	return e.restoreFiles(ctx, stored != nil)
 }
 
@@ -210,7 +215,7 @@ func (e *execution) load(ctx context.Context, stored *run.Code) error {
 	if err != nil {
 		return err
 	}
-	h.providers = tree.Providers()
+	h.providers, h.types = tree.Providers(), tree.Types()
 	e.noteProviders(nil)
 	if err := e.checkLoads(); err != nil {
 		return err

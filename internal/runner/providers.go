@@ -55,14 +55,14 @@ func (e *execution) lockProviders(ctx context.Context, committed []byte) (map[st
 	for _, p := range e.in.Providers {
 		req.Overridden = append(req.Overridden, h.config.ProviderAddress(p.Name, p.Source, e.tofu()))
 	}
-	installed, err := e.plugin().Ensure(ctx, req)
+	installed, err := e.ensure(ctx, req)
 	h.lock = installed.Lock
 	return installed.Versions, err
 }
 
-// provide adds the providers that only the state needs, and returns the folder
-// and the lock for init. Those that are in the store cost nothing.
-func (e *execution) provide(ctx context.Context) (dir string, lock []byte, err error) {
+// provide adds the providers that only the state needs, and returns all that init
+// has to have. Those that are in the store cost nothing.
+func (e *execution) provide(ctx context.Context) (plugin.Result, error) {
 	h := e.holds
 	req := e.pluginRequest(maps.Clone(h.providers), h.lock, h.earlierLock)
 	for _, address := range h.forState {
@@ -77,14 +77,14 @@ func (e *execution) provide(ctx context.Context) (dir string, lock []byte, err e
 	}
 	e.noteProviders(req.Leftover)
 	if err := e.checkLoads(); err != nil {
-		return "", nil, err
+		return plugin.Result{}, err
 	}
-	installed, err := e.plugin().Ensure(ctx, req)
+	installed, err := e.ensure(ctx, req)
 	h.code.Lock = blob.Of(installed.Lock)
 	for _, p := range installed.Packages {
 		e.box = e.box.Reading(p.Dir)
 	}
-	return installed.Dir, installed.Lock, err
+	return installed, err
 }
 
 func inTofuRegistry(address string) string {
@@ -94,11 +94,19 @@ func inTofuRegistry(address string) string {
 	return address
 }
 
-func (e *execution) plugin() *plugin.Store {
+func (e *execution) ensure(ctx context.Context, req plugin.Request) (installed plugin.Result, err error) {
+	store := e.plugins
 	if e.in.Config.OwnPlugins {
-		return plugin.NewStore(e.dir.path("providers"))
+		store = plugin.NewStore(e.dir.path("providers"))
 	}
-	return e.plugins
+	e.usage.acquire(e.req.Folder, false, func() (dirs []string) {
+		installed, err = store.Ensure(ctx, req)
+		for _, p := range installed.Packages {
+			dirs = append(dirs, filepath.Dir(p.Dir))
+		}
+		return dirs
+	})
+	return installed, err
 }
 
 func (e *execution) pluginRequest(providers map[string]string, committed, stored []byte) plugin.Request {

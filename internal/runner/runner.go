@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/provideriac/provider-iac/internal/accelerator"
 	"github.com/provideriac/provider-iac/internal/blob"
 	"github.com/provideriac/provider-iac/internal/engine"
 	"github.com/provideriac/provider-iac/internal/engine/install"
@@ -39,8 +40,10 @@ type Options struct {
 
 // A Runner runs engines in this process's pod.
 type Runner struct {
-	opts    Options
-	plugins *plugin.Store
+	opts        Options
+	plugins     *plugin.Store
+	accelerator *accelerator.Accelerator
+	usage       usage
 
 	// publicCLIConfig is what module code may see of Options.CLIConfig, and mirrors
 	// are the folders that it names.
@@ -62,6 +65,7 @@ type slot struct {
 func New(o Options) *Runner {
 	return &Runner{
 		opts: o, plugins: plugin.NewStore(filepath.Join(o.WorkDir, "providers")), slots: map[string]*slot{},
+		accelerator:     accelerator.New(accelerator.Options{Dir: filepath.Join(o.WorkDir, "schemas")}),
 		publicCLIConfig: source.WithoutCredentials(o.CLIConfig), mirrors: source.Mirrors(o.CLIConfig),
 	}
 }
@@ -87,6 +91,7 @@ func (r *Runner) Discard(name string) error {
 	r.mu.Lock()
 	delete(r.slots, name)
 	r.mu.Unlock()
+	r.usage.forget(name)
 	return removeAll(string(r.folder(name)))
 }
 
@@ -107,6 +112,10 @@ type execution struct {
 	box      sandbox.Box
 	varFiles []string
 
+	// session is the accelerator's, and crashes are the last words of its providers.
+	session *accelerator.Session
+	crashes []string
+
 	// variableSecrets are the scrubber's that the module was given as variables.
 	scrubber        redact.Scrubber
 	variableSecrets redact.Scrubber
@@ -124,15 +133,16 @@ func (r *Runner) Execute(ctx context.Context, req run.Request, emit func(run.Eve
 	e := &execution{Runner: r, req: req, in: &req.Inputs, emit: emit, dir: r.folder(req.Folder), holds: s.holds, origins: map[string]string{}}
 	e.origins[configurationFile] = strings.ToLower(e.in.Config.Kind) + "/" + e.in.Config.Name + "/configuration"
 	e.origins[overrideFile] = "providers or backend"
-	e.log = &log{clean: e.clean, scrubber: &e.scrubber, printing: map[string]*redact.Pieces{}}
+	e.log = e.newLog()
 	e.variableSecrets.Add(e.learnInputs(e.in)...)
 
 	err := e.execute(ctx)
+	e.decelerate()
 	e.removeSecrets()
 	if s.holds = e.holds; err != nil {
 		s.holds = nil
 		e.noteFailure(err)
-		err = e.explain(err)
+		err = e.explain(e.withCrashes(err))
 	}
 	e.result.Log, e.result.LogEnd = e.log.end()
 	return e.result, err
@@ -143,7 +153,11 @@ func (e *execution) execute(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if e.binary, err = e.opts.Engines.Find(ctx, e.in.Engine.Name, e.in.Engine.Version); err != nil {
+	e.usage.acquire(e.req.Folder, e.req.Kind == run.KindPlan && !e.req.Plan.OnlyIfChanged, func() []string {
+		e.binary, err = e.opts.Engines.Find(ctx, e.in.Engine.Name, e.in.Engine.Version)
+		return []string{filepath.Dir(e.binary.Path)}
+	})
+	if err != nil {
 		return err
 	}
 	if err := e.salvage(); err != nil {
@@ -156,6 +170,9 @@ func (e *execution) execute(ctx context.Context) error {
 	if e.req.Plan.OnlyIfChanged && e.req.Code != nil && e.req.Code.Identity == e.holds.code.Identity {
 		e.result.Skipped = true
 		return nil
+	}
+	if done, err := e.check(ctx); done {
+		return err
 	}
 	state, err := e.open(ctx)
 	if err != nil {

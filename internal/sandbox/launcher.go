@@ -23,6 +23,9 @@ const KilledNotice = "The process was ended by a signal"
 // work of most of the program's other packages.
 func init() { //nolint:gochecknoinits // See above.
 	switch program := os.Getenv(envProgram); {
+	case os.Getenv(envSay) != "":
+		fmt.Fprintln(os.Stdout, os.Getenv(envSay))
+		os.Exit(0)
 	case program == "":
 	case os.Getenv(envInside) != "":
 		os.Exit(launchFailed(program, become(program, os.Args[1:])))

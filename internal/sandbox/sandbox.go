@@ -23,6 +23,7 @@ const (
 	envGrace   = envOwn + "GRACE"
 	envWalls   = envOwn + "WALLS"
 	envInside  = envOwn + "INSIDE"
+	envSay     = envOwn + "SAY"
 	envPrefix  = envOwn + "SET_"
 )
 
@@ -94,6 +95,10 @@ func (b Box) Launcher(program string) (string, map[string]string, error) {
 	}
 	return self, env, nil
 }
+
+// Saying returns the environment in which a launcher prints some text, and starts
+// nothing.
+func Saying(text string) map[string]string { return map[string]string{envSay: text} }
 
 // Command prepares program to run in dir. When ctx ends the program is
 // interrupted, and killed with its descendants once the grace is over.

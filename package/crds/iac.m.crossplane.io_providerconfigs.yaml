@@ -412,6 +412,11 @@ spec:
               runner:
                 description: How runs are carried out.
                 properties:
+                  accelerate:
+                    description: |-
+                      Whether schemas and validations are answered from a cache, which spares most
+                      of a plan's cost and never changes it. The default is true.
+                    type: boolean
                   hostPaths:
                     description: |-
                       Files and folders of the provider's that runs can reach. Only for a

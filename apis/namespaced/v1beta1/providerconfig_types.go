@@ -247,6 +247,11 @@ type Backend struct {
 
 // Runner says how runs are carried out.
 type Runner struct {
+	// Whether schemas and validations are answered from a cache, which spares most
+	// of a plan's cost and never changes it. The default is true.
+	// +optional
+	Accelerate *bool `json:"accelerate,omitempty"`
+
 	// Give runs the provider's own environment and tokens, which IRSA and the
 	// kubernetes backend's in_cluster_config need. Only for a ClusterProviderConfig.
 	// +optional

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -130,6 +131,19 @@ func (i *Installer) Find(ctx context.Context, name Name, version string) (Binary
 		return Binary{}, fmt.Errorf("cannot install %s %s: %w", name, exact, err)
 	}
 	return Binary{Path: path, Version: exact}, nil
+}
+
+// Installed returns the folders of the downloaded versions. Any may be removed
+// while no run needs it.
+func (i *Installer) Installed() []string {
+	var dirs []string
+	entries, _ := os.ReadDir(i.dir) // With no folder there are none.
+	for _, e := range entries {
+		if !strings.HasPrefix(e.Name(), stagePrefix) {
+			dirs = append(dirs, filepath.Join(i.dir, e.Name()))
+		}
+	}
+	return dirs
 }
 
 // once shares one call of work among concurrent callers with the same key. A caller that gives up

@@ -1,0 +1,44 @@
+package engine
+
+import (
+	"archive/zip"
+	"bytes"
+	"fmt"
+	"io"
+)
+
+// maxPlannedState bounds what a plan file unpacks to.
+const maxPlannedState = 512 << 20
+
+// PlannedState returns the state that a saved plan set out from. It fails for a
+// plan that is encrypted, or whose layout is not the one that both engines use.
+func PlannedState(plan []byte) (*State, error) {
+	files, err := zip.NewReader(bytes.NewReader(plan), int64(len(plan)))
+	if err != nil {
+		return nil, fmt.Errorf("cannot open the plan: %w", err)
+	}
+	// The one has the content from before the refresh, and the other its identity.
+	before, err := stateIn(files, "tfstate-prev")
+	if err != nil {
+		return nil, err
+	}
+	refreshed, err := stateIn(files, "tfstate")
+	if err != nil {
+		return nil, err
+	}
+	before.Summary.Lineage, before.Summary.Serial = refreshed.Summary.Lineage, refreshed.Summary.Serial
+	return before, nil
+}
+
+func stateIn(files *zip.Reader, name string) (*State, error) {
+	file, err := files.Open(name)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	content, err := io.ReadAll(io.LimitReader(file, maxPlannedState))
+	if err != nil {
+		return nil, err
+	}
+	return ParseState(content)
+}
