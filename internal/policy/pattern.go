@@ -71,7 +71,8 @@ func parsePattern(text string) ([]pattern, error) {
 	var readings []pattern
 	var problem error
 	for _, kind := range kinds {
-		p, err := s.read(kind)
+		fresh := s // Reading changes it.
+		p, err := fresh.read(kind)
 		if p.guessed = len(kinds) > 1; err == nil {
 			readings = append(readings, p)
 		}
@@ -99,7 +100,7 @@ func cutUp(text string) spelling {
 	return s
 }
 
-func (s spelling) kinds() []source.Kind {
+func (s *spelling) kinds() []source.Kind {
 	switch name := cmp.Or(s.forced, s.scheme); {
 	case name == "":
 		return s.shorthandKinds()
@@ -111,7 +112,7 @@ func (s spelling) kinds() []source.Kind {
 	return nil
 }
 
-func (s spelling) urlKinds() []source.Kind {
+func (s *spelling) urlKinds() []source.Kind {
 	authority, name, _ := strings.Cut(strings.TrimRight(s.location, "/"), "/")
 	host, _, _ := normalHost(authority, s.scheme)
 	params, _ := s.parameters("ref", "archive")
@@ -125,7 +126,7 @@ func (s spelling) urlKinds() []source.Kind {
 	return []source.Kind{source.Git, source.HTTP}
 }
 
-func (s spelling) shorthandKinds() []source.Kind {
+func (s *spelling) shorthandKinds() []source.Kind {
 	location := strings.ToLower(strings.TrimRight(s.location, "/"))
 	host, name, _ := strings.Cut(location, "/")
 	params, _ := s.parameters("ref")
@@ -149,7 +150,7 @@ func hasHost(location string) bool {
 }
 
 // parameters returns the named ones, and the rest of the query as it was.
-func (s spelling) parameters(names ...string) (map[string]string, string) {
+func (s *spelling) parameters(names ...string) (map[string]string, string) {
 	if s.query == "" {
 		return nil, ""
 	}
@@ -168,7 +169,7 @@ func (s spelling) parameters(names ...string) (map[string]string, string) {
 	return taken, strings.Join(rest, "&")
 }
 
-func (s spelling) read(kind source.Kind) (pattern, error) {
+func (s *spelling) read(kind source.Kind) (pattern, error) {
 	if !slices.Contains(schemes[kind], s.scheme) || s.location == "" || strings.ContainsAny(s.location[:1], `./\~`) {
 		return pattern{}, errForm
 	}

@@ -15,7 +15,7 @@ const head = "HEAD"
 
 var (
 	errNoRef  = errors.New("check the address's ref")
-	errNotOwn = fmt.Errorf("on no branch or tag of the repository, and a pull request's code needs a grant for previews; %w", errNoRef)
+	errNotOwn = fmt.Errorf("on no branch or tag of the repository, and no grant names that commit; %w", errNoRef)
 
 	branchesAndTags = []string{"+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"}
 

@@ -20,9 +20,11 @@ func candidates(name string) []string {
 		return []string{head}
 	case strings.HasPrefix(name, "refs/"):
 		return []string{name}
+	case !isOtherRef("refs/" + name):
+		// Git would go on to a branch named tags/v1, which a grant for tags does not cover.
+		return []string{"refs/" + name}
 	}
-	refs := []string{"refs/" + name, "refs/tags/" + name, "refs/heads/" + name, "refs/heads/" + strings.TrimPrefix(name, "origin/")}
-	return slices.DeleteFunc(slices.Compact(refs), isOtherRef)
+	return slices.Compact([]string{"refs/tags/" + name, "refs/heads/" + name, "refs/heads/" + strings.TrimPrefix(name, "origin/")})
 }
 
 func isOtherRef(ref string) bool {

@@ -112,6 +112,10 @@ func (a *Address) setRemote(raw string) error {
 		if strings.HasPrefix(a.Username, "-") {
 			return errOption
 		}
+		// Git decodes the URL before it looks for the host, and would find another.
+		if strings.ContainsAny(a.Username, "/:[]") {
+			return errBadURL
+		}
 		// Over SSH the user is part of the place, and no secret.
 		u.User, a.Username = url.User(a.Username), ""
 	}

@@ -61,6 +61,7 @@ func TestParseRefuses(t *testing.T) {
 		"www.googleapis.com/storage/v1/b/m.zip": errUnsupported, "ftp://h.test/m.zip": errUnsupported,
 		"git::ext::x": errUnknownForm, "vpc": errUnknownForm, "h.test/o/r": errUnknownForm,
 		"git::--help": errOption, "ssh://-v/r": errOption, "ssh://%2Dv@h.test/r": errOption, "git@-v:r": errOption,
+		"ssh://other.test%2Fr@h.test/r":     errBadURL,
 		"github.com/o/r?ref=--help":         errOption,
 		"https://me:hunter2/@h.test/r.git":  errBadURL,
 		"https://me:hunter2#x@h.test/r.git": errBadURL,
