@@ -1,7 +1,7 @@
 # Needs Go, make, and one of micromamba, mamba and conda.
 
 .DEFAULT_GOAL := help
-.PHONY: help tools base-tools generate check-generated build lint vet test chaos demo dev clean
+.PHONY: help tools base-tools generate check-generated build lint vet test chaos bench demo dev clean
 .NOTPARALLEL:
 
 help: ## List the targets
@@ -21,6 +21,10 @@ test: tools ## Run every test, the end-to-end ones included
 
 chaos: tools ## End the provider at 100 random moments, and count what is lost; ARGS="-seed 2 -kills 20"
 	go test -count=1 -timeout 0 -v ./test/chaos -run TestNothingIsLostInSilence -kills 100 $(ARGS)
+
+bench: tools ## Measure checks and creates beside the plain CLI, on Linux; ARGS="-only small -rounds 1"
+	@go build -o bin/bench ./hack/bench
+	@bin/bench $(ARGS)
 
 lint: tools ## Run golangci-lint
 	.tools/bin/golangci-lint run --allow-serial-runners

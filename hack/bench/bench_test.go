@@ -1,0 +1,133 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
+	"github.com/prometheus/common/model"
+)
+
+func equal[T any](t *testing.T, got, want T) {
+	t.Helper()
+	if diff := cmp.Diff(want, got, cmp.AllowUnexported(usage{}, part{}, target{}), cmpopts.EquateApprox(0, 1e-9)); diff != "" {
+		t.Errorf("-want +got:\n%s", diff)
+	}
+}
+
+func costing(cpu ...float64) []sample {
+	var samples []sample
+	for _, v := range cpu {
+		samples = append(samples, sample{usage: usage{cpu: v}})
+	}
+	return samples
+}
+
+func TestTargetsCompareMedians(t *testing.T) {
+	r := results{samples: map[work][]sample{
+		{caseAWS, verbCheck, nameOurs}:   costing(9, 0.5, 1),
+		{caseAWS, verbCheck, namePeer}:   costing(16, 14),
+		{caseAWS, verbCheck, nameCLI}:    costing(10),
+		{caseAWS, verbCreate, nameOurs}:  costing(3),
+		{caseSmall, verbCheck, namePeer}: costing(3),
+	}}
+	var got []string
+	for _, target := range r.targets() {
+		got = append(got, strings.TrimSpace(target.measured+" "+target.verdict))
+	}
+	equal(t, got, []string{"15.0x met", "10.0x missed by 20.0%", notMeasured, notMeasured, notMeasured, notMeasured, notMeasured})
+}
+
+func TestScaleTargetsJudgeTheLargestSize(t *testing.T) {
+	r := results{
+		populations: []population{
+			{size: 100, check: sample{usage: usage{cpu: 0.2, ownMemory: 80}}},
+			{size: 1000, check: sample{usage: usage{cpu: 0.19, ownMemory: 330}}, writes: map[string]int{"POST events": 2, "PUT secrets": 1}},
+		},
+		edit: &edit{waiting: 0},
+	}
+	var got []string
+	for _, target := range r.scaleTargets() {
+		got = append(got, target.verdict)
+	}
+	equal(t, got, []string{"missed by 10.0%", "missed by 3", met, notMeasured})
+}
+
+func TestATreeHoldsItsDescendantsAndNoOthers(t *testing.T) {
+	mount := t.TempDir()
+	for _, p := range []struct {
+		pid, parent, flags, own, reaped, began, mib int
+		args                                        string
+	}{
+		{pid: 1, own: 900, began: 1, mib: 900, args: "init"},
+		{pid: 50, parent: 1, own: 100, reaped: 200, began: 10, mib: 60, args: "/bin/provider --poll 1m"},
+		{pid: 51, parent: 50, own: 1, began: 11, mib: 10, args: "/bin/provider plan"},
+		{pid: 7, parent: 51, own: 20, reaped: 5, began: 12, mib: 40, args: "/bin/tofu -chdir=x plan -json"},
+		{pid: 8, parent: 7, own: 30, began: 13, mib: 100, args: "x/terraform-provider-aws_v6.46.0_x5"},
+		{pid: 52, parent: 50, flags: forkNoExec, began: 14, mib: 60, args: "/bin/provider --poll 1m"},
+		{pid: 53, parent: 1, own: 900, began: 15, mib: 900, args: "etcd"},
+	} {
+		stat := fmt.Sprintf("%d (a) b (c) S %d 0 0 0 0 %d 0 0 0 0 %d 0 0 %d 0 0 1 0 %d 0 %d%s\n",
+			p.pid, p.parent, p.flags, p.own, p.reaped, p.began, p.mib*mib/os.Getpagesize(), strings.Repeat(" 0", 28))
+		dir := filepath.Join(mount, strconv.Itoa(p.pid))
+		if err := os.Mkdir(dir, 0o700); err != nil {
+			t.Fatal(err)
+		}
+		for name, text := range map[string]string{"stat": stat, "cmdline": strings.ReplaceAll(p.args, " ", "\x00")} {
+			if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600); err != nil {
+				t.Fatal(err)
+			}
+		}
+	}
+	tree := &tree{mount: mount, root: 50}
+	for range 2 { // The second read skips older processes.
+		equal(t, total(tree.read()), usage{cpu: 3.56, ownCPU: 1, memory: 210, ownMemory: 60})
+	}
+
+	members := tree.read()
+	seen := newCensus(members[:1])
+	seen.note(members)
+	equal(t, seen.parts(), map[string]part{
+		"controller": {1, 0}, "launcher": {1, 0.01}, "tofu plan": {1, 0.2}, "terraform-provider-aws": {1, 0.3},
+	})
+}
+
+func TestWritesLeaveOutReadsAndLeases(t *testing.T) {
+	parse := func(n int) page {
+		p, err := parsePage(strings.NewReader(fmt.Sprintf(`
+apiserver_request_total{verb="GET",resource="secrets"} %[1]d
+apiserver_request_total{verb="PUT",resource="leases"} %[1]d
+apiserver_request_total{verb="POST",resource="events"} 7
+apiserver_request_total{verb="PATCH",resource="workspaces",subresource="status",code="200"} %[1]d
+apiserver_request_total{verb="PATCH",resource="workspaces",subresource="status",code="409"} %[1]d
+other_total{verb="PATCH",resource="secrets"} %[1]d
+`, n)))
+		if err != nil {
+			t.Fatal(err)
+		}
+		return p
+	}
+	before, after := parse(1), parse(4)
+	equal(t, writes(before, after), map[string]int{"PATCH workspaces/status": 6})
+	equal(t, after.since(before, selector{"apiserver_request_total", model.LabelSet{"verb": "PATCH"}}), 6)
+}
+
+func TestBadOptionsNameTheFlag(t *testing.T) {
+	for args, want := range map[string]string{
+		"-engine pulumi":        "-engine",
+		"-only aws,large":       `"large"`,
+		"-rounds -1":            "-rounds",
+		"-workspaces 1000,100":  "-workspaces",
+		"-provider-terraform x": "-provider-terraform-crds",
+		"-provider-terraform x -provider-terraform-crds y -engine OpenTofu": "only Terraform",
+	} {
+		if _, err := parseOptions(strings.Fields(args)); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v, want an error with %s", args, err, want)
+		}
+	}
+}

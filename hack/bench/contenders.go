@@ -1,0 +1,124 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+
+	"github.com/prometheus/common/model"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/envtest"
+
+	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
+	"github.com/provideriac/provider-iac/test/controlplane"
+	"github.com/provideriac/provider-iac/test/tools/daemon"
+)
+
+const peerBackend = `
+terraform {
+  backend "kubernetes" {
+    secret_suffix = "bench"
+    namespace     = "default"
+    config_path   = %q
+  }
+}
+`
+
+// withOurs runs this provider for as long as f does. Its work folder and its Workspaces outlast it.
+func (s *stage) withOurs(ctx context.Context, f func(context.Context, *controller) error) error {
+	port, err := daemon.FreePort(ctx)
+	if err != nil {
+		return err
+	}
+	clean := model.LabelSet{"type": "Check", "result": "Succeeded"}
+	c := &controller{
+		metrics:   "127.0.0.1:" + strconv.Itoa(port),
+		leading:   selector{"controller_runtime_active_workers", model.LabelSet{"controller": "workspace"}},
+		runs:      selector{name: "iac_run_duration_seconds_count"},
+		checks:    selector{"iac_run_duration_seconds_count", clean},
+		checkTime: selector{"iac_run_duration_seconds_sum", clean},
+	}
+	config := v1beta1.ProviderConfigSpec{Engine: &v1beta1.Engine{Name: s.engine}}
+	for name, value := range s.awsEnv() {
+		config.Env = append(config.Env, v1beta1.ConfigEnvVar{Name: name, Value: value})
+	}
+	if c.client, err = s.connect(ctx, v1beta1.SchemeGroupVersion, config); err != nil {
+		return err
+	}
+	if err := client.IgnoreAlreadyExists(c.client.Create(ctx, &v1beta1.ModulePolicy{
+		ObjectMeta: metav1.ObjectMeta{Name: "everything"},
+		Spec:       v1beta1.ModulePolicySpec{Modules: []string{"**"}, ProviderConfigs: []string{"*"}, AllowTenantCode: true},
+	})); err != nil {
+		return err
+	}
+	if c.process, err = controlplane.StartProvider(controlplane.ProviderOptions{
+		Binary:     s.binary,
+		Kubeconfig: s.plane.Kubeconfig(),
+		WorkDir:    filepath.Join(s.dir, "work"),
+		Args:       slices.Concat([]string{"--poll", never, "--metrics-bind-address", c.metrics}, s.providerArgs),
+	}); err != nil {
+		return err
+	}
+	return c.use(ctx, f)
+}
+
+// withPeer runs provider-terraform for as long as f does.
+func (s *stage) withPeer(ctx context.Context, f func(context.Context, *controller) error) error {
+	// Each reconcile of a settled Workspace is a check, and one that went well asks for the next poll.
+	workspaces := model.LabelSet{"controller": "managed/workspace.tf.m.upbound.io"}
+	c := &controller{
+		metrics:   "127.0.0.1:8080",
+		leading:   selector{"controller_runtime_active_workers", workspaces},
+		runs:      selector{"controller_runtime_reconcile_total", workspaces},
+		checks:    selector{"controller_runtime_reconcile_total", workspaces.Merge(model.LabelSet{"result": "requeue_after"})},
+		checkTime: selector{"controller_runtime_reconcile_time_seconds_sum", workspaces},
+		// Its init would otherwise look for a CLI configuration in the Workspace's folder.
+		env: []v1beta1.EnvVar{{Name: "TF_CLI_CONFIG_FILE", Value: s.tools.CLIConfig()}},
+	}
+	l, err := new(net.ListenConfig).Listen(ctx, "tcp", c.metrics)
+	if err != nil {
+		return fmt.Errorf("provider-terraform needs port 8080 to be free: %w", err)
+	}
+	_ = l.Close()
+
+	if _, err := envtest.InstallCRDs(s.plane.Config(), envtest.CRDInstallOptions{Paths: []string{s.peerCRDs}, MaxTime: patience}); err != nil {
+		return fmt.Errorf("cannot install the CRDs in %s: %w", s.peerCRDs, err)
+	}
+	config := v1beta1.ProviderConfigSpec{Configuration: fmt.Sprintf(peerBackend, s.plane.Kubeconfig())}
+	if c.client, err = s.connect(ctx, schema.GroupVersion{Group: "tf.m.upbound.io", Version: "v1beta1"}, config); err != nil {
+		return err
+	}
+	dir, env, err := s.home("peer")
+	if err != nil {
+		return err
+	}
+	cmd := exec.CommandContext(context.WithoutCancel(ctx), s.peer, "--poll="+never, "--poll-jitter=0", "--max-reconcile-rate=4")
+	// It also makes this folder under /tmp. With the leading "/.." that is the same one.
+	cmd.Env = slices.Concat(env, []string{"XP_TF_DIR=/.." + dir + "/tf", "KUBECONFIG=" + s.plane.Kubeconfig()})
+	if c.process, err = daemon.Start(cmd, nil); err != nil {
+		return err
+	}
+	return c.use(ctx, f)
+}
+
+// connect returns a client for one provider's API group, in which it has made the default config.
+// Our types serve for provider-terraform too, since the fields in use here are the same.
+func (s *stage) connect(ctx context.Context, group schema.GroupVersion, config v1beta1.ProviderConfigSpec) (client.WithWatch, error) {
+	scheme := runtime.NewScheme()
+	scheme.AddKnownTypes(group, &v1beta1.Workspace{}, &v1beta1.WorkspaceList{}, &v1beta1.ClusterProviderConfig{}, &v1beta1.ModulePolicy{})
+	metav1.AddToGroupVersion(scheme, group)
+	c, err := client.NewWithWatch(s.plane.Config(), client.Options{Scheme: scheme})
+	if err := errors.Join(err, corev1.AddToScheme(scheme)); err != nil {
+		return nil, err
+	}
+	return c, client.IgnoreAlreadyExists(c.Create(ctx, &v1beta1.ClusterProviderConfig{ObjectMeta: metav1.ObjectMeta{Name: "default"}, Spec: config}))
+}

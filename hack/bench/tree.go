@@ -1,0 +1,89 @@
+package main
+
+import (
+	"github.com/prometheus/procfs"
+)
+
+const (
+	// tick is the unit of CPU time in /proc, in seconds.
+	tick = 0.01
+	mib  = 1 << 20
+
+	// forkNoExec marks a process that has yet to start its program, and so shows its parent's memory.
+	forkNoExec = 0x40
+)
+
+// A tree reads a process and its descendants from /proc.
+type tree struct {
+	mount string
+	root  int
+
+	// older holds processes that began before the root. They are not read again.
+	older map[int]bool
+}
+
+func newTree(root int) *tree { return &tree{mount: procfs.DefaultMountPoint, root: root} }
+
+// A process is one member of a tree.
+type process struct {
+	procfs.ProcStat
+
+	commandLine func() ([]string, error)
+}
+
+// read returns the root and then its descendants. Whatever ends meanwhile is left out.
+func (t *tree) read() []process {
+	fs, err := procfs.NewFS(t.mount)
+	if err != nil {
+		return nil
+	}
+	all, _ := fs.AllProcs()
+	var members, others []process
+	older := map[int]bool{}
+	for _, p := range all {
+		if t.older[p.PID] {
+			older[p.PID] = true
+			continue
+		}
+		switch stat, err := p.Stat(); {
+		case err != nil:
+		case p.PID == t.root:
+			members = append(members, process{stat, p.CmdLine})
+		default:
+			others = append(others, process{stat, p.CmdLine})
+		}
+	}
+	for i := 0; i < len(members); i++ { // It grows as it goes.
+		for _, p := range others {
+			if p.PPID == members[i].PID {
+				members = append(members, p)
+			} else if p.Starttime < members[0].Starttime {
+				older[p.PID] = true
+			}
+		}
+	}
+	t.older = older
+	return members
+}
+
+// A usage is a tree's CPU in seconds and resident memory in MiB, and the root's share of each.
+type usage struct {
+	cpu, ownCPU       float64
+	memory, ownMemory float64
+}
+
+// total counts processes that have ended too: their time passes to the parent that waits for them.
+func total(members []process) usage {
+	var u usage
+	for i, p := range members {
+		u.cpu += p.CPUTime() + float64(p.CUTime+p.CSTime)*tick
+		memory := float64(p.ResidentMemory()) / mib
+		if i == 0 {
+			u.ownCPU, u.ownMemory = p.CPUTime(), memory
+		}
+		if i == 0 || p.Flags&forkNoExec == 0 {
+			u.memory += memory
+		}
+	}
+	return u
+}
