@@ -144,13 +144,7 @@ func relay(provider *grpc.ClientConn, name string, engine grpc.ServerStream) err
 	if err != nil {
 		return err
 	}
-	go func() {
-		// If the engine's side fails, gRPC cancels ctx.
-		for request := new(frame); engine.RecvMsg(request) == nil && call.SendMsg(request) == nil; {
-			request = new(frame)
-		}
-		_ = call.CloseSend()
-	}()
+	go relayRequests(engine, call)
 
 	if headers, err := call.Header(); err == nil && headers != nil {
 		if err := engine.SendHeader(headers); err != nil {
@@ -168,6 +162,21 @@ func relay(provider *grpc.ClientConn, name string, engine grpc.ServerStream) err
 		}
 		if err := engine.SendMsg(reply); err != nil {
 			return err
+		}
+	}
+}
+
+// relayRequests closes the stream only if the engine has, so that one that was cut
+// short never looks whole. After any other error, gRPC cancels the call.
+func relayRequests(engine grpc.ServerStream, call grpc.ClientStream) {
+	for {
+		request := new(frame)
+		err := engine.RecvMsg(request)
+		if errors.Is(err, io.EOF) {
+			_ = call.CloseSend()
+		}
+		if err != nil || call.SendMsg(request) != nil {
+			return
 		}
 	}
 }
