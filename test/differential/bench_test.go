@@ -44,7 +44,7 @@ func onBothEngines(t *testing.T, test func(*testing.T, *bench)) {
 	for name, program := range map[install.Name]string{install.OpenTofu: "tofu", install.Terraform: "terraform"} {
 		t.Run(program, func(t *testing.T) {
 			t.Parallel()
-			top, err := os.MkdirTemp(scratch, "")
+			top, err := os.MkdirTemp(scratch, "") //nolint:usetesting // A test's own folder is too long for a socket.
 			must(t, err)
 			b := &bench{
 				t: t, program: tools.Bin(t, program), open: map[string]string{}, host: "registry.terraform.io",

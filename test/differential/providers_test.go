@@ -115,7 +115,7 @@ resource "kubernetes_manifest" "untyped" {
 }
 
 func TestRandomLocalAndTLS(t *testing.T) {
-	onBothEngines(t, func(t *testing.T, b *bench) {
+	onBothEngines(t, func(_ *testing.T, b *bench) {
 		b.use("random", "local", "tls")
 		b.both(step{name: "create", code: `
 resource "random_shuffle" "s" {
