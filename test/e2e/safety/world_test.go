@@ -12,14 +12,20 @@ import (
 // A world is a folder that stands in for infrastructure: modules change it, and
 // a test sees what they did without asking the provider.
 type world struct {
-	t   *testing.T
-	dir string
+	t           *testing.T
+	dir, record string
 }
 
-func newWorld(t *testing.T) world { return world{t: t, dir: t.TempDir()} }
+func newWorld(t *testing.T) world {
+	dir := t.TempDir()
+	return world{t: t, dir: dir, record: h.Appender(t, filepath.Join(dir, "ledger"))}
+}
 
-// code puts the world's folder in the place of WORLD.
-func (w world) code(module string) string { return strings.ReplaceAll(module, "WORLD", w.dir) }
+// code puts the world's folder in the place of WORLD, which only the runs of shared
+// configs reach. RECORD becomes a command with which any run can add to the ledger.
+func (w world) code(module string) string {
+	return strings.NewReplacer("WORLD", w.dir, "RECORD", w.record).Replace(module)
+}
 
 func (w world) inline(module string) h.Edit { return h.Inline(w.code(module)) }
 
@@ -52,11 +58,11 @@ variable "v" { default = "a" }
 resource "terraform_data" "thing" {
   triggers_replace = var.v
   provisioner "local-exec" {
-    command = "echo +${self.triggers_replace}$TOKEN >> WORLD/ledger"
+    command = "echo +${self.triggers_replace}$TOKEN | RECORD"
   }
   provisioner "local-exec" {
     when    = destroy
-    command = "echo -${self.triggers_replace}$TOKEN >> WORLD/ledger"
+    command = "echo -${self.triggers_replace}$TOKEN | RECORD"
   }
 }
 output "id" { value = terraform_data.thing.id }
