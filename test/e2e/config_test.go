@@ -5,7 +5,10 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/url"
+	"os"
+	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -125,18 +128,36 @@ resource "terraform_data" "d" {
   input            = var.token
   triggers_replace = var.status
   provisioner "local-exec" {
-    command     = "echo \"printed $PLAIN $ENCODED $KEY\"; cat key.txt; cat /proc/$PPID/cmdline > '${var.dir}/argv' || ps -ww -o args= $PPID > '${var.dir}/argv'; exit ${var.status}"
+    command     = "echo \"printed $PLAIN $ENCODED $KEY\"; cat key.txt; cd '${var.dir}'; echo $PPID > pid; while [ -e pid ]; do sleep 0.1; done; exit ${var.status}"
     environment = { PLAIN = var.token, ENCODED = "${base64encode(var.token)} ${urlencode(var.token)} ${jsonencode(var.token)}" }
   }
 }
 output "url" { value = "https://me:${var.token}@db" }
 `
 
+// engineArguments returns those of the apply that waits in leakyModule, and lets it
+// go on. The run itself cannot see them.
+func engineArguments(t *testing.T, dir string) string {
+	t.Helper()
+	path := filepath.Join(dir, "pid")
+	h.Eventually(t, "the apply to reach its provisioner", func() bool { return content(path) != "" })
+	pid := strings.TrimSpace(content(path))
+	arguments, err := os.ReadFile("/proc/" + pid + "/cmdline")
+	if runtime.GOOS != "linux" {
+		arguments, err = exec.CommandContext(t.Context(), "ps", "-ww", "-o", "args=", pid).Output()
+	}
+	h.Must(t, err)
+	h.Must(t, os.Remove(path))
+	h.Contains(t, string(arguments), "apply")
+	return string(arguments)
+}
+
 func TestSecretsStayOutOfAllThatIsReported(t *testing.T) {
 	t.Parallel()
 	const token, key, file = `t0ken/with+"marks"`, "key-from-the-environment", "key-from-a-file"
 	h.OnBothEngines(t, func(t *testing.T, engine v1beta1.EngineName) {
 		n, dir := h.Shared(t).Tenant(t), t.TempDir()
+		var arguments string
 		look := func(ws *v1beta1.Workspace) *v1beta1.Run {
 			t.Helper()
 			last := lastRun(t, n, ws)
@@ -147,7 +168,7 @@ func TestSecretsStayOutOfAllThatIsReported(t *testing.T) {
 			h.Must(t, err)
 			for what, text := range (texts{
 				"the status": string(status), "the Runs": string(runs), "the events": n.Events("db"), "the log": tenantLog(n),
-				"the engine's arguments": content(filepath.Join(dir, "argv")),
+				"the engine's arguments": arguments,
 			}) {
 				lacks(t, what, text, "t0ken/with", url.QueryEscape(token), base64.StdEncoding.EncodeToString([]byte(token)), key, file)
 			}
@@ -157,18 +178,19 @@ func TestSecretsStayOutOfAllThatIsReported(t *testing.T) {
 		n.Workspace("db", h.Engine(engine), h.Inline(leakyModule), h.Var("dir", dir), h.Var("zones", "eu-west-1a"), h.WriteSecret("out"),
 			withVars(v1beta1.Var{Key: "token", SecretKeyRef: keyRef("in", "token")}),
 			withEnv(v1beta1.EnvVar{Name: "KEY", SecretKeyRef: keyRef("in", "key")}),
-			n.Config("own", v1beta1.ProviderConfigSpec{Credentials: []v1beta1.Credential{credentialFile(n, "key.txt", file+"\n")}}),
+			n.SharedConfig(v1beta1.ProviderConfigSpec{Credentials: []v1beta1.Credential{credentialFile(n, "key.txt", file+"\n")}}),
 			h.With(func(p *params) { p.EnableTofuCLILogging = true }))
 		ws := refused(n, "db")
 		h.Contains(t, ws.Status.AtProvider.Message, "zones")
 		look(ws)
 
 		n.Edit("db", h.Var("zones", `["eu-west-1a"]`))
+		arguments = engineArguments(t, dir)
 		h.Contains(t, look(applied(t, n, "db")).Status.Log, "printed")
-		h.Contains(t, content(filepath.Join(dir, "argv")), "apply")
 		h.Equal(t, "the Secret", n.Secret("out"), texts{"url": "https://me:" + token + "@db"})
 
 		n.Edit("db", h.Var("status", "3"))
+		arguments = engineArguments(t, dir)
 		look(n.Phase("db", v1beta1.PhaseFailed, "exit status 3", "printed"))
 	})
 }

@@ -93,16 +93,34 @@ func newPackedMirror(t *testing.T) (packedMirror, string) {
 	return m, "--cli-config-file=" + writeFile(t, filepath.Join(t.TempDir(), "mirror.tfrc"), config)
 }
 
-// publish offers one of the real providers under any version.
+// realProvider returns the path of a program in the tools' mirror.
+func realProvider(t *testing.T, name string) string {
+	t.Helper()
+	found, err := filepath.Glob(filepath.Join(tools.Mirror(t), "registry.opentofu.org/hashicorp", name, "*", "*", "terraform-provider-"+name+"*"))
+	if err != nil || len(found) != 1 {
+		t.Fatalf("cannot find one provider named %s: %v, %v", name, found, err)
+	}
+	path, err := filepath.EvalSymlinks(found[0])
+	h.Must(t, err)
+	return path
+}
+
+// pathWith returns the provider's PATH with the folders of some programs first, so
+// that runs may start them.
+func pathWith(t *testing.T, programs ...string) []string {
+	path := "PATH="
+	for _, program := range programs {
+		path += filepath.Dir(program) + string(os.PathListSeparator)
+	}
+	return []string{path + tools.Path(t)}
+}
+
+// publish offers one of the real providers under any version. It has to be on the PATH.
 func (m packedMirror) publish(name, version string) {
 	m.t.Helper()
 	folder, program := "registry.opentofu.org/hashicorp/"+name, "terraform-provider-"+name
-	found, err := filepath.Glob(filepath.Join(tools.Mirror(m.t), folder, "*", "*", program+"*"))
-	if err != nil || len(found) != 1 {
-		m.t.Fatalf("cannot find one %s: %v, %v", program, found, err)
-	}
 	// A script in the provider's place is quick to pack and to hash.
-	zip := origin.Zip(m.t, texts{program + "_v" + version: fmt.Sprintf("#!/bin/sh\nexec '%s' \"$@\"\n", found[0])})
+	zip := origin.Zip(m.t, texts{program + "_v" + version: fmt.Sprintf("#!/bin/sh\nexec '%s' \"$@\"\n", realProvider(m.t, name))})
 	writeFile(m.t, filepath.Join(m.dir, folder, fmt.Sprintf("%s_%s_%s_%s.zip", program, version, runtime.GOOS, runtime.GOARCH)), string(zip))
 }
 
@@ -126,10 +144,10 @@ func TestColdCacheInstallsOnceAndWaitsForNoApply(t *testing.T) {
 	mirror.publish("random", "1.0.0")
 
 	// Only the init of an install is given a cache to fill.
-	bin := t.TempDir()
-	installs := filepath.Join(bin, "installs")
-	writeFile(t, filepath.Join(bin, "tofu"), fmt.Sprintf("#!/bin/sh\n[ \"$1\" = init ] && [ -n \"$TF_PLUGIN_CACHE_DIR\" ] && echo >> '%s'\nexec '%s' \"$@\"\n", installs, tools.Bin(t, "tofu")))
-	c := h.New(t, h.Options{Args: []string{flag, "--max-concurrent-runs=9"}, Env: []string{"PATH=" + bin + string(os.PathListSeparator) + tools.Path(t)}})
+	installs := filepath.Join(t.TempDir(), "installs")
+	tofu := writeFile(t, filepath.Join(t.TempDir(), "tofu"),
+		fmt.Sprintf("#!/bin/sh\n[ \"$1\" = init ] && [ -n \"$TF_PLUGIN_CACHE_DIR\" ] && echo | %s\nexec '%s' \"$@\"\n", h.Appender(t, installs), tools.Bin(t, "tofu")))
+	c := h.New(t, h.Options{Args: []string{flag, "--max-concurrent-runs=9"}, Env: pathWith(t, tofu, realProvider(t, "null"), realProvider(t, "random"))})
 	n, g := c.Tenant(t), newGate(t)
 
 	n.Workspace("ninth", h.Inline("resource \"null_resource\" \"slow\" {\n"+g.provisioner()+"\n}"))
@@ -163,7 +181,7 @@ func TestProviderVersionsAndCopies(t *testing.T) {
 	mirror, flag := newPackedMirror(t)
 	mirror.publish("random", "1.0.0")
 	mirror.publish("random", "2.0.0")
-	c := h.New(t, h.Options{Args: []string{flag}})
+	c := h.New(t, h.Options{Args: []string{flag}, Env: pathWith(t, realProvider(t, "random"))})
 	n := c.Tenant(t)
 	lock := func(version, more string) h.Edit {
 		return withFiles(texts{".terraform.lock.hcl": fmt.Sprintf("provider \"registry.opentofu.org/hashicorp/random\" {\n  version = %q\n%s}\n", version, more)})

@@ -35,7 +35,7 @@ func s3Backend(t *testing.T, n *h.Tenant) (h.Edit, func() int) {
 	endpoint := tools.Moto(t)
 	status, _ := request(t, http.MethodPut, endpoint+"/states")
 	h.Equal(t, "making the bucket", status, http.StatusOK)
-	edit := n.Config("s3", v1beta1.ProviderConfigSpec{
+	edit := n.SharedConfig(v1beta1.ProviderConfigSpec{
 		Backend: backend(t, "s3", map[string]any{
 			"bucket": "states", "key": "iac.tfstate", "region": "us-east-1", "use_lockfile": true, "use_path_style": true,
 			"skip_credentials_validation": true, "skip_requesting_account_id": true, "skip_metadata_api_check": true,
@@ -60,11 +60,11 @@ func kubernetesBackend(t *testing.T, n *h.Tenant) (h.Edit, func() int) {
 	kubeconfig, err := os.ReadFile(n.Cluster.Kubeconfig())
 	h.Must(t, err)
 	n.SetSecret("cluster", map[string]string{"kubeconfig": string(kubeconfig)})
-	edit := n.Config("kubernetes", v1beta1.ProviderConfigSpec{
+	edit := n.SharedConfig(v1beta1.ProviderConfigSpec{
 		Backend: backend(t, "kubernetes", map[string]any{"secret_suffix": "state", "namespace": n.Namespace, "config_path": "kubeconfig"}),
 		Credentials: []v1beta1.Credential{{
 			Filename: "kubeconfig", Source: xpv2.CredentialsSourceSecret,
-			SecretRef: &v1beta1.ConfigKeyReference{KeyReference: v1beta1.KeyReference{Name: "cluster", Key: "kubeconfig"}},
+			SecretRef: &v1beta1.ConfigKeyReference{Namespace: n.Namespace, KeyReference: v1beta1.KeyReference{Name: "cluster", Key: "kubeconfig"}},
 		}},
 	})
 	return edit, func() int {
@@ -77,10 +77,10 @@ func kubernetesBackend(t *testing.T, n *h.Tenant) (h.Edit, func() int) {
 func TestTheLockOfOurOwnDeadRunIsReleased(t *testing.T) {
 	t.Parallel()
 	c := h.New(t, h.Options{Args: []string{"--max-concurrent-runs=4"}})
-	n := c.Tenant(t)
-	s3, s3Locks := s3Backend(t, n)
-	kubernetes, kubernetesLocks := kubernetesBackend(t, n)
-	all := slices.Concat(newSites(t, n, "s3", s3), newSites(t, n, "kubernetes", kubernetes))
+	first, second := c.Tenant(t), c.Tenant(t)
+	s3, s3Locks := s3Backend(t, first)
+	kubernetes, kubernetesLocks := kubernetesBackend(t, second)
+	all := slices.Concat(newSites(t, first, "s3", s3), newSites(t, second, "kubernetes", kubernetes))
 	all.each((*site).midApply)
 
 	c.Provider.Kill()
@@ -92,7 +92,7 @@ func TestTheLockOfOurOwnDeadRunIsReleased(t *testing.T) {
 	for _, s := range all {
 		s.applyEnds(v1beta1.RunInterrupted, slow)
 		// Whether the quick resource reached the backend is up to the engine.
-		at := n.Until(s.name, "the plan after the kill", func(ws *v1beta1.Workspace) bool {
+		at := s.Until(s.name, "the plan after the kill", func(ws *v1beta1.Workspace) bool {
 			return slices.Contains([]v1beta1.Phase{v1beta1.PhaseReady, v1beta1.PhaseAwaitingApproval, v1beta1.PhaseBlocked, v1beta1.PhaseFailed}, ws.Status.AtProvider.Phase)
 		}).Status.AtProvider
 		switch at.Phase {
@@ -100,12 +100,12 @@ func TestTheLockOfOurOwnDeadRunIsReleased(t *testing.T) {
 			s.settles(1, 2)
 		case v1beta1.PhaseAwaitingApproval:
 			h.Contains(t, at.Message, "not in the state: "+quick+".")
-			n.Approve(at.Plan.ID)
+			s.Approve(at.Plan.ID)
 			s.settles(2, 2)
 		default:
 			t.Fatalf("%s is %s: %s", s.name, at.Phase, at.Message)
 		}
-		if !slices.ContainsFunc(n.Runs(s.name), func(r v1beta1.Run) bool { return strings.Contains(r.Status.Log, "Releasing lock") }) {
+		if !slices.ContainsFunc(s.Runs(s.name), func(r v1beta1.Run) bool { return strings.Contains(r.Status.Log, "Releasing lock") }) {
 			t.Errorf("no Run of %s says that it released the lock", s.name)
 		}
 	}
@@ -152,14 +152,14 @@ func (s *stateServer) resources(t *testing.T) int {
 func TestAStateThatTheBackendRefusesIsKeptAndPushedBack(t *testing.T) {
 	t.Parallel()
 	c := h.New(t, h.Options{})
-	n := c.Tenant(t)
 	var all sites
 	servers := map[*site]*stateServer{}
 	for _, name := range engines {
 		states := &stateServer{writable: true}
 		server := httptest.NewServer(states)
 		t.Cleanup(server.Close)
-		config := n.Config(strings.ToLower(string(name)), v1beta1.ProviderConfigSpec{Backend: backend(t, "http", map[string]any{"address": server.URL})})
+		n := c.Tenant(t)
+		config := n.SharedConfig(v1beta1.ProviderConfigSpec{Backend: backend(t, "http", map[string]any{"address": server.URL})})
 		s := newSite(t, n, "db", name, config)
 		all, servers[s] = append(all, s), states
 	}
@@ -171,7 +171,7 @@ func TestAStateThatTheBackendRefusesIsKeptAndPushedBack(t *testing.T) {
 	}
 	for _, s := range all {
 		s.applyEnds(v1beta1.RunFailed, "safe in the store")
-		ws := n.Phase(s.name, v1beta1.PhaseBlocked, "its backend does not take it")
+		ws := s.Phase(s.name, v1beta1.PhaseBlocked, "its backend does not take it")
 		h.Equal(t, "terminal codes in "+ws.Status.AtProvider.Message, strings.Contains(ws.Status.AtProvider.Message, "\x1b"), false)
 		if v := ws.Status.AtProvider.StateVersions; len(v) != 1 || !v[0].Recovery || v[0].ResourceCount != 2 {
 			t.Errorf("%s: want one recovery version with both resources, got %+v", s.name, v)
@@ -181,7 +181,7 @@ func TestAStateThatTheBackendRefusesIsKeptAndPushedBack(t *testing.T) {
 	c.Restart(t) // The store alone has the states now.
 	for _, s := range all {
 		servers[s].setWritable(true)
-		n.Replan(s.name)
+		s.Replan(s.name)
 	}
 	for _, s := range all {
 		s.settles(1, 1)
