@@ -79,6 +79,7 @@ func TestTheBackupPageMovesAStoreToANewCluster(t *testing.T) {
 	h.Must(t, controlplane.RemoveAll(old.WorkDir))
 	fresh := h.New(t, h.Options{NoProvider: true})
 	h.Must(t, fresh.Client.Delete(t.Context(), &v1beta1.ClusterProviderConfig{ObjectMeta: metav1.ObjectMeta{Name: "default"}}))
+	h.Must(t, fresh.Client.DeleteAllOf(t.Context(), &v1beta1.ModulePolicy{}))
 	fresh.StartProvider(t, controlplane.ProviderOptions{WorkDir: old.WorkDir})
 	n = fresh.Tenant(t)
 	shell(t, fresh, dir, restore)
