@@ -108,11 +108,11 @@ func realProvider(t *testing.T, name string) string {
 // pathWith returns the provider's PATH with the folders of some programs first, so
 // that runs may start them.
 func pathWith(t *testing.T, programs ...string) []string {
-	path := "PATH="
+	var dirs []string
 	for _, program := range programs {
-		path += filepath.Dir(program) + string(os.PathListSeparator)
+		dirs = append(dirs, filepath.Dir(program))
 	}
-	return []string{path + tools.Path(t)}
+	return []string{"PATH=" + strings.Join(append(dirs, tools.Path(t)), string(os.PathListSeparator))}
 }
 
 // publish offers one of the real providers under any version. It has to be on the PATH.
