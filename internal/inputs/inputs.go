@@ -90,11 +90,7 @@ func (r *Resolver) Resolve(ctx context.Context, ws *v1beta1.Workspace) (*Resolve
 // TakeCode replaces the module and its files with a Workspace's, and nothing else.
 func TakeCode(in *run.Inputs, p *v1beta1.WorkspaceParameters) error {
 	// Like provider-terraform, this takes /dir for a folder of the source.
-	entrypoint, err := source.Within(strings.TrimLeft(p.Entrypoint, "/"))
-	if err != nil {
-		return run.Blockedf("The entrypoint %q leaves the source. Name a folder inside it.", p.Entrypoint)
-	}
-	in.Entrypoint, in.Source, in.Pinned = entrypoint, nil, false
+	in.Entrypoint, in.Source, in.Pinned = path.Clean(strings.TrimLeft(p.Entrypoint, "/")), nil, false
 	subdir := ""
 	if p.Source == v1beta1.ModuleSourceRemote {
 		address, err := source.Parse(strings.TrimSpace(p.Module), p.ModuleVersion)
@@ -102,6 +98,10 @@ func TakeCode(in *run.Inputs, p *v1beta1.WorkspaceParameters) error {
 			return run.Blockedf("module: %s", err)
 		}
 		in.Source, in.Pinned, subdir = &address, p.RemotePullPolicy == v1beta1.RemotePullIfNotPresent, address.Subdir
+	}
+	root, err := source.Within(path.Join(subdir, in.Entrypoint))
+	if err != nil {
+		return run.Blockedf("The entrypoint %q leaves the source. Name a folder inside it.", p.Entrypoint)
 	}
 
 	in.Files = map[string]string{}
@@ -113,7 +113,7 @@ func TakeCode(in *run.Inputs, p *v1beta1.WorkspaceParameters) error {
 		in.Files[name] = string(module.Text([]byte(p.Module)))
 	}
 	for _, name := range sortedKeys(p.Files) {
-		if err := addFile(in.Files, path.Join(subdir, entrypoint), name, p.Files[name]); err != nil {
+		if err := addFile(in.Files, root, name, p.Files[name]); err != nil {
 			return err
 		}
 	}

@@ -1,7 +1,6 @@
 package policy
 
 import (
-	"path"
 	"slices"
 	"strings"
 	"unicode"
@@ -72,10 +71,7 @@ func list(annotation string) []string {
 func (s Set) Check(in *run.Inputs) (run.Grants, error) {
 	var root *source.Address
 	if in.Source != nil {
-		root = new(*in.Source)
-		if root.Subdir = path.Join(".", root.Subdir, in.Entrypoint); root.Subdir == "." {
-			root.Subdir = ""
-		}
+		root = new(in.RootAddress())
 	}
 	t, code := newTarget(root), TenantCode(in)
 

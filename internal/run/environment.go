@@ -42,9 +42,9 @@ func (c *Config) Identity() map[string]string {
 		name, value, _ := strings.Cut(kv, "=")
 		env[name] = value
 	}
-	// These would steer the engine itself, and are no part of an identity.
+	// These would steer the engine itself, or lead to folders that are closed to it.
 	maps.DeleteFunc(env, func(name, _ string) bool {
-		return strings.HasPrefix(name, "TF_") && !hasPrefix(name, "TF_VAR_", "TF_TOKEN_")
+		return name == "HOME" || strings.HasPrefix(name, "XDG_") || strings.HasPrefix(name, "TF_") && !hasPrefix(name, "TF_VAR_", "TF_TOKEN_")
 	})
 	return env
 }

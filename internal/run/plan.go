@@ -19,6 +19,9 @@ type Plan struct {
 	// Journal lists the planned changes, none of them started.
 	Journal *blob.Blob `json:"journal,omitempty"`
 
+	// Sensitive lists the values that the plan marks so, for the apply's scrubber.
+	Sensitive *blob.Blob `json:"sensitive,omitempty"`
+
 	// The engine and the state that alone can take the plan.
 	EngineVersion string  `json:"engineVersion"`
 	State         Summary `json:"state"`

@@ -32,6 +32,11 @@ func (e *execution) apply(ctx context.Context, before *state) error {
 	if err != nil {
 		return err
 	}
+	sensitive, err := blob.ReadJSON[[]string](ctx, e.opts.Blobs, p.Sensitive)
+	if err != nil {
+		return err
+	}
+	e.scrubber.Add(sensitive...)
 	if err := errors.Join(e.mark(), ctx.Err()); err != nil {
 		return err
 	}

@@ -91,7 +91,8 @@ func (e *execution) savePlan(a *engine.Analysis, s *state) error {
 	if err != nil {
 		return err
 	}
-	e.scrubber.Add(a.Sensitive()...)
+	sensitive := a.Sensitive()
+	e.scrubber.Add(sensitive...)
 	plan := &run.Plan{
 		File:          blob.Of(content),
 		EngineVersion: e.binary.Version,
@@ -104,6 +105,9 @@ func (e *execution) savePlan(a *engine.Analysis, s *state) error {
 		Drifted:       e.clean(run.Names(a.Undone)),
 	}
 	if plan.Journal, err = blob.OfJSON(a.Journal); err != nil {
+		return err
+	}
+	if plan.Sensitive, err = blob.OfJSON(sensitive); err != nil {
 		return err
 	}
 	if plan.Files, plan.Partial, err = e.collectFiles(); err != nil {

@@ -79,7 +79,7 @@ func (c cliConfig) registryLogin(host svchost.Hostname, env map[string]string) l
 		block, _ := forHost(c.Credentials, host)
 		token = block.Token
 	}
-	l := login{fix: "give it a valid token " + keyFix + ", or in " + tokenVariable(host)}
+	l := login{fix: "give it a valid token " + keyFix + " (over plain HTTP, with an http:// url), or in " + tokenVariable(host)}
 	if token = strings.TrimSpace(token); token != "" {
 		l.header = "Bearer " + token
 	}

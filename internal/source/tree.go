@@ -146,7 +146,9 @@ func (t *tree) write(name string, e entry) error {
 // finish completes and checks the tree, and returns the folder that subdir names.
 func (t *tree) finish(subdir string) (string, error) {
 	for _, name := range slices.Sorted(maps.Keys(t.links)) {
-		if err := t.root.Symlink(t.links[name], name); err != nil {
+		if err := t.root.Symlink(t.links[name], name); errors.Is(err, fs.ErrExist) {
+			return "", fmt.Errorf("cannot unpack %q: it is both a link and a file or folder; pack only one of them", name)
+		} else if err != nil {
 			return "", unpackCause(name, err)
 		}
 	}

@@ -80,6 +80,15 @@ func TestFormat1IsReadWhole(t *testing.T) {
 	b.wantHolder(AddressClaim(r.State.Location.Address), db)
 }
 
+// The snapshot in the fixture has no keys, secret managers or host paths.
+func TestFormat1KeepsTheLoginsThatADestroyNeeds(t *testing.T) {
+	stored, err := os.ReadFile("testdata/format-1/logins.json")
+	must(t, err)
+	var in run.Inputs
+	must(t, json.Unmarshal(stored, &in))
+	wantWhole(t, stored, in)
+}
+
 // A change to any of these would make an upgraded provider miss its records, take
 // states for moved, or plan every Workspace as edited and void its Approvals.
 func TestFormat1KeepsItsNamesAndDigests(t *testing.T) {

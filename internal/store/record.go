@@ -278,7 +278,7 @@ func (r *Record) blobs() []**blob.Blob {
 		places = append(places, &s.Inputs, &s.Code.Source, &s.Code.Modules, &s.Code.Lock)
 	}
 	if p := r.Plan; p != nil {
-		places = append(places, &p.Saved.File, &p.Saved.Files, &p.Saved.Journal)
+		places = append(places, &p.Saved.File, &p.Saved.Files, &p.Saved.Journal, &p.Saved.Sensitive)
 	}
 	return slices.DeleteFunc(places, func(b **blob.Blob) bool { return *b == nil })
 }

@@ -6,6 +6,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -96,4 +97,11 @@ func (s *stateServer) empty(t *testing.T, path string) {
 	defer s.mu.Unlock()
 	s.states[path] = fmt.Sprintf(`{"version":4,"terraform_version":%s,"serial":99,"lineage":%s,"outputs":{},"resources":[]}`,
 		state["terraform_version"], state["lineage"])
+}
+
+// replace changes some text in a state.
+func (s *stateServer) replace(path, old, with string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.states[path] = strings.ReplaceAll(s.states[path], old, with)
 }

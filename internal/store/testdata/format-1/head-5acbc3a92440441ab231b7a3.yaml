@@ -46,6 +46,7 @@ stringData:
           "resources": 11
         },
         "engine": "State.Engine",
+        "keeper": "State.Keeper",
         "exists": true,
         "adopted": true,
         "current": 15,
@@ -68,7 +69,8 @@ stringData:
           },
           "time": "2026-06-01T12:18:00.0000005Z",
           "lease": "Versions.Lease",
-          "recovery": true
+          "recovery": true,
+          "keeper": "Versions.Keeper"
         }
       ],
       "outputs": {
@@ -96,6 +98,13 @@ stringData:
         "revision": "Code.Revision",
         "subdir": "Code.Subdir",
         "identity": "Code.Identity",
+        "loads": {
+          "root": {"kind": "Git", "location": "Loads.Root"},
+          "modules": [{"key": "Loads.Modules.Key", "address": {"kind": "Registry", "location": "Loads.Modules.Address"}}],
+          "providers": ["Loads.Providers"],
+          "strays": ["Loads.Strays"],
+          "tenantCode": ["Loads.TenantCode"]
+        },
         "source": {
           "digest": "f43612f4ffaf81dacea90fded52f66356777ab6c7c31cf3ec15ae5463a9457b2",
           "size": 4125,
@@ -134,6 +143,11 @@ stringData:
             "size": 43,
             "data": "H4sIAAAJbogA/wASAO3/UGxhbi5TYXZlZC5Kb3VybmFsAwCNPbhzEgAAAA=="
           },
+          "sensitive": {
+            "digest": "abc7e9892806b047b4d4786b3685285543f76ca314c4c76246d5f6544c7856c9",
+            "size": 30,
+            "data": "H4sIAAAJbogA/wAFAPr/RmlsZXMDAF1v9McFAAAA"
+          },
           "engineVersion": "Plan.Saved.EngineVersion",
           "state": {
             "lineage": "Plan.Saved.State.Lineage",
@@ -167,7 +181,8 @@ stringData:
         "class": "Blocked",
         "count": 28,
         "time": "2026-06-01T12:29:00.0000005Z",
-        "newCode": true
+        "newCode": true,
+        "grants": "Failure.Grants"
       },
       "snapshot": {
         "inputs": {
