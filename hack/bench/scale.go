@@ -154,7 +154,8 @@ func (c *controller) editAmongChecks(ctx context.Context, size int) (*edit, erro
 	if err != nil {
 		return nil, err
 	}
-	if _, _, err := c.scrapeUntil(ctx, idle, func(p page) bool { return p.sum(waiting)+p.since(idle, started) >= float64(size) }); err != nil {
+	// The hardest moment is while the controller is still queueing the checks.
+	if _, _, err := c.scrapeUntil(ctx, idle, func(p page) bool { return p.sum(waiting) >= float64(size/10) }); err != nil {
 		return nil, err
 	}
 

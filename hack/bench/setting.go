@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"github.com/prometheus/procfs"
+
+	"github.com/provideriac/provider-iac/internal/sandbox"
 )
 
 // describe returns the date, the machine, the versions and the options, a line for each.
@@ -61,7 +63,7 @@ func describe(ctx context.Context, s *stage) ([]string, error) {
 	}
 	lines := []string{
 		"Date: " + time.Now().UTC().Format(time.DateOnly),
-		fmt.Sprintf("Machine: %d cores of %s, %.0f GiB, %s, load %.1f at the start", runtime.NumCPU(), processor, float64(*memory.MemTotal)/mib, firstLine("uname", "-sr"), load.Load1),
+		fmt.Sprintf("Machine: %d cores of %s, %.0f GiB, %s with Landlock %d, load %.1f at the start", runtime.NumCPU(), processor, float64(*memory.MemTotal)/mib, firstLine("uname", "-sr"), sandbox.ABI(), load.Load1),
 		"Versions: " + strings.Join(versions, ", "),
 	}
 	if len(s.providerArgs) > 0 {

@@ -32,21 +32,25 @@ type Options struct {
 	Dir string
 
 	// SchemaMemory (64 MiB) and SchemaDisk (512 MiB) bound the schemas, and
-	// ReplyMemory (16 MiB) the replies to validations, in bytes.
+	// ReplyMemory (32 MiB) the replies to validations, in bytes.
 	SchemaMemory, SchemaDisk, ReplyMemory int
 }
 
 // An Accelerator holds what runs share. It is safe for concurrent use.
 type Accelerator struct {
 	schemas *library
-	replies *lru[[]byte]
+	replies replies
 }
+
+// replies to validations are kept apart, so that many cheap ones cannot push out a costly one.
+type replies struct{ costly, others *lru[[]byte] }
 
 // New returns an Accelerator. It does not touch the disk.
 func New(o Options) *Accelerator {
+	half := cmp.Or(o.ReplyMemory, 32<<20) / 2
 	return &Accelerator{
 		schemas: newLibrary(shelf{dir: o.Dir, limit: cmp.Or(o.SchemaDisk, 512<<20)}, cmp.Or(o.SchemaMemory, 64<<20)),
-		replies: newLRU[[]byte](cmp.Or(o.ReplyMemory, 16<<20)),
+		replies: replies{costly: newLRU[[]byte](half), others: newLRU[[]byte](half)},
 	}
 }
 

@@ -32,6 +32,9 @@ type method struct {
 
 	// diagnostics is the field of a question's reply that holds them.
 	diagnostics protowire.Number
+
+	// costly questions can take a large provider seconds.
+	costly bool
 }
 
 // The two protocols give some methods different names, but no name two meanings.
@@ -42,16 +45,16 @@ var methods = map[string]method{
 	"Stop":                            {role: stop},
 	"StopProvider":                    {role: stop},
 	"CallFunction":                    {role: callFunction},
-	"GetFunctions":                    {question, 2},
-	"PrepareProviderConfig":           {question, 2},
-	"ValidateProviderConfig":          {question, 2},
-	"ValidateResourceTypeConfig":      {question, 1},
-	"ValidateResourceConfig":          {question, 1},
-	"ValidateDataSourceConfig":        {question, 1},
-	"ValidateDataResourceConfig":      {question, 1},
-	"ValidateEphemeralResourceConfig": {question, 1},
-	"ValidateListResourceConfig":      {question, 1},
-	"ValidateActionConfig":            {question, 1},
+	"GetFunctions":                    {role: question, diagnostics: 2},
+	"PrepareProviderConfig":           {role: question, diagnostics: 2, costly: true},
+	"ValidateProviderConfig":          {role: question, diagnostics: 2, costly: true},
+	"ValidateResourceTypeConfig":      {role: question, diagnostics: 1},
+	"ValidateResourceConfig":          {role: question, diagnostics: 1},
+	"ValidateDataSourceConfig":        {role: question, diagnostics: 1},
+	"ValidateDataResourceConfig":      {role: question, diagnostics: 1},
+	"ValidateEphemeralResourceConfig": {role: question, diagnostics: 1},
+	"ValidateListResourceConfig":      {role: question, diagnostics: 1},
+	"ValidateActionConfig":            {role: question, diagnostics: 1},
 }
 
 func service(protocol int) string {

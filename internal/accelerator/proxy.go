@@ -28,8 +28,13 @@ func handle(_ any, stream grpc.ServerStream) error {
 
 func (c *connection) serve(name string, stream grpc.ServerStream) error {
 	switch name {
-	case stdioMethod, brokerMethod:
-		// The engines open both on every connection, and do without them.
+	case stdioMethod:
+		// With no call open for 30 minutes, the engine's gRPC would hang up and dial
+		// again, and so lose the process that it has configured.
+		<-stream.Context().Done()
+		return nil
+	case brokerMethod:
+		// The engines open it on every connection, and do without it.
 		return status.Error(codes.Unimplemented, "not served")
 	case shutdownMethod:
 		c.end()
@@ -75,15 +80,18 @@ func (c *connection) answer(name string, m method, stream grpc.ServerStream) err
 	if err != nil {
 		return err
 	}
-	key := c.replyKey(name, call.request)
-	if reply, ok := c.session.replies.get(key); ok {
+	key, replies := c.replyKey(name, call.request), c.session.replies.others
+	if m.costly {
+		replies = c.session.replies.costly
+	}
+	if reply, ok := replies.get(key); ok {
 		return stream.SendMsg(frameOf(reply))
 	}
 	if err := c.forward(name, m, call); err != nil {
 		return err
 	}
 	if len(call.replies) == 1 && lacks(call.replies[0], m.diagnostics) && !c.hasState() && key == c.replyKey(name, call.request) {
-		c.session.replies.put(key, call.replies[0], cap(call.replies[0]))
+		replies.put(key, call.replies[0], cap(call.replies[0]))
 	}
 	return nil
 }

@@ -2,6 +2,7 @@ package accelerator
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"io"
 	"math"
@@ -10,6 +11,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
@@ -124,6 +126,14 @@ func TestWhichCallsReachAProcess(t *testing.T) {
 	validations("in another scope", 1, connect(t, a, r), valid)
 	r.Scope = ""
 	validations("with no scope", 2, connect(t, a, r), valid)
+}
+
+func TestTheOutputStreamKeepsAConnectionFromFallingIdle(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	stream, err := serve(t, new(connection).serve).NewStream(ctx, anyShape, stdioMethod)
+	must(t, err)
+	time.AfterFunc(200*time.Millisecond, cancel)
+	same(t, "how the stream ends", codes.Canceled, status.Code(stream.RecvMsg(new(frame))))
 }
 
 func TestWithoutLandlockAProviderAcceptsOnlyTheProxy(t *testing.T) {

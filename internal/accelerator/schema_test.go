@@ -28,12 +28,11 @@ var sample = [][]byte{
 func TestTrim(t *testing.T) {
 	all := []string{"2 a_bucket", "2 a_buckets", "3 a_bucket", "8 a_token", "9 a_bucket", "11 a_reboot"}
 	for name, c := range map[string]struct{ types, want []string }{
-		"a name is kept for every kind":    {[]string{"a_bucket"}, []string{"2 a_bucket", "3 a_bucket", "9 a_bucket"}},
-		"a built-in type needs nothing":    {[]string{"terraform_data", "a_reboot"}, []string{"11 a_reboot"}},
-		"nor does a twin provider's":       {[]string{"a_beta_only"}, nil},
-		"a near miss may be suggested":     {[]string{"b_token"}, []string{"8 a_token"}},
-		"an unknown type gets all":         {[]string{"a_typo"}, all},
-		"so does a run that names no type": {nil, all},
+		"a name is kept for every kind":     {[]string{"a_bucket"}, []string{"2 a_bucket", "3 a_bucket", "9 a_bucket"}},
+		"a built-in type needs nothing":     {[]string{"terraform_data", "a_reboot"}, []string{"11 a_reboot"}},
+		"nor does a twin provider's":        {[]string{"a_beta_only"}, nil},
+		"a near miss may be suggested":      {[]string{"b_token"}, []string{"8 a_token"}},
+		"a run that names no type gets all": {nil, all},
 	} {
 		var endpoints []*endpoint
 		for _, reply := range [][]byte{slices.Concat(sample...), entryOf(fieldResources, "a_beta_only")} {
@@ -51,6 +50,8 @@ func TestTrim(t *testing.T) {
 		for _, f := range sample[:5] {
 			same(t, fmt.Sprintf("%s: %q is sent", name, f), true, bytes.Contains(sent, f))
 		}
+		trim(endpoints, []string{"a_made_up"})
+		same(t, "an unknown type is left to the run's own process", true, endpoints[0].schema == nil)
 	}
 }
 

@@ -18,7 +18,7 @@ const maxCrashes = 5
 // A Session serves all the commands of one run.
 type Session struct {
 	run       Run
-	replies   *lru[[]byte]
+	replies   replies
 	endpoints []*endpoint
 	skipped   map[string]error
 
@@ -33,7 +33,7 @@ type Session struct {
 	crashes []string
 }
 
-func newSession(r Run, replies *lru[[]byte]) *Session {
+func newSession(r Run, replies replies) *Session {
 	return &Session{run: r, replies: replies, skipped: map[string]error{}, server: grpc.NewServer(
 		grpc.UnknownServiceHandler(handle),
 		grpc.MaxRecvMsgSize(math.MaxInt32),

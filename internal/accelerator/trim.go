@@ -19,8 +19,13 @@ func trim(endpoints []*endpoint, types []string) {
 		})
 	})
 	for _, e := range endpoints {
-		e.keep = everything
-		if e.schema != nil && len(types) > 0 && !slices.ContainsFunc(unknown, e.schema.types.hasPrefixOf) {
+		switch e.keep = everything; {
+		case e.schema == nil || len(types) == 0:
+		case slices.ContainsFunc(unknown, e.schema.types.hasPrefixOf):
+			// It may be a mistake, or a type that the provider makes up from the run's own
+			// files or secrets. Only the run's own process can tell.
+			e.schema = nil
+		default:
 			kept := e.schema.types.needed(types)
 			e.keep = func(name string) bool { return kept[name] }
 		}

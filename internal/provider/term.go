@@ -18,6 +18,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
+	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
 	"github.com/provideriac/provider-iac/internal/controller/config"
 	"github.com/provideriac/provider-iac/internal/controller/policies"
 	"github.com/provideriac/provider-iac/internal/controller/requests"
@@ -55,9 +56,10 @@ func (p *provider) term(ctx context.Context) error {
 		Controller:                    ctrlconfig.Controller{SkipNameValidation: new(true)},
 		// Secrets and ConfigMaps are watched for changes, and read when needed.
 		Cache: cache.Options{ByObject: map[client.Object]cache.ByObject{
-			&corev1.Secret{}:    {Field: fields.OneTermNotEqualSelector("type", string(store.SecretType)), Transform: namesOnly},
-			&corev1.ConfigMap{}: {Transform: namesOnly},
-		}},
+			&corev1.Secret{}:     {Field: fields.OneTermNotEqualSelector("type", string(store.SecretType)), Transform: namesOnly},
+			&corev1.ConfigMap{}:  {Transform: namesOnly},
+			&v1beta1.Workspace{}: {Transform: withoutCode},
+		}, DefaultTransform: cache.TransformStripManagedFields()},
 	})
 	if err == nil {
 		err = p.addControllers(ctx, mgr)
@@ -86,6 +88,17 @@ func namesOnly(obj any) (any, error) {
 	return obj, nil
 }
 
+// withoutCode drops the bulk of a Workspace. A reconcile reads its own from the API
+// server, and of others only what they depend on and whether they are ready.
+func withoutCode(obj any) (any, error) {
+	if ws, ok := obj.(*v1beta1.Workspace); ok {
+		spec := &ws.Spec.ForProvider
+		ws.ManagedFields, spec.Module, spec.Files, spec.VarMap, ws.Status.AtProvider.Outputs = nil, "", nil, nil, nil
+		delete(ws.Annotations, corev1.LastAppliedConfigAnnotation)
+	}
+	return obj, nil
+}
+
 func (p *provider) addControllers(ctx context.Context, mgr ctrl.Manager) error {
 	reqs, err := requests.Setup(ctx, mgr, p.Namespace)
 	if err != nil {
@@ -107,15 +120,8 @@ func (p *provider) addControllers(ctx context.Context, mgr ctrl.Manager) error {
 // collect sweeps the caches, and sweeps and measures the store, until ctx ends.
 func (p *provider) collect(ctx context.Context) error {
 	for {
-		if err := p.runner.Sweep(time.Now().Add(-collectAfter)); err != nil {
-			p.log.Error(err, "Cannot sweep the work folder")
-		}
-		usage, err := p.store.Collect(ctx, time.Now().Add(-collectAfter))
-		if err == nil {
-			p.metrics.StoreBytes.Set(float64(usage.Bytes))
-			p.metrics.StoreRecords.Set(float64(usage.Records))
-		} else if ctx.Err() == nil {
-			p.log.Error(err, "Cannot sweep the store")
+		if err := p.sweep(ctx, time.Now().Add(-collectAfter)); err != nil && ctx.Err() == nil {
+			p.log.Error(err, "Cannot sweep the store or the work folder")
 		}
 		select {
 		case <-ctx.Done():
@@ -123,4 +129,14 @@ func (p *provider) collect(ctx context.Context) error {
 		case <-time.After(collectEvery):
 		}
 	}
+}
+
+func (p *provider) sweep(ctx context.Context, unusedSince time.Time) error {
+	usage, err := p.store.Collect(ctx, unusedSince)
+	if err != nil {
+		return err
+	}
+	p.metrics.StoreBytes.Set(float64(usage.Bytes))
+	p.metrics.StoreRecords.Set(float64(len(usage.Records)))
+	return p.runner.Sweep(unusedSince, usage.Records)
 }

@@ -99,6 +99,10 @@ func (w *work) foundState(ctx context.Context, found run.Found) error {
 		w.found = &found
 		return w.checkImport(found)
 	}
+	if r := w.order.Record; w.order.Quiet && r.Snapshot != nil && !r.State.Adopted && r.State.Location == found.Location && r.State.Summary == found.State.Summary {
+		// There is nothing to record, and the plan's own commit is fenced.
+		return lifecycle.CheckState(r, w.order, found)
+	}
 	if _, err := w.opts.Store.Commit(ctx, key, w.fenced(func(r *store.Record) error {
 		if err := lifecycle.CheckState(r, w.order, found); err != nil {
 			return err

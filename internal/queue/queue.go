@@ -132,7 +132,7 @@ func (q *Queue) Submit(t Task) {
 	if e.activity.Running != nil {
 		return
 	}
-	if e.task == nil || e.task.Step.Routine() != t.Step.Routine() {
+	if e.task == nil || priority(e.task) != priority(&t) {
 		e.queued = time.Now()
 	}
 	e.task, q.waiting[t.ID] = &t, e
@@ -224,7 +224,7 @@ func (q *Queue) Drain(grace time.Duration) {
 	q.runs.Wait()
 }
 
-// dispatch fills the free slots: edits before routine checks, then the tenant
+// dispatch fills the free slots: by priority, then the tenant
 // whose last turn is the longest ago, then the oldest task.
 func (q *Queue) dispatch() {
 	for q.wake != nil && q.active < q.opts.Slots && len(q.waiting) > 0 {
@@ -243,12 +243,16 @@ func (q *Queue) dispatch() {
 // The priorities, which sort in their order.
 const (
 	priorityEdit    = "edit"
+	priorityFollow  = "follow"
 	priorityRoutine = "routine"
 )
 
 func priority(t *Task) string {
-	if t.Step.Routine() {
+	switch s := &t.Step; {
+	case s.Routine():
 		return priorityRoutine
+	case s.Quiet && s.Trigger != lifecycle.TriggerRefresh:
+		return priorityFollow // One commit, or one new key, can bring a thousand.
 	}
 	return priorityEdit
 }
@@ -305,7 +309,7 @@ func (q *Queue) Troubled(key store.Key, err error) {
 }
 
 func (q *Queue) measure() {
-	depth := map[string]float64{priorityEdit: 0, priorityRoutine: 0}
+	depth := map[string]float64{priorityEdit: 0, priorityFollow: 0, priorityRoutine: 0}
 	for _, e := range q.waiting {
 		depth[priority(e.task)]++
 	}

@@ -111,9 +111,17 @@ type Code struct {
 	Identity string `json:"identity"`
 	Loads    Loads  `json:"loads,omitzero"`
 
+	// Trusted means that the grants allowed tenant code when it was loaded.
+	Trusted bool `json:"trusted,omitempty"`
+
 	Source  *blob.Blob `json:"source,omitempty"`
 	Modules *blob.Blob `json:"modules,omitempty"`
 	Lock    *blob.Blob `json:"lock,omitempty"`
+}
+
+// Same reports whether other code, from whichever revision, would do just as well.
+func (c *Code) Same(other *Code) bool {
+	return c != nil && c.Identity == other.Identity && c.Trusted == other.Trusted && Digest(c.Loads) == Digest(other.Loads)
 }
 
 // A Span is where and when a run was alive, by which its locks are recognised.

@@ -23,6 +23,9 @@ func (e *execution) accelerate(ctx context.Context, packages []plugin.Package) (
 		Box: e.box, Dir: e.rootDir(), Sockets: e.dir.tmp(), Types: slices.Concat(e.holds.types, e.holds.stateTypes),
 		SchemaEnv: map[string]string{}, Scope: e.validationScope(),
 	}
+	if e.req.Push != nil || e.req.Unpushed != nil {
+		r.Types = nil // Those of a state that is yet to be pushed are not known.
+	}
 	for _, v := range slices.Concat(e.in.Config.Env, e.in.Env) {
 		if r.SchemaEnv[v.Name] = v.Value; v.Secret {
 			delete(r.SchemaEnv, v.Name)

@@ -52,7 +52,6 @@ func (e *execution) open(ctx context.Context) (*state, error) {
 		if s, err = e.placeState(ctx); err != nil {
 			return nil, err
 		}
-		e.holds.need(s)
 	}
 	if s == nil || s.Encrypted {
 		err = e.locking(ctx, func() error {
@@ -60,6 +59,7 @@ func (e *execution) open(ctx context.Context) (*state, error) {
 			return err
 		})
 	} else {
+		e.holds.need(s)
 		err = e.init(ctx, e.workspace())
 	}
 	if err != nil {

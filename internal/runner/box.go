@@ -4,7 +4,6 @@ import (
 	"os"
 	"strings"
 
-	"github.com/provideriac/provider-iac/internal/policy"
 	"github.com/provideriac/provider-iac/internal/run"
 	"github.com/provideriac/provider-iac/internal/sandbox"
 	"github.com/provideriac/provider-iac/internal/source"
@@ -13,9 +12,7 @@ import (
 const cliConfigFile = "cli.tfrc"
 
 // access returns what fetching may use.
-func (e *execution) access() source.Access {
-	return e.in.Access(e.opts.CLIConfig, e.req.Exempt || policy.AllowsTenantCode(e.req.Grants))
-}
+func (e *execution) access() source.Access { return e.in.Access(e.opts.CLIConfig, e.trusted()) }
 
 // engineBox gives an engine some variables, a home that holds its CLI
 // configuration, and a temporary folder.

@@ -21,14 +21,16 @@ func (e *execution) check(ctx context.Context) (done bool, err error) {
 		return true, err
 	}
 	changes, err := e.makePlan(ctx)
-	if err == nil {
-		if s := e.plannedState(); s != nil && s.Summary == req.Summary {
-			e.learnState(s)
-			return true, e.conclude(ctx, s, changes)
-		}
+	if err != nil && ctx.Err() != nil {
+		return true, err
 	}
-	e.log = e.newLog()
-	return false, nil
+	if s := e.plannedState(); err == nil && s != nil && s.Summary == req.Summary {
+		e.learnState(s)
+		return true, e.conclude(ctx, s, changes)
+	}
+	e.decelerate()
+	e.log, e.crashes = e.newLog(), nil
+	return false, e.dir.remove(e.dir.private(planFile))
 }
 
 func (e *execution) plannedState() *state {

@@ -16,7 +16,7 @@ import (
 // obtain fills the source folder from the store, or else by fetching.
 func (e *execution) obtain(ctx context.Context, stored *run.Code) error {
 	h, src := e.holds, e.dir.source()
-	h.code = run.Code{Address: e.in.CodeAddress()}
+	h.code = run.Code{Address: e.in.CodeAddress(), Trusted: e.trusted()}
 	var err error
 	switch {
 	case e.in.Source == nil:

@@ -64,8 +64,17 @@ func (e *execution) restoreFiles(ctx context.Context, sameSource bool) error {
 		return err
 	}
 	baseline := make(map[string]stamp, len(entries))
+	modules := map[string]bool{}
 	for _, entry := range entries {
 		baseline[entry.Path] = stampOf(entry)
+		if (run.File{Name: entry.Path}).IsCode() {
+			modules[path.Dir(entry.Path)] = true
+		}
+	}
+	// Code that an earlier module wrote beside this one's is in no check, and must
+	// not outlast the grant that let it be written.
+	smuggled := func(name string) bool {
+		return !e.trusted() && modules[path.Dir(name)] && run.File{Name: name}.IsCode()
 	}
 	laid := map[string]bool{}
 	for name := range e.in.Files {
@@ -77,7 +86,7 @@ func (e *execution) restoreFiles(ctx context.Context, sameSource bool) error {
 	}
 	if files != nil {
 		if err := archive.Unpack(ctx, e.opts.Blobs, files, e.dir.source(), func(name string) bool {
-			if _, inSource := baseline[name]; inSource && !sameSource || laid[name] || e.ours(name) {
+			if _, inSource := baseline[name]; inSource && !sameSource || laid[name] || e.ours(name) || smuggled(name) {
 				return true
 			}
 			delete(baseline, name)

@@ -14,10 +14,28 @@ import (
 // checkLoads holds what the folder's code brings with it against the grants. It
 // comes before any provider is installed or started.
 func (e *execution) checkLoads() error {
+	loads := e.holds.code.Loads
 	if e.req.Exempt {
-		return nil
+		// A state or a config can have brought more since the last apply.
+		applied := e.req.Code.Loads
+		if among(loads.TenantCode, applied.TenantCode) && among(loads.Strays, slices.Concat(applied.Providers, applied.Strays)) {
+			return nil
+		}
 	}
-	return policy.CheckLoads(e.req.Grants, e.holds.code.Loads)
+	return policy.CheckLoads(e.req.Grants, loads)
+}
+
+func among(some, all []string) bool {
+	return !slices.ContainsFunc(some, func(s string) bool { return !slices.Contains(all, s) })
+}
+
+// trusted reports whether the tenant may run code of its own. A destroy goes by
+// the last apply.
+func (e *execution) trusted() bool {
+	if e.req.Exempt {
+		return e.req.Code.Trusted
+	}
+	return policy.AllowsTenantCode(e.req.Grants)
 }
 
 // noteRoot notes what the source's address has come to.

@@ -40,7 +40,7 @@ func (e *execution) conclude(ctx context.Context, s *state, changes bool) (err e
 	}
 
 	if analysis.Counts.Empty() && e.req.Plan.Settled == h.code.Identity {
-		if e.result.Code = e.storedCode(); e.result.Code == nil || e.result.Code.Identity != h.code.Identity || run.Digest(e.result.Code.Loads) != run.Digest(h.code.Loads) {
+		if e.result.Code = e.storedCode(); !e.result.Code.Same(&h.code) {
 			e.result.Code, err = e.code()
 		}
 		return err

@@ -11,6 +11,7 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+	"strconv"
 
 	"github.com/provideriac/provider-iac/internal/engine"
 	"github.com/provideriac/provider-iac/internal/engine/install"
@@ -36,9 +37,11 @@ func (e *execution) prepare(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	made := run.Digest([]string{
-		e.req.Life, e.in.Digests().Desired, e.binary.Path, e.binary.Version, e.pluginScope(),
-	})
+	parts := []string{e.req.Life, e.in.Digests().Desired, e.binary.Path, e.binary.Version, e.pluginScope(), strconv.FormatBool(e.trusted())}
+	for _, f := range e.in.Config.Credentials {
+		parts = append(parts, f.Name)
+	}
+	made := run.Digest(parts)
 	if e.stillHolds(made, revision) {
 		e.result.Revision = e.holds.code.Revision
 		err = cmp.Or(e.checkLoads(), e.writeCredentials(true), e.writeVariables())
@@ -102,7 +105,8 @@ func (e *execution) build(ctx context.Context, made, revision string) error {
 	if e.req.Code != nil {
 		e.holds.from = e.req.Code.Identity
 	}
-	if err := errors.Join(renew(e.dir.kept("")), removeAll(e.dir.source())); err != nil {
+	// The state goes too. Any that counts has been salvaged, and the next code may be another's.
+	if err := errors.Join(renew(e.dir.kept(""), e.dir.state()), removeAll(e.dir.source())); err != nil {
 		return err
 	}
 	stored := e.storedCode()

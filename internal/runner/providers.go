@@ -99,7 +99,7 @@ func (e *execution) ensure(ctx context.Context, req plugin.Request) (installed p
 	if e.in.Config.OwnPlugins {
 		store = plugin.NewStore(e.dir.path("providers"))
 	}
-	e.usage.acquire(e.req.Folder, false, func() (dirs []string) {
+	e.usage.acquire(string(e.dir), false, func() (dirs []string) {
 		installed, err = store.Ensure(ctx, req)
 		for _, p := range installed.Packages {
 			dirs = append(dirs, filepath.Dir(p.Dir))

@@ -91,7 +91,7 @@ func (r *Runner) Discard(name string) error {
 	r.mu.Lock()
 	delete(r.slots, name)
 	r.mu.Unlock()
-	r.usage.forget(name)
+	r.usage.forget(string(r.folder(name)))
 	return removeAll(string(r.folder(name)))
 }
 
@@ -153,7 +153,7 @@ func (e *execution) execute(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	e.usage.acquire(e.req.Folder, e.req.Kind == run.KindPlan && !e.req.Plan.OnlyIfChanged, func() []string {
+	e.usage.acquire(string(e.dir), e.req.Kind == run.KindPlan && !e.req.Plan.OnlyIfChanged, func() []string {
 		e.binary, err = e.opts.Engines.Find(ctx, e.in.Engine.Name, e.in.Engine.Version)
 		return []string{filepath.Dir(e.binary.Path)}
 	})
@@ -171,7 +171,7 @@ func (e *execution) execute(ctx context.Context) error {
 		e.result.Skipped = true
 		return nil
 	}
-	if done, err := e.check(ctx); done {
+	if done, err := e.check(ctx); done || err != nil {
 		return err
 	}
 	state, err := e.open(ctx)

@@ -20,7 +20,8 @@ const maxMessage = 2 << 10
 const maxSensitive = 256 << 10
 
 // learnInputs teaches the scrubber the secrets of some inputs, and returns those
-// that are variables of the module.
+// that no output may show. Settings that only happen to be in a Secret, such as a
+// subscription's id, are part of too many outputs to be among them.
 func (e *execution) learnInputs(in *run.Inputs) (variables []string) {
 	for _, layer := range in.Variables {
 		if layer.Secret {
@@ -35,11 +36,16 @@ func (e *execution) learnInputs(in *run.Inputs) (variables []string) {
 		}
 	}
 	for _, v := range slices.Concat(in.Config.Env, in.Env) {
-		if v.IsCredential() {
+		switch {
+		case !v.Secret:
+		case strings.HasPrefix(v.Name, "TF_VAR_"):
+			variables = append(variables, withParts(v)...)
+		case secretName.MatchString(v.Name):
+			variables = append(variables, v.Value)
+			fallthrough
+		default:
 			e.scrubber.Add(v.Value)
 			e.scrubber.AddJSON([]byte(v.Value))
-		} else if v.Secret {
-			variables = append(variables, withParts(v)...)
 		}
 	}
 	e.scrubber.Add(variables...)
@@ -50,7 +56,7 @@ func (e *execution) learnInputs(in *run.Inputs) (variables []string) {
 	return variables
 }
 
-// secretName tells which of the provider's own variables to hide.
+// secretName matches the variables that are surely no mere setting.
 var secretName = regexp.MustCompile(`(?i)(secret|token|password|_key|credentials?)$|^TF_TOKEN_`)
 
 func (e *execution) learnLogins(in *run.Inputs) {

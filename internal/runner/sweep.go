@@ -2,6 +2,7 @@ package runner
 
 import (
 	"errors"
+	"os"
 	"slices"
 	"sync"
 	"time"
@@ -66,6 +67,7 @@ func (u *usage) sweep(installed []string, now, unusedSince time.Time) error {
 		case since.After(unusedSince):
 			unused[dir] = since
 		default:
+			delete(u.byRun, dir)
 			errs = append(errs, removeAll(dir))
 		}
 	}
@@ -73,8 +75,16 @@ func (u *usage) sweep(installed []string, now, unusedSince time.Time) error {
 	return errors.Join(errs...)
 }
 
-// Sweep removes the engines and providers that, whenever it has been called since
-// a time, no Workspace's last run had used.
-func (r *Runner) Sweep(unusedSince time.Time) error {
-	return r.usage.sweep(slices.Concat(r.opts.Engines.Installed(), r.plugins.Installed()), time.Now(), unusedSince)
+// Sweep removes what has been unused at each call since a time: the engines and
+// providers that no folder's last run needed, and the folders that are not live, as
+// when another replica has seen their Workspaces go.
+func (r *Runner) Sweep(unusedSince time.Time, live map[string]bool) error {
+	candidates := slices.Concat(r.opts.Engines.Installed(), r.plugins.Installed())
+	entries, _ := os.ReadDir(string(r.folder(""))) // With no folder there are none.
+	for _, e := range entries {
+		if !live[e.Name()] {
+			candidates = append(candidates, string(r.folder(e.Name())))
+		}
+	}
+	return r.usage.sweep(candidates, time.Now(), unusedSince)
 }

@@ -15,7 +15,8 @@ import (
 
 // Usage is the size of the store.
 type Usage struct {
-	Records int
+	// Records holds the ID of each one's key.
+	Records map[string]bool
 	Bytes   int
 }
 
@@ -60,7 +61,7 @@ func (s *Store) Collect(ctx context.Context, untouchedSince time.Time) (Usage, e
 // survey returns the names of the Secrets that records need.
 func (s *Store) survey(ctx context.Context) (map[string]bool, Usage, error) {
 	needed := map[string]bool{}
-	var usage Usage
+	usage := Usage{Records: map[string]bool{}}
 	for next := ""; ; {
 		heads := &corev1.SecretList{}
 		if err := s.client.List(ctx, heads, client.InNamespace(s.namespace), client.MatchingLabels{Label: kindHead}, client.Limit(200), client.Continue(next)); err != nil {
@@ -71,7 +72,7 @@ func (s *Store) survey(ctx context.Context) (map[string]bool, Usage, error) {
 			if err != nil {
 				return nil, usage, err
 			}
-			usage.Records++
+			usage.Records[r.Key.ID()] = true
 			usage.Bytes += len(heads.Items[i].Data[dataKey]) + mark(r, needed)
 		}
 		if next = heads.Continue; next == "" {

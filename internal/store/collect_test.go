@@ -42,7 +42,7 @@ func TestTheCollectorTakesOnlyOldStrays(t *testing.T) {
 	b.wantSecrets(kindChunk, 2)
 	b.wantSecrets(kindClaim, 2)
 
-	if usage := b.collect(); usage.Records != 2 || usage.Bytes < len(content) || usage.Bytes >= 2*len(content) {
+	if usage := b.collect(); len(usage.Records) != 2 || usage.Bytes < len(content) || usage.Bytes >= 2*len(content) {
 		t.Errorf("got %+v, want two records and the shared content once", usage)
 	}
 	b.wantSecrets(kindChunk, 1)
@@ -99,8 +99,8 @@ func TestTheCollectorReadsEveryPageOfHeads(t *testing.T) {
 	b := newBench(t, keys...)
 	content := noise(1, 2*inlineLimit)
 	b.setFiles(keys[last], blob.Of(content))
-	if usage := b.collect(); usage.Records != len(keys) {
-		t.Errorf("%d of %d records were counted", usage.Records, len(keys))
+	if usage := b.collect(); len(usage.Records) != len(keys) {
+		t.Errorf("%d of %d records were counted", len(usage.Records), len(keys))
 	}
 	b.wantFiles(keys[last], content)
 }

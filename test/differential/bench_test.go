@@ -2,12 +2,9 @@ package differential
 
 import (
 	"context"
-	"maps"
 	"os"
 	"path/filepath"
-	"regexp"
 	"runtime"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -17,6 +14,7 @@ import (
 	"github.com/provideriac/provider-iac/internal/accelerator"
 	"github.com/provideriac/provider-iac/internal/engine"
 	"github.com/provideriac/provider-iac/internal/engine/install"
+	"github.com/provideriac/provider-iac/internal/module"
 	"github.com/provideriac/provider-iac/internal/sandbox"
 	"github.com/provideriac/provider-iac/test/provider6"
 	"github.com/provideriac/provider-iac/test/tools"
@@ -116,14 +114,16 @@ func (b *bench) init(box sandbox.Box) {
 	must(b.t, b.cli.Init(b.t.Context(), box, b.mirror, "", nil))
 }
 
-var typeNames = regexp.MustCompile(`(?m)(?:^\s*(?:resource|data|ephemeral) "|^\s*(?:from|to) += |"mode": ?"\w+",\s*"type": ?")(\w+)`)
-
+// types finds them as the runner does.
 func (b *bench) types() []string {
-	names := map[string]bool{}
-	for _, match := range typeNames.FindAllStringSubmatch(b.read("main.tf")+b.read(stateFile), -1) {
-		names[match[1]] = true
+	b.t.Helper()
+	tree, err := module.LoadTree(b.dir, ".", filepath.Base(b.program) == "tofu")
+	must(b.t, err)
+	state, err := engine.ParseState([]byte(b.read(stateFile)))
+	if err != nil {
+		return tree.Types() // Nothing has been applied.
 	}
-	return slices.Collect(maps.Keys(names))
+	return append(tree.Types(), state.Types()...)
 }
 
 func (b *bench) session(ctx context.Context) *accelerator.Session {

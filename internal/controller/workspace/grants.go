@@ -10,6 +10,7 @@ import (
 
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
 	"github.com/provideriac/provider-iac/internal/inputs"
+	"github.com/provideriac/provider-iac/internal/lifecycle"
 	"github.com/provideriac/provider-iac/internal/policy"
 	"github.com/provideriac/provider-iac/internal/run"
 )
@@ -54,22 +55,33 @@ func (p *pass) authorise(in *run.Inputs) error {
 	return nil
 }
 
-// checkKeeper keeps a state with the config that made it. Taking it to a shared
-// one would be an import, and taking it from one an export.
+// checkKeeper keeps a state with the config that made it.
 func (p *pass) checkKeeper(config *run.Config) error {
 	r := p.facts.Record
-	keeper := r.State.Keeper
-	if keeper == "" || keeper == config.ID() || r.State.Summary.Lineage == "" && r.Files == nil {
+	if r.State.Summary.Lineage == "" && r.Files == nil && lifecycle.Empty(r) {
 		return nil
 	}
-	what := "moving a state from " + strings.Replace(keeper, "/", " ", 1) + " to " + config.Kind + " " + config.Name
-	if err := p.requireTenantCode(keeper, what); err != nil {
+	err := p.checkMove(r.State.Keeper, config)
+	switch {
+	case err == nil:
+		return nil
+	case lifecycle.Empty(r):
+		return run.Errorf(run.Refused, "%s It is safer to delete this Workspace, which has no resources, and create it again.", err)
+	}
+	return run.Errorf(run.Refused, "%s It is safer to undo the change, or to have an administrator export the state and import it again, with actions in namespace %s.", err, p.Namespace)
+}
+
+// checkMove takes it for an import to bring a state to a shared config, and for an
+// export to take it from one.
+func (p *pass) checkMove(keeper string, to *run.Config) error {
+	if keeper == "" || keeper == to.ID() {
+		return nil
+	}
+	what := "moving a state from " + strings.Replace(keeper, "/", " ", 1) + " to " + to.Kind + " " + to.Name
+	if err := p.requireTenantCode(keeper, what); err != nil || !to.Shared {
 		return err
 	}
-	if config.Shared {
-		return policy.RequireTenantCode(p.facts.Grants, what)
-	}
-	return nil
+	return policy.RequireTenantCode(p.facts.Grants, what)
 }
 
 // requireTenantCode refuses what is tenant code under a config, if that is shared.
@@ -84,34 +96,38 @@ func (p *pass) requireTenantCode(configID, what string) error {
 	return policy.RequireTenantCode(grants, what)
 }
 
-// authoriseActions refuses a tenant's imports and exports under a shared config.
+// authoriseActions marks those of a tenant's that no grant allows.
 func (p *pass) authoriseActions() {
-	f := &p.facts
-	for i := range f.Actions {
-		a := &f.Actions[i]
-		var keeper, verb string
-		switch {
-		case a.Namespace == p.Namespace:
-			continue
-		case a.Spec.Type == v1beta1.ActionImportState:
-			verb = "importing"
-		case a.Spec.Type == v1beta1.ActionExportState:
-			verb, keeper = "exporting", f.Record.State.Keeper
-			if v := f.Record.Version(a.Spec.Version); v != nil {
-				keeper = v.Keeper
-			}
-		default:
-			continue
-		}
-		what := verb + " a state under a ClusterProviderConfig"
-		err := p.requireTenantCode(keeper, what)
-		if err == nil && f.Inputs != nil && f.Inputs.Config.Shared {
-			err = policy.RequireTenantCode(f.Grants, what)
-		}
-		if err != nil {
+	for i := range p.facts.Actions {
+		a := &p.facts.Actions[i]
+		if err := p.checkAction(&a.Spec); err != nil && a.Namespace != p.Namespace {
 			a.Refusal = err.Error() + " Or have an administrator create this action in namespace " + p.Namespace + "."
 		}
 	}
+}
+
+// checkAction keeps states from passing into or out of a shared config's hands.
+func (p *pass) checkAction(spec *v1beta1.WorkspaceActionSpec) error {
+	f := &p.facts
+	keeper, what := f.Record.State.Keeper, "importing a state under a ClusterProviderConfig"
+	if v := f.Record.Version(spec.Version); v != nil {
+		keeper = v.Keeper
+	}
+	switch {
+	case spec.Type == v1beta1.ActionRestoreState && f.Inputs != nil:
+		return p.checkMove(keeper, &f.Inputs.Config)
+	case spec.Type == v1beta1.ActionExportState:
+		what = "exporting a state under a ClusterProviderConfig"
+		if err := p.requireTenantCode(keeper, what); err != nil {
+			return err
+		}
+	case spec.Type != v1beta1.ActionImportState:
+		return nil
+	}
+	if f.Inputs == nil || !f.Inputs.Config.Shared {
+		return nil
+	}
+	return policy.RequireTenantCode(f.Grants, what)
 }
 
 func refusal(err error) string {

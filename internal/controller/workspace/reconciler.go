@@ -9,6 +9,7 @@ import (
 	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
 	"github.com/crossplane/crossplane-runtime/v2/pkg/reconciler/managed"
 	kerrors "k8s.io/apimachinery/pkg/api/errors"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
@@ -94,11 +95,16 @@ func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 	if result.Requeue && (!p.expected || !p.saved) { //nolint:staticcheck // It is how the runtime asks for backoff.
 		return result, nil
 	}
-	wait := max(p.facts.Rules.Poll, r.Poll)
+	wait := 2 * max(p.facts.Rules.Poll, r.Poll) // Only a safety net, so after any check that is due.
 	if !p.decision.Recheck.IsZero() {
 		wait = min(wait, max(time.Until(p.decision.Recheck), time.Millisecond))
 	}
-	return reconcile.Result{RequeueAfter: wait}, nil
+	result = reconcile.Result{RequeueAfter: wait, Priority: new(0)}
+	if p.decision.Phase == v1beta1.PhaseReady {
+		// An edit must not wait while a thousand checks that fell due together are queued.
+		result.Priority = new(handler.LowPriority)
+	}
+	return result, nil
 }
 
 func (p *pass) reconcile(ctx context.Context) (reconcile.Result, error) {

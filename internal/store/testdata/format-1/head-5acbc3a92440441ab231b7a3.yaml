@@ -98,6 +98,7 @@ stringData:
         "revision": "Code.Revision",
         "subdir": "Code.Subdir",
         "identity": "Code.Identity",
+        "trusted": true,
         "loads": {
           "root": {"kind": "Git", "location": "Loads.Root"},
           "modules": [{"key": "Loads.Modules.Key", "address": {"kind": "Registry", "location": "Loads.Modules.Address"}}],
