@@ -1,0 +1,173 @@
+package tenancy
+
+import (
+	"encoding/base64"
+	"fmt"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
+	h "github.com/provideriac/provider-iac/test/harness"
+	"github.com/provideriac/provider-iac/test/origin"
+)
+
+// A forge is a Gitea whose repositories are all private.
+type forge struct {
+	*origin.Gitea
+
+	// platform owns modules and network, and payments is a team.
+	platform, payments *origin.GiteaUser
+	modules, network   *origin.GiteaRepo
+
+	// networkKey is a deploy key, and commit the head of modules.
+	networkKey, commit string
+}
+
+func TestOnGitea(t *testing.T) {
+	t.Parallel()
+	f := forge{Gitea: origin.NewGitea(t)}
+	f.platform, f.payments = f.NewUser("platform"), f.NewUser("payments")
+	f.modules, f.network = f.platform.NewRepo("modules"), f.platform.NewRepo("network")
+	f.network.Commit(texts{"main.tf": says("network")})
+	f.networkKey = f.network.DeployKey()
+	f.commit = f.modules.Commit(texts{"shared/main.tf": says("shared"), "app/main.tf": fmt.Sprintf(`
+module "shared" { source = "../shared" }
+module "network" { source = "git::%s" }
+output "says" { value = "${module.shared.says} and ${module.network.says}" }`, f.network.SSHURL())})
+
+	for name, test := range map[string]func(*testing.T){
+		"a sibling and a module over SSH resolve with the root's key": f.rootsKey,
+		"a key goes to its repository alone":                          f.keyStays,
+		"a failure of git shows no token":                             f.failure,
+		"a pull request's head is not the repository's own":           f.pullRequest,
+		"code cannot find the platform's keys":                        f.keysAreHidden,
+		"the catalogue, and one more module for a namespace":          f.catalogue,
+		"bring your own": f.bringYourOwn,
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			test(t)
+		})
+	}
+}
+
+// config returns a shared one with the platform's token for a prefix.
+func (f forge) config(n *h.Tenant, prefix string) h.Edit {
+	return n.SharedConfig(configSpec{Repositories: []v1beta1.Repository{
+		repository(n, f.URL, texts{"ca.crt": f.CA}), repository(n, prefix, texts{"token": f.platform.Token}),
+	}})
+}
+
+func (f forge) rootsKey(t *testing.T) {
+	n := h.Shared(t).Stranger(t)
+	grant(t, n, "git", allowing(f.modules.URL()+"//app", "git::"+f.network.SSHURL()))
+	host, _, _ := strings.Cut(f.KnownHosts, " ")
+	_, anotherKey, _ := strings.Cut(origin.NewGit(t).ServeSSH().KnownHosts, " ")
+	key := texts{
+		"username": f.platform.Name, "password": f.platform.Password, "ca.crt": f.CA,
+		"identity": f.networkKey, "known_hosts": host + " " + anotherKey,
+	}
+	n.SetSecret("git", key)
+	n.Workspace("db", remote(f.modules.URL()+"//app"), withSourceKey("git"))
+	n.Phase("db", v1beta1.PhaseFailed, `module "network"`, "host key")
+
+	key["known_hosts"] = f.KnownHosts
+	n.SetSecret("git", key)
+	n.OutputIs("db", "says", "shared and network")
+}
+
+// The token would open both repositories.
+func (f forge) keyStays(t *testing.T) {
+	n := h.Shared(t).Tenant(t)
+	config := f.config(n, f.network.URL())
+	n.Workspace("root", config, remote(f.modules.URL()+"//shared"))
+	n.Workspace("nested", config, h.Inline(calls("git::"+f.modules.URL()+"//shared")))
+	for _, name := range []string{"root", "nested"} {
+		n.Phase(name, v1beta1.PhaseFailed, f.modules.URL(), "access was denied")
+		n.Delete(name)
+	}
+	n.Workspace("own", config, h.Inline(calls("git::"+f.network.URL())))
+	n.OutputIs("own", "says", "network")
+}
+
+func (f forge) failure(t *testing.T) {
+	n, token := h.Shared(t).Tenant(t), f.platform.Token
+	n.Workspace("key", logged, f.config(n, f.platform.URL()), remote(f.platform.URL()+"/missing.git"))
+	n.Workspace("address", logged, withSourceKey(newSecret(n, texts{"ca.crt": f.CA})),
+		remote(strings.Replace(f.modules.URL(), "://", "://platform:"+token+"@", 1)+"?ref=missing"))
+	for name, cause := range (texts{"key": "not found", "address": `no branch or tag "missing"`}) {
+		n.Phase(name, v1beta1.PhaseFailed, cause)
+		ended(t, n, name, v1beta1.RunPlan)
+		hidden(t, n, name, token, base64.StdEncoding.EncodeToString([]byte("platform:"+token)))
+	}
+}
+
+func (f forge) pullRequest(t *testing.T) {
+	fork := f.modules.Fork(f.payments)
+	head := fork.Commit(texts{"shared/main.tf": says("proposed")})
+	ref := fmt.Sprintf("refs/pull/%d/head", f.modules.PullRequest(fork))
+	n, module := h.Shared(t).Stranger(t), "git::"+f.modules.URL()+"//shared?ref="
+	grant(t, n, "git", allowing(f.modules.URL()))
+
+	n.Workspace("db", f.config(n, f.platform.URL()), remote(module+ref))
+	refused(t, n, "db", "does not allow that ref")
+	n.Edit("db", remote(module+strings.TrimPrefix(ref, "refs/")))
+	refused(t, n, "db", "does not allow that ref")
+	for spelling, cause := range (texts{head: "on no branch or tag", head[:12]: "no branch or tag"}) {
+		n.Edit("db", remote(module+spelling))
+		n.Until("db", "the refusal of "+spelling, func(ws *v1beta1.Workspace) bool {
+			message := ws.Status.AtProvider.Message
+			return strings.Contains(message, "?ref="+spelling+":") && strings.Contains(message, cause)
+		})
+	}
+	n.Edit("db", remote(module+f.commit))
+	n.OutputIs("db", "says", "shared")
+
+	grant(t, n, "git", allowing(module+"refs/pull/*/head"))
+	n.Edit("db", remote(module+ref))
+	n.OutputIs("db", "says", "proposed")
+}
+
+func (f forge) keysAreHidden(t *testing.T) {
+	n := h.Shared(t).Tenant(t)
+	config := n.SharedConfig(configSpec{
+		Credentials: credentialFile(n, ".git-credentials", "https://platform:"+f.platform.Password+"@git.example.test\n"),
+		Repositories: []v1beta1.Repository{
+			repository(n, f.modules.URL(), texts{"token": f.platform.Token, "ca.crt": f.CA}),
+			repository(n, f.network.SSHURL(), texts{"identity": f.networkKey, "known_hosts": f.KnownHosts}),
+		},
+	})
+	seen := allThatCodeSees(t, n, calls("git::"+f.modules.URL()+"//app"), config)
+	lacks(t, "what code sees", seen, f.platform.Token, f.platform.Password, "PRIVATE KEY", "Authorization")
+}
+
+// The modules of the examples fail unless they are given the examples' keys.
+const needsKeys = `test "$AWS_ACCESS_KEY_ID $AWS_SECRET_ACCESS_KEY" = "KEY_ID SECRET_KEY"`
+
+func (f forge) catalogue(t *testing.T) {
+	repo := f.platform.NewRepo("catalogue")
+	repo.Commit(texts{"rds/main.tf": runs(needsKeys) + says("rds"), "kafka/main.tf": runs(needsKeys) + says("kafka")})
+	repo.Tag("v1.2.0")
+	n, other := h.Shared(t).Stranger(t), h.Shared(t).Stranger(t)
+	managerExample(t, other, "catalogue.yaml", "https://git.example.com", f.URL, "TOKEN", f.platform.Token+"\n  ca.crt: "+strconv.Quote(f.CA))
+	managerExample(t, n, "namespace-modules.yaml", "https://git.example.com", f.URL, "team-a", n.Namespace)
+	other.OutputIs("db", "says", "rds")
+	n.OutputIs("events", "says", "kafka")
+
+	other.Edit("db", remote(n.Get("events").Spec.ForProvider.Module))
+	refused(t, other, "db", "does not allow that folder")
+}
+
+func (f forge) bringYourOwn(t *testing.T) {
+	repo := f.payments.NewRepo("infra")
+	repo.Commit(texts{"ledger/main.tf": runs(needsKeys) + says("ledger")})
+	n := h.Shared(t).Stranger(t)
+	managerExample(t, n, "bring-your-own.yaml", "team-a", n.Namespace,
+		"ssh://git@git.example.com", strings.TrimSuffix(repo.SSHURL(), "/payments/infra.git"),
+		"PRIVATE_KEY", strconv.Quote(repo.DeployKey()), "KNOWN_HOSTS", strconv.Quote(f.KnownHosts))
+	n.OutputIs("ledger", "says", "ledger")
+
+	n.Edit("ledger", h.UseConfig(v1beta1.ClusterProviderConfigKind, "default"))
+	refused(t, n, "ledger", "the shared config default")
+}
