@@ -135,6 +135,9 @@ func (c *controller) checkAll(ctx context.Context, api *rest.Config, size int) (
 		return p, err
 	}
 	p.round = time.Since(due).Seconds()
+	if p.check.ownMemory, err = highWater(c.process.PID()); err != nil {
+		return p, err
+	}
 	if err := c.rest(ctx); err != nil {
 		return p, err
 	}

@@ -87,3 +87,13 @@ func total(members []process) usage {
 	}
 	return u
 }
+
+// highWater returns the most that a process has ever had resident, in MiB.
+func highWater(pid int) (float64, error) {
+	p, err := procfs.NewProc(pid)
+	if err != nil {
+		return 0, err
+	}
+	status, err := p.NewStatus()
+	return float64(status.VmHWM) / mib, err
+}
