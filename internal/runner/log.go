@@ -42,8 +42,8 @@ func (l *log) add(line string) {
 	l.unsent.Add(line)
 }
 
-// print adds a provisioner's output.
-func (l *log) print(o engine.Output) {
+// addOutput adds a provisioner's output.
+func (l *log) addOutput(o engine.Output) {
 	prefix := o.Address + ": (" + o.Provisioner + "): "
 	if l.printing[prefix] == nil {
 		l.printing[prefix] = &redact.Pieces{Scrubber: l.scrubber}

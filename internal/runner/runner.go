@@ -224,5 +224,5 @@ func removeAll(dir string) error {
 
 // stream returns a reader of the engine's messages that fills the log.
 func (e *execution) stream() *engine.Stream {
-	return &engine.Stream{Log: e.log.add, Output: e.log.print}
+	return &engine.Stream{Log: e.log.add, Output: e.log.addOutput}
 }

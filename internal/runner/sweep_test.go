@@ -15,10 +15,10 @@ func TestOnlyWhatNoWorkspaceHasUsedForAWhileIsSwept(t *testing.T) {
 		u.acquire(folder, afresh, func() []string { return []string{filepath.Join(top, name)} })
 		must(t, os.MkdirAll(filepath.Join(top, name), 0o700))
 	}
-	sweep := func(minute time.Duration, want ...string) {
+	sweep := func(minute int, want ...string) {
 		t.Helper()
 		installed, _ := filepath.Glob(filepath.Join(top, "*"))
-		now := start.Add(minute * time.Minute)
+		now := start.Add(time.Duration(minute) * time.Minute)
 		must(t, u.sweep(installed, now, now.Add(-30*time.Minute)))
 		var left []string
 		entries, _ := os.ReadDir(top)
