@@ -47,7 +47,7 @@ func (o *Order) RunRequest() run.Request {
 		req.Applied = r.Snapshot.Inputs
 	}
 	if o.Foreign != "" {
-		req.Files, req.Journal = nil, nil
+		req.Files = nil
 	}
 	if req.Exempt {
 		req.Code = &r.Snapshot.Code

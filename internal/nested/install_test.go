@@ -46,7 +46,7 @@ func TestOnlyWhatChangedIsFetched(t *testing.T) {
 		{name: "an unknown source", config: `module "a" { source = file("where") }`, installed: "a a.dns", incomplete: true},
 		{name: "another folder", config: call("a", "acme/vpc/aws//sub"), fetched: "a", installed: "a"},
 		{name: "a local source", config: call("a", "./local")},
-		{name: "twins", config: call("b", "acme/vpc/aws//sub") + call("c", "acme/vpc/aws") + call("d", "acme/vpc/aws//s*"), fetched: "b c.dns", installed: "b c c.dns d"},
+		{name: "twins", config: call("b", "acme/vpc/aws//sub") + call("c", "acme/vpc/aws") + call("d", "acme/vpc/aws//sub"), fetched: "b c.dns", installed: "b c c.dns d"},
 		{name: "unsupported sources", config: call("b", "gcs::https://example.test/b/m.zip") + call("e", "hg::http://example.test/m") +
 			call("f", "s3::https://example.test/b/folder") + call("g", filepath.Join(tree, "local")), installed: "b", incomplete: true},
 		{name: "no calls"},
@@ -88,7 +88,7 @@ func TestRefusals(t *testing.T) {
 		"a linked .terraform":        {files{"main.tf": call("a", "acme/vpc/aws"), ".terraform": "-> ../outside"}, ".terraform is a file or a link"},
 		"a linked folder of modules": {files{"main.tf": call("a", "acme/vpc/aws"), ".terraform/modules": "-> .."}, "modules is a file or a link"},
 		"a missing folder":           {files{"main.tf": call("a", "./missing")}, "no such folder"},
-		"a missing folder of a twin": {files{"main.tf": call("a", "acme/vpc/aws") + call("b", "acme/vpc/aws//x")}, `"x" names 0 folders`},
+		"a missing folder of a twin": {files{"main.tf": call("a", "acme/vpc/aws") + call("b", "acme/vpc/aws//x")}, `has no folder "x"`},
 		"a path as a name":           {files{"main.tf": call("../a", "acme/vpc/aws")}, errName.Error()},
 		"the name of the list":       {files{"main.tf": call("modules", "acme/json/aws")}, errKey.Error()},
 		"no source":                  {files{"main.tf": `module "a" {}`}, errNoSource.Error()},
@@ -146,7 +146,7 @@ func TestList(t *testing.T) {
 	must(t, err)
 	same(t, "modules", []run.NestedModule{
 		{Key: "git", Address: &source.Address{Kind: source.Git, Location: "ssh://git@example.test/a/b.git", Subdir: "sub", Ref: "v1"}},
-		{Key: "http", Address: &source.Address{Kind: source.HTTP, Location: "https://example.test/m.zip", Archive: "zip", Query: "v=2&token="}},
+		{Key: "http", Address: &source.Address{Kind: source.HTTP, Location: "https://example.test/m.zip", Archive: "zip", Query: "v=2&token=hunter22"}},
 		{Key: "local.registry", Address: &source.Address{Kind: source.Registry, Location: "acme/vpc/aws", Subdir: "sub", Ref: "1.2.0"}},
 		{Key: "s3", Address: &source.Address{Kind: source.S3, Location: "https://example.test/b/m.zip", Archive: "zip"}},
 		{Key: "z"},

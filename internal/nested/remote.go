@@ -4,11 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/provideriac/provider-iac/internal/module"
@@ -59,7 +57,8 @@ func (in *installer) obtain(ctx context.Context, key string, a source.Address) (
 	whole := canonical(a, in.Tofu)
 	whole.Subdir = ""
 	first, ok := in.fetched[whole]
-	if !ok {
+	// Links can make a pattern endless, so only the confined fetcher expands one.
+	if !ok || strings.ContainsAny(a.Subdir, `*?[\`) {
 		got, err := in.Fetch(ctx, key, a, dst)
 		top := got.Subdir
 		if a.Subdir != "" {
@@ -76,25 +75,9 @@ func (in *installer) obtain(ctx context.Context, key string, a source.Address) (
 		return source.Fetched{}, err
 	}
 	defer original.Close()
-	subdir, err := findFolder(original.FS(), path.Join(".", first.top, a.Subdir))
-	if err != nil {
-		return source.Fetched{}, err
+	subdir := path.Join(".", first.top, a.Subdir)
+	if info, err := original.Stat(subdir); err != nil || !info.IsDir() {
+		return source.Fetched{}, fmt.Errorf(`the package has no folder %q: check the folder after "//" in the address`, subdir)
 	}
 	return source.Fetched{Revision: first.revision, Subdir: subdir}, os.CopyFS(dst, original.FS())
-}
-
-// findFolder returns the one folder that a name or a pattern stands for.
-func findFolder(pkg fs.FS, pattern string) (string, error) {
-	missing := func(name string) bool {
-		info, err := fs.Stat(pkg, name)
-		return err != nil || !info.IsDir()
-	}
-	if !missing(pattern) {
-		return pattern, nil
-	}
-	matches, _ := fs.Glob(pkg, pattern) // A bad pattern matches nothing.
-	if matches = slices.DeleteFunc(matches, missing); len(matches) != 1 {
-		return "", fmt.Errorf(`%q names %d folders in the package, not one: check the folder after "//" in the address`, pattern, len(matches))
-	}
-	return matches[0], nil
 }

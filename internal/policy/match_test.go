@@ -54,6 +54,7 @@ func TestModulePatterns(t *testing.T) {
 		{"nor does a name's", repo + "?ref=*/*/head", list{repo + "?ref=a/1/head"}, list{repo + "?ref=pull/1/head"}},
 		{"unless spelled out", repo + "?ref=refs/pull/*/head", list{repo + "?ref=refs/pull/1/head", repo + "?ref=pull/1/head"}, list{repo + "?ref=refs/pull/1/merge", repo + "?ref=main"}},
 		{"a name in any form", repo + "?ref=main", list{repo + "?ref=main", repo + "?ref=heads/main", repo + "?ref=refs/heads/main"}, list{repo, repo + "?ref=Main", repo + "?ref=a/main"}},
+		{"a name that could be a hash", repo + "?ref=2024*", list{repo + "?ref=2024.1", repo + "?ref=tags/20240101"}, list{repo + "?ref=2024ab1"}},
 		{"tags only", repo + "?ref=refs/tags/v1.*", list{repo + "?ref=refs/tags/v1.2", repo + "?ref=tags/v1.2"}, list{repo + "?ref=v1.2", repo + "?ref=heads/v1.2", repo + "?ref=tags/v1.2/a"}},
 		{"* wants a ref", repo + "?ref=*", list{repo + "?ref=a", repo + "?ref=" + commit}, list{repo, repo + "?ref=HEAD", repo + "?ref=a/b"}},
 		{"a name's wildcard takes no commit", repo + "?ref=0*", list{repo + "?ref=0.1"}, list{repo + "?ref=" + commit}},

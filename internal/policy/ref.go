@@ -12,6 +12,7 @@ const head = "HEAD"
 
 var (
 	commitHash = regexp.MustCompile(`^(?:[0-9a-fA-F]{40}|[0-9a-fA-F]{64})$`)
+	shortHash  = regexp.MustCompile(`^[0-9a-fA-F]{4,}$`)
 	// proposal finds the short forms of the refs that people without the right to push can make.
 	proposal = regexp.MustCompile(`^(?:(?:pull|pull-requests|merge-requests)/[\d*]+/|changes/[\d*]+/[\d*]+/|remotes/)`)
 )
@@ -42,8 +43,9 @@ func coversRef(pattern, ref string) bool {
 		return own
 	case ref == "" || ref == head:
 		return pattern == head
-	case commitHash.MatchString(ref), commitHash.MatchString(pattern):
+	case shortHash.MatchString(ref), commitHash.MatchString(pattern):
 		// 2024* is about names, and a branch that is named like a commit is not that commit.
+		// A name that could be a short hash has to say heads/ or tags/.
 		return pattern == ref || pattern == "*"
 	case strings.HasPrefix(pattern, "refs/"):
 		return glob(pattern, ref, '/')

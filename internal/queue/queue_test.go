@@ -25,8 +25,9 @@ func (b *bench) wantOrder(names ...string) {
 func TestEditsGoBeforeRoutineChecks(t *testing.T) {
 	onBench(t, 1, func(_ *testing.T, b *bench) {
 		b.submit(check, "a/busy", "b/checked", "a/promoted")
+		b.submit(lifecycle.Step{Verb: lifecycle.Plan, Trigger: lifecycle.TriggerSource, Quiet: true}, "c/followed")
 		b.submit(edit, "a/edited", "a/promoted")
-		b.wantOrder("a/busy", "a/edited", "a/promoted", "b/checked")
+		b.wantOrder("a/busy", "a/edited", "a/promoted", "c/followed", "b/checked")
 	})
 }
 

@@ -67,19 +67,23 @@ func (s *Scrubber) AddFile(content []byte) {
 
 // AddJSON teaches the scrubber every string in a JSON value.
 func (s *Scrubber) AddJSON(value []byte) {
-	var text string
-	var list []json.RawMessage
-	var object map[string]json.RawMessage
-	switch {
-	case json.Unmarshal(value, &text) == nil:
-		s.Add(text)
-	case json.Unmarshal(value, &list) == nil:
-		for _, v := range list {
-			s.AddJSON(v)
+	// One pass: decoding level by level would copy a deeply nested text at each.
+	var tree any
+	_ = json.Unmarshal(value, &tree) // A number that is too large spoils only itself.
+	s.addStrings(tree)
+}
+
+func (s *Scrubber) addStrings(tree any) {
+	switch v := tree.(type) {
+	case string:
+		s.Add(v)
+	case []any:
+		for _, item := range v {
+			s.addStrings(item)
 		}
-	case json.Unmarshal(value, &object) == nil:
-		for _, v := range object {
-			s.AddJSON(v)
+	case map[string]any:
+		for _, item := range v {
+			s.addStrings(item)
 		}
 	}
 }

@@ -49,6 +49,7 @@ func TestTheValuesInAFileAreSecret(t *testing.T) {
 		"JSON":            `{"a":[{"b":1,"token":"hunter\u00322"}]}`,
 		"git credentials": "https://ana:hunter%322@example.com\nhttps://other.example.com\n",
 		"a token as user": "https://hunter22@example.com",
+		"deep JSON":       strings.Repeat("[", 9000) + `1e999,"hunter\u00322"` + strings.Repeat("]", 9000),
 		"HCL on one line": `credentials "example.com" { token = "hunter22" }`,
 		"with a comment":  "token = \"hunter22\" # rotated in May\n",
 		"JSON with a BOM": "\ufeff" + `{"user":"ana","token":"hunter22"}`,

@@ -35,7 +35,7 @@ func (in *Inputs) Access(cliConfig []byte, tenantCode bool) source.Access {
 	case c.Shared:
 		env = slices.Concat(c.Env, slices.DeleteFunc(slices.Clone(in.Env), func(v Value) bool { return !passive(v) }))
 	case !tenantCode:
-		env = slices.DeleteFunc(env, func(v Value) bool { return intercepts(v) || strings.HasPrefix(v.Name, "AWS_ENDPOINT_URL") })
+		env = slices.DeleteFunc(env, func(v Value) bool { return intercepts(v) || redirects(v) })
 	case c.CLIConfig() != nil || slices.ContainsFunc(env, intercepts):
 		cliConfig = source.WithoutCredentials(cliConfig)
 	}
@@ -51,12 +51,18 @@ func (c *Config) AfterCLIConfig(first []byte) []byte {
 // passive variables cannot change where a fetch goes, or what it runs.
 func passive(v Value) bool {
 	return hasPrefix(v.Name, "TF_VAR_", "TF_TOKEN_") ||
-		slices.Contains([]string{"AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN", "AWS_REGION", "AWS_DEFAULT_REGION"}, v.Name)
+		slices.Contains([]string{"AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"}, v.Name)
 }
 
 // intercepts reports whether a variable can put its owner between a fetch and its server.
 func intercepts(v Value) bool {
 	return hasPrefix(v.Name, "GIT_", "SSH_", "SSL_CERT_", "AWS_CA_BUNDLE") || strings.HasSuffix(strings.ToUpper(v.Name), "_PROXY")
+}
+
+// redirects reports whether a variable can lead to another bucket of the same name.
+// Each of AWS's partitions has its own.
+func redirects(v Value) bool {
+	return hasPrefix(v.Name, "AWS_ENDPOINT_URL", "AWS_REGION", "AWS_DEFAULT_REGION")
 }
 
 // CodeAddress digests where the code comes from. It covers the config, since

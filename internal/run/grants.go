@@ -31,7 +31,7 @@ type Grants struct {
 }
 
 // Loads is what some code brings with it that a grant has to cover. It is part of
-// the store's format, and holds no credentials.
+// the store's format, and holds no logins.
 type Loads struct {
 	// Root is the root module, with the version and the folder that it came to.
 	Root *source.Address `json:"root,omitempty"`

@@ -121,6 +121,7 @@ func TestWhoeverSteersAFetchHasNoKeyOfThePlatforms(t *testing.T) {
 	}{
 		"the platform steers":                 {variable: "HTTPS_PROXY", shared: true, inConfig: true, used: true, token: true},
 		"a Workspace under a shared config":   {variable: "GIT_SSH_COMMAND", shared: true, tenantCode: true, token: true},
+		"its region under a shared config":    {variable: "AWS_REGION", shared: true, token: true},
 		"its keys under a shared config":      {variable: "AWS_ACCESS_KEY_ID", shared: true, used: true, token: true},
 		"an own proxy":                        {variable: "https_proxy", inConfig: true, token: true},
 		"an own endpoint":                     {variable: "AWS_ENDPOINT_URL_S3", token: true},

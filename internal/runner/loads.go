@@ -43,8 +43,7 @@ func (e *execution) noteRoot() {
 	if e.in.Source == nil {
 		return
 	}
-	h, root := e.holds, *e.in.Source
-	root.Username, root.Password, root.Token, root.SSHKey = "", "", "", ""
+	h, root := e.holds, e.in.Source.WithoutLogin()
 	if root.Subdir = h.root; h.root == "." {
 		root.Subdir = ""
 	}

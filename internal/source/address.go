@@ -140,6 +140,13 @@ func (a Address) Secrets() []string {
 	return slices.DeleteFunc(slices.Compact(secrets), func(s string) bool { return s == "" })
 }
 
+// WithoutLogin returns the address without its user, password and keys. An HTTP
+// query stays, since it can choose the content.
+func (a Address) WithoutLogin() Address {
+	a.Username, a.Password, a.Token, a.SSHKey = "", "", "", ""
+	return a
+}
+
 // Moving reports whether what the address names can change. A registry module
 // does not, because its first resolution is kept.
 func (a Address) Moving() bool {

@@ -212,6 +212,13 @@ func onlyParameters(query string, names ...string) (map[string]string, error) {
 	if rest != "" {
 		return nil, fmt.Errorf("it has an unknown parameter; this kind of address takes %s", strings.Join(names, ", "))
 	}
+	// The engines would take the first of two, and drop one that does not parse.
+	strict, err := url.ParseQuery(query)
+	for name := range taken {
+		if err != nil || len(strict[name]) > 1 {
+			return nil, errors.New("one of its parameters is repeated, or has a stray % or ;")
+		}
+	}
 	for _, value := range taken {
 		if !printable(value) {
 			return nil, errors.New("one of its parameters is not text")

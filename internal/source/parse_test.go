@@ -67,6 +67,8 @@ func TestParseRefuses(t *testing.T) {
 		"https://me:hunter2#x@h.test/r.git": errBadURL,
 		"https://h.test/r%0A.git":           errBadURL,
 
+		"github.com/o/r?ref=wip&ref=v1": nil, "github.com/o/r?ref=v1;x": nil, "github.com/o/r?ref=v1%zz": nil,
+		"s3://b/m.zip?region=fips-cn-north-1": nil, "s3://b/m.zip?region=aws-cn-global": nil,
 		"": nil, "locals {\n}": nil, "github.com/o": nil, "github.com/o/r//a/../..": nil, "github.com/o/r?ref=a:b": nil,
 		"github.com/o/r?ref=main//dir": nil, "github.com/o/r?hunter2": nil, "github.com/o/r?sshkey=hunter2!": nil,
 		"o/vpc/aws?ref=1": nil, "https://h.test/m?archive=rar": nil, "https://h.test/m.zip?checksum=sha256:ab": nil,

@@ -23,6 +23,8 @@ const s3LoginFix = "set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or a web id
 // awsHost captures the bucket and the region, where the host has them.
 var awsHost = regexp.MustCompile(`^(?:(.+)\.)?s3(?:\.dualstack)?(?:[.-]([a-z]+(?:-[a-z]+)+-\d+))?\.amazonaws\.com(?:\.cn)?$`)
 
+var pseudoRegion = regexp.MustCompile(`(?i)fips|global`)
+
 // An object is a place in S3. Its endpoint is empty for AWS itself.
 type object struct {
 	endpoint, region, bucket, key string
@@ -53,8 +55,13 @@ func parseS3(p parts) (Address, error) {
 		Kind: S3, Location: u.String(), Ref: params["version"], Region: params["region"],
 		Username: params["aws_access_key_id"], Password: params["aws_access_key_secret"], Token: params["aws_access_token"],
 	}
-	if _, err := locateObject(a.Location); err != nil {
+	o, err := locateObject(a.Location)
+	if err != nil {
 		return Address{}, err
+	}
+	// The SDK takes these for regions of other partitions, where a bucket's name is anybody's.
+	if pseudoRegion.MatchString(a.Region + " " + o.region) {
+		return Address{}, errors.New("its region is not that of a bucket; name one such as eu-west-1")
 	}
 	if err := a.setArchive(params); err != nil {
 		return Address{}, err
