@@ -147,7 +147,7 @@ func (t *tree) write(name string, e entry) error {
 func (t *tree) finish(subdir string) (string, error) {
 	for _, name := range slices.Sorted(maps.Keys(t.links)) {
 		if err := t.root.Symlink(t.links[name], name); errors.Is(err, fs.ErrExist) {
-			return "", fmt.Errorf("cannot unpack %q: it is both a link and a file or folder; pack only one of them", name)
+			return "", fmt.Errorf("cannot unpack %q: %w, and is also packed as a link; pack only one of them", name, fs.ErrExist)
 		} else if err != nil {
 			return "", unpackCause(name, err)
 		}
