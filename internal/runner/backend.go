@@ -3,16 +3,11 @@ package runner
 import (
 	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
-	"fmt"
 	"path/filepath"
 	"slices"
-	"strings"
 
-	"github.com/provideriac/provider-iac/internal/blob"
 	"github.com/provideriac/provider-iac/internal/engine"
-	"github.com/provideriac/provider-iac/internal/module"
 	"github.com/provideriac/provider-iac/internal/run"
 	"github.com/provideriac/provider-iac/internal/sandbox"
 )
@@ -176,88 +171,6 @@ func (e *execution) pull(ctx context.Context) (*state, error) {
 	return &state{State: s, plain: plain}, nil
 }
 
-// backendFiles writes the backend's settings, since they may hold secrets.
-func (e *execution) backendFiles() ([]string, error) {
-	config := &e.in.Config
-	var contents [][]byte
-	switch {
-	case e.builtIn():
-		settings, err := json.Marshal(e.builtInSettings())
-		if err != nil {
-			return nil, err
-		}
-		content, err := module.BackendConfig("local", settings)
-		if err != nil {
-			return nil, err
-		}
-		file, err := e.writePrivate("state.tfbackend", "", content)
-		return []string{file}, err
-	case config.BackendConfig != nil:
-		content, err := module.BackendConfig(config.BackendType, config.BackendConfig)
-		if err != nil {
-			return nil, run.Blockedf("The config's backend.config is not valid: %s", err)
-		}
-		contents = append(contents, content)
-	case config.BackendFile != "":
-		contents = append(contents, module.Text([]byte(config.BackendFile)))
-	}
-	for _, arg := range e.in.Init.BackendConfig {
-		content, err := e.backendArg(arg)
-		if err != nil {
-			return nil, run.Blockedf("initArgs: -backend-config: %s", err)
-		}
-		contents = append(contents, content)
-	}
-
-	files := make([]string, len(contents))
-	for i, content := range contents {
-		var err error
-		if files[i], err = e.writePrivate(fmt.Sprintf("settings-%d.tfbackend", i), "the backend's settings", content); err != nil {
-			return nil, err
-		}
-	}
-	return files, nil
-}
-
-func (e *execution) backendArg(arg string) ([]byte, error) {
-	key, value, ok := strings.Cut(arg, "=")
-	if !ok {
-		content, err := e.readFromModule(arg)
-		return module.Text(content), err
-	}
-	setting, err := json.Marshal(map[string]string{strings.TrimSpace(key): value})
-	if err != nil {
-		return nil, err
-	}
-	return module.BackendConfig(e.holds.backend, setting)
-}
-
-func (e *execution) readBackend() (engine.Backend, error) {
-	content, _ := e.dir.read(filepath.Join(e.rootDir(), engine.BackendFile)) // Without it there is nothing to parse.
-	return engine.ParseBackend(content)
-}
-
-// locate asks the engine where the state is, since an override file of the
-// module's can have moved it.
-func (e *execution) locate() (run.Location, error) {
-	b, err := e.readBackend()
-	if err != nil {
-		return run.Location{}, err
-	}
-	expected := b.Type == e.holds.backend
-	if e.builtIn() {
-		settings := e.builtInSettings()
-		expected = b.Type == "local" && b.Setting("path") == settings["path"] && b.Setting("workspace_dir") == settings["workspace_dir"]
-	}
-	switch {
-	case !expected:
-		return run.Location{}, run.Blockedf("An override file of the module's moves the state to a %s backend. Remove that backend block, or give the file a name that sorts before %s.", b.Type, overrideFile)
-	case e.builtIn():
-		return e.in.BuiltInLocation(), nil
-	}
-	return b.Locate(e.workspace(), e.box.Env), nil
-}
-
 // defaultResources looks for the state of a module that was run by hand, with
 // no workspace, so that it is not built a second time.
 func (e *execution) defaultResources(ctx context.Context, s *state) (int, error) {
@@ -282,42 +195,6 @@ func (e *execution) dropWorkspace(ctx context.Context) {
 	if name := e.workspace(); !e.builtIn() && !e.in.Workspace.Chosen && name != defaultWorkspace {
 		_ = e.holds.cli.DeleteWorkspace(ctx, e.inDefault(), name)
 	}
-}
-
-// push replaces the state with the request's.
-func (e *execution) push(ctx context.Context) error {
-	if e.builtIn() {
-		return nil
-	}
-	return e.pushBlob(ctx, e.req.Push, true)
-}
-
-func (e *execution) pushBlob(ctx context.Context, content *blob.Blob, force bool) error {
-	data, err := blob.Read(ctx, e.opts.Blobs, content)
-	if err != nil {
-		return err
-	}
-	file, err := e.writePrivate("push.tfstate", "the state", data)
-	if err != nil {
-		return err
-	}
-	return e.locking(ctx, func() error { return e.holds.cli.Push(ctx, e.box, file, force) })
-}
-
-// pushRescued gives the backend the state that it would not take from an apply.
-func (e *execution) pushRescued(ctx context.Context) (*state, error) {
-	if e.builtIn() {
-		return nil, run.Blockedf("A state that another backend would not take is waiting to be written there. Undo the change of backend, or use RestoreState with the version marked recovery.")
-	}
-	if err := e.pushBlob(ctx, e.req.Unpushed, false); err != nil {
-		return nil, run.Blockedf("The last apply's state is safe in the store, but its backend does not take it: %s. It is tried again; RestoreState with the version marked recovery forces it.",
-			strings.TrimSuffix(err.Error(), "."))
-	}
-	s, err := e.initAndPull(ctx)
-	if err != nil {
-		return nil, err
-	}
-	return s, e.emit(run.Event{Pushed: true, State: &run.State{Summary: s.Summary}})
 }
 
 // locking runs a command that takes the state's lock. It releases one that a
