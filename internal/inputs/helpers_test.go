@@ -89,7 +89,7 @@ func (s setup) resolver(t *testing.T) *Resolver {
 			secret("infra", "s", map[string][]byte{"key": []byte("infra's")}),
 			secret("team", "s", map[string][]byte{
 				"key": []byte("hunter22"), "next": []byte("rotated"), "binary": []byte("hunter22\xff"),
-				"large": make([]byte, maxEnvValue+1), "rc": []byte("provider_installation {}"),
+				"large": make([]byte, run.MaxEnvValue+1), "rc": []byte("provider_installation {}"),
 			}),
 			&corev1.ConfigMap{
 				ObjectMeta: metav1.ObjectMeta{Namespace: "team", Name: "c"},

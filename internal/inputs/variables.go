@@ -12,9 +12,6 @@ import (
 	"github.com/provideriac/provider-iac/internal/run"
 )
 
-// maxEnvValue leaves room for the name within Linux's 128 KiB for one variable.
-const maxEnvValue = 127 << 10
-
 // variables returns the layers of variables, from the weakest to the strongest.
 func (r *Resolver) variables(ctx context.Context, ws *v1beta1.Workspace) ([]run.Variables, error) {
 	p := &ws.Spec.ForProvider
@@ -141,8 +138,8 @@ func checkEnv(v run.Value) error {
 	switch {
 	case instead != "" && !redundant(v):
 		return run.Blockedf("the provider sets this variable itself. %s", instead)
-	case len(v.Value) > maxEnvValue:
-		return run.Blockedf("the value is over %d KiB. Use vars, or a credentials file.", maxEnvValue>>10)
+	case len(v.Value) > run.MaxEnvValue:
+		return run.Blockedf("the value is over %d KiB. Use vars, or a credentials file.", run.MaxEnvValue>>10)
 	case !utf8.ValidString(v.Value) || strings.ContainsRune(v.Name+v.Value, 0):
 		return run.Blockedf("the value is not text. Use a credentials file.")
 	}

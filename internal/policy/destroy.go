@@ -37,7 +37,6 @@ func (s Set) CheckDestroy(applied []string, in *run.Inputs) error {
 		return nil
 	}
 	grants, _ := s.Check(in) // With no grant there is no tenant code either.
-	grants.Tenant = s.tenant
 	if err := RequireTenantCode(grants, "a change to destroyArgs, or to a file or variable that loads code,"); err != nil {
 		return run.Errorf(run.Refused, "%s Or undo the change, and it is destroyed as it was last applied.", err)
 	}

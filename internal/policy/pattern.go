@@ -133,7 +133,7 @@ func (s *spelling) shorthandKinds() []source.Kind {
 	switch {
 	case !hasHost(location), slices.Contains(publicRegistries, host):
 		return []source.Kind{source.Registry}
-	case strings.HasSuffix(host, ".amazonaws.com"), awsHost.MatchString(host):
+	case strings.HasSuffix(host, ".amazonaws.com"), source.AWSHost.MatchString(host):
 		return []source.Kind{source.S3}
 	case host == "github.com", host == "bitbucket.org", params["ref"] != "", strings.Contains(name+"/", ".git/"):
 		return []source.Kind{source.Git}

@@ -24,8 +24,6 @@ var (
 	defaultPorts     = map[string]string{"": "443", "https": "443", "oci": "443", "ssh": "22", "http": "80", "git": "9418"}
 
 	hostAndPort = regexp.MustCompile(`^([^:\[\]]+|\[[0-9a-f:.]+\])(?::([0-9*]*))?$`)
-	// awsHost captures the bucket and the region, as the fetcher reads them.
-	awsHost = regexp.MustCompile(`^(?:(.+)\.)?s3(?:\.dualstack)?(?:[.-]([a-z]+(?:-[a-z]+)+-\d+))?\.amazonaws\.com(?:\.cn)?$`)
 	// awsPartition finds the regions whose buckets have names and owners of their own.
 	awsPartition = regexp.MustCompile(`^(?:cn|eusc|us-gov|[a-z]+-iso[a-z]?)-`)
 
@@ -79,7 +77,7 @@ func newPlace(kind source.Kind, scheme, location, region string) (place, error) 
 }
 
 func (p *place) findBucket(scheme, region string) {
-	switch m := awsHost.FindStringSubmatch(p.host); {
+	switch m := source.AWSHost.FindStringSubmatch(p.host); {
 	case m != nil && p.port == "":
 		if p.host, region = m[1], cmp.Or(region, m[2]); p.host == "" {
 			p.host, p.path, _ = strings.Cut(p.path, "/")

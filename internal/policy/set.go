@@ -67,7 +67,8 @@ func list(annotation string) []string {
 }
 
 // Check refuses inputs unless one grant covers their root module, config,
-// environment and tenant code together. It returns what the run may then load.
+// environment and tenant code together. It returns what the run may then load,
+// which after a refusal is nothing.
 func (s Set) Check(in *run.Inputs) (run.Grants, error) {
 	var root *source.Address
 	if in.Source != nil {
@@ -90,15 +91,16 @@ func (s Set) Check(in *run.Inputs) (run.Grants, error) {
 			grants.Root = append(grants.Root, g)
 		}
 	}
+	none := run.Grants{Tenant: s.tenant}
 	switch {
 	case len(grants.Root) > 0:
 		return grants, nil
 	case nearest.gaps != nil:
-		return run.Grants{}, nearest.refusal(s.tenant, root, s.grants)
+		return none, nearest.refusal(s.tenant, root, s.grants)
 	case root == nil:
-		return run.Grants{}, RequireTenantCode(grants, "an inline module")
+		return none, RequireTenantCode(grants, "an inline module")
 	}
-	return run.Grants{}, moduleRefusal(s.tenant, describe(root), root, s.grants)
+	return none, moduleRefusal(s.tenant, describe(root), root, s.grants)
 }
 
 func inputGaps(g run.Grant, in *run.Inputs, code []string) []gap {

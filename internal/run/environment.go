@@ -8,6 +8,9 @@ import (
 	"strings"
 )
 
+// MaxEnvValue leaves room for the name within Linux's 128 KiB for one variable.
+const MaxEnvValue = 127 << 10
+
 // Credential files that are not written beside the module.
 const gitCredentialsFile = ".git-credentials"
 

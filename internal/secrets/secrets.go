@@ -20,9 +20,6 @@ const (
 	// fetchTimeout is for all the values of a run.
 	fetchTimeout = 2 * time.Minute
 
-	// maxEnvValue leaves room for the name within Linux's 128 KiB for one variable.
-	maxEnvValue = 127 << 10
-
 	// maxName bounds each part of a config that a message quotes.
 	maxName    = 200
 	maxWarning = 2 << 10
@@ -132,8 +129,8 @@ func (f *fetcher) fetch(ctx context.Context, from *run.Managed) (value []byte, e
 
 func checkEnv(value []byte) error {
 	switch {
-	case len(value) > maxEnvValue:
-		return run.Blockedf("the value is over %d KiB. Use a credentials file.", maxEnvValue>>10)
+	case len(value) > run.MaxEnvValue:
+		return run.Blockedf("the value is over %d KiB. Use a credentials file.", run.MaxEnvValue>>10)
 	case !utf8.Valid(value) || bytes.ContainsRune(value, 0):
 		return run.Blockedf("the value is not text. Use a credentials file.")
 	}

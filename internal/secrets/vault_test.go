@@ -28,7 +28,7 @@ func (w *world) setUpVault(t *testing.T) {
 	v.Write(t, "kv/team", `{"password":"one","data":{"a":"b"}}`)
 	v.Write(t, "kv/lookalike", `{"data":{"a":"b"},"metadata":{"version":1}}`)
 	v.Write(t, "kv/équipe 1", `{"password":"пароль\n"}`)
-	v.Write(t, "kv/odd", fmt.Sprintf(`{"nul":"a\u0000b","large":%q}`, strings.Repeat("x", maxEnvValue+1)))
+	v.Write(t, "kv/odd", fmt.Sprintf(`{"nul":"a\u0000b","large":%q}`, strings.Repeat("x", run.MaxEnvValue+1)))
 	v.Write(t, "secret/data/team", `{"data":{"password":"two","port":5432000000,"hosts":["a"],"none":null}}`)
 	v.Write(t, "secret/data/deleted", `{"data":{"password":"three"}}`)
 	v.Write(t, "secret/delete/deleted", `{"versions":[1]}`)

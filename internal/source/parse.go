@@ -142,7 +142,7 @@ func (p parts) detect() string {
 	switch {
 	case isForge(host), scpStyle.MatchString(p.base):
 		return "git"
-	case awsHost.MatchString(host):
+	case AWSHost.MatchString(host):
 		return "s3"
 	case strings.HasSuffix(host, ".googleapis.com"):
 		return "gcs"

@@ -20,8 +20,9 @@ import (
 
 const s3LoginFix = "set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or a web identity, that may read the object"
 
-// awsHost captures the bucket and the region, where the host has them.
-var awsHost = regexp.MustCompile(`^(?:(.+)\.)?s3(?:\.dualstack)?(?:[.-]([a-z]+(?:-[a-z]+)+-\d+))?\.amazonaws\.com(?:\.cn)?$`)
+// AWSHost captures the bucket and the region, where the host has them. Policies
+// match by it too, so that they see the bucket that is fetched.
+var AWSHost = regexp.MustCompile(`^(?:(.+)\.)?s3(?:\.dualstack)?(?:[.-]([a-z]+(?:-[a-z]+)+-\d+))?\.amazonaws\.com(?:\.cn)?$`)
 
 var pseudoRegion = regexp.MustCompile(`(?i)fips|global`)
 
@@ -78,7 +79,7 @@ func locateObject(location string) (object, error) {
 		return object{}, err
 	}
 	o := object{key: strings.TrimPrefix(u.Path, "/")}
-	switch m := awsHost.FindStringSubmatch(u.Host); {
+	switch m := AWSHost.FindStringSubmatch(u.Host); {
 	case m != nil:
 		o.bucket, o.region = m[1], m[2]
 	case u.Scheme == "s3":

@@ -92,7 +92,6 @@ func (p *pass) requireTenantCode(configID, what string) error {
 	}
 	// Inputs with no source are inline, which only such a grant covers.
 	grants, _ := p.grants.Check(&run.Inputs{Config: run.Config{Kind: kind, Name: name, Shared: true}})
-	grants.Tenant = p.id.Namespace
 	return policy.RequireTenantCode(grants, what)
 }
 
