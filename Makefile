@@ -4,6 +4,9 @@
 .PHONY: help tools base-tools generate check-generated build lint vet test chaos bench demo dev clean
 .NOTPARALLEL:
 
+# The image needs static programs. Building everything so lets all targets share one cache.
+export CGO_ENABLED := 0
+
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 

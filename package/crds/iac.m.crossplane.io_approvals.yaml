@@ -35,7 +35,7 @@ spec:
       openAPIV3Schema:
         description: |-
           An Approval lets exactly one plan be applied, once. It reaches the Workspaces
-          of its namespace, or any Workspace from the provider's namespace.
+          whose tenant is its namespace, or any Workspace from the provider's namespace.
         properties:
           apiVersion:
             description: |-
@@ -96,7 +96,8 @@ spec:
                   once its apply has started.
                 type: string
               workspace:
-                description: The plan's Workspace, as namespace/name.
+                description: The plan's Workspace, as namespace/name, or the name
+                  of a cluster-scoped one.
                 type: string
             type: object
         required:

@@ -197,9 +197,12 @@ spec:
                           minLength: 1
                           type: string
                         namespace:
-                          description: The object's namespace. A ProviderConfig always
-                            reads its own.
-                          minLength: 1
+                          allOf:
+                          - minLength: 1
+                          - minLength: 1
+                          description: |-
+                            The object's namespace. The default is the tenant's, and only a cluster-scoped
+                            Workspace can name another.
                           type: string
                       required:
                       - key
@@ -300,9 +303,12 @@ spec:
                           minLength: 1
                           type: string
                         namespace:
-                          description: The object's namespace. A ProviderConfig always
-                            reads its own.
-                          minLength: 1
+                          allOf:
+                          - minLength: 1
+                          - minLength: 1
+                          description: |-
+                            The object's namespace. The default is the tenant's, and only a cluster-scoped
+                            Workspace can name another.
                           type: string
                       required:
                       - key
@@ -324,9 +330,12 @@ spec:
                           minLength: 1
                           type: string
                         namespace:
-                          description: The object's namespace. A ProviderConfig always
-                            reads its own.
-                          minLength: 1
+                          allOf:
+                          - minLength: 1
+                          - minLength: 1
+                          description: |-
+                            The object's namespace. The default is the tenant's, and only a cluster-scoped
+                            Workspace can name another.
                           type: string
                       required:
                       - key
@@ -466,9 +475,12 @@ spec:
                         minLength: 1
                         type: string
                       namespace:
-                        description: The object's namespace. A ProviderConfig always
-                          reads its own.
-                        minLength: 1
+                        allOf:
+                        - minLength: 1
+                        - minLength: 1
+                        description: |-
+                          The object's namespace. The default is the tenant's, and only a cluster-scoped
+                          Workspace can name another.
                         type: string
                     required:
                     - key
@@ -520,9 +532,12 @@ spec:
                         minLength: 1
                         type: string
                       namespace:
-                        description: The object's namespace. A ProviderConfig always
-                          reads its own.
-                        minLength: 1
+                        allOf:
+                        - minLength: 1
+                        - minLength: 1
+                        description: |-
+                          The object's namespace. The default is the tenant's, and only a cluster-scoped
+                          Workspace can name another.
                         type: string
                     required:
                     - key

@@ -68,7 +68,7 @@ spec:
               env:
                 description: |-
                   Patterns of the variables that a Workspace may set in env, beside TF_VAR_*,
-                  under a ClusterProviderConfig.
+                  under a shared config.
                 items:
                   maxLength: 1024
                   type: string
@@ -129,8 +129,8 @@ spec:
                 x-kubernetes-map-type: atomic
               providerConfigs:
                 description: |-
-                  Patterns of the ClusterProviderConfigs that may be used. A namespace's own
-                  ProviderConfigs always may.
+                  Patterns of the shared configs that may be used: the cluster-scoped ones of
+                  either group. A namespace's own ProviderConfigs always may.
                 items:
                   maxLength: 1024
                   type: string

@@ -43,6 +43,7 @@ spec:
         description: |-
           A Run is a read-only report of one plan, apply or destroy. The provider keeps
           the pending plan's Run and the last 10 others, and decides nothing from them.
+          It has the labels crossplane.io/claim-name and crossplane.io/composite of its Workspace.
         properties:
           apiVersion:
             description: |-
@@ -85,6 +86,12 @@ spec:
                 required:
                 - name
                 type: object
+              workspaceScope:
+                description: Cluster if that Workspace is cluster-scoped.
+                enum:
+                - Namespaced
+                - Cluster
+                type: string
             required:
             - number
             - trigger

@@ -89,8 +89,9 @@ spec:
                 type: string
               type:
                 description: |-
-                  What to do. Replace and Upgrade lead to a plan. The others act on the
-                  state, and work on a paused Workspace too.
+                  What to do. Replan, Replace and Upgrade lead to a plan. Pause and Resume are
+                  for a claim's Workspace, which its tenant cannot annotate. The others act on
+                  the state, and work on a paused Workspace too.
                 enum:
                 - Replace
                 - Upgrade
@@ -98,6 +99,9 @@ spec:
                 - ImportState
                 - ExportState
                 - RestoreState
+                - Replan
+                - Pause
+                - Resume
                 type: string
               version:
                 description: The version to restore or export, from status.atProvider.stateVersions.
@@ -117,9 +121,20 @@ spec:
                       name another than its own.
                     maxLength: 63
                     type: string
+                  scope:
+                    description: |-
+                      The Workspace's scope. With neither this nor a namespace, the action is for the
+                      namespaced Workspace of that name if there is one, and else the cluster-scoped one.
+                    enum:
+                    - Namespaced
+                    - Cluster
+                    type: string
                 required:
                 - name
                 type: object
+                x-kubernetes-validations:
+                - message: a cluster-scoped Workspace has no namespace
+                  rule: '!has(self.scope) || self.scope != ''Cluster'' || !has(self.__namespace__)'
             required:
             - type
             - workspaceRef

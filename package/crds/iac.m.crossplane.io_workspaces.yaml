@@ -110,11 +110,11 @@ spec:
                     type: string
                   dependsOn:
                     description: |-
-                      Workspaces of this namespace that must be Ready first, and are destroyed
-                      after this one.
+                      Workspaces of the same tenant and scope that must be Ready first, and are
+                      destroyed after this one.
                     items:
                       description: A WorkspaceReference names a Workspace of the same
-                        namespace.
+                        tenant.
                       properties:
                         name:
                           description: The Workspace's name.
@@ -192,6 +192,12 @@ spec:
                               description: The object's name.
                               minLength: 1
                               type: string
+                            namespace:
+                              description: |-
+                                The object's namespace. The default is the tenant's, and only a cluster-scoped
+                                Workspace can name another.
+                              minLength: 1
+                              type: string
                           required:
                           - key
                           - name
@@ -209,6 +215,12 @@ spec:
                               type: string
                             name:
                               description: The object's name.
+                              minLength: 1
+                              type: string
+                            namespace:
+                              description: |-
+                                The object's namespace. The default is the tenant's, and only a cluster-scoped
+                                Workspace can name another.
                               minLength: 1
                               type: string
                           required:
@@ -240,8 +252,9 @@ spec:
                     - JSON
                     type: string
                   module:
-                    description: The address of a Remote module, or the text of an
-                      Inline one.
+                    description: |-
+                      The address of a Remote module, or the text of an Inline one. For Flux it is
+                      KIND::[NAMESPACE/]NAME, of a GitRepository, an OCIRepository or a Bucket.
                     type: string
                   moduleVersion:
                     description: |-
@@ -300,15 +313,17 @@ spec:
                       UTC unless prefixed, as in "CRON_TZ=Europe/Berlin 0 6 * * *".
                     type: string
                   source:
-                    description: Whether module is an address or the module's text.
+                    description: Whether module is an address, the module's text,
+                      or a Flux source.
                     enum:
                     - Remote
                     - Inline
+                    - Flux
                     type: string
                   sourceSecretRef:
                     description: |-
-                      A Secret with the key to a private source: username and password, token, or
-                      identity and known_hosts; and ca.crt. It is used for the source's host alone.
+                      A Secret of the tenant's with the key to a private source: username and password,
+                      token, or identity and known_hosts; and ca.crt. It is used for the source's host alone.
                     properties:
                       name:
                         description: Name of the secret.
@@ -340,6 +355,12 @@ spec:
                               description: The object's name.
                               minLength: 1
                               type: string
+                            namespace:
+                              description: |-
+                                The object's namespace. The default is the tenant's, and only a cluster-scoped
+                                Workspace can name another.
+                              minLength: 1
+                              type: string
                           required:
                           - key
                           - name
@@ -366,6 +387,12 @@ spec:
                               type: string
                             name:
                               description: The object's name.
+                              minLength: 1
+                              type: string
+                            namespace:
+                              description: |-
+                                The object's namespace. The default is the tenant's, and only a cluster-scoped
+                                Workspace can name another.
                               minLength: 1
                               type: string
                           required:
@@ -412,6 +439,12 @@ spec:
                               description: The object's name.
                               minLength: 1
                               type: string
+                            namespace:
+                              description: |-
+                                The object's namespace. The default is the tenant's, and only a cluster-scoped
+                                Workspace can name another.
+                              minLength: 1
+                              type: string
                           required:
                           - key
                           - name
@@ -433,6 +466,12 @@ spec:
                               description: The object's name.
                               minLength: 1
                               type: string
+                            namespace:
+                              description: |-
+                                The object's namespace. The default is the tenant's, and only a cluster-scoped
+                                Workspace can name another.
+                              minLength: 1
+                              type: string
                           required:
                           - key
                           - name
@@ -446,6 +485,12 @@ spec:
                               type: string
                             name:
                               description: The object's name.
+                              minLength: 1
+                              type: string
+                            namespace:
+                              description: |-
+                                The object's namespace. The default is the tenant's, and only a cluster-scoped
+                                Workspace can name another.
                               minLength: 1
                               type: string
                           required:
@@ -465,6 +510,9 @@ spec:
                         rule: '(has(self.value) ? 1 : 0) + (has(self.secretKeyRef)
                           ? 1 : 0) + (has(self.configMapKeyRef) ? 1 : 0) + (has(self.outputRef)
                           ? 1 : 0) == 1'
+                      - message: outputRef names a Workspace of the same tenant and
+                          scope, so it takes no namespace
+                        rule: '!has(self.outputRef) || !has(self.outputRef.__namespace__)'
                     type: array
                 required:
                 - source
@@ -472,6 +520,9 @@ spec:
                 x-kubernetes-validations:
                 - message: a Remote module needs its address in module
                   rule: self.source != 'Remote' || has(self.module) && size(self.module)
+                    > 0
+                - message: a Flux module needs its source in module, as in GitRepository::modules
+                  rule: self.source != 'Flux' || has(self.module) && size(self.module)
                     > 0
                 - message: an Inline module needs its text in module or files
                   rule: self.source != 'Inline' || has(self.module) && size(self.module)
@@ -642,6 +693,23 @@ spec:
                       - version
                       type: object
                     type: array
+                  tenant:
+                    description: |-
+                      Whom a cluster-scoped Workspace is for, from its labels when it was first
+                      seen. It never changes.
+                    properties:
+                      claim:
+                        description: The claim's name.
+                        type: string
+                      composite:
+                        description: The name of the composite resource at the top.
+                        type: string
+                      namespace:
+                        description: |-
+                          The namespace whose grants apply, and which holds the Runs and Approvals. It
+                          is empty if there is no claim.
+                        type: string
+                    type: object
                 type: object
               conditions:
                 description: Conditions of the resource.

@@ -18,6 +18,12 @@ var (
 	_ resource.ProviderConfigUsageList  = &ProviderConfigUsageList{}
 )
 
+// GetParameters returns spec.forProvider.
+func (w *Workspace) GetParameters() *WorkspaceParameters { return &w.Spec.ForProvider }
+
+// GetStatus returns the status.
+func (w *Workspace) GetStatus() *WorkspaceStatus { return &w.Status }
+
 // GetCondition returns one condition.
 func (w *Workspace) GetCondition(t xpv2.ConditionType) xpv2.Condition {
 	return w.Status.GetCondition(t)

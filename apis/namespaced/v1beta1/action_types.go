@@ -2,6 +2,10 @@ package v1beta1
 
 import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+// AnnotationPausedBy holds the namespace of the Pause action that paused a
+// Workspace. A tenant's Resume lifts no other pause of a cluster-scoped one.
+const AnnotationPausedBy = "iac.crossplane.io/paused-by"
+
 // A WorkspaceAction is a one-time request to a Workspace. Any change that
 // follows from it passes the Workspace's gate.
 //
@@ -35,7 +39,7 @@ type WorkspaceActionList struct {
 }
 
 // ActionType says what an action does.
-// +kubebuilder:validation:Enum=Replace;Upgrade;ForceUnlock;ImportState;ExportState;RestoreState
+// +kubebuilder:validation:Enum=Replace;Upgrade;ForceUnlock;ImportState;ExportState;RestoreState;Replan;Pause;Resume
 type ActionType string
 
 // Action types.
@@ -46,6 +50,9 @@ const (
 	ActionImportState  ActionType = "ImportState"
 	ActionExportState  ActionType = "ExportState"
 	ActionRestoreState ActionType = "RestoreState"
+	ActionReplan       ActionType = "Replan"
+	ActionPause        ActionType = "Pause"
+	ActionResume       ActionType = "Resume"
 )
 
 // WorkspaceActionSpec is a request.
@@ -60,8 +67,9 @@ type WorkspaceActionSpec struct {
 	// The Workspace to act on.
 	WorkspaceRef ActionTarget `json:"workspaceRef"`
 
-	// What to do. Replace and Upgrade lead to a plan. The others act on the
-	// state, and work on a paused Workspace too.
+	// What to do. Replan, Replace and Upgrade lead to a plan. Pause and Resume are
+	// for a claim's Workspace, which its tenant cannot annotate. The others act on
+	// the state, and work on a paused Workspace too.
 	Type ActionType `json:"type"`
 
 	// The resources to replace.
@@ -96,6 +104,8 @@ type WorkspaceActionSpec struct {
 }
 
 // An ActionTarget names a Workspace.
+//
+// +kubebuilder:validation:XValidation:rule="!has(self.scope) || self.scope != 'Cluster' || !has(self.__namespace__)",message="a cluster-scoped Workspace has no namespace"
 type ActionTarget struct {
 	// The Workspace's name.
 	// +kubebuilder:validation:MinLength=1
@@ -107,6 +117,11 @@ type ActionTarget struct {
 	// +kubebuilder:validation:MaxLength=63
 	// +optional
 	Namespace string `json:"namespace,omitempty"`
+
+	// The Workspace's scope. With neither this nor a namespace, the action is for the
+	// namespaced Workspace of that name if there is one, and else the cluster-scoped one.
+	// +optional
+	Scope WorkspaceScope `json:"scope,omitempty"`
 }
 
 // ActionResult says how far an action has come.

@@ -3,7 +3,7 @@ package v1beta1
 import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 // An Approval lets exactly one plan be applied, once. It reaches the Workspaces
-// of its namespace, or any Workspace from the provider's namespace.
+// whose tenant is its namespace, or any Workspace from the provider's namespace.
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:subresource:status
@@ -60,7 +60,7 @@ type ApprovalStatus struct {
 	// +optional
 	Message string `json:"message,omitempty"`
 
-	// The plan's Workspace, as namespace/name.
+	// The plan's Workspace, as namespace/name, or the name of a cluster-scoped one.
 	// +optional
 	Workspace string `json:"workspace,omitempty"`
 

@@ -43,6 +43,7 @@ type Provider struct {
 // A Var sets one of the root module's variables.
 //
 // +kubebuilder:validation:XValidation:rule="(has(self.value) ? 1 : 0) + (has(self.secretKeyRef) ? 1 : 0) + (has(self.configMapKeyRef) ? 1 : 0) + (has(self.outputRef) ? 1 : 0) == 1",message="a variable needs exactly one of value, secretKeyRef, configMapKeyRef and outputRef"
+// +kubebuilder:validation:XValidation:rule="!has(self.outputRef) || !has(self.outputRef.__namespace__)",message="outputRef names a Workspace of the same tenant and scope, so it takes no namespace"
 type Var struct {
 	// The variable's name, which the module must declare.
 	// +kubebuilder:validation:MinLength=1
@@ -124,7 +125,7 @@ type EnvVar struct {
 	SecretKeyRef *KeyReference `json:"secretKeyRef,omitempty"`
 }
 
-// A KeyReference names a key of an object in the Workspace's namespace.
+// A KeyReference names a key of an object.
 type KeyReference struct {
 	// The object's name.
 	// +kubebuilder:validation:MinLength=1
@@ -133,4 +134,10 @@ type KeyReference struct {
 	// The key.
 	// +kubebuilder:validation:MinLength=1
 	Key string `json:"key"`
+
+	// The object's namespace. The default is the tenant's, and only a cluster-scoped
+	// Workspace can name another.
+	// +kubebuilder:validation:MinLength=1
+	// +optional
+	Namespace string `json:"namespace,omitempty"`
 }

@@ -56,8 +56,8 @@ type ModulePolicySpec struct {
 	// +optional
 	Modules []string `json:"modules,omitempty"`
 
-	// Patterns of the ClusterProviderConfigs that may be used. A namespace's own
-	// ProviderConfigs always may.
+	// Patterns of the shared configs that may be used: the cluster-scoped ones of
+	// either group. A namespace's own ProviderConfigs always may.
 	// +kubebuilder:validation:MaxItems=1024
 	// +kubebuilder:validation:items:MaxLength=1024
 	// +optional
@@ -71,7 +71,7 @@ type ModulePolicySpec struct {
 	Providers []string `json:"providers,omitzero"`
 
 	// Patterns of the variables that a Workspace may set in env, beside TF_VAR_*,
-	// under a ClusterProviderConfig.
+	// under a shared config.
 	// +kubebuilder:validation:MaxItems=1024
 	// +kubebuilder:validation:items:MaxLength=1024
 	// +optional

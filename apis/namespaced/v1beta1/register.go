@@ -40,6 +40,7 @@ func AddToScheme(s *runtime.Scheme) error {
 		&Run{}, &RunList{},
 		&Approval{}, &ApprovalList{},
 		&WorkspaceAction{}, &WorkspaceActionList{},
+		&ModuleReview{}, &ModuleReviewList{},
 	)
 	metav1.AddToGroupVersion(s, SchemeGroupVersion)
 	return nil

@@ -8,6 +8,7 @@ const LabelWorkspace = "iac.crossplane.io/workspace"
 
 // A Run is a read-only report of one plan, apply or destroy. The provider keeps
 // the pending plan's Run and the last 10 others, and decides nothing from them.
+// It has the labels crossplane.io/claim-name and crossplane.io/composite of its Workspace.
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:resource:scope=Namespaced,categories={crossplane,iac}
@@ -65,6 +66,10 @@ const (
 type RunSpec struct {
 	// The Workspace that ran.
 	WorkspaceRef WorkspaceReference `json:"workspaceRef"`
+
+	// Cluster if that Workspace is cluster-scoped.
+	// +optional
+	WorkspaceScope WorkspaceScope `json:"workspaceScope,omitempty"`
 
 	// The run's place in the Workspace's history.
 	Number int `json:"number"`

@@ -85,6 +85,34 @@ type WorkspaceObservation struct {
 	// The versions of the state that the store keeps, newest first.
 	// +optional
 	StateVersions []StateVersion `json:"stateVersions,omitempty"`
+
+	// Whom a cluster-scoped Workspace is for, from its labels when it was first
+	// seen. It never changes.
+	// +optional
+	Tenant *Tenant `json:"tenant,omitempty"`
+}
+
+// The labels that Crossplane puts on what it composes.
+const (
+	LabelClaimNamespace = "crossplane.io/claim-namespace"
+	LabelClaimName      = "crossplane.io/claim-name"
+	LabelComposite      = "crossplane.io/composite"
+)
+
+// A Tenant is whom a Workspace is for.
+type Tenant struct {
+	// The namespace whose grants apply, and which holds the Runs and Approvals. It
+	// is empty if there is no claim.
+	// +optional
+	Namespace string `json:"namespace,omitempty"`
+
+	// The claim's name.
+	// +optional
+	Claim string `json:"claim,omitempty"`
+
+	// The name of the composite resource at the top.
+	// +optional
+	Composite string `json:"composite,omitempty"`
 }
 
 // A PlanSummary identifies a plan and counts its changes.

@@ -51,14 +51,16 @@ type WorkspaceSpec struct {
 // WorkspaceParameters are a module, its inputs, and the rules for applying it.
 //
 // +kubebuilder:validation:XValidation:rule="self.source != 'Remote' || has(self.module) && size(self.module) > 0",message="a Remote module needs its address in module"
+// +kubebuilder:validation:XValidation:rule="self.source != 'Flux' || has(self.module) && size(self.module) > 0",message="a Flux module needs its source in module, as in GitRepository::modules"
 // +kubebuilder:validation:XValidation:rule="self.source != 'Inline' || has(self.module) && size(self.module) > 0 || has(self.files)",message="an Inline module needs its text in module or files"
 // +kubebuilder:validation:XValidation:rule="!has(self.moduleVersion) || self.source == 'Remote'",message="moduleVersion needs source: Remote and a registry address"
 // +kubebuilder:validation:XValidation:rule="!has(self.schedule) || !has(self.driftPolicy) || self.driftPolicy != 'Ignore'",message="schedule times drift checks, which driftPolicy: Ignore turns off"
 type WorkspaceParameters struct {
-	// Whether module is an address or the module's text.
+	// Whether module is an address, the module's text, or a Flux source.
 	Source ModuleSource `json:"source"`
 
-	// The address of a Remote module, or the text of an Inline one.
+	// The address of a Remote module, or the text of an Inline one. For Flux it is
+	// KIND::[NAMESPACE/]NAME, of a GitRepository, an OCIRepository or a Bucket.
 	// +optional
 	Module string `json:"module,omitempty"`
 
@@ -72,8 +74,8 @@ type WorkspaceParameters struct {
 	// +optional
 	Entrypoint string `json:"entrypoint,omitempty"`
 
-	// A Secret with the key to a private source: username and password, token, or
-	// identity and known_hosts; and ca.crt. It is used for the source's host alone.
+	// A Secret of the tenant's with the key to a private source: username and password,
+	// token, or identity and known_hosts; and ca.crt. It is used for the source's host alone.
 	// +optional
 	SourceSecretRef *xpv2.LocalSecretReference `json:"sourceSecretRef,omitempty"`
 
@@ -164,8 +166,8 @@ type WorkspaceParameters struct {
 	// +optional
 	Timeout Duration `json:"timeout,omitempty"`
 
-	// Workspaces of this namespace that must be Ready first, and are destroyed
-	// after this one.
+	// Workspaces of the same tenant and scope that must be Ready first, and are
+	// destroyed after this one.
 	// +optional
 	DependsOn []WorkspaceReference `json:"dependsOn,omitempty"`
 
@@ -183,13 +185,14 @@ type WorkspaceParameters struct {
 }
 
 // ModuleSource says where a module comes from.
-// +kubebuilder:validation:Enum=Remote;Inline
+// +kubebuilder:validation:Enum=Remote;Inline;Flux
 type ModuleSource string
 
 // Module sources.
 const (
 	ModuleSourceRemote ModuleSource = "Remote"
 	ModuleSourceInline ModuleSource = "Inline"
+	ModuleSourceFlux   ModuleSource = "Flux"
 )
 
 // FileFormat is the syntax of a file.
@@ -253,7 +256,7 @@ type ApplyWindow struct {
 	TimeZone string `json:"timeZone,omitempty"`
 }
 
-// A WorkspaceReference names a Workspace of the same namespace.
+// A WorkspaceReference names a Workspace of the same tenant.
 type WorkspaceReference struct {
 	// The Workspace's name.
 	// +kubebuilder:validation:MinLength=1

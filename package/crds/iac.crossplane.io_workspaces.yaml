@@ -1,0 +1,829 @@
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.23.0
+  name: workspaces.iac.crossplane.io
+spec:
+  group: iac.crossplane.io
+  names:
+    categories:
+    - crossplane
+    - managed
+    - iac
+    kind: Workspace
+    listKind: WorkspaceList
+    plural: workspaces
+    singular: workspace
+  scope: Cluster
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.conditions[?(@.type=='Ready')].status
+      name: READY
+      type: string
+    - jsonPath: .status.conditions[?(@.type=='Synced')].status
+      name: SYNCED
+      type: string
+    - jsonPath: .status.atProvider.tenant.namespace
+      name: TENANT
+      type: string
+    - jsonPath: .status.atProvider.phase
+      name: PHASE
+      type: string
+    - jsonPath: .status.atProvider.plan.id
+      name: PLAN
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: AGE
+      type: date
+    - jsonPath: .status.atProvider.message
+      name: MESSAGE
+      priority: 1
+      type: string
+    name: v1beta1
+    schema:
+      openAPIV3Schema:
+        description: |-
+          A Workspace keeps one OpenTofu or Terraform module applied, usually for a claim.
+          Its tenant is the namespace in its label crossplane.io/claim-namespace when the
+          provider first sees it.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: WorkspaceSpec is what a Workspace should apply.
+            properties:
+              deletionPolicy:
+                default: Delete
+                description: |-
+                  DeletionPolicy specifies what will happen to the underlying external
+                  when this managed resource is deleted - either "Delete" or "Orphan" the
+                  external resource.
+                  This field is planned to be deprecated in favor of the ManagementPolicies
+                  field in a future release. Currently, both could be set independently and
+                  non-default values would be honored if the feature flag is enabled.
+                  See the design doc for more information: https://github.com/crossplane/crossplane/blob/499895a25d1a1a0ba1604944ef98ac7a1a71f197/design/design-doc-observe-only-resources.md?plain=1#L223
+                enum:
+                - Orphan
+                - Delete
+                type: string
+              forProvider:
+                description: The module, its inputs, and the rules for applying it.
+                properties:
+                  applyArgs:
+                    description: Flags for apply. Those that shape a plan, such as
+                      -target, go to the plan.
+                    items:
+                      type: string
+                    type: array
+                  applyWindows:
+                    description: Times outside which plans wait. With none, any time
+                      will do.
+                    items:
+                      description: An ApplyWindow is a recurring time in which plans
+                        may be applied.
+                      properties:
+                        duration:
+                          description: How long it stays open. An apply that has started
+                            is left to finish.
+                          maxLength: 32
+                          pattern: ^([0-9]+(\.[0-9]+)?(ms|s|m|h))+$
+                          type: string
+                        start:
+                          description: When the window opens, as a cron expression
+                            of five fields.
+                          minLength: 1
+                          type: string
+                        timeZone:
+                          description: The IANA time zone of start. The default is
+                            UTC.
+                          type: string
+                      required:
+                      - duration
+                      - start
+                      type: object
+                    type: array
+                  approvalPolicy:
+                    description: |-
+                      Which plans wait for an Approval: none (Auto, the default), those that
+                      delete, replace or forget (NonDestructive), or all (Manual).
+                    enum:
+                    - Auto
+                    - NonDestructive
+                    - Manual
+                    type: string
+                  dependsOn:
+                    description: |-
+                      Workspaces of the same tenant and scope that must be Ready first, and are
+                      destroyed after this one.
+                    items:
+                      description: A WorkspaceReference names a Workspace of the same
+                        tenant.
+                      properties:
+                        name:
+                          description: The Workspace's name.
+                          minLength: 1
+                          type: string
+                      required:
+                      - name
+                      type: object
+                    type: array
+                  destroyArgs:
+                    description: Flags for the destroy plan and its apply.
+                    items:
+                      type: string
+                    type: array
+                  driftPolicy:
+                    description: |-
+                      What to do about drift: Repair it (the default), Report it and wait for
+                      an Approval, or Ignore it by making no routine checks.
+                    enum:
+                    - Repair
+                    - Report
+                    - Ignore
+                    type: string
+                  enableTerraformCLILogging:
+                    description: Copy the engine's redacted output to the provider's
+                      log.
+                    type: boolean
+                  enableTofuCLILogging:
+                    description: The same as enableTerraformCLILogging.
+                    type: boolean
+                  engine:
+                    description: The engine to run. The default is the config's, then
+                      OpenTofu on PATH.
+                    properties:
+                      name:
+                        description: Which engine.
+                        enum:
+                        - OpenTofu
+                        - Terraform
+                        type: string
+                      version:
+                        description: |-
+                          An exact version, which is installed once with its signature checked. The
+                          default is the one on PATH.
+                        pattern: ^v?[0-9]+\.[0-9]+\.[0-9]+(-[0-9A-Za-z.-]+)?$
+                        type: string
+                    type: object
+                  engineWorkspace:
+                    description: The engine's workspace name. The default is the external
+                      name.
+                    maxLength: 253
+                    pattern: ^[A-Za-z0-9_~$&+=:@-][A-Za-z0-9._~$&+=:@-]*$
+                    type: string
+                  entrypoint:
+                    description: |-
+                      The root module's folder inside the source. The whole source is on disk,
+                      so the module can call its siblings.
+                    type: string
+                  env:
+                    description: Environment variables for the engine. They beat the
+                      config's.
+                    items:
+                      description: |-
+                        An EnvVar is an environment variable. A value that is not empty wins, then
+                        the ConfigMap, then the Secret.
+                      properties:
+                        configMapKeyRef:
+                          description: Take the value from a ConfigMap.
+                          properties:
+                            key:
+                              description: The key.
+                              minLength: 1
+                              type: string
+                            name:
+                              description: The object's name.
+                              minLength: 1
+                              type: string
+                            namespace:
+                              description: |-
+                                The object's namespace. The default is the tenant's, and only a cluster-scoped
+                                Workspace can name another.
+                              minLength: 1
+                              type: string
+                          required:
+                          - key
+                          - name
+                          type: object
+                        name:
+                          description: The variable's name.
+                          pattern: ^[^=\s]+$
+                          type: string
+                        secretKeyRef:
+                          description: Take the value from a Secret.
+                          properties:
+                            key:
+                              description: The key.
+                              minLength: 1
+                              type: string
+                            name:
+                              description: The object's name.
+                              minLength: 1
+                              type: string
+                            namespace:
+                              description: |-
+                                The object's namespace. The default is the tenant's, and only a cluster-scoped
+                                Workspace can name another.
+                              minLength: 1
+                              type: string
+                          required:
+                          - key
+                          - name
+                          type: object
+                        value:
+                          description: The value.
+                          type: string
+                      required:
+                      - name
+                      type: object
+                    type: array
+                  files:
+                    additionalProperties:
+                      type: string
+                    description: Further files, from path to text, laid over the root
+                      module.
+                    type: object
+                  initArgs:
+                    description: Flags for init. An unknown flag is refused.
+                    items:
+                      type: string
+                    type: array
+                  inlineFormat:
+                    description: The syntax of an Inline module. The default is HCL.
+                    enum:
+                    - HCL
+                    - JSON
+                    type: string
+                  module:
+                    description: |-
+                      The address of a Remote module, or the text of an Inline one. For Flux it is
+                      KIND::[NAMESPACE/]NAME, of a GitRepository, an OCIRepository or a Bucket.
+                    type: string
+                  moduleVersion:
+                    description: |-
+                      A version constraint for a registry module. The first resolution stays
+                      until the constraint changes or an Upgrade is requested.
+                    type: string
+                  planArgs:
+                    description: Flags for plan. An unknown flag is refused, and -out
+                      is ignored.
+                    items:
+                      type: string
+                    type: array
+                  providers:
+                    description: Overrides of the root module's required_providers.
+                    items:
+                      description: A Provider overrides one entry of required_providers.
+                      properties:
+                        name:
+                          description: The provider's local name in the module, such
+                            as aws.
+                          pattern: ^[A-Za-z][A-Za-z0-9-]*$
+                          type: string
+                        source:
+                          description: The provider's address, such as hashicorp/aws.
+                            The default is the module's.
+                          type: string
+                        version:
+                          description: A version or a constraint. The default is the
+                            module's.
+                          type: string
+                      required:
+                      - name
+                      type: object
+                      x-kubernetes-validations:
+                      - message: a provider needs a source, a version or both
+                        rule: has(self.source) || has(self.version)
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - name
+                    x-kubernetes-list-type: map
+                  remotePullPolicy:
+                    description: |-
+                      Always, the default, follows a branch or tag as it moves. IfNotPresent
+                      keeps the first fetch until the address changes.
+                    enum:
+                    - Always
+                    - IfNotPresent
+                    type: string
+                  requireExistingState:
+                    description: Block, rather than create everything, if the state
+                      is empty.
+                    type: boolean
+                  schedule:
+                    description: |-
+                      Cron times for drift checks, in place of the poll interval. They are in
+                      UTC unless prefixed, as in "CRON_TZ=Europe/Berlin 0 6 * * *".
+                    type: string
+                  source:
+                    description: Whether module is an address, the module's text,
+                      or a Flux source.
+                    enum:
+                    - Remote
+                    - Inline
+                    - Flux
+                    type: string
+                  sourceSecretRef:
+                    description: |-
+                      A Secret of the tenant's with the key to a private source: username and password,
+                      token, or identity and known_hosts; and ca.crt. It is used for the source's host alone.
+                    properties:
+                      name:
+                        description: Name of the secret.
+                        type: string
+                    required:
+                    - name
+                    type: object
+                  timeout:
+                    description: |-
+                      How long one plan or apply may take before it is interrupted. The default
+                      is 2h.
+                    maxLength: 32
+                    pattern: ^([0-9]+(\.[0-9]+)?(ms|s|m|h))+$
+                    type: string
+                  varFiles:
+                    description: Files of variables. They beat vars, and a later file
+                      beats an earlier one.
+                    items:
+                      description: A VarFile is a tfvars file.
+                      properties:
+                        configMapKeyRef:
+                          description: 'The file, for source: ConfigMapKey.'
+                          properties:
+                            key:
+                              description: The key.
+                              minLength: 1
+                              type: string
+                            name:
+                              description: The object's name.
+                              minLength: 1
+                              type: string
+                            namespace:
+                              description: |-
+                                The object's namespace. The default is the tenant's, and only a cluster-scoped
+                                Workspace can name another.
+                              minLength: 1
+                              type: string
+                          required:
+                          - key
+                          - name
+                          type: object
+                        format:
+                          description: |-
+                            The file's syntax. The default is JSON if its key or path ends in .json,
+                            and otherwise HCL.
+                          enum:
+                          - HCL
+                          - JSON
+                          type: string
+                        path:
+                          description: 'The file''s path from the root module, for
+                            source: Module.'
+                          minLength: 1
+                          type: string
+                        secretKeyRef:
+                          description: 'The file, for source: SecretKey.'
+                          properties:
+                            key:
+                              description: The key.
+                              minLength: 1
+                              type: string
+                            name:
+                              description: The object's name.
+                              minLength: 1
+                              type: string
+                            namespace:
+                              description: |-
+                                The object's namespace. The default is the tenant's, and only a cluster-scoped
+                                Workspace can name another.
+                              minLength: 1
+                              type: string
+                          required:
+                          - key
+                          - name
+                          type: object
+                        source:
+                          description: Where the file is.
+                          enum:
+                          - ConfigMapKey
+                          - SecretKey
+                          - Module
+                          type: string
+                      required:
+                      - source
+                      type: object
+                      x-kubernetes-validations:
+                      - message: 'source: ConfigMapKey needs configMapKeyRef'
+                        rule: self.source != 'ConfigMapKey' || has(self.configMapKeyRef)
+                      - message: 'source: SecretKey needs secretKeyRef'
+                        rule: self.source != 'SecretKey' || has(self.secretKeyRef)
+                      - message: 'source: Module and path go together'
+                        rule: (self.source == 'Module') == has(self.path)
+                    type: array
+                  varmap:
+                    description: Variables of any type. They beat varFiles.
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  vars:
+                    description: |-
+                      Variables, read as the engine reads -var. They beat TF_VAR_* and the
+                      module's own tfvars files.
+                    items:
+                      description: A Var sets one of the root module's variables.
+                      properties:
+                        configMapKeyRef:
+                          description: Take the value from a ConfigMap.
+                          properties:
+                            key:
+                              description: The key.
+                              minLength: 1
+                              type: string
+                            name:
+                              description: The object's name.
+                              minLength: 1
+                              type: string
+                            namespace:
+                              description: |-
+                                The object's namespace. The default is the tenant's, and only a cluster-scoped
+                                Workspace can name another.
+                              minLength: 1
+                              type: string
+                          required:
+                          - key
+                          - name
+                          type: object
+                        key:
+                          description: The variable's name, which the module must
+                            declare.
+                          minLength: 1
+                          type: string
+                        outputRef:
+                          description: Take the value from another Workspace's output,
+                            and depend on it.
+                          properties:
+                            key:
+                              description: The key.
+                              minLength: 1
+                              type: string
+                            name:
+                              description: The object's name.
+                              minLength: 1
+                              type: string
+                            namespace:
+                              description: |-
+                                The object's namespace. The default is the tenant's, and only a cluster-scoped
+                                Workspace can name another.
+                              minLength: 1
+                              type: string
+                          required:
+                          - key
+                          - name
+                          type: object
+                        secretKeyRef:
+                          description: Take the value from a Secret.
+                          properties:
+                            key:
+                              description: The key.
+                              minLength: 1
+                              type: string
+                            name:
+                              description: The object's name.
+                              minLength: 1
+                              type: string
+                            namespace:
+                              description: |-
+                                The object's namespace. The default is the tenant's, and only a cluster-scoped
+                                Workspace can name another.
+                              minLength: 1
+                              type: string
+                          required:
+                          - key
+                          - name
+                          type: object
+                        value:
+                          description: 'The value: text for a primitive or untyped
+                            variable, HCL for any other.'
+                          type: string
+                      required:
+                      - key
+                      type: object
+                      x-kubernetes-validations:
+                      - message: a variable needs exactly one of value, secretKeyRef,
+                          configMapKeyRef and outputRef
+                        rule: '(has(self.value) ? 1 : 0) + (has(self.secretKeyRef)
+                          ? 1 : 0) + (has(self.configMapKeyRef) ? 1 : 0) + (has(self.outputRef)
+                          ? 1 : 0) == 1'
+                      - message: outputRef names a Workspace of the same tenant and
+                          scope, so it takes no namespace
+                        rule: '!has(self.outputRef) || !has(self.outputRef.__namespace__)'
+                    type: array
+                required:
+                - source
+                type: object
+                x-kubernetes-validations:
+                - message: a Remote module needs its address in module
+                  rule: self.source != 'Remote' || has(self.module) && size(self.module)
+                    > 0
+                - message: a Flux module needs its source in module, as in GitRepository::modules
+                  rule: self.source != 'Flux' || has(self.module) && size(self.module)
+                    > 0
+                - message: an Inline module needs its text in module or files
+                  rule: self.source != 'Inline' || has(self.module) && size(self.module)
+                    > 0 || has(self.files)
+                - message: 'moduleVersion needs source: Remote and a registry address'
+                  rule: '!has(self.moduleVersion) || self.source == ''Remote'''
+                - message: 'schedule times drift checks, which driftPolicy: Ignore
+                    turns off'
+                  rule: '!has(self.schedule) || !has(self.driftPolicy) || self.driftPolicy
+                    != ''Ignore'''
+              managementPolicies:
+                default:
+                - '*'
+                description: |-
+                  THIS IS A BETA FIELD. It is on by default but can be opted out
+                  through a Crossplane feature flag.
+                  ManagementPolicies specify the array of actions Crossplane is allowed to
+                  take on the managed and external resources.
+                  This field is planned to replace the DeletionPolicy field in a future
+                  release. Currently, both could be set independently and non-default
+                  values would be honored if the feature flag is enabled. If both are
+                  custom, the DeletionPolicy field will be ignored.
+                  See the design doc for more information: https://github.com/crossplane/crossplane/blob/499895a25d1a1a0ba1604944ef98ac7a1a71f197/design/design-doc-observe-only-resources.md?plain=1#L223
+                  and this one: https://github.com/crossplane/crossplane/blob/444267e84783136daa93568b364a5f01228cacbe/design/one-pager-ignore-changes.md
+                items:
+                  description: |-
+                    A ManagementAction represents an action that the Crossplane controllers
+                    can take on an external resource.
+                  enum:
+                  - Observe
+                  - Create
+                  - Update
+                  - Delete
+                  - LateInitialize
+                  - '*'
+                  type: string
+                type: array
+              providerConfigRef:
+                default:
+                  name: default
+                description: |-
+                  ProviderConfigReference specifies how the provider that will be used to
+                  create, observe, update, and delete this managed resource should be
+                  configured.
+                properties:
+                  name:
+                    description: Name of the referenced object.
+                    type: string
+                  policy:
+                    description: Policies for referencing.
+                    properties:
+                      resolution:
+                        default: Required
+                        description: |-
+                          Resolution specifies whether resolution of this reference is required.
+                          The default is 'Required', which means the reconcile will fail if the
+                          reference cannot be resolved. 'Optional' means this reference will be
+                          a no-op if it cannot be resolved.
+                        enum:
+                        - Required
+                        - Optional
+                        type: string
+                      resolve:
+                        description: |-
+                          Resolve specifies when this reference should be resolved. The default
+                          is 'IfNotPresent', which will attempt to resolve the reference only when
+                          the corresponding field is not present. Use 'Always' to resolve the
+                          reference on every reconcile.
+                        enum:
+                        - Always
+                        - IfNotPresent
+                        type: string
+                    type: object
+                required:
+                - name
+                type: object
+              writeConnectionSecretToRef:
+                description: |-
+                  WriteConnectionSecretToReference specifies the namespace and name of a
+                  Secret to which any connection details for this managed resource should
+                  be written. Connection details frequently include the endpoint, username,
+                  and password required to connect to the managed resource.
+                properties:
+                  name:
+                    description: Name of the secret.
+                    type: string
+                  namespace:
+                    description: Namespace of the secret.
+                    type: string
+                required:
+                - name
+                - namespace
+                type: object
+            required:
+            - forProvider
+            type: object
+          status:
+            default:
+              atProvider:
+                message: ""
+                phase: Pending
+                plan:
+                  id: ""
+            description: WorkspaceStatus is what a Workspace is doing and has done.
+            properties:
+              atProvider:
+                description: What the Workspace is doing and has done.
+                properties:
+                  checksum:
+                    description: A value that changes whenever the state does.
+                    type: string
+                  lastRun:
+                    description: The name of the latest Run.
+                    type: string
+                  message:
+                    description: |-
+                      Why the Workspace is in its phase, and what to do. Empty when there is
+                      nothing to say.
+                    type: string
+                  outputs:
+                    additionalProperties:
+                      x-kubernetes-preserve-unknown-fields: true
+                    description: |-
+                      The outputs that are not sensitive, up to 64 KiB. The connection Secret
+                      has them all.
+                    type: object
+                  phase:
+                    description: |-
+                      Pending, Planning, AwaitingApproval, Applying, Destroying, Ready, Drifted,
+                      Blocked or Failed.
+                    type: string
+                  plan:
+                    description: |-
+                      The plan that is waiting or being applied. Its id is empty when there is
+                      none.
+                    properties:
+                      add:
+                        description: Resources to create. A replacement counts here
+                          and under destroy.
+                        type: integer
+                      change:
+                        description: Resources to update in place.
+                        type: integer
+                      destroy:
+                        description: Resources to delete.
+                        type: integer
+                      id:
+                        description: The id that an Approval names.
+                        type: string
+                      other:
+                        description: Changed outputs, imports, moves and forgets.
+                        type: integer
+                    type: object
+                  remoteSource:
+                    description: The address of the source that was last applied,
+                      without credentials.
+                    type: string
+                  resourceCount:
+                    description: How many managed resources the state holds.
+                    type: integer
+                  revision:
+                    description: The revision of the source that was last applied.
+                    type: string
+                  stateVersions:
+                    description: The versions of the state that the store keeps, newest
+                      first.
+                    items:
+                      description: A StateVersion is a state that RestoreState can
+                        bring back.
+                      properties:
+                        current:
+                          description: Whether this is the state in use.
+                          type: boolean
+                        recovery:
+                          description: Whether it was rescued from a run that could
+                            not save it where it belongs.
+                          type: boolean
+                        resourceCount:
+                          description: How many managed resources it holds.
+                          type: integer
+                        serial:
+                          description: The engine's serial.
+                          format: int64
+                          type: integer
+                        time:
+                          description: When it was stored.
+                          format: date-time
+                          type: string
+                        version:
+                          description: The number that RestoreState takes.
+                          type: integer
+                      required:
+                      - resourceCount
+                      - serial
+                      - time
+                      - version
+                      type: object
+                    type: array
+                  tenant:
+                    description: |-
+                      Whom a cluster-scoped Workspace is for, from its labels when it was first
+                      seen. It never changes.
+                    properties:
+                      claim:
+                        description: The claim's name.
+                        type: string
+                      composite:
+                        description: The name of the composite resource at the top.
+                        type: string
+                      namespace:
+                        description: |-
+                          The namespace whose grants apply, and which holds the Runs and Approvals. It
+                          is empty if there is no claim.
+                        type: string
+                    type: object
+                type: object
+              conditions:
+                description: Conditions of the resource.
+                items:
+                  description: A Condition that may apply to a resource.
+                  properties:
+                    lastTransitionTime:
+                      description: |-
+                        LastTransitionTime is the last time this condition transitioned from one
+                        status to another.
+                      format: date-time
+                      type: string
+                    message:
+                      description: |-
+                        A Message containing details about this condition's last transition from
+                        one status to another, if any.
+                      type: string
+                    observedGeneration:
+                      description: |-
+                        ObservedGeneration represents the .metadata.generation that the condition was set based upon.
+                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                        with respect to the current state of the instance.
+                      format: int64
+                      type: integer
+                    reason:
+                      description: A Reason for this condition's last transition from
+                        one status to another.
+                      type: string
+                    status:
+                      description: Status of this condition; is it currently True,
+                        False, or Unknown?
+                      type: string
+                    type:
+                      description: |-
+                        Type of this condition. At most one of each condition type may apply to
+                        a resource at any point in time.
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              lastHandledReconcileAt:
+                description: |-
+                  LastHandledReconcileAt holds the value of the most recent
+                  reconcile-requested-at annotation token that the controller has
+                  processed. Users can compare this to the annotation to determine
+                  whether a reconcile request has been handled.
+                type: string
+              observedGeneration:
+                description: |-
+                  ObservedGeneration is the latest metadata.generation
+                  which resulted in either a ready state, or stalled due to error
+                  it can not recover from without human intervention.
+                format: int64
+                type: integer
+            type: object
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}

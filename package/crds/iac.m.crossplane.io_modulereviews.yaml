@@ -1,0 +1,110 @@
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.23.0
+  name: modulereviews.iac.m.crossplane.io
+spec:
+  group: iac.m.crossplane.io
+  names:
+    categories:
+    - crossplane
+    - iac
+    kind: ModuleReview
+    listKind: ModuleReviewList
+    plural: modulereviews
+    singular: modulereview
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.module
+      name: MODULE
+      type: string
+    - jsonPath: .status.allowed
+      name: ALLOWED
+      type: boolean
+    - jsonPath: .status.message
+      name: MESSAGE
+      priority: 1
+      type: string
+    name: v1beta1
+    schema:
+      openAPIV3Schema:
+        description: |-
+          A ModuleReview asks whether its namespace may run a module, for those who cannot
+          read the ModulePolicies. The provider answers once, and deletes it ten minutes later.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: ModuleReviewSpec describes a Workspace that the namespace
+              might have.
+            properties:
+              entrypoint:
+                description: The root module's folder inside the source.
+                maxLength: 1024
+                type: string
+              module:
+                description: The module's address. Without one, the question is about
+                  an inline module.
+                maxLength: 4096
+                type: string
+              moduleVersion:
+                description: The version of a registry module.
+                maxLength: 256
+                type: string
+              sharedConfig:
+                description: |-
+                  The shared config that would be used. Without one, the question is about a
+                  ProviderConfig of the namespace's own.
+                maxLength: 253
+                type: string
+              workspaceScope:
+                description: The Workspace's scope. The default is Namespaced.
+                enum:
+                - Namespaced
+                - Cluster
+                type: string
+            type: object
+            x-kubernetes-validations:
+            - message: 'a review is answered once and cannot be changed: create another'
+              rule: self == oldSelf
+          status:
+            description: ModuleReviewStatus is the answer. It is about the root module
+              alone.
+            properties:
+              allowed:
+                description: Whether a grant allows it.
+                type: boolean
+              grants:
+                description: The grants that do.
+                items:
+                  type: string
+                type: array
+              message:
+                description: The answer in words. It is empty until there is one.
+                type: string
+            type: object
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
