@@ -31,8 +31,10 @@ const (
 	Key             = "tfstate"
 	AnnotationParts = "iac.crossplane.io/parts"
 
+	// MaxState is the size of the largest state, unpacked.
+	MaxState = 256 << 20
+
 	partSize = 960 << 10
-	maxState = 256 << 20
 )
 
 // Secrets reads and writes the Secrets that actions name.
@@ -50,11 +52,16 @@ func PartName(name string, n int) string {
 
 // Read returns the state that an action names.
 func (s Secrets) Read(ctx context.Context, a lifecycle.Action) ([]byte, error) {
+	return Join(ctx, s.Client, client.ObjectKey{Namespace: a.Namespace, Name: a.Spec.SecretName})
+}
+
+// Join returns the state that starts in a Secret.
+func Join(ctx context.Context, r client.Reader, first client.ObjectKey) ([]byte, error) {
 	var data []byte
-	for n, parts := 0, 1; n < parts && len(data) <= maxState; n++ {
-		name := PartName(a.Spec.SecretName, n)
+	for n, parts := 0, 1; n < parts && len(data) <= MaxState; n++ {
+		name := PartName(first.Name, n)
 		secret := &corev1.Secret{}
-		if err := s.Client.Get(ctx, client.ObjectKey{Namespace: a.Namespace, Name: name}, secret); err != nil {
+		if err := r.Get(ctx, client.ObjectKey{Namespace: first.Namespace, Name: name}, secret); err != nil {
 			return nil, fmt.Errorf("cannot read the state: %w", err)
 		}
 		part, ok := secret.Data[Key]
@@ -69,29 +76,35 @@ func (s Secrets) Read(ctx context.Context, a lifecycle.Action) ([]byte, error) {
 		}
 	}
 	if zr, err := gzip.NewReader(bytes.NewReader(data)); err == nil {
-		if data, err = io.ReadAll(io.LimitReader(zr, maxState+1)); err != nil {
+		if data, err = io.ReadAll(io.LimitReader(zr, MaxState+1)); err != nil {
 			return nil, fmt.Errorf("the state is damaged, or parts of it are missing from the annotation %s: %w", AnnotationParts, err)
 		}
 	}
-	if len(data) > maxState {
-		return nil, fmt.Errorf("the state is over %d MiB", maxState>>20)
+	if len(data) > MaxState {
+		return nil, fmt.Errorf("the state is over %d MiB", MaxState>>20)
 	}
 	return data, nil
 }
 
+// Split returns the Secrets that hold a state, in order.
+func Split(first client.ObjectKey, state []byte) []*corev1.Secret {
+	var secrets []*corev1.Secret
+	for part := range slices.Chunk(blob.Of(state).Data, partSize) {
+		secrets = append(secrets, &corev1.Secret{
+			ObjectMeta: metav1.ObjectMeta{Namespace: first.Namespace, Name: PartName(first.Name, len(secrets))},
+			Data:       map[string][]byte{Key: part},
+		})
+	}
+	secrets[0].Annotations = map[string]string{AnnotationParts: strconv.Itoa(len(secrets))}
+	return secrets
+}
+
 // Write puts a state where an action says. The Secrets go with the action.
 func (s Secrets) Write(ctx context.Context, a lifecycle.Action, state []byte) error {
-	parts := slices.Collect(slices.Chunk(blob.Of(state).Data, partSize))
 	owner := metav1.OwnerReference{APIVersion: v1beta1.SchemeGroupVersion.String(), Kind: "WorkspaceAction", Name: a.Name, UID: types.UID(a.UID)}
 	// The first comes last, so that whoever sees it finds the rest.
-	for n, part := range slices.Backward(parts) {
-		secret := &corev1.Secret{
-			ObjectMeta: metav1.ObjectMeta{Namespace: a.Namespace, Name: PartName(a.Spec.SecretName, n), OwnerReferences: []metav1.OwnerReference{owner}},
-			Data:       map[string][]byte{Key: part},
-		}
-		if n == 0 {
-			secret.Annotations = map[string]string{AnnotationParts: strconv.Itoa(len(parts))}
-		}
+	for _, secret := range slices.Backward(Split(client.ObjectKey{Namespace: a.Namespace, Name: a.Spec.SecretName}, state)) {
+		secret.OwnerReferences = []metav1.OwnerReference{owner}
 		if err := s.put(ctx, secret); err != nil {
 			return fmt.Errorf("cannot write Secret %s: %w", secret.Name, err)
 		}

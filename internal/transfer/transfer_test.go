@@ -81,7 +81,7 @@ func TestRead(t *testing.T) {
 		"a missing part":        {holding(secret("state", "2", zipped[:half])), `"state-1" not found`},
 		"an unannounced part":   {holding(secret("state", "", zipped[:half]), secret("state-1", "", zipped[half:])), AnnotationParts},
 		"a count that is none":  {holding(secret("state", "two", plain)), "number of Secrets"},
-		"too large once opened": {holding(secret("state", "", bytes.Repeat(blob.Of(make([]byte, 1<<20)).Data, maxState>>20+1))), "over 256 MiB"},
+		"too large once opened": {holding(secret("state", "", bytes.Repeat(blob.Of(make([]byte, 1<<20)).Data, MaxState>>20+1))), "over 256 MiB"},
 	} {
 		got, err := c.secrets.Read(t.Context(), action("import", "state"))
 		if c.refusal == "" && !bytes.Equal(got, plain) || c.refusal != "" && (err == nil || !strings.Contains(err.Error(), c.refusal)) {

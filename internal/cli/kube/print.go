@@ -1,0 +1,102 @@
+package kube
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"io"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
+	"sigs.k8s.io/yaml"
+)
+
+// Print writes a value as JSON, or else as YAML.
+func Print[T any](w io.Writer, f Format, value T) error {
+	var encoded bytes.Buffer
+	encoder := json.NewEncoder(&encoded)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "    ")
+	if err := encoder.Encode(value); err != nil {
+		return err
+	}
+	// JSON escapes only some of the characters that a terminal acts on.
+	var out []byte
+	for _, r := range encoded.String() {
+		if isControl(r) {
+			out = fmt.Appendf(out, `\u%04x`, r)
+		} else {
+			out = append(out, string(r)...)
+		}
+	}
+	if f != JSON {
+		var err error
+		if out, err = yaml.JSONToYAML(out); err != nil {
+			return err
+		}
+	}
+	_, err := w.Write(out)
+	return err
+}
+
+// PrintManifests writes objects as one would commit them: with their kinds, and with
+// nothing that the API server or a controller adds. Several are YAML documents, or a
+// List in JSON.
+func PrintManifests(w io.Writer, f Format, objects ...client.Object) error {
+	manifests := make([]*unstructured.Unstructured, len(objects))
+	for i, obj := range objects {
+		var err error
+		if manifests[i], err = Manifest(obj); err != nil {
+			return err
+		}
+	}
+	if f == JSON && len(manifests) != 1 {
+		return PrintList(w, f, manifests)
+	}
+	for i, m := range manifests {
+		if i > 0 {
+			fmt.Fprintln(w, "---")
+		}
+		if err := Print(w, f, m); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// PrintList writes objects as a List.
+func PrintList[T any](w io.Writer, f Format, items []T) error {
+	return Print(w, f, struct {
+		APIVersion string `json:"apiVersion"`
+		Kind       string `json:"kind"`
+		Items      []T    `json:"items"`
+	}{"v1", "List", append([]T{}, items...)})
+}
+
+// Manifest returns a copy of an object as PrintManifests writes it.
+func Manifest(obj client.Object) (*unstructured.Unstructured, error) {
+	kind, err := apiutil.GVKForObject(obj, Scheme())
+	if err != nil {
+		return nil, err
+	}
+	content, err := runtime.DefaultUnstructuredConverter.ToUnstructured(obj.DeepCopyObject())
+	if err != nil {
+		return nil, err
+	}
+	delete(content, "status")
+	for _, field := range []string{"creationTimestamp", "finalizers", "generation", "managedFields", "resourceVersion", "uid"} {
+		unstructured.RemoveNestedField(content, "metadata", field)
+	}
+	m := &unstructured.Unstructured{Object: content}
+	m.SetGroupVersionKind(kind)
+	return m, nil
+}
+
+// Ref names an object as kubectl does in "secret/db created".
+func Ref(obj client.Object) string {
+	kind, _ := apiutil.GVKForObject(obj, Scheme())
+	return strings.ToLower(kind.GroupKind().String()) + "/" + obj.GetName()
+}

@@ -1,0 +1,91 @@
+package kube
+
+import (
+	"context"
+	"errors"
+	"net"
+	"time"
+
+	kerrors "k8s.io/apimachinery/pkg/api/errors"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// DefaultTimeout is for a request that changes no infrastructure.
+const DefaultTimeout = 5 * time.Minute
+
+// ErrTimeout is what Poll returns when the time is up.
+var ErrTimeout = errors.New("timed out")
+
+// Poll calls check until it is done or fails, or the timeout is over; 0 is none. It
+// waits out an API server that is away.
+func (s *Session) Poll(ctx context.Context, timeout time.Duration, check func(context.Context) (bool, error)) error {
+	if timeout != 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeoutCause(ctx, timeout, &ExitError{Code: ExitTimeout, Err: ErrTimeout})
+		defer cancel()
+	}
+	warned := false
+	for pause := 50 * time.Millisecond; ; pause = min(pause*3/2, time.Second) {
+		switch done, err := check(ctx); {
+		case err != nil && ctx.Err() != nil:
+			return context.Cause(ctx)
+		case passing(err):
+			if !warned {
+				s.Warnf("%v; trying again", err)
+			}
+			warned = true
+		case done || err != nil:
+			return err
+		}
+		select {
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		case <-time.After(pause):
+		}
+	}
+}
+
+func passing(err error) bool {
+	_, network := errors.AsType[net.Error](err)
+	return network || kerrors.IsServiceUnavailable(err) || kerrors.IsTooManyRequests(err) || kerrors.IsServerTimeout(err) || kerrors.IsInternalError(err)
+}
+
+// Await reads a request again and again until it is done. answered reports whether
+// the provider has written anything to it.
+func (s *Session) Await(ctx context.Context, timeout time.Duration, request client.Object, answered, done func() bool) error {
+	c, err := s.Client()
+	if err != nil {
+		return err
+	}
+	start, warned := time.Now(), false
+	err = s.Poll(ctx, timeout, func(ctx context.Context) (bool, error) {
+		if err := c.Get(ctx, client.ObjectKeyFromObject(request), request); err != nil {
+			return false, err
+		}
+		if !warned && !answered() && time.Since(start) > 15*time.Second {
+			s.Warnf("the provider has not answered yet. Is it running?")
+			warned = true
+		}
+		return done(), nil
+	})
+	if errors.Is(err, ErrTimeout) && !answered() {
+		return Exitf(ExitTimeout, "no provider has answered %s in %s: check that provider-iac is running", Ref(request), timeout)
+	}
+	return err
+}
+
+// Remove deletes what a command made for its own use, also after an interrupt. It
+// warns of what it has to leave.
+func (s *Session) Remove(ctx context.Context, objects ...client.Object) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 30*time.Second)
+	defer cancel()
+	for _, obj := range objects {
+		c, err := s.Client()
+		if err == nil {
+			err = c.Delete(ctx, obj)
+		}
+		if client.IgnoreNotFound(err) != nil {
+			s.Warnf("%s is left in namespace %s: %v", Ref(obj), obj.GetNamespace(), err)
+		}
+	}
+}
