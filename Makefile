@@ -1,7 +1,7 @@
 # Needs Go, make, and one of micromamba, mamba and conda.
 
 .DEFAULT_GOAL := help
-.PHONY: help tools base-tools generate check-generated build lint vet test chaos bench demo dev clean
+.PHONY: help tools base-tools crossplane generate check-generated build lint vet test chaos bench demo dev clean
 .NOTPARALLEL:
 
 # The image needs static programs. Building everything so lets all targets share one cache.
@@ -46,6 +46,9 @@ check-generated: ## Regenerate, and fail if that changed anything
 
 tools: ## Install the pinned programs and providers into .tools/
 	@hack/install-tools.sh all
+
+crossplane: ## Build the pinned Crossplane and function-patch-and-transform into .tools/
+	@hack/crossplane/build.sh
 
 base-tools:
 	@hack/install-tools.sh base
