@@ -10,9 +10,11 @@ import (
 
 	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
 
+	cluster "github.com/provideriac/provider-iac/apis/cluster/v1beta1"
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
 	"github.com/provideriac/provider-iac/internal/module"
 	"github.com/provideriac/provider-iac/internal/run"
+	"github.com/provideriac/provider-iac/internal/scope"
 )
 
 func (r *Resolver) configSpec(ctx context.Context, kind, name, tenant string) (*v1beta1.ProviderConfigSpec, error) {
@@ -20,6 +22,11 @@ func (r *Resolver) configSpec(ctx context.Context, kind, name, tenant string) (*
 	case v1beta1.ClusterProviderConfigKind:
 		config := &v1beta1.ClusterProviderConfig{}
 		return &config.Spec, r.get(ctx, Reference{Kind: kind, Name: name}, config)
+	case cluster.QualifiedConfigKind:
+		if r.roaming {
+			config := &cluster.ProviderConfig{}
+			return &config.Spec, r.get(ctx, Reference{Kind: kind, Name: name}, config)
+		}
 	case v1beta1.ProviderConfigKind:
 		config := &v1beta1.ProviderConfig{}
 		return &config.Spec, r.get(ctx, Reference{Kind: kind, Namespace: tenant, Name: name}, config)
@@ -34,7 +41,7 @@ func (r *Resolver) config(ctx context.Context, kind, name, tenant string, spec *
 	c := run.Config{
 		Kind:          kind,
 		Name:          name,
-		Shared:        kind == v1beta1.ClusterProviderConfigKind,
+		Shared:        scope.Shared(kind),
 		Configuration: spec.Configuration,
 		BackendFile:   spec.BackendFile,
 		OwnPlugins:    spec.PluginCache != nil && !*spec.PluginCache,

@@ -6,17 +6,19 @@ import (
 
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
 	"github.com/provideriac/provider-iac/internal/run"
+	"github.com/provideriac/provider-iac/internal/scope"
 )
 
 // ForDestroy brings the inputs of the last apply up to date in the ways that are
 // safe: destroyArgs, and the credentials of the config that it used, never one
 // named since. What is gone keeps its last value.
-func (r *Resolver) ForDestroy(ctx context.Context, ws *v1beta1.Workspace, in *run.Inputs) error {
-	if err := parseDestroyArgs(in, &ws.Spec.ForProvider); err != nil {
+func (r *Resolver) ForDestroy(ctx context.Context, ws scope.Workspace, in *run.Inputs) error {
+	p, home := ws.GetParameters(), r.enter(ws)
+	if err := parseDestroyArgs(in, p); err != nil {
 		return err
 	}
-	for _, v := range ws.Spec.ForProvider.Env {
-		value, err := r.env(ctx, ws.Namespace, v)
+	for _, v := range p.Env {
+		value, err := r.env(ctx, home, v)
 		if err != nil && !gone(err) {
 			return err
 		}
@@ -27,7 +29,7 @@ func (r *Resolver) ForDestroy(ctx context.Context, ws *v1beta1.Workspace, in *ru
 	}
 
 	c := &in.Config
-	spec, err := r.configSpec(ctx, c.Kind, c.Name, ws.Namespace)
+	spec, err := r.configSpec(ctx, c.Kind, c.Name, home)
 	if gone(err) {
 		return nil
 	}
@@ -36,14 +38,14 @@ func (r *Resolver) ForDestroy(ctx context.Context, ws *v1beta1.Workspace, in *ru
 	}
 	takeRules(c, spec)
 	for _, take := range r.logins() {
-		if err := take(ctx, c, ws.Namespace, spec); err != nil && !gone(err) {
+		if err := take(ctx, c, home, spec); err != nil && !gone(err) {
 			return err
 		}
 	}
-	if err := r.refreshFiles(ctx, c, ws.Namespace, spec); err != nil {
+	if err := r.refreshFiles(ctx, c, home, spec); err != nil {
 		return err
 	}
-	return r.refreshEnv(ctx, c, ws.Namespace, spec)
+	return r.refreshEnv(ctx, c, home, spec)
 }
 
 func gone(err error) bool { return run.ClassOf(err) == run.Blocked }

@@ -5,19 +5,18 @@ package inputs
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"net/url"
 	"path"
 	"slices"
 	"strings"
 
-	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
 	"github.com/provideriac/provider-iac/internal/engine/install"
 	"github.com/provideriac/provider-iac/internal/module"
 	"github.com/provideriac/provider-iac/internal/run"
+	"github.com/provideriac/provider-iac/internal/scope"
 	"github.com/provideriac/provider-iac/internal/source"
 )
 
@@ -35,7 +34,12 @@ type Resolver struct {
 	// CLIConfig is the provider's own CLI configuration.
 	CLIConfig []byte
 
-	data map[Reference]map[string][]byte
+	// Namespace is the provider's, which stands in for that of a Workspace with no tenant.
+	Namespace string
+
+	// roaming means that references may name any namespace.
+	roaming bool
+	data    map[Reference]map[string][]byte
 }
 
 // Resolved are inputs, and what else is known once the config has been read.
@@ -46,29 +50,31 @@ type Resolved struct {
 	DefaultEngine bool
 }
 
-// ExternalName returns the name of a Workspace's state.
-func ExternalName(ws *v1beta1.Workspace) string {
-	return cmp.Or(meta.GetExternalName(ws), ws.Name)
+// enter returns the namespace in which a Workspace's references are looked up.
+func (r *Resolver) enter(ws scope.Workspace) string {
+	r.roaming = ws.GetNamespace() == ""
+	return cmp.Or(scope.Tenant(ws).Namespace, r.Namespace)
 }
 
 // Resolve returns a Workspace's inputs.
-func (r *Resolver) Resolve(ctx context.Context, ws *v1beta1.Workspace) (*Resolved, error) {
-	p, ref := &ws.Spec.ForProvider, ws.Spec.ProviderConfigReference
-	in := &Resolved{Inputs: run.Inputs{Name: ExternalName(ws)}}
+func (r *Resolver) Resolve(ctx context.Context, ws scope.Workspace) (*Resolved, error) {
+	p, home := ws.GetParameters(), r.enter(ws)
+	in := &Resolved{Inputs: run.Inputs{Name: scope.ExternalName(ws)}}
 	if err := TakeCode(&in.Inputs, p); err != nil {
 		return nil, err
 	}
-	if ref == nil {
+	kind, name := scope.Config(ws)
+	if name == "" {
 		return nil, run.Blockedf("The Workspace names no config. Set providerConfigRef.")
 	}
-	spec, err := r.configSpec(ctx, ref.Kind, ref.Name, ws.Namespace)
+	spec, err := r.configSpec(ctx, kind, name, home)
 	if err != nil {
 		return nil, err
 	}
-	if in.Config, err = r.config(ctx, ref.Kind, ref.Name, ws.Namespace, spec); err != nil {
+	if in.Config, err = r.config(ctx, kind, name, home, spec); err != nil {
 		return nil, err
 	}
-	if err := r.takeSourceKey(ctx, ws, &in.Inputs); err != nil {
+	if err := r.takeSourceKey(ctx, home, p, &in.Inputs); err != nil {
 		return nil, err
 	}
 	in.Engine, in.DefaultEngine = chooseEngine(p.Engine, spec.Engine)
@@ -78,10 +84,10 @@ func (r *Resolver) Resolve(ctx context.Context, ws *v1beta1.Workspace) (*Resolve
 	for _, provider := range p.Providers {
 		in.Providers = append(in.Providers, run.Provider(provider))
 	}
-	if in.Env, err = r.workspaceEnv(ctx, ws); err != nil {
+	if in.Env, err = r.workspaceEnv(ctx, home, p); err != nil {
 		return nil, err
 	}
-	if in.Variables, err = r.variables(ctx, ws); err != nil {
+	if in.Variables, err = r.variables(ctx, home, p); err != nil {
 		return nil, err
 	}
 	return in, parseArgs(&in.Inputs, p)
@@ -149,15 +155,15 @@ func chooseEngine(own, config *v1beta1.Engine) (e run.Engine, byDefault bool) {
 	return run.Engine{Name: install.Name(name), Version: strings.TrimPrefix(version, "v")}, own.Name == "" && config.Name == ""
 }
 
-func chooseWorkspace(ws *v1beta1.Workspace, config *run.Config) (run.Workspace, error) {
-	chosen := ws.Spec.ForProvider.EngineWorkspace
-	name := cmp.Or(chosen, ExternalName(ws))
+func chooseWorkspace(ws scope.Workspace, config *run.Config) (run.Workspace, error) {
+	chosen := ws.GetParameters().EngineWorkspace
+	name := cmp.Or(chosen, scope.ExternalName(ws))
 	if name != url.PathEscape(name) || strings.HasPrefix(name, ".") {
 		return run.Workspace{}, run.Blockedf("The external name %q cannot name the engine's workspace. Set engineWorkspace to letters, digits, dots and dashes.", name)
 	}
 	// Otherwise two tenants' Workspaces of one name would meet in one state.
-	if config.Shared && config.BackendType != "" && config.BackendType != "local" {
-		name = fmt.Sprintf("%s.%s", ws.Namespace, name)
+	if tenant := scope.Tenant(ws).Namespace; tenant != "" && config.Shared && config.BackendType != "" && config.BackendType != "local" {
+		name = tenant + "." + name
 	}
 	return run.Workspace{Name: name, Chosen: chosen != ""}, nil
 }

@@ -22,12 +22,12 @@ func (r *Resolver) key(ctx context.Context, url string, ref Reference) (source.K
 	return key, nil
 }
 
-func (r *Resolver) takeSourceKey(ctx context.Context, ws *v1beta1.Workspace, in *run.Inputs) error {
-	ref := ws.Spec.ForProvider.SourceSecretRef
+func (r *Resolver) takeSourceKey(ctx context.Context, home string, p *v1beta1.WorkspaceParameters, in *run.Inputs) error {
+	ref := p.SourceSecretRef
 	if ref == nil {
 		return nil
 	}
-	key, err := r.key(ctx, "", Reference{Kind: KindSecret, Namespace: ws.Namespace, Name: ref.Name})
+	key, err := r.key(ctx, "", Reference{Kind: KindSecret, Namespace: home, Name: ref.Name})
 	in.SourceKey = &key
 	return within("sourceSecretRef", err)
 }

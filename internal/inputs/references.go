@@ -1,6 +1,7 @@
 package inputs
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -58,7 +59,10 @@ func (r *Resolver) get(ctx context.Context, ref Reference, into client.Object) e
 
 // value returns a key's content.
 func (r *Resolver) value(ctx context.Context, kind, namespace string, key v1beta1.KeyReference) ([]byte, error) {
-	ref := Reference{Kind: kind, Namespace: namespace, Name: key.Name}
+	ref := Reference{Kind: kind, Namespace: cmp.Or(key.Namespace, namespace), Name: key.Name}
+	if ref.Namespace != namespace && !r.roaming {
+		return nil, run.Blockedf("%s is in another namespace, and a namespaced Workspace reads only its own. Copy it to %s, and remove namespace from the reference.", ref, namespace)
+	}
 	data, err := r.object(ctx, ref)
 	if err != nil {
 		return nil, err

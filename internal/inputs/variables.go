@@ -13,13 +13,12 @@ import (
 )
 
 // variables returns the layers of variables, from the weakest to the strongest.
-func (r *Resolver) variables(ctx context.Context, ws *v1beta1.Workspace) ([]run.Variables, error) {
-	p := &ws.Spec.ForProvider
+func (r *Resolver) variables(ctx context.Context, home string, p *v1beta1.WorkspaceParameters) ([]run.Variables, error) {
 	var layers []run.Variables
 	if len(p.Vars) > 0 {
 		layer := run.Variables{Origin: "vars"}
 		for _, v := range p.Vars {
-			value, err := r.variable(ctx, ws.Namespace, v)
+			value, err := r.variable(ctx, home, v)
 			if err != nil {
 				return nil, within("vars "+v.Key, err)
 			}
@@ -28,7 +27,7 @@ func (r *Resolver) variables(ctx context.Context, ws *v1beta1.Workspace) ([]run.
 		layers = append(layers, layer)
 	}
 	for i, f := range p.VarFiles {
-		layer, err := r.varFile(ctx, ws.Namespace, f)
+		layer, err := r.varFile(ctx, home, f)
 		if err != nil {
 			return nil, within(fmt.Sprintf("varFiles[%d]", i), err)
 		}
@@ -85,10 +84,10 @@ func moduleVarFile(name string) run.Variables {
 	return run.Variables{Origin: name, Path: name, JSON: strings.HasSuffix(name, ".json")}
 }
 
-func (r *Resolver) workspaceEnv(ctx context.Context, ws *v1beta1.Workspace) ([]run.Value, error) {
+func (r *Resolver) workspaceEnv(ctx context.Context, home string, p *v1beta1.WorkspaceParameters) ([]run.Value, error) {
 	var env []run.Value
-	for _, v := range ws.Spec.ForProvider.Env {
-		value, err := r.env(ctx, ws.Namespace, v)
+	for _, v := range p.Env {
+		value, err := r.env(ctx, home, v)
 		if err != nil {
 			return nil, err
 		}

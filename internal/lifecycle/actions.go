@@ -11,7 +11,7 @@ import (
 
 // stateAction returns the oldest action that works on the state, if it can run.
 func (f *Facts) stateAction() *Action {
-	a := f.action(func(t v1beta1.ActionType) bool { return !plans(t) })
+	a := f.action(func(t v1beta1.ActionType) bool { return !Plans(t) })
 	if a == nil || a.Refusal == "" && f.Inputs == nil && NeedsEngine(f.Record, a) {
 		return nil
 	}
@@ -23,10 +23,11 @@ func (f *Facts) planAction() *Action {
 	if f.Deleting {
 		return nil
 	}
-	return f.action(plans)
+	return f.action(Plans)
 }
 
-func plans(t v1beta1.ActionType) bool {
+// Plans reports whether an action shapes a plan, rather than works on the state.
+func Plans(t v1beta1.ActionType) bool {
 	return t == v1beta1.ActionReplace || t == v1beta1.ActionUpgrade
 }
 

@@ -16,6 +16,10 @@ type Facts struct {
 	Now    time.Time
 	Record *store.Record
 
+	// Name is the Workspace's, and Tenant whom it is for.
+	Name   string
+	Tenant v1beta1.Tenant
+
 	// Inputs are nil if they are Blocked, or an output has yet to come. While
 	// Deleting they are those for destroy.
 	Inputs  *run.Inputs

@@ -34,7 +34,7 @@ func (f *Facts) gate(p *store.Plan) Decision {
 		return d
 	}
 	if why, needed := f.needsApproval(p); needed && !f.Approved {
-		return held(v1beta1.PhaseAwaitingApproval, join(why, "To apply it, create an Approval with spec.planID: "+p.ID))
+		return held(v1beta1.PhaseAwaitingApproval, join(why, "Approve with: "+f.approveCommand(p)))
 	}
 	if f.Waiting != "" {
 		return held(v1beta1.PhasePending, f.Waiting)
@@ -50,6 +50,14 @@ func (f *Facts) gate(p *store.Plan) Decision {
 		d.Step = &Step{Verb: Plan, Trigger: TriggerRefresh, Destroy: f.Deleting, Quiet: true, Action: f.planAction()}
 	}
 	return d
+}
+
+func (f *Facts) approveCommand(p *store.Plan) string {
+	target := f.Name + " -n " + f.Tenant.Namespace
+	if f.Tenant.Namespace == "" {
+		target = "workspace.iac.crossplane.io/" + f.Name
+	}
+	return "kubectl iac approve " + target + " --plan " + p.ID
 }
 
 func (f *Facts) mayApply() bool {

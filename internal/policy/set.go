@@ -22,6 +22,9 @@ type Tenant struct {
 	Name                string
 	Labels, Annotations map[string]string
 	Scope               v1beta1.WorkspaceScope
+
+	// Absent means that there is no such namespace, whose labels a selector could judge.
+	Absent bool
 }
 
 // A Set is the grants that fit a tenant. The zero value allows nothing.
@@ -59,7 +62,7 @@ func (t Tenant) fits(spec *v1beta1.ModulePolicySpec) bool {
 		return false
 	}
 	selector, err := metav1.LabelSelectorAsSelector(&spec.NamespaceSelector)
-	return err == nil && (selector.Empty() || t.Name != "" && selector.Matches(labels.Set(t.Labels)))
+	return err == nil && (selector.Empty() || t.Name != "" && !t.Absent && selector.Matches(labels.Set(t.Labels)))
 }
 
 func list(annotation string) []string {

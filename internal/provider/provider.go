@@ -19,11 +19,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	ctrlmetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
 
-	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
 	"github.com/provideriac/provider-iac/internal/controller/report"
 	"github.com/provideriac/provider-iac/internal/metrics"
 	"github.com/provideriac/provider-iac/internal/queue"
 	"github.com/provideriac/provider-iac/internal/runner"
+	"github.com/provideriac/provider-iac/internal/scope"
 	"github.com/provideriac/provider-iac/internal/secrets"
 	"github.com/provideriac/provider-iac/internal/store"
 	"github.com/provideriac/provider-iac/internal/transfer"
@@ -106,7 +106,7 @@ func Run(ctx context.Context, o Options, config *rest.Config, log logr.Logger) e
 // connect makes the clients that need no manager.
 func (p *provider) connect() (stopEvents func(), err error) {
 	p.scheme = runtime.NewScheme()
-	if err := errors.Join(clientgoscheme.AddToScheme(p.scheme), v1beta1.AddToScheme(p.scheme)); err != nil {
+	if err := errors.Join(clientgoscheme.AddToScheme(p.scheme), scope.AddToScheme(p.scheme)); err != nil {
 		return nil, err
 	}
 	bounded := rest.CopyConfig(p.config)
@@ -158,7 +158,7 @@ func (p *provider) assemble() error {
 	p.queue = queue.New(queue.Options{
 		Store:    p.store,
 		Executor: secrets.Executor{Next: p.runner, Token: secrets.Tokens(p.live), Log: p.log.WithName("secrets")},
-		Reporter: &report.Reporter{Client: p.live, Events: p.events, Log: p.log.WithName("report")},
+		Reporter: &report.Reporter{Client: p.live, Namespace: p.Namespace, Events: p.events, Log: p.log.WithName("report")},
 		Transfer: transfer.Secrets{Client: p.live},
 		Metrics:  p.metrics,
 		Log:      p.log.WithName("queue"),

@@ -18,11 +18,13 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
+	cluster "github.com/provideriac/provider-iac/apis/cluster/v1beta1"
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
 	"github.com/provideriac/provider-iac/internal/controller/config"
 	"github.com/provideriac/provider-iac/internal/controller/policies"
 	"github.com/provideriac/provider-iac/internal/controller/requests"
 	"github.com/provideriac/provider-iac/internal/controller/workspace"
+	"github.com/provideriac/provider-iac/internal/scope"
 	"github.com/provideriac/provider-iac/internal/source"
 	"github.com/provideriac/provider-iac/internal/store"
 )
@@ -59,6 +61,7 @@ func (p *provider) term(ctx context.Context) error {
 			&corev1.Secret{}:     {Field: fields.OneTermNotEqualSelector("type", string(store.SecretType)), Transform: namesOnly},
 			&corev1.ConfigMap{}:  {Transform: namesOnly},
 			&v1beta1.Workspace{}: {Transform: withoutCode},
+			&cluster.Workspace{}: {Transform: withoutCode},
 		}, DefaultTransform: cache.TransformStripManagedFields()},
 	})
 	if err == nil {
@@ -91,10 +94,11 @@ func namesOnly(obj any) (any, error) {
 // withoutCode drops the bulk of a Workspace. A reconcile reads its own from the API
 // server, and of others only what they depend on and whether they are ready.
 func withoutCode(obj any) (any, error) {
-	if ws, ok := obj.(*v1beta1.Workspace); ok {
-		spec := &ws.Spec.ForProvider
-		ws.ManagedFields, spec.Module, spec.Files, spec.VarMap, ws.Status.AtProvider.Outputs = nil, "", nil, nil, nil
-		delete(ws.Annotations, corev1.LastAppliedConfigAnnotation)
+	if ws, ok := obj.(scope.Workspace); ok {
+		spec := ws.GetParameters()
+		spec.Module, spec.Files, spec.VarMap, ws.GetStatus().AtProvider.Outputs = "", nil, nil, nil
+		ws.SetManagedFields(nil)
+		delete(ws.GetAnnotations(), corev1.LastAppliedConfigAnnotation)
 	}
 	return obj, nil
 }

@@ -3,6 +3,7 @@ package queue
 import (
 	"context"
 	"errors"
+	"path"
 	"time"
 
 	"github.com/provideriac/provider-iac/internal/lifecycle"
@@ -128,8 +129,8 @@ func (w *work) claim(ctx context.Context, l run.Location) error {
 }
 
 func taken(l run.Location, holder *store.Record) error {
-	return run.Blockedf("The state in %s belongs to Workspace %s/%s. Give this one another external name, engineWorkspace or backend key, or orphan the other; if it is gone, create it again to do so.",
-		l.Description, holder.Owner.Namespace, holder.Owner.Name)
+	return run.Blockedf("The state in %s belongs to Workspace %s. Give this one another external name, engineWorkspace or backend key, or orphan the other; if it is gone, create it again to do so.",
+		l.Description, path.Join(holder.Owner.Namespace, holder.Owner.Name))
 }
 
 func (w *work) progressed(ctx context.Context, e run.Event) {

@@ -113,7 +113,7 @@ func (q *Queue) Recover(ctx context.Context, dead *store.Record) error {
 	// Reporting comes first. A crash in between then repeats it, and never loses it.
 	if l := dead.Lease; l.Run > 0 {
 		report := Report{
-			Owner: *dead.Owner, Lease: *l, Result: v1beta1.RunInterrupted,
+			Owner: *dead.Owner, Tenant: v1beta1.Tenant{Namespace: dead.Key.Tenant}, Lease: *l, Result: v1beta1.RunInterrupted,
 			Message: lifecycle.Doubts(dead, journal), Ended: time.Now(), Pending: dead.Plan,
 		}
 		q.opts.Log.Info("Found an interrupted run", "namespace", dead.Owner.Namespace, "name", dead.Owner.Name, "run", l.Run, "message", report.Message)

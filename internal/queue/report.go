@@ -16,7 +16,8 @@ type Reporter interface {
 
 // A Report is a run as it now stands.
 type Report struct {
-	Owner store.Owner
+	Owner  store.Owner
+	Tenant v1beta1.Tenant
 
 	// Lease says which run it is, even for a quiet plan that held none.
 	Lease store.Lease
@@ -56,7 +57,7 @@ func (r *Report) Type() v1beta1.RunType {
 const reportTime = 10 * time.Second
 
 func (w *work) report(ctx context.Context, r Report) {
-	r.Owner = *w.order.Record.Owner
+	r.Owner, r.Tenant = *w.order.Record.Owner, w.order.Tenant
 	if w.lease != nil {
 		r.Lease = *w.lease
 	}

@@ -20,8 +20,11 @@ type Key struct {
 	Name   string `json:"name"`
 }
 
-// ScopeNamespaced is the scope of a namespaced Workspace.
-const ScopeNamespaced = "Namespaced"
+// The scopes of Workspaces.
+const (
+	ScopeNamespaced = "Namespaced"
+	ScopeCluster    = "Cluster"
+)
 
 // ID returns a short name for the key that is safe in names and paths.
 func (k Key) ID() string {
@@ -89,7 +92,7 @@ type Record struct {
 	ResourceVersion string `json:"-"`
 }
 
-// An Owner is a Workspace.
+// An Owner is a Workspace. A cluster-scoped one has no namespace.
 type Owner struct {
 	Namespace string `json:"namespace,omitempty"`
 	Name      string `json:"name"`

@@ -127,7 +127,7 @@ func (s *Store) Create(ctx context.Context, k Key, owner Owner) (*Record, error)
 	}
 	head := s.secret(headName(k), kindHead, data)
 	// For people who look for a Workspace's record.
-	head.Annotations = map[string]string{"iac.crossplane.io/state": k.Tenant + "/" + k.Name}
+	head.Annotations = map[string]string{"iac.crossplane.io/state": k.Tenant + "/" + k.Name, "iac.crossplane.io/scope": k.Scope}
 	if err := s.client.Create(ctx, head); err != nil {
 		return nil, fmt.Errorf("cannot create a record in namespace %s: %w", s.namespace, err)
 	}

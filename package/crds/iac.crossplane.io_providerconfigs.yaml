@@ -198,12 +198,10 @@ spec:
                           minLength: 1
                           type: string
                         namespace:
-                          allOf:
-                          - minLength: 1
-                          - minLength: 1
                           description: |-
-                            The object's namespace. The default is the tenant's, and only a cluster-scoped
-                            Workspace can name another.
+                            The object's namespace. A namespaced Workspace or config reads only its own. A
+                            cluster-scoped Workspace's default is its tenant's, and a shared config has none.
+                          minLength: 1
                           type: string
                       required:
                       - key
@@ -304,12 +302,10 @@ spec:
                           minLength: 1
                           type: string
                         namespace:
-                          allOf:
-                          - minLength: 1
-                          - minLength: 1
                           description: |-
-                            The object's namespace. The default is the tenant's, and only a cluster-scoped
-                            Workspace can name another.
+                            The object's namespace. A namespaced Workspace or config reads only its own. A
+                            cluster-scoped Workspace's default is its tenant's, and a shared config has none.
+                          minLength: 1
                           type: string
                       required:
                       - key
@@ -331,12 +327,10 @@ spec:
                           minLength: 1
                           type: string
                         namespace:
-                          allOf:
-                          - minLength: 1
-                          - minLength: 1
                           description: |-
-                            The object's namespace. The default is the tenant's, and only a cluster-scoped
-                            Workspace can name another.
+                            The object's namespace. A namespaced Workspace or config reads only its own. A
+                            cluster-scoped Workspace's default is its tenant's, and a shared config has none.
+                          minLength: 1
                           type: string
                       required:
                       - key
@@ -476,12 +470,10 @@ spec:
                         minLength: 1
                         type: string
                       namespace:
-                        allOf:
-                        - minLength: 1
-                        - minLength: 1
                         description: |-
-                          The object's namespace. The default is the tenant's, and only a cluster-scoped
-                          Workspace can name another.
+                          The object's namespace. A namespaced Workspace or config reads only its own. A
+                          cluster-scoped Workspace's default is its tenant's, and a shared config has none.
+                        minLength: 1
                         type: string
                     required:
                     - key
@@ -533,12 +525,10 @@ spec:
                         minLength: 1
                         type: string
                       namespace:
-                        allOf:
-                        - minLength: 1
-                        - minLength: 1
                         description: |-
-                          The object's namespace. The default is the tenant's, and only a cluster-scoped
-                          Workspace can name another.
+                          The object's namespace. A namespaced Workspace or config reads only its own. A
+                          cluster-scoped Workspace's default is its tenant's, and a shared config has none.
+                        minLength: 1
                         type: string
                     required:
                     - key

@@ -214,9 +214,8 @@ spec:
                               type: string
                             namespace:
                               description: |-
-                                The object's namespace. The default is the tenant's, and only a cluster-scoped
-                                Workspace can name another.
-                              minLength: 1
+                                The object's namespace. A namespaced Workspace or config reads only its own. A
+                                cluster-scoped Workspace's default is its tenant's, and a shared config has none.
                               type: string
                           required:
                           - key
@@ -239,9 +238,8 @@ spec:
                               type: string
                             namespace:
                               description: |-
-                                The object's namespace. The default is the tenant's, and only a cluster-scoped
-                                Workspace can name another.
-                              minLength: 1
+                                The object's namespace. A namespaced Workspace or config reads only its own. A
+                                cluster-scoped Workspace's default is its tenant's, and a shared config has none.
                               type: string
                           required:
                           - key
@@ -377,9 +375,8 @@ spec:
                               type: string
                             namespace:
                               description: |-
-                                The object's namespace. The default is the tenant's, and only a cluster-scoped
-                                Workspace can name another.
-                              minLength: 1
+                                The object's namespace. A namespaced Workspace or config reads only its own. A
+                                cluster-scoped Workspace's default is its tenant's, and a shared config has none.
                               type: string
                           required:
                           - key
@@ -411,9 +408,8 @@ spec:
                               type: string
                             namespace:
                               description: |-
-                                The object's namespace. The default is the tenant's, and only a cluster-scoped
-                                Workspace can name another.
-                              minLength: 1
+                                The object's namespace. A namespaced Workspace or config reads only its own. A
+                                cluster-scoped Workspace's default is its tenant's, and a shared config has none.
                               type: string
                           required:
                           - key
@@ -461,9 +457,8 @@ spec:
                               type: string
                             namespace:
                               description: |-
-                                The object's namespace. The default is the tenant's, and only a cluster-scoped
-                                Workspace can name another.
-                              minLength: 1
+                                The object's namespace. A namespaced Workspace or config reads only its own. A
+                                cluster-scoped Workspace's default is its tenant's, and a shared config has none.
                               type: string
                           required:
                           - key
@@ -488,9 +483,8 @@ spec:
                               type: string
                             namespace:
                               description: |-
-                                The object's namespace. The default is the tenant's, and only a cluster-scoped
-                                Workspace can name another.
-                              minLength: 1
+                                The object's namespace. A namespaced Workspace or config reads only its own. A
+                                cluster-scoped Workspace's default is its tenant's, and a shared config has none.
                               type: string
                           required:
                           - key
@@ -509,9 +503,8 @@ spec:
                               type: string
                             namespace:
                               description: |-
-                                The object's namespace. The default is the tenant's, and only a cluster-scoped
-                                Workspace can name another.
-                              minLength: 1
+                                The object's namespace. A namespaced Workspace or config reads only its own. A
+                                cluster-scoped Workspace's default is its tenant's, and a shared config has none.
                               type: string
                           required:
                           - key

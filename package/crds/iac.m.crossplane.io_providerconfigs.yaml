@@ -197,12 +197,10 @@ spec:
                           minLength: 1
                           type: string
                         namespace:
-                          allOf:
-                          - minLength: 1
-                          - minLength: 1
                           description: |-
-                            The object's namespace. The default is the tenant's, and only a cluster-scoped
-                            Workspace can name another.
+                            The object's namespace. A namespaced Workspace or config reads only its own. A
+                            cluster-scoped Workspace's default is its tenant's, and a shared config has none.
+                          minLength: 1
                           type: string
                       required:
                       - key
@@ -303,12 +301,10 @@ spec:
                           minLength: 1
                           type: string
                         namespace:
-                          allOf:
-                          - minLength: 1
-                          - minLength: 1
                           description: |-
-                            The object's namespace. The default is the tenant's, and only a cluster-scoped
-                            Workspace can name another.
+                            The object's namespace. A namespaced Workspace or config reads only its own. A
+                            cluster-scoped Workspace's default is its tenant's, and a shared config has none.
+                          minLength: 1
                           type: string
                       required:
                       - key
@@ -330,12 +326,10 @@ spec:
                           minLength: 1
                           type: string
                         namespace:
-                          allOf:
-                          - minLength: 1
-                          - minLength: 1
                           description: |-
-                            The object's namespace. The default is the tenant's, and only a cluster-scoped
-                            Workspace can name another.
+                            The object's namespace. A namespaced Workspace or config reads only its own. A
+                            cluster-scoped Workspace's default is its tenant's, and a shared config has none.
+                          minLength: 1
                           type: string
                       required:
                       - key
@@ -475,12 +469,10 @@ spec:
                         minLength: 1
                         type: string
                       namespace:
-                        allOf:
-                        - minLength: 1
-                        - minLength: 1
                         description: |-
-                          The object's namespace. The default is the tenant's, and only a cluster-scoped
-                          Workspace can name another.
+                          The object's namespace. A namespaced Workspace or config reads only its own. A
+                          cluster-scoped Workspace's default is its tenant's, and a shared config has none.
+                        minLength: 1
                         type: string
                     required:
                     - key
@@ -532,12 +524,10 @@ spec:
                         minLength: 1
                         type: string
                       namespace:
-                        allOf:
-                        - minLength: 1
-                        - minLength: 1
                         description: |-
-                          The object's namespace. The default is the tenant's, and only a cluster-scoped
-                          Workspace can name another.
+                          The object's namespace. A namespaced Workspace or config reads only its own. A
+                          cluster-scoped Workspace's default is its tenant's, and a shared config has none.
+                        minLength: 1
                         type: string
                     required:
                     - key

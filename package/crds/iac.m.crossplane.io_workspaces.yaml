@@ -194,9 +194,8 @@ spec:
                               type: string
                             namespace:
                               description: |-
-                                The object's namespace. The default is the tenant's, and only a cluster-scoped
-                                Workspace can name another.
-                              minLength: 1
+                                The object's namespace. A namespaced Workspace or config reads only its own. A
+                                cluster-scoped Workspace's default is its tenant's, and a shared config has none.
                               type: string
                           required:
                           - key
@@ -219,9 +218,8 @@ spec:
                               type: string
                             namespace:
                               description: |-
-                                The object's namespace. The default is the tenant's, and only a cluster-scoped
-                                Workspace can name another.
-                              minLength: 1
+                                The object's namespace. A namespaced Workspace or config reads only its own. A
+                                cluster-scoped Workspace's default is its tenant's, and a shared config has none.
                               type: string
                           required:
                           - key
@@ -357,9 +355,8 @@ spec:
                               type: string
                             namespace:
                               description: |-
-                                The object's namespace. The default is the tenant's, and only a cluster-scoped
-                                Workspace can name another.
-                              minLength: 1
+                                The object's namespace. A namespaced Workspace or config reads only its own. A
+                                cluster-scoped Workspace's default is its tenant's, and a shared config has none.
                               type: string
                           required:
                           - key
@@ -391,9 +388,8 @@ spec:
                               type: string
                             namespace:
                               description: |-
-                                The object's namespace. The default is the tenant's, and only a cluster-scoped
-                                Workspace can name another.
-                              minLength: 1
+                                The object's namespace. A namespaced Workspace or config reads only its own. A
+                                cluster-scoped Workspace's default is its tenant's, and a shared config has none.
                               type: string
                           required:
                           - key
@@ -441,9 +437,8 @@ spec:
                               type: string
                             namespace:
                               description: |-
-                                The object's namespace. The default is the tenant's, and only a cluster-scoped
-                                Workspace can name another.
-                              minLength: 1
+                                The object's namespace. A namespaced Workspace or config reads only its own. A
+                                cluster-scoped Workspace's default is its tenant's, and a shared config has none.
                               type: string
                           required:
                           - key
@@ -468,9 +463,8 @@ spec:
                               type: string
                             namespace:
                               description: |-
-                                The object's namespace. The default is the tenant's, and only a cluster-scoped
-                                Workspace can name another.
-                              minLength: 1
+                                The object's namespace. A namespaced Workspace or config reads only its own. A
+                                cluster-scoped Workspace's default is its tenant's, and a shared config has none.
                               type: string
                           required:
                           - key
@@ -489,9 +483,8 @@ spec:
                               type: string
                             namespace:
                               description: |-
-                                The object's namespace. The default is the tenant's, and only a cluster-scoped
-                                Workspace can name another.
-                              minLength: 1
+                                The object's namespace. A namespaced Workspace or config reads only its own. A
+                                cluster-scoped Workspace's default is its tenant's, and a shared config has none.
                               type: string
                           required:
                           - key

@@ -22,6 +22,7 @@ import (
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
+	"github.com/provideriac/provider-iac/internal/scope"
 	"github.com/provideriac/provider-iac/internal/store"
 	"github.com/provideriac/provider-iac/test/controlplane"
 )
@@ -130,7 +131,7 @@ func start(o Options) (_ *Cluster, err error) {
 		return nil, err
 	}
 	scheme := runtime.NewScheme()
-	if err := errors.Join(clientgoscheme.AddToScheme(scheme), v1beta1.AddToScheme(scheme)); err != nil {
+	if err := errors.Join(clientgoscheme.AddToScheme(scheme), scope.AddToScheme(scheme)); err != nil {
 		return nil, err
 	}
 	if c.Client, err = client.NewWithWatch(c.Config(), client.Options{Scheme: scheme}); err != nil {

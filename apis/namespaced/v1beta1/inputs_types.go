@@ -135,9 +135,8 @@ type KeyReference struct {
 	// +kubebuilder:validation:MinLength=1
 	Key string `json:"key"`
 
-	// The object's namespace. The default is the tenant's, and only a cluster-scoped
-	// Workspace can name another.
-	// +kubebuilder:validation:MinLength=1
+	// The object's namespace. A namespaced Workspace or config reads only its own. A
+	// cluster-scoped Workspace's default is its tenant's, and a shared config has none.
 	// +optional
 	Namespace string `json:"namespace,omitempty"`
 }

@@ -6,6 +6,9 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 // a label is cut, and ends in a hash.
 const LabelWorkspace = "iac.crossplane.io/workspace"
 
+// LabelPending is "true" on the Run of the plan that has yet to be applied.
+const LabelPending = "iac.crossplane.io/pending"
+
 // A Run is a read-only report of one plan, apply or destroy. The provider keeps
 // the pending plan's Run and the last 10 others, and decides nothing from them.
 // It has the labels crossplane.io/claim-name and crossplane.io/composite of its Workspace.

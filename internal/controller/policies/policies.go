@@ -1,8 +1,10 @@
-// Package policies reports on each ModulePolicy whether it is well formed.
+// Package policies reports on each ModulePolicy whether it is well formed, and
+// answers ModuleReviews.
 package policies
 
 import (
 	"context"
+	"errors"
 	"strings"
 
 	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
@@ -19,10 +21,26 @@ import (
 
 const maxMessage = 4 << 10
 
-// Setup adds the controller to a manager.
+// Setup adds the controllers to a manager.
 func Setup(mgr ctrl.Manager) error {
-	return ctrl.NewControllerManagedBy(mgr).For(&v1beta1.ModulePolicy{}).
-		Complete(reconcile.AsReconciler(mgr.GetClient(), reconciler{mgr.GetClient()}))
+	c := mgr.GetClient()
+	return errors.Join(
+		ctrl.NewControllerManagedBy(mgr).For(&v1beta1.ModulePolicy{}).Complete(reconcile.AsReconciler(c, reconciler{c})),
+		ctrl.NewControllerManagedBy(mgr).For(&v1beta1.ModuleReview{}).Complete(reconcile.AsReconciler(c, reviewer{c})),
+	)
+}
+
+// Gather returns what a namespace's grants are made from. The policies are the
+// cache's own, and must not be changed. A claim's Workspace can outlive its namespace.
+func Gather(ctx context.Context, cache client.Reader, name string) (policy.Tenant, []v1beta1.ModulePolicy, error) {
+	namespace := &metav1.PartialObjectMetadata{}
+	namespace.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind("Namespace"))
+	if err := cache.Get(ctx, client.ObjectKey{Name: name}, namespace); client.IgnoreNotFound(err) != nil {
+		return policy.Tenant{}, nil, err
+	}
+	all := &v1beta1.ModulePolicyList{}
+	err := cache.List(ctx, all, client.UnsafeDisableDeepCopy)
+	return policy.Tenant{Name: name, Labels: namespace.Labels, Annotations: namespace.Annotations, Absent: namespace.UID == ""}, all.Items, err
 }
 
 type reconciler struct{ client client.Client }

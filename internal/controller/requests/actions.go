@@ -6,75 +6,128 @@ import (
 	"errors"
 	"slices"
 
+	kerrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
 	"github.com/provideriac/provider-iac/internal/lifecycle"
+	"github.com/provideriac/provider-iac/internal/scope"
 	"github.com/provideriac/provider-iac/internal/store"
 )
 
-// Target returns the Workspace that an action names.
-func Target(a *v1beta1.WorkspaceAction) client.ObjectKey {
-	return client.ObjectKey{Namespace: cmp.Or(a.Spec.WorkspaceRef.Namespace, a.Namespace), Name: a.Spec.WorkspaceRef.Name}
+// Targets returns the Workspaces that an action may mean. It is for the first that exists.
+func Targets(a *v1beta1.WorkspaceAction) []client.ObjectKey {
+	ref := a.Spec.WorkspaceRef
+	both := []client.ObjectKey{{Namespace: cmp.Or(ref.Namespace, a.Namespace), Name: ref.Name}, {Name: ref.Name}}
+	switch {
+	case ref.Scope == v1beta1.ScopeCluster:
+		return both[1:]
+	case ref.Scope != "" || ref.Namespace != "":
+		return both[:1]
+	}
+	return both
+}
+
+func targetNames(a *v1beta1.WorkspaceAction) []string {
+	var names []string
+	for _, key := range Targets(a) {
+		names = append(names, scope.Name(key))
+	}
+	return names
+}
+
+// target returns the Workspace that an action is for, or nil if it reaches none.
+func (r *Requests) target(ctx context.Context, a *v1beta1.WorkspaceAction) (scope.Workspace, error) {
+	for _, key := range Targets(a) {
+		if ws, err := scope.Get(ctx, r.client, key); !kerrors.IsNotFound(err) && (err != nil || r.reaches(a, scope.Tenant(ws).Namespace)) {
+			return ws, err
+		}
+	}
+	return nil, nil //nolint:nilnil // It may yet come.
+}
+
+func open(a *v1beta1.WorkspaceAction) bool {
+	return a.DeletionTimestamp == nil && (a.Status.Result == "" || a.Status.Result == v1beta1.ActionPending)
 }
 
 type actionReconciler struct{ *Requests }
 
-// Reconcile gives a new action its first status.
+// Reconcile gives a new action its first status, and carries out those that steer.
 func (r actionReconciler) Reconcile(ctx context.Context, a *v1beta1.WorkspaceAction) (reconcile.Result, error) {
+	first := Targets(a)[0]
 	switch {
+	case !open(a):
+		return reconcile.Result{}, nil
+	case first.Namespace != "" && !r.reaches(a, first.Namespace):
+		return reconcile.Result{}, r.answer(ctx, a, v1beta1.ActionFailed, "Only an action in the provider's namespace can reach another namespace.")
+	case steers(a):
+		if ws, err := r.target(ctx, a); err != nil {
+			return reconcile.Result{}, err
+		} else if ws != nil {
+			return reconcile.Result{}, r.steer(ctx, a, ws)
+		}
 	case a.Status.Result != "":
 		return reconcile.Result{}, nil
-	case r.reaches(a, Target(a).Namespace):
-		a.Status = v1beta1.WorkspaceActionStatus{Result: v1beta1.ActionPending, Message: "Waiting for Workspace " + Target(a).String() + " to exist."}
-	default:
-		a.Status = v1beta1.WorkspaceActionStatus{Result: v1beta1.ActionFailed, Message: "Only an action in the provider's namespace can reach another namespace."}
 	}
-	return reconcile.Result{}, r.settle(ctx, a)
+	return reconcile.Result{}, r.answer(ctx, a, v1beta1.ActionPending, "Waiting for Workspace "+scope.Name(first)+" to exist.")
 }
 
-func (r *Requests) openActions(ctx context.Context, ws client.ObjectKey) ([]v1beta1.WorkspaceAction, error) {
-	list := &v1beta1.WorkspaceActionList{}
-	err := r.client.List(ctx, list, client.MatchingFields{byWorkspace: ws.String()})
-	open := slices.DeleteFunc(list.Items, func(a v1beta1.WorkspaceAction) bool {
-		return !r.reaches(&a, ws.Namespace) || a.DeletionTimestamp != nil || a.Status.Result != "" && a.Status.Result != v1beta1.ActionPending
+func (r *Requests) answer(ctx context.Context, a *v1beta1.WorkspaceAction, result v1beta1.ActionResult, message string) error {
+	if a.Status.Result == result && a.Status.Message == message {
+		return nil
+	}
+	a.Status = v1beta1.WorkspaceActionStatus{Result: result, Message: message}
+	return r.settle(ctx, a)
+}
+
+func pending(phase v1beta1.Phase, message string) string {
+	if message != "" {
+		message = " " + message
+	}
+	return "The Workspace is " + string(phase) + "." + message
+}
+
+// openActions returns those that are the Workspace's to carry out.
+func (r *Requests) openActions(ctx context.Context, ws scope.Workspace) ([]v1beta1.WorkspaceAction, error) {
+	key, list := client.ObjectKeyFromObject(ws), &v1beta1.WorkspaceActionList{}
+	err := r.client.List(ctx, list, client.MatchingFields{byWorkspace: scope.Name(key)})
+	actions := slices.DeleteFunc(list.Items, func(a v1beta1.WorkspaceAction) bool {
+		if !open(&a) || steers(&a) || !r.reaches(&a, scope.Tenant(ws).Namespace) {
+			return true
+		}
+		first := Targets(&a)[0]
+		return first != key && !kerrors.IsNotFound(r.client.Get(ctx, first, scope.New(first)))
 	})
-	slices.SortFunc(open, func(a, b v1beta1.WorkspaceAction) int {
+	slices.SortFunc(actions, func(a, b v1beta1.WorkspaceAction) int {
 		return cmp.Or(a.CreationTimestamp.Compare(b.CreationTimestamp.Time), cmp.Compare(a.Name, b.Name))
 	})
-	return open, err
+	return actions, err
 }
 
 // Actions returns those for a Workspace that have no result yet, oldest first.
-func (r *Requests) Actions(ctx context.Context, ws client.ObjectKey) ([]lifecycle.Action, error) {
-	open, err := r.openActions(ctx, ws)
-	actions := make([]lifecycle.Action, len(open))
-	for i, a := range open {
+func (r *Requests) Actions(ctx context.Context, ws scope.Workspace) ([]lifecycle.Action, error) {
+	found, err := r.openActions(ctx, ws)
+	actions := make([]lifecycle.Action, len(found))
+	for i, a := range found {
 		actions[i] = lifecycle.Action{UID: string(a.UID), Namespace: a.Namespace, Name: a.Name, Spec: a.Spec}
 	}
 	return actions, err
 }
 
 // Answer brings up to date the statuses of all requests to a Workspace.
-func (r *Requests) Answer(ctx context.Context, ws client.ObjectKey, rec *store.Record, d *lifecycle.Decision) error {
-	open, err := r.openActions(ctx, ws)
+func (r *Requests) Answer(ctx context.Context, ws scope.Workspace, rec *store.Record, d *lifecycle.Decision) error {
+	actions, err := r.openActions(ctx, ws)
 	errs := []error{err, r.answerApprovals(ctx, ws, rec)}
-	for i := range open {
-		a := &open[i]
-		status := v1beta1.WorkspaceActionStatus{Result: v1beta1.ActionPending, Message: "The Workspace is " + string(d.Phase) + "."}
-		switch outcome := rec.Outcome(string(a.UID)); {
+	for i := range actions {
+		result, message := v1beta1.ActionPending, pending(d.Phase, d.Message)
+		switch outcome := rec.Outcome(string(actions[i].UID)); {
 		case outcome != nil && outcome.Failed:
-			status = v1beta1.WorkspaceActionStatus{Result: v1beta1.ActionFailed, Message: outcome.Message}
+			result, message = v1beta1.ActionFailed, outcome.Message
 		case outcome != nil:
-			status = v1beta1.WorkspaceActionStatus{Result: v1beta1.ActionSucceeded, Message: outcome.Message}
-		case d.Message != "":
-			status.Message += " " + d.Message
+			result, message = v1beta1.ActionSucceeded, outcome.Message
 		}
-		if a.Status != status {
-			a.Status = status
-			errs = append(errs, r.settle(ctx, a))
-		}
+		errs = append(errs, r.answer(ctx, &actions[i], result, message))
 	}
 	return errors.Join(errs...)
 }

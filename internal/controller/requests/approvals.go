@@ -11,6 +11,7 @@ import (
 
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
 	"github.com/provideriac/provider-iac/internal/controller/report"
+	"github.com/provideriac/provider-iac/internal/scope"
 	"github.com/provideriac/provider-iac/internal/store"
 )
 
@@ -48,24 +49,25 @@ func used(a *v1beta1.Approval) bool {
 }
 
 // answerApprovals tells each Approval for one of a record's plans how it stands.
-func (r *Requests) answerApprovals(ctx context.Context, ws client.ObjectKey, rec *store.Record) error {
+func (r *Requests) answerApprovals(ctx context.Context, ws scope.Workspace, rec *store.Record) error {
+	name, owner := scope.Name(client.ObjectKeyFromObject(ws)), store.Owner{Namespace: ws.GetNamespace(), Name: ws.GetName()}
 	answers := map[string]v1beta1.ApprovalStatus{}
 	if p := rec.Plan; p != nil {
 		answers[p.ID] = v1beta1.ApprovalStatus{
-			State: v1beta1.ApprovalAccepted, Workspace: ws.String(), Plan: new(report.Summary(p.ID, p.Saved.Counts)),
+			State: v1beta1.ApprovalAccepted, Workspace: name, Plan: new(report.Summary(p.ID, p.Saved.Counts)),
 			Message: p.Saved.Counts.String() + ". The apply has not started yet.",
 		}
 	}
 	for _, p := range rec.Spent {
 		answers[p.ID] = v1beta1.ApprovalStatus{
-			State: v1beta1.ApprovalUsed, Workspace: ws.String(), Plan: new(report.Summary(p.ID, p.Counts)),
-			Message: p.Counts.String() + ". See Run " + report.RunName(ws.Name, p.Run) + ".",
+			State: v1beta1.ApprovalUsed, Workspace: name, Plan: new(report.Summary(p.ID, p.Counts)),
+			Message: p.Counts.String() + ". See Run " + report.RunName(owner, p.Run) + ".",
 		}
 	}
 
 	var errs []error
 	answer := func(index, value string, status func(*v1beta1.Approval) v1beta1.ApprovalStatus) {
-		approvals, err := r.approvals(ctx, ws.Namespace, index, value)
+		approvals, err := r.approvals(ctx, scope.Tenant(ws).Namespace, index, value)
 		errs = append(errs, err)
 		for i := range approvals {
 			a := &approvals[i]
@@ -78,7 +80,7 @@ func (r *Requests) answerApprovals(ctx context.Context, ws client.ObjectKey, rec
 	for id, status := range answers {
 		answer(byPlan, id, func(*v1beta1.Approval) v1beta1.ApprovalStatus { return status })
 	}
-	answer(byWorkspace, ws.String(), func(a *v1beta1.Approval) v1beta1.ApprovalStatus {
+	answer(byWorkspace, name, func(a *v1beta1.Approval) v1beta1.ApprovalStatus {
 		if _, known := answers[a.Spec.PlanID]; !known && a.Status.State == v1beta1.ApprovalAccepted {
 			return unmatched
 		}

@@ -9,8 +9,10 @@ import (
 	kerrors "k8s.io/apimachinery/pkg/api/errors"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
+	cluster "github.com/provideriac/provider-iac/apis/cluster/v1beta1"
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
 )
 
@@ -32,18 +34,21 @@ type Requests struct {
 func Setup(ctx context.Context, mgr ctrl.Manager, adminNamespace string) (*Requests, error) {
 	r := &Requests{client: mgr.GetClient(), admin: adminNamespace}
 	return r, errors.Join(
-		index(ctx, mgr, &v1beta1.Approval{}, byPlan, func(a *v1beta1.Approval) string { return a.Spec.PlanID }),
-		index(ctx, mgr, &v1beta1.Approval{}, byWorkspace, func(a *v1beta1.Approval) string { return a.Status.Workspace }),
-		index(ctx, mgr, &v1beta1.WorkspaceAction{}, byWorkspace, func(a *v1beta1.WorkspaceAction) string { return Target(a).String() }),
+		index(ctx, mgr, &v1beta1.Approval{}, byPlan, func(a *v1beta1.Approval) []string { return []string{a.Spec.PlanID} }),
+		index(ctx, mgr, &v1beta1.Approval{}, byWorkspace, func(a *v1beta1.Approval) []string { return []string{a.Status.Workspace} }),
+		index(ctx, mgr, &v1beta1.WorkspaceAction{}, byWorkspace, targetNames),
 		ctrl.NewControllerManagedBy(mgr).For(&v1beta1.Approval{}).Complete(reconcile.AsReconciler(r.client, approvalReconciler{r})),
-		ctrl.NewControllerManagedBy(mgr).For(&v1beta1.WorkspaceAction{}).Complete(reconcile.AsReconciler(r.client, actionReconciler{r})),
+		ctrl.NewControllerManagedBy(mgr).For(&v1beta1.WorkspaceAction{}).
+			Watches(&v1beta1.Workspace{}, handler.EnqueueRequestsFromMapFunc(r.steering)).
+			Watches(&cluster.Workspace{}, handler.EnqueueRequestsFromMapFunc(r.steering)).
+			Complete(reconcile.AsReconciler(r.client, actionReconciler{r})),
 	)
 }
 
-func index[T client.Object](ctx context.Context, mgr ctrl.Manager, kind T, name string, value func(T) string) error {
+func index[T client.Object](ctx context.Context, mgr ctrl.Manager, kind T, name string, values func(T) []string) error {
 	return mgr.GetFieldIndexer().IndexField(ctx, kind, name, func(obj client.Object) []string {
 		if typed, ok := obj.(T); ok {
-			return []string{value(typed)}
+			return values(typed)
 		}
 		return nil
 	})

@@ -3,6 +3,7 @@ package workspace
 import (
 	"context"
 	"encoding/json"
+	"reflect"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -11,7 +12,7 @@ import (
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
+	"github.com/provideriac/provider-iac/internal/scope"
 )
 
 // runtimeManager hands crossplane-runtime a runtimeClient.
@@ -35,13 +36,13 @@ func (c runtimeClient) Get(ctx context.Context, key client.ObjectKey, obj client
 	switch obj := obj.(type) {
 	case *corev1.Secret:
 		return kerrors.NewNotFound(corev1.Resource("secrets"), key.Name)
-	case *v1beta1.Workspace:
+	case scope.Workspace:
 		p := passOf(ctx)
 		if p.handedOver {
 			return p.Live.Get(ctx, key, obj, opts...)
 		}
 		p.handedOver = true
-		p.ws.DeepCopyInto(obj)
+		reflect.ValueOf(obj).Elem().Set(reflect.ValueOf(p.ws.DeepCopyObject()).Elem())
 		return nil
 	}
 	return c.Client.Get(ctx, key, obj, opts...)
@@ -57,7 +58,7 @@ func (c runtimeClient) Create(ctx context.Context, obj client.Object, opts ...cl
 // Update writes a Workspace's annotations and finalizers, and keeps the status
 // that the pass has worked out.
 func (c runtimeClient) Update(ctx context.Context, obj client.Object, opts ...client.UpdateOption) error {
-	ws, ok := obj.(*v1beta1.Workspace)
+	ws, ok := obj.(scope.Workspace)
 	if !ok {
 		return c.Client.Update(ctx, obj, opts...)
 	}
@@ -66,13 +67,13 @@ func (c runtimeClient) Update(ctx context.Context, obj client.Object, opts ...cl
 		Annotations     map[string]string `json:"annotations,omitempty"`
 		Finalizers      []string          `json:"finalizers"`
 	}
-	patch, err := json.Marshal(map[string]metadata{"metadata": {ws.ResourceVersion, ws.Annotations, ws.Finalizers}})
+	patch, err := json.Marshal(map[string]metadata{"metadata": {ws.GetResourceVersion(), ws.GetAnnotations(), ws.GetFinalizers()}})
 	if err != nil {
 		return err
 	}
-	status := ws.Status.DeepCopy()
+	status := ws.GetStatus().DeepCopy()
 	err = c.Patch(ctx, ws, client.RawPatch(types.MergePatchType, patch))
-	ws.Status = *status
+	*ws.GetStatus() = *status
 	return err
 }
 
@@ -86,8 +87,8 @@ type statusWriter struct {
 
 func (w statusWriter) Update(ctx context.Context, obj client.Object, opts ...client.SubResourceUpdateOption) error {
 	p := passOf(ctx)
-	ws, ok := obj.(*v1beta1.Workspace)
-	if !ok || !equality.Semantic.DeepEqual(&ws.Status, p.stored) {
+	ws, ok := obj.(scope.Workspace)
+	if !ok || !equality.Semantic.DeepEqual(ws.GetStatus(), p.stored) {
 		if err := w.SubResourceWriter.Update(ctx, obj, opts...); err != nil {
 			return err
 		}

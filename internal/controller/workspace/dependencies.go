@@ -17,6 +17,7 @@ import (
 	"github.com/provideriac/provider-iac/internal/blob"
 	"github.com/provideriac/provider-iac/internal/inputs"
 	"github.com/provideriac/provider-iac/internal/run"
+	"github.com/provideriac/provider-iac/internal/scope"
 )
 
 // byDependency indexes Workspaces by the names of those that they depend on.
@@ -26,18 +27,18 @@ const byDependency = "dependency"
 var errNoOutput = errors.New("an output has yet to come")
 
 func indexDependencies(obj client.Object) []string {
-	if ws, ok := obj.(*v1beta1.Workspace); ok {
+	if ws, ok := obj.(scope.Workspace); ok {
 		return dependencies(ws)
 	}
 	return nil
 }
 
-func dependencies(ws *v1beta1.Workspace) []string {
+func dependencies(ws scope.Workspace) []string {
 	var names []string
-	for _, d := range ws.Spec.ForProvider.DependsOn {
+	for _, d := range ws.GetParameters().DependsOn {
 		names = append(names, d.Name)
 	}
-	for _, v := range ws.Spec.ForProvider.Vars {
+	for _, v := range ws.GetParameters().Vars {
 		if v.OutputRef != nil {
 			names = append(names, v.OutputRef.Name)
 		}
@@ -46,20 +47,19 @@ func dependencies(ws *v1beta1.Workspace) []string {
 	return slices.Compact(names)
 }
 
-// sibling returns a Workspace of this one's namespace, or nil.
-func (p *pass) sibling(ctx context.Context, name string) (*v1beta1.Workspace, error) {
+// sibling returns a Workspace of this one's tenant and scope, or nil.
+func (p *pass) sibling(ctx context.Context, name string) (scope.Workspace, error) {
 	p.touch(inputs.Reference{Kind: v1beta1.WorkspaceKind, Namespace: p.id.Namespace, Name: name})
-	ws := &v1beta1.Workspace{}
-	err := p.cache.Get(ctx, client.ObjectKey{Namespace: p.id.Namespace, Name: name}, ws)
-	if kerrors.IsNotFound(err) {
+	ws, err := scope.Get(ctx, p.cache, client.ObjectKey{Namespace: p.id.Namespace, Name: name})
+	if kerrors.IsNotFound(err) || err == nil && scope.Tenant(ws).Namespace != p.tenant.Namespace {
 		return nil, nil //nolint:nilnil // It may yet come.
 	}
 	return ws, err
 }
 
-func ready(ws *v1beta1.Workspace) bool {
-	return ws != nil && !meta.WasDeleted(ws) && ws.Status.ObservedGeneration == ws.Generation &&
-		ws.GetCondition(xpv2.TypeReady).Status == corev1.ConditionTrue && ws.Status.AtProvider.Phase != v1beta1.PhaseApplying
+func ready(ws scope.Workspace) bool {
+	return ws != nil && !meta.WasDeleted(ws) && ws.GetStatus().ObservedGeneration == ws.GetGeneration() &&
+		ws.GetCondition(xpv2.TypeReady).Status == corev1.ConditionTrue && ws.GetStatus().AtProvider.Phase != v1beta1.PhaseApplying
 }
 
 // awaitDependencies says which are not Ready, and refuses a cycle.
@@ -89,7 +89,7 @@ func (p *pass) awaitDependencies(ctx context.Context) (string, error) {
 }
 
 // pathTo returns a chain of dependencies from one Workspace to another, or nil.
-func (p *pass) pathTo(ctx context.Context, from *v1beta1.Workspace, to string, seen map[string]bool) ([]string, error) {
+func (p *pass) pathTo(ctx context.Context, from scope.Workspace, to string, seen map[string]bool) ([]string, error) {
 	for _, name := range dependencies(from) {
 		if name == to {
 			return []string{name}, nil
@@ -115,23 +115,23 @@ func (p *pass) pathTo(ctx context.Context, from *v1beta1.Workspace, to string, s
 // awaitDependents says which Workspaces have to go before this one is destroyed.
 // Those in a cycle with it do not count, or none of them could ever go.
 func (p *pass) awaitDependents(ctx context.Context) (string, error) {
-	list := &v1beta1.WorkspaceList{}
-	if err := p.cache.List(ctx, list, client.InNamespace(p.id.Namespace), client.MatchingFields{byDependency: p.id.Name}); err != nil {
+	list, err := scope.List(ctx, p.cache, scope.Of(p.id.Namespace), client.InNamespace(p.id.Namespace), client.MatchingFields{byDependency: p.id.Name})
+	if err != nil {
 		return "", err
 	}
 	var waiting []string
-	for _, listed := range list.Items {
+	for _, listed := range list {
 		// Read again, now that its going would wake this one.
-		dependent, err := p.sibling(ctx, listed.Name)
+		dependent, err := p.sibling(ctx, listed.GetName())
 		if err != nil {
 			return "", err
 		}
-		cycle, err := p.pathTo(ctx, p.ws, listed.Name, map[string]bool{})
+		cycle, err := p.pathTo(ctx, p.ws, listed.GetName(), map[string]bool{})
 		if err != nil {
 			return "", err
 		}
 		if dependent != nil && cycle == nil {
-			waiting = append(waiting, listed.Name)
+			waiting = append(waiting, listed.GetName())
 		}
 	}
 	if waiting == nil {

@@ -11,30 +11,43 @@ import (
 	"github.com/crossplane/crossplane-runtime/v2/pkg/resource"
 	kerrors "k8s.io/apimachinery/pkg/api/errors"
 
+	cluster "github.com/provideriac/provider-iac/apis/cluster/v1beta1"
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
 	"github.com/provideriac/provider-iac/internal/lifecycle"
 	"github.com/provideriac/provider-iac/internal/run"
+	"github.com/provideriac/provider-iac/internal/scope"
 )
 
 // connect resolves nothing, because its error would hold up a deletion.
-func (r *Reconciler) connect(ctx context.Context, ws *v1beta1.Workspace) (managed.TypedExternalClient[*v1beta1.Workspace], error) {
+func (r *Reconciler) connect(ctx context.Context, ws scope.Workspace) (managed.TypedExternalClient[scope.Workspace], error) {
 	p := passOf(ctx)
 	p.ws = ws
 	if meta.WasDeleted(ws) {
 		return p, nil
 	}
-	ws.SetGroupVersionKind(workspaceKind)
+	ws.GetObjectKind().SetGroupVersionKind(scope.Kind(p.id.Namespace))
 	// The cache may not yet hold the usage that the last pass wrote.
-	if err := r.usage.Track(ctx, ws); err != nil && !kerrors.IsAlreadyExists(err) && !kerrors.IsConflict(err) {
+	if err := r.track(ctx, ws); err != nil && !kerrors.IsAlreadyExists(err) && !kerrors.IsConflict(err) {
 		return nil, err
 	}
 	return p, nil
 }
 
+// track records that a Workspace uses its config.
+func (r *Reconciler) track(ctx context.Context, ws scope.Workspace) error {
+	switch ws := ws.(type) {
+	case *v1beta1.Workspace:
+		return r.usage.Track(ctx, ws)
+	case *cluster.Workspace:
+		return r.clusterUsage.Track(ctx, ws)
+	}
+	return nil
+}
+
 var settled = managed.ExternalObservation{ResourceExists: true, ResourceUpToDate: true}
 
 // Observe queues a plan when one is due, and reports on the last.
-func (p *pass) Observe(ctx context.Context, ws *v1beta1.Workspace) (managed.ExternalObservation, error) {
+func (p *pass) Observe(ctx context.Context, ws scope.Workspace) (managed.ExternalObservation, error) {
 	if !hasFinalizer(ws) && !meta.WasDeleted(ws) {
 		// Whatever was stored before the finalizer is in place could be left behind.
 		p.decision = &lifecycle.Decision{Recheck: time.Now()}
@@ -61,7 +74,7 @@ func (p *pass) Observe(ctx context.Context, ws *v1beta1.Workspace) (managed.Exte
 	return settled, statusErr
 }
 
-func hasFinalizer(ws *v1beta1.Workspace) bool {
+func hasFinalizer(ws scope.Workspace) bool {
 	return meta.FinalizerExists(ws, managed.FinalizerName)
 }
 
@@ -72,19 +85,19 @@ func (p *pass) queued() bool {
 }
 
 // Create queues the first apply.
-func (p *pass) Create(context.Context, *v1beta1.Workspace) (managed.ExternalCreation, error) {
+func (p *pass) Create(context.Context, scope.Workspace) (managed.ExternalCreation, error) {
 	p.submit()
 	return managed.ExternalCreation{}, nil
 }
 
 // Update queues a later apply.
-func (p *pass) Update(context.Context, *v1beta1.Workspace) (managed.ExternalUpdate, error) {
+func (p *pass) Update(context.Context, scope.Workspace) (managed.ExternalUpdate, error) {
 	p.submit()
 	return managed.ExternalUpdate{}, nil
 }
 
 // Delete queues whichever of the destroy plan and its apply is next.
-func (p *pass) Delete(context.Context, *v1beta1.Workspace) (managed.ExternalDelete, error) {
+func (p *pass) Delete(context.Context, scope.Workspace) (managed.ExternalDelete, error) {
 	if p.expected = true; p.decision.Step != nil {
 		p.submit()
 	}

@@ -9,12 +9,12 @@ import (
 
 	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
 
-	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
 	"github.com/provideriac/provider-iac/internal/blob"
 	"github.com/provideriac/provider-iac/internal/inputs"
 	"github.com/provideriac/provider-iac/internal/lifecycle"
 	"github.com/provideriac/provider-iac/internal/policy"
 	"github.com/provideriac/provider-iac/internal/run"
+	"github.com/provideriac/provider-iac/internal/scope"
 	"github.com/provideriac/provider-iac/internal/store"
 )
 
@@ -24,6 +24,8 @@ func (p *pass) gather(ctx context.Context) error {
 	f := &p.facts
 	*f = lifecycle.Facts{
 		Now:      time.Now(),
+		Name:     p.id.Name,
+		Tenant:   p.tenant,
 		Activity: p.Queue.Activity(p.id),
 		Paused:   paused(p.ws),
 		Deleting: meta.WasDeleted(p.ws),
@@ -51,7 +53,7 @@ func (p *pass) gather(ctx context.Context) error {
 
 func (p *pass) gatherRecord(ctx context.Context) error {
 	f := &p.facts
-	actions, err := p.Requests.Actions(ctx, p.id)
+	actions, err := p.Requests.Actions(ctx, p.ws)
 	if err != nil {
 		return err
 	}
@@ -72,7 +74,7 @@ func (p *pass) gatherRecord(ctx context.Context) error {
 	}
 	if plan := f.Record.Plan; plan != nil {
 		p.touch(planReference(plan.ID))
-		f.Approved, err = p.Requests.Approved(ctx, p.id.Namespace, plan.ID)
+		f.Approved, err = p.Requests.Approved(ctx, p.tenant.Namespace, plan.ID)
 	}
 	return err
 }
@@ -85,7 +87,7 @@ func (p *pass) gatherInputs(ctx context.Context) error {
 	if p.Refusal != "" {
 		return run.Blockedf("%s", p.Refusal)
 	}
-	resolver := &inputs.Resolver{Reader: p.Live, Touch: p.touch, Output: p.output, CLIConfig: p.CLIConfig}
+	resolver := &inputs.Resolver{Reader: p.Live, Touch: p.touch, Output: p.output, CLIConfig: p.CLIConfig, Namespace: p.Namespace}
 	resolve := p.presentInputs
 	if f.Deleting {
 		resolve = p.destroyInputs
@@ -94,7 +96,7 @@ func (p *pass) gatherInputs(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := cmp.Or(p.authorise(in), completeRules(&f.Rules, &p.ws.Spec.ForProvider, in)); err != nil {
+	if err := cmp.Or(p.authorise(in), completeRules(&f.Rules, p.ws.GetParameters(), in)); err != nil {
 		return err
 	}
 	f.Inputs, f.Digests = in, in.Digests()
@@ -126,14 +128,14 @@ func (p *pass) destroyInputs(ctx context.Context, resolver *inputs.Resolver) (*r
 	if p.facts.Waiting, err = p.awaitDependents(ctx); err != nil {
 		return nil, err
 	}
-	if ref := p.ws.Spec.ProviderConfigReference; r.Protected && ref != nil && ref.Kind == last.Config.Kind && ref.Name == last.Config.Name {
+	if kind, name := scope.Config(p.ws); r.Protected && kind == last.Config.Kind && name == last.Config.Name {
 		// New code gets no credentials that have been withdrawn.
 		present, err := resolver.Resolve(ctx, p.ws)
 		if err != nil {
 			return nil, fmt.Errorf("after prevent_destroy, destroy needs the Workspace's present inputs: %w", err)
 		}
 		p.facts.PresentCode, last.SourceKey = true, present.SourceKey
-		if err := inputs.TakeCode(last, &p.ws.Spec.ForProvider); err != nil {
+		if err := inputs.TakeCode(last, p.ws.GetParameters()); err != nil {
 			return nil, err
 		}
 	}
@@ -156,7 +158,7 @@ func (p *pass) followSource() {
 }
 
 // paused includes management policies that the runtime refuses to work under.
-func paused(ws *v1beta1.Workspace) bool {
-	allowed := policies(ws)
+func paused(ws scope.Workspace) bool {
+	allowed := scope.Policies(ws)
 	return meta.IsPaused(ws) || allowed.IsPaused() || allowed.Validate() != nil
 }

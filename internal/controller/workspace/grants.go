@@ -4,15 +4,13 @@ import (
 	"context"
 	"strings"
 
-	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
-
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
+	"github.com/provideriac/provider-iac/internal/controller/policies"
 	"github.com/provideriac/provider-iac/internal/inputs"
 	"github.com/provideriac/provider-iac/internal/lifecycle"
 	"github.com/provideriac/provider-iac/internal/policy"
 	"github.com/provideriac/provider-iac/internal/run"
+	"github.com/provideriac/provider-iac/internal/scope"
 )
 
 const kindNamespace = "Namespace"
@@ -20,23 +18,14 @@ const kindNamespace = "Namespace"
 // anyPolicy stands for all ModulePolicies, since a new one can matter to anybody.
 var anyPolicy = inputs.Reference{Kind: v1beta1.ModulePolicyKind}
 
-// gatherGrants finds those of the Workspace's namespace.
+// gatherGrants finds those of the Workspace's tenant.
 func (p *pass) gatherGrants(ctx context.Context) error {
 	p.touch(anyPolicy)
-	p.touch(inputs.Reference{Kind: kindNamespace, Name: p.id.Namespace})
-	namespace := &metav1.PartialObjectMetadata{}
-	namespace.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind(kindNamespace))
-	if err := p.cache.Get(ctx, client.ObjectKey{Name: p.id.Namespace}, namespace); err != nil {
-		return err
-	}
-	policies := &v1beta1.ModulePolicyList{}
-	if err := p.cache.List(ctx, policies, client.UnsafeDisableDeepCopy); err != nil {
-		return err
-	}
-	p.grants = policy.For(policy.Tenant{
-		Name: namespace.Name, Labels: namespace.Labels, Annotations: namespace.Annotations, Scope: v1beta1.ScopeNamespaced,
-	}, policies.Items)
-	return nil
+	p.touch(inputs.Reference{Kind: kindNamespace, Name: p.tenant.Namespace})
+	tenant, all, err := policies.Gather(ctx, p.cache, p.tenant.Namespace)
+	tenant.Scope = scope.Of(p.id.Namespace)
+	p.grants = policy.For(tenant, all)
+	return err
 }
 
 // authorise holds the inputs, the code last planned and the state against the grants.
@@ -87,7 +76,7 @@ func (p *pass) checkMove(keeper string, to *run.Config) error {
 // requireTenantCode refuses what is tenant code under a config, if that is shared.
 func (p *pass) requireTenantCode(configID, what string) error {
 	kind, name, _ := strings.Cut(configID, "/")
-	if kind != v1beta1.ClusterProviderConfigKind {
+	if !scope.Shared(kind) {
 		return nil
 	}
 	// Inputs with no source are inline, which only such a grant covers.
@@ -100,7 +89,7 @@ func (p *pass) authoriseActions() {
 	for i := range p.facts.Actions {
 		a := &p.facts.Actions[i]
 		if err := p.checkAction(&a.Spec); err != nil && a.Namespace != p.Namespace {
-			a.Refusal = err.Error() + " Or have an administrator create this action in namespace " + p.Namespace + "."
+			a.Refusal = err.Error() + " An administrator can create this action in namespace " + p.Namespace + "."
 		}
 	}
 }
@@ -113,6 +102,8 @@ func (p *pass) checkAction(spec *v1beta1.WorkspaceActionSpec) error {
 		keeper = v.Keeper
 	}
 	switch {
+	case p.id.Namespace == "" && !lifecycle.Plans(spec.Type):
+		return run.Errorf(run.Refused, "The state of a cluster-scoped Workspace is for administrators alone.")
 	case spec.Type == v1beta1.ActionRestoreState && f.Inputs != nil:
 		return p.checkMove(keeper, &f.Inputs.Config)
 	case spec.Type == v1beta1.ActionExportState:

@@ -16,11 +16,11 @@ import (
 	kerrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
 	"github.com/provideriac/provider-iac/internal/inputs"
 	"github.com/provideriac/provider-iac/internal/run"
+	"github.com/provideriac/provider-iac/internal/scope"
 	"github.com/provideriac/provider-iac/internal/store"
 )
 
@@ -81,31 +81,37 @@ func secretData(outputs run.Outputs) (map[string][]byte, error) {
 }
 
 // publishSecret makes the connection Secret hold exactly the outputs.
-func (p *pass) publishSecret(ctx context.Context, ws *v1beta1.Workspace, outputs run.Outputs) error {
-	ref := ws.Spec.WriteConnectionSecretToReference
+func (p *pass) publishSecret(ctx context.Context, ws scope.Workspace, outputs run.Outputs) error {
+	ref := scope.ConnectionSecret(ws)
 	if ref == nil {
 		return nil
 	}
 	if store.Reserved(ref.Name) || len(validation.IsDNS1123Subdomain(ref.Name)) > 0 {
 		return run.Blockedf("writeConnectionSecretToRef: %q cannot be used. Choose a lower-case name that does not start with %s.", ref.Name, store.NamePrefix)
 	}
-	p.touch(inputs.Reference{Kind: inputs.KindSecret, Namespace: ws.Namespace, Name: ref.Name})
+	if len(validation.IsDNS1123Label(ref.Namespace)) > 0 {
+		return run.Blockedf("writeConnectionSecretToRef: %q is no name for a namespace. Correct it.", ref.Namespace)
+	}
+	p.touch(inputs.Reference{Kind: kindNamespace, Name: ref.Namespace})
+	p.touch(inputs.Reference{Kind: inputs.KindSecret, Namespace: ref.Namespace, Name: ref.Name})
 	data, unfit := secretData(outputs)
 
-	secret := &corev1.Secret{}
-	err := p.Live.Get(ctx, client.ObjectKey{Namespace: ws.Namespace, Name: ref.Name}, secret)
+	secret, owner := &corev1.Secret{}, meta.AsController(meta.TypedReferenceTo(ws, scope.Kind(ws.GetNamespace())))
+	err := p.Live.Get(ctx, *ref, secret)
 	switch controller := metav1.GetControllerOf(secret); {
 	case kerrors.IsNotFound(err):
-		secret = resource.LocalConnectionSecretFor(ws, workspaceKind)
-		secret.Data = data
-		err = p.Live.Create(ctx, secret)
+		secret.ObjectMeta = metav1.ObjectMeta{Namespace: ref.Namespace, Name: ref.Name, OwnerReferences: []metav1.OwnerReference{owner}}
+		secret.Type, secret.Data = resource.SecretTypeConnection, data
+		if err = p.Live.Create(ctx, secret); kerrors.IsNotFound(err) {
+			return run.Blockedf("writeConnectionSecretToRef: namespace %s does not exist. Create it, or name another.", ref.Namespace)
+		}
 	case err != nil:
 	case secret.Type != resource.SecretTypeConnection || controller != nil && !takesOver(ws, controller):
 		return run.Blockedf("Secret %s exists and is not this Workspace's. Delete it, or name another in writeConnectionSecretToRef.", ref.Name)
-	case controller == nil || controller.UID != ws.UID || !maps.EqualFunc(secret.Data, data, bytes.Equal):
+	case controller == nil || controller.UID != ws.GetUID() || !maps.EqualFunc(secret.Data, data, bytes.Equal):
 		secret.Data = data
 		secret.OwnerReferences = slices.DeleteFunc(secret.OwnerReferences, func(o metav1.OwnerReference) bool { return takesOver(ws, &o) })
-		meta.AddOwnerReference(secret, meta.AsController(meta.TypedReferenceTo(ws, workspaceKind)))
+		meta.AddOwnerReference(secret, owner)
 		err = p.Live.Update(ctx, secret)
 	}
 	if err != nil {
@@ -115,6 +121,6 @@ func (p *pass) publishSecret(ctx context.Context, ws *v1beta1.Workspace, outputs
 }
 
 // takesOver reports whether an owner is this Workspace, or an earlier one of its name.
-func takesOver(ws *v1beta1.Workspace, owner *metav1.OwnerReference) bool {
-	return owner.APIVersion == v1beta1.SchemeGroupVersion.String() && owner.Kind == v1beta1.WorkspaceKind && owner.Name == ws.Name
+func takesOver(ws scope.Workspace, owner *metav1.OwnerReference) bool {
+	return owner.APIVersion == scope.Kind(ws.GetNamespace()).GroupVersion().String() && owner.Kind == v1beta1.WorkspaceKind && owner.Name == ws.GetName()
 }

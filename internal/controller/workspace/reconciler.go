@@ -8,16 +8,20 @@ import (
 
 	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
 	"github.com/crossplane/crossplane-runtime/v2/pkg/reconciler/managed"
+	"github.com/crossplane/crossplane-runtime/v2/pkg/resource"
 	kerrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
 	"github.com/provideriac/provider-iac/internal/blob"
+	"github.com/provideriac/provider-iac/internal/controller/requests"
 	"github.com/provideriac/provider-iac/internal/inputs"
 	"github.com/provideriac/provider-iac/internal/lifecycle"
 	"github.com/provideriac/provider-iac/internal/policy"
 	"github.com/provideriac/provider-iac/internal/queue"
+	"github.com/provideriac/provider-iac/internal/scope"
 )
 
 // reconcileTime bounds a reconcile, as the runtime's own limit does its part.
@@ -27,8 +31,9 @@ const reconcileTime = 2 * time.Minute
 type pass struct {
 	*Reconciler
 
-	id queue.ID
-	ws *v1beta1.Workspace
+	id     queue.ID
+	ws     scope.Workspace
+	tenant v1beta1.Tenant
 
 	// stored is the status as the API server has it.
 	stored *v1beta1.WorkspaceStatus
@@ -59,12 +64,11 @@ func passOf(ctx context.Context) *pass {
 // newPass reads the Workspace from the API server. From a cache it could be
 // unpaused, or have a status that only seems to need no write.
 func (r *Reconciler) newPass(ctx context.Context, id queue.ID) (*pass, error) {
-	ws := &v1beta1.Workspace{}
-	if err := r.Live.Get(ctx, id, ws); err != nil {
+	ws, err := scope.Get(ctx, r.Live, id)
+	if err != nil {
 		return nil, err
 	}
-	ws.SetGroupVersionKind(workspaceKind)
-	return &pass{Reconciler: r, id: id, ws: ws, stored: ws.Status.DeepCopy(), read: map[inputs.Reference]bool{}}, nil
+	return &pass{Reconciler: r, id: id, ws: ws, tenant: scope.Tenant(ws), stored: ws.GetStatus().DeepCopy(), read: map[inputs.Reference]bool{}}, nil
 }
 
 func (p *pass) touch(ref inputs.Reference) {
@@ -83,6 +87,9 @@ func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 	}
 	if err != nil {
 		return reconcile.Result{}, err
+	}
+	if wrote, err := p.tidy(ctx); wrote {
+		return reconcile.Result{RequeueAfter: time.Millisecond}, resource.IgnoreAny(err, kerrors.IsConflict, kerrors.IsNotFound)
 	}
 	result, err := p.reconcile(context.WithValue(ctx, passKey{}, p))
 	if kerrors.IsNotFound(err) {
@@ -107,13 +114,27 @@ func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 	return result, nil
 }
 
+// tidy makes any write that has to come before all else.
+func (p *pass) tidy(ctx context.Context) (wrote bool, err error) {
+	if at := &p.ws.GetStatus().AtProvider; p.id.Namespace == "" && at.Tenant == nil {
+		// Crossplane takes its labels off a resource just before deleting it.
+		at.Tenant = &p.tenant
+		return true, p.Live.Status().Update(ctx, p.ws)
+	}
+	if _, ok := p.ws.GetAnnotations()[v1beta1.AnnotationPausedBy]; ok && !meta.IsPaused(p.ws) {
+		// Otherwise the next pause, whoever makes it, would be that tenant's to lift.
+		return true, requests.Annotate(ctx, p.Live, p.ws, map[string]*string{v1beta1.AnnotationPausedBy: nil})
+	}
+	return false, nil
+}
+
 func (p *pass) reconcile(ctx context.Context) (reconcile.Result, error) {
-	orphaning := meta.WasDeleted(p.ws) && !policies(p.ws).ShouldDelete()
+	orphaning := meta.WasDeleted(p.ws) && !scope.Policies(p.ws).ShouldDelete()
 	if others := otherFinalizers(p.ws); len(others) > 0 && !paused(p.ws) && !orphaning {
 		return reconcile.Result{}, p.awaitFinalizers(ctx, others)
 	}
 	if !paused(p.ws) && !orphaning {
-		return p.managed.Reconcile(ctx, reconcile.Request{NamespacedName: p.id})
+		return p.managed[scope.Of(p.id.Namespace)].Reconcile(ctx, reconcile.Request{NamespacedName: p.id})
 	}
 
 	if err := p.decide(ctx); err != nil {
@@ -124,15 +145,15 @@ func (p *pass) reconcile(ctx context.Context) (reconcile.Result, error) {
 		return reconcile.Result{}, p.saveStatus(ctx)
 	}
 	_ = p.writeStatus(ctx, p.ws) // Neither a pause nor an orphan needs readable outputs.
-	return p.managed.Reconcile(ctx, reconcile.Request{NamespacedName: p.id})
+	return p.managed[scope.Of(p.id.Namespace)].Reconcile(ctx, reconcile.Request{NamespacedName: p.id})
 }
 
 // otherFinalizers returns those that a deleted Workspace's destroy has to wait for.
-func otherFinalizers(ws *v1beta1.Workspace) []string {
+func otherFinalizers(ws scope.Workspace) []string {
 	if !meta.WasDeleted(ws) || !hasFinalizer(ws) {
 		return nil
 	}
-	return slices.DeleteFunc(meta.NonGCFinalizers(ws.DeepCopy()), func(f string) bool { return f == managed.FinalizerName })
+	return slices.DeleteFunc(meta.NonGCFinalizers(&metav1.ObjectMeta{Finalizers: slices.Clone(ws.GetFinalizers())}), func(f string) bool { return f == managed.FinalizerName })
 }
 
 // awaitFinalizers says what the runtime would wait for in silence.
@@ -191,17 +212,17 @@ func (p *pass) decide(ctx context.Context) error {
 	case step.Verb == lifecycle.Act, step.Verb == lifecycle.Plan && !step.Destroy:
 		p.submit()
 	}
-	return p.Requests.Answer(ctx, p.id, p.facts.Record, p.decision)
+	return p.Requests.Answer(ctx, p.ws, p.facts.Record, p.decision)
 }
 
 // submit queues the decision's step.
 func (p *pass) submit() {
-	r, id, uid := p.Reconciler, p.id, p.ws.UID
+	r, id, uid := p.Reconciler, p.id, p.ws.GetUID()
 	p.Queue.Submit(queue.Task{
-		ID: id, Tenant: id.Namespace, Step: *p.decision.Step,
+		ID: id, Tenant: p.tenant.Namespace, Step: *p.decision.Step,
 		Confirm: func(ctx context.Context) (*lifecycle.Order, error) {
 			now, err := r.newPass(ctx, id)
-			if kerrors.IsNotFound(err) || err == nil && now.ws.UID != uid {
+			if kerrors.IsNotFound(err) || err == nil && now.ws.GetUID() != uid {
 				return nil, nil //nolint:nilnil // There is nothing to do.
 			}
 			if err != nil {

@@ -12,20 +12,21 @@ import (
 	"github.com/provideriac/provider-iac/internal/inputs"
 	"github.com/provideriac/provider-iac/internal/lifecycle"
 	"github.com/provideriac/provider-iac/internal/run"
+	"github.com/provideriac/provider-iac/internal/scope"
 	"github.com/provideriac/provider-iac/internal/store"
 )
 
-func keyOf(ws *v1beta1.Workspace) store.Key {
-	return store.Key{Scope: store.ScopeNamespaced, Tenant: ws.Namespace, Name: inputs.ExternalName(ws)}
+func keyOf(ws scope.Workspace) store.Key {
+	return store.Key{Scope: string(scope.Of(ws.GetNamespace())), Tenant: scope.Tenant(ws).Namespace, Name: scope.ExternalName(ws)}
 }
 
-func ownerOf(ws *v1beta1.Workspace) store.Owner {
-	return store.Owner{Namespace: ws.Namespace, Name: ws.Name, UID: string(ws.UID)}
+func ownerOf(ws scope.Workspace) store.Owner {
+	return store.Owner{Namespace: ws.GetNamespace(), Name: ws.GetName(), UID: string(ws.GetUID())}
 }
 
 // lookUp returns the record that a Workspace owns, and the one that its external
 // name leads to. Either may be nil, and mostly they are the same.
-func (r *Reconciler) lookUp(ctx context.Context, ws *v1beta1.Workspace) (own, named *store.Record, err error) {
+func (r *Reconciler) lookUp(ctx context.Context, ws scope.Workspace) (own, named *store.Record, err error) {
 	named, err = r.Store.Get(ctx, keyOf(ws))
 	if err != nil && !errors.Is(err, store.ErrNotFound) {
 		return nil, nil, err
@@ -33,7 +34,7 @@ func (r *Reconciler) lookUp(ctx context.Context, ws *v1beta1.Workspace) (own, na
 	if named != nil && named.Owner != nil && *named.Owner == ownerOf(ws) {
 		return named, named, nil
 	}
-	own, err = r.Store.Holder(ctx, store.WorkspaceClaim(string(ws.UID)))
+	own, err = r.Store.Holder(ctx, store.WorkspaceClaim(string(ws.GetUID())))
 	if errors.Is(err, store.ErrNotFound) {
 		err = nil
 	}
@@ -52,7 +53,7 @@ func (p *pass) record(ctx context.Context, claim bool) (*store.Record, error) {
 			return nil, err
 		}
 	}
-	if had := p.stored.AtProvider.ResourceCount; had > 0 && own == nil && named == nil && !p.ws.Spec.ForProvider.RequireExistingState {
+	if had := p.stored.AtProvider.ResourceCount; had > 0 && own == nil && named == nil && !p.ws.GetParameters().RequireExistingState {
 		return nil, run.Blockedf("This Workspace had %s, but the store has no record of it. Restore the store from a backup; or, if the state is in another backend or will be imported, set requireExistingState.", run.Resources(had))
 	}
 	if own != nil {
@@ -89,13 +90,12 @@ func (p *pass) checkFree(ctx context.Context, r *store.Record) error {
 		return nil
 	}
 	p.touch(inputs.Reference{Kind: v1beta1.WorkspaceKind, Namespace: r.Owner.Namespace, Name: r.Owner.Name})
-	other := &v1beta1.Workspace{}
-	err := p.Live.Get(ctx, client.ObjectKey{Namespace: r.Owner.Namespace, Name: r.Owner.Name}, other)
+	other, err := scope.Get(ctx, p.Live, client.ObjectKey{Namespace: r.Owner.Namespace, Name: r.Owner.Name})
 	if err != nil {
 		return client.IgnoreNotFound(err)
 	}
 	// After a restore into a new cluster the owner has a new UID, and comes first.
-	if other.UID == p.ws.UID || string(other.UID) != r.Owner.UID && keyOf(other) != r.Key {
+	if other.GetUID() == p.ws.GetUID() || string(other.GetUID()) != r.Owner.UID && keyOf(other) != r.Key {
 		return nil
 	}
 	return run.Blockedf("The state with the external name %s belongs to Workspace %s. Give this one another crossplane.io/external-name, or orphan the other.", r.Key.Name, r.Owner.Name)

@@ -5,11 +5,11 @@ import (
 	"time"
 
 	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
-	"github.com/crossplane/crossplane-runtime/v2/pkg/reconciler/managed"
 
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
 	"github.com/provideriac/provider-iac/internal/lifecycle"
 	"github.com/provideriac/provider-iac/internal/run"
+	"github.com/provideriac/provider-iac/internal/scope"
 )
 
 const (
@@ -17,13 +17,9 @@ const (
 	minPoll        = time.Second
 )
 
-func policies(ws *v1beta1.Workspace) managed.ManagementPoliciesChecker {
-	return managed.NewManagementPoliciesResolver(true, ws.GetManagementPolicies())
-}
-
 // baseRules are those that need no config, and cannot be wrong.
 func (p *pass) baseRules() lifecycle.Rules {
-	spec, allowed := &p.ws.Spec.ForProvider, policies(p.ws)
+	spec, allowed := p.ws.GetParameters(), scope.Policies(p.ws)
 	rules := lifecycle.Rules{
 		Drift:                spec.DriftPolicy,
 		Poll:                 p.Poll,

@@ -1,6 +1,6 @@
-// Package workspace joins Workspaces to crossplane-runtime. It gathers the facts,
-// has package lifecycle decide, and hands the steps to the queue: a reconcile
-// never waits for an engine.
+// Package workspace joins the Workspaces of both scopes to crossplane-runtime. It
+// gathers the facts, has package lifecycle decide, and hands the steps to the queue:
+// a reconcile never waits for an engine.
 package workspace
 
 import (
@@ -15,6 +15,7 @@ import (
 	ujhandler "github.com/crossplane/upjet/v2/pkg/controller/handler"
 	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -24,11 +25,13 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
+	cluster "github.com/provideriac/provider-iac/apis/cluster/v1beta1"
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
 	"github.com/provideriac/provider-iac/internal/controller/requests"
 	"github.com/provideriac/provider-iac/internal/inputs"
 	"github.com/provideriac/provider-iac/internal/metrics"
 	"github.com/provideriac/provider-iac/internal/queue"
+	"github.com/provideriac/provider-iac/internal/scope"
 	"github.com/provideriac/provider-iac/internal/source"
 	"github.com/provideriac/provider-iac/internal/store"
 )
@@ -67,10 +70,12 @@ type Reconciler struct {
 
 	cache   client.Reader
 	log     logr.Logger
-	managed reconcile.Reconciler
+	managed map[v1beta1.WorkspaceScope]reconcile.Reconciler
 	wakeups *ujhandler.EventHandler
-	usage   *resource.ProviderConfigUsageTracker
 	watches *watches
+
+	usage        *resource.ProviderConfigUsageTracker
+	clusterUsage *resource.LegacyProviderConfigUsageTracker
 }
 
 // Setup adds the controller to a manager.
@@ -81,25 +86,14 @@ func Setup(ctx context.Context, mgr ctrl.Manager, o Options) error {
 		cache:   mgr.GetCache(),
 		log:     log,
 		wakeups: ujhandler.NewEventHandler(ujhandler.WithLogger(logging.NewLogrLogger(log))),
-		usage:   resource.NewProviderConfigUsageTracker(mgr.GetClient(), &v1beta1.ProviderConfigUsage{}),
 		watches: newWatches(),
-	}
-	runtime := runtimeManager{Manager: mgr, client: runtimeClient{Client: mgr.GetClient()}}
-	r.managed = managed.NewReconciler(runtime, resource.ManagedKind(workspaceKind),
-		managed.WithTypedExternalConnector(managed.TypedExternalConnectorFn[*v1beta1.Workspace](r.connect)),
-		managed.WithManagementPolicies(),
-		managed.WithDeterministicExternalName(true),
-		managed.WithCreationGracePeriod(0),
-		managed.WithFinalizer(finalizer{Finalizer: resource.NewAPIFinalizer(runtime.client, managed.FinalizerName)}),
-		managed.WithProviderConfigUsageCleaner(r.usage),
-		managed.WithPollInterval(o.Poll),
-		managed.WithMinPollInterval(minPoll),
-		managed.WithLogger(logging.NewLogrLogger(log)),
-		managed.WithRecorder(o.Events),
-	)
 
-	if err := mgr.GetFieldIndexer().IndexField(ctx, &v1beta1.Workspace{}, byDependency, indexDependencies); err != nil {
-		return err
+		usage:        resource.NewProviderConfigUsageTracker(mgr.GetClient(), &v1beta1.ProviderConfigUsage{}),
+		clusterUsage: resource.NewLegacyProviderConfigUsageTracker(mgr.GetClient(), &cluster.ProviderConfigUsage{}),
+	}
+	r.managed = map[v1beta1.WorkspaceScope]reconcile.Reconciler{
+		v1beta1.ScopeNamespaced: r.newManaged(mgr, v1beta1.SchemeGroupVersion, r.usage),
+		v1beta1.ScopeCluster:    r.newManaged(mgr, cluster.SchemeGroupVersion, r.clusterUsage),
 	}
 	// Runs start only while this process leads.
 	if err := mgr.Add(manager.RunnableFunc(func(ctx context.Context) error {
@@ -110,10 +104,17 @@ func Setup(ctx context.Context, mgr ctrl.Manager, o Options) error {
 		return err
 	}
 	specChanged := builder.WithPredicates(predicate.GenerationChangedPredicate{})
-	return ctrl.NewControllerManagedBy(mgr).Named("workspace").
-		WithOptions(controller.Options{MaxConcurrentReconciles: workers, RateLimiter: ratelimiter.NewController()}).
-		Watches(&v1beta1.Workspace{}, r.wakeups, builder.WithPredicates(resource.DesiredStateChanged())).
-		Watches(&v1beta1.Workspace{}, r.watches.handler(v1beta1.WorkspaceKind)).
+	b := ctrl.NewControllerManagedBy(mgr).Named("workspace").
+		WithOptions(controller.Options{MaxConcurrentReconciles: workers, RateLimiter: ratelimiter.NewController()})
+	for _, kind := range []client.Object{&v1beta1.Workspace{}, &cluster.Workspace{}} {
+		if err := mgr.GetFieldIndexer().IndexField(ctx, kind, byDependency, indexDependencies); err != nil {
+			return err
+		}
+		b = b.Watches(kind, r.wakeups, builder.WithPredicates(resource.DesiredStateChanged())).
+			Watches(kind, r.watches.handler(v1beta1.WorkspaceKind))
+	}
+	return b.
+		Watches(&cluster.ProviderConfig{}, r.watches.handler(cluster.QualifiedConfigKind), specChanged).
 		Watches(&v1beta1.ProviderConfig{}, r.watches.handler(v1beta1.ProviderConfigKind), specChanged).
 		Watches(&v1beta1.ClusterProviderConfig{}, r.watches.handler(v1beta1.ClusterProviderConfigKind), specChanged).
 		WatchesMetadata(&corev1.Secret{}, r.watches.handler(inputs.KindSecret)).
@@ -125,7 +126,22 @@ func Setup(ctx context.Context, mgr ctrl.Manager, o Options) error {
 		Complete(r)
 }
 
-var workspaceKind = v1beta1.SchemeGroupVersion.WithKind(v1beta1.WorkspaceKind)
+// newManaged returns crossplane-runtime's reconciler for one group's Workspaces.
+func (r *Reconciler) newManaged(mgr ctrl.Manager, group schema.GroupVersion, usage resource.ProviderConfigUsageCleaner) reconcile.Reconciler {
+	runtime := runtimeManager{Manager: mgr, client: runtimeClient{Client: mgr.GetClient()}}
+	return managed.NewReconciler(runtime, resource.ManagedKind(group.WithKind(v1beta1.WorkspaceKind)),
+		managed.WithTypedExternalConnector(managed.TypedExternalConnectorFn[scope.Workspace](r.connect)),
+		managed.WithManagementPolicies(),
+		managed.WithDeterministicExternalName(true),
+		managed.WithCreationGracePeriod(0),
+		managed.WithFinalizer(finalizer{Finalizer: resource.NewAPIFinalizer(runtime.client, managed.FinalizerName)}),
+		managed.WithProviderConfigUsageCleaner(usage),
+		managed.WithPollInterval(r.Poll),
+		managed.WithMinPollInterval(minPoll),
+		managed.WithLogger(logging.NewLogrLogger(r.log)),
+		managed.WithRecorder(r.Events),
+	)
+}
 
 func (r *Reconciler) wake(id queue.ID) {
 	r.wakeups.RequestReconcile(ujhandler.NoRateLimiter, id, nil)

@@ -14,14 +14,15 @@ import (
 	"github.com/provideriac/provider-iac/internal/blob"
 	"github.com/provideriac/provider-iac/internal/controller/report"
 	"github.com/provideriac/provider-iac/internal/run"
+	"github.com/provideriac/provider-iac/internal/scope"
 	"github.com/provideriac/provider-iac/internal/store"
 )
 
 // writeStatus puts the decision into a Workspace's status, and publishes the
 // outputs. Its error is about the outputs alone.
-func (p *pass) writeStatus(ctx context.Context, ws *v1beta1.Workspace) error {
-	d, r, at := p.decision, p.facts.Record, &ws.Status.AtProvider
-	ws.Status.ObservedGeneration = ws.Generation
+func (p *pass) writeStatus(ctx context.Context, ws scope.Workspace) error {
+	d, r, at := p.decision, p.facts.Record, &ws.GetStatus().AtProvider
+	ws.GetStatus().ObservedGeneration = ws.GetGeneration()
 	at.Phase, at.Message, at.Plan = d.Phase, d.Message, v1beta1.PlanSummary{}
 	if d.Plan != nil {
 		at.Plan = report.Summary(d.Plan.ID, d.Plan.Saved.Counts)
@@ -40,15 +41,15 @@ func (p *pass) writeStatus(ctx context.Context, ws *v1beta1.Workspace) error {
 	drift := driftCondition(r.Plan)
 	for _, c := range []xpv2.Condition{p.readyCondition(), p.lastRunCondition(), drift} {
 		c.LastTransitionTime = metav1.Now()
-		ws.SetConditions(c.WithObservedGeneration(ws.Generation))
+		ws.SetConditions(c.WithObservedGeneration(ws.GetGeneration()))
 	}
-	p.Metrics.Observe(ws.Namespace, ws.Name, string(at.Phase), drift.Status == corev1.ConditionTrue)
+	p.Metrics.Observe(ws.GetNamespace(), ws.GetName(), string(at.Phase), drift.Status == corev1.ConditionTrue)
 	return err
 }
 
-func describeRecord(ws *v1beta1.Workspace, r *store.Record) {
-	at := &ws.Status.AtProvider
-	ws.Status.LastHandledReconcileAt = r.Seen.Request
+func describeRecord(ws scope.Workspace, r *store.Record) {
+	at := &ws.GetStatus().AtProvider
+	ws.GetStatus().LastHandledReconcileAt = r.Seen.Request
 	at.ResourceCount, at.Checksum = r.State.Summary.Resources, ""
 	if r.State.Summary.Lineage != "" {
 		at.Checksum = run.Digest(r.State.Summary)[:16]
@@ -57,7 +58,7 @@ func describeRecord(ws *v1beta1.Workspace, r *store.Record) {
 		at.Revision, at.RemoteSource = s.Revision, s.Origin
 	}
 	if r.Runs > 0 {
-		at.LastRun = report.RunName(ws.Name, r.Runs)
+		at.LastRun = report.RunName(ownerOf(ws), r.Runs)
 	}
 	at.StateVersions = nil
 	for _, v := range r.Versions {
@@ -68,9 +69,10 @@ func describeRecord(ws *v1beta1.Workspace, r *store.Record) {
 	}
 }
 
-func (p *pass) publish(ctx context.Context, ws *v1beta1.Workspace) error {
+func (p *pass) publish(ctx context.Context, ws scope.Workspace) error {
 	stored := p.facts.Record.Outputs
-	if stored == nil {
+	// An adopter that may not use the state does not get its outputs either.
+	if stored == nil || p.facts.Foreign != "" && p.facts.Record.Snapshot == nil {
 		return nil
 	}
 	outputs, err := blob.ReadJSON[run.Outputs](ctx, p.Store, stored)
@@ -80,7 +82,7 @@ func (p *pass) publish(ctx context.Context, ws *v1beta1.Workspace) error {
 	if err != nil {
 		return err
 	}
-	at := &ws.Status.AtProvider
+	at := &ws.GetStatus().AtProvider
 	var note string
 	at.Outputs, note = statusOutputs(outputs)
 	if at.Phase == v1beta1.PhaseReady {

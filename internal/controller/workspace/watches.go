@@ -88,8 +88,11 @@ func (w *watches) governed(context.Context, client.Object) []reconcile.Request {
 }
 
 func actedOn(_ context.Context, obj client.Object) []reconcile.Request {
+	var reqs []reconcile.Request
 	if a, ok := obj.(*v1beta1.WorkspaceAction); ok {
-		return []reconcile.Request{{NamespacedName: requests.Target(a)}}
+		for _, target := range requests.Targets(a) {
+			reqs = append(reqs, reconcile.Request{NamespacedName: target})
+		}
 	}
-	return nil
+	return reqs
 }

@@ -1,0 +1,39 @@
+package policy
+
+import (
+	"cmp"
+	"path"
+	"strings"
+
+	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
+	"github.com/provideriac/provider-iac/internal/run"
+	"github.com/provideriac/provider-iac/internal/source"
+)
+
+// Review says which grants let a tenant run a root module, or why none does.
+func Review(t Tenant, policies []v1beta1.ModulePolicy, spec *v1beta1.ModuleReviewSpec) v1beta1.ModuleReviewStatus {
+	t.Scope = cmp.Or(spec.WorkspaceScope, v1beta1.ScopeNamespaced)
+	in := &run.Inputs{
+		Entrypoint: path.Clean(strings.TrimLeft(spec.Entrypoint, "/")),
+		Config:     run.Config{Name: spec.SharedConfig, Shared: spec.SharedConfig != ""},
+	}
+	var root *source.Address
+	if module := strings.TrimSpace(spec.Module); module != "" {
+		address, err := source.Parse(module, spec.ModuleVersion)
+		if err != nil {
+			return v1beta1.ModuleReviewStatus{Message: "The module's address cannot be used: " + err.Error()}
+		}
+		in.Source = &address
+		root = new(in.RootAddress())
+	}
+	grants, err := For(t, policies).Check(in)
+	if err != nil {
+		return v1beta1.ModuleReviewStatus{Message: err.Error()}
+	}
+	status := v1beta1.ModuleReviewStatus{Allowed: true}
+	for _, g := range grants.Root {
+		status.Grants = append(status.Grants, g.Name)
+	}
+	status.Message = capital(describe(root)) + " is allowed " + where(t.Name) + " by " + run.Names(status.Grants) + "."
+	return status
+}
