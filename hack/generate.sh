@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Regenerates everything that follows from apis/. With --check, fails if that changed anything.
+# Regenerates everything that follows from apis/ and the chart. With --check, fails if that changed anything.
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
@@ -8,7 +8,7 @@ trap 'rm -rf "$scratch"' EXIT
 
 snapshot() {
 	mkdir "$scratch/$1"
-	cp -R apis package docs "$scratch/$1"
+	cp -R apis package cluster/kustomize docs "$scratch/$1"
 }
 
 snapshot before
@@ -19,6 +19,8 @@ go run ./hack/apidoc "$scratch/crds" >"$scratch/api.md"
 rm -rf package/crds
 mv "$scratch/crds" package/crds
 mv "$scratch/api.md" docs/api.md
+
+hack/generate-kustomize.sh
 
 if [[ "${1:-}" == --check ]]; then
 	snapshot after

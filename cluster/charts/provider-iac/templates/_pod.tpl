@@ -1,0 +1,119 @@
+{{/* The pod template of both modes. Crossplane adds the image, the metrics port and POD_NAMESPACE itself. */}}
+{{- define "provider-iac.pod" -}}
+{{- $standalone := eq .Values.mode "standalone" -}}
+{{- $annotations := deepCopy (.Values.podAnnotations | default dict) -}}
+{{- with .Values.cliConfig }}{{ $_ := set $annotations "iac.crossplane.io/cli-config-sha256" (sha256sum .) }}{{ end -}}
+metadata:
+  labels:
+    {{- merge (dict "app.kubernetes.io/name" "provider-iac") (.Values.podLabels | default dict) | toYaml | nindent 4 }}
+  {{- with $annotations }}
+  annotations:
+    {{- toYaml . | nindent 4 }}
+  {{- end }}
+spec:
+  {{- if $standalone }}
+  serviceAccountName: provider-iac
+  {{- with .Values.imagePullSecrets }}
+  imagePullSecrets:
+    {{- range . }}
+    - name: {{ quote . }}
+    {{- end }}
+  {{- end }}
+  {{- end }}
+  terminationGracePeriodSeconds: {{ add .Values.shutdownGraceSeconds 150 }}
+  enableServiceLinks: false
+  {{- with .Values.podSecurityContext }}
+  securityContext:
+    {{- toYaml . | nindent 4 }}
+  {{- end }}
+  {{- range $name, $value := pick .Values "nodeSelector" "tolerations" "affinity" "priorityClassName" }}
+  {{- with $value }}
+  {{- dict $name . | toYaml | nindent 2 }}
+  {{- end }}
+  {{- end }}
+  containers:
+    - name: {{ ternary "provider" "package-runtime" $standalone }}
+      {{- if or $standalone .Values.image }}
+      image: {{ .Values.image | default (include "provider-iac.reference" (list . "provider-iac")) | quote }}
+      {{- end }}
+      imagePullPolicy: {{ .Values.imagePullPolicy }}
+      args:
+        - --shutdown-grace={{ int .Values.shutdownGraceSeconds }}s
+        {{- if .Values.defaultConfig.create }}
+        {{- /* The kubelet would read $(NAME) and $$ in an argument. */}}
+        - {{ .Values.defaultConfig.spec | default dict | toJson | replace "$" "\\u0024" | print "--default-config=" | quote }}
+        {{- end }}
+        {{- if .Values.cliConfig }}
+        - --cli-config-file=/etc/provider-iac/cli.tfrc
+        {{- end }}
+        {{- with .Values.fluxStorageURL }}
+        - {{ print "--flux-storage-url=" . | quote }}
+        {{- end }}
+        {{- range .Values.extraArgs }}
+        - {{ quote . }}
+        {{- end }}
+      {{- if or $standalone .Values.extraEnv }}
+      env:
+        {{- if $standalone }}
+        - name: POD_NAMESPACE
+          valueFrom:
+            fieldRef:
+              fieldPath: metadata.namespace
+        {{- end }}
+        {{- with .Values.extraEnv }}
+        {{- toYaml . | nindent 8 }}
+        {{- end }}
+      {{- end }}
+      {{- with .Values.extraEnvFrom }}
+      envFrom:
+        {{- toYaml . | nindent 8 }}
+      {{- end }}
+      ports:
+        - name: probes
+          containerPort: 8081
+        {{- if $standalone }}
+        - name: metrics
+          containerPort: 8080
+        {{- end }}
+      # Patient, since plans can take all of a node's CPU, and a restart interrupts every apply.
+      livenessProbe:
+        httpGet:
+          path: /healthz
+          port: probes
+        periodSeconds: 20
+        timeoutSeconds: 10
+        failureThreshold: 6
+      readinessProbe:
+        httpGet:
+          path: /readyz
+          port: probes
+        periodSeconds: 5
+        timeoutSeconds: 5
+      {{- range $name, $value := pick .Values "resources" "securityContext" }}
+      {{- with $value }}
+      {{- dict $name . | toYaml | nindent 6 }}
+      {{- end }}
+      {{- end }}
+      volumeMounts:
+        - name: work
+          mountPath: /tmp
+        {{- if .Values.cliConfig }}
+        - name: cli-config
+          mountPath: /etc/provider-iac
+          readOnly: true
+        {{- end }}
+        {{- with .Values.extraVolumeMounts }}
+        {{- toYaml . | nindent 8 }}
+        {{- end }}
+  volumes:
+    - name: work
+      {{- .Values.workVolume | default (dict "emptyDir" dict) | toYaml | nindent 6 }}
+    {{- if .Values.cliConfig }}
+    - name: cli-config
+      secret:
+        secretName: provider-iac-cli-config
+    {{- end }}
+    {{- with .Values.extraVolumes }}
+    {{- toYaml . | nindent 4 }}
+    {{- end }}
+{{- end }}

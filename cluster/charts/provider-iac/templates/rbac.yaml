@@ -1,0 +1,146 @@
+{{- $standalone := eq .Values.mode "standalone" -}}
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: provider-iac
+  {{- include "provider-iac.metadata" . | nindent 2 }}
+rules:
+  # What Crossplane does not give a package.
+  - apiGroups: [""]
+    resources: [namespaces]
+    verbs: [get, list, watch]
+  {{- if .Values.rbac.serviceAccountTokens }}
+  - apiGroups: [""]
+    resources: [serviceaccounts/token]
+    verbs: [create]
+  {{- end }}
+  - apiGroups: [source.toolkit.fluxcd.io]
+    resources: [gitrepositories, ocirepositories, buckets]
+    verbs: [get, list, watch]
+  - apiGroups: [iac.m.crossplane.io]
+    resources: [runs, modulereviews]
+    verbs: [delete]
+  - apiGroups: [iac.m.crossplane.io, iac.crossplane.io]
+    resources: [providerconfigusages]
+    verbs: [delete]
+  {{- if $standalone }}
+  # What it would give, cut down to what is used.
+  - apiGroups: [iac.m.crossplane.io, iac.crossplane.io]
+    resources: [workspaces]
+    verbs: [get, list, watch, patch]
+  - apiGroups: [iac.m.crossplane.io, iac.crossplane.io]
+    resources: [providerconfigs]
+    verbs: [get, list, watch, update]
+  - apiGroups: [iac.m.crossplane.io, iac.crossplane.io]
+    resources: [providerconfigusages]
+    verbs: [get, list, watch, create, update]
+  - apiGroups: [iac.m.crossplane.io, iac.crossplane.io]
+    resources: [workspaces/status, workspaces/finalizers, providerconfigs/status]
+    verbs: [update]
+  - apiGroups: [iac.m.crossplane.io]
+    resources: [clusterproviderconfigs]
+    verbs: [get, list, watch, update]
+  - apiGroups: [iac.m.crossplane.io]
+    resources: [runs]
+    verbs: [get, list, create, update]
+  - apiGroups: [iac.m.crossplane.io]
+    resources: [approvals, workspaceactions, modulepolicies, modulereviews]
+    verbs: [get, list, watch]
+  - apiGroups: [iac.m.crossplane.io]
+    resources: [clusterproviderconfigs/status, approvals/status, workspaceactions/status, modulepolicies/status, modulereviews/status]
+    verbs: [update, patch]
+  {{- if .Values.defaultConfig.create }}
+  - apiGroups: [iac.m.crossplane.io]
+    resources: [clusterproviderconfigs]
+    resourceNames: [default]
+    verbs: [create, patch]
+  - apiGroups: [iac.crossplane.io]
+    resources: [providerconfigs]
+    resourceNames: [default]
+    verbs: [create, patch]
+  {{- end }}
+  # Inputs, connection Secrets and exported states. Giving a Secret a new owner takes delete.
+  - apiGroups: [""]
+    resources: [secrets]
+    verbs: [get, list, watch, create, update, delete]
+  - apiGroups: [""]
+    resources: [configmaps]
+    verbs: [get, list, watch]
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [create, patch]
+  {{- end }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: provider-iac
+  {{- include "provider-iac.metadata" . | nindent 2 }}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: provider-iac
+subjects:
+  - kind: ServiceAccount
+    name: provider-iac
+    namespace: {{ include "provider-iac.namespace" . }}
+{{- if $standalone }}
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: provider-iac
+  namespace: {{ include "provider-iac.namespace" . }}
+  {{- include "provider-iac.labels" . | nindent 2 }}
+  {{- with .Values.serviceAccount.annotations }}
+  annotations:
+    {{- toYaml . | nindent 4 }}
+  {{- end }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: provider-iac
+  namespace: {{ include "provider-iac.namespace" . }}
+  {{- include "provider-iac.labels" . | nindent 2 }}
+rules:
+  # The store.
+  - apiGroups: [""]
+    resources: [secrets]
+    verbs: [patch]
+  # Leader election.
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [create]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [provider-iac]
+    verbs: [get, update]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: provider-iac
+  namespace: {{ include "provider-iac.namespace" . }}
+  {{- include "provider-iac.labels" . | nindent 2 }}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: provider-iac
+subjects:
+  - kind: ServiceAccount
+    name: provider-iac
+    namespace: {{ include "provider-iac.namespace" . }}
+---
+# Lets Compositions make Workspaces, where there is a Crossplane that did not install the provider.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: provider-iac-compose
+  {{- include "provider-iac.labels" . | nindent 2 }}
+    rbac.crossplane.io/aggregate-to-crossplane: "true"
+rules:
+  - apiGroups: [iac.m.crossplane.io, iac.crossplane.io]
+    resources: [workspaces, providerconfigs]
+    verbs: [get, list, watch, create, update, patch, delete]
+{{- end }}

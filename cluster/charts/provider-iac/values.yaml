@@ -1,0 +1,89 @@
+# crossplane: make a Provider, and let Crossplane run it.
+# standalone: make the CRDs and a Deployment in the release's namespace.
+mode: crossplane
+
+# The image is REGISTRY/provider-iac:VERSION, and the package REGISTRY/xpkg/provider-iac:VERSION.
+registry: ghcr.io/provideriac
+# The default is the chart's appVersion.
+version: ""
+# A whole reference to another image, such as one that adds Terraform. It works in both modes.
+image: ""
+imagePullPolicy: IfNotPresent
+# Names of Secrets in the provider's namespace.
+imagePullSecrets: []
+
+crossplane:
+  # Where Crossplane runs its providers. The state is kept there.
+  namespace: crossplane-system
+  # A whole reference to another package.
+  package: ""
+
+# Deleting the CRDs, or the Provider that owns them, deletes every Workspace. So `helm uninstall` leaves
+# the CRDs or, in mode crossplane, the Provider and what it runs with.
+keepOnUninstall: true
+
+# The configs named default: a ClusterProviderConfig, and a ProviderConfig of iac.crossplane.io.
+# The provider applies them when it takes the lead, since their CRDs are not there when Helm starts.
+defaultConfig:
+  create: true
+  spec: {}
+
+# How long applies may go on once the pod is told to stop. The pod gets 150 seconds more, in which to
+# interrupt them and commit their state.
+shutdownGraceSeconds: 450
+
+# The engines' CLI configuration for every run, such as a provider mirror.
+cliConfig: ""
+# The URL of source-controller's artifact server. Flux sources need it.
+fluxStorageURL: ""
+
+rbac:
+  # Lets the provider get tokens of ServiceAccounts, for logins to Vault and AWS KMS.
+  serviceAccountTokens: true
+
+tenantRoles:
+  # The ClusterRoles provider-iac-view, provider-iac-edit and provider-iac-approve.
+  create: true
+  # Adds the first two to Kubernetes' view, edit and admin.
+  aggregate: true
+  # Adds provider-iac-approve to Kubernetes' admin.
+  adminsApprove: false
+
+serviceAccount:
+  annotations: {}
+
+# One leads, and the others stand by.
+replicas: 1
+resources:
+  requests:
+    cpu: 250m
+    memory: 1Gi
+# The volume at /tmp, which holds the work folder. The default is an emptyDir.
+workVolume: {}
+
+extraArgs: []
+extraEnv: []
+extraEnvFrom: []
+extraVolumes: []
+extraVolumeMounts: []
+
+podAnnotations: {}
+podLabels: {}
+nodeSelector: {}
+tolerations: []
+affinity: {}
+priorityClassName: ""
+
+podSecurityContext:
+  runAsNonRoot: true
+  # ssh works only as a user that the image knows.
+  runAsUser: 2000
+  runAsGroup: 2000
+  fsGroup: 2000
+  seccompProfile:
+    type: RuntimeDefault
+securityContext:
+  allowPrivilegeEscalation: false
+  readOnlyRootFilesystem: true
+  capabilities:
+    drop: [ALL]
