@@ -29,7 +29,7 @@ type Options struct {
 	Dir string
 	// CRDs is a folder of CRDs to install. The default is the checkout's package/crds.
 	CRDs string
-	// GarbageCollector also runs the controllers that delete owned objects and empty a deleted namespace.
+	// GarbageCollector also runs the controllers that delete owned objects, empty a deleted namespace and aggregate ClusterRoles.
 	GarbageCollector bool
 }
 
@@ -150,6 +150,7 @@ func (c *ControlPlane) StartAPIServer(ctx context.Context) error {
 		"--service-account-issuer", c.config.Host,
 		"--service-account-key-file", c.file(keyFile),
 		"--service-account-signing-key-file", c.file(keyFile),
+		"--enable-admission-plugins", "OwnerReferencesPermissionEnforcement", // As on OpenShift.
 		"--disable-admission-plugins", "ServiceAccount", // No controller makes the default accounts.
 	)
 	return err
@@ -188,7 +189,7 @@ func (c *ControlPlane) startControllers(ctx context.Context) error {
 	}
 	c.controllers, err = c.run(ctx, "kube-controller-manager", collects,
 		"--kubeconfig", c.Kubeconfig(),
-		"--controllers", "garbagecollector,namespace",
+		"--controllers", "garbagecollector,namespace,clusterrole-aggregation",
 		"--leader-elect=false", // A leader would exit in an outage.
 		"--secure-port", "0",
 		"--kube-api-qps", "200",

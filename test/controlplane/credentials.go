@@ -30,18 +30,20 @@ func (c *ControlPlane) writeCredentials() error {
 		TLSClientConfig: rest.TLSClientConfig{CAData: certificate},
 		QPS:             -1,
 	}
-
-	const name = "provider-iac"
-	kubeconfig := clientcmdapi.Config{
-		Clusters:       map[string]*clientcmdapi.Cluster{name: {Server: c.config.Host, CertificateAuthorityData: certificate}},
-		AuthInfos:      map[string]*clientcmdapi.AuthInfo{name: {Token: c.config.BearerToken}},
-		Contexts:       map[string]*clientcmdapi.Context{name: {Cluster: name, AuthInfo: name}},
-		CurrentContext: name,
-	}
 	return errors.Join(
 		os.WriteFile(c.file(certFile), certificate, 0o600),
 		os.WriteFile(c.file(keyFile), key, 0o600),
 		os.WriteFile(c.file(tokenFile), []byte(c.config.BearerToken+",admin,admin,system:masters\n"), 0o600),
-		clientcmd.WriteToFile(kubeconfig, c.Kubeconfig()),
+		c.writeKubeconfig(c.Kubeconfig(), c.config.BearerToken),
 	)
+}
+
+func (c *ControlPlane) writeKubeconfig(path, token string) error {
+	const name = "provider-iac"
+	return clientcmd.WriteToFile(clientcmdapi.Config{
+		Clusters:       map[string]*clientcmdapi.Cluster{name: {Server: c.config.Host, CertificateAuthorityData: c.config.CAData}},
+		AuthInfos:      map[string]*clientcmdapi.AuthInfo{name: {Token: token}},
+		Contexts:       map[string]*clientcmdapi.Context{name: {Cluster: name, AuthInfo: name}},
+		CurrentContext: name,
+	}, path)
 }

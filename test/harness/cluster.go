@@ -89,6 +89,9 @@ type Cluster struct {
 	Provider *controlplane.Provider
 	WorkDir  string
 
+	// ProviderKubeconfig is what providers get: the chart's ServiceAccount, with the chart's roles.
+	ProviderKubeconfig string
+
 	opts      Options
 	dir       string
 	providers []*controlplane.Provider
@@ -130,6 +133,12 @@ func start(o Options) (_ *Cluster, err error) {
 	if c.ControlPlane, err = controlplane.Start(ctx, controlplane.Options{Dir: filepath.Join(c.dir, "cp"), GarbageCollector: o.GarbageCollector}); err != nil {
 		return nil, err
 	}
+	if err := c.InstallRBAC(ctx); err != nil {
+		return nil, err
+	}
+	if c.ProviderKubeconfig, err = c.KubeconfigOf(ctx, controlplane.Namespace, controlplane.ServiceAccount); err != nil {
+		return nil, err
+	}
 	scheme := runtime.NewScheme()
 	if err := errors.Join(clientgoscheme.AddToScheme(scheme), scope.AddToScheme(scheme)); err != nil {
 		return nil, err
@@ -165,7 +174,7 @@ func (c *Cluster) startProvider(o controlplane.ProviderOptions) (err error) {
 		return err
 	}
 	if o.Kubeconfig == "" {
-		o.Kubeconfig = c.Kubeconfig()
+		o.Kubeconfig = c.ProviderKubeconfig
 	}
 	if o.WorkDir == "" {
 		o.WorkDir = c.WorkDir
