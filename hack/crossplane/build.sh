@@ -25,8 +25,9 @@ go build -buildvcs=false -gcflags='all=-l -dwarf=false' \
 	-ldflags="-s -w -X github.com/crossplane/crossplane-runtime/v2/pkg/version.version=$version" \
 	-o "$prefix/bin/" tool
 
+source="$(go list -m -f '{{.Dir}}' "$core")"
 rm -rf "$prefix/crossplane"
 mkdir -p "$prefix/crossplane/crds"
-install -m 0644 "$(go list -m -f '{{.Dir}}' "$core")"/cluster/crds/*.yaml "$prefix/crossplane/crds"
+install -m 0644 "$source"/cluster/crds/*.yaml "$prefix/crossplane/crds"
 
 echo "$stamp" >"$prefix/crossplane.stamp"
