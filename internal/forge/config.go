@@ -1,5 +1,11 @@
 package forge
 
+import (
+	"errors"
+	"net/url"
+	"strings"
+)
+
 // The keys of a BranchPlanner's Secret.
 const (
 	KeyToken          = "token"
@@ -22,4 +28,30 @@ type Config struct {
 
 	// Secret is a Secret's data.
 	Secret map[string][]byte
+}
+
+// Value returns a key of the Secret, without a byte order mark or space around it.
+func (c Config) Value(key string) string { return clean(c.Secret[key]) }
+
+func clean(value []byte) string {
+	return strings.TrimSpace(strings.TrimPrefix(string(value), "\uFEFF"))
+}
+
+// Addresses checks Repository and APIURL. api has no last slash, and is empty if
+// APIURL is.
+func (c Config) Addresses() (repository Address, api string, err error) {
+	if repository, err = ParseAddress(c.Repository); err != nil {
+		return Address{}, "", err
+	}
+	if repository.Login {
+		return Address{}, "", errors.New("the repository's address has a login; remove it, and put the token in the Secret")
+	}
+	if api = strings.TrimRight(strings.TrimSpace(c.APIURL), "/"); api == "" {
+		return repository, "", nil
+	}
+	u, err := url.Parse(api)
+	if err != nil || u.Scheme != "https" && u.Scheme != "http" || u.Hostname() == "" || u.User != nil || strings.ContainsAny(api, "?#") {
+		return Address{}, "", errors.New("apiURL must be an HTTPS or HTTP address with no login or query, such as https://git.example.com/api/v4")
+	}
+	return repository, api, nil
 }

@@ -128,8 +128,8 @@ type Comment struct {
 	Author User
 	Body   string
 
-	// Edited is zero unless the forge has changed the comment since. GitHub and
-	// Gitea count in seconds, so an edit within the first does not show.
+	// Edited is zero unless the comment changed a second or more after Created.
+	// GitLab may count a reaction as a change.
 	Created, Edited time.Time
 }
 

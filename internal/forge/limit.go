@@ -1,6 +1,9 @@
 package forge
 
-import "unicode/utf8"
+import (
+	"strings"
+	"unicode/utf8"
+)
 
 // A Unit is what a forge counts.
 type Unit string
@@ -30,3 +33,19 @@ func (l Limit) Size(text string) int {
 
 // Fits reports whether text is within the limit.
 func (l Limit) Fits(text string) bool { return l.Size(text) <= l.Max }
+
+// Fitted returns s as it is posted: with a description of one line, within
+// DescriptionLimit, and with no character above U+FFFF, which GitHub refuses.
+func (s Status) Fitted() Status {
+	text := []rune(strings.Join(strings.Fields(s.Description), " "))
+	for i, r := range text {
+		if r > 0xFFFF {
+			text[i] = utf8.RuneError
+		}
+	}
+	if len(text) > DescriptionLimit.Max {
+		text = append(text[:DescriptionLimit.Max-1], '…')
+	}
+	s.Description = string(text)
+	return s
+}

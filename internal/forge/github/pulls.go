@@ -1,0 +1,74 @@
+package github
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	gh "github.com/google/go-github/v93/github"
+
+	"github.com/provideriac/provider-iac/internal/forge"
+	"github.com/provideriac/provider-iac/internal/forge/rest"
+)
+
+func (c *client) PullRequests(ctx context.Context) ([]forge.PullRequest, error) {
+	number := func(p *gh.PullRequest) int64 { return int64(p.GetNumber()) }
+	open, err := rest.All(forge.MaxPullRequests, number, paged(func(page gh.ListOptions) ([]*gh.PullRequest, *gh.Response, error) {
+		return c.api.PullRequests.List(ctx, c.owner, c.name, &gh.PullRequestListOptions{State: "open", Sort: "created", Direction: "asc", ListOptions: page})
+	}))
+	var pulls []forge.PullRequest
+	for _, p := range open {
+		from := p.GetHead().GetRepo().GetID() // 0 once a fork is deleted
+		pulls = append(pulls, forge.PullRequest{
+			Number: number(p), URL: p.GetHTMLURL(), Base: p.GetBase().GetRef(),
+			Head: p.GetHead().GetSHA(), Ref: fmt.Sprintf("refs/pull/%d/head", number(p)),
+			Fork: from == 0 || from != p.GetBase().GetRepo().GetID(),
+		})
+	}
+	return pulls, rest.Explain("list the open pull requests", err)
+}
+
+func (c *client) Files(ctx context.Context, pr forge.PullRequest) (forge.Files, error) {
+	describe := func() (rest.Diff, error) {
+		p, _, err := c.api.PullRequests.Get(ctx, c.owner, c.name, int(pr.Number))
+		// GitHub lists 3,000 files, and its count of more is not to be relied on.
+		return rest.Diff{Head: p.GetHead().GetSHA(), Count: p.GetChangedFiles(), Cut: p.GetChangedFiles() >= forge.MaxFiles}, err
+	}
+	read := paged(func(page gh.ListOptions) ([]*gh.CommitFile, *gh.Response, error) {
+		return c.api.PullRequests.ListFiles(ctx, c.owner, c.name, int(pr.Number), &page)
+	})
+	return rest.Files(pr, describe, read, func(f *gh.CommitFile) (string, string) { return f.GetPreviousFilename(), f.GetFilename() })
+}
+
+// HeadWhen reads the activity of the head's repository. The pull request's own
+// timeline will not do: it has a plain push only under its commits' dates.
+func (c *client) HeadWhen(ctx context.Context, pr forge.PullRequest, comment forge.Comment) (string, error) {
+	p, _, err := c.api.PullRequests.Get(ctx, c.owner, c.name, int(pr.Number))
+	if err != nil {
+		return "", rest.Explain("read the pull request", err)
+	}
+	from, ref := p.GetHead().GetRepo(), "refs/heads/"+p.GetHead().GetRef()
+	if from == nil {
+		return "", forge.ErrHeadUnknown
+	}
+	pushes, _, err := c.api.Repositories.ListRepositoryActivities(ctx, from.GetOwner().GetLogin(), from.GetName(),
+		&gh.ListRepositoryActivityOptions{Ref: ref, Direction: "desc", PerPage: perPage})
+	if rest.Missing(err) || errors.Is(err, forge.ErrForbidden) { // a private fork
+		return "", forge.ErrHeadUnknown
+	}
+	if err != nil {
+		return "", rest.Explain("list the pushes to the pull request", err)
+	}
+	for _, push := range pushes {
+		if push == nil || push.Ref != ref || push.GetTimestamp().After(comment.Created) {
+			continue
+		}
+		// Times are in seconds, so within one the order is unknown. A deletion leads to zeros.
+		if push.Timestamp == nil || push.Timestamp.Time.Equal(comment.Created) || strings.Trim(push.After, "0") == "" {
+			break
+		}
+		return push.After, nil
+	}
+	return "", forge.ErrHeadUnknown
+}

@@ -1,0 +1,148 @@
+package rest
+
+import (
+	"context"
+	"crypto/tls"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"strings"
+
+	"github.com/provideriac/provider-iac/internal/forge"
+)
+
+const maxMessage = 200
+
+// ErrNotAPI is an answer that no forge's API gives.
+var ErrNotAPI = errors.New("the address is not that of the forge's API; check forge, repository and apiURL")
+
+var errConnection = errors.New("cannot be reached; check its address, and that the network allows the connection")
+
+// An Error is a request's failure, in words that are fit for a status: the same
+// each time, and with no credential.
+type Error struct {
+	status  int
+	message string
+	cause   error
+}
+
+func (e *Error) Error() string { return e.cause.Error() }
+func (e *Error) Unwrap() error { return e.cause }
+
+func failure(kind error, format string, args ...any) *Error {
+	return &Error{cause: fmt.Errorf("%w: %w", kind, fmt.Errorf(format, args...))}
+}
+
+// Answer returns the status and the message with which the forge refused a
+// request. The status is 0 after any other failure.
+func Answer(err error) (status int, message string) {
+	if e, ok := errors.AsType[*Error](err); ok {
+		return e.status, e.message
+	}
+	return 0, ""
+}
+
+// Missing reports whether the forge has nothing at the request's own address.
+func Missing(err error) bool {
+	status, _ := Answer(err)
+	return status == http.StatusNotFound || status == http.StatusGone
+}
+
+// Explain turns a library's error, or nil, into a forge.Client's.
+func Explain(doing string, err error) error {
+	if err == nil {
+		return nil
+	}
+	cause := ErrNotAPI // The library did not understand a success.
+	for _, known := range []error{context.Canceled, context.DeadlineExceeded, forge.ErrTooMany} {
+		if errors.Is(err, known) {
+			cause = known
+		}
+	}
+	if e, ok := errors.AsType[*Error](err); ok {
+		cause = e
+	}
+	return fmt.Errorf("cannot %s: %w", doing, cause)
+}
+
+// ExplainComment is Explain for a request about one comment.
+func ExplainComment(doing string, err error) error {
+	if Missing(err) {
+		return fmt.Errorf("cannot %s: %w", doing, forge.ErrCommentGone)
+	}
+	return Explain(doing, err)
+}
+
+// refusal explains a status that is not a success.
+func (t *transport) refusal(r reply, token string) error {
+	message := messageOf(r.body, token)
+	if isRateLimit(r, message) {
+		return t.hold(r.header)
+	}
+	answered := fmt.Sprintf("%s answered with status %d", t.api.Host, r.status)
+	quoted := answered
+	if message != "" {
+		quoted += fmt.Sprintf(", %q", message)
+	}
+	e := &Error{status: r.status, message: message}
+	switch {
+	case r.status == http.StatusUnauthorized:
+		e.cause = fmt.Errorf("%w; check that those in the Secret are current, and for %s", forge.ErrCredentials, t.api.Host)
+	case r.status == http.StatusForbidden:
+		e.cause = fmt.Errorf("%w: %s", forge.ErrForbidden, quoted)
+	case r.status == http.StatusNotFound, r.status == http.StatusGone:
+		e.cause = fmt.Errorf("%w: %s", forge.ErrNotFound, answered)
+	case r.status >= http.StatusInternalServerError, r.status == http.StatusRequestTimeout, r.status == http.StatusConflict:
+		e.cause = fmt.Errorf("%w: %s", forge.ErrUnavailable, answered)
+	case r.status < http.StatusBadRequest:
+		e.cause = fmt.Errorf("%w: %s", ErrNotAPI, answered)
+	default:
+		e.cause = errors.New(quoted)
+	}
+	return e
+}
+
+// messageOf returns the reason in a forge's JSON. Nothing else of a body is
+// passed on, since apiURL can name any server.
+func messageOf(body []byte, token string) string {
+	var answer struct {
+		Message json.RawMessage `json:"message"`
+		OAuth   string          `json:"error_description"`
+	}
+	if json.Unmarshal(body, &answer) != nil {
+		return ""
+	}
+	text := answer.OAuth
+	if len(answer.Message) > 0 && json.Unmarshal(answer.Message, &text) != nil {
+		text = string(answer.Message) // GitLab lists the faults of each field.
+	}
+	runes := []rune(strings.ReplaceAll(text, token, "(token)"))
+	return string(runes[:min(len(runes), maxMessage)])
+}
+
+// networkCause explains a request that got no complete answer. The error's own
+// message is never passed on: it has ports that vary, and bytes of the server's.
+func (t *transport) networkCause(caller context.Context, err error) error {
+	if caller.Err() != nil {
+		return caller.Err()
+	}
+	host := t.api.Host
+	if _, ok := errors.AsType[*http.MaxBytesError](err); ok {
+		return failure(forge.ErrTooMany, "an answer from %s is over %d MiB", host, maxReply>>20)
+	}
+	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
+		return failure(forge.ErrUnavailable, "the certificate of %s is not trusted; check that it is current and for this host, or add its CA to the Secret as %s", host, forge.KeyCA)
+	}
+	if _, ok := errors.AsType[tls.RecordHeaderError](err); ok {
+		return failure(ErrNotAPI, "%s does not speak HTTPS", host)
+	}
+	if _, ok := errors.AsType[*net.DNSError](err); ok {
+		return failure(forge.ErrUnavailable, "the host name of %s does not resolve; check its spelling and the cluster's DNS", host)
+	}
+	if errors.Is(err, context.DeadlineExceeded) {
+		return failure(forge.ErrUnavailable, "%s did not answer within %s", host, t.timeout)
+	}
+	return failure(forge.ErrUnavailable, "%s %w", host, errConnection)
+}

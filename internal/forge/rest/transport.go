@@ -1,0 +1,221 @@
+// Package rest is what the three forges' clients share: HTTP, errors and paging.
+package rest
+
+import (
+	"bytes"
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/provideriac/provider-iac/internal/forge"
+)
+
+const (
+	requestTimeout = 30 * time.Second
+	retryPause     = 250 * time.Millisecond
+	maxReply       = 32 << 20
+	maxHeaders     = 64 << 10
+	maxRedirects   = 3
+)
+
+// A Login proves who is asking.
+type Login struct {
+	// Header is set to Prefix and the token.
+	Header, Prefix string
+
+	Token func(context.Context) (string, error)
+
+	// Refused, if set, is told of a token that the forge did not accept.
+	Refused func(token string)
+}
+
+// Token returns the Secret's token, for a Login.
+func Token(cfg forge.Config) (func(context.Context) (string, error), error) {
+	token := cfg.Value(forge.KeyToken)
+	if token == "" {
+		return nil, fmt.Errorf("the Secret has no %q; add an access token under that key", forge.KeyToken)
+	}
+	if strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r > '~' }) {
+		return nil, fmt.Errorf("the Secret's %q has a space, a line break or a character outside ASCII; store the token alone", forge.KeyToken)
+	}
+	return func(context.Context) (string, error) { return token, nil }, nil
+}
+
+// A transport has one Login, so what it remembers is never another's. It answers
+// with a success or an *Error, which leaves the libraries above it nothing to
+// retry, to follow or to quote.
+type transport struct {
+	next    http.RoundTripper
+	api     *url.URL
+	login   Login
+	timeout time.Duration
+	now     func() time.Time
+	cache   cache
+
+	mu    sync.Mutex
+	until time.Time // when the rate limit ends
+}
+
+// NewClient returns a client for the host of api alone. Of the provider's
+// environment it takes only the proxy and the system's certificates, to which
+// the Secret's ca.crt adds.
+func NewClient(cfg forge.Config, api string, login Login) (*http.Client, error) {
+	u, err := url.Parse(api)
+	if err != nil {
+		return nil, errors.New("the API's address is not a URL; set apiURL")
+	}
+	var roots *x509.CertPool
+	if ca := cfg.Value(forge.KeyCA); ca != "" {
+		if roots, err = x509.SystemCertPool(); err != nil {
+			roots = x509.NewCertPool()
+		}
+		if !roots.AppendCertsFromPEM([]byte(ca)) {
+			return nil, fmt.Errorf("the Secret's %q has no certificate in PEM", forge.KeyCA)
+		}
+	}
+	return &http.Client{Transport: &transport{
+		api: u, login: login, timeout: requestTimeout, now: time.Now,
+		next: &http.Transport{
+			Proxy:                  http.ProxyFromEnvironment,
+			TLSClientConfig:        &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS12},
+			MaxResponseHeaderBytes: maxHeaders,
+			// A client that is dropped leaves nothing open for long.
+			IdleConnTimeout: 20 * time.Second,
+		},
+	}}, nil
+}
+
+// A reply is an answer, read whole.
+type reply struct {
+	status int
+	header http.Header
+	body   []byte
+}
+
+func (t *transport) RoundTrip(req *http.Request) (*http.Response, error) {
+	var body []byte
+	if req.Body != nil {
+		defer req.Body.Close()
+		var err error
+		if body, err = io.ReadAll(req.Body); err != nil {
+			return nil, err
+		}
+	}
+	if err := t.limited(); err != nil {
+		return nil, err
+	}
+	token, err := t.login.Token(req.Context())
+	if err != nil {
+		// Without a status: that the login was not found says nothing of this request.
+		return nil, &Error{cause: err}
+	}
+	out := req.Clone(req.Context())
+	out.Host = ""
+	out.Header.Set(t.login.Header, t.login.Prefix+token)
+	out.Header.Set("User-Agent", "provider-iac")
+
+	r, err := t.follow(out, body)
+	if err != nil {
+		return nil, err
+	}
+	if r.status == http.StatusUnauthorized && t.login.Refused != nil {
+		t.login.Refused(token)
+	}
+	if r.status >= http.StatusMultipleChoices {
+		return nil, t.refusal(r, token)
+	}
+	return &http.Response{
+		Status: http.StatusText(r.status), StatusCode: r.status, Header: r.header.Clone(), Request: req,
+		Body: io.NopCloser(bytes.NewReader(r.body)), ContentLength: int64(len(r.body)),
+	}, nil
+}
+
+// follow goes after a renamed repository, on the same host.
+func (t *transport) follow(req *http.Request, body []byte) (reply, error) {
+	for range maxRedirects + 1 {
+		if req.URL.Scheme != t.api.Scheme || !strings.EqualFold(req.URL.Host, t.api.Host) {
+			return reply{}, failure(ErrNotAPI, "%s redirects to another host or scheme, where credentials are not sent", t.api.Host)
+		}
+		send := t.send
+		if req.Method == http.MethodGet {
+			send = t.get
+		}
+		r, err := send(req, body)
+		if err != nil || !redirects(req.Method, r.status) {
+			return r, err
+		}
+		if req.URL, err = req.URL.Parse(r.header.Get("Location")); err != nil {
+			break
+		}
+	}
+	return reply{}, failure(ErrNotAPI, "the redirects of %s lead nowhere", t.api.Host)
+}
+
+// redirects leaves out the statuses that may mean that a write was done.
+func redirects(method string, status int) bool {
+	switch status {
+	case http.StatusMovedPermanently, http.StatusTemporaryRedirect, http.StatusPermanentRedirect:
+		return true
+	case http.StatusFound, http.StatusSeeOther:
+		return method == http.MethodGet
+	}
+	return false
+}
+
+// get asks only for what has changed, and asks once more after a hiccup.
+func (t *transport) get(req *http.Request, _ []byte) (reply, error) {
+	key := req.Header.Get("Accept") + " " + req.URL.String()
+	known, ok := t.cache.get(key)
+	if ok {
+		req = req.Clone(req.Context())
+		req.Header.Set("If-None-Match", known.header.Get("ETag"))
+	}
+	r, err := t.send(req, nil)
+	if errors.Is(err, errConnection) || r.status >= http.StatusInternalServerError && r.header.Get("Retry-After") == "" {
+		select {
+		case <-req.Context().Done():
+			return reply{}, req.Context().Err()
+		case <-time.After(retryPause):
+		}
+		r, err = t.send(req, nil)
+	}
+	switch {
+	case ok && r.status == http.StatusNotModified:
+		return known, nil
+	case r.status == http.StatusOK && r.header.Get("ETag") != "":
+		t.cache.put(key, r)
+	}
+	return r, err
+}
+
+// send makes one request. It reads the answer whole, so that a broken connection
+// is never taken for an answer that does not parse.
+func (t *transport) send(req *http.Request, body []byte) (reply, error) {
+	ctx, cancel := context.WithTimeout(req.Context(), t.timeout)
+	defer cancel()
+	out := req.WithContext(ctx)
+	out.Body, out.GetBody, out.ContentLength = nil, nil, int64(len(body))
+	if len(body) > 0 {
+		// With this, net/http replaces an idle connection that closed before a byte was sent.
+		out.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(body)), nil }
+		out.Body = io.NopCloser(bytes.NewReader(body))
+	}
+	resp, err := t.next.RoundTrip(out)
+	if err != nil {
+		return reply{}, t.networkCause(req.Context(), err)
+	}
+	defer resp.Body.Close()
+	answer, err := io.ReadAll(http.MaxBytesReader(nil, resp.Body, maxReply))
+	if err != nil {
+		return reply{}, t.networkCause(req.Context(), err)
+	}
+	return reply{status: resp.StatusCode, header: resp.Header, body: answer}, nil
+}
