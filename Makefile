@@ -1,7 +1,7 @@
 # Needs Go, make, and one of micromamba, mamba and conda.
 
 .DEFAULT_GOAL := help
-.PHONY: help tools base-tools crossplane generate check-generated build lint vet test chaos bench demo dev clean
+.PHONY: help tools base-tools crossplane generate check-generated build package package-push lint vet test chaos bench demo dev clean
 .NOTPARALLEL:
 
 # The image needs static programs. Building everything so lets all targets share one cache.
@@ -37,6 +37,12 @@ vet: ## Run go vet
 
 build: ## Build the programs into bin/
 	go build -o bin/ ./cmd/...
+
+package: ## Build the image and the Crossplane package into bin/package; ARGS="--arch amd64,arm64"
+	go run ./hack/package $(ARGS)
+
+package-push: ## Build and push both; ARGS="--registry registry.example.com/platform --version v1.2.3"
+	go run ./hack/package --push $(ARGS)
 
 generate: ## Regenerate the deep-copy code, package/crds and docs/api.md from apis/
 	hack/generate.sh
