@@ -12,6 +12,7 @@ import (
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	cluster "github.com/provideriac/provider-iac/apis/cluster/v1beta1"
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
 	"github.com/provideriac/provider-iac/internal/engine/install"
 	"github.com/provideriac/provider-iac/internal/module"
@@ -91,6 +92,20 @@ func (r *Resolver) Resolve(ctx context.Context, ws scope.Workspace) (*Resolved, 
 		return nil, err
 	}
 	return in, parseArgs(&in.Inputs, p)
+}
+
+// Config returns another config than the one that a Workspace names. For a
+// cluster-scoped Workspace, the kind is always its own group's.
+func (r *Resolver) Config(ctx context.Context, ws scope.Workspace, kind, name string) (run.Config, error) {
+	home := r.enter(ws)
+	if r.roaming {
+		kind = cluster.QualifiedConfigKind
+	}
+	spec, err := r.configSpec(ctx, kind, name, home)
+	if err != nil {
+		return run.Config{}, err
+	}
+	return r.config(ctx, kind, name, home, spec)
 }
 
 // TakeCode replaces the module and its files with a Workspace's, and nothing else.

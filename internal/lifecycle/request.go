@@ -91,3 +91,12 @@ func (o *Order) storedCode() *run.Code {
 	}
 	return r.Code
 }
+
+// PreviewRequest returns what to ask of the runner for a preview. It holds nothing
+// that would have the run release a lock or push a state.
+func (o *Order) PreviewRequest(p *run.Preview) run.Request {
+	req := o.RunRequest()
+	req.Kind, req.Preview, req.Plan = run.KindPreview, p, run.PlanRequest{}
+	req.KeepCode, req.Dead, req.Unpushed = false, nil, nil
+	return req
+}

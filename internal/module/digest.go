@@ -20,17 +20,58 @@ import (
 // mentions their name or that of a folder between them and the module. .terraform and .git never count,
 // apart from the modules loaded from there, since they differ between two fetches of the same code.
 func (t *Tree) Digest() (string, error) {
-	d := digester{tree: t, mentions: findMentions(t.modules), walked: map[visit]bool{}, entries: map[string]string{}}
+	loaded, err := t.Loaded()
+	return loaded.Digest, err
+}
+
+// Loaded is a Digest, with what went into it. Paths are from the top of the source.
+type Loaded struct {
+	Digest string
+
+	// Files count now. Reach are the folders and paths under which one could come to.
+	Files map[string]bool
+	Reach []string
+}
+
+// Loaded returns the Digest. Any further files, by their paths from the root module, count too.
+func (t *Tree) Loaded(further ...string) (Loaded, error) {
+	d := digester{tree: t, mentions: findMentions(t.modules), walked: map[visit]bool{}, entries: map[string]string{}, reach: map[string]bool{}}
 	for _, folder := range slices.Sorted(maps.Keys(t.modules)) {
 		if err := d.module(folder); err != nil {
-			return "", err
+			return Loaded{}, err
 		}
 	}
-	sum := sha256.New()
+	for _, name := range further {
+		if path := join(t.root, name); within(t.source.top, path) {
+			if err := d.add(path, true); err != nil {
+				return Loaded{}, err
+			}
+		}
+	}
+	loaded, sum := Loaded{Files: map[string]bool{}}, sha256.New()
 	for _, path := range slices.Sorted(maps.Keys(d.entries)) {
 		sum.Write(fmt.Appendf(nil, "%q %q\n", relative(t.root, path), d.entries[path]))
+		loaded.Files[t.source.name(path)] = true
+		if target, err := t.source.resolve(path); err == nil {
+			loaded.Files[t.source.name(target)] = true
+		}
 	}
-	return hex.EncodeToString(sum.Sum(nil)), nil
+	loaded.Digest = hex.EncodeToString(sum.Sum(nil))
+	for _, path := range slices.Sorted(maps.Keys(d.reach)) {
+		if !d.reachesAbove(path) {
+			loaded.Reach = append(loaded.Reach, t.source.name(path))
+		}
+	}
+	return loaded, nil
+}
+
+func (d digester) reachesAbove(path string) bool {
+	for path != filepath.Dir(path) {
+		if path = filepath.Dir(path); d.reach[path] {
+			return true
+		}
+	}
+	return false
 }
 
 // A visit is a folder, and whether configuration names it.
@@ -44,9 +85,11 @@ type digester struct {
 	mentions mentions
 	walked   map[visit]bool
 	entries  map[string]string // path to description
+	reach    map[string]bool
 }
 
 func (d digester) module(folder string) error {
+	d.reach[folder] = true
 	if err := d.walk(visit{folder: folder}); err != nil {
 		return err
 	}
@@ -110,6 +153,7 @@ func (d digester) incidental(path string, inNamedFolder bool) bool {
 // add records a file or walks a folder. It follows a link only within the tree.
 func (d digester) add(path string, named bool) error {
 	s := d.tree.source
+	d.reach[path] = true
 	target, err := s.resolve(path)
 	if err != nil {
 		if link, err := os.Readlink(path); err == nil {
@@ -120,6 +164,7 @@ func (d digester) add(path string, named bool) error {
 	if slices.Contains(strings.Split(s.name(target), "/"), ".git") {
 		return nil
 	}
+	d.reach[target] = true
 	info, err := os.Stat(target)
 	switch {
 	case err != nil:

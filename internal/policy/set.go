@@ -41,7 +41,7 @@ func For(t Tenant, policies []v1beta1.ModulePolicy) Set {
 			s.grants = append(s.grants, run.Grant{
 				Name:    "ModulePolicy " + policies[i].Name,
 				Modules: spec.Modules, Configs: spec.ProviderConfigs, Env: spec.Env, Providers: spec.Providers,
-				TenantCode: spec.AllowTenantCode,
+				TenantCode: spec.AllowTenantCode, Previews: spec.AllowPreviews,
 			})
 		}
 	}
@@ -56,6 +56,9 @@ func For(t Tenant, policies []v1beta1.ModulePolicy) Set {
 	}
 	return s
 }
+
+// All returns the grants.
+func (s Set) All() []run.Grant { return s.grants }
 
 func (t Tenant) fits(spec *v1beta1.ModulePolicySpec) bool {
 	if spec.WorkspaceScope != "" && spec.WorkspaceScope != t.Scope {

@@ -2,12 +2,9 @@
 package queue
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"maps"
 	"math/rand/v2"
-	"slices"
 	"sync"
 	"time"
 
@@ -33,9 +30,10 @@ type ID = types.NamespacedName
 
 // A Task is a step that waits for its turn.
 type Task struct {
-	ID     ID
-	Tenant string
-	Step   lifecycle.Step
+	Seat
+
+	ID   ID
+	Step lifecycle.Step
 
 	// Confirm decides afresh when the turn has come. It returns nil if there is
 	// no longer anything to do.
@@ -68,8 +66,13 @@ type Queue struct {
 	wake    func(ID)
 	entries map[ID]*entry
 	waiting map[ID]*entry
-	active  int
+	active  load
 	runs    sync.WaitGroup
+
+	// previews wait in order, and previewing are under way.
+	previews    []*preview
+	previewing  map[ID]*preview
+	previewLoad load
 
 	// drained is final: nothing opens the queue again.
 	drained bool
@@ -98,7 +101,7 @@ type entry struct {
 
 // New returns a closed queue.
 func New(o Options) *Queue {
-	return &Queue{opts: o, entries: map[ID]*entry{}, waiting: map[ID]*entry{}, turns: map[string]uint64{}}
+	return &Queue{opts: o, entries: map[ID]*entry{}, waiting: map[ID]*entry{}, turns: map[string]uint64{}, previewing: map[ID]*preview{}}
 }
 
 func (q *Queue) entry(id ID) *entry {
@@ -202,6 +205,9 @@ func (q *Queue) Close() {
 		q.withdraw(id)
 		e.cancelPlan(errShutdown)
 	}
+	for _, p := range q.previewing {
+		p.interrupt(errShutdown)
+	}
 }
 
 // Drain closes the queue for good, interrupts what is still running after the
@@ -224,45 +230,14 @@ func (q *Queue) Drain(grace time.Duration) {
 	q.runs.Wait()
 }
 
-// dispatch fills the free slots: by priority, then the tenant
-// whose last turn is the longest ago, then the oldest task.
-func (q *Queue) dispatch() {
-	for q.wake != nil && q.active < q.opts.Slots && len(q.waiting) > 0 {
-		e := slices.MinFunc(slices.Collect(maps.Values(q.waiting)), func(a, b *entry) int {
-			return cmp.Or(
-				cmp.Compare(priority(a.task), priority(b.task)),
-				cmp.Compare(q.turns[a.task.Tenant], q.turns[b.task.Tenant]),
-				a.queued.Compare(b.queued),
-			)
-		})
-		q.start(e)
-	}
-	q.measure()
-}
-
-// The priorities, which sort in their order.
-const (
-	priorityEdit    = "edit"
-	priorityFollow  = "follow"
-	priorityRoutine = "routine"
-)
-
-func priority(t *Task) string {
-	switch s := &t.Step; {
-	case s.Routine():
-		return priorityRoutine
-	case s.Quiet && s.Trigger != lifecycle.TriggerRefresh:
-		return priorityFollow // One commit, or one new key, can bring a thousand.
-	}
-	return priorityEdit
-}
-
 func (q *Queue) start(e *entry) {
 	task := e.task
 	delete(q.waiting, task.ID)
-	q.clock++
-	q.turns[task.Tenant] = q.clock
-	q.active++
+	if p := q.previewing[task.ID]; p != nil {
+		p.interrupt(errPreempted)
+	}
+	q.takeTurn(task.Tenant)
+	q.active.add(task.Seat, 1)
 	q.opts.Metrics.QueueWait.WithLabelValues(priority(task)).Observe(time.Since(e.queued).Seconds())
 
 	// A run outlives the reconcile that asked for it, and the manager too.
@@ -275,7 +250,7 @@ func (q *Queue) start(e *entry) {
 		q.mu.Lock()
 		defer q.mu.Unlock()
 		e.activity.Running, e.activity.Access, e.activity.Progress, e.activity.Trouble = nil, "", run.Progress{}, ""
-		if q.active--; e.forgotten {
+		if q.active.add(task.Seat, -1); e.forgotten {
 			delete(q.entries, task.ID)
 		}
 		if q.wake != nil {
@@ -316,5 +291,5 @@ func (q *Queue) measure() {
 	for name, n := range depth {
 		q.opts.Metrics.QueueDepth.WithLabelValues(name).Set(n)
 	}
-	q.opts.Metrics.ActiveRuns.Set(float64(q.active))
+	q.opts.Metrics.ActiveRuns.Set(float64(q.active.local))
 }

@@ -23,7 +23,8 @@ const (
 	// Protected is a destroy that prevent_destroy blocks.
 	Protected Class = "Protected"
 
-	// Stale is a saved plan that can no longer be applied. A new one is made.
+	// Stale is a saved plan that can no longer be applied, or a preview that came at
+	// the wrong moment. A new one is made.
 	Stale Class = "Stale"
 
 	// Interrupted runs were stopped by the provider, and are taken up again at once.

@@ -15,6 +15,9 @@ type Grant struct {
 	Providers []string
 
 	TenantCode bool
+
+	// Previews is as written. TenantCode allows them too.
+	Previews bool `json:",omitempty"`
 }
 
 // Grants are what a run may load. The zero value allows nothing.

@@ -70,6 +70,7 @@ func (c Counts) String() string {
 
 // A Report is a plan for people to read, scrubbed.
 type Report struct {
+	Counts  Counts
 	Changes []Change
 	Diff    string
 }

@@ -4,9 +4,12 @@ package run
 
 import (
 	"context"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/provideriac/provider-iac/internal/blob"
+	"github.com/provideriac/provider-iac/internal/source"
 )
 
 // An Executor carries out runs.
@@ -27,6 +30,9 @@ const (
 	KindUnlock Kind = "Unlock"
 	KindPull   Kind = "Pull"
 	KindPush   Kind = "Push"
+
+	// KindPreview plans other code against the state, and leaves nothing.
+	KindPreview Kind = "Preview"
 )
 
 // A Request asks for one run.
@@ -75,8 +81,9 @@ type Request struct {
 	Dead     []Span
 	Unpushed *blob.Blob
 
-	Plan  PlanRequest
-	Apply *Plan
+	Plan    PlanRequest
+	Apply   *Plan
+	Preview *Preview
 
 	// Push is the state that KindPush writes, and LockID what KindUnlock releases.
 	Push   *blob.Blob
@@ -99,6 +106,21 @@ type PlanRequest struct {
 	Replace []string
 }
 
+// A Preview names the code to plan in the place of the source's.
+type Preview struct {
+	// Source serves Commit under its Ref. Key, if set, is for that fetch alone.
+	Source source.Address
+	Commit string
+	Key    *source.Key
+
+	// Changed are the paths that the commit's pull request changes. Unless the code
+	// loads one of them, the run is Skipped. Nil means any.
+	Changed []string
+
+	// Location is where the state has to be.
+	Location Location
+}
+
 // Code is a module with all that it calls. It is part of the store's format.
 type Code struct {
 	// Address is Inputs.CodeAddress, and Origin the source's address in print.
@@ -111,6 +133,9 @@ type Code struct {
 	Identity string `json:"identity"`
 	Loads    Loads  `json:"loads,omitzero"`
 
+	// Reach holds the folders and files of the source that can be part of Identity.
+	Reach Reach `json:"reach,omitempty"`
+
 	// Trusted means that the grants allowed tenant code when it was loaded.
 	Trusted bool `json:"trusted,omitempty"`
 
@@ -121,7 +146,18 @@ type Code struct {
 
 // Same reports whether other code, from whichever revision, would do just as well.
 func (c *Code) Same(other *Code) bool {
-	return c != nil && c.Identity == other.Identity && c.Trusted == other.Trusted && Digest(c.Loads) == Digest(other.Loads)
+	return c != nil && c.Identity == other.Identity && c.Trusted == other.Trusted && Digest(c.Loads) == Digest(other.Loads) &&
+		slices.Equal(c.Reach, other.Reach)
+}
+
+// A Reach is a list of paths from the top of a source, each with all that is under it.
+type Reach []string
+
+// Covers reports whether a path is within reach. Any is, of a reach that is not known.
+func (r Reach) Covers(path string) bool {
+	return len(r) == 0 || slices.ContainsFunc(r, func(top string) bool {
+		return top == "." || strings.HasPrefix(path+"/", top+"/")
+	})
 }
 
 // A Span is where and when a run was alive, by which its locks are recognised.
@@ -209,7 +245,7 @@ type Result struct {
 	Revision string
 	Identity string
 
-	// Skipped means that PlanRequest.OnlyIfChanged spared the plan.
+	// Skipped means that PlanRequest.OnlyIfChanged or Preview.Changed spared the plan.
 	Skipped bool
 
 	// Code is what a plan loaded, or Request.Code if that will do as well.

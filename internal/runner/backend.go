@@ -71,6 +71,12 @@ func (e *execution) open(ctx context.Context) (*state, error) {
 	if found.DefaultResources, err = e.defaultResources(ctx, s); err != nil {
 		return nil, err
 	}
+	if p := e.req.Preview; p != nil {
+		if p.Location.Address != found.Location.Address {
+			return nil, errMoved
+		}
+		return s, nil
+	}
 	if err := e.emit(run.Event{Found: &found}); err != nil {
 		return nil, err
 	}
@@ -120,6 +126,9 @@ func (e *execution) initAndPull(ctx context.Context) (*state, error) {
 	h := e.holds
 	initErr := e.init(ctx, e.workspace())
 	missing := engine.Says(initErr, "workspace") && engine.Says(initErr, "does not exist")
+	if missing && e.req.Preview != nil {
+		return nil, errMoved
+	}
 	if missing {
 		// Only an initialised backend can make a workspace. If this init fails too,
 		// the one after the workspace has been made will say why.

@@ -21,6 +21,8 @@ func (e *execution) obtain(ctx context.Context, stored *run.Code) error {
 	switch {
 	case e.in.Source == nil:
 		err = os.MkdirAll(src, 0o755)
+	case e.req.Preview != nil:
+		err = e.fetchPreview(ctx)
 	case stored != nil:
 		h.code.Origin, h.code.Revision, h.code.Subdir = stored.Origin, stored.Revision, stored.Subdir
 		h.code.Source = stored.Source

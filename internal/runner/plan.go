@@ -61,7 +61,7 @@ func (e *execution) makePlan(ctx context.Context) (changes bool, err error) {
 	if e.req.Destroy {
 		options = e.in.Destroy
 	}
-	options.NoLock = options.NoLock || e.req.Plan.Quiet
+	options.NoLock = options.NoLock || e.req.Plan.Quiet || e.req.Preview != nil
 	options.Replace = slices.Concat(options.Replace, e.req.Plan.Replace)
 	plan := func() error {
 		changes, err = e.holds.cli.Plan(ctx, e.box, engine.Command{
@@ -115,6 +115,13 @@ func (e *execution) savePlan(a *engine.Analysis, s *state) error {
 	}
 	e.holds.plan = plan.File.Digest
 	e.result.Plan = plan
+	e.describe(a)
+	return nil
+}
+
+// describe puts a plan into the result, for people.
+func (e *execution) describe(a *engine.Analysis) {
+	e.result.Report.Counts = a.Counts
 	e.result.Report.Diff = run.Cut(e.clean(a.Diff()), maxDiff)
 	for _, c := range a.Changes {
 		// An address that was asked for is no secret, and has to be recognised.
@@ -123,5 +130,4 @@ func (e *execution) savePlan(a *engine.Analysis, s *state) error {
 		}
 		e.result.Report.Changes = append(e.result.Report.Changes, c)
 	}
-	return nil
 }

@@ -60,6 +60,8 @@ func (e *execution) prepare(ctx context.Context) error {
 // revision returns the one to run, or "" if only a fetch can tell.
 func (e *execution) revision(ctx context.Context) (string, error) {
 	switch stored := e.storedCode(); {
+	case e.req.Preview != nil:
+		return "", nil
 	case stored != nil && e.req.KeepCode:
 		return stored.Revision, nil
 	case e.in.Source == nil || e.req.Plan.Upgrade || stored == nil && e.holds == nil:
@@ -205,6 +207,17 @@ func (e *execution) override() error {
 	return e.lay(overrideFile, content, 0o644)
 }
 
+// namedFiles returns the module's files that the Workspace names, from the root module.
+func (e *execution) namedFiles() []string {
+	var names []string
+	for _, layer := range e.in.Variables {
+		if layer.Path != "" {
+			names = append(names, layer.Path)
+		}
+	}
+	return names
+}
+
 // load completes the code with its nested modules and providers, and names it.
 func (e *execution) load(ctx context.Context, stored *run.Code) error {
 	h, src := e.holds, e.dir.source()
@@ -215,9 +228,15 @@ func (e *execution) load(ctx context.Context, stored *run.Code) error {
 	if err != nil {
 		return err
 	}
-	digest, err := tree.Digest()
+	loaded, err := tree.Loaded(e.namedFiles()...)
 	if err != nil {
 		return err
+	}
+	if e.in.Source != nil {
+		h.code.Reach = loaded.Reach
+	}
+	if e.req.Preview != nil && !e.touches(loaded) {
+		return errUntouched
 	}
 	h.providers, h.types = tree.Providers(), tree.Types()
 	e.noteProviders(nil)
@@ -235,6 +254,6 @@ func (e *execution) load(ctx context.Context, stored *run.Code) error {
 	h.code.Identity = run.Digest(struct {
 		Modules   string
 		Providers map[string]string
-	}{digest, versions})
+	}{loaded.Digest, versions})
 	return nil
 }

@@ -160,6 +160,9 @@ func (e *execution) execute(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if e.req.Kind == run.KindPreview {
+		return e.preview(ctx)
+	}
 	if err := e.salvage(); err != nil {
 		return err
 	}

@@ -42,9 +42,9 @@ type watch struct {
 	access Access
 
 	// The Watcher's lock guards the rest.
-	wake         map[string]func()
-	revision     string
-	probed, busy bool
+	wake       map[string]func()
+	revision   string
+	owed, busy bool
 }
 
 // NewWatcher returns a Watcher that polls at the interval, or never if that is
@@ -72,12 +72,9 @@ func (w *Watcher) Watch(subscriber string, a Address, access Access, wake func()
 	defer w.mu.Unlock()
 	found, ok := w.watches[key]
 	if !ok {
-		found = &watch{key: key, access: access, wake: map[string]func(){}}
+		found = &watch{key: key, access: access, wake: map[string]func(){}, owed: true}
 		w.watches[key] = found
-		select {
-		case w.added <- struct{}{}:
-		default:
-		}
+		w.nudge()
 	}
 	if w.subscriptions[subscriber] != found {
 		w.unsubscribe(subscriber)
@@ -103,6 +100,25 @@ func (w *Watcher) unsubscribe(subscriber string) {
 	delete(old.wake, subscriber)
 	if len(old.wake) == 0 {
 		delete(w.watches, old.key)
+	}
+}
+
+// Refresh probes at once the sources that match, as after news of a push.
+func (w *Watcher) Refresh(match func(Address) bool) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for _, at := range w.watches {
+		if match(at.key.address) {
+			at.owed = true
+			w.nudge()
+		}
+	}
+}
+
+func (w *Watcher) nudge() {
+	select {
+	case w.added <- struct{}{}:
+	default:
 	}
 }
 
@@ -141,7 +157,7 @@ func (at *watch) shared() bool {
 	return at.key.address.Kind == Git && (!shortCommit.MatchString(at.key.address.Ref) || strings.Contains(at.revision, "@"))
 }
 
-// claim marks as busy the new watches or all that are idle, and returns them in
+// claim marks as busy the watches that are owed a probe, or all that are idle, and returns them in
 // groups that take one probe each.
 func (w *Watcher) claim(all bool) map[watchKey][]*watch {
 	w.mu.Lock()
@@ -150,8 +166,8 @@ func (w *Watcher) claim(all bool) map[watchKey][]*watch {
 	for _, candidate := range w.watches {
 		// A ref that proved to be a short hash stays put, and is costly to look up.
 		settled := strings.HasPrefix(candidate.revision, "sha1:")
-		if !candidate.busy && !settled && (all || !candidate.probed) {
-			candidate.busy = true
+		if !candidate.busy && !settled && (all || candidate.owed) {
+			candidate.busy, candidate.owed = true, false
 			group := candidate.key
 			if candidate.shared() {
 				group.address.Ref = ""
@@ -202,7 +218,9 @@ func (w *Watcher) record(at *watch, revision string) {
 	if revision != at.revision {
 		wake = slices.Collect(maps.Values(at.wake))
 	}
-	at.revision, at.probed, at.busy = revision, true, false
+	if at.revision, at.busy = revision, false; at.owed {
+		w.nudge()
+	}
 	w.mu.Unlock()
 	for _, f := range wake {
 		f()

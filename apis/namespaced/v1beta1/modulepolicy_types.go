@@ -85,6 +85,11 @@ type ModulePolicySpec struct {
 	// that the grant covers.
 	// +optional
 	AllowTenantCode bool `json:"allowTenantCode,omitempty"`
+
+	// Whether a BranchPlanner may plan pull requests, whose code then runs with the
+	// credentials of any config that the grant covers. allowTenantCode implies it.
+	// +optional
+	AllowPreviews bool `json:"allowPreviews,omitempty"`
 }
 
 // WorkspaceScope tells namespaced Workspaces from cluster-scoped ones.

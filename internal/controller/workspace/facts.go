@@ -87,7 +87,7 @@ func (p *pass) gatherInputs(ctx context.Context) error {
 	if p.Refusal != "" {
 		return run.Blockedf("%s", p.Refusal)
 	}
-	resolver := &inputs.Resolver{Reader: p.Live, Touch: p.touch, Output: p.output, CLIConfig: p.CLIConfig, Namespace: p.Namespace}
+	resolver := p.resolver()
 	resolve := p.presentInputs
 	if f.Deleting {
 		resolve = p.destroyInputs
@@ -101,6 +101,10 @@ func (p *pass) gatherInputs(ctx context.Context) error {
 	}
 	f.Inputs, f.Digests = in, in.Digests()
 	return nil
+}
+
+func (p *pass) resolver() *inputs.Resolver {
+	return &inputs.Resolver{Reader: p.Live, Touch: p.touch, Output: p.output, CLIConfig: p.CLIConfig, Namespace: p.Namespace}
 }
 
 func (p *pass) presentInputs(ctx context.Context, resolver *inputs.Resolver) (*run.Inputs, error) {

@@ -183,6 +183,7 @@ func (r *Reconciler) forget(id queue.ID) {
 	r.Queue.Forget(id)
 	r.Sources.Forget(id.String())
 	r.watches.keepOnly(id, nil)
+	r.Previews.forget(id)
 	r.Metrics.Forget(id.Namespace, id.Name)
 }
 
@@ -197,6 +198,7 @@ func (p *pass) decide(ctx context.Context) error {
 		return err
 	}
 	p.decision = new(lifecycle.Decide(p.facts))
+	p.Previews.note(p)
 	if p.next(lifecycle.Recover) {
 		if err := p.Queue.Recover(ctx, p.facts.Record); err != nil {
 			return err
@@ -215,11 +217,13 @@ func (p *pass) decide(ctx context.Context) error {
 	return p.Requests.Answer(ctx, p.ws, p.facts.Record, p.decision)
 }
 
+func (p *pass) seat() queue.Seat { return queue.Seat{Tenant: p.tenant.Namespace} }
+
 // submit queues the decision's step.
 func (p *pass) submit() {
 	r, id, uid := p.Reconciler, p.id, p.ws.GetUID()
 	p.Queue.Submit(queue.Task{
-		ID: id, Tenant: p.tenant.Namespace, Step: *p.decision.Step,
+		ID: id, Seat: p.seat(), Step: *p.decision.Step,
 		Confirm: func(ctx context.Context) (*lifecycle.Order, error) {
 			now, err := r.newPass(ctx, id)
 			if kerrors.IsNotFound(err) || err == nil && now.ws.GetUID() != uid {

@@ -4,6 +4,7 @@
 package workspace
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -51,6 +52,9 @@ type Options struct {
 	Events   event.Recorder
 	Metrics  *metrics.Metrics
 
+	// Previews, if it is set, is connected to the controller.
+	Previews *Previews
+
 	// Discard removes the run's folder of a state that has been released.
 	Discard func(folder string) error
 
@@ -91,6 +95,8 @@ func Setup(ctx context.Context, mgr ctrl.Manager, o Options) error {
 		usage:        resource.NewProviderConfigUsageTracker(mgr.GetClient(), &v1beta1.ProviderConfigUsage{}),
 		clusterUsage: resource.NewLegacyProviderConfigUsageTracker(mgr.GetClient(), &cluster.ProviderConfigUsage{}),
 	}
+	o.Previews = cmp.Or(o.Previews, &Previews{})
+	r.Previews, o.Previews.reconciler = o.Previews, r
 	r.managed = map[v1beta1.WorkspaceScope]reconcile.Reconciler{
 		v1beta1.ScopeNamespaced: r.newManaged(mgr, v1beta1.SchemeGroupVersion, r.usage),
 		v1beta1.ScopeCluster:    r.newManaged(mgr, cluster.SchemeGroupVersion, r.clusterUsage),

@@ -1,0 +1,156 @@
+package workspace
+
+import (
+	"context"
+	"strings"
+	"sync"
+	"time"
+
+	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
+
+	"github.com/provideriac/provider-iac/internal/lifecycle"
+	"github.com/provideriac/provider-iac/internal/policy"
+	"github.com/provideriac/provider-iac/internal/queue"
+	"github.com/provideriac/provider-iac/internal/run"
+	"github.com/provideriac/provider-iac/internal/source"
+)
+
+// Previews is what the controller offers to a branch planner. The zero value is
+// ready to be put into Options.
+type Previews struct {
+	reconciler *Reconciler
+
+	mu     sync.Mutex
+	tracks map[queue.ID]Track
+}
+
+// A Track is the code that a Workspace follows, as of its last reconcile.
+type Track struct {
+	// Source has no login. It is nil unless the Workspace follows a ref of a git repository.
+	Source *source.Address
+
+	// Reach covers the paths of the repository that the code can load.
+	Reach run.Reach
+
+	// Basis changes with all but the commit that a preview's result depends on: the
+	// inputs, the grants and the state.
+	Basis string
+
+	seat queue.Seat
+}
+
+// Track returns a Workspace's, unless that has yet to be reconciled.
+func (v *Previews) Track(id queue.ID) (t Track, known bool) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	t, known = v.tracks[id]
+	return t, known
+}
+
+func (v *Previews) note(p *pass) {
+	f, t := &p.facts, Track{seat: p.seat()}
+	if in := f.Inputs; in != nil && !f.Deleting && in.Follows() && in.Source.Kind == source.Git {
+		t.Source = new(in.Source.WithoutLogin())
+		if c := f.Record.Code; c != nil && f.Record.Seen.Inputs.Desired == f.Digests.Desired {
+			t.Reach = c.Reach
+		}
+		t.Basis = run.Digest([]string{f.Digests.Desired, run.Digest(p.grants.All()), run.Digest(f.Record.State.Summary), string(f.Record.Salt)})[:16]
+	}
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if v.tracks == nil {
+		v.tracks = map[queue.ID]Track{}
+	}
+	// One that is Blocked for a moment, or waits for Flux, still follows what it did.
+	if _, known := v.tracks[p.id]; !known || f.Inputs != nil || f.Deleting {
+		v.tracks[p.id] = t
+	}
+}
+
+func (v *Previews) forget(id queue.ID) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	delete(v.tracks, id)
+}
+
+// A Proposal is a pull request's head.
+type Proposal struct {
+	// Repository is where the planner has it, and Key opens that.
+	Repository source.Address
+	Key        *source.Key
+
+	// Ref serves Commit. Changed are the paths that it changes, or nil for any.
+	Ref, Commit string
+	Changed     []string
+
+	// Namespace is the planner's, and Config the one that it swaps in, if any.
+	Namespace string
+	Config    *xpv2.ProviderConfigReference
+}
+
+// Preview plans a proposal against a Workspace's state, when its turn comes. Of the
+// result, Skipped, Report, Revision, Warning and Log count. An error of the class
+// run.Stale passes by itself.
+func (v *Previews) Preview(ctx context.Context, id queue.ID, proposal Proposal) (run.Result, error) {
+	r := v.reconciler
+	t, _ := v.Track(id)
+	return r.Queue.Preview(ctx, id, t.seat, func(ctx context.Context) (run.Request, time.Duration, error) {
+		p, err := r.newPass(ctx, id)
+		if err == nil {
+			p.confirming = true
+			err = p.gather(ctx)
+		}
+		if err != nil {
+			return run.Request{}, 0, run.Errorf(run.Stale, "The Workspace cannot be read: %s.", err)
+		}
+		req, err := p.previewRequest(ctx, &proposal)
+		return req, p.facts.Rules.Timeout, err
+	})
+}
+
+// previewable says why a Workspace has no state to plan against, if that is so.
+func previewable(f *lifecycle.Facts) error {
+	switch r := f.Record; {
+	case f.Blocked+f.Foreign != "":
+		return run.Blockedf("The Workspace is Blocked: %s", f.Blocked+f.Foreign)
+	case f.Paused:
+		return run.Blockedf("The Workspace is paused, so nothing runs for it.")
+	case f.Inputs == nil || f.Deleting || f.Inputs.Source == nil || r.Lease != nil || r.State.Unpushed != 0:
+		return run.Errorf(run.Stale, "The Workspace is busy. %s", f.Waiting)
+	case r.State.Location.Address == "" && r.Failure == nil:
+		return run.Errorf(run.Stale, "The Workspace has yet to make its first plan.")
+	case r.State.Location.Address == "":
+		return run.Blockedf("The Workspace has never got as far as its state: %s", r.Failure.Message)
+	}
+	return nil
+}
+
+func (p *pass) previewRequest(ctx context.Context, proposal *Proposal) (run.Request, error) {
+	f := &p.facts
+	if err := previewable(f); err != nil {
+		return run.Request{}, err
+	}
+	in := *f.Inputs
+	var err error
+	if ref := proposal.Config; ref != nil {
+		if in.Config, err = p.resolver().Config(ctx, p.ws, ref.Kind, ref.Name); err != nil {
+			return run.Request{}, run.Errorf(run.ClassOf(err), "The BranchPlanner's providerConfigRef: %s", err)
+		}
+	}
+	order := lifecycle.Order{Step: lifecycle.Step{Verb: lifecycle.Plan}, Facts: *f}
+	if order.Grants, err = p.grants.CheckPreview(&in, f.Inputs); err != nil {
+		return run.Request{}, err
+	}
+	order.Inputs = &in
+
+	preview := &run.Preview{Source: *in.Source, Commit: proposal.Commit, Changed: proposal.Changed, Location: f.Record.State.Location}
+	// A tenant can read what its own config fetches with.
+	if in.Config.Shared || proposal.Namespace == p.tenant.Namespace {
+		preview.Key = proposal.Key
+		if strings.HasPrefix(proposal.Repository.Location, "http") && policy.SameRepository(proposal.Repository, *in.Source) {
+			preview.Source = proposal.Repository
+		}
+	}
+	preview.Source.Ref, preview.Source.Subdir = proposal.Ref, in.Source.Subdir
+	return order.PreviewRequest(preview), nil
+}
