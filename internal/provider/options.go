@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/provideriac/provider-iac/internal/defaults"
 	"github.com/provideriac/provider-iac/internal/engine/install"
 	"github.com/provideriac/provider-iac/internal/module"
 	"github.com/provideriac/provider-iac/internal/runner"
@@ -17,6 +18,8 @@ type Options struct {
 	Namespace     string `help:"The provider's namespace, which holds the store." env:"POD_NAMESPACE" default:"crossplane-system"`
 	WorkDir       string `help:"Folder for runs and caches. It may be emptied between runs, but its path must stay the same." default:"${workDir}" type:"path"`
 	CLIConfigFile string `help:"Engine CLI configuration for every run, such as a provider mirror." name:"cli-config-file" placeholder:"FILE"`
+
+	DefaultConfig defaults.Spec `help:"Apply the shared configs named default with this spec, in YAML or JSON, such as {}." placeholder:"SPEC"`
 
 	Poll              time.Duration `help:"Time between drift checks, give or take a tenth." default:"10m"`
 	SourcePoll        time.Duration `help:"Time between looks at a branch or tag that can move." default:"1m"`

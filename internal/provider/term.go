@@ -24,6 +24,7 @@ import (
 	"github.com/provideriac/provider-iac/internal/controller/policies"
 	"github.com/provideriac/provider-iac/internal/controller/requests"
 	"github.com/provideriac/provider-iac/internal/controller/workspace"
+	"github.com/provideriac/provider-iac/internal/defaults"
 	"github.com/provideriac/provider-iac/internal/scope"
 	"github.com/provideriac/provider-iac/internal/source"
 	"github.com/provideriac/provider-iac/internal/store"
@@ -112,6 +113,7 @@ func (p *provider) addControllers(ctx context.Context, mgr ctrl.Manager) error {
 	return errors.Join(
 		mgr.Add(sources),
 		mgr.Add(manager.RunnableFunc(p.collect)),
+		mgr.Add(defaults.Configs{Client: p.live, Spec: p.DefaultConfig, Log: p.log.WithName("defaults")}),
 		config.Setup(mgr, p.events),
 		policies.Setup(mgr),
 		workspace.Setup(ctx, mgr, workspace.Options{

@@ -224,7 +224,7 @@ func (b *bench) change(name string, change func(*store.Record)) {
 // task returns one that is confirmed as it was queued.
 func (b *bench) task(name string, step lifecycle.Step) Task {
 	id, key := idOf(name), b.record(name).Key
-	return Task{ID: id, Tenant: id.Namespace, Step: step, Confirm: func(ctx context.Context) (*lifecycle.Order, error) {
+	return Task{ID: id, Seat: Seat{Tenant: id.Namespace}, Step: step, Confirm: func(ctx context.Context) (*lifecycle.Order, error) {
 		r, err := b.store.Get(ctx, key)
 		facts := lifecycle.Facts{Record: r, Inputs: &run.Inputs{Name: id.Name, Entrypoint: name}, Rules: lifecycle.Rules{Timeout: timeout, MayCreate: true, MayUpdate: true}}
 		return &lifecycle.Order{Step: step, Facts: facts, Snapshot: blob.Of(nil)}, err

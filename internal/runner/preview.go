@@ -27,6 +27,9 @@ var (
 // preview plans a pull request's code. It uses the state's own folder, or
 // path.cwd would show changes that are none, and leaves nothing of itself there.
 func (e *execution) preview(ctx context.Context) (err error) {
+	if err := ctx.Err(); err != nil {
+		return err // A run that took its place may have had the folder first.
+	}
 	if _, err := os.Stat(e.dir.path(markerFile)); err == nil && e.req.Journal != nil {
 		return run.Errorf(run.Stale, "The Workspace has yet to recover from an interrupted apply.")
 	}

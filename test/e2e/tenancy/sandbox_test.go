@@ -35,7 +35,7 @@ func (p platform) walls(t *testing.T) {
 		{"ls '" + folder + "/../state'", denied, denied},
 		{"touch '" + folder + "/more.tf'", denied, denied},
 		{"ls '" + p.WorkDir + "/runs'", denied, denied},
-		{"cat '" + p.Kubeconfig() + "'", denied, open},
+		{"cat '" + p.ProviderKubeconfig + "'", denied, open},
 		{"cat '" + p.cliConfig + "'", denied, denied},
 		{"printenv POD_IDENTITY || echo unset >&2", "unset\n" + open, open},
 		{"cat " + proc + "/environ", denied, denied},
@@ -66,7 +66,7 @@ func (p platform) walls(t *testing.T) {
 		}
 	}
 
-	other.Workspace("file", h.Inline(fmt.Sprintf(`output "stolen" { value = file(%q) }`, p.Kubeconfig())))
+	other.Workspace("file", h.Inline(fmt.Sprintf(`output "stolen" { value = file(%q) }`, p.ProviderKubeconfig)))
 	other.Phase("file", v1beta1.PhaseFailed, "permission denied", "runner.hostPaths")
 	hidden(t, other, "file", p.Config().BearerToken)
 }

@@ -50,7 +50,7 @@ func TestWithoutLandlockNothingRunsUnlessThatIsAllowed(t *testing.T) {
 	c := h.New(t, h.Options{NoProvider: true})
 	start := func(args ...string) *controlplane.Provider {
 		p, err := controlplane.StartProvider(controlplane.ProviderOptions{
-			Binary: self, Env: []string{envWithoutLandlock + "=" + built}, Args: args, Kubeconfig: c.Kubeconfig(), WorkDir: c.WorkDir,
+			Binary: self, Env: []string{envWithoutLandlock + "=" + built}, Args: args, Kubeconfig: c.ProviderKubeconfig, WorkDir: c.WorkDir,
 		})
 		h.Must(t, err)
 		t.Cleanup(p.Kill)
