@@ -1,7 +1,7 @@
 # Needs Go, make, and one of micromamba, mamba and conda.
 
 .DEFAULT_GOAL := help
-.PHONY: help tools base-tools crossplane generate check-generated build package package-push lint vet test chaos bench demo dev clean
+.PHONY: help tools base-tools crossplane generate check-generated build package package-push lint vet test e2e chaos bench demo dev clean
 .NOTPARALLEL:
 
 # The image needs static programs. Building everything so lets all targets share one cache.
@@ -22,6 +22,11 @@ dev: base-tools ## Run a local control plane and the provider until Ctrl-C; ARGS
 test: tools ## Run every test, the end-to-end ones included
 	PATH="$(CURDIR)/.tools/bin:$$PATH" go test -count=1 -parallel 4 -timeout 30m ./...
 
+# The tests have no network, so the modules of the provider that they build are downloaded first.
+e2e: tools crossplane ## Run the example Compositions through real Crossplane and moto, on Linux
+	go list -deps ./cmd/provider >/dev/null
+	PATH="$(CURDIR)/.tools/bin:$$PATH" go test -count=1 -parallel 6 -timeout 20m -tags e2e ./test/e2e/crossplane
+
 chaos: tools ## End the provider at 100 random moments, and count what is lost; ARGS="-seed 2 -kills 20"
 	go test -count=1 -timeout 0 -v ./test/chaos -run TestNothingIsLostInSilence -kills 100 $(ARGS)
 
@@ -33,7 +38,7 @@ lint: tools ## Run golangci-lint
 	.tools/bin/golangci-lint run --allow-serial-runners
 
 vet: ## Run go vet
-	go vet ./...
+	go vet -tags e2e ./...
 
 build: ## Build the programs into bin/
 	go build -o bin/ ./cmd/...

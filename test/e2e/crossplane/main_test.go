@@ -1,0 +1,101 @@
+//go:build e2e
+
+// Package crossplane runs examples/compositions through real Crossplane and moto. Use `make e2e`.
+package crossplane
+
+import (
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
+	"github.com/provideriac/provider-iac/test/crossplane"
+	h "github.com/provideriac/provider-iac/test/harness"
+	"github.com/provideriac/provider-iac/test/origin"
+	"github.com/provideriac/provider-iac/test/tools"
+)
+
+const examples = "../../../examples/compositions"
+
+func TestMain(m *testing.M) {
+	// The AWS provider puts moto's account before the host of S3 Control.
+	os.Exit(crossplane.Isolate(func() int { return h.Main(m) }, "123456789012.localhost"))
+}
+
+func TestCompositions(t *testing.T) {
+	p := newPlatform(t)
+	for name, test := range map[string]func(*testing.T, *platform){
+		"a claim is made, repaired and destroyed":     testClaimLifeCycle,
+		"a claim with no grant is told why":           testRefusal,
+		"a team reads and approves plans":             testApproval,
+		"a claim finds its own state and no other":    testExternalName,
+		"a namespaced composite":                      testComposite,
+		"a network's output feeds a second Workspace": testNetwork,
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			test(t, p)
+		})
+	}
+}
+
+// A platform is a cluster that has what the platform team would install.
+type platform struct {
+	*h.Cluster
+
+	moto string
+}
+
+func newPlatform(t *testing.T) *platform {
+	p := &platform{Cluster: h.New(t, h.Options{GarbageCollector: true}), moto: tools.Moto(t)}
+	h.Must(t, p.Client.Delete(t.Context(), &v1beta1.ModulePolicy{ObjectMeta: metav1.ObjectMeta{Name: "everything"}}))
+	x, err := crossplane.Start(t.Context(), crossplane.Options{Kubeconfig: p.Kubeconfig(), Dir: t.TempDir(), Function: true})
+	h.Must(t, err)
+	t.Cleanup(func() {
+		if x.Stop(); t.Failed() {
+			t.Logf("Crossplane's log:\n%s", x.Log())
+		}
+	})
+
+	git := origin.NewGit(t)
+	git.Commit(modules(t))
+	git.Tag("v1.0.0")
+	local := strings.NewReplacer(
+		"https://git.example.com/platform/modules.git", git.URL(),
+		"  env:\n", fmt.Sprintf(`  env:
+    - {name: AWS_ENDPOINT_URL, value: %q}
+    - {name: AWS_ENDPOINT_URL_S3_CONTROL, value: %q}
+    - {name: AWS_EC2_METADATA_DISABLED, value: "true"}
+`, p.moto, strings.Replace(p.moto, "127.0.0.1", "localhost", 1)),
+	)
+	admin := p.admin(t)
+	for _, file := range []string{"platform.yaml", "bucket-api.yaml", "appbucket-api.yaml", "network-api.yaml"} {
+		h.Must(t, admin.apply(local.Replace(example(t, file))))
+	}
+	for _, kind := range []string{"Bucket", "AppBucket", "Network"} {
+		h.Eventually(t, "the kind "+kind, func() bool { return admin.kube.List(t.Context(), listOf(kind)) == nil })
+	}
+	return p
+}
+
+func example(t *testing.T, name string) string {
+	t.Helper()
+	text, err := os.ReadFile(filepath.Join(examples, name))
+	h.Must(t, err)
+	return string(text)
+}
+
+func modules(t *testing.T) map[string]string {
+	paths, err := fs.Glob(os.DirFS(filepath.Join(examples, "modules")), "*/*.tf")
+	h.Must(t, err)
+	files := map[string]string{}
+	for _, path := range paths {
+		files[path] = example(t, filepath.Join("modules", path))
+	}
+	return files
+}
