@@ -21,8 +21,8 @@ import (
 func (s *Session) NewAction(t *Target, spec v1beta1.WorkspaceActionSpec) *v1beta1.WorkspaceAction {
 	spec.WorkspaceRef = v1beta1.ActionTarget{Name: t.Key.Name, Scope: scope.Of(t.Key.Namespace)}
 	meta := metav1.ObjectMeta{Namespace: t.Namespace, Name: RequestName(t.Key.Name, strings.ToLower(string(spec.Type))+"-"+rand.String(5))}
-	if administrative(&spec) {
-		meta.Namespace = s.ProviderNamespace
+	if s.Admin || administrative(&spec) {
+		meta.Namespace, spec.WorkspaceRef.Namespace = s.ProviderNamespace, t.Key.Namespace
 	}
 	return &v1beta1.WorkspaceAction{ObjectMeta: meta, Spec: spec}
 }

@@ -118,8 +118,10 @@ func (s *Session) findComposed(ctx context.Context, kind, name string) ([]*Targe
 		return nil, missing
 	case len(targets) == 0:
 		return nil, &NoWorkspaceError{Claim: obj}
-	case len(targets) == 1 && missing == nil:
-		targets[0].Claim = obj
+	case missing == nil:
+		for _, t := range targets {
+			t.Claim, t.Only = obj, len(targets) == 1
+		}
 	}
 	return targets, nil
 }

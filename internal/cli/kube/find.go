@@ -75,7 +75,7 @@ func (s *Session) get(ctx context.Context, c client.Client, key client.ObjectKey
 	if err != nil {
 		return nil, err
 	}
-	return s.TargetOf(ws), nil
+	return s.locate(ctx, c, ws), nil
 }
 
 // findBare falls back on the cluster-scoped Workspace of this tenant, or of none.
@@ -86,7 +86,9 @@ func (s *Session) findBare(ctx context.Context, c client.Client, namespace, name
 	}
 	t, other := s.findCluster(ctx, c, namespace, name)
 	switch {
-	case other == nil && (t.Namespace == namespace || t.Namespace == s.ProviderNamespace && !s.NamespaceGiven()):
+	case other == nil && (t.Namespace == namespace || scope.Tenant(t.Workspace).Namespace == namespace):
+		return t, nil
+	case other == nil && t.Namespace == s.ProviderNamespace && !s.NamespaceGiven():
 		return t, nil
 	case kerrors.IsForbidden(err):
 		return nil, err

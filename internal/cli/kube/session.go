@@ -36,6 +36,9 @@ type Session struct {
 	// ProviderNamespace holds the requests that only administrators may make.
 	ProviderNamespace string
 
+	// Admin puts all actions there, which frees them from a tenant's limits.
+	Admin bool
+
 	rules     *clientcmd.ClientConfigLoadingRules
 	overrides clientcmd.ConfigOverrides
 	client    client.Client
@@ -54,6 +57,7 @@ func (s *Session) AddFlags(root *cobra.Command) {
 	clientcmd.BindOverrideFlags(&s.overrides, flags, names)
 	flags.StringVar(&s.rules.ExplicitPath, clientcmd.RecommendedConfigPathFlag, "", "Path to the kubeconfig file to use")
 	flags.StringVar(&s.ProviderNamespace, "provider-namespace", "crossplane-system", "The namespace that the provider runs in")
+	flags.BoolVar(&s.Admin, "admin", false, "Create actions in the provider's namespace, where a tenant's limits do not apply")
 }
 
 // Kubeconfig returns the user's, with the flags laid over it.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
 	kerrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -24,13 +25,28 @@ type Target struct {
 	// Workspace is nil if it is cluster-scoped and the caller may not read it.
 	Workspace scope.Workspace
 
-	// Claim is the claim or composite that it was found through, if that has no other Workspace.
+	// Claim is the claim or composite that it was found through, and Only says that
+	// this is that one's only Workspace.
 	Claim *unstructured.Unstructured
+	Only  bool
 }
 
 // TargetOf returns the target for a Workspace in hand.
 func (s *Session) TargetOf(ws scope.Workspace) *Target {
 	return &Target{Key: client.ObjectKeyFromObject(ws), Namespace: cmp.Or(scope.Tenant(ws).Namespace, s.ProviderNamespace), Workspace: ws}
+}
+
+// locate is TargetOf for one that may have outlived its tenant's namespace. The provider
+// then reports in its own.
+func (s *Session) locate(ctx context.Context, c client.Client, ws scope.Workspace) *Target {
+	t := s.TargetOf(ws)
+	if ws.GetNamespace() == "" && ws.GetDeletionTimestamp() != nil {
+		namespace := &corev1.Namespace{}
+		if err := c.Get(ctx, client.ObjectKey{Name: t.Namespace}, namespace); kerrors.IsNotFound(err) || namespace.DeletionTimestamp != nil {
+			t.Namespace = s.ProviderNamespace
+		}
+	}
+	return t
 }
 
 // String returns the argument that names this Workspace and no other in its namespace.
@@ -108,8 +124,8 @@ func (s *Session) listCluster(ctx context.Context, namespace string, labels clie
 	var targets []*Target
 	all, err := scope.List(ctx, c, v1beta1.ScopeCluster, labels)
 	for _, ws := range all {
-		if t := s.TargetOf(ws); namespace == "" || t.Namespace == namespace {
-			targets = append(targets, t)
+		if namespace == "" || s.TargetOf(ws).Namespace == namespace {
+			targets = append(targets, s.locate(ctx, c, ws))
 		}
 	}
 	if !kerrors.IsForbidden(err) {
