@@ -26,6 +26,9 @@ type Resolver struct {
 	// Reader reads Secrets, ConfigMaps and configs.
 	Reader client.Reader
 
+	// Flux reads Flux's sources. Without it, only their names are checked.
+	Flux FluxReader
+
 	// Touch is told of each object before it is read, so that it can be watched.
 	Touch func(Reference)
 
@@ -49,6 +52,9 @@ type Resolved struct {
 
 	// DefaultEngine means that nothing names the engine.
 	DefaultEngine bool
+
+	// Waiting says why a Flux source has no artifact to fetch.
+	Waiting string
 }
 
 // enter returns the namespace in which a Workspace's references are looked up.
@@ -62,6 +68,9 @@ func (r *Resolver) Resolve(ctx context.Context, ws scope.Workspace) (*Resolved, 
 	p, home := ws.GetParameters(), r.enter(ws)
 	in := &Resolved{Inputs: run.Inputs{Name: scope.ExternalName(ws)}}
 	if err := TakeCode(&in.Inputs, p); err != nil {
+		return nil, err
+	}
+	if err := r.takeFlux(ctx, ws, home, in); err != nil {
 		return nil, err
 	}
 	kind, name := scope.Config(ws)
@@ -109,9 +118,11 @@ func (r *Resolver) Config(ctx context.Context, ws scope.Workspace, kind, name st
 }
 
 // TakeCode replaces the module and its files with a Workspace's, and nothing else.
+// Only Resolve can fill in a Flux source.
 func TakeCode(in *run.Inputs, p *v1beta1.WorkspaceParameters) error {
 	// Like provider-terraform, this takes /dir for a folder of the source.
 	in.Entrypoint, in.Source, in.Pinned = path.Clean(strings.TrimLeft(p.Entrypoint, "/")), nil, false
+	in.Artifact = nil
 	subdir := ""
 	if p.Source == v1beta1.ModuleSourceRemote {
 		address, err := source.Parse(strings.TrimSpace(p.Module), p.ModuleVersion)

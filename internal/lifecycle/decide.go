@@ -142,7 +142,7 @@ func (f *Facts) sourceMoved() bool {
 	if len(f.Activity.Revisions) > 0 {
 		return !slices.Contains(f.Activity.Revisions, f.Revision)
 	}
-	return f.Record.Code == nil || f.Record.Code.Revision != f.Revision
+	return f.Record.Code == nil || f.Record.Code.Stamp() != f.Revision
 }
 
 // nextPlan returns the time of the next retry or check, or zero for never.

@@ -40,7 +40,7 @@ type Facts struct {
 
 	Rules Rules
 
-	// Revision is the source's, if it is followed and known.
+	// Revision is the source's, or its artifact's Stamp, if it is followed and known.
 	Revision string
 
 	// Request is the value of crossplane.io/reconcile-requested-at.

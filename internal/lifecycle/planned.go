@@ -36,7 +36,7 @@ func Planned(r *store.Record, o *Order, res run.Result, err error, now time.Time
 			o.restartBackoff(r)
 		}
 		o.fail(r, err, now)
-		r.Failure.NewCode = failedOnNewCode(r, res)
+		r.Failure.NewCode = o.failedOnNewCode(r, res)
 		o.finishAction(r, true, err.Error())
 		o.count(r)
 		return true
@@ -89,12 +89,14 @@ func (o *Order) restartBackoff(r *store.Record) {
 
 // failedOnNewCode reports whether a plan failed with other code than was last
 // planned. One that could not even fetch tells nothing new.
-func failedOnNewCode(r *store.Record, res run.Result) bool {
+func (o *Order) failedOnNewCode(r *store.Record, res run.Result) bool {
 	switch {
 	case r.Code == nil || res.Identity == "" && res.Revision == "":
 		return r.Failure.NewCode
 	case res.Identity != "":
 		return res.Identity != r.Code.Identity
+	case o.Inputs.Artifact != nil && o.Revision != "":
+		return o.Revision != r.Code.Stamp()
 	}
 	return res.Revision != r.Code.Revision
 }

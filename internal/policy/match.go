@@ -2,6 +2,7 @@ package policy
 
 import (
 	"net/url"
+	"path"
 	"regexp"
 	"strings"
 
@@ -33,6 +34,9 @@ type target struct {
 
 	kind                         source.Kind
 	folder, ref, query, checksum string
+
+	// bucket means that it is a Flux Bucket, rather than one archive in a bucket.
+	bucket bool
 }
 
 // newTarget returns nil for an address that has no certain normal form, which
@@ -41,7 +45,7 @@ func newTarget(a *source.Address) *target {
 	if a == nil {
 		return nil
 	}
-	t := &target{kind: a.Kind, ref: a.Ref, query: a.Query, checksum: digits(a.Checksum)}
+	t := &target{kind: a.Kind, ref: a.Ref, query: a.Query, checksum: digits(a.Checksum), bucket: a.Kind == source.S3 && a.Archive == ""}
 	scheme, location := "", a.Location
 	switch a.Kind {
 	case source.Registry:
@@ -88,7 +92,7 @@ func (t *target) fit(text string) fit {
 
 func (p *pattern) fit(t *target) fit {
 	switch {
-	case !p.covers(&t.place):
+	case !p.holds(t):
 		return elsewhere
 	case p.kind != t.kind, p.strays(t):
 		return otherKind
@@ -106,6 +110,17 @@ func (p *pattern) fit(t *target) fit {
 		return fitsAnyCommit
 	}
 	return fits
+}
+
+// holds reports whether the pattern's place covers the target's. For a bucket it has
+// to cover all the objects in the root module's folder, or name an endpoint's bucket.
+func (p *pattern) holds(t *target) bool {
+	if !t.bucket {
+		return p.covers(&t.place)
+	}
+	objects := t.place
+	objects.path = path.Join(t.path, t.folder, "*")
+	return p.covers(&objects) || t.path != "" && p.covers(&t.place)
 }
 
 // strays reports whether a URL that may be meant for git would reach a forge's downloads.

@@ -52,6 +52,9 @@ func TenantCode(in *run.Inputs) []string {
 	} else if len(in.Files) > 0 {
 		found = append(found, "files")
 	}
+	if in.Artifact != nil {
+		found = append(found, in.Artifact.TenantCode...)
+	}
 	found = append(found, sorted(in.Args)...)
 	switch {
 	case !in.Config.Shared:

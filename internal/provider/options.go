@@ -9,6 +9,7 @@ import (
 
 	"github.com/provideriac/provider-iac/internal/defaults"
 	"github.com/provideriac/provider-iac/internal/engine/install"
+	"github.com/provideriac/provider-iac/internal/flux"
 	"github.com/provideriac/provider-iac/internal/module"
 	"github.com/provideriac/provider-iac/internal/runner"
 )
@@ -28,6 +29,8 @@ type Options struct {
 	LeaseDuration     time.Duration `help:"How long a silent run counts as alive. Leader election is scaled to it." default:"40s"`
 
 	AllowUnsandboxed bool `help:"Run modules even where there is no Landlock to confine them. They can then do all that the provider can."`
+
+	FluxStorageURL string `help:"URL of Flux's source-controller. If it is set, a Flux source's artifact has to be in that source's folder there." name:"flux-storage-url" placeholder:"URL"`
 
 	OpenTofuMirror   string `help:"URL from which engine.version installs OpenTofu." name:"opentofu-mirror" placeholder:"URL"`
 	OpenTofuKeyFile  string `help:"Armoured public key that signs the OpenTofu mirror's releases." name:"opentofu-key-file" placeholder:"FILE"`
@@ -55,7 +58,8 @@ func (o *Options) Validate() error {
 	case o.LeaseDuration < minLease:
 		return fmt.Errorf("--lease-duration has to be at least %s", minLease)
 	}
-	return nil
+	_, err := flux.ParseStorage(o.FluxStorageURL)
+	return err
 }
 
 // DefaultWorkDir returns a fixed folder under the system's temporary one.

@@ -119,6 +119,7 @@ func (p *provider) addControllers(ctx context.Context, mgr ctrl.Manager) error {
 		workspace.Setup(ctx, mgr, workspace.Options{
 			Live: p.live, Store: p.store, Queue: p.queue, Sources: sources, Requests: reqs, Events: p.events, Metrics: p.metrics,
 			Discard: p.runner.Discard, Refusal: p.refusal, Namespace: p.Namespace, Poll: p.Poll, CLIConfig: p.cliConfig,
+			FluxStorageURL: p.FluxStorageURL, SourcePoll: p.SourcePoll,
 		}),
 	)
 }

@@ -68,10 +68,12 @@ func redirects(v Value) bool {
 // CodeAddress digests where the code comes from. It covers the config, since
 // another one might not be able to fetch the same code, or to trust it.
 func (in *Inputs) CodeAddress() string {
+	in = in.unmoved()
 	return Digest(struct {
-		Source *source.Address
-		Config string
-	}{in.Source, in.Config.ID()})
+		Source   *source.Address
+		Config   string
+		Artifact *Artifact `json:",omitempty"`
+	}{in.Source, in.Config.ID(), in.Artifact})
 }
 
 // RootAddress returns the source's address with the entrypoint in it.

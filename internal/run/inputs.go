@@ -25,6 +25,9 @@ type Inputs struct {
 	Entrypoint string            `json:"entrypoint,omitempty"`
 	Files      map[string]string `json:"files,omitempty"`
 
+	// Artifact is set for a Flux source, whose upstream is then the Source.
+	Artifact *Artifact `json:"artifact,omitempty"`
+
 	// SourceKey is the content of sourceSecretRef.
 	SourceKey *source.Key `json:"sourceKey,omitempty"`
 
@@ -179,7 +182,7 @@ type Digests struct {
 
 // Digests returns the digests of the inputs.
 func (in *Inputs) Digests() Digests {
-	in = in.unfetched()
+	in = in.unfetched().unmoved()
 	desired := *in
 	desired.Destroy, desired.Args, desired.SourceKey = Options{}, nil, nil
 	c := &desired.Config
@@ -210,6 +213,9 @@ func Digest[T any](v T) string {
 
 // Follows reports whether the source is fetched again when it moves.
 func (in *Inputs) Follows() bool {
+	if in.Artifact != nil {
+		return !in.Pinned && in.Artifact.URL != ""
+	}
 	return in.Source != nil && !in.Pinned && in.Source.Moving()
 }
 

@@ -66,7 +66,7 @@ type Request struct {
 	Code     *Code
 	KeepCode bool
 
-	// Revision is the source's present revision, if it is known.
+	// Revision is the source's present revision, or its artifact's Stamp, if it is known.
 	Revision string
 
 	// Summary is that of the state, and State its content if it is built-in.
@@ -128,6 +128,9 @@ type Code struct {
 	Origin   string `json:"origin,omitempty"`
 	Revision string `json:"revision,omitempty"`
 	Subdir   string `json:"subdir,omitempty"`
+
+	// Artifact is the digest of the Flux artifact that the code came in.
+	Artifact string `json:"artifact,omitempty"`
 
 	// Identity covers what the engine loads, provider versions included.
 	Identity string `json:"identity"`

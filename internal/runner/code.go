@@ -25,8 +25,10 @@ func (e *execution) obtain(ctx context.Context, stored *run.Code) error {
 		err = e.fetchPreview(ctx)
 	case stored != nil:
 		h.code.Origin, h.code.Revision, h.code.Subdir = stored.Origin, stored.Revision, stored.Subdir
-		h.code.Source = stored.Source
+		h.code.Source, h.code.Artifact = stored.Source, stored.Artifact
 		err = archive.Unpack(ctx, e.opts.Blobs, stored.Source, src, nil)
+	case e.in.Artifact != nil:
+		err = e.fetchArtifact(ctx)
 	default:
 		err = e.fetchRoot(ctx)
 	}

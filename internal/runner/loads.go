@@ -8,6 +8,7 @@ import (
 
 	"github.com/provideriac/provider-iac/internal/module"
 	"github.com/provideriac/provider-iac/internal/policy"
+	"github.com/provideriac/provider-iac/internal/run"
 	"github.com/provideriac/provider-iac/internal/source"
 )
 
@@ -53,6 +54,9 @@ func (e *execution) noteRoot() {
 	}
 	if root.Kind == source.Registry {
 		root.Ref = h.code.Revision
+	}
+	if a := e.in.Artifact; a != nil && a.Range != "" {
+		root.Ref = run.TagRef(root.Kind, h.code.Revision)
 	}
 	h.code.Loads.Root = &root
 }

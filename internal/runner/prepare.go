@@ -63,9 +63,11 @@ func (e *execution) revision(ctx context.Context) (string, error) {
 	case e.req.Preview != nil:
 		return "", nil
 	case stored != nil && e.req.KeepCode:
-		return stored.Revision, nil
+		return stored.Stamp(), nil
 	case e.in.Source == nil || e.req.Plan.Upgrade || stored == nil && e.holds == nil:
 		return "", nil
+	case e.in.Artifact != nil:
+		return e.in.Artifact.Stamp(), nil
 	case e.req.Revision != "" || !e.in.Follows():
 		return e.req.Revision, nil
 	}
@@ -95,7 +97,7 @@ func (e *execution) stillHolds(made, revision string) bool {
 	case e.req.KeepCode:
 		return h.code.Identity == stored.Identity
 	}
-	return revision != "" && h.code.Revision == revision && (stored.Identity == h.code.Identity || stored.Identity == h.from)
+	return revision != "" && h.code.Stamp() == revision && (stored.Identity == h.code.Identity || stored.Identity == h.from)
 }
 
 // build makes the folder anew.
@@ -112,7 +114,7 @@ func (e *execution) build(ctx context.Context, made, revision string) error {
 		return err
 	}
 	stored := e.storedCode()
-	if stored != nil && !e.req.KeepCode && (revision == "" || revision != stored.Revision) {
+	if stored != nil && !e.req.KeepCode && (revision == "" || revision != stored.Stamp()) {
 		stored = nil
 	}
 	if err := e.obtain(ctx, stored); err != nil {

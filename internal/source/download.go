@@ -24,6 +24,8 @@ func newHash(algorithm string) hash.Hash {
 		return md5.New() //nolint:gosec // See the import.
 	case "sha1":
 		return sha1.New() //nolint:gosec // See the import.
+	case "sha384":
+		return sha512.New384()
 	case "sha512":
 		return sha512.New()
 	}

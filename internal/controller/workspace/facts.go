@@ -40,7 +40,7 @@ func (p *pass) gather(ctx context.Context) error {
 	if err == nil {
 		err = p.gatherInputs(ctx)
 	}
-	if errors.Is(err, errNoOutput) {
+	if errors.Is(err, errNoOutput) || errors.Is(err, errNoArtifact) {
 		err = nil
 	}
 	if class := run.ClassOf(err); class == run.Blocked || class == run.Refused || errors.Is(err, store.ErrUnreadable) || errors.Is(err, blob.ErrDamaged) {
@@ -104,7 +104,7 @@ func (p *pass) gatherInputs(ctx context.Context) error {
 }
 
 func (p *pass) resolver() *inputs.Resolver {
-	return &inputs.Resolver{Reader: p.Live, Touch: p.touch, Output: p.output, CLIConfig: p.CLIConfig, Namespace: p.Namespace}
+	return &inputs.Resolver{Reader: p.Live, Flux: p.flux, Touch: p.touch, Output: p.output, CLIConfig: p.CLIConfig, Namespace: p.Namespace}
 }
 
 func (p *pass) presentInputs(ctx context.Context, resolver *inputs.Resolver) (*run.Inputs, error) {
@@ -113,6 +113,9 @@ func (p *pass) presentInputs(ctx context.Context, resolver *inputs.Resolver) (*r
 		return nil, err
 	}
 	in, err := resolver.Resolve(ctx, p.ws)
+	if err == nil {
+		err = p.awaitArtifact(in)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -135,6 +138,9 @@ func (p *pass) destroyInputs(ctx context.Context, resolver *inputs.Resolver) (*r
 	if kind, name := scope.Config(p.ws); r.Protected && kind == last.Config.Kind && name == last.Config.Name {
 		// New code gets no credentials that have been withdrawn.
 		present, err := resolver.Resolve(ctx, p.ws)
+		if err == nil {
+			err = p.awaitArtifact(present)
+		}
 		if err != nil {
 			return nil, fmt.Errorf("after prevent_destroy, destroy needs the Workspace's present inputs: %w", err)
 		}
@@ -142,6 +148,7 @@ func (p *pass) destroyInputs(ctx context.Context, resolver *inputs.Resolver) (*r
 		if err := inputs.TakeCode(last, p.ws.GetParameters()); err != nil {
 			return nil, err
 		}
+		last.Source, last.Artifact, last.Pinned = present.Source, present.Artifact, present.Pinned
 	}
 	applied := policy.Steering(last)
 	if err := resolver.ForDestroy(ctx, p.ws, last); err != nil {
@@ -155,6 +162,11 @@ func (p *pass) followSource() {
 	f := &p.facts
 	if f.Inputs == nil || !f.Inputs.Follows() || f.Paused || f.Deleting && !f.PresentCode {
 		p.Sources.Forget(p.id.String())
+		return
+	}
+	if a := f.Inputs.Artifact; a != nil {
+		p.Sources.Forget(p.id.String()) // Flux does the polling.
+		f.Revision = a.Stamp()
 		return
 	}
 	r, id := p.Reconciler, p.id

@@ -29,6 +29,7 @@ import (
 	cluster "github.com/provideriac/provider-iac/apis/cluster/v1beta1"
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
 	"github.com/provideriac/provider-iac/internal/controller/requests"
+	"github.com/provideriac/provider-iac/internal/flux"
 	"github.com/provideriac/provider-iac/internal/inputs"
 	"github.com/provideriac/provider-iac/internal/metrics"
 	"github.com/provideriac/provider-iac/internal/queue"
@@ -65,6 +66,11 @@ type Options struct {
 	Namespace string
 	Poll      time.Duration
 	CLIConfig []byte
+
+	// FluxStorageURL, if it is set, is where Flux's artifacts have to be. SourcePoll
+	// is for Flux sources that cannot be watched.
+	FluxStorageURL string
+	SourcePoll     time.Duration
 }
 
 // A Reconciler wraps crossplane-runtime's, which never calls a provider about a
@@ -77,6 +83,7 @@ type Reconciler struct {
 	managed map[v1beta1.WorkspaceScope]reconcile.Reconciler
 	wakeups *ujhandler.EventHandler
 	watches *watches
+	flux    *flux.Client
 
 	usage        *resource.ProviderConfigUsageTracker
 	clusterUsage *resource.LegacyProviderConfigUsageTracker
@@ -100,6 +107,9 @@ func Setup(ctx context.Context, mgr ctrl.Manager, o Options) error {
 	r.managed = map[v1beta1.WorkspaceScope]reconcile.Reconciler{
 		v1beta1.ScopeNamespaced: r.newManaged(mgr, v1beta1.SchemeGroupVersion, r.usage),
 		v1beta1.ScopeCluster:    r.newManaged(mgr, cluster.SchemeGroupVersion, r.clusterUsage),
+	}
+	if err := r.watchFlux(mgr); err != nil {
+		return err
 	}
 	// Runs start only while this process leads.
 	if err := mgr.Add(manager.RunnableFunc(func(ctx context.Context) error {
