@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/provideriac/provider-iac/internal/cli/kube"
+	"github.com/provideriac/provider-iac/internal/cli/migrate"
 )
 
 // Main runs the command that args name, after the program's own name, and returns
@@ -50,7 +51,9 @@ The exit code is 0 for success, 1 for a failure, 2 if a plan waits for approval,
 	group(root, "Looking:", statusCommand(s), planCommand(s), logsCommand(s), runsCommand(s), outputsCommand(s), canICommand(s))
 	group(root, "Acting:", approveCommand(s), replanCommand(s), pauseCommand(s), resumeCommand(s),
 		replaceCommand(s), upgradeCommand(s), unlockCommand(s), stateCommand(s))
-	group(root, "Moving in and out:") // One command to a line.
+	group(root, "Moving in and out:",
+		migrate.Command(s),
+	)
 
 	root.AddCommand(versionCommand(s), &cobra.Command{
 		Use: "options", Short: "List the flags that every command takes", Args: arguments(0, 0),

@@ -1,0 +1,247 @@
+package migrate
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
+	"github.com/provideriac/provider-iac/internal/cli/kube"
+)
+
+type options struct {
+	session *kube.Session
+
+	files         []string
+	recursive     bool
+	allNamespaces bool
+	create        bool
+	engine        string
+	engineVersion string
+	stateFile     string
+	keepBackend   bool
+	output        kube.Format
+	dryRun        kube.DryRun
+	timeout       time.Duration
+}
+
+// Command returns kubectl iac migrate.
+func Command(s *kube.Session) *cobra.Command {
+	o := &options{session: s}
+	cmd := &cobra.Command{
+		Use:   "migrate (KIND[/NAME]... | -f FILE)",
+		Short: "Convert the objects of another Terraform or OpenTofu operator",
+		Long: `Convert objects of provider-terraform, provider-opentofu, tofu-controller and kube-tf-reconciler,
+with the configs that they use. Each keeps its state, engine and resource addresses, and becomes a
+Workspace that is paused and Manual, with requireExistingState.
+
+The manifests go to standard output. What cannot be carried over, and the safe order for retiring
+each old object, go to standard error. The old object and its state are never changed.
+
+Kinds:
+  ` + strings.Join(resources(), "\n  "),
+		Example: `  # See what one object would become, and the steps
+  kubectl iac migrate terraform/network -n flux-system
+
+  # Create it, and copy its state
+  kubectl iac migrate terraform/network -n flux-system --create
+
+  # Convert manifests, with no cluster
+  kubectl iac migrate -f old/ > new.yaml`,
+		ValidArgsFunction: o.complete,
+		RunE:              func(cmd *cobra.Command, args []string) error { return o.run(cmd.Context(), args, shellFor(cmd)) },
+	}
+	flags := cmd.Flags()
+	flags.StringArrayVarP(&o.files, "filename", "f", nil, "A file or folder of manifests to convert, or - for standard input")
+	flags.BoolVarP(&o.recursive, "recursive", "R", false, "Also read the folders below that of -f")
+	flags.BoolVarP(&o.allNamespaces, "all-namespaces", "A", false, "Convert a kind's objects in every namespace")
+	flags.BoolVar(&o.create, "create", false, "Create the new objects, and copy each state that has to be copied")
+	flags.StringVar(&o.engine, "engine", "", "OpenTofu or Terraform, for objects of tofu-controller whose state does not tell")
+	flags.StringVar(&o.engineVersion, "engine-version", "", "The engine's exact version")
+	flags.StringVar(&o.stateFile, "state", "", "A file with the one object's state, for the built-in store")
+	flags.BoolVar(&o.keepBackend, "keep-backend", false, "Leave a state in its Secret, and give the shared config the provider's identity")
+	o.output.AddFlag(cmd)
+	o.dryRun.AddFlag(cmd)
+	kube.AddTimeoutFlag(cmd, &o.timeout, kube.DefaultTimeout)
+	_ = cmd.RegisterFlagCompletionFunc("engine", cobra.FixedCompletions([]string{string(v1beta1.EngineOpenTofu), string(v1beta1.EngineTerraform)}, cobra.ShellCompDirectiveNoFileComp))
+	return cmd
+}
+
+func shellFor(cmd *cobra.Command) shell {
+	given := func(names ...string) (args []string) {
+		for _, name := range names {
+			if flag := cmd.Flag(name); flag != nil && flag.Changed {
+				args = append(args, "--"+name+"="+flag.Value.String())
+			}
+		}
+		return args
+	}
+	return shell{
+		connection: given("kubeconfig", "context", "cluster", "server", "user"),
+		flags:      given("engine", "engine-version", "state", "keep-backend", "provider-namespace"),
+	}
+}
+
+func (o *options) complete(cmd *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
+	if kind, _, ok := strings.Cut(typed, "/"); ok {
+		if _, err := parseKind(kind); err == nil {
+			return o.session.CompleteWorkspace(cmd, nil, typed)
+		}
+	}
+	names, directive := kube.Starting(resources(), typed)
+	return names, directive | cobra.ShellCompDirectiveNoSpace
+}
+
+func (o *options) run(ctx context.Context, args []string, sh shell) error {
+	c, err := o.converter(args)
+	if err != nil {
+		return err
+	}
+	// Manifests alone are converted without a cluster, so that the result depends on nothing else.
+	writes := o.dryRun == kube.DryRunServer || o.create && !o.dryRun.On()
+	maker := &creator{session: o.session, shell: sh, timeout: o.timeout, out: o.session.Out}
+	if writes || len(args) > 0 {
+		if maker.client, err = o.session.Client(); err != nil {
+			return err
+		}
+		c.library.cluster = maker.client
+	}
+	objects := slices.Clone(c.library.manifests)
+	for _, arg := range args {
+		live, err := o.live(ctx, maker.client, c.namespace, arg)
+		if err != nil {
+			return err
+		}
+		objects = append(objects, live...)
+	}
+	result, err := c.convert(ctx, objects)
+	if err != nil {
+		return err
+	}
+	if len(result.migrations)+len(result.configs) == 0 {
+		fmt.Fprint(o.session.Err, result.report(sh, false))
+		return errors.New("there is nothing to convert: no object of provider-terraform, provider-opentofu, tofu-controller or kube-tf-reconciler was found")
+	}
+	if writes {
+		if err := maker.check(ctx, result, o.create); err != nil {
+			return err
+		}
+	}
+
+	created := o.create && !o.dryRun.On()
+	if created {
+		if o.output != "" {
+			maker.out = io.Discard
+		}
+		result, err = maker.create(ctx, result)
+	}
+	if !created || err == nil && o.output != "" {
+		err = o.print(result)
+	}
+	fmt.Fprint(o.session.Err, result.report(sh, created))
+	return err
+}
+
+func (o *options) print(result *conversion) error {
+	objects, err := result.manifests()
+	if err != nil {
+		return err
+	}
+	if !o.create || o.output != "" {
+		return kube.PrintManifests(o.session.Out, o.output, objects...)
+	}
+	for _, obj := range objects {
+		o.session.Printf("%s created%s", kube.Ref(obj), o.dryRun.Suffix())
+	}
+	return nil
+}
+
+// converter checks the flags, and reads the files that they name.
+func (o *options) converter(args []string) (_ *converter, err error) {
+	c := &converter{engineVersion: o.engineVersion, keepBackend: o.keepBackend}
+	switch strings.ToLower(o.engine) {
+	case "":
+	case "opentofu", "tofu":
+		c.engine = v1beta1.EngineOpenTofu
+	case "terraform":
+		c.engine = v1beta1.EngineTerraform
+	default:
+		return nil, fmt.Errorf("--engine is %q: use OpenTofu or Terraform", o.engine)
+	}
+	if len(args)+len(o.files) == 0 {
+		return nil, fmt.Errorf("name what to convert: -f FILE, or KIND or KIND/NAME with one of %s", strings.Join(resources(), ", "))
+	}
+	if c.namespace, err = o.session.Namespace(); err != nil {
+		return nil, err
+	}
+	for _, path := range o.files {
+		objects, err := readPath(path, o.recursive, o.session.In)
+		if err != nil {
+			return nil, err
+		}
+		c.library.manifests = append(c.library.manifests, objects...)
+	}
+	if o.stateFile == "" {
+		return c, nil
+	}
+	f, err := os.Open(o.stateFile)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	if c.state, err = readState(f); err != nil {
+		return nil, fmt.Errorf("cannot use %s as a state: %w", o.stateFile, err)
+	}
+	return c, nil
+}
+
+// live returns the objects that KIND or KIND/NAME names.
+func (o *options) live(ctx context.Context, c client.Client, namespace, arg string) ([]*unstructured.Unstructured, error) {
+	kindName, name, named := strings.Cut(arg, "/")
+	k, err := parseKind(kindName)
+	if err != nil {
+		return nil, err
+	}
+	if named && (name == "" || o.allNamespaces) {
+		return nil, fmt.Errorf("%s: give KIND/NAME without -A, or KIND alone", arg)
+	}
+	mapping, err := c.RESTMapper().RESTMapping(k.GroupKind)
+	if meta.IsNoMatchError(err) {
+		return nil, fmt.Errorf("this cluster has no kind %s: check the context, or convert manifests with -f", k.resource())
+	} else if err != nil {
+		return nil, err
+	}
+	if !k.namespaced || o.allNamespaces {
+		namespace = ""
+	}
+	if named {
+		obj := &unstructured.Unstructured{}
+		obj.SetGroupVersionKind(mapping.GroupVersionKind)
+		return []*unstructured.Unstructured{obj}, c.Get(ctx, client.ObjectKey{Namespace: namespace, Name: name}, obj)
+	}
+	opts := []client.ListOption{client.InNamespace(namespace)}
+	if !k.namespaced && o.session.NamespaceGiven() && !o.allNamespaces {
+		tenant, _ := o.session.Namespace() // It has been read once.
+		opts = append(opts, client.MatchingLabels{v1beta1.LabelClaimNamespace: tenant})
+	}
+	list := &unstructured.UnstructuredList{}
+	list.SetGroupVersionKind(mapping.GroupVersionKind)
+	if err := c.List(ctx, list, opts...); err != nil {
+		return nil, err
+	}
+	objects := make([]*unstructured.Unstructured, len(list.Items))
+	for i := range list.Items {
+		objects[i] = &list.Items[i]
+	}
+	return objects, nil
+}

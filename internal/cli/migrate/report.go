@@ -1,0 +1,135 @@
+package migrate
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
+	"github.com/provideriac/provider-iac/internal/cli/kube"
+	"github.com/provideriac/provider-iac/internal/scope"
+)
+
+// A page is the text for standard error.
+type page struct{ strings.Builder }
+
+func (p *page) line(depth int, format string, args ...any) {
+	// A value with a line break must not pass for a command.
+	text := strings.ReplaceAll(fmt.Sprintf(format, args...), "\n", `\n`)
+	p.WriteString(strings.Repeat("  ", depth) + text + "\n")
+}
+
+// report says what became of each object, and what is left to do.
+func (c *conversion) report(s shell, created bool) string {
+	p := &page{}
+	for _, obj := range c.skipped {
+		switch obj.GetKind() {
+		case "Secret", "ConfigMap":
+		case "Composition":
+			p.line(0, "Skipped %s. Workspaces in a Composition are not converted: change them there.", describe(obj))
+		default:
+			p.line(0, "Skipped %s.", describe(obj))
+		}
+	}
+	told := map[string]bool{}
+	tell := func(config *config) {
+		name := config.gvk.GroupKind().String() + " " + scope.Name(config.key())
+		if config.old != nil && !told[name] {
+			p.heading("%s becomes %s", describe(config.old), name)
+			p.findings(&config.findings)
+		}
+		told[name] = true
+	}
+	for _, config := range c.configs {
+		tell(config)
+	}
+	for _, m := range c.migrations {
+		tell(m.config)
+		p.heading("%s becomes %s %s, paused", describe(m.old), scope.Kind(m.meta.Namespace).GroupKind(), scope.Name(m.key()))
+		p.line(1, "Engine: %s", strings.TrimSpace(string(m.params.Engine.Name)+" "+m.params.Engine.Version))
+		p.line(1, "State: %s", m.stateText(s))
+		p.line(1, "Grant: %s", m.grantText())
+		p.findings(&m.findings)
+		p.line(1, "Retire the old object in this order. Deleting it sooner can destroy its resources.")
+		for i, step := range m.steps(s, created) {
+			p.line(2, "%d. %s", i+1, step.text)
+			for _, command := range step.commands {
+				p.line(4, "%s", command)
+			}
+		}
+	}
+	return kube.Clean(p.String())
+}
+
+func (p *page) heading(format string, args ...any) {
+	if p.Len() > 0 {
+		p.WriteString("\n")
+	}
+	p.line(0, format, args...)
+}
+
+func (p *page) findings(f *findings) {
+	if len(f.lost)+len(f.idle) > 0 {
+		p.line(1, "Not carried over:")
+	}
+	for _, l := range f.lost {
+		p.line(2, "%s: %s.", l.field, strings.TrimSuffix(l.why, "."))
+	}
+	if len(f.idle) > 0 {
+		p.line(2, "at their defaults: %s.", strings.Join(f.idle, ", "))
+	}
+	for _, note := range f.notes {
+		p.line(1, "Note: %s", note)
+	}
+}
+
+func (m *migration) stateText(s shell) string {
+	switch {
+	case m.route == inPlace && m.backend.partial:
+		return fmt.Sprintf("stays in the %s backend, workspace %s.", m.backend.Type, m.engineWorkspace)
+	case m.route == inPlace:
+		return "stays in " + m.backend.Locate(m.engineWorkspace, nil).Description + "."
+	case m.route == inModule:
+		text := "stays in the backend that the module declares, workspace " + m.engineWorkspace + ". If that is a Secret reached with in_cluster_config, give the state with --state."
+		if m.stateFile != "" {
+			text += " Do so too if there is no backend, for then it is only on the old pod's disk: " + m.fetchCommand(s)
+		}
+		return text
+	case m.route == fromSecret:
+		text := "copied from Secret " + m.stateSecret.String() + " into the built-in store by --create. The Secret is left as it is."
+		if m.stateErr != nil {
+			text += " It cannot be read: " + m.stateErr.Error() + "."
+		}
+		return text
+	case m.state != nil:
+		return "copied from the file of --state into the built-in store by --create."
+	}
+	return m.whyFile() + ". Give it with --state FILE."
+}
+
+func (m *migration) whyFile() string {
+	if m.backend.Type == backendLocal {
+		return "only on the old pod's disk"
+	}
+	return "in a Secret that cannot be named, since some of the backend's settings are out of reach"
+}
+
+// grantText says what a ModulePolicy needs for the Workspace to run.
+func (m *migration) grantText() string {
+	var needs []string
+	if len(m.modules) > 0 {
+		needs = append(needs, "modules with "+strings.Join(m.modules, ", ")+" and any remote ones that it calls")
+	} else if m.params.Source == v1beta1.ModuleSourceInline {
+		needs = append(needs, "modules with any remote ones that it calls")
+	}
+	if m.config.shared() {
+		needs = append(needs, "providerConfigs with "+m.config.meta.Name)
+	}
+	if len(m.tenantCode) > 0 {
+		needs = append(needs, "allowTenantCode, for "+strings.Join(m.tenantCode, ", "))
+	}
+	whom := "with an empty namespaceSelector"
+	if tenant := m.tenant(); tenant != "" {
+		whom = "for namespace " + tenant
+	}
+	return "a ModulePolicy " + whom + " needs " + strings.Join(needs, "; ") + "."
+}

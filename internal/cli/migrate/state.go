@@ -1,0 +1,192 @@
+package migrate
+
+import (
+	"bytes"
+	"cmp"
+	"compress/gzip"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/hashicorp/go-version"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
+	"github.com/provideriac/provider-iac/internal/engine"
+	"github.com/provideriac/provider-iac/internal/inputs"
+	"github.com/provideriac/provider-iac/internal/module"
+	"github.com/provideriac/provider-iac/internal/transfer"
+)
+
+// A route is the way by which a state reaches the new Workspace.
+type route int
+
+const (
+	// inPlace leaves it in its backend.
+	inPlace route = iota
+
+	// inModule leaves it in a backend that the module is taken to declare.
+	inModule
+
+	// fromSecret and fromFile copy it into the built-in store.
+	fromSecret
+	fromFile
+)
+
+func (r route) copies() bool { return r == fromSecret || r == fromFile }
+
+// A state is one that has been read.
+type state struct {
+	*engine.State
+
+	content []byte
+
+	// version is that of the engine that wrote it.
+	version string
+}
+
+// readState takes a state in gzip or plain.
+func readState(r io.Reader) (*state, error) {
+	content, err := io.ReadAll(io.LimitReader(r, transfer.MaxState+1))
+	if err != nil {
+		return nil, err
+	}
+	if zr, err := gzip.NewReader(bytes.NewReader(content)); err == nil {
+		zr.Multistream(false)
+		if content, err = io.ReadAll(io.LimitReader(zr, transfer.MaxState+1)); err != nil {
+			return nil, fmt.Errorf("it is damaged: %w", err)
+		}
+	}
+	if len(content) > transfer.MaxState {
+		return nil, fmt.Errorf("it is over %d MiB", transfer.MaxState>>20)
+	}
+	s := &state{content: module.Text(content)}
+	if s.State, err = engine.ParseState(s.content); err != nil {
+		return nil, err
+	}
+	var header struct {
+		Version string `json:"terraform_version"`
+	}
+	if json.Unmarshal(s.content, &header) == nil && release.MatchString(header.Version) {
+		s.version = header.Version
+	}
+	return s, nil
+}
+
+// readSecret reads a state of the kubernetes backend. Terraform, from 1.6, goes
+// on in further Secrets.
+func readSecret(ctx context.Context, l library, key client.ObjectKey) (*state, error) {
+	var packed []byte
+	for part, n := key, 1; len(packed) <= transfer.MaxState; n++ {
+		data, err := l.data(ctx, inputs.KindSecret, part)
+		if err != nil {
+			return nil, err
+		}
+		if data == nil && n == 1 {
+			return nil, errors.New("that Secret does not exist")
+		}
+		if data == nil {
+			break
+		}
+		packed = append(packed, data[transfer.Key]...)
+		part.Name = key.Name + "-part-" + strconv.Itoa(n)
+	}
+	return readState(bytes.NewReader(packed))
+}
+
+// engine returns the one that wrote the state, if the state tells.
+func (s *state) engine() v1beta1.EngineName {
+	from := func(host string) bool {
+		return slices.ContainsFunc(s.Providers, func(p string) bool { return strings.HasPrefix(p, host+"/") })
+	}
+	written, err := version.NewVersion(s.version)
+	switch {
+	case s.Encrypted, from("registry.opentofu.org"):
+		return v1beta1.EngineOpenTofu
+	// OpenTofu began at 1.6.
+	case from("registry.terraform.io"), err == nil && written.Core().LessThan(version.Must(version.NewVersion("1.6.0"))):
+		return v1beta1.EngineTerraform
+	}
+	return ""
+}
+
+// locate decides how the state in a backend reaches the new Workspace, and reads
+// it if it is to be copied. A backend with no type is the module's own.
+func (c *converter) locate(ctx context.Context, m *migration, b backend) error {
+	m.backend = b
+	switch {
+	case b.Type == backendLocal:
+		m.route = fromFile
+	case b.Type == "":
+		m.route = inModule
+	case !b.inCluster():
+	case c.keepBackend && !m.config.shared():
+		return errors.New("--keep-backend needs the provider's identity to reach the state's Secret, which only a shared config can give: leave the flag out")
+	case c.keepBackend:
+	case b.partial:
+		m.route = fromFile
+	default:
+		m.route = fromSecret
+		m.stateSecret.Namespace, m.stateSecret.Name = b.secret(m.engineWorkspace)
+	}
+
+	switch {
+	case c.state != nil && m.route == inPlace:
+		return fmt.Errorf("its state stays in %s: leave --state out", b.Locate(m.engineWorkspace, nil).Description)
+	case c.state != nil:
+		m.route, m.state = fromFile, c.state
+	case m.route == fromSecret:
+		var err error
+		if m.state, err = readSecret(ctx, c.library.live(), m.stateSecret); c.library.cluster != nil {
+			m.stateErr = err
+		}
+	}
+	if m.state != nil && !m.state.Encrypted && m.state.Summary.Resources == 0 {
+		m.note("The state holds no resources, so requireExistingState will block the Workspace. Remove it if the module has none.")
+	}
+	if file := b.Setting("config_path"); m.route == inPlace && (strings.HasPrefix(file, "/") || strings.HasPrefix(file, "~")) {
+		m.note("The backend's config_path is a file of the old pod's. Give the config that kubeconfig as a credential, and name it there.")
+	}
+	return nil
+}
+
+// lastMPLTerraform is the release that provider-terraform runs.
+const lastMPLTerraform = "1.5.7"
+
+// chooseEngine keeps the engine. What the peer does not say is empty.
+func (c *converter) chooseEngine(m *migration, name v1beta1.EngineName, exact string) error {
+	if name != "" && c.engine != "" && c.engine != name {
+		m.note("--engine is ignored: %s runs %s. Change the engine after the migration.", m.kind.peer, name)
+	}
+	name = cmp.Or(name, c.engine)
+	if name == "" && m.state != nil {
+		name = m.state.engine()
+	}
+	if name == "" && m.stateErr != nil {
+		return fmt.Errorf("cannot read its state, which tells its engine, from Secret %s: %w. Give the state with --state, or the engine with --engine", m.stateSecret, m.stateErr)
+	}
+	if name == "" {
+		return errors.New("its engine is whichever its runner's image holds, and no state tells which: give --engine OpenTofu or --engine Terraform")
+	}
+	exact = cmp.Or(c.engineVersion, exact)
+	// The provider's image has no Terraform, which is only installed by version.
+	if exact == "" && name == v1beta1.EngineTerraform {
+		if m.state != nil {
+			exact = m.state.version
+		}
+		if exact == "" {
+			exact = lastMPLTerraform
+			m.note("Terraform's version is taken to be %s. If the old pod runs another, give --engine-version.", exact)
+		}
+	}
+	if exact != "" && !release.MatchString(exact) {
+		return fmt.Errorf("%q is not an exact version of the engine, such as %s: give --engine-version", exact, lastMPLTerraform)
+	}
+	m.params.Engine = &v1beta1.Engine{Name: name, Version: exact}
+	return nil
+}

@@ -1,0 +1,193 @@
+package migrate
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
+	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/provideriac/provider-iac/internal/cli/kube"
+)
+
+// A step is one of those that retire the old object.
+type step struct {
+	text     string
+	commands []string
+}
+
+// A shell writes commands that go to the cluster that this one went to.
+type shell struct {
+	// connection are the flags that choose the cluster, and flags those of migrate
+	// that the next call has to repeat.
+	connection, flags []string
+}
+
+var plainWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
+
+func quote(word string) string {
+	if plainWord.MatchString(word) {
+		return word
+	}
+	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+}
+
+func (s shell) kubectl(namespace string, args ...string) string {
+	if namespace != "" {
+		args = slices.Concat(args, []string{"-n", namespace})
+	}
+	line := []string{"kubectl"}
+	for _, word := range slices.Concat(args, s.connection) {
+		line = append(line, quote(word))
+	}
+	return strings.Join(line, " ")
+}
+
+func (s shell) patch(namespace, name, patch string) string {
+	return s.kubectl(namespace, "patch", name, "--type=merge", "-p", patch)
+}
+
+// A retirement has what differs between peers, mostly as merge patches.
+type retirement struct {
+	// stop keeps the old controller from applying, and changes nothing that is converted.
+	stop string
+
+	// disarm keeps a deletion from destroying the resources, or the outputs.
+	disarm string
+
+	// release lets a stopped controller finish a deletion.
+	release string
+}
+
+func (k kind) retirement() retirement {
+	switch k.peer {
+	case tofuController:
+		return retirement{
+			stop:    `{"spec":{"suspend":true}}`,
+			disarm:  `{"spec":{"destroyResourcesOnDeletion":false,"writeOutputsToSecret":null}}`,
+			release: `{"spec":{"suspend":false}}`,
+		}
+	case reconciler:
+		// It cannot be paused.
+		return retirement{
+			stop:   `{"metadata":{"annotations":{"` + manualApply + `":null}},"spec":{"autoApply":false}}`,
+			disarm: `{"spec":{"destroy":"skip"}}`,
+		}
+	default:
+		r := retirement{
+			stop:    `{"metadata":{"annotations":{"crossplane.io/paused":"true"}}}`,
+			disarm:  `{"spec":{"managementPolicies":["Observe"]}}`,
+			release: `{"metadata":{"annotations":{"crossplane.io/paused":null}}}`,
+		}
+		if !k.namespaced {
+			r.disarm = `{"spec":{"deletionPolicy":"Orphan","managementPolicies":["Observe"]}}`
+		}
+		return r
+	}
+}
+
+const manualApply = "tf-reconcile.lego.com/manual-apply"
+
+// stopped reports whether an object has been through the first step.
+func (k kind) stopped(obj *unstructured.Unstructured) bool {
+	switch k.peer {
+	case tofuController:
+		suspended, _, _ := unstructured.NestedBool(obj.Object, "spec", "suspend")
+		return suspended
+	case reconciler:
+		automatic, _, _ := unstructured.NestedBool(obj.Object, "spec", "autoApply")
+		_, requested := obj.GetAnnotations()[manualApply]
+		return !automatic && !requested
+	default:
+		return meta.IsPaused(obj)
+	}
+}
+
+func (m *migration) stopCommand(s shell) string {
+	return s.patch(m.meta.Namespace, kubectlName(m.old), m.kind.retirement().stop)
+}
+
+// steps returns what is left to do, in the only safe order.
+func (m *migration) steps(s shell, created bool) []step {
+	r, namespace, old := m.kind.retirement(), m.meta.Namespace, kubectlName(m.old)
+	name := (&kube.Target{Key: m.key()}).String()
+	var steps []step
+	add := func(text string, commands ...string) { steps = append(steps, step{text, commands}) }
+
+	if owner := metav1.GetControllerOf(m.old); owner != nil {
+		add(fmt.Sprintf("%s %s would undo these steps, and make the old object again. Pause it until its Composition, or whatever else drives it, no longer has that object.", owner.Kind, owner.Name),
+			s.kubectl(namespace, "annotate", "--overwrite", ownerName(owner), "crossplane.io/paused=true"))
+	} else if m.tracked() {
+		add("A deployment tool manages the old object, and would undo these steps. Suspend its sync, and take the object out of its source only after the last step.")
+	}
+	if !created || !m.route.copies() {
+		add("Stop the old controller, and let a run that is under way end.", m.stopCommand(s))
+	}
+	if !created {
+		steps = append(steps, m.creation(s)...)
+	}
+	add("Keep the old object from destroying anything when it is deleted.", s.patch(namespace, old, r.disarm))
+	if m.outputs != nil && m.kind.hasConfigs() {
+		add("Take the connection Secret from the old object, or it goes with it. The Workspace takes it over.",
+			s.patch(m.outputs.Namespace, "secret/"+m.outputs.Name, `{"metadata":{"ownerReferences":null}}`))
+	}
+	add("Start the Workspace. Go on only if its plan changes nothing; if it shows newer providers at work, pin them in forProvider.providers.",
+		s.kubectl(namespace, "iac", "resume", name, "--wait"), s.kubectl(namespace, "iac", "plan", name))
+	if m.outputs != nil && !m.kind.hasConfigs() {
+		add("The Workspace is Blocked by the old Secret of outputs, whose type cannot be changed. Delete it, and it is written anew at once, without the keys that end in __type.",
+			s.kubectl(namespace, "delete", "secret/"+m.outputs.Name, "--ignore-not-found"))
+	}
+	if r.release == "" {
+		add("Delete the old object.", s.kubectl(namespace, "delete", old))
+	} else {
+		add("Delete the old object, and then let its controller finish that.", s.kubectl(namespace, "delete", old, "--wait=false"), s.patch(namespace, old, r.release))
+	}
+	if m.automatic && !slices.Equal(m.policies, xpv2.ManagementPolicies{xpv2.ManagementActionObserve}) {
+		add("If you wish, apply without Approvals again.", s.patch(namespace, kube.Ref(m.workspace()), `{"spec":{"forProvider":{"approvalPolicy":"Auto"}}}`))
+	}
+	return steps
+}
+
+func (m *migration) creation(s shell) []step {
+	args := slices.Concat([]string{"iac", "migrate", kubectlName(m.old), "--create"}, s.flags)
+	switch {
+	case m.route == fromFile && m.state == nil:
+		file := m.meta.Name + ".tfstate"
+		fetch := step{text: "Save the state as " + file + "."}
+		if m.stateFile != "" {
+			fetch = step{"Copy the state from the old controller's pod, before anything restarts that.", []string{m.fetchCommand(s) + " > " + file}}
+		}
+		return []step{fetch, {"Create the Workspace with that state.", []string{s.kubectl(m.meta.Namespace, append(args, "--state", file)...)}}}
+	case m.route.copies():
+		return []step{{"Create the Workspace, and copy the state. If you have applied the manifests, this only copies the state.", []string{s.kubectl(m.meta.Namespace, args...)}}}
+	}
+	return []step{{"Apply the manifests, or create them like this.", []string{s.kubectl(m.meta.Namespace, args...)}}}
+}
+
+// fetchCommand leaves what is in capitals to the reader.
+func (m *migration) fetchCommand(s shell) string {
+	return s.kubectl("NAMESPACE", "exec", "POD") + " -- cat " + quote(m.stateFile)
+}
+
+func ownerName(owner *metav1.OwnerReference) string {
+	obj := &unstructured.Unstructured{}
+	obj.SetAPIVersion(owner.APIVersion)
+	obj.SetKind(owner.Kind)
+	obj.SetName(owner.Name)
+	return kubectlName(obj)
+}
+
+func (m *migration) tracked() bool {
+	for _, marks := range []map[string]string{m.old.GetLabels(), m.old.GetAnnotations()} {
+		for name := range marks {
+			if hasPrefix(name, tracking) {
+				return true
+			}
+		}
+	}
+	return false
+}

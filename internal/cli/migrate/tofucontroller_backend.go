@@ -1,0 +1,187 @@
+package migrate
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2/hclwrite"
+	"github.com/zclconf/go-cty/cty"
+
+	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
+	"github.com/provideriac/provider-iac/internal/inputs"
+	"github.com/provideriac/provider-iac/internal/module"
+)
+
+// terraformBackend also has the settings by which the runner reached the state's
+// Secret. They are of no use once it has been copied.
+type terraformBackend struct {
+	Disable             bool              `json:"disable"`
+	CustomConfiguration string            `json:"customConfiguration"`
+	SecretSuffix        string            `json:"secretSuffix"`
+	InClusterConfig     bool              `json:"inClusterConfig"`
+	ConfigPath          string            `json:"configPath"`
+	Labels              map[string]string `json:"labels"`
+}
+
+type terraformCloud struct {
+	Organization string `json:"organization"`
+	Hostname     string `json:"hostname"`
+	Token        string `json:"token"`
+	Workspaces   struct {
+		Name string   `json:"name"`
+		Tags []string `json:"tags"`
+	} `json:"workspaces"`
+}
+
+const (
+	// overrideFile is tofu-controller's, whose backend beats the module's.
+	overrideFile = "backend_override.tf"
+	settingsFile = "settings.tfbackend"
+)
+
+func (c *converter) takeBackend(ctx context.Context, m *migration, spec *terraformSpec) error {
+	declared, override, err := m.declaredBackend(spec)
+	if err != nil {
+		return err
+	}
+	b, further := declared.clone(), newBackend(declared.Type)
+	private, err := c.takeSettings(ctx, m, spec, &further)
+	if err != nil {
+		return err
+	}
+	maps.Copy(b.Config, further.Config)
+	// What came from a Secret is not shown, unless it is to find another Secret.
+	if b.partial = b.partial || further.partial; private && !b.inCluster() {
+		b = declared.clone()
+		b.partial = true
+	}
+	b.takeEnv(m.params.Env)
+	if err := c.locate(ctx, m, b); err != nil {
+		return err
+	}
+
+	if override != "" {
+		m.params.Files = map[string]string{overrideFile: override}
+	}
+	if m.route.copies() {
+		m.config.spec.Backend = &v1beta1.Backend{Type: backendLocal}
+		if len(further.Config) > 0 {
+			m.lose("spec.backendConfigsFrom", "it has no use with the built-in store")
+		}
+		return nil
+	}
+	if override == "" && declared.Type != "" {
+		if m.config.spec.Backend, err = declared.field(); err != nil {
+			return err
+		}
+	}
+	return m.addSettings(further, private)
+}
+
+// declaredBackend also returns an override file, if a config's backend cannot say it all.
+func (m *migration) declaredBackend(spec *terraformSpec) (b backend, override string, err error) {
+	old := spec.BackendConfig
+	if old == nil {
+		old = &terraformBackend{SecretSuffix: m.meta.Name}
+	}
+	switch {
+	case spec.Cloud != nil:
+		b = newBackend(backendCloud)
+		override = m.cloudBlock(spec.Cloud)
+		err = b.declare("spec.cloud", override, false)
+	case old.Disable:
+		b = newBackend("")
+	case old.CustomConfiguration != "":
+		b, override = newBackend(""), "terraform {\n"+strings.TrimSpace(old.CustomConfiguration)+"\n}\n"
+		if err = b.declare("spec.backendConfig.customConfiguration", override, false); err != nil {
+			break
+		}
+		if b.Type != "" && b.Type != backendCloud && !b.partial && withoutBackend(override) == "" {
+			override = ""
+		}
+	default:
+		b = newBackend(backendKubernetes)
+		b.set("namespace", m.meta.Namespace)
+		b.set("secret_suffix", old.SecretSuffix)
+		b.set("in_cluster_config", "true")
+		if old.ConfigPath != "" {
+			m.lose("spec.backendConfig.configPath", "the state is looked for in this cluster. If it is in another, give it with --state")
+		}
+		if len(old.Labels) > 0 {
+			m.lose("spec.backendConfig.labels", "the built-in store takes none")
+		}
+	}
+	return b, override, err
+}
+
+func (m *migration) cloudBlock(old *terraformCloud) string {
+	file, host := hclwrite.NewEmptyFile(), cmp.Or(old.Hostname, "app.terraform.io")
+	cloud := file.Body().AppendNewBlock("terraform", nil).Body().AppendNewBlock(backendCloud, nil).Body()
+	cloud.SetAttributeValue("hostname", cty.StringVal(host))
+	cloud.SetAttributeValue("organization", cty.StringVal(old.Organization))
+	workspaces := cloud.AppendNewBlock("workspaces", nil).Body()
+	if old.Workspaces.Name != "" {
+		workspaces.SetAttributeValue("name", cty.StringVal(old.Workspaces.Name))
+	}
+	var tags []cty.Value
+	for _, tag := range old.Workspaces.Tags {
+		tags = append(tags, cty.StringVal(tag))
+	}
+	if tags != nil {
+		workspaces.SetAttributeValue("tags", cty.ListVal(tags))
+	}
+	if old.Token != "" {
+		token := m.addSecret("cloud", "token", []byte(old.Token), false)
+		m.setEnv(v1beta1.EnvVar{Name: "TF_TOKEN_" + strings.NewReplacer("-", "__", ".", "_").Replace(host), SecretKeyRef: &token})
+	}
+	m.note("The workspace in %s has to use local execution.", host)
+	return string(file.Bytes())
+}
+
+// takeSettings reads backendConfigsFrom, and reports whether a Secret had a part in it.
+func (c *converter) takeSettings(ctx context.Context, m *migration, spec *terraformSpec, into *backend) (private bool, err error) {
+	for i, from := range spec.BackendConfigsFrom {
+		data, err := c.content(ctx, m, fmt.Sprintf("spec.backendConfigsFrom[%d]", i), from.terraformReference)
+		if err != nil {
+			return false, err
+		}
+		if data == nil && (!from.Optional || c.library.cluster == nil) {
+			into.partial = true
+		}
+		for key, value := range data {
+			if from.Keys == nil || slices.Contains(from.Keys, key) {
+				into.set(key, string(value))
+				private = private || from.Kind == inputs.KindSecret
+			}
+		}
+	}
+	return private, nil
+}
+
+// addSettings gives init a file of settings, from a Secret.
+func (m *migration) addSettings(settings backend, private bool) error {
+	if len(settings.Config) == 0 {
+		return nil
+	}
+	raw, err := json.Marshal(settings.Config)
+	if err != nil {
+		return err
+	}
+	content, err := module.BackendConfig(settings.Type, raw)
+	if err != nil {
+		return fmt.Errorf("spec.backendConfigsFrom: %w", err)
+	}
+	ref := m.addSecret("backend", settingsFile, content, private)
+	m.addCredential(settingsFile, ref)
+	m.params.InitArgs = append(m.params.InitArgs, "-backend-config="+settingsFile)
+	m.note("The values of backendConfigsFrom are copied to Secret %s. Rotate them there from now on.", ref.Name)
+	if private {
+		m.note("Secret %s is never printed. Only --create makes it.", ref.Name)
+	}
+	return nil
+}
