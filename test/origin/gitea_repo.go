@@ -1,17 +1,20 @@
 package origin
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
 	"net/http"
 	"strings"
+	"testing"
 
 	"golang.org/x/crypto/ssh"
 )
 
 // giteaReply has the fields that are read from any of the API's answers.
 type giteaReply struct {
+	ID     int64  `json:"id"`
 	SHA1   string `json:"sha1"`
 	Number int    `json:"number"`
 	Commit struct {
@@ -21,6 +24,25 @@ type giteaReply struct {
 
 // call fails the test unless the API agrees. body is JSON.
 func (u *GiteaUser) call(method, path, body string) giteaReply {
+	u.forge.tb.Helper()
+	return ask[giteaReply](u, method, path, body)
+}
+
+// ask is call for an answer of any shape.
+func ask[T any](u *GiteaUser, method, path, body string) (reply T) {
+	tb := u.forge.tb
+	tb.Helper()
+	status, answer := u.try(method, path, body)
+	if status >= http.StatusMultipleChoices {
+		tb.Fatalf("%s %s: status %d: %s", method, path, status, answer)
+	}
+	if len(answer) > 0 {
+		check(tb, json.Unmarshal(answer, &reply))
+	}
+	return reply
+}
+
+func (u *GiteaUser) try(method, path, body string) (status int, answer []byte) {
 	tb := u.forge.tb
 	tb.Helper()
 	req, err := http.NewRequestWithContext(tb.Context(), method, u.forge.URL+"/api/v1"+path, strings.NewReader(body))
@@ -30,16 +52,16 @@ func (u *GiteaUser) call(method, path, body string) giteaReply {
 	resp, err := u.forge.Client.Do(req)
 	check(tb, err)
 	defer resp.Body.Close()
-	answer, err := io.ReadAll(resp.Body)
+	answer, err = io.ReadAll(resp.Body)
 	check(tb, err)
-	if resp.StatusCode >= http.StatusMultipleChoices {
-		tb.Fatalf("%s %s: %s: %s", method, path, resp.Status, answer)
-	}
-	var reply giteaReply
-	if len(answer) > 0 {
-		check(tb, json.Unmarshal(answer, &reply))
-	}
-	return reply
+	return resp.StatusCode, answer
+}
+
+func encode[T any](tb testing.TB, value T) string {
+	tb.Helper()
+	text, err := json.Marshal(value)
+	check(tb, err)
+	return string(text)
 }
 
 // URL returns the prefix of the user's repositories.
@@ -49,6 +71,9 @@ func (u *GiteaUser) URL() string { return u.forge.URL + "/" + u.Name }
 type GiteaRepo struct {
 	owner *GiteaUser
 	name  string
+
+	// org holds the repository, if owner does not.
+	org string
 }
 
 // NewRepo creates an empty repository.
@@ -59,29 +84,17 @@ func (u *GiteaUser) NewRepo(name string) *GiteaRepo {
 }
 
 // URL returns the repository's HTTPS address, which is also a module address.
-func (r *GiteaRepo) URL() string { return r.owner.URL() + "/" + r.name + ".git" }
+func (r *GiteaRepo) URL() string { return r.owner.forge.URL + "/" + r.path() + ".git" }
 
 // SSHURL is URL for SSH.
 func (r *GiteaRepo) SSHURL() string {
-	return "ssh://git@" + r.owner.forge.sshHost + "/" + r.owner.Name + "/" + r.name + ".git"
+	return "ssh://git@" + r.owner.forge.sshHost + "/" + r.path() + ".git"
 }
 
 // Commit adds or replaces plain files on main, and returns the hash.
 func (r *GiteaRepo) Commit(files map[string]string) string {
-	tb := r.owner.forge.tb
-	tb.Helper()
-	type change struct {
-		Operation string `json:"operation"`
-		Path      string `json:"path"`
-		Content   []byte `json:"content"`
-	}
-	var changes []change
-	for path, content := range files {
-		changes = append(changes, change{Operation: "upload", Path: path, Content: []byte(content)})
-	}
-	list, err := json.Marshal(changes)
-	check(tb, err)
-	return r.owner.call(http.MethodPost, r.api("/contents"), fmt.Sprintf(`{"message":"Change","files":%s}`, list)).Commit.SHA
+	r.owner.forge.tb.Helper()
+	return r.CommitOn("main", files)
 }
 
 // Tag puts a tag on main.
@@ -110,7 +123,7 @@ func (r *GiteaRepo) DeployKey() string {
 // Fork lets another user read the repository, and returns that user's fork.
 func (r *GiteaRepo) Fork(by *GiteaUser) *GiteaRepo {
 	r.owner.forge.tb.Helper()
-	r.owner.call(http.MethodPut, r.api("/collaborators/"+by.Name), `{"permission":"read"}`)
+	r.Collaborator(by, "read")
 	by.call(http.MethodPost, r.api("/forks"), "{}")
 	return &GiteaRepo{owner: by, name: r.name}
 }
@@ -121,4 +134,6 @@ func (r *GiteaRepo) PullRequest(fork *GiteaRepo) (number int) {
 	return fork.owner.call(http.MethodPost, r.api("/pulls"), fmt.Sprintf(`{"title":"Change","base":"main","head":%q}`, fork.owner.Name+":main")).Number
 }
 
-func (r *GiteaRepo) api(path string) string { return "/repos/" + r.owner.Name + "/" + r.name + path }
+func (r *GiteaRepo) api(path string) string { return "/repos/" + r.path() + path }
+
+func (r *GiteaRepo) path() string { return cmp.Or(r.org, r.owner.Name) + "/" + r.name }

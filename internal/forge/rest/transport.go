@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"net/url"
 	"strings"
@@ -189,6 +190,9 @@ func (t *transport) get(req *http.Request, _ []byte) (reply, error) {
 	}
 	switch {
 	case ok && r.status == http.StatusNotModified:
+		// The ETag is of the body alone. The links to other pages may be new.
+		known.header = known.header.Clone()
+		maps.Copy(known.header, r.header)
 		return known, nil
 	case r.status == http.StatusOK && r.header.Get("ETag") != "":
 		t.cache.put(key, r)
