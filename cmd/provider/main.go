@@ -4,22 +4,29 @@ package main
 import (
 	"context"
 	"fmt"
+	"os"
 	"os/signal"
 	"runtime"
 	"strconv"
 	"syscall"
 
 	"github.com/alecthomas/kong"
+	"github.com/go-logr/logr"
 	"go.uber.org/zap/zapcore"
 	"k8s.io/klog/v2"
 	ctrl "sigs.k8s.io/controller-runtime"
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/log/zap"
 
+	"github.com/provideriac/provider-iac/internal/job"
 	"github.com/provideriac/provider-iac/internal/provider"
 )
 
 func main() {
+	if len(os.Args) > 1 && os.Args[1] == job.Command {
+		work(os.Args[2:])
+		return
+	}
 	var options provider.Options
 	cli := kong.Parse(&options,
 		kong.Name("provider"),
@@ -29,7 +36,23 @@ func main() {
 	cli.FatalIfErrorf(run(options))
 }
 
-func run(o provider.Options) error {
+// work is the process of a run's Job.
+func work(args []string) {
+	var options job.WorkOptions
+	cli := kong.Must(&options, kong.Name("provider "+job.Command), kong.Description("Carries out one run. Only the provider starts it, in a Job."))
+	_, err := cli.Parse(args)
+	cli.FatalIfErrorf(err)
+	ctx, stop := terminated()
+	defer stop()
+	cli.FatalIfErrorf(job.Work(ctx, options, logger(provider.Options{})))
+}
+
+// terminated ignores a second signal too: leaving early could lose a state.
+func terminated() (context.Context, context.CancelFunc) {
+	return signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGINT)
+}
+
+func logger(o provider.Options) logr.Logger {
 	readableTime := func(c *zapcore.EncoderConfig) { c.EncodeTime = zapcore.ISO8601TimeEncoder }
 	encoder, level := zap.JSONEncoder(readableTime), zapcore.InfoLevel
 	if o.LogEncoding == "console" {
@@ -38,7 +61,11 @@ func run(o provider.Options) error {
 	if o.Debug {
 		level = zapcore.DebugLevel
 	}
-	log := zap.New(encoder, zap.Level(level), zap.StacktraceLevel(zapcore.PanicLevel))
+	return zap.New(encoder, zap.Level(level), zap.StacktraceLevel(zapcore.PanicLevel))
+}
+
+func run(o provider.Options) error {
+	log := logger(o)
 	ctrl.SetLogger(log)
 	klog.SetLogger(log)
 
@@ -49,8 +76,7 @@ func run(o provider.Options) error {
 	// The API server warns about the names of Crossplane's finalizers on every write.
 	config.WarningHandlerWithContext = ctrllog.NewKubeAPIWarningLogger(ctrllog.KubeAPIWarningLoggerOptions{Deduplicate: true})
 
-	// A second signal is ignored too: leaving early could lose a state.
-	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGINT)
+	ctx, stop := terminated()
 	defer stop()
 	return provider.Run(ctx, o, config, log)
 }

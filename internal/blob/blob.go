@@ -119,6 +119,19 @@ func Stream(ctx context.Context, l Loader, b *Blob, read func(io.Reader) error) 
 	return readErr
 }
 
+// Verify refuses a blob in hand whose content is not that of its digest, or is over a size.
+func Verify(b *Blob, limit int64) error {
+	zr, err := gzip.NewReader(bytes.NewReader(b.Data))
+	if err != nil {
+		return ErrDamaged
+	}
+	sum := sha256.New()
+	if size, err := io.Copy(sum, io.LimitReader(zr, limit+1)); err != nil || size > limit || hex.EncodeToString(sum.Sum(nil)) != b.Digest {
+		return ErrDamaged
+	}
+	return nil
+}
+
 // Read returns a blob's verified content, or nil if there is no blob.
 func Read(ctx context.Context, l Loader, b *Blob) ([]byte, error) {
 	if b == nil {

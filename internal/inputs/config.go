@@ -82,6 +82,7 @@ func (r *Resolver) config(ctx context.Context, kind, name, tenant string, spec *
 // takeRules copies the settings that hold as they now are, even for a destroy.
 func takeRules(c *run.Config, spec *v1beta1.ProviderConfigSpec) {
 	c.MinimumApproval, c.ProviderIdentity, c.HostPaths = string(spec.MinimumApprovalPolicy), false, nil
+	c.Job = jobOf(spec.Runner)
 	c.Unaccelerated = spec.Runner != nil && spec.Runner.Accelerate != nil && !*spec.Runner.Accelerate
 	if runner := spec.Runner; runner != nil && c.Shared {
 		c.ProviderIdentity = runner.UseProviderIdentity

@@ -33,6 +33,7 @@ func (f *Facts) decide() Decision {
 	switch {
 	case running != nil:
 		d := f.working(running)
+		d.Message = join(d.Message, f.Activity.Held)
 		if trouble := f.Activity.Trouble; trouble != "" {
 			d.Message = join(d.Message, "The result is not stored yet, so do not restart the provider. It keeps trying: "+trouble)
 		}

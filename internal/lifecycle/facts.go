@@ -112,6 +112,9 @@ type Activity struct {
 	// Trouble is why the store does not take what Running has to commit.
 	Trouble string
 
+	// Held is what the Job of Running waits for.
+	Held string
+
 	// LastCheck is when the last plan ended, and Jitter, within ±0.1, shifts the
 	// next. Before the first, LastCheck is the first sight of the Workspace and
 	// Jitter is within -1 and 0, which spreads the checks after a restart.
@@ -179,6 +182,9 @@ type Order struct {
 
 	// Snapshot holds the Inputs, for the store.
 	Snapshot *blob.Blob
+
+	// Resume means that the step is under way already, in the Job that the record's lease names.
+	Resume bool
 }
 
 // A Decision is the next step and the status.

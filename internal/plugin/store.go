@@ -35,7 +35,7 @@ type Request struct {
 	Scope string
 	// Init runs the engine's "init -backend=false" in dir, with the run's CLI configuration and these
 	// further variables. It writes only under dir, and reads nothing else of the store.
-	Init func(ctx context.Context, dir string, env map[string]string) error
+	Init func(ctx context.Context, dir string, env map[string]string) error `json:"-"`
 }
 
 // A Result is what "init -plugin-dir" needs.

@@ -16,6 +16,9 @@ func Steering(in *run.Inputs) []string {
 	env := in.Env
 	if !in.Config.Shared {
 		env = slices.Concat(env, in.Config.Env)
+		if jobCode(in.Config.Job) != nil {
+			parts = append(parts, run.Digest(in.Config.Job))
+		}
 		for _, f := range in.Config.Credentials {
 			if isCode(f) {
 				parts = append(parts, run.Digest(f))
@@ -37,7 +40,7 @@ func (s Set) CheckDestroy(applied []string, in *run.Inputs) error {
 		return nil
 	}
 	grants, _ := s.Check(in) // With no grant there is no tenant code either.
-	if err := RequireTenantCode(grants, "a change to destroyArgs, or to a file or variable that loads code,"); err != nil {
+	if err := RequireTenantCode(grants, "a change to destroyArgs, or to a file, variable or pod that loads code,"); err != nil {
 		return run.Errorf(run.Refused, "%s Or undo the change, and it is destroyed as it was last applied.", err)
 	}
 	return nil

@@ -41,7 +41,7 @@ func For(t Tenant, policies []v1beta1.ModulePolicy) Set {
 			s.grants = append(s.grants, run.Grant{
 				Name:    "ModulePolicy " + policies[i].Name,
 				Modules: spec.Modules, Configs: spec.ProviderConfigs, Env: spec.Env, Providers: spec.Providers,
-				TenantCode: spec.AllowTenantCode, Previews: spec.AllowPreviews,
+				TenantCode: spec.AllowTenantCode, Previews: spec.AllowPreviews, RequireJob: spec.RequireJob,
 			})
 		}
 	}
@@ -85,7 +85,7 @@ func (s Set) Check(in *run.Inputs) (run.Grants, error) {
 	grants := run.Grants{Tenant: s.tenant}
 	var nearest shortfall
 	for _, g := range s.grants {
-		if coversConfig(g, &in.Config) {
+		if coversConfig(g, &in.Config) && (!g.RequireJob || in.Config.Job != nil) {
 			grants.Nested = append(grants.Nested, g)
 		}
 		if root != nil && !t.nearest(g).allows() {
@@ -113,6 +113,9 @@ func inputGaps(g run.Grant, in *run.Inputs, code []string) []gap {
 	var gaps []gap
 	if !coversConfig(g, &in.Config) {
 		gaps = append(gaps, configGap(&in.Config))
+	}
+	if g.RequireJob && in.Config.Job == nil {
+		gaps = append(gaps, jobGap(&in.Config))
 	}
 	if g.TenantCode {
 		return gaps

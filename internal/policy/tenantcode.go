@@ -66,7 +66,7 @@ func TenantCode(in *run.Inputs) []string {
 }
 
 func ownConfigCode(in *run.Inputs) []string {
-	found := configurationCode(in.Config.Configuration)
+	found := slices.Concat(configurationCode(in.Config.Configuration), jobCode(in.Config.Job))
 	for _, f := range in.Config.Credentials {
 		if isCode(f) {
 			found = append(found, "the credentials file "+f.Name)

@@ -5,7 +5,10 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
+
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/provideriac/provider-iac/internal/defaults"
 	"github.com/provideriac/provider-iac/internal/engine/install"
@@ -24,9 +27,18 @@ type Options struct {
 
 	Poll              time.Duration `help:"Time between drift checks, give or take a tenth." default:"10m"`
 	SourcePoll        time.Duration `help:"Time between looks at a branch or tag that can move." default:"1m"`
-	MaxConcurrentRuns int           `help:"How many plans and applies may run at once." default:"${runs}"`
+	MaxConcurrentRuns int           `help:"How many plans and applies may run at once in this pod." default:"${runs}"`
 	ShutdownGrace     time.Duration `help:"How long applies may go on after SIGTERM before they are interrupted." default:"25s"`
 	LeaseDuration     time.Duration `help:"How long a silent run counts as alive. Leader election is scaled to it." default:"40s"`
+
+	MaxRunsPerTenant int    `help:"How many of one tenant's runs may run at once, Jobs included; 0 means any." default:"0"`
+	Shard            string `help:"Serve only the Workspaces with this value for the label iac.crossplane.io/shard, in the place of those with none." placeholder:"NAME"`
+
+	JobURL            string        `help:"Where the pods of Jobs reach this provider, as in https://provider-iac.crossplane-system.svc:8443. Without it there are no Jobs." name:"job-url" placeholder:"URL"`
+	JobImage          string        `help:"The image of Jobs: this provider's own." placeholder:"IMAGE"`
+	JobBindAddress    string        `help:"Address on which to answer Jobs." default:":8443"`
+	JobStartTimeout   time.Duration `help:"How long a Job's pod may take to start." default:"10m"`
+	MaxConcurrentJobs int           `help:"How many runs may be Jobs at once." default:"50"`
 
 	AllowUnsandboxed bool `help:"Run modules even where there is no Landlock to confine them. They can then do all that the provider can."`
 
@@ -55,6 +67,14 @@ func (o *Options) Validate() error {
 		return errors.New("--poll has to be at least 1s, and --source-poll more than 0")
 	case o.MaxConcurrentRuns < 1:
 		return errors.New("--max-concurrent-runs has to be at least 1")
+	case o.MaxConcurrentJobs < 1 || o.MaxRunsPerTenant < 0 || o.JobStartTimeout <= 0:
+		return errors.New("--max-concurrent-jobs has to be at least 1, --max-runs-per-tenant at least 0, and --job-start-timeout more than 0")
+	case (o.JobURL == "") != (o.JobImage == ""):
+		return errors.New("--job-url and --job-image go together")
+	case o.JobURL != "" && !strings.HasPrefix(o.JobURL, "https://"):
+		return fmt.Errorf("--job-url %s has to start with https://", o.JobURL)
+	case o.Shard != "" && len(validation.IsDNS1123Label(o.Shard)) > 0:
+		return fmt.Errorf("--shard %q has to be up to 63 lower-case letters, digits and dashes", o.Shard)
 	case o.LeaseDuration < minLease:
 		return fmt.Errorf("--lease-duration has to be at least %s", minLease)
 	}

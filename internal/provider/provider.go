@@ -20,6 +20,7 @@ import (
 	ctrlmetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	"github.com/provideriac/provider-iac/internal/controller/report"
+	"github.com/provideriac/provider-iac/internal/job"
 	"github.com/provideriac/provider-iac/internal/metrics"
 	"github.com/provideriac/provider-iac/internal/queue"
 	"github.com/provideriac/provider-iac/internal/runner"
@@ -52,6 +53,7 @@ type provider struct {
 	metrics   *metrics.Metrics
 	store     *store.Store
 	runner    *runner.Runner
+	jobs      *job.Executor
 	queue     *queue.Queue
 	cliConfig []byte
 	refusal   string
@@ -77,6 +79,11 @@ func Run(ctx context.Context, o Options, config *rest.Config, log logr.Logger) e
 		return err
 	}
 	defer stopServing()
+	stopLink, err := p.serveJobs(ctx)
+	if err != nil {
+		return err
+	}
+	defer stopLink()
 
 	drained := make(chan struct{})
 	context.AfterFunc(ctx, func() {
@@ -155,16 +162,24 @@ func (p *provider) assemble() error {
 		p.log.Error(err, "Cannot commit to the store; trying again", "namespace", k.Tenant, "externalName", k.Name)
 	}
 	p.runner = runner.New(runner.Options{WorkDir: p.WorkDir, CLIConfig: p.cliConfig, Engines: engines, Blobs: p.store})
+	p.jobs = job.New(job.Options{
+		Client: p.live, Blobs: p.store, Log: p.log.WithName("jobs"), Local: p.runner,
+		Namespace: p.Namespace, Shard: p.Shard, WorkDir: p.WorkDir, CLIConfig: p.cliConfig, Grace: p.ShutdownGrace, AllowUnsandboxed: p.AllowUnsandboxed,
+		URL: p.JobURL, Image: p.JobImage, StartTimeout: p.JobStartTimeout,
+	})
 	p.queue = queue.New(queue.Options{
 		Store:    p.store,
-		Executor: secrets.Executor{Next: p.runner, Token: secrets.Tokens(p.live), Log: p.log.WithName("secrets")},
+		Executor: secrets.Executor{Next: p.jobs, Token: secrets.Tokens(p.live), Log: p.log.WithName("secrets")},
 		Reporter: &report.Reporter{Client: p.live, Namespace: p.Namespace, Events: p.events, Log: p.log.WithName("report")},
 		Transfer: transfer.Secrets{Client: p.live},
 		Metrics:  p.metrics,
 		Log:      p.log.WithName("queue"),
-		Slots:    p.MaxConcurrentRuns,
+		Jobs:     p.jobs,
+		Shard:    p.Shard,
 		Host:     host,
 		Lease:    p.LeaseDuration,
+
+		Slots: p.MaxConcurrentRuns, JobSlots: p.MaxConcurrentJobs, TenantSlots: p.MaxRunsPerTenant,
 	})
 	return nil
 }

@@ -19,7 +19,7 @@ func (p *provider) checkSandbox() (refusal string, err error) {
 		p.log.Info("Runs are not sandboxed, since this system has no Landlock: modules can do all that the provider can")
 		return "", nil
 	case sandbox.ABI() == 0:
-		p.log.Info("Nothing will run, since this system has no Landlock; see --allow-unsandboxed")
+		p.log.Info("Nothing will run in this pod, since this system has no Landlock; see --allow-unsandboxed")
 		return "The provider's node has no Landlock, so runs cannot be sandboxed. Use Linux 5.13 or later with Landlock on, or start the provider with --allow-unsandboxed.", nil
 	}
 	p.log.Info("Runs are sandboxed", "landlockABI", sandbox.ABI())

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -49,7 +50,7 @@ func (p *provider) term(ctx context.Context) error {
 		Scheme:                        p.scheme,
 		Logger:                        p.log,
 		LeaderElection:                true,
-		LeaderElectionID:              name,
+		LeaderElectionID:              strings.TrimSuffix(name+"-"+p.Shard, "-"),
 		LeaderElectionNamespace:       p.Namespace,
 		LeaderElectionReleaseOnCancel: true,
 		LeaseDuration:                 new(p.LeaseDuration * 3 / 8),
@@ -114,11 +115,12 @@ func (p *provider) addControllers(ctx context.Context, mgr ctrl.Manager) error {
 		mgr.Add(sources),
 		mgr.Add(manager.RunnableFunc(p.collect)),
 		mgr.Add(defaults.Configs{Client: p.live, Spec: p.DefaultConfig, Log: p.log.WithName("defaults")}),
+		mgr.Add(manager.RunnableFunc(p.sweepJobs)),
 		config.Setup(mgr, p.events),
 		policies.Setup(mgr),
 		workspace.Setup(ctx, mgr, workspace.Options{
 			Live: p.live, Store: p.store, Queue: p.queue, Sources: sources, Requests: reqs, Events: p.events, Metrics: p.metrics,
-			Discard: p.runner.Discard, Refusal: p.refusal, Namespace: p.Namespace, Poll: p.Poll, CLIConfig: p.cliConfig,
+			Discard: p.runner.Discard, Alive: p.jobs.Alive, Refusal: p.refusal, Namespace: p.Namespace, Shard: p.Shard, Poll: p.Poll, CLIConfig: p.cliConfig,
 			FluxStorageURL: p.FluxStorageURL, SourcePoll: p.SourcePoll,
 		}),
 	)

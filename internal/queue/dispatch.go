@@ -70,16 +70,22 @@ func (q *Queue) takeTurn(tenant string) {
 // A Seat says which limits a run counts against.
 type Seat struct {
 	Tenant string
+	Job    bool
 }
 
 // A load counts runs.
 type load struct {
-	local   int
-	tenants map[string]int
+	local, jobs int
+	tenants     map[string]int
 }
 
 func (l *load) add(s Seat, n int) {
-	if l.local += n; l.tenants == nil {
+	if s.Job {
+		l.jobs += n
+	} else {
+		l.local += n
+	}
+	if l.tenants == nil {
 		l.tenants = map[string]int{}
 	}
 	if l.tenants[s.Tenant] += n; l.tenants[s.Tenant] == 0 {
@@ -87,11 +93,17 @@ func (l *load) add(s Seat, n int) {
 	}
 }
 
-// hasRoom reports whether a run is within the limits.
-func (q *Queue) hasRoom(_ Seat, withPreviews bool) bool {
-	taken := q.active.local
+// hasRoom reports whether one more run is within the limits.
+func (q *Queue) hasRoom(s Seat, withPreviews bool) bool {
+	var previews load
 	if withPreviews {
-		taken += q.previewLoad.local
+		previews = q.previewLoad
 	}
-	return taken < q.opts.Slots
+	switch o := &q.opts; {
+	case o.TenantSlots > 0 && q.active.tenants[s.Tenant]+previews.tenants[s.Tenant] >= o.TenantSlots:
+		return false
+	case s.Job:
+		return q.active.jobs+previews.jobs < o.JobSlots
+	}
+	return q.active.local+previews.local < q.opts.Slots
 }

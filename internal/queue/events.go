@@ -20,6 +20,12 @@ const (
 // event commits news from a run.
 func (w *work) event(ctx context.Context, e run.Event) error {
 	switch {
+	case e.Waiting != nil:
+		w.note(w.id, func(a *lifecycle.Activity) bool {
+			a.Held = *e.Waiting
+			return true
+		})
+		return nil
 	case e.Found != nil:
 		return w.foundState(ctx, *e.Found)
 	case e.Starting:

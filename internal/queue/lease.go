@@ -21,6 +21,10 @@ var errFenced = errors.New("another run has taken over the state")
 func (w *work) begin(ctx context.Context, kind run.Kind) error {
 	now := time.Now()
 	lease := store.Lease{ID: rand.Text(), Host: w.opts.Host, Kind: kind, Started: now, Renewed: now}
+	if in := w.order.Inputs; in != nil && in.Config.Job != nil {
+		lease.Job, lease.Shard, lease.Timeout = run.NewJobName(), w.opts.Shard, w.order.Rules.Timeout
+		lease.Host = lease.Job
+	}
 	// Not even an interrupt may leave it unknown whether the lease was taken.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), w.opts.Lease/2)
 	defer cancel()
@@ -28,7 +32,12 @@ func (w *work) begin(ctx context.Context, kind run.Kind) error {
 		if r.ResourceVersion != w.order.Record.ResourceVersion {
 			return errFenced
 		}
-		lifecycle.Begin(r, w.order, lease)
+		if w.order.Resume {
+			// A new ID fences the process that held it.
+			r.Lease.ID, r.Lease.Renewed = lease.ID, now
+		} else {
+			lifecycle.Begin(r, w.order, lease)
+		}
 		return nil
 	})
 	if err == nil {

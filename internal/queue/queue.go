@@ -20,8 +20,8 @@ import (
 // Why a run is interrupted.
 var (
 	errUnwanted  = errors.New("it was no longer wanted")
-	errShutdown  = errors.New("the provider was shutting down")
-	errLeaseLost = errors.New("its lease could not be renewed")
+	errShutdown  = run.Leaving("the provider was shutting down")
+	errLeaseLost = run.Leaving("its lease could not be renewed")
 	errTimeout   = errors.New("it reached its timeout")
 )
 
@@ -49,8 +49,12 @@ type Options struct {
 	Metrics  *metrics.Metrics
 	Log      logr.Logger
 
-	// Slots is how many runs there may be at once.
-	Slots int
+	// Slots is how many runs there may be at once in this pod, JobSlots how many as
+	// Jobs, and TenantSlots, unless it is 0, how many of either for one tenant.
+	Slots, JobSlots, TenantSlots int
+
+	Jobs  Jobs
+	Shard string
 
 	// Host names this pod, and Lease is how long a silent run counts as alive.
 	Host  string
@@ -91,8 +95,9 @@ type entry struct {
 	interrupt context.CancelCauseFunc
 	forgotten bool
 
-	// key is that of the record that the run works on.
-	key store.Key
+	// key is that of the record that the run works on, and inJob means that it has a pod of its own.
+	key   store.Key
+	inJob bool
 
 	// lease is another process's, as it has been since seen.
 	lease store.Lease
@@ -196,14 +201,16 @@ func (q *Queue) Open(wake func(ID)) {
 }
 
 // Close drops the waiting tasks and cancels plans. Applies go on for as long as
-// they can renew their leases.
+// they can renew their leases; those in Jobs are left for the next leader.
 func (q *Queue) Close() {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	q.wake = nil
 	for id, e := range q.entries {
 		q.withdraw(id)
-		e.cancelPlan(errShutdown)
+		if e.cancelPlan(errShutdown); e.inJob && e.activity.Running != nil && e.activity.Running.Verb == lifecycle.Apply {
+			e.interrupt(errShutdown)
+		}
 	}
 	for _, p := range q.previewing {
 		p.interrupt(errShutdown)
@@ -242,14 +249,15 @@ func (q *Queue) start(e *entry) {
 
 	// A run outlives the reconcile that asked for it, and the manager too.
 	ctx, interrupt := context.WithCancelCause(context.Background())
-	e.task, e.interrupt, e.activity.Running = nil, interrupt, &task.Step
+	e.task, e.interrupt, e.activity.Running, e.inJob = nil, interrupt, &task.Step, task.Job
 	q.runs.Go(func() {
 		defer interrupt(nil)
 		q.carryOut(ctx, task, interrupt)
 
 		q.mu.Lock()
 		defer q.mu.Unlock()
-		e.activity.Running, e.activity.Access, e.activity.Progress, e.activity.Trouble = nil, "", run.Progress{}, ""
+		a := &e.activity
+		a.Running, a.Access, a.Progress, a.Trouble, a.Held = nil, "", run.Progress{}, "", ""
 		if q.active.add(task.Seat, -1); e.forgotten {
 			delete(q.entries, task.ID)
 		}
@@ -291,5 +299,5 @@ func (q *Queue) measure() {
 	for name, n := range depth {
 		q.opts.Metrics.QueueDepth.WithLabelValues(name).Set(n)
 	}
-	q.opts.Metrics.ActiveRuns.Set(float64(q.active.local))
+	q.opts.Metrics.ActiveRuns.Set(float64(q.active.local + q.active.jobs))
 }

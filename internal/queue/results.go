@@ -142,6 +142,8 @@ func (w *work) explainApply(ctx context.Context, res run.Result, err error) (v1b
 		return v1beta1.RunInterrupted, run.Errorf(run.Failed, "The apply was interrupted after its timeout of %s.%s", w.order.Rules.Timeout, aftermath)
 	case cause != nil:
 		return v1beta1.RunInterrupted, run.Errorf(run.Interrupted, "Run %d was interrupted because %s.%s", w.lease.Run, cause, aftermath)
+	case run.ClassOf(err) == run.Interrupted:
+		return v1beta1.RunInterrupted, run.Errorf(run.Interrupted, "%s%s", err, aftermath)
 	case res.Whole:
 		return v1beta1.RunFailed, err
 	}

@@ -57,7 +57,9 @@ func (q *Queue) carryOut(ctx context.Context, t *Task, interrupt context.CancelC
 	if err == nil && w.order != nil {
 		err = w.run(ctx)
 	}
-	if err != nil && !errors.Is(err, errFenced) && ctx.Err() == nil {
+	if errors.Is(err, run.ErrDetached) {
+		w.log.Info("Leaving an apply to go on in its Job", "job", w.lease.Job)
+	} else if err != nil && !errors.Is(err, errFenced) && ctx.Err() == nil {
 		w.log.Error(err, "Cannot carry out a run", "step", t.Step.Verb)
 		time.Sleep(troublePause)
 	}
@@ -69,7 +71,8 @@ func (w *work) confirm(ctx context.Context, t *Task) error {
 	ctx, cancel := context.WithTimeout(ctx, confirmTime)
 	defer cancel()
 	o, err := t.Confirm(ctx)
-	if err != nil || o == nil || o.Verb != t.Step.Verb {
+	// One whose mode has changed is queued again, against the other limit.
+	if err != nil || o == nil || o.Verb != t.Step.Verb || o.Verb != lifecycle.Act && (o.Inputs.Config.Job != nil) != t.Job {
 		return err
 	}
 	w.order, w.started = o, time.Now()
@@ -86,28 +89,41 @@ func (w *work) run(ctx context.Context) error {
 		if err := w.begin(ctx, o.Kind()); err != nil {
 			return err
 		}
+		if o.Resume {
+			w.started, w.announced = w.lease.Started, time.Now()
+			w.log.Info("Resuming an apply that has gone on in its Job", "job", w.lease.Job)
+		}
 		renewing, stop := context.WithCancel(context.WithoutCancel(ctx))
 		defer stop()
 		go w.renew(renewing)
 	}
-	ctx, cancel := context.WithTimeoutCause(ctx, o.Rules.Timeout, errTimeout)
+	ctx, cancel := context.WithDeadlineCause(ctx, w.started.Add(o.Rules.Timeout), errTimeout)
 	defer cancel()
 	if o.Verb == lifecycle.Act {
 		return w.act(ctx)
 	}
 
-	if !o.Quiet {
+	if !o.Quiet && !o.Resume {
 		w.reportProgress(ctx, false)
 	}
 	res, err := w.execute(ctx, o.RunRequest())
 	w.copyLog(res.LogEnd)
-	if o.Verb == lifecycle.Apply {
-		return w.applied(ctx, res, err)
+	if o.Verb != lifecycle.Apply {
+		return w.planned(ctx, res, err)
 	}
-	return w.planned(ctx, res, err)
+	if !errors.Is(err, run.ErrDetached) {
+		err = w.applied(ctx, res, err)
+	}
+	if w.lease.Job != "" {
+		w.opts.Jobs.Release(w.lease.Job, err == nil)
+	}
+	return err
 }
 
 func (w *work) execute(ctx context.Context, req run.Request) (run.Result, error) {
+	if w.lease != nil {
+		req.Job, req.Resume = w.lease.Job, w.order.Resume
+	}
 	res, err := w.opts.Executor.Execute(ctx, req, func(e run.Event) error {
 		err := w.event(ctx, e)
 		w.note(w.id, func(a *lifecycle.Activity) bool {

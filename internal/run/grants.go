@@ -18,6 +18,8 @@ type Grant struct {
 
 	// Previews is as written. TenantCode allows them too.
 	Previews bool `json:",omitempty"`
+
+	RequireJob bool `json:",omitempty"`
 }
 
 // Grants are what a run may load. The zero value allows nothing.

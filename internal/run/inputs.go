@@ -135,6 +135,7 @@ type Config struct {
 	Repositories     []source.Key    `json:"repositories,omitempty"`
 	Vault            *Vault          `json:"vault,omitempty"`
 	KMS              *KMS            `json:"kms,omitempty"`
+	Job              *Job            `json:"job,omitempty"`
 
 	// MinimumApproval is kept so that it holds for destroy even if the config is gone.
 	MinimumApproval string `json:"minimumApproval,omitempty"`
@@ -187,7 +188,7 @@ func (in *Inputs) Digests() Digests {
 	desired.Destroy, desired.Args, desired.SourceKey = Options{}, nil, nil
 	c := &desired.Config
 	c.MinimumApproval, c.Unaccelerated = "", false
-	c.HostPaths, c.Repositories, c.Vault, c.KMS = nil, nil, nil, nil
+	c.HostPaths, c.Repositories, c.Vault, c.KMS, c.Job = nil, nil, nil, nil, nil
 	if in.Source != nil {
 		desired.Source = new(*in.Source)
 		desired.Source.Username, desired.Source.Password, desired.Source.SSHKey = "", "", ""

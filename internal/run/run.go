@@ -41,6 +41,11 @@ type Request struct {
 	Destroy bool
 	Inputs  Inputs
 
+	// Job names the run's, if it has one and that is recorded. Resume means that it
+	// is applying already.
+	Job    string
+	Resume bool
+
 	// Tenant is the state's. Runs of different ones share no cached verdicts.
 	Tenant string
 
@@ -189,6 +194,9 @@ type Event struct {
 
 	Journal  *blob.Blob
 	Progress *Progress
+
+	// Waiting says what the run's Job waits for, or is empty once it no longer does.
+	Waiting *string
 
 	// Log holds new lines of the engine's log, scrubbed.
 	Log []string

@@ -69,6 +69,8 @@ func (e *execution) advise(message string) string {
 	switch {
 	case !e.in.Config.ProviderIdentity && (says("in-cluster config") || says(run.TokenDir) || says("no valid credential sources")):
 		return message + " Runs do not get the provider's own identity, unless a ClusterProviderConfig sets runner.useProviderIdentity."
+	case e.in.Config.Job != nil && (says(": permission denied") || says(": read-only file system")):
+		return message + " A run can reach only its own folder, and the volumeMounts of the config's podTemplate."
 	case e.box.Confined && says(": permission denied"):
 		return message + " A run can reach only its own folder, and the runner.hostPaths of a ClusterProviderConfig."
 	}

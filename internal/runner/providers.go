@@ -95,6 +95,9 @@ func inTofuRegistry(address string) string {
 }
 
 func (e *execution) ensure(ctx context.Context, req plugin.Request) (installed plugin.Result, err error) {
+	if e.opts.Supply != nil {
+		return e.opts.Supply.Providers(ctx, req)
+	}
 	store := e.plugins
 	if e.in.Config.OwnPlugins {
 		store = plugin.NewStore(e.dir.path("providers"))

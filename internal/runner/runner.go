@@ -36,6 +36,9 @@ type Options struct {
 
 	Engines *install.Installer
 	Blobs   blob.Loader
+
+	// Supply, if it is set, takes the place of Engines and of the store of providers.
+	Supply Supply
 }
 
 // A Runner runs engines in this process's pod.
@@ -65,10 +68,15 @@ type slot struct {
 func New(o Options) *Runner {
 	return &Runner{
 		opts: o, plugins: plugin.NewStore(filepath.Join(o.WorkDir, "providers")), slots: map[string]*slot{},
-		accelerator:     accelerator.New(accelerator.Options{Dir: filepath.Join(o.WorkDir, "schemas")}),
+		accelerator:     accelerator.New(accelerator.Options{Dir: schemaDir(o.WorkDir)}),
 		publicCLIConfig: source.WithoutCredentials(o.CLIConfig), mirrors: source.Mirrors(o.CLIConfig),
 	}
 }
+
+func schemaDir(workDir string) string { return filepath.Join(workDir, "schemas") }
+
+// SchemaDir returns the folder in which the accelerator keeps its schemas.
+func (r *Runner) SchemaDir() string { return schemaDir(r.opts.WorkDir) }
 
 func (r *Runner) take(name string) *slot {
 	r.mu.Lock()
@@ -125,17 +133,22 @@ type execution struct {
 	origins map[string]string
 }
 
+func (r *Runner) newExecution(req run.Request, emit func(run.Event) error) *execution {
+	e := &execution{Runner: r, req: req, in: &req.Inputs, emit: emit, dir: r.folder(req.Folder), origins: map[string]string{}}
+	e.origins[configurationFile] = strings.ToLower(e.in.Config.Kind) + "/" + e.in.Config.Name + "/configuration"
+	e.origins[overrideFile] = "providers or backend"
+	e.log = e.newLog()
+	e.variableSecrets.Add(e.learnInputs(e.in)...)
+	return e
+}
+
 // Execute implements run.Executor.
 func (r *Runner) Execute(ctx context.Context, req run.Request, emit func(run.Event) error) (run.Result, error) {
 	s := r.take(req.Folder)
 	defer s.Unlock()
 
-	e := &execution{Runner: r, req: req, in: &req.Inputs, emit: emit, dir: r.folder(req.Folder), holds: s.holds, origins: map[string]string{}}
-	e.origins[configurationFile] = strings.ToLower(e.in.Config.Kind) + "/" + e.in.Config.Name + "/configuration"
-	e.origins[overrideFile] = "providers or backend"
-	e.log = e.newLog()
-	e.variableSecrets.Add(e.learnInputs(e.in)...)
-
+	e := r.newExecution(req, emit)
+	e.holds = s.holds
 	err := e.execute(ctx)
 	e.decelerate()
 	e.removeSecrets()
@@ -149,15 +162,10 @@ func (r *Runner) Execute(ctx context.Context, req run.Request, emit func(run.Eve
 }
 
 func (e *execution) execute(ctx context.Context) error {
-	err := e.learnApplied(ctx)
-	if err != nil {
+	if err := e.learnApplied(ctx); err != nil {
 		return err
 	}
-	e.usage.acquire(string(e.dir), e.req.Kind == run.KindPlan && !e.req.Plan.OnlyIfChanged, func() []string {
-		e.binary, err = e.opts.Engines.Find(ctx, e.in.Engine.Name, e.in.Engine.Version)
-		return []string{filepath.Dir(e.binary.Path)}
-	})
-	if err != nil {
+	if err := e.findEngine(ctx); err != nil {
 		return err
 	}
 	if e.req.Kind == run.KindPreview {

@@ -50,11 +50,19 @@ func New() Box {
 // HostEnv returns the few variables of this process that every command needs
 // to find programs and reach the network.
 func HostEnv() map[string]string {
+	env := lookUp("PATH", "SSL_CERT_FILE", "SSL_CERT_DIR")
+	maps.Copy(env, ProxyEnv())
+	return env
+}
+
+// ProxyEnv returns those of HostEnv that would hold in another pod too.
+func ProxyEnv() map[string]string {
+	return lookUp("HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "no_proxy")
+}
+
+func lookUp(names ...string) map[string]string {
 	env := map[string]string{}
-	for _, name := range []string{
-		"PATH", "SSL_CERT_FILE", "SSL_CERT_DIR",
-		"HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "no_proxy",
-	} {
+	for _, name := range names {
 		if v, ok := os.LookupEnv(name); ok {
 			env[name] = v
 		}

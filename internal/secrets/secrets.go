@@ -38,13 +38,16 @@ type Executor struct {
 // Execute implements run.Executor. The caller's inputs never get the values.
 func (e Executor) Execute(ctx context.Context, req run.Request, emit func(run.Event) error) (result run.Result, err error) {
 	c := &req.Inputs.Config
-	if !slices.ContainsFunc(c.Env, func(v run.Value) bool { return v.From != nil }) &&
+	if req.Resume || !slices.ContainsFunc(c.Env, func(v run.Value) bool { return v.From != nil }) &&
 		!slices.ContainsFunc(c.Credentials, func(f run.File) bool { return f.From != nil }) {
 		return e.Next.Execute(ctx, req, emit)
 	}
 
 	f := &fetcher{config: c, token: e.Token, leases: &leases{}}
 	defer func() {
+		if errors.Is(err, run.ErrDetached) {
+			f.leases.held = nil // The run still needs them, so they are left to expire.
+		}
 		warnings := strings.Join(f.leases.end(), " ")
 		if warnings != "" {
 			warnings = run.Cut(warnings, maxWarning)

@@ -112,7 +112,16 @@ type Lease struct {
 
 	// Applying means that the run has begun to change the world.
 	Applying bool `json:"applying,omitempty"`
+
+	// Job names the run's, if it has one. The provider of that Shard can resume it,
+	// for what is left of its Timeout.
+	Job     string        `json:"job,omitempty"`
+	Shard   string        `json:"shard,omitempty"`
+	Timeout time.Duration `json:"timeout,omitempty"`
 }
+
+// InJob reports whether the lease is that of an apply that needs no provider to go on.
+func (l *Lease) InJob() bool { return l != nil && l.Job != "" && l.Applying }
 
 // State is where the state is, and what it last held.
 type State struct {

@@ -69,7 +69,9 @@ func New(c client.Client, namespace string) *Store {
 	return &Store{client: c, namespace: namespace, writer: rand.Text()}
 }
 
-func headName(k Key) string { return NamePrefix + "head-" + k.ID() }
+const headPrefix = NamePrefix + "head-"
+
+func headName(k Key) string { return headPrefix + k.ID() }
 
 func (s *Store) secret(name, kind string, data []byte) *corev1.Secret {
 	return &corev1.Secret{
@@ -87,12 +89,17 @@ func (s *Store) read(ctx context.Context, name string) (*corev1.Secret, error) {
 
 // Get returns a record, or ErrNotFound.
 func (s *Store) Get(ctx context.Context, k Key) (*Record, error) {
-	r, _, err := s.get(ctx, k)
+	return s.ByID(ctx, k.ID())
+}
+
+// ByID is Get for the ID of a key.
+func (s *Store) ByID(ctx context.Context, id string) (*Record, error) {
+	r, _, err := s.get(ctx, id)
 	return r, err
 }
 
-func (s *Store) get(ctx context.Context, k Key) (*Record, *corev1.Secret, error) {
-	head, err := s.read(ctx, headName(k))
+func (s *Store) get(ctx context.Context, id string) (*Record, *corev1.Secret, error) {
+	head, err := s.read(ctx, headPrefix+id)
 	if kerrors.IsNotFound(err) {
 		return nil, nil, ErrNotFound
 	}
@@ -177,7 +184,7 @@ func (s *Store) Commit(ctx context.Context, k Key, change Change) (*Record, erro
 func (s *Store) update(ctx context.Context, k Key, token string, change Change) (*Record, error) {
 	written := chunked{}
 	for {
-		r, head, err := s.get(ctx, k)
+		r, head, err := s.get(ctx, k.ID())
 		if err != nil || slices.Contains(r.Commits, token) {
 			return r, err
 		}

@@ -60,6 +60,11 @@ spec:
               ModulePolicySpec is one grant. In its patterns * stays within a segment, and **
               crosses them.
             properties:
+              allowPreviews:
+                description: |-
+                  Whether a BranchPlanner may plan pull requests, whose code then runs with the
+                  credentials of any config that the grant covers. allowTenantCode implies it.
+                type: boolean
               allowTenantCode:
                 description: |-
                   Whether tenants may run code of their own, with the credentials of any config
@@ -145,6 +150,11 @@ spec:
                   type: string
                 maxItems: 1024
                 type: array
+              requireJob:
+                description: |-
+                  Whether the grant covers only configs with runner.mode: Job, so that nothing
+                  runs under it in the provider's pod.
+                type: boolean
               workspaceScope:
                 description: The scope of the Workspaces that get the grant. The default
                   is both.

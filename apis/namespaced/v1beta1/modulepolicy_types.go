@@ -90,6 +90,11 @@ type ModulePolicySpec struct {
 	// credentials of any config that the grant covers. allowTenantCode implies it.
 	// +optional
 	AllowPreviews bool `json:"allowPreviews,omitempty"`
+
+	// Whether the grant covers only configs with runner.mode: Job, so that nothing
+	// runs under it in the provider's pod.
+	// +optional
+	RequireJob bool `json:"requireJob,omitempty"`
 }
 
 // WorkspaceScope tells namespaced Workspaces from cluster-scoped ones.

@@ -245,37 +245,6 @@ type Backend struct {
 	Config *runtime.RawExtension `json:"config,omitempty"`
 }
 
-// Runner says how runs are carried out.
-type Runner struct {
-	// Whether schemas and validations are answered from a cache, which spares most
-	// of a plan's cost and never changes it. The default is true.
-	// +optional
-	Accelerate *bool `json:"accelerate,omitempty"`
-
-	// Give runs the provider's own environment and tokens, which IRSA and the
-	// kubernetes backend's in_cluster_config need. Only for a ClusterProviderConfig.
-	// +optional
-	UseProviderIdentity bool `json:"useProviderIdentity,omitempty"`
-
-	// Files and folders of the provider's that runs can reach. Only for a
-	// ClusterProviderConfig.
-	// +kubebuilder:validation:MaxItems=64
-	// +optional
-	HostPaths []HostPath `json:"hostPaths,omitempty"`
-}
-
-// A HostPath opens a part of the provider's file system to runs.
-type HostPath struct {
-	// An absolute path that exists, and is apart from the work folder.
-	// +kubebuilder:validation:Pattern=`^/`
-	// +kubebuilder:validation:MaxLength=1024
-	Path string `json:"path"`
-
-	// Whether runs can also write there.
-	// +optional
-	Writable bool `json:"writable,omitempty"`
-}
-
 // A ProviderConfigUsage records that a Workspace uses a config, which then
 // cannot be deleted. The provider makes and removes them.
 //

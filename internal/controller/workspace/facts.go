@@ -66,8 +66,10 @@ func (p *pass) gatherRecord(ctx context.Context) error {
 		return err
 	}
 	f.Actions = actions
-	if l := f.Record.Lease; l != nil && (f.Activity.Running == nil || p.confirming) {
-		f.LeaseExpired = p.Queue.Expired(p.id, *l)
+	if f.Record.Lease != nil && (f.Activity.Running == nil || p.confirming) {
+		if f.LeaseExpired, err = p.expired(ctx, f.Record); err != nil {
+			return err
+		}
 	}
 	for _, spent := range f.Record.Spent {
 		p.touch(planReference(spent.ID))
@@ -79,13 +81,23 @@ func (p *pass) gatherRecord(ctx context.Context) error {
 	return err
 }
 
+// expired reports whether a lease is a dead run's. An apply in a Job is alive for as
+// long as its pod is, whatever became of the provider that started it.
+func (p *pass) expired(ctx context.Context, r *store.Record) (bool, error) {
+	if !r.Lease.InJob() {
+		return p.Queue.Expired(p.id, *r.Lease), nil
+	}
+	if p.confirming || p.Queue.Resume(r) || !p.Queue.Expired(p.id, *r.Lease) {
+		return false, nil
+	}
+	alive, err := p.Alive(ctx, r.Key.Tenant, r.Lease.Job)
+	return !alive && err == nil, err
+}
+
 func (p *pass) gatherInputs(ctx context.Context) error {
 	f := &p.facts
 	if f.Deleting && (!f.Rules.MayDelete || !lifecycle.NeedsDestroy(f.Record)) {
 		return nil
-	}
-	if p.Refusal != "" {
-		return run.Blockedf("%s", p.Refusal)
 	}
 	resolver := p.resolver()
 	resolve := p.presentInputs
@@ -95,6 +107,9 @@ func (p *pass) gatherInputs(ctx context.Context) error {
 	in, err := resolve(ctx, resolver)
 	if err != nil {
 		return err
+	}
+	if p.Refusal != "" && in.Config.Job == nil {
+		return run.Blockedf("%s", p.Refusal)
 	}
 	if err := cmp.Or(p.authorise(in), completeRules(&f.Rules, p.ws.GetParameters(), in)); err != nil {
 		return err
@@ -150,9 +165,14 @@ func (p *pass) destroyInputs(ctx context.Context, resolver *inputs.Resolver) (*r
 		}
 		last.Source, last.Artifact, last.Pinned = present.Source, present.Artifact, present.Pinned
 	}
-	applied := policy.Steering(last)
+	applied, wasJob := policy.Steering(last), last.Config.Job != nil
 	if err := resolver.ForDestroy(ctx, p.ws, last); err != nil {
 		return nil, err
+	}
+	if wasJob && last.Config.Job == nil {
+		if err := p.grants.CheckLocalDestroy(last); err != nil {
+			return nil, err
+		}
 	}
 	return last, p.grants.CheckDestroy(applied, last)
 }
@@ -169,8 +189,9 @@ func (p *pass) followSource() {
 		f.Revision = a.Stamp()
 		return
 	}
-	r, id := p.Reconciler, p.id
-	f.Revision = p.Sources.Watch(id.String(), *f.Inputs.Source, f.Inputs.Access(p.CLIConfig, policy.AllowsTenantCode(f.Grants)), func() { r.wake(id) })
+	// Polling is done in this pod, where a Job's tenant may run nothing.
+	r, id, steers := p.Reconciler, p.id, policy.AllowsTenantCode(f.Grants) && f.Inputs.Config.Job == nil
+	f.Revision = p.Sources.Watch(id.String(), *f.Inputs.Source, f.Inputs.Access(p.CLIConfig, steers), func() { r.wake(id) })
 }
 
 // paused includes management policies that the runtime refuses to work under.

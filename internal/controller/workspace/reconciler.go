@@ -11,6 +11,7 @@ import (
 	"github.com/crossplane/crossplane-runtime/v2/pkg/resource"
 	kerrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
@@ -62,13 +63,20 @@ func passOf(ctx context.Context) *pass {
 }
 
 // newPass reads the Workspace from the API server. From a cache it could be
-// unpaused, or have a status that only seems to need no write.
+// unpaused, or have a status that only seems to need no write. Another shard's is not found.
 func (r *Reconciler) newPass(ctx context.Context, id queue.ID) (*pass, error) {
 	ws, err := scope.Get(ctx, r.Live, id)
 	if err != nil {
 		return nil, err
 	}
+	if !r.serves(ws) {
+		return nil, kerrors.NewNotFound(schema.GroupResource{Resource: "workspaces"}, id.Name)
+	}
 	return &pass{Reconciler: r, id: id, ws: ws, tenant: scope.Tenant(ws), stored: ws.GetStatus().DeepCopy(), read: map[inputs.Reference]bool{}}, nil
+}
+
+func (r *Reconciler) serves(ws scope.Workspace) bool {
+	return ws.GetLabels()[v1beta1.LabelShard] == r.Shard
 }
 
 func (p *pass) touch(ref inputs.Reference) {
@@ -80,6 +88,11 @@ func (p *pass) touch(ref inputs.Reference) {
 func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
 	ctx, cancel := context.WithTimeout(ctx, reconcileTime)
 	defer cancel()
+	// The cache holds all shards' Workspaces, since one may depend on another's.
+	if ws, err := scope.Get(ctx, r.cache, req.NamespacedName); err == nil && !r.serves(ws) {
+		r.forget(req.NamespacedName)
+		return reconcile.Result{}, nil
+	}
 	p, err := r.newPass(ctx, req.NamespacedName)
 	if kerrors.IsNotFound(err) {
 		r.forget(req.NamespacedName)
@@ -217,7 +230,9 @@ func (p *pass) decide(ctx context.Context) error {
 	return p.Requests.Answer(ctx, p.ws, p.facts.Record, p.decision)
 }
 
-func (p *pass) seat() queue.Seat { return queue.Seat{Tenant: p.tenant.Namespace} }
+func (p *pass) seat() queue.Seat {
+	return queue.Seat{Tenant: p.tenant.Namespace, Job: p.facts.Inputs != nil && p.facts.Inputs.Config.Job != nil}
+}
 
 // submit queues the decision's step.
 func (p *pass) submit() {

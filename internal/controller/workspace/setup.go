@@ -59,11 +59,15 @@ type Options struct {
 	// Discard removes the run's folder of a state that has been released.
 	Discard func(folder string) error
 
-	// Refusal, if it is set, says why this provider can run nothing.
+	// Alive reports whether a tenant's Job is still at work.
+	Alive func(ctx context.Context, tenant, job string) (bool, error)
+
+	// Refusal, if it is set, says why this provider can run nothing in its own pod.
 	Refusal string
 
-	// Namespace is the provider's.
-	Namespace string
+	// Namespace and Shard are the provider's.
+	Namespace, Shard string
+
 	Poll      time.Duration
 	CLIConfig []byte
 
