@@ -66,13 +66,18 @@ func (e *execution) checkHostPaths() error {
 // advise adds the way out to a failure that the sandbox may have caused.
 func (e *execution) advise(message string) string {
 	says := func(phrase string) bool { return strings.Contains(strings.ToLower(message), phrase) }
+	c, where := &e.in.Config, "a shared config"
+	if c.Shared {
+		where = c.Kind + " " + c.Name
+	}
+	ended := strings.TrimRight(message, ". ") + "."
 	switch {
-	case !e.in.Config.ProviderIdentity && (says("in-cluster config") || says(run.TokenDir) || says("no valid credential sources")):
-		return message + " Runs do not get the provider's own identity, unless a ClusterProviderConfig sets runner.useProviderIdentity."
-	case e.in.Config.Job != nil && (says(": permission denied") || says(": read-only file system")):
-		return message + " A run can reach only its own folder, and the volumeMounts of the config's podTemplate."
+	case !c.ProviderIdentity && (says("in-cluster config") || says(run.TokenDir) || says("no valid credential sources")):
+		return ended + " Runs do not get the provider's own identity, unless " + where + " sets runner.useProviderIdentity."
+	case c.Job != nil && (says(": permission denied") || says(": read-only file system")):
+		return ended + " A run can reach only its own folder, and the volumeMounts of the config's podTemplate."
 	case e.box.Confined && says(": permission denied"):
-		return message + " A run can reach only its own folder, and the runner.hostPaths of a ClusterProviderConfig."
+		return ended + " A run can reach only its own folder, and the runner.hostPaths of " + where + "."
 	}
 	return message
 }

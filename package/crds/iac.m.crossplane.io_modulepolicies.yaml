@@ -166,6 +166,7 @@ spec:
             - namespaceSelector
             type: object
           status:
+            default: {}
             description: |-
               ModulePolicyStatus says whether a policy is well formed. Ready is False, and
               names them, if it has patterns that grant nothing.

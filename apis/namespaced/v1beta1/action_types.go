@@ -24,6 +24,7 @@ type WorkspaceAction struct {
 	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="an action is carried out once and cannot be changed: create another"
 	Spec WorkspaceActionSpec `json:"spec"`
 
+	// +kubebuilder:default={}
 	// +optional
 	Status WorkspaceActionStatus `json:"status,omitzero"`
 }
@@ -143,4 +144,8 @@ type WorkspaceActionStatus struct {
 	// What was done, or why not.
 	// +optional
 	Message string `json:"message,omitempty"`
+
+	// Ready, and Synced once it has failed, for tools such as Argo CD.
+	// +optional
+	Conditions *Conditions `json:"conditions,omitempty"`
 }

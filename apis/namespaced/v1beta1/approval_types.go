@@ -67,4 +67,8 @@ type ApprovalStatus struct {
 	// The plan that was approved.
 	// +optional
 	Plan *PlanSummary `json:"plan,omitempty"`
+
+	// Ready, for tools such as Argo CD.
+	// +optional
+	Conditions *Conditions `json:"conditions,omitempty"`
 }

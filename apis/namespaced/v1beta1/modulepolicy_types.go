@@ -30,6 +30,7 @@ type ModulePolicy struct {
 
 	Spec ModulePolicySpec `json:"spec"`
 
+	// +kubebuilder:default={}
 	// +optional
 	Status ModulePolicyStatus `json:"status,omitzero"`
 }

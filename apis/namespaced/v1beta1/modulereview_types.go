@@ -18,6 +18,7 @@ type ModuleReview struct {
 	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="a review is answered once and cannot be changed: create another"
 	Spec ModuleReviewSpec `json:"spec"`
 
+	// +kubebuilder:default={}
 	// +optional
 	Status ModuleReviewStatus `json:"status,omitzero"`
 }
@@ -73,4 +74,8 @@ type ModuleReviewStatus struct {
 	// The answer in words. It is empty until there is one.
 	// +optional
 	Message string `json:"message,omitempty"`
+
+	// Ready, for tools such as Argo CD.
+	// +optional
+	Conditions *Conditions `json:"conditions,omitempty"`
 }

@@ -123,6 +123,10 @@ type RunStatus struct {
 	// The end of the engine's redacted log: up to 64 KiB, marked where cut.
 	// +optional
 	Log string `json:"log,omitempty"`
+
+	// Ready, and Synced once it has failed, for tools such as Argo CD.
+	// +optional
+	Conditions *Conditions `json:"conditions,omitempty"`
 }
 
 // A Change is what a plan does to one address.

@@ -29,5 +29,6 @@ func (r reviewer) Reconcile(ctx context.Context, review *v1beta1.ModuleReview) (
 		return reconcile.Result{}, err
 	}
 	review.Status = policy.Review(tenant, all, &review.Spec)
+	review.Status.Conditions = review.Status.Conditions.Done("Answered")
 	return reconcile.Result{}, client.IgnoreNotFound(r.client.Status().Update(ctx, review))
 }

@@ -103,7 +103,7 @@ func owns(o store.Owner, obj *v1beta1.Run) bool {
 
 // fill keeps what an earlier report said and this one does not.
 func fill(s *v1beta1.RunStatus, report *queue.Report) {
-	s.Result, s.Message = report.Result, strings.TrimSpace(report.Message+" "+report.Warning)
+	Conclude(s, report.Result, strings.TrimSpace(report.Message+" "+report.Warning))
 	s.Revision, s.Log, s.Diff = cmp.Or(report.Revision, s.Revision), cmp.Or(report.Log, s.Log), report.Changes.Diff
 	s.StartTime = new(metav1.NewTime(report.Lease.Started))
 	if !report.Ended.IsZero() {
@@ -114,6 +114,18 @@ func fill(s *v1beta1.RunStatus, report *queue.Report) {
 	}
 	if changes := report.Changes.Changes; changes != nil {
 		s.Changes = Changes(changes)
+	}
+}
+
+// Conclude sets a Run's result.
+func Conclude(s *v1beta1.RunStatus, result v1beta1.RunResult, message string) {
+	switch s.Result, s.Message = result, message; result {
+	case v1beta1.RunRunning:
+		s.Conditions = s.Conditions.Working(string(result))
+	case v1beta1.RunFailed, v1beta1.RunInterrupted:
+		s.Conditions = s.Conditions.Failed(string(result), message)
+	default:
+		s.Conditions = s.Conditions.Done(string(result))
 	}
 }
 
@@ -147,7 +159,7 @@ func (r *Reporter) prune(ctx context.Context, namespace string, report *queue.Re
 				continue
 			}
 			if obj.Status.Result == v1beta1.RunRunning && obj.Spec.Number < report.Lease.Run {
-				obj.Status.Result, obj.Status.Message = v1beta1.RunUnknown, "The run's result was stored, but could not be reported here."
+				Conclude(&obj.Status, v1beta1.RunUnknown, "The run's result was stored, but could not be reported here.")
 				changed = true
 			}
 		}

@@ -57,6 +57,8 @@ type actionReconciler struct{ *Requests }
 func (r actionReconciler) Reconcile(ctx context.Context, a *v1beta1.WorkspaceAction) (reconcile.Result, error) {
 	first := Targets(a)[0]
 	switch {
+	case !open(a) && a.Status.Result != "":
+		return reconcile.Result{}, r.answer(ctx, a, a.Status.Result, a.Status.Message) // An earlier release gave no conditions.
 	case !open(a):
 		return reconcile.Result{}, nil
 	case first.Namespace != "" && !r.reaches(a, first.Namespace):
@@ -74,10 +76,18 @@ func (r actionReconciler) Reconcile(ctx context.Context, a *v1beta1.WorkspaceAct
 }
 
 func (r *Requests) answer(ctx context.Context, a *v1beta1.WorkspaceAction, result v1beta1.ActionResult, message string) error {
-	if a.Status.Result == result && a.Status.Message == message {
+	s := &a.Status
+	if s.Result == result && s.Message == message && s.Conditions != nil {
 		return nil
 	}
-	a.Status = v1beta1.WorkspaceActionStatus{Result: result, Message: message}
+	switch s.Result, s.Message = result, message; result {
+	case v1beta1.ActionSucceeded:
+		s.Conditions = s.Conditions.Done(string(result))
+	case v1beta1.ActionFailed:
+		s.Conditions = s.Conditions.Failed(string(result), message)
+	case v1beta1.ActionPending:
+		s.Conditions = s.Conditions.Working(string(result))
+	}
 	return r.settle(ctx, a)
 }
 

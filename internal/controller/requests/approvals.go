@@ -25,10 +25,19 @@ type approvalReconciler struct{ *Requests }
 // Reconcile marks an Approval that no Workspace has answered.
 func (r approvalReconciler) Reconcile(ctx context.Context, a *v1beta1.Approval) (reconcile.Result, error) {
 	if a.Status.State != "" && (a.Status.Plan == nil || a.Status.Plan.ID == a.Spec.PlanID) {
-		return reconcile.Result{}, nil
+		return reconcile.Result{}, r.tell(ctx, a, a.Status) // An earlier release gave no conditions.
 	}
-	a.Status = unmatched
-	return reconcile.Result{}, r.settle(ctx, a)
+	return reconcile.Result{}, r.tell(ctx, a, unmatched)
+}
+
+// tell sets an Approval's status. Even an unmatched one is Ready: in Git that is
+// what becomes of any, after a rebuild.
+func (r *Requests) tell(ctx context.Context, a *v1beta1.Approval, status v1beta1.ApprovalStatus) error {
+	if status.Conditions = a.Status.Conditions.Done(string(status.State)); reflect.DeepEqual(a.Status, status) {
+		return nil
+	}
+	a.Status = status
+	return r.settle(ctx, a)
 }
 
 func (r *Requests) approvals(ctx context.Context, tenant, index, value string) ([]v1beta1.Approval, error) {
@@ -70,10 +79,8 @@ func (r *Requests) answerApprovals(ctx context.Context, ws scope.Workspace, rec 
 		approvals, err := r.approvals(ctx, scope.Tenant(ws).Namespace, index, value)
 		errs = append(errs, err)
 		for i := range approvals {
-			a := &approvals[i]
-			if want := status(a); !used(a) && !reflect.DeepEqual(a.Status, want) {
-				a.Status = want
-				errs = append(errs, r.settle(ctx, a))
+			if a := &approvals[i]; !used(a) {
+				errs = append(errs, r.tell(ctx, a, status(a)))
 			}
 		}
 	}

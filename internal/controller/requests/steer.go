@@ -39,7 +39,7 @@ func (r *Requests) steer(ctx context.Context, a *v1beta1.WorkspaceAction, ws sco
 	set := func(annotations map[string]*string) error {
 		return resource.IgnoreAny(Annotate(ctx, r.client, ws, annotations), kerrors.IsConflict, kerrors.IsNotFound)
 	}
-	status, paused := ws.GetStatus(), meta.IsPaused(ws)
+	status, paused, by := ws.GetStatus(), meta.IsPaused(ws), ws.GetAnnotations()[v1beta1.AnnotationPausedBy]
 	switch token, _ := meta.GetReconcileRequest(ws); {
 	case a.Spec.Type == v1beta1.ActionReplan && status.LastHandledReconcileAt == string(a.UID):
 		return r.answer(ctx, a, v1beta1.ActionSucceeded, "The plan has been made. "+pending(status.AtProvider.Phase, status.AtProvider.Message))
@@ -48,14 +48,15 @@ func (r *Requests) steer(ctx context.Context, a *v1beta1.WorkspaceAction, ws sco
 	case a.Spec.Type == v1beta1.ActionReplan:
 		return r.answer(ctx, a, v1beta1.ActionPending, pending(status.AtProvider.Phase, status.AtProvider.Message))
 
-	case a.Spec.Type == v1beta1.ActionPause && paused:
+	// An administrator's pause takes the place of a tenant's.
+	case a.Spec.Type == v1beta1.ActionPause && paused && (a.Namespace != r.admin || by == r.admin):
 		return r.answer(ctx, a, v1beta1.ActionSucceeded, "The Workspace is paused.")
 	case a.Spec.Type == v1beta1.ActionPause:
 		return set(map[string]*string{meta.AnnotationKeyReconciliationPaused: new("true"), v1beta1.AnnotationPausedBy: &a.Namespace})
 
 	case !paused:
 		return r.answer(ctx, a, v1beta1.ActionSucceeded, "The Workspace is not paused.")
-	case ws.GetNamespace() == "" && a.Namespace != r.admin && ws.GetAnnotations()[v1beta1.AnnotationPausedBy] != a.Namespace:
+	case ws.GetNamespace() == "" && a.Namespace != r.admin && by != a.Namespace:
 		return r.answer(ctx, a, v1beta1.ActionFailed, "An administrator or the Composition has paused this Workspace, and only they can resume it.")
 	}
 	return set(map[string]*string{meta.AnnotationKeyReconciliationPaused: nil, v1beta1.AnnotationPausedBy: nil})

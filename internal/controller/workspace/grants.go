@@ -97,7 +97,7 @@ func (p *pass) authoriseActions() {
 // checkAction keeps states from passing into or out of a shared config's hands.
 func (p *pass) checkAction(spec *v1beta1.WorkspaceActionSpec) error {
 	f := &p.facts
-	keeper, what := f.Record.State.Keeper, "importing a state under a ClusterProviderConfig"
+	keeper, what := f.Record.State.Keeper, "importing a state under a shared config"
 	if v := f.Record.Version(spec.Version); v != nil {
 		keeper = v.Keeper
 	}
@@ -107,7 +107,7 @@ func (p *pass) checkAction(spec *v1beta1.WorkspaceActionSpec) error {
 	case spec.Type == v1beta1.ActionRestoreState && f.Inputs != nil:
 		return p.checkMove(keeper, &f.Inputs.Config)
 	case spec.Type == v1beta1.ActionExportState:
-		what = "exporting a state under a ClusterProviderConfig"
+		what = "exporting a state under a shared config"
 		if err := p.requireTenantCode(keeper, what); err != nil {
 			return err
 		}

@@ -164,7 +164,7 @@ func TestAnApprovalReachesItsOwnTenantOrComesFromTheProvidersNamespace(t *testin
 
 	// The stranger learns nothing of the plan.
 	unmatched := approvalIs(t, stranger, id, v1beta1.ApprovalUnmatched)
-	h.Equal(t, "the stranger's Approval", unmatched, v1beta1.ApprovalStatus{State: v1beta1.ApprovalUnmatched, Message: unmatched.Message})
+	h.Equal(t, "the stranger's Approval", unmatched, v1beta1.ApprovalStatus{State: v1beta1.ApprovalUnmatched, Message: unmatched.Message, Conditions: unmatched.Conditions})
 }
 
 // A Workspace that is made again has the same changes, but never the same plan.

@@ -68,7 +68,7 @@ func (p platform) walls(t *testing.T) {
 
 	other.Workspace("file", h.Inline(fmt.Sprintf(`output "stolen" { value = file(%q) }`, p.ProviderKubeconfig)))
 	other.Phase("file", v1beta1.PhaseFailed, "permission denied", "runner.hostPaths")
-	hidden(t, other, "file", p.Config().BearerToken)
+	hidden(t, other, "file", "token: ")
 }
 
 func TestAHostPathMustExistAndBeClearOfTheWorkFolder(t *testing.T) {
