@@ -77,7 +77,7 @@ func (a *app) token(ctx context.Context) (string, error) {
 		}
 		id = found.GetID()
 	}
-	issued, _, err := a.api.Apps.CreateInstallationToken(ctx, id, nil)
+	issued, _, err := a.api.Apps.CreateInstallationToken(ctx, id, &gh.InstallationTokenOptions{})
 	if rest.Missing(err) {
 		return "", fmt.Errorf("%w: the GitHub App has no installation %d; correct or remove %q", forge.ErrCredentials, id, forge.KeyInstallationID)
 	}
