@@ -161,7 +161,7 @@ func TestFluxSourceNeedsAGrant(t *testing.T) {
 		"ref: {name: refs/pull/1/head}":        "does not allow that ref",
 		"include: [{repository: {name: own}}]": "tenant code (the GitRepository's spec.include)",
 	}) {
-		source.Apply("{url: '" + fluxRepository + "', " + spec + "}").Publish("master@sha1:02", saying("the team's own"))
+		source.Apply("{url: '"+fluxRepository+"', "+spec+"}").Publish("master@sha1:02", saying("the team's own"))
 		refused(t, n, "w", why)
 	}
 
