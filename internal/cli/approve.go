@@ -120,7 +120,7 @@ func (o *approveOptions) awaitPlan(ctx context.Context, s *kube.Session, v *view
 			return sure
 		case !v.current(), st.Phase == v1beta1.PhasePlanning, st.Message == messageQueued:
 			return notYet
-		case pending != nil && v.planRun(pending.ID) == nil, pending == nil && st.Phase == v1beta1.PhasePending:
+		case v.unreported(), pending == nil && st.Phase == v1beta1.PhasePending:
 			return likely
 		}
 		return sure
@@ -163,7 +163,7 @@ func (o *approveOptions) present(s *kube.Session, v *view) (string, error) {
 		s.Warnf("plan %s (%s) cannot be shown, as its Run is missing", pending.ID, counts(pending))
 	}
 	// The gate's reason can be a warning, as of resources that an interrupted apply lost.
-	why, _, _ := strings.Cut(strings.TrimPrefix(v.standing().Message, counts(pending)+"."), "Approve with:")
+	why, _, _ := strings.Cut(strings.TrimPrefix(v.standing().Message, counts(pending)+"."), messageApprove)
 	if why = strings.TrimSpace(why); why != "" {
 		fmt.Fprintln(w, kube.Paint(w, kube.Yellow, why))
 	}
@@ -198,7 +198,7 @@ func confirm(ctx context.Context, s *kube.Session, t *kube.Target, id string) er
 	if err != nil {
 		return err
 	}
-	if pending := v.pending(); v.gone || pending == nil || pending.ID != id {
+	if pending := v.pending(); pending == nil || pending.ID != id {
 		return fmt.Errorf("plan %s is no longer pending, so nothing was approved. %s", id, v.says())
 	}
 	return nil

@@ -70,8 +70,10 @@ func (v *view) rests() verdict {
 		return sure
 	case st.Phase != v1beta1.PhaseReady && exitCode(st.Phase) == 0:
 		return notYet
-	case last != nil && last.Status.Result == v1beta1.RunRunning:
-		return likely
+	case v.requested() && st.Phase != v1beta1.PhaseBlocked:
+		return notYet
+	case v.requested(), last != nil && last.Status.Result == v1beta1.RunRunning:
+		return likely // What blocks a Workspace may keep a plan from starting.
 	}
 	return sure
 }
@@ -79,7 +81,7 @@ func (v *view) rests() verdict {
 // restsByRuns cannot tell a plan that is held from one whose apply is queued, unless the claim does.
 func (v *view) restsByRuns(st standing) verdict {
 	switch last := v.last(); {
-	case last.Status.Result == v1beta1.RunRunning:
+	case last.Status.Result == v1beta1.RunRunning, v.approved && st.Phase == v1beta1.PhasePending && !st.Paused:
 		return notYet
 	case st.From == fromRuns && (st.Phase == v1beta1.PhaseReady || st.Phase == v1beta1.PhaseFailed):
 		return sure
@@ -152,7 +154,7 @@ func (f *follower) until(ctx context.Context, judge func(context.Context, *view)
 	})
 	switch {
 	case errors.Is(err, kube.ErrTimeout) && v.unseen():
-		return nil, fmt.Errorf("%w: no provider has looked at %s. Check that provider-iac is running", err, &v.Target)
+		return nil, fmt.Errorf("%w: no provider has looked at %s; check that provider-iac is running", err, &v.Target)
 	case errors.Is(err, kube.ErrTimeout):
 		return nil, fmt.Errorf("%w, and the provider goes on. %s", err, v.says())
 	}
@@ -179,7 +181,7 @@ func (f *follower) show(v *view) {
 	if says := v.says(); says != f.said && v.rests() == notYet && v.current() && exitCode(v.standing().Phase) == 0 {
 		f.said = says
 		st := v.standing()
-		fmt.Fprintln(f.s.Err, strings.TrimSpace(kube.Paint(f.s.Err, kube.Cyan, st.phase().text)+" "+kube.Clean(st.Message)))
+		fmt.Fprintln(f.s.Err, kube.Paint(f.s.Err, kube.Cyan, strings.TrimSuffix(st.phase().text+": "+st.Message, ": ")))
 	}
 }
 

@@ -40,6 +40,21 @@ func (o *planOptions) show(ctx context.Context, s *kube.Session, arg string) err
 	if err != nil {
 		return err
 	}
+	if v.unreported() {
+		f := newFollower(s, v, &waiting{})
+		f.log = io.Discard
+		if v, err = f.until(ctx, func(_ context.Context, v *view) (verdict, error) {
+			if v.unreported() {
+				return likely, nil
+			}
+			return sure, nil
+		}); err != nil {
+			return err
+		}
+	}
+	if st := v.standing(); o.run == "" && v.last() != nil && (st.Phase == v1beta1.PhasePlanning || st.Message == messageQueued || v.unseen()) {
+		s.Warnf("a newer plan is on its way. Wait for it with: %s --wait", v.hint("status"))
+	}
 	r, err := o.choose(v)
 	if err != nil {
 		return err

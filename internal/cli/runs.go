@@ -84,7 +84,7 @@ func runTable(runs []v1beta1.Run) table {
 		}
 		t = append(t, slices.Concat(
 			cells(r.Namespace, r.Name, string(r.Spec.Type), r.Spec.Trigger), []cell{result},
-			cells(cmp.Or(planID(r), "-"), took, age(*cmp.Or(r.Status.StartTime, &r.CreationTimestamp)), r.Status.Message)))
+			cells(cmp.Or(planID(r), "-"), took, age(*cmp.Or(r.Status.StartTime, &r.CreationTimestamp)), brief(r.Status.Message))))
 	}
 	return t
 }

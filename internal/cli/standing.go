@@ -41,10 +41,11 @@ const (
 	fromRuns      = "Runs"
 )
 
-// The provider's words for two of the reasons to be Pending.
+// The provider's words for some of the reasons to wait.
 const (
-	messagePaused = "Paused."
-	messageQueued = "A plan is queued."
+	messageApprove = "Approve with: "
+	messagePaused  = "Paused."
+	messageQueued  = "A plan is queued."
 )
 
 func (v *view) standing() standing {
@@ -54,8 +55,11 @@ func (v *view) standing() standing {
 	} else if v.Only {
 		v.askClaim(&st)
 	}
-	if st.Message == messagePaused {
+	switch {
+	case st.Message == messagePaused && (st.Paused || st.From == fromClaim):
 		st.Paused, st.Message = true, ""
+	case v.approved && st.Plan != nil && strings.Contains(st.Message, messageApprove):
+		st.Phase, st.Message = v1beta1.PhasePending, counts(st.Plan)+". It is approved, and its apply has not started."
 	}
 	return st
 }
@@ -103,7 +107,7 @@ func (v *view) standingByRuns() standing {
 	case failed(last):
 		st.Phase = v1beta1.PhaseFailed
 	case st.Plan != nil:
-		st.Phase, st.Message = v1beta1.PhaseAwaitingApproval, counts(st.Plan)+". Approve with: "+v.hint("approve")+" --plan "+st.Plan.ID
+		st.Phase, st.Message = v1beta1.PhaseAwaitingApproval, counts(st.Plan)+". "+messageApprove+v.hint("approve")+" --plan "+st.Plan.ID
 		if r := v.planRun(st.Plan.ID); r != nil && r.Spec.Trigger == lifecycle.TriggerCheck {
 			st.Phase, st.Drifted = v1beta1.PhaseDrifted, run.Names(addresses(r))
 		}

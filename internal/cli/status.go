@@ -88,10 +88,10 @@ func (o *statusOptions) awaitClaim(ctx context.Context, s *kube.Session, arg str
 		}
 		return true, nil
 	})
-	if errors.Is(err, kube.ErrTimeout) && none != nil {
+	if err != nil && none != nil {
 		return fmt.Errorf("%w: %w", err, none)
 	}
-	return err
+	return ctx.Err()
 }
 
 func (o *statusOptions) view(ctx context.Context, s *kube.Session, t *kube.Target) (*view, error) {
@@ -139,7 +139,7 @@ func list(s *kube.Session, standings []standing, allNamespaces bool) {
 		if st.Plan != nil {
 			plan = st.Plan.ID
 		}
-		t = append(t, append(append(cells(st.Namespace, name, claim), st.phase()), cells(plan, st.Message)...))
+		t = append(t, append(append(cells(st.Namespace, name, claim), st.phase()), cells(plan, brief(st.Message))...))
 	}
 	t.print(s.Out, firstColumn(allNamespaces))
 }

@@ -82,11 +82,10 @@ func (o *steer) start(ctx context.Context, s *kube.Session, t *kube.Target) (wai
 	if err := o.refusePaused(f.first, o.action); err != nil {
 		return nil, err
 	}
-	token := time.Now().UTC().Format(time.RFC3339Nano)
 	if t.Workspace != nil {
-		err = o.dryRun.Write(s, func(c client.Client) error { return o.annotate(ctx, c, t, token) })
+		err = o.dryRun.Write(s, func(c client.Client) error { return o.annotate(ctx, c, t) })
 	}
-	wait = func() error { return o.await(ctx, f, token) }
+	wait = func() error { return o.await(ctx, f) }
 	if t.Workspace == nil || kerrors.IsForbidden(err) {
 		a := s.NewAction(t, v1beta1.WorkspaceActionSpec{Type: o.action})
 		if o.action == v1beta1.ActionReplan || o.dryRun.On() {
@@ -102,12 +101,12 @@ func (o *steer) start(ctx context.Context, s *kube.Session, t *kube.Target) (wai
 	return wait, err
 }
 
-func (o *steer) annotate(ctx context.Context, c client.Client, t *kube.Target, token string) error {
+func (o *steer) annotate(ctx context.Context, c client.Client, t *kube.Target) error {
 	// A tenant's Resume lifts only a pause that is marked as that tenant's.
 	annotations := map[string]*string{meta.AnnotationKeyReconciliationPaused: nil, v1beta1.AnnotationPausedBy: nil}
 	switch o.action {
 	case v1beta1.ActionReplan:
-		annotations = map[string]*string{meta.AnnotationKeyReconcileRequestedAt: &token}
+		annotations = map[string]*string{meta.AnnotationKeyReconcileRequestedAt: new(time.Now().UTC().Format(time.RFC3339Nano))}
 	case v1beta1.ActionPause:
 		annotations[meta.AnnotationKeyReconciliationPaused] = new("true")
 	default:
@@ -119,20 +118,14 @@ func (o *steer) annotate(ctx context.Context, c client.Client, t *kube.Target, t
 	return c.Patch(ctx, scope.New(t.Key), client.RawPatch(types.MergePatchType, patch))
 }
 
-func (o *steer) await(ctx context.Context, f *follower, token string) error {
+func (o *steer) await(ctx context.Context, f *follower) error {
 	v, err := f.until(ctx, func(_ context.Context, v *view) (verdict, error) {
 		rests := v.rests()
 		switch {
 		case v.gone:
-		case o.action == v1beta1.ActionReplan && !handled(v, token):
-			// What blocks the Workspace may keep the plan from ever starting.
-			if v.paused() || v.standing().Phase == v1beta1.PhaseBlocked {
-				return min(rests, likely), nil
-			}
-			return notYet, nil
 		case o.action == v1beta1.ActionPause && v.Workspace == nil && v.last().Status.Result != v1beta1.RunRunning:
 			return sure, nil
-		case o.action == v1beta1.ActionPause && v.Workspace != nil && v.standing().Phase != v1beta1.PhasePending:
+		case o.action == v1beta1.ActionPause && v.paused() && v.standing().Phase != v1beta1.PhasePending:
 			return notYet, nil
 		case o.action == v1beta1.ActionResume && v.Workspace == nil && v.count() == f.first.count():
 			return min(rests, likely), nil
@@ -142,15 +135,8 @@ func (o *steer) await(ctx context.Context, f *follower, token string) error {
 	switch {
 	case err != nil, o.action == v1beta1.ActionPause:
 		return err
-	case o.action == v1beta1.ActionReplan && v.paused() && !handled(v, token):
+	case o.action == v1beta1.ActionReplan && v.paused() && v.requested():
 		return fmt.Errorf("%s was paused before the plan was made", &v.Target)
 	}
 	return conclude(f.s, v)
-}
-
-// handled reports whether this request for a plan has been, or one that took its place.
-func handled(v *view, token string) bool {
-	last := v.Workspace.GetStatus().LastHandledReconcileAt
-	requested, _ := meta.GetReconcileRequest(v.Workspace)
-	return last == token || last == requested
 }

@@ -22,9 +22,12 @@ type view struct {
 	// runs are oldest first.
 	runs []v1beta1.Run
 	gone bool
+
+	// approved means that the pending plan has an Approval, which the status may not know yet.
+	approved bool
 }
 
-// look reads a Workspace again, and then its Runs, which are written first.
+// look reads a Workspace again, and then its Runs.
 func look(ctx context.Context, s *kube.Session, t *kube.Target) (*view, error) {
 	c, err := s.Client()
 	if err != nil {
@@ -48,6 +51,12 @@ func look(ctx context.Context, s *kube.Session, t *kube.Target) (*view, error) {
 		return nil, err
 	}
 	v.gone = t.Workspace == nil && len(v.runs) == 0
+	if pending, approvals := v.pending(), (&v1beta1.ApprovalList{}); pending != nil {
+		_ = c.List(ctx, approvals, client.InNamespace(t.Namespace)) // Not everyone may.
+		v.approved = slices.ContainsFunc(approvals.Items, func(a v1beta1.Approval) bool {
+			return a.Spec.PlanID == pending.ID && a.Status.State != v1beta1.ApprovalUsed && a.DeletionTimestamp == nil
+		})
+	}
 	return v, nil
 }
 
@@ -112,6 +121,9 @@ func (v *view) paused() bool { return v.Workspace != nil && meta.IsPaused(v.Work
 // status names none.
 func (v *view) pending() *v1beta1.PlanSummary {
 	var plan *v1beta1.PlanSummary
+	if v.gone {
+		return nil
+	}
 	if v.Workspace != nil && !v.paused() {
 		if at := v.Workspace.GetStatus().AtProvider; at.Phase != v1beta1.PhaseApplying && at.Phase != v1beta1.PhaseDestroying {
 			plan = &at.Plan
@@ -125,6 +137,12 @@ func (v *view) pending() *v1beta1.PlanSummary {
 	return plan
 }
 
+// unreported reports whether the status names a plan whose Run has yet to be written.
+func (v *view) unreported() bool {
+	pending := v.pending()
+	return pending != nil && v.planRun(pending.ID) == nil
+}
+
 // current reports whether the status has caught up with the spec and the Runs.
 func (v *view) current() bool {
 	if v.Workspace == nil {
@@ -134,6 +152,12 @@ func (v *view) current() bool {
 	i := slices.IndexFunc(v.runs, func(r v1beta1.Run) bool { return r.Name == status.AtProvider.LastRun })
 	return status.ObservedGeneration == v.Workspace.GetGeneration() && (i < 0 || i == len(v.runs)-1) &&
 		(status.AtProvider.LastRun != "" || len(v.runs) == 0)
+}
+
+// requested reports whether a plan has been asked for, and not made yet.
+func (v *view) requested() bool {
+	token, _ := meta.GetReconcileRequest(v.Workspace)
+	return token != "" && token != v.Workspace.GetStatus().LastHandledReconcileAt
 }
 
 // hint returns a command for this Workspace.

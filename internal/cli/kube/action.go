@@ -62,10 +62,12 @@ func (s *Session) act(ctx context.Context, a *v1beta1.WorkspaceAction, timeout t
 	if err != nil {
 		return "", err
 	}
-	if err := CreateFor(ctx, c, a, a); err != nil {
+	if err = CreateFor(ctx, c, a, a); err == nil || ctx.Err() != nil { // An interrupted request may have arrived.
+		defer s.Remove(ctx, a)
+	}
+	if err != nil {
 		return "", err
 	}
-	defer s.Remove(ctx, a)
 	err = s.Await(ctx, timeout, a,
 		func() bool { return a.Status.Result != "" },
 		func() bool { return a.Status.Result != "" && a.Status.Result != v1beta1.ActionPending })
