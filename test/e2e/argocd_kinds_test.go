@@ -1,0 +1,144 @@
+package e2e
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"testing"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
+	h "github.com/provideriac/provider-iac/test/harness"
+)
+
+const argoOtherKinds = `
+apiVersion: iac.m.crossplane.io/v1beta1
+kind: Approval
+metadata: {name: stale}
+spec: {planID: p000000000000}
+---
+apiVersion: iac.m.crossplane.io/v1beta1
+kind: WorkspaceAction
+metadata: {name: waits}
+spec: {workspaceRef: {name: absent}, type: Upgrade}
+---
+apiVersion: iac.m.crossplane.io/v1beta1
+kind: WorkspaceAction
+metadata: {name: fails}
+spec: {workspaceRef: {name: db}, type: RestoreState, version: 99}
+---
+apiVersion: iac.m.crossplane.io/v1beta1
+kind: WorkspaceAction
+metadata: {name: works}
+spec: {workspaceRef: {name: db}, type: ExportState, secretName: state}
+---
+apiVersion: iac.m.crossplane.io/v1beta1
+kind: ModuleReview
+metadata: {name: review}
+spec: {module: "git::https://git.example.com/modules.git"}
+---
+apiVersion: iac.m.crossplane.io/v1beta1
+kind: ModulePolicy
+metadata: {name: NAME}
+spec: {namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: NAME}}, modules: [%q]}
+---
+apiVersion: iac.m.crossplane.io/v1beta1
+kind: ClusterProviderConfig
+metadata: {name: NAME}
+spec: {}
+---
+apiVersion: iac.crossplane.io/v1beta1
+kind: ProviderConfig
+metadata: {name: NAME}
+spec: {}
+`
+
+// argoKinds says what state an object of each kind is in, and the health that each state deserves.
+// The test reaches all of these states, and no other.
+var argoKinds = []struct {
+	group, kind string
+	state       func(*unstructured.Unstructured) string
+	want        texts
+}{
+	{argoNamespacedGroup, "Approval", argoStatusField("state"), texts{"": argoHealthy, "Unmatched": argoHealthy, "Accepted": argoHealthy, "Used": argoHealthy}},
+	{argoNamespacedGroup, "WorkspaceAction", argoStatusField("result"), texts{"": argoProgressing, "Pending": argoProgressing, "Succeeded": argoHealthy, "Failed": argoDegraded}},
+	{argoNamespacedGroup, "Run", argoStatusField("result"), texts{"Running": argoProgressing, "Succeeded": argoHealthy, "Failed": argoDegraded}},
+	{argoNamespacedGroup, "ModuleReview", argoAnswered, texts{"": argoProgressing, "answered": argoHealthy}},
+	{argoNamespacedGroup, "ModulePolicy", argoReadyReason, texts{"": argoProgressing, "Available": argoHealthy, "BadPattern": argoDegraded}},
+	{argoNamespacedGroup, "ProviderConfig", argoUsers, texts{"0": argoHealthy, "1": argoHealthy}},
+	{argoNamespacedGroup, "ClusterProviderConfig", argoUsers, texts{"0": argoHealthy}},
+	{argoClusterGroup, "ProviderConfig", argoUsers, texts{"0": argoHealthy}},
+}
+
+func argoStatusField(name string) func(*unstructured.Unstructured) string {
+	return func(obj *unstructured.Unstructured) string { return argoField(obj, "status", name) }
+}
+
+func argoAnswered(obj *unstructured.Unstructured) string {
+	if argoField(obj, "status", "message") == "" {
+		return ""
+	}
+	return "answered"
+}
+
+func argoUsers(obj *unstructured.Unstructured) string {
+	users, _, _ := unstructured.NestedInt64(obj.Object, "status", "users")
+	return strconv.FormatInt(users, 10)
+}
+
+func argoReadyReason(obj *unstructured.Unstructured) string {
+	conditions, _, _ := unstructured.NestedSlice(obj.Object, "status", "conditions")
+	for _, c := range conditions {
+		if fields, _ := c.(map[string]any); fields["type"] == "Ready" {
+			return fmt.Sprint(fields["reason"])
+		}
+	}
+	return ""
+}
+
+func TestArgoCDHealthOfTheOtherKinds(t *testing.T) {
+	t.Parallel()
+	a, gate := newArgoApp(t, argoNamespacedGroup), newGate(t)
+	histories := map[string]func() []*unstructured.Unstructured{}
+	for _, k := range argoKinds {
+		histories[k.group+k.kind] = a.history(k.group, k.kind)
+	}
+	reached := func(kind, state string, of func(*unstructured.Unstructured) string) {
+		h.Eventually(t, kind+" in the state "+cmp.Or(state, "new"), func() bool {
+			return slices.ContainsFunc(histories[kind](), func(obj *unstructured.Unstructured) bool { return of(obj) == state })
+		})
+	}
+
+	// Observe keeps the Approval from being used at once.
+	a.Workspace("broken", h.Inline("resource {"), a.Config("own", v1beta1.ProviderConfigSpec{}))
+	a.Workspace("db", h.Inline(`resource "terraform_data" "d" {`+"\n"+gate.provisioner()+"\n}"), h.With(func(p *params) { p.ApprovalPolicy = v1beta1.ApprovalManual }))
+	id := a.Phase("db", v1beta1.PhaseAwaitingApproval).Status.AtProvider.Plan.ID
+	a.Edit("db", h.Policies("Observe"))
+	a.Approve(id)
+	reached(a.group+"Approval", "Accepted", argoStatusField("state"))
+	a.Edit("db", h.Policies("*"))
+	reached(a.group+"Run", "Running", argoStatusField("result"))
+	gate.open()
+	applied(t, a.Tenant, "db")
+	h.Must(t, a.Apply(fmt.Sprintf(a.expand(argoOtherKinds), "ftp://example.com/module")))
+	reached(a.group+"ModulePolicy", "BadPattern", argoReadyReason)
+	h.Must(t, a.Apply(fmt.Sprintf(a.expand(argoOtherKinds), "acme/**")))
+
+	for _, k := range argoKinds {
+		for state := range k.want {
+			reached(k.group+k.kind, state, k.state)
+		}
+		for _, obj := range histories[k.group+k.kind]() {
+			what, want := fmt.Sprintf("%s %s in the state %q", k.kind, obj.GetName(), k.state(obj)), k.want[k.state(obj)]
+			h.Equal(t, "built-in health of "+what, builtInHealth(obj), want)
+			if k.kind == "ModulePolicy" && k.state(obj) == "BadPattern" && obj.GetGeneration() > 1 {
+				want = argoProgressing // That verdict is on the spec before.
+			}
+			ours := a.config.health(t, obj)
+			h.Equal(t, "our health of "+what, ours.Status, want)
+			h.Contains(t, ours.Message, argoField(obj, "status", "message"))
+		}
+	}
+}
