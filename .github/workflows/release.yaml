@@ -56,7 +56,7 @@ jobs:
       - name: Build kubectl-iac
         run: |
           mkdir -p bin/dist
-          for platform in {linux,darwin,windows}_{amd64,arm64}; do
+          for platform in {linux,darwin}_{amd64,arm64}; do
             mkdir -p "bin/$platform"
             GOOS="${platform%_*}" GOARCH="${platform#*_}" go build -ldflags='-s -w' -o "bin/$platform/" ./cmd/kubectl-iac
             cp LICENSE "bin/$platform"

@@ -45,6 +45,9 @@ func NewNames(registry, version string) (Names, error) {
 	}
 	registry, version = strings.TrimSuffix(cmp.Or(registry, chart.Registry), "/"), cmp.Or(version, chart.AppVersion)
 
+	if _, rest, found := strings.Cut(registry, "://"); found {
+		return Names{}, fmt.Errorf("a registry has no scheme: write %s", rest)
+	}
 	// Strictly, so that a registry with no host is not taken for an account on Docker Hub.
 	var n Names
 	if n.Runtime, err = name.NewTag(registry+"/provider-iac:"+version, name.StrictValidation); err == nil {
