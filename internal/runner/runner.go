@@ -201,8 +201,9 @@ func (e *execution) execute(ctx context.Context) error {
 		return nil
 	case run.KindPush:
 		return e.push(ctx)
+	default:
+		return fmt.Errorf("unknown kind of run %q", e.req.Kind)
 	}
-	return fmt.Errorf("unknown kind of run %q", e.req.Kind)
 }
 
 // noteFailure logs the errors that no stream has, and says if a lock may be left.

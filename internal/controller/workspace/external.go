@@ -117,7 +117,7 @@ func (f finalizer) RemoveFinalizer(ctx context.Context, obj resource.Object) err
 		if err := p.release(ctx, p.facts.Record); err != nil {
 			return err
 		}
-	} else if p.stored.AtProvider.ResourceCount > 0 {
+	} else if p.stored.AtProvider.ResourceCount > 0 && hasFinalizer(p.ws) {
 		p.log.Info("A Workspace that had resources goes without a record of them; nothing is destroyed", "namespace", p.id.Namespace, "name", p.id.Name)
 		p.Events.Event(obj, event.Warning("NoRecord", errors.New("the store has no usable record of this Workspace, so any resources that remain are left as they are")))
 	}
