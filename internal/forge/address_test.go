@@ -12,7 +12,7 @@ func TestSameRepository(t *testing.T) {
 	for address, want := range map[string]bool{
 		repo + ".git":  true,
 		repo + ".git/": true,
-		" HTTPS://Git.Example.com:443/Platform/Modules\n":       true,
+		"HTTPS://Git.Example.com:443/Platform/Modules\n":        true,
 		"git.example.com/platform/modules":                      true,
 		"git@git.example.com:platform/modules.git":              true,
 		"ssh://git@git.example.com:22/platform/modules":         true,

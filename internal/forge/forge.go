@@ -32,7 +32,7 @@ const (
 // Any method may fail with ErrCredentials, ErrForbidden, ErrNotFound,
 // ErrUnavailable or a *RateLimitError. No error holds a credential. A write that
 // failed with ErrUnavailable may have happened, and is not repeated here.
-type Client interface {
+type Client interface { //nolint:interfacebloat // One planner uses them all, of one repository.
 	// Repository checks the credentials and the repository.
 	Repository(ctx context.Context) (Repository, error)
 

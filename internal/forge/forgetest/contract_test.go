@@ -32,7 +32,6 @@ var fakes = map[string]func(testing.TB) *forgetest.Fake{
 }
 
 func TestFakes(t *testing.T) {
-	t.Parallel()
 	for kind, start := range fakes {
 		for _, c := range contract {
 			t.Run(kind+"/"+c.name, func(t *testing.T) { c.test(t, fakeSite(t, start(t))) })
@@ -41,7 +40,6 @@ func TestFakes(t *testing.T) {
 }
 
 func TestGitea(t *testing.T) {
-	t.Parallel()
 	g := newGitea(t)
 	for _, c := range contract {
 		t.Run(c.name, func(t *testing.T) { c.test(t, g.site(t, g.repo)) })

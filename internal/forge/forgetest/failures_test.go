@@ -10,6 +10,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -92,8 +93,8 @@ func testFailures(t *testing.T, s *site) {
 	t.Run("RateLimit", func(t *testing.T) {
 		reset := time.Now().Add(30 * time.Minute)
 		s.Fail(map[forge.Kind]forgetest.Fault{
-			forge.GitHub: forgetest.Refuse(http.StatusForbidden, "X-RateLimit-Remaining", "0", "X-RateLimit-Reset", fmt.Sprint(reset.Unix())),
-			forge.GitLab: forgetest.Refuse(http.StatusTooManyRequests, "RateLimit-Remaining", "0", "RateLimit-Reset", fmt.Sprint(reset.Unix())),
+			forge.GitHub: forgetest.Refuse(http.StatusForbidden, "X-RateLimit-Remaining", "0", "X-RateLimit-Reset", strconv.FormatInt(reset.Unix(), 10)),
+			forge.GitLab: forgetest.Refuse(http.StatusTooManyRequests, "RateLimit-Remaining", "0", "RateLimit-Reset", strconv.FormatInt(reset.Unix(), 10)),
 			forge.Gitea:  forgetest.Refuse(http.StatusTooManyRequests, "Retry-After", "1800"), // Only a proxy before it has one.
 		}[s.config.Kind])
 		s.Drain()

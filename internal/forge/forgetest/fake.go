@@ -29,7 +29,7 @@ const (
 // A Fake is the API of one private repository, whose default branch is main. It
 // holds no git objects: tests name the commits, and can serve them with SetCloneURL.
 //
-// It follows GitHub's OpenAPI description, or GitLab's documentation and API
+// It follows GitHub's OpenAPI description, or GitLab's and that API's
 // source, and sends only some of the fields of each. Its clock moves on by a
 // second at least with each change.
 type Fake struct {

@@ -18,7 +18,7 @@ import (
 )
 
 // people is what others do to a repository, and see of it, without the client under test.
-type people interface {
+type people interface { //nolint:interfacebloat // The contract needs each.
 	open(fork bool, changes ...forgetest.Change) (number int64, head string)
 	push(number int64, path string) string
 	forcePush(number int64, path string) string

@@ -84,7 +84,7 @@ func (l lab) event(e forge.Event) (name string, payload object) {
 	case forge.EventComment:
 		return "Note Hook", object{
 			"project": project, "object_kind": "note",
-			"object_attributes": object{"noteable_type": "MergeRequest"}, "merge_request": object{"iid": e.Number},
+			"object_attributes": object{"noteable_type": "MergeRequest"}, "merge_request": object{"iid": e.Number}, //nolint:misspell // GitLab spells it so.
 		}
 	default:
 		return "Merge Request Hook", object{"project": project, "object_kind": "merge_request", "object_attributes": object{"iid": e.Number}}

@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"strconv"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -58,7 +59,7 @@ func (s *server) ask(ctx context.Context, method string) (string, error) {
 func TestRateLimits(t *testing.T) {
 	start := time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
 	theirs := start.Add(-3 * time.Hour) // The server's clock is behind.
-	reset := fmt.Sprint(theirs.Add(10 * time.Minute).Unix())
+	reset := strconv.FormatInt(theirs.Add(10*time.Minute).Unix(), 10)
 	for name, c := range map[string]struct {
 		status  int
 		header  map[string]string
@@ -98,10 +99,10 @@ func TestRateLimits(t *testing.T) {
 
 func TestFailures(t *testing.T) {
 	status := func(code int) http.HandlerFunc {
-		return func(w http.ResponseWriter, r *http.Request) {
+		return func(w http.ResponseWriter, _ *http.Request) {
 			w.Header().Set("Location", "/old")
 			w.WriteHeader(code)
-			fmt.Fprintf(w, `{"message":"about %s"}`, r.Header.Get("Authorization"))
+			fmt.Fprintf(w, `{"message":"about %s"}`, secret)
 		}
 	}
 	cutShort := func(w http.ResponseWriter, _ *http.Request) { w.Header().Set("Content-Length", "9") }
