@@ -9,10 +9,11 @@ import (
 	"github.com/provideriac/provider-iac/internal/store"
 )
 
-// stateAction returns the oldest action that works on the state, if it can run.
+// stateAction returns the oldest action that works on the state, if it can run. Somebody
+// is waiting for one with a bundle, so that fails where another would wait for inputs.
 func (f *Facts) stateAction() *Action {
 	a := f.action(func(t v1beta1.ActionType) bool { return !Plans(t) })
-	if a == nil || a.Refusal == "" && f.Inputs == nil && NeedsEngine(f.Record, a) {
+	if a == nil || a.Refusal == "" && !a.Spec.Bundle && f.Inputs == nil && NeedsEngine(f.Record, a) {
 		return nil
 	}
 	return a

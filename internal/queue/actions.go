@@ -22,7 +22,7 @@ type Transfer interface {
 
 // act carries out a state action.
 func (w *work) act(ctx context.Context) error {
-	message, err := w.perform(ctx)
+	message, files, err := w.perform(ctx)
 	// One that the provider cut short has not had its try.
 	cause := interruption(ctx, err)
 	again := cause != nil && !errors.Is(cause, errTimeout)
@@ -31,6 +31,9 @@ func (w *work) act(ctx context.Context) error {
 	if _, err := w.commit(ctx, nil, nil, func(r *store.Record) {
 		if replaced {
 			lifecycle.Replaced(r, w.order, *w.found, *w.incoming, w.started)
+		}
+		if err == nil && files != nil {
+			lifecycle.FilesImported(r, w.order, files)
 		}
 		if !again {
 			lifecycle.Acted(r, w.order, message, err)
@@ -46,32 +49,33 @@ func (w *work) act(ctx context.Context) error {
 	return nil
 }
 
-func (w *work) perform(ctx context.Context) (string, error) {
-	r, spec := w.order.Record, w.order.Action.Spec
-	if refusal := w.order.Action.Refusal; refusal != "" {
-		return "", errors.New(refusal)
-	}
-	if spec.Version != 0 && r.Version(spec.Version) == nil {
-		return "", fmt.Errorf("the store has no version %d of this state: see status.atProvider.stateVersions", spec.Version)
-	}
-	switch spec.Type {
-	case v1beta1.ActionForceUnlock:
-		return w.unlock(ctx)
-	case v1beta1.ActionExportState:
-		return w.export(ctx)
-	case v1beta1.ActionImportState:
-		content, err := w.opts.Transfer.Read(ctx, *w.order.Action)
-		if err != nil {
-			return "", err
+// perform also returns the files of runs, if the action brings any.
+func (w *work) perform(ctx context.Context) (message string, files *blob.Blob, err error) {
+	r, a := w.order.Record, w.order.Action
+	var content []byte
+	switch spec := a.Spec; {
+	case a.Refusal != "":
+		err = errors.New(a.Refusal)
+	case spec.Version != 0 && r.Version(spec.Version) == nil:
+		err = fmt.Errorf("the store has no version %d of this state: see status.atProvider.stateVersions", spec.Version)
+	case w.order.Inputs == nil && lifecycle.NeedsEngine(r, a):
+		err = w.noInputs()
+	case spec.Type == v1beta1.ActionForceUnlock:
+		message, err = w.unlock(ctx)
+	case spec.Type == v1beta1.ActionExportState:
+		message, err = w.export(ctx)
+	case spec.Type == v1beta1.ActionImportState && spec.Bundle:
+		return w.importBundle(ctx)
+	case spec.Type == v1beta1.ActionImportState:
+		if content, err = w.opts.Transfer.Read(ctx, *a); err == nil {
+			message, err = w.replace(ctx, module.Text(content))
 		}
-		return w.replace(ctx, module.Text(content))
 	default:
-		content, err := blob.Read(ctx, w.opts.Store, r.Content(spec.Version))
-		if err != nil {
-			return "", err
+		if content, err = blob.Read(ctx, w.opts.Store, r.Content(spec.Version)); err == nil {
+			message, err = w.replace(ctx, content)
 		}
-		return w.replace(ctx, content)
 	}
+	return message, nil, err
 }
 
 func (w *work) unlock(ctx context.Context) (string, error) {
@@ -100,6 +104,9 @@ func (w *work) export(ctx context.Context) (string, error) {
 	content, err := blob.Read(ctx, w.opts.Store, stored)
 	if err != nil {
 		return "", err
+	}
+	if a.Spec.Bundle {
+		return w.exportBundle(ctx, content)
 	}
 	s, err := engine.ParseState(content)
 	if err != nil {

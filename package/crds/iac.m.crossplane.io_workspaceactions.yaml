@@ -70,6 +70,11 @@ spec:
                 maxItems: 100
                 minItems: 1
                 type: array
+              bundle:
+                description: |-
+                  The Secret holds the state in a bundle, as kubectl iac imports and exports it: with
+                  the files that its runs made and, in an export, the module and its inputs.
+                type: boolean
               force:
                 description: Import even over a state that is newer or of another
                   lineage.
@@ -157,6 +162,8 @@ spec:
                 == ''ExportState'''
             - message: only ImportState takes force
               rule: '!has(self.force) || self.type == ''ImportState'''
+            - message: only ImportState, and ExportState with no version, take bundle
+              rule: '!has(self.bundle) || has(self.secretName) && !has(self.version)'
           status:
             default: {}
             description: WorkspaceActionStatus is an action's outcome.

@@ -64,6 +64,7 @@ const (
 // +kubebuilder:validation:XValidation:rule="self.type != 'RestoreState' || has(self.version)",message="RestoreState needs version"
 // +kubebuilder:validation:XValidation:rule="!has(self.version) || self.type == 'RestoreState' || self.type == 'ExportState'",message="only RestoreState and ExportState take version"
 // +kubebuilder:validation:XValidation:rule="!has(self.force) || self.type == 'ImportState'",message="only ImportState takes force"
+// +kubebuilder:validation:XValidation:rule="!has(self.bundle) || has(self.secretName) && !has(self.version)",message="only ImportState, and ExportState with no version, take bundle"
 type WorkspaceActionSpec struct {
 	// The Workspace to act on.
 	WorkspaceRef ActionTarget `json:"workspaceRef"`
@@ -102,6 +103,11 @@ type WorkspaceActionSpec struct {
 	// Import even over a state that is newer or of another lineage.
 	// +optional
 	Force bool `json:"force,omitempty"`
+
+	// The Secret holds the state in a bundle, as kubectl iac imports and exports it: with
+	// the files that its runs made and, in an export, the module and its inputs.
+	// +optional
+	Bundle bool `json:"bundle,omitempty"`
 }
 
 // An ActionTarget names a Workspace.
