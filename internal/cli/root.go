@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/provideriac/provider-iac/internal/cli/folder"
 	"github.com/provideriac/provider-iac/internal/cli/kube"
 	"github.com/provideriac/provider-iac/internal/cli/migrate"
 )
@@ -52,6 +53,8 @@ The exit code is 0 for success, 1 for a failure, 2 if a plan waits for approval,
 	group(root, "Acting:", approveCommand(s), replanCommand(s), pauseCommand(s), resumeCommand(s),
 		replaceCommand(s), upgradeCommand(s), unlockCommand(s), stateCommand(s))
 	group(root, "Moving in and out:",
+		folder.ImportCommand(s),
+		folder.ExportCommand(s),
 		migrate.Command(s),
 	)
 

@@ -1,0 +1,92 @@
+package folder
+
+import (
+	"fmt"
+	"io/fs"
+	"path"
+	"regexp"
+	"strings"
+
+	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
+	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
+	"github.com/provideriac/provider-iac/internal/bundle"
+	"github.com/provideriac/provider-iac/internal/cli/folder/survey"
+	"github.com/provideriac/provider-iac/internal/engine"
+)
+
+const variablesSuffix = "-variables"
+
+var notInKey = regexp.MustCompile(`[^-._a-zA-Z0-9]+`)
+
+// objects returns the Workspace, and the Secret of its variables if it has any.
+func (i *importer) objects() (*v1beta1.Workspace, *corev1.Secret) {
+	found := i.found
+	ws := &v1beta1.Workspace{ObjectMeta: metav1.ObjectMeta{
+		Namespace: i.key.Namespace, Name: i.key.Name, Annotations: map[string]string{meta.AnnotationKeyReconciliationPaused: "true"},
+	}}
+	ws.Spec.ProviderConfigReference = &i.configRef
+	p := &ws.Spec.ForProvider
+	*p = v1beta1.WorkspaceParameters{
+		Source: v1beta1.ModuleSourceInline, Entrypoint: found.Entrypoint, Files: found.Files,
+		Engine:         &v1beta1.Engine{Name: found.Engine, Version: i.engineVersion},
+		ApprovalPolicy: v1beta1.ApprovalManual,
+
+		// A backend cannot be looked into from here, and to block is the safe mistake.
+		RequireExistingState: found.Backend != "" || found.State != nil && (found.State.Resources > 0 || found.State.Encrypted),
+	}
+	if i.address != nil {
+		p.Source, p.Module, p.ModuleVersion, p.Entrypoint = v1beta1.ModuleSourceRemote, i.module, i.moduleVersion, ""
+	}
+	if i.sourceSecret != "" {
+		p.SourceSecretRef = &xpv2.LocalSecretReference{Name: i.sourceSecret}
+	}
+	if found.BackendFile != "" {
+		p.InitArgs = []string{"-backend-config=" + found.BackendFile}
+	}
+	// Where nothing needs the name, the default keeps Workspaces apart in a config's backend.
+	if found.Workspace != survey.DefaultWorkspace || engine.HasWorkspaces(found.Backend) && (found.Backend != "" || found.NeedsWorkspace) {
+		p.EngineWorkspace = found.Workspace
+	}
+	if len(found.VarFiles) == 0 {
+		return ws, nil
+	}
+
+	secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: ws.Namespace, Name: ws.Name + variablesSuffix}, Data: map[string][]byte{}}
+	for n, file := range found.VarFiles {
+		// The key's end tells the syntax, as the name's does.
+		key := strings.TrimLeft(notInKey.ReplaceAllString(path.Base(file.Name), "_"), ".")
+		key = key[max(0, len(key)-200):]
+		for _, taken := secret.Data[key]; taken || key == ""; _, taken = secret.Data[key] {
+			key = fmt.Sprintf("%d-%s", n+1, key)
+		}
+		secret.Data[key] = file.Data
+		p.VarFiles = append(p.VarFiles, v1beta1.VarFile{Source: v1beta1.VarFileSourceSecretKey, SecretKeyRef: &v1beta1.KeyReference{Name: secret.Name, Key: key}})
+	}
+	return ws, secret
+}
+
+// bundle returns what goes to the store, or nil if nothing does.
+func (i *importer) bundle() (*bundle.Bundle, error) {
+	root, made := i.found.Entrypoint, map[string]bundle.File{}
+	if i.address != nil {
+		root = i.address.Subdir
+	}
+	for name, file := range i.found.Made {
+		if name = path.Join(root, name); fs.ValidPath(name) {
+			made[name] = file
+		}
+	}
+	packed, err := bundle.Pack(made)
+	if err != nil || packed == nil && i.found.State == nil {
+		return nil, err
+	}
+	b := &bundle.Bundle{Made: packed}
+	if i.found.State != nil {
+		b.State = i.found.State.Content
+	}
+	return b, b.CheckMade()
+}

@@ -1,0 +1,166 @@
+package layout
+
+import (
+	"context"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/provideriac/provider-iac/internal/archive"
+	"github.com/provideriac/provider-iac/internal/blob"
+	"github.com/provideriac/provider-iac/internal/bundle"
+	"github.com/provideriac/provider-iac/internal/module"
+)
+
+// addCode builds the source in a scratch folder, as a run does, and reads it back. So
+// links are judged by where they lead.
+func (f *Folder) addCode(ctx context.Context, b *bundle.Bundle) error {
+	scratch, err := os.MkdirTemp("", "kubectl-iac-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(scratch)
+	if scratch, err = filepath.EvalSymlinks(scratch); err != nil {
+		return err
+	}
+	root, err := os.OpenRoot(scratch)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	made, err := f.unpack(ctx, root, b)
+	if err != nil {
+		return fmt.Errorf("cannot unpack the module: %w", err)
+	}
+	if err := f.read(root, made); err != nil {
+		return err
+	}
+	return f.load(root)
+}
+
+// unpack returns the paths of the files that runs made.
+func (f *Folder) unpack(ctx context.Context, root *os.Root, b *bundle.Bundle) (map[string]bool, error) {
+	m, made := b.Module, map[string]bool{}
+	if err := archive.Unpack(ctx, nil, blob.Of(b.Source), root.Name(), nil); err != nil {
+		return nil, err
+	}
+	modules := path.Join(m.Root, module.PackagesDir)
+	if err := root.MkdirAll(modules, 0o755); err != nil {
+		return nil, err
+	}
+	if err := archive.Unpack(ctx, nil, blob.Of(b.Modules), filepath.Join(root.Name(), modules), nil); err != nil {
+		return nil, err
+	}
+	if err := archive.Unpack(ctx, nil, blob.Of(b.Made), root.Name(), func(name string) bool {
+		made[name] = true
+		return false
+	}); err != nil {
+		return nil, err
+	}
+	laid := map[string]string{}
+	maps.Copy(laid, m.Files)
+	for _, c := range m.Credentials {
+		if c.IsCode() {
+			laid[path.Base(c.Name)] = string(c.Data)
+		}
+	}
+	if m.Configuration != "" {
+		laid[configurationFile] = m.Configuration
+	}
+	for name, text := range laid {
+		name, mode := path.Join(m.Root, name), fs.FileMode(0o644)
+		if strings.HasPrefix(text, "#!") {
+			mode = 0o755
+		}
+		delete(made, name)
+		if err := archive.WriteFile(root, name, strings.NewReader(text), mode); err != nil {
+			return nil, err
+		}
+	}
+	return made, nil
+}
+
+func (f *Folder) read(root *os.Root, made map[string]bool) error {
+	entries, err := archive.List(root.Name(), func(name string) bool {
+		// Git would run the hooks in it.
+		isGit := strings.EqualFold(path.Base(name), ".git")
+		if isGit {
+			f.Dropped = append(f.Dropped, name+", which is Git's")
+		}
+		return isGit
+	})
+	if err != nil {
+		return err
+	}
+	for _, e := range entries {
+		file := File{Mode: e.Info.Mode().Perm()}
+		if made[e.Path] {
+			file.Time, file.About = e.Info.ModTime(), "made by a run"
+		}
+		switch _, unreachable := root.Stat(e.Path); {
+		case e.Info.IsDir():
+			continue
+		case unreachable != nil:
+			f.Dropped = append(f.Dropped, e.Path+", a link that leads out of the folder or nowhere")
+			continue
+		case e.Info.Mode().IsRegular():
+			file.Content, err = root.ReadFile(e.Path)
+		default:
+			file.Link, err = root.Readlink(e.Path)
+		}
+		if err != nil {
+			return err
+		}
+		f.Files[e.Path] = file
+	}
+	return nil
+}
+
+// load reads the root module, and finds those that it calls.
+func (f *Folder) load(root *os.Root) (err error) {
+	top := root.Name()
+	if f.config, err = module.Load(top, f.module.Root, f.tofu()); err != nil {
+		return err
+	}
+	dir, err := filepath.EvalSymlinks(filepath.Join(top, f.module.Root))
+	if err != nil {
+		return err
+	}
+	if f.Root, err = filepath.Rel(top, dir); err != nil {
+		return err
+	}
+	f.Root = filepath.ToSlash(f.Root)
+	names, err := module.ConfigFiles(dir, f.tofu())
+	if err != nil {
+		return err
+	}
+	for _, name := range names {
+		data, err := root.ReadFile(path.Join(f.Root, name))
+		if err != nil {
+			return err
+		}
+		file, err := module.ParseFile(name, data)
+		if err != nil {
+			return err
+		}
+		f.code = append(f.code, file)
+	}
+
+	opened, err := module.OpenRoot(top, f.Root, f.tofu())
+	if err != nil {
+		return err
+	}
+	installed, err := opened.Installed()
+	f.modules = []string{"."}
+	for _, m := range installed {
+		if !strings.HasPrefix(m.Dir, module.PackagesDir) && !slices.Contains(f.modules, m.Dir) {
+			f.modules = append(f.modules, m.Dir)
+		}
+	}
+	return err
+}

@@ -1,0 +1,144 @@
+package layout
+
+import (
+	"archive/tar"
+	"bytes"
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/provideriac/provider-iac/internal/bundle"
+	"github.com/provideriac/provider-iac/internal/run"
+)
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// packed makes an archive of names and contents. A content that starts with -> is a link.
+func packed(t *testing.T, pairs ...string) []byte {
+	t.Helper()
+	var archive bytes.Buffer
+	tw := tar.NewWriter(&archive)
+	for i := 0; i < len(pairs); i += 2 {
+		if target, isLink := strings.CutPrefix(pairs[i+1], "->"); isLink {
+			must(t, tw.WriteHeader(&tar.Header{Name: pairs[i], Typeflag: tar.TypeSymlink, Linkname: target}))
+			continue
+		}
+		must(t, tw.WriteHeader(&tar.Header{Name: pairs[i], Mode: 0o644, Size: int64(len(pairs[i+1]))}))
+		_, err := tw.Write([]byte(pairs[i+1]))
+		must(t, err)
+	}
+	must(t, tw.Close())
+	return archive.Bytes()
+}
+
+func TestWhatGoesWhere(t *testing.T) {
+	for name, tc := range map[string]struct {
+		source []string
+		module bundle.Module
+		want   []string
+	}{
+		"a module that needs nothing around it is the folder": {
+			source: []string{"app/main.tf", "\n", "other/main.tf", "\n"}, module: bundle.Module{Root: "app"},
+			want: []string{"main.tf", "terraform.tfstate"},
+		},
+		"a link to a sibling keeps the tree": {
+			source: []string{"app/main.tf", "->../common.tf", "common.tf", "\n"}, module: bundle.Module{Root: "app"},
+			want: []string{"app/main.tf", "app/terraform.tfstate", "common.tf"},
+		},
+		"the workspace keeps its name if the code reads it": {
+			source: []string{"main.tf", `output "a" { value = terraform.workspace }`},
+			want:   []string{".terraform/environment", "main.tf", "terraform.tfstate.d/db/terraform.tfstate"},
+		},
+		"variables sort after the module's own": {
+			source: []string{"main.tf", "\n", "z.auto.tfvars", "\n"},
+			module: bundle.Module{Variables: []run.Variables{{Origin: "secret/a/é b.json", Data: []byte("{}"), JSON: true}, {Origin: "empty", JSON: true}}},
+			want:   []string{"main.tf", "terraform.tfstate", "z.auto.tfvars", "zz-1-_b.auto.tfvars.json"},
+		},
+		"a kept backend's state is only a copy": {
+			source: []string{"main.tf", "terraform {\n backend \"s3\" {}\n}"}, module: bundle.Module{Backend: bundle.Backend{Type: "s3"}},
+			want: []string{".terraform/environment", "backend-copy.tfstate", "main.tf"},
+		},
+		"links that leave, and Git's files, are dropped": {
+			source: []string{"main.tf", "\n", "here", "->.", "up", "->here/..", "etc", "->/etc", ".git/config", "x"},
+			want:   []string{"here", "main.tf", "terraform.tfstate"},
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			tc.module.Workspace = "db"
+			f, err := Of(t.Context(), &bundle.Bundle{State: []byte("{}"), Source: packed(t, tc.source...), Module: &tc.module}, false)
+			must(t, err)
+			if diff := cmp.Diff(tc.want, f.Names()); diff != "" {
+				t.Error(diff)
+			}
+			must(t, f.Write(t.TempDir()))
+		})
+	}
+}
+
+func TestABackendsSettingsAreMerged(t *testing.T) {
+	const want = "terraform {\n  backend \"s3\" {\n    bucket = \"module\"\n    key    = \"arg\"\n    region = \"config\"\n  }\n}\n"
+	for name, m := range map[string]bundle.Module{
+		"HCL and backendFile": {
+			Files:   map[string]string{"main.tf": "terraform {\n backend \"s3\" {\n bucket = \"module\"\n key = \"weak\"\n}\n}"},
+			Backend: bundle.Backend{Type: "s3", File: "\ufeffregion = \"config\"", Args: []string{"key=arg"}},
+		},
+		"JSON and a file of the module's": {
+			Files:   map[string]string{"main.tf.json": `{"terraform": {"backend": {"s3": {"bucket": "module"}}}}`, "b.hcl": "region = \"config\"\n"},
+			Backend: bundle.Backend{Type: "s3", Args: []string{"b.hcl", "key=arg"}},
+		},
+		"the config's backend": {
+			Files:   map[string]string{"main.tf": "terraform {\n backend \"gcs\" { prefix = \"gone\" }\n}"},
+			Backend: bundle.Backend{Type: "s3", FromConfig: true, Settings: json.RawMessage(`{"bucket": "module", "key": "arg", "region": "config"}`)},
+		},
+	} {
+		f, err := Of(t.Context(), &bundle.Bundle{Module: &m}, false)
+		must(t, err)
+		if got := f.Files[overrideFile]; string(got.Content) != want || got.Mode != private {
+			t.Errorf("%s: mode %o\n%s", name, got.Mode, got.Content)
+		}
+	}
+}
+
+func TestNothingIsWrittenOutsideTheFolder(t *testing.T) {
+	outside := t.TempDir()
+	inline := map[string]string{"main.tf": "\n"}
+	for name, b := range map[string]*bundle.Bundle{
+		"a path in an archive":  {Made: packed(t, "../../../../../../.."+outside+"/x", "x"), Module: &bundle.Module{Files: inline}},
+		"a path through a link": {Made: packed(t, "out", "->"+outside, "out/x", "x"), Module: &bundle.Module{Files: inline}},
+		"a root behind a link":  {Source: packed(t, "out", "->"+outside), Module: &bundle.Module{Root: "out", Files: inline}},
+		"a path in files":       {Module: &bundle.Module{Files: map[string]string{"../x.tf": "\n"}}},
+	} {
+		if _, err := Of(t.Context(), b, false); err == nil {
+			t.Errorf("%s was accepted", name)
+		}
+	}
+
+	f, err := Of(t.Context(), &bundle.Bundle{Module: &bundle.Module{Files: map[string]string{"main.tf": "\n", "sub/x": "x"}}}, false)
+	must(t, err)
+	dir := t.TempDir()
+	must(t, os.Symlink(outside, filepath.Join(dir, "sub")))
+	if _, err := f.Check(dir, true); err == nil || f.Write(dir) == nil {
+		t.Error("a link in the folder was accepted")
+	}
+	if _, err := os.Stat(filepath.Join(dir, "main.tf")); err == nil {
+		t.Error("a failed write left a file")
+	}
+	must(t, os.Remove(filepath.Join(dir, "sub")))
+	must(t, os.Symlink(filepath.Join(outside, "target"), filepath.Join(dir, "main.tf")))
+	must(t, os.WriteFile(filepath.Join(dir, "old.auto.tfvars"), nil, 0o600))
+	strays, err := f.Check(dir, true)
+	must(t, err)
+	must(t, f.Write(dir))
+	if entries, _ := os.ReadDir(outside); len(entries) > 0 || !cmp.Equal(strays, []string{"old.auto.tfvars"}) {
+		t.Errorf("written outside: %v; strays: %v", entries, strays)
+	}
+}

@@ -1,0 +1,94 @@
+package survey
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/provideriac/provider-iac/internal/engine"
+	"github.com/provideriac/provider-iac/internal/module"
+	"github.com/provideriac/provider-iac/internal/redact"
+)
+
+const (
+	local       = "local"
+	backendFile = "imported.tfbackend"
+)
+
+// dataFile returns the path of one that init has written.
+func (r *reader) dataFile(name string) string {
+	return filepath.Join(r.abs(cmp.Or(r.opts.Getenv("TF_DATA_DIR"), ".terraform")), name)
+}
+
+// readBackend returns the folder's block, and the settings that init was given beside it.
+func (r *reader) readBackend() (block module.BackendBlock, extra module.BackendSettings, err error) {
+	files := r.folders[r.root].files
+	if block, err = module.BackendOf(files); err != nil {
+		return block, nil, err
+	}
+	taken, err := module.BackendOf(slices.DeleteFunc(slices.Clone(files), func(f *module.File) bool { return !r.travels(f) }))
+	if err != nil {
+		return block, nil, err
+	}
+	if block.Type = cmp.Or(block.Type, local); taken.File != block.File && (block.Type != local || cmp.Or(taken.Type, local) != local) {
+		return block, nil, fmt.Errorf("the backend is declared in %s, which is %s, so the Workspace would look for its state elsewhere. Take the file with --include, or remove it",
+			block.File, r.ignored(r.abs(block.File), false))
+	}
+
+	content, _ := os.ReadFile(r.dataFile(stateFile)) // Before init there is none.
+	initialised, _ := engine.ParseBackend(content)
+	if initialised.Type != "" && initialised.Type != block.Type {
+		return block, nil, fmt.Errorf("init has set this folder up for a %s backend, and it now has a %s one. Run init, so that the state is where the configuration says",
+			initialised.Type, block.Type)
+	}
+	extra = module.BackendSettings{}
+	if len(r.opts.BackendConfig) == 0 && block.Type != "cloud" {
+		err = extra.AddValues(block.Type, beyond(block, initialised))
+	}
+	for _, arg := range r.opts.BackendConfig {
+		if err == nil {
+			err = extra.AddArg(arg, func(name string) ([]byte, error) {
+				r.handled[r.abs(name)] = true
+				return os.ReadFile(r.abs(name))
+			})
+		}
+	}
+	if err != nil {
+		return block, nil, fmt.Errorf("cannot read the backend's settings: %w", err)
+	}
+	if block.Type != local && initialised.Type == "" && len(extra) == 0 {
+		r.warnf("init has not run here, so the %s backend has only the settings in %s. Give any others with --backend-config.", block.Type, block.File)
+	}
+	return block, extra, nil
+}
+
+// beyond returns the settings that init has recorded, and the block does not give.
+func beyond(block module.BackendBlock, initialised engine.Backend) map[string]json.RawMessage {
+	values := maps.Clone(initialised.Config)
+	maps.DeleteFunc(values, func(name string, value json.RawMessage) bool {
+		text, written := block.Settings.Text(name)
+		computed := block.Settings[name] != "" && !written && block.Type != local
+		return computed || written && text == initialised.Setting(name) || slices.Contains([]string{"null", "[]", "{}"}, string(value))
+	})
+	return values
+}
+
+// keepBackend completes the block with a file, which holds no secrets.
+func (r *reader) keepBackend(backendType string, extra module.BackendSettings) {
+	r.Backend = backendType
+	for _, name := range slices.Sorted(maps.Keys(extra)) {
+		if body, err := module.ParseHCL(name, []byte(extra[name])); err != nil || len(new(redact.Scrubber).Settings(body)) > 0 {
+			r.BackendSecrets = append(r.BackendSecrets, name)
+			delete(extra, name)
+		}
+	}
+	if len(extra) > 0 {
+		content := extra.HCL()
+		r.BackendFile, r.handled[r.abs(backendFile)] = backendFile, true
+		r.inline(backendFile, content, len(content))
+	}
+}

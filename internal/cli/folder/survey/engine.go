@@ -1,0 +1,82 @@
+package survey
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"os"
+	"regexp"
+
+	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
+	"github.com/provideriac/provider-iac/internal/module"
+)
+
+// LockFile pins the providers.
+const LockFile = ".terraform.lock.hcl"
+
+// OpenTofu's first releases indent a state, as every release of Terraform does.
+var firstTofu = regexp.MustCompile(`^1\.[67]\.`)
+
+// setEngine keeps the first answer, so the strongest evidence has to come first.
+func (r *reader) setEngine(name v1beta1.EngineName, reason string) {
+	if r.Engine == "" {
+		r.Engine, r.EngineReason = name, reason
+	}
+}
+
+// byRegistry relies on each engine having its own. Only OpenTofu uses both.
+func (r *reader) byRegistry(text []byte, reason string) {
+	if bytes.Contains(text, []byte(`"registry.opentofu.org/`)) {
+		r.setEngine(v1beta1.EngineOpenTofu, reason)
+	} else if bytes.Contains(text, []byte(`"registry.terraform.io/`)) {
+		r.setEngine(v1beta1.EngineTerraform, reason)
+	}
+}
+
+// readLock takes the file even if it is ignored: it holds no secret, and without it the
+// providers would move.
+func (r *reader) readLock() error {
+	r.setEngine(r.opts.Engine, "--engine says so")
+	path := r.abs(LockFile)
+	data, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	if err == nil {
+		_, err = module.ParseHCL(LockFile, data)
+	}
+	if err != nil {
+		return err
+	}
+	const reason = "the lock file is that engine's"
+	if data = module.Text(data); bytes.Contains(data, []byte(`"tofu init"`)) {
+		r.setEngine(v1beta1.EngineOpenTofu, reason)
+	} else if bytes.Contains(data, []byte(`"terraform init"`)) {
+		r.setEngine(v1beta1.EngineTerraform, reason)
+	}
+	r.byRegistry(data, reason)
+	if r.handled[path] = true; !r.opts.Remote || r.ignores.by(path, false) != "" {
+		r.inline(LockFile, data, len(data))
+	}
+	return nil
+}
+
+// engineOfState is the last resort, and names an engine in any case.
+func (r *reader) engineOfState() {
+	const reason = "the state is that engine's"
+	if s := r.State; s != nil {
+		var head struct {
+			Version string `json:"terraform_version"`
+		}
+		_ = json.Unmarshal(s.Content, &head)      // It has been parsed once.
+		providers, _ := json.Marshal(s.providers) //nolint:errchkjson // Strings always marshal.
+		r.byRegistry(providers, reason)
+		if s.Encrypted || bytes.HasPrefix(s.Content, []byte(`{"`)) {
+			r.setEngine(v1beta1.EngineOpenTofu, reason)
+		} else if head.Version != "" && !firstTofu.MatchString(head.Version) {
+			r.setEngine(v1beta1.EngineTerraform, reason)
+		}
+	}
+	r.setEngine(v1beta1.EngineOpenTofu, "nothing in the folder names one; --engine does")
+}

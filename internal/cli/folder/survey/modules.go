@@ -1,0 +1,200 @@
+package survey
+
+import (
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+
+	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
+	"github.com/provideriac/provider-iac/internal/module"
+	"github.com/provideriac/provider-iac/internal/source"
+)
+
+// maxCalls is the provider's own limit.
+const maxCalls = 2000
+
+// A folder is a module's.
+type folder struct {
+	dir string
+
+	// files are those that the engine loads, and arguments those of the ones that are taken.
+	files     []*module.File
+	arguments []module.Argument
+
+	// index has arguments by what refers to them, as in local.name.
+	index map[string][]module.Argument
+}
+
+// blockOf names the top-level block that an argument is in, if that can have for_each.
+func blockOf(a module.Argument) string {
+	labels := map[string]int{"resource": 2, "data": 2, "ephemeral": 2, "module": 1}[a.Path[0]]
+	return strings.Join(a.Path[:min(labels+1, len(a.Path))], ".")
+}
+
+func (f *folder) add(a module.Argument) {
+	f.arguments = append(f.arguments, a)
+	file := func(key string, a module.Argument) { f.index[key] = append(f.index[key], a) }
+	path := slices.Concat(a.Path, []string{"", "", ""})
+	switch block := blockOf(a); {
+	case path[0] == "locals":
+		file("local."+path[1], a)
+	case path[0] == "variable" && path[2] == "default":
+		file("var."+path[1], a)
+	case path[strings.Count(block, ".")+1] == "for_each":
+		file("each."+block, a)
+	case path[0] == "module":
+		file(block+"."+path[2], a)
+	}
+	_ = hclsyntax.VisitAll(a.Expr, func(node hclsyntax.Node) hcl.Diagnostics {
+		if loop, ok := node.(*hclsyntax.ForExpr); ok {
+			over := module.Argument{Path: a.Path, Expr: loop.CollExpr}
+			file("for."+loop.KeyVar, over)
+			file("for."+loop.ValVar, over)
+		}
+		return nil
+	})
+}
+
+func (r *reader) readRoot() error {
+	all, err := module.ConfigFiles(r.root, true)
+	if err != nil {
+		return err
+	}
+	if i := slices.IndexFunc(all, func(name string) bool { return strings.Contains(name, ".tofu") }); i >= 0 {
+		r.setEngine(v1beta1.EngineOpenTofu, "there is "+all[i])
+	}
+	f, err := r.load(r.root)
+	switch {
+	case err != nil:
+		return err
+	case len(f.files) == 0:
+		return fmt.Errorf("%s has no .tf, .tf.json or .tofu file for the engine. Run this in the root module's folder, or name it with --dir", r.root)
+	case !slices.ContainsFunc(f.files, r.travels):
+		return fmt.Errorf("all the configuration in %s is %s. Change that, or name the files with --include", r.root, r.ignored(r.abs(f.files[0].Name), false))
+	}
+	return nil
+}
+
+func (r *reader) travels(f *module.File) bool { return r.ignored(r.abs(f.Name), false) == "" }
+
+// load reads a module's folder once, and asks for its files.
+func (r *reader) load(dir string) (*folder, error) {
+	if f := r.folders[dir]; f != nil {
+		return f, nil
+	}
+	f := &folder{dir: dir, index: map[string][]module.Argument{}}
+	r.folders[dir] = f
+	loaded, err := module.ConfigFiles(dir, r.Engine != v1beta1.EngineTerraform)
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range loaded {
+		file, text, err := r.parse(filepath.Join(dir, name))
+		if err != nil {
+			return nil, err
+		}
+		if f.files = append(f.files, file); r.travels(file) {
+			r.note(f, file, text)
+		}
+	}
+	// The other engine's files go too, so that the engine can be changed.
+	for _, tofu := range []bool{false, true} {
+		names, _ := module.ConfigFiles(dir, tofu) // It has just been read.
+		for _, name := range names {
+			r.want(filepath.Join(dir, name), true)
+		}
+	}
+	return f, nil
+}
+
+func (r *reader) note(f *folder, file *module.File, text []byte) {
+	for _, a := range file.Arguments() {
+		f.add(a)
+	}
+	for _, labels := range slices.Concat(file.Labels("resource", 2), file.Labels("data", 2)) {
+		name, _, _ := strings.Cut(labels[0], "_")
+		r.Providers = append(r.Providers, name)
+	}
+	r.NeedsWorkspace = r.NeedsWorkspace || module.UsesWorkspace(text)
+	r.Places = append(r.Places, module.Places(file.Name, text, nil)...)
+	if module.UsesFolder(text) {
+		r.reach(r.root, "..") // So basename(path.cwd) keeps its value.
+	}
+}
+
+func (r *reader) readModules() error {
+	values := &scope{reader: r, folder: &folder{dir: r.root, index: map[string][]module.Argument{}}, given: func(string) []string { return nil }, known: map[string][]string{}}
+	for _, v := range r.VarFiles {
+		layer := map[string][]module.Argument{}
+		for _, a := range v.arguments {
+			layer[a.Path[0]] = append(layer[a.Path[0]], a)
+		}
+		maps.Copy(values.index, layer)
+	}
+	return r.visit(r.folders[r.root], nil, values.argument)
+}
+
+// argument is lookUp for what may not be given.
+func (s *scope) argument(key string) []string {
+	if s.index[key] == nil {
+		return nil
+	}
+	return s.lookUp(key)
+}
+
+// visit finds the files that a module reads, and goes on to the modules that it calls.
+func (r *reader) visit(f *folder, chain []string, given func(string) []string) error {
+	s := &scope{reader: r, folder: f, given: given, known: map[string][]string{}}
+	for _, a := range f.arguments {
+		s.findFiles(a)
+	}
+	for _, key := range slices.Sorted(maps.Keys(f.index)) {
+		call, ok := strings.CutSuffix(key, ".source")
+		if !ok || !strings.HasPrefix(call, "module.") || call == "module" {
+			continue
+		}
+		for _, address := range s.lookUp(key) {
+			child, err := s.follow(call, strings.ReplaceAll(address, tied, " "))
+			if err == nil && child != nil && !slices.Contains(chain, child.dir) {
+				err = r.visit(child, append(slices.Clip(chain), child.dir), func(name string) []string { return s.argument(call + "." + name) })
+			}
+			if err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// follow returns the folder of a local module, and nil for any other.
+func (s *scope) follow(call, address string) (*folder, error) {
+	slashed := strings.ReplaceAll(address, `\`, "/")
+	switch s.calls++; {
+	case s.calls > maxCalls:
+		return nil, fmt.Errorf("there are more module calls than the limit of %d: split the configuration", maxCalls)
+	case strings.Contains(address, unknown):
+		s.NeedsWorkspace = true
+		s.warnf("the source of %s is computed. If it is a local folder, name that with --include.", call)
+	case filepath.IsAbs(address) || strings.HasPrefix(address, "file:"):
+		return nil, fmt.Errorf("%s has the source %s, which is only on this machine. Call it by a relative path", call, address)
+	case strings.HasPrefix(slashed, "./") || strings.HasPrefix(slashed, "../"):
+		dir := filepath.Join(s.dir, filepath.FromSlash(slashed))
+		if info, err := os.Stat(dir); err != nil || !info.IsDir() {
+			return nil, fmt.Errorf("%s has the source %s, and there is no folder %s", call, address, s.rel(dir))
+		}
+		s.reach(s.dir, slashed)
+		return s.load(dir)
+	default:
+		s.NeedsWorkspace = true // Its code is not here to say.
+		if parsed, err := source.Parse(address, ""); err == nil {
+			s.Modules = append(s.Modules, parsed.String())
+		}
+	}
+	return nil, nil //nolint:nilnil // It has no folder here.
+}

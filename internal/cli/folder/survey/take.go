@@ -1,0 +1,177 @@
+package survey
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/provideriac/provider-iac/internal/module"
+	"github.com/provideriac/provider-iac/internal/redact"
+	"github.com/provideriac/provider-iac/internal/run"
+)
+
+// MaxInline bounds the files of a Workspace, in JSON. It leaves room for the status
+// within what the API server takes.
+const MaxInline = 1 << 20
+
+var (
+	secretFile = regexp.MustCompile(`(?i)^(id_(rsa|dsa|ecdsa|ed25519)(_\w+)?|\.env(\..+)?|.*\.env|\.envrc|[._]netrc|\.npmrc|\.pgpass|\.git-credentials|\.(terraform|tofu)rc|` +
+		`\.vault-token|(.*[._-])?kubeconfig(\.ya?ml)?|.*\.(key|p12|pfx|jks|ppk|secret|token)|` +
+		`(.*[._-])?(credentials?|secrets?|passwords?|tokens?)(\.(txt|json|ya?ml|ini|toml|csv|tfrc\.json))?)$`)
+	secretContent = regexp.MustCompile(`(?im)^\s*(aws_secret_access_key\s*=|client-key-data:)\s*[\w/+]{16}`)
+
+	// Such files are looked through for the names of others.
+	scripts = regexp.MustCompile(`\.(sh|bash|zsh|py|rb|pl|js|mjs|ps1|bat|cmd|tftpl|tpl|tmpl)$`)
+)
+
+func (r *reader) takeFiles() error {
+	for _, name := range r.opts.Include {
+		if _, err := os.Stat(r.abs(name)); err != nil {
+			return fmt.Errorf("--include: %w", err)
+		}
+		r.sweep(r.rel(r.abs(name)), "*", true, func(string) bool { return true })
+	}
+	for i := 0; i < len(r.queue); i++ { //nolint:intrange // The queue grows.
+		if err := r.take(r.queue[i]); err != nil {
+			return err
+		}
+	}
+	for path, l := range r.left {
+		l.Needed = l.Needed || r.wanted[path] && !r.handled[path]
+		r.left[path] = l
+	}
+	if r.size <= MaxInline {
+		return nil
+	}
+	return &TooLargeError{Sizes: r.sizes}
+}
+
+func (r *reader) take(path string) error {
+	if _, left := r.left[path]; left || r.handled[path] {
+		return nil
+	}
+	target, err := filepath.EvalSymlinks(path)
+	if err != nil {
+		return err
+	}
+	if why := cmp.Or(r.barred(path), r.barred(target), r.ignored(path, false), r.ignoredTarget(path, target)); why != "" {
+		r.leave(path, Left{Reason: why, Secret: looksSecret(path, nil)})
+		return nil
+	}
+	data, size, err := readStart(path)
+	if err != nil {
+		return err
+	}
+	name := r.rel(path)
+	if (run.File{Name: name}).IsCode() {
+		return r.takeCode(path, data, size)
+	}
+	switch {
+	case (looksSecret(path, data) || looksSecret(target, nil)) && !r.included(path):
+		r.leave(path, Left{Reason: "it looks like a secret", Secret: true})
+	case r.opts.Remote && !r.included(path):
+	case bytes.IndexByte(data, 0) >= 0 || size == len(data) && !utf8.Valid(data):
+		r.leave(path, Left{Reason: "it is binary or not UTF-8, and a Workspace's files are UTF-8 text"})
+	default:
+		r.inline(name, data, size)
+		if r.wanted[path] && (scripts.MatchString(name) || bytes.HasPrefix(data, []byte("#!"))) {
+			r.scan(path, string(data))
+		}
+	}
+	return nil
+}
+
+func (r *reader) ignoredTarget(path, target string) string {
+	if target == path || r.included(path) {
+		return ""
+	}
+	return r.ignored(target, false)
+}
+
+func looksSecret(path string, data []byte) bool {
+	return secretFile.MatchString(filepath.Base(path)) || redact.HasCredential(string(data)) || secretContent.Match(data)
+}
+
+// readStart reads no more of a file than could be inline, and returns its whole size.
+func readStart(path string) ([]byte, int, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, 0, err
+	}
+	defer f.Close()
+	info, err := f.Stat()
+	if err != nil {
+		return nil, 0, err
+	}
+	data, err := io.ReadAll(io.LimitReader(f, MaxInline+1))
+	return data, max(len(data), int(info.Size())), err
+}
+
+// takeCode cannot leave a file behind, so it refuses what it must not take.
+func (r *reader) takeCode(path string, data []byte, size int) error {
+	name := r.rel(path)
+	if r.opts.Remote && !r.included(path) {
+		return nil
+	}
+	if size > len(data) {
+		r.inline(name, data, size)
+		return nil
+	}
+	if data = module.Text(data); !utf8.Valid(data) {
+		return fmt.Errorf("%s is not UTF-8 text: save it as that", name)
+	}
+	if redact.HasPrivateKey(string(data)) && !r.included(path) {
+		return fmt.Errorf("%s holds a private key, which anyone who can read the Workspace would see. Make it a variable in terraform.tfvars, or take it as it is with --include", name)
+	}
+	if body, err := module.ParseHCL(name, data); err == nil {
+		for _, s := range new(redact.Scrubber).Settings(body) {
+			r.warnSecret(name, s.Value.Start.Line, s.Name)
+		}
+	} else if file, err := module.ParseFile(name, data); err == nil {
+		for _, a := range file.Arguments() {
+			if setting := a.Path[len(a.Path)-1]; redact.SecretName(setting) && len(a.Expr.Variables()) == 0 {
+				r.warnSecret(name, a.Line, setting)
+			}
+		}
+	}
+	r.inline(name, data, len(data))
+	return nil
+}
+
+func (r *reader) warnSecret(file string, line int, setting string) {
+	r.warnf("%s:%d: %s looks like a secret, and anyone who can read the Workspace sees it. Make it a variable in terraform.tfvars.", file, line, setting)
+}
+
+func (r *reader) inline(name string, data []byte, size int) {
+	encoded, _ := json.Marshal([]string{name, name, string(data)}) //nolint:errchkjson // Strings always marshal. The name is in managedFields too.
+	r.sizes[name] = len(encoded) + size - len(data)
+	if r.size += r.sizes[name]; r.size <= MaxInline {
+		r.Files[name] = string(data)
+	}
+}
+
+// A TooLargeError is for a folder whose files do not fit in a Workspace.
+type TooLargeError struct {
+	Sizes map[string]int
+}
+
+func (e *TooLargeError) Error() string {
+	names := slices.SortedFunc(maps.Keys(e.Sizes), func(a, b string) int { return cmp.Or(e.Sizes[b]-e.Sizes[a], cmp.Compare(a, b)) })
+	total := 0
+	for i, name := range names {
+		total += e.Sizes[name]
+		names[i] = fmt.Sprintf("%s (%d KiB)", name, (e.Sizes[name]+1023)>>10)
+	}
+	return fmt.Sprintf("the folder is too large to inline: its files come to %d KiB, and the limit is %d. The largest are %s. "+
+		"Commit it to Git, and import it again with --module 'git::https://HOST/REPOSITORY.git//FOLDER?ref=BRANCH'. Or list what is not needed in .terraformignore",
+		(total+1023)>>10, MaxInline>>10, strings.Join(names[:min(len(names), 3)], ", "))
+}
