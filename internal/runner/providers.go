@@ -32,7 +32,11 @@ func (e *execution) installer() installer {
 			env[name] = value
 		}
 	}
-	return installer{Engine: string(e.in.Engine.Name), CLIConfig: access.CLIConfig, Env: env, Readable: slices.Concat(e.mirrors, access.Readable)}
+	readable := slices.Concat(e.mirrors, access.Readable)
+	if c := &e.in.Config; c.Shared {
+		readable = append(readable, source.Mirrors(c.CLIConfig())...)
+	}
+	return installer{Engine: string(e.in.Engine.Name), CLIConfig: access.CLIConfig, Env: env, Readable: readable}
 }
 
 func (e *execution) pluginScope() string { return run.Digest(e.installer()) }

@@ -227,7 +227,12 @@ func (p *pass) decide(ctx context.Context) error {
 	case step.Verb == lifecycle.Act, step.Verb == lifecycle.Plan && !step.Destroy:
 		p.submit()
 	}
-	return p.Requests.Answer(ctx, p.ws, p.facts.Record, p.decision)
+	told := *p.decision
+	if p.facts.Paused {
+		// A state action goes on under a pause, so it has to hear what else holds it up.
+		told.Message = strings.TrimSpace(told.Message + " " + p.facts.Blocked)
+	}
+	return p.Requests.Answer(ctx, p.ws, p.facts.Record, &told)
 }
 
 func (p *pass) seat() queue.Seat {
