@@ -12,6 +12,7 @@ import (
 
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
 	"github.com/provideriac/provider-iac/internal/cli/kube"
+	"github.com/provideriac/provider-iac/internal/lifecycle"
 )
 
 // waiting is --wait and --timeout.
@@ -50,9 +51,10 @@ const (
 	notYet verdict = iota
 	likely
 	sure
-
-	grace = 20 * time.Second
 )
+
+// grace is how long a likely end has to last.
+const grace = 20 * time.Second
 
 // rests says whether nothing more happens without a person.
 func (v *view) rests() verdict {
@@ -185,19 +187,22 @@ func (f *follower) show(v *view) {
 	}
 }
 
-// rest waits until the Workspace rests after a Run of at least this number, or does not start one.
-func (f *follower) rest(ctx context.Context, run int) (*view, error) {
-	return f.until(ctx, func(_ context.Context, v *view) (verdict, error) {
-		if v.count() < run && !v.gone && !v.paused() {
+// rest waits until the Workspace rests.
+func (f *follower) rest(ctx context.Context) (*view, error) {
+	return f.until(ctx, func(_ context.Context, v *view) (verdict, error) { return v.rests(), nil })
+}
+
+// finish waits for the plan that a request leads to and all that follows, and concludes.
+func (f *follower) finish(ctx context.Context) error {
+	asked := func(r *v1beta1.Run) bool {
+		return r.Spec.Number > f.first.count() && r.Spec.Trigger != lifecycle.TriggerRetry
+	}
+	v, err := f.until(ctx, func(_ context.Context, v *view) (verdict, error) {
+		if v.newest(asked) == nil && !v.gone && !v.paused() {
 			return min(v.rests(), likely), nil
 		}
 		return v.rests(), nil
 	})
-}
-
-// finish is rest for a command that has asked for a plan, and then conclude.
-func (f *follower) finish(ctx context.Context) error {
-	v, err := f.rest(ctx, f.first.count()+1)
 	if err != nil {
 		return err
 	}

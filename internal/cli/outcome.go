@@ -80,7 +80,7 @@ func applied(v *view, approval *v1beta1.Approval, after int) verdict {
 		return notYet
 	case r != nil && !failed(r) && v.standing().Phase == v1beta1.PhaseDestroying:
 		return likely
-	case r != nil && v.Workspace != nil && (!v.current() || v.Workspace.GetStatus().AtProvider.Plan.ID == id):
+	case r != nil && v.Workspace != nil && (!v.current() || v.standing().Phase == v1beta1.PhaseApplying || pending != nil && pending.ID == id):
 		return likely // The outputs come with the status.
 	case r != nil:
 		return sure

@@ -32,7 +32,7 @@ func runsCommand(s *kube.Session) *cobra.Command {
 			case len(runs) == 0:
 				noneFound(s, "Runs", namespace)
 			default:
-				runTable(runs).print(s.Out, firstColumn(all))
+				runTable(runs).write(s.Out, firstColumn(all))
 			}
 			return nil
 		},

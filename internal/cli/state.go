@@ -182,7 +182,7 @@ func stateHistoryCommand(s *kube.Session) *cobra.Command {
 			case len(versions) == 0:
 				s.Notef("The store has no versions of this state. There is none yet, or it is in another backend.")
 			default:
-				versionTable(versions).print(s.Out, 0)
+				versionTable(versions).write(s.Out, 0)
 			}
 			return nil
 		},

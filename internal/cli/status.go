@@ -102,7 +102,7 @@ func (o *statusOptions) view(ctx context.Context, s *kube.Session, t *kube.Targe
 		if err != nil {
 			return nil, err
 		}
-		return f.rest(ctx, 0)
+		return f.rest(ctx)
 	case t.Workspace == nil:
 		return look(ctx, s, t)
 	}
@@ -141,7 +141,7 @@ func list(s *kube.Session, standings []standing, allNamespaces bool) {
 		}
 		t = append(t, append(append(cells(st.Namespace, name, claim), st.phase()), cells(plan, brief(st.Message))...))
 	}
-	t.print(s.Out, firstColumn(allNamespaces))
+	t.write(s.Out, firstColumn(allNamespaces))
 }
 
 func describe(s *kube.Session, st *standing) {

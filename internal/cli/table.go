@@ -31,8 +31,8 @@ func cells(texts ...string) []cell {
 	return row
 }
 
-// print writes each row as one line, from a column on.
-func (t table) print(w io.Writer, first int) {
+// write prints each row as one line, from a column on.
+func (t table) write(w io.Writer, first int) {
 	widths := map[int]int{}
 	for _, row := range t {
 		for i := range row {
