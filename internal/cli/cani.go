@@ -100,5 +100,5 @@ func (o *canIOptions) review(ctx context.Context, s *kube.Session) (v1beta1.Modu
 	defer s.Remove(ctx, review)
 	answered := func() bool { return review.Status.Message != "" }
 	err = s.Await(ctx, o.timeout, review, answered, answered)
-	return review.Status, err
+	return v1beta1.ModuleReviewStatus{Allowed: review.Status.Allowed, Grants: review.Status.Grants, Message: review.Status.Message}, err
 }
