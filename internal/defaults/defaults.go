@@ -63,7 +63,7 @@ func (c Configs) Start(ctx context.Context) error {
 		case <-time.After(retryAfter):
 		}
 	}
-	return nil
+	return nil //nolint:nilerr // An error here would end the term as leader.
 }
 
 // apply is server-side, so fields that others have set stay.

@@ -85,7 +85,7 @@ func TestHelmInstallsUpgradesAndUninstallsStandalone(t *testing.T) {
 		t.Errorf("the release has %d bytes, and Helm can store %d", size, corev1.MaxSecretSize)
 	}
 
-	t.Run("tenant roles", func(t *testing.T) { tenantRoles(t, c) })
+	tenantRoles(t, c)
 
 	n := c.grantedTenant(t)
 	stop := c.startPod(t, d)

@@ -25,6 +25,7 @@ func (c cluster) may(t *testing.T, user string, request authorizationv1.Resource
 }
 
 func tenantRoles(t *testing.T, c cluster) {
+	t.Helper()
 	const (
 		viewer, editor, approver = "provider-iac-view", "payments-developers", "payments-leads"
 		view, edit, admin        = "view", "edit", "admin"
