@@ -19,13 +19,13 @@ dev: base-tools ## Run a local control plane and the provider until Ctrl-C; ARGS
 	@bin/demo dev $(ARGS)
 
 # The end-to-end tests mostly wait, so more of them run at once than a small machine has cores.
-test: tools ## Run every test, the end-to-end ones included
+test: tools ## Run the tests, on a real API server and real engines
 	PATH="$(CURDIR)/.tools/bin:$$PATH" go test -count=1 -parallel 4 -timeout 30m ./...
 
 # The tests have no network, so the modules of the provider that they build are downloaded first.
-e2e: tools crossplane ## Run the example Compositions through real Crossplane and moto, on Linux
+e2e: tools crossplane ## Install the package and the chart, and run the example Compositions through real Crossplane, on Linux
 	go list -deps ./cmd/provider >/dev/null
-	PATH="$(CURDIR)/.tools/bin:$$PATH" go test -count=1 -parallel 6 -timeout 20m -tags e2e ./test/e2e/crossplane
+	PATH="$(CURDIR)/.tools/bin:$$PATH" go test -count=1 -parallel 6 -timeout 20m -tags e2e ./test/e2e/crossplane ./test/install
 
 chaos: tools ## End the provider at 100 random moments, and count what is lost; ARGS="-seed 2 -kills 20"
 	go test -count=1 -timeout 0 -v ./test/chaos -run TestNothingIsLostInSilence -kills 100 $(ARGS)
@@ -49,10 +49,10 @@ package: ## Build the image and the Crossplane package into bin/package; ARGS="-
 package-push: ## Build and push both; ARGS="--registry registry.example.com/platform --version v1.2.3"
 	go run ./hack/package --push $(ARGS)
 
-generate: ## Regenerate the deep-copy code, package/crds and docs/api.md from apis/
+generate: tools ## Regenerate the deep-copy code, package/crds, docs/api.md and the kustomize base
 	hack/generate.sh
 
-check-generated: ## Regenerate, and fail if that changed anything
+check-generated: tools ## Regenerate, and fail if that changed anything
 	hack/generate.sh --check
 
 tools: ## Install the pinned programs and providers into .tools/

@@ -48,6 +48,10 @@ func (o *Order) RunRequest() run.Request {
 	}
 	if o.Foreign != "" {
 		req.Files = nil
+		if c := &o.Inputs.Config; c.Job != nil && !c.Shared {
+			// The pod may be the tenant's. An import is still held against the record's summary.
+			req.State, req.Journal, req.Unpushed, req.Summary = nil, nil, nil, run.Summary{}
+		}
 	}
 	if req.Exempt {
 		req.Code = &r.Snapshot.Code

@@ -168,7 +168,10 @@ func (x *Crossplane) startCore(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	runtime := "External"
+	cache, runtime := filepath.Join(x.opts.Dir, "xpkg"), "External"
+	if err := os.MkdirAll(cache, 0o700); err != nil {
+		return err
+	}
 	if x.opts.Packages {
 		runtime = "Provider=Deployment;Function=External"
 	}
@@ -177,7 +180,7 @@ func (x *Crossplane) startCore(ctx context.Context) error {
 		"core", "start",
 		"--enable-webhooks=false",
 		"--package-runtime=" + runtime,
-		"--xpkg-cache-dir=" + filepath.Join(x.opts.Dir, "xpkg"),
+		"--xpkg-cache-dir=" + cache,
 		"--metrics-port=0",
 		"--health-probe-port=" + strconv.Itoa(port),
 	}, x.opts.Args)...)

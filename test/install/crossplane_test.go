@@ -1,4 +1,4 @@
-//go:build linux
+//go:build linux && e2e
 
 package install
 
@@ -43,7 +43,7 @@ func TestCrossplaneInstallsAndUpgradesThePackage(t *testing.T) {
 
 	c := newCluster(t)
 	x, err := crossplane.Start(t.Context(), crossplane.Options{
-		Kubeconfig: c.Kubeconfig(), Dir: t.TempDir(), Packages: true, RBAC: true, Args: []string{"--xpkg-cache-dir=" + t.TempDir()},
+		Kubeconfig: c.Kubeconfig(), Dir: t.TempDir(), Packages: true, RBAC: true,
 	})
 	h.Must(t, err)
 	t.Cleanup(func() {

@@ -1,6 +1,6 @@
-//go:build linux
+//go:build linux && e2e
 
-// Package install tests the image, the package, the chart and the kustomize base.
+// Package install tests the image, the package, the chart and the kustomize base. Use `make e2e`.
 package install
 
 import (
