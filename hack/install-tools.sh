@@ -3,6 +3,7 @@
 #
 #   install-tools.sh base   what `make demo` and `make dev` need
 #   install-tools.sh all    also what the tests and the linter need
+#   install-tools.sh node   only what a kubelet needs, on Linux, into .tools/node
 #
 # Runs under macOS's bash 3.2 too.
 set -euo pipefail
@@ -33,6 +34,11 @@ rest=(
 	terraform-provider-null=3.3.0
 	terraform-provider-tls=4.3.0
 	vault=2.0.1
+)
+
+node=(
+	cni-plugins=1.3.0
+	runc=1.4.1
 )
 
 prefix="$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd -P)/.tools"
@@ -91,7 +97,16 @@ link_mirror() {
 case "${1:-}" in
 base) pins=("${base[@]}") ;;
 all) pins=("${base[@]}" "${rest[@]}") ;;
-*) die "usage: install-tools.sh base|all" ;;
+node)
+	prefix+=/node
+	if ! is_current node "${node[@]}"; then
+		rm -rf "$prefix"
+		conda_run create "${node[@]}"
+		stamp "${node[@]}" >"$prefix/node.stamp"
+	fi
+	exit 0
+	;;
+*) die "usage: install-tools.sh base|all|node" ;;
 esac
 
 if is_current "$1" "${pins[@]}"; then
