@@ -37,6 +37,31 @@ cliConfig: ""
 # The URL of source-controller's artifact server. Flux sources need it.
 fluxStorageURL: ""
 
+# Runs as Kubernetes Jobs, for configs with runner.mode: Job.
+jobs:
+  # Gives the provider the right to create Jobs in every namespace, and so to act as any ServiceAccount.
+  enabled: false
+  # How long a Job's pod may take to start.
+  startTimeout: 10m
+  # Closes the clouds' metadata services to the pods of Jobs, and those pods to all callers.
+  networkPolicy:
+    create: true
+    # Tenants' namespaces that get it too, beside the provider's. They have to exist.
+    namespaces: []
+    # Further egress rules, as GKE's workload identity and EKS Pod Identity need.
+    extraEgress: []
+
+# How many runs there may be at once, in each shard.
+limits:
+  # In the provider's pod. 0 means twice its cores.
+  runs: 0
+  jobs: 50
+  # Of both kinds. 0 means any number.
+  runsPerTenant: 0
+
+# Names. Each gets a Deployment, which serves the Workspaces with that value for the label iac.crossplane.io/shard.
+shards: []
+
 rbac:
   # Lets the provider get tokens of ServiceAccounts, for logins to Vault and AWS KMS.
   serviceAccountTokens: true

@@ -22,3 +22,17 @@ annotations:
 {{ $root := index . 0 -}}
 {{ trimSuffix "/" $root.Values.registry }}/{{ index . 1 }}:{{ $root.Values.version | default $root.Chart.AppVersion }}
 {{- end }}
+
+{{/* The image that the provider runs. Crossplane runs the package. */}}
+{{- define "provider-iac.image" -}}
+{{- if eq .Values.mode "crossplane" -}}
+{{ .Values.image | default .Values.crossplane.package | default (include "provider-iac.reference" (list . "xpkg/provider-iac")) }}
+{{- else -}}
+{{ .Values.image | default (include "provider-iac.reference" (list . "provider-iac")) }}
+{{- end -}}
+{{- end }}
+
+{{/* What ends the names of a shard's objects. */}}
+{{- define "provider-iac.suffix" -}}
+{{ with .Shard }}-{{ . }}{{ end }}
+{{- end }}

@@ -1,11 +1,11 @@
-{{/* The pod template of both modes. Crossplane adds the image, the metrics port and POD_NAMESPACE itself. */}}
+{{/* The pod template of both modes, and with .Shard of a shard. Crossplane adds the image, the metrics port and POD_NAMESPACE itself. */}}
 {{- define "provider-iac.pod" -}}
-{{- $standalone := eq .Values.mode "standalone" -}}
+{{- $standalone := or (eq .Values.mode "standalone") (not (empty .Shard)) -}}
 {{- $annotations := deepCopy (.Values.podAnnotations | default dict) -}}
 {{- with .Values.cliConfig }}{{ $_ := set $annotations "iac.crossplane.io/cli-config-sha256" (sha256sum .) }}{{ end -}}
 metadata:
   labels:
-    {{- merge (dict "app.kubernetes.io/name" "provider-iac") (.Values.podLabels | default dict) | toYaml | nindent 4 }}
+    {{- merge (dict "app.kubernetes.io/name" (print "provider-iac" (include "provider-iac.suffix" .))) (.Values.podLabels | default dict) | toYaml | nindent 4 }}
   {{- with $annotations }}
   annotations:
     {{- toYaml . | nindent 4 }}
@@ -34,7 +34,7 @@ spec:
   containers:
     - name: {{ ternary "provider" "package-runtime" $standalone }}
       {{- if or $standalone .Values.image }}
-      image: {{ .Values.image | default (include "provider-iac.reference" (list . "provider-iac")) | quote }}
+      image: {{ include "provider-iac.image" . | quote }}
       {{- end }}
       imagePullPolicy: {{ .Values.imagePullPolicy }}
       args:
@@ -48,6 +48,21 @@ spec:
         {{- end }}
         {{- with .Values.fluxStorageURL }}
         - {{ print "--flux-storage-url=" . | quote }}
+        {{- end }}
+        {{- with .Shard }}
+        - --shard={{ . }}
+        {{- end }}
+        {{- with .Values.limits.runs }}
+        - --max-concurrent-runs={{ int . }}
+        {{- end }}
+        {{- with .Values.limits.runsPerTenant }}
+        - --max-runs-per-tenant={{ int . }}
+        {{- end }}
+        {{- if .Values.jobs.enabled }}
+        - --job-url=https://provider-iac-jobs{{ include "provider-iac.suffix" . }}.{{ include "provider-iac.namespace" . | trimAll "\"" }}.svc:8443
+        - {{ include "provider-iac.image" . | print "--job-image=" | quote }}
+        - --job-start-timeout={{ .Values.jobs.startTimeout }}
+        - --max-concurrent-jobs={{ int .Values.limits.jobs }}
         {{- end }}
         {{- range .Values.extraArgs }}
         - {{ quote . }}
@@ -74,6 +89,10 @@ spec:
         {{- if $standalone }}
         - name: metrics
           containerPort: 8080
+        {{- end }}
+        {{- if .Values.jobs.enabled }}
+        - name: jobs
+          containerPort: 8443
         {{- end }}
       # Patient, since plans can take all of a node's CPU, and a restart interrupts every apply.
       livenessProbe:

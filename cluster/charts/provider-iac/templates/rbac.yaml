@@ -23,6 +23,15 @@ rules:
   - apiGroups: [iac.m.crossplane.io, iac.crossplane.io]
     resources: [providerconfigusages]
     verbs: [delete]
+  {{- if .Values.jobs.enabled }}
+  - apiGroups: [batch]
+    resources: [jobs]
+    verbs: [get, list, create, delete]
+  # They say why a Job does not start.
+  - apiGroups: [""]
+    resources: [pods, events]
+    verbs: [list]
+  {{- end }}
   {{- if $standalone }}
   # What it would give, cut down to what is used.
   - apiGroups: [iac.m.crossplane.io, iac.crossplane.io]
@@ -114,7 +123,7 @@ rules:
     verbs: [create]
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
-    resourceNames: [provider-iac]
+    resourceNames: [provider-iac{{ range .Values.shards }}, provider-iac-{{ . }}{{ end }}]
     verbs: [get, update]
 ---
 apiVersion: rbac.authorization.k8s.io/v1

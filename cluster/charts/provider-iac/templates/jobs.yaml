@@ -1,0 +1,52 @@
+{{- if .Values.jobs.enabled }}
+{{- range prepend .Values.shards "" }}
+{{- $suffix := include "provider-iac.suffix" (dict "Shard" .) }}
+---
+apiVersion: v1
+kind: Service
+metadata:
+  name: provider-iac-jobs{{ $suffix }}
+  namespace: {{ include "provider-iac.namespace" $ }}
+  {{- include "provider-iac.metadata" $ | nindent 2 }}
+spec:
+  selector:
+    app.kubernetes.io/name: provider-iac{{ $suffix }}
+  ports:
+    - name: https
+      port: 8443
+      targetPort: jobs
+{{- end }}
+{{- if .Values.jobs.networkPolicy.create }}
+{{- range prepend .Values.jobs.networkPolicy.namespaces (include "provider-iac.namespace" . | trimAll "\"") | uniq }}
+---
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  name: provider-iac-jobs
+  namespace: {{ quote . }}
+  {{- include "provider-iac.metadata" $ | nindent 2 }}
+spec:
+  podSelector:
+    matchExpressions:
+      - {key: iac.crossplane.io/job, operator: Exists}
+  policyTypes: [Ingress, Egress]
+  egress:
+    - to:
+        # Some network plugins match no pod by its address.
+        - namespaceSelector: {}
+        - ipBlock:
+            cidr: 0.0.0.0/0
+            except: [169.254.0.0/16, 168.63.129.16/32, 100.100.100.200/32]
+        - ipBlock:
+            cidr: "::/0"
+            except: ["fe80::/10", "fd00:ec2::/32", "fd20:ce::254/128"]
+    # A node's DNS cache has a link-local address.
+    - ports:
+        - {protocol: UDP, port: 53}
+        - {protocol: TCP, port: 53}
+    {{- with $.Values.jobs.networkPolicy.extraEgress }}
+    {{- toYaml . | nindent 4 }}
+    {{- end }}
+{{- end }}
+{{- end }}
+{{- end }}
