@@ -31,6 +31,8 @@ type Options struct {
 	CRDs string
 	// GarbageCollector also runs the controllers that delete owned objects, empty a deleted namespace and aggregate ClusterRoles.
 	GarbageCollector bool
+	// Pods gives pods their ServiceAccounts. Package node has the rest that they need.
+	Pods bool
 }
 
 // A ControlPlane is etcd, an API server and perhaps a controller manager. It is safe for concurrent use.
@@ -40,6 +42,7 @@ type ControlPlane struct {
 	config  *rest.Config
 	etcdURL string
 	apiPort int
+	pods    bool
 
 	mu                           sync.Mutex
 	etcd, apiServer, controllers *daemon.Process
@@ -47,7 +50,7 @@ type ControlPlane struct {
 
 // Start returns a control plane whose CRDs are served. The context bounds only the start.
 func Start(ctx context.Context, o Options) (*ControlPlane, error) {
-	c := &ControlPlane{}
+	c := &ControlPlane{pods: o.Pods}
 	if err := c.start(ctx, o); err != nil {
 		c.Stop()
 		return nil, fmt.Errorf("cannot start the control plane: %w", err)
@@ -135,6 +138,10 @@ func (c *ControlPlane) StartAPIServer(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	disabled := "ServiceAccount" // With no node, no controller makes the default accounts.
+	if c.pods {
+		disabled = ""
+	}
 	c.apiServer, err = c.run(ctx, "kube-apiserver", daemon.Answers(client, c.config.Host+"/readyz"),
 		"--etcd-servers", c.etcdURL,
 		"--bind-address", "127.0.0.1",
@@ -151,7 +158,7 @@ func (c *ControlPlane) StartAPIServer(ctx context.Context) error {
 		"--service-account-key-file", c.file(keyFile),
 		"--service-account-signing-key-file", c.file(keyFile),
 		"--enable-admission-plugins", "OwnerReferencesPermissionEnforcement", // As on OpenShift.
-		"--disable-admission-plugins", "ServiceAccount", // No controller makes the default accounts.
+		"--disable-admission-plugins", disabled,
 	)
 	return err
 }

@@ -4,6 +4,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"net"
 	"os"
 
 	"k8s.io/client-go/rest"
@@ -20,7 +21,8 @@ const (
 
 // writeCredentials makes the server's certificate, and an administrator's token and kubeconfig.
 func (c *ControlPlane) writeCredentials() error {
-	certificate, key, err := cert.GenerateSelfSignedCertKey("127.0.0.1", nil, nil)
+	// Pods call the first address of the Services' range.
+	certificate, key, err := cert.GenerateSelfSignedCertKey("127.0.0.1", []net.IP{net.IPv4(10, 96, 0, 1)}, nil)
 	if err != nil {
 		return fmt.Errorf("cannot make a certificate: %w", err)
 	}

@@ -25,6 +25,7 @@ import (
 	"github.com/provideriac/provider-iac/internal/scope"
 	"github.com/provideriac/provider-iac/internal/store"
 	"github.com/provideriac/provider-iac/test/controlplane"
+	"github.com/provideriac/provider-iac/test/node"
 )
 
 // What the tests of one package share.
@@ -92,6 +93,9 @@ type Cluster struct {
 	// ProviderKubeconfig is what providers get: the chart's ServiceAccount, with the chart's roles.
 	ProviderKubeconfig string
 
+	// Node is set under test/node/enter.sh, in the place of those three. See pods.go.
+	Node *node.Node
+
 	opts      Options
 	dir       string
 	providers []*controlplane.Provider
@@ -112,6 +116,9 @@ func Shared(t testing.TB) *Cluster {
 // New returns a cluster for one test.
 func New(t testing.TB, o Options) *Cluster {
 	t.Helper()
+	if node.Entered() {
+		t.Skip("it starts a provider of its own, which is no pod")
+	}
 	c, err := start(o)
 	Must(t, err)
 	t.Cleanup(c.stop)
@@ -130,13 +137,7 @@ func start(o Options) (_ *Cluster, err error) {
 	}()
 	c.WorkDir = filepath.Join(c.dir, "w")
 	ctx := context.Background()
-	if c.ControlPlane, err = controlplane.Start(ctx, controlplane.Options{Dir: filepath.Join(c.dir, "cp"), GarbageCollector: o.GarbageCollector}); err != nil {
-		return nil, err
-	}
-	if err := c.InstallRBAC(ctx); err != nil {
-		return nil, err
-	}
-	if c.ProviderKubeconfig, err = c.KubeconfigOf(ctx, controlplane.Namespace, controlplane.ServiceAccount); err != nil {
+	if c.ControlPlane, err = controlplane.Start(ctx, controlplane.Options{Dir: filepath.Join(c.dir, "cp"), GarbageCollector: o.GarbageCollector, Pods: node.Entered()}); err != nil {
 		return nil, err
 	}
 	scheme := runtime.NewScheme()
@@ -146,14 +147,22 @@ func start(o Options) (_ *Cluster, err error) {
 	if c.Client, err = client.NewWithWatch(c.Config(), client.Options{Scheme: scheme}); err != nil {
 		return nil, err
 	}
+	if node.Entered() {
+		err = c.install(ctx)
+	} else if err = c.InstallRBAC(ctx); err == nil {
+		c.ProviderKubeconfig, err = c.KubeconfigOf(ctx, controlplane.Namespace, controlplane.ServiceAccount)
+	}
+	if err != nil {
+		return nil, err
+	}
 	c.Store = store.New(c.Client, controlplane.Namespace)
 	config := &v1beta1.ClusterProviderConfig{ObjectMeta: metav1.ObjectMeta{Name: "default"}}
-	config.Spec.Runner = &v1beta1.Runner{HostPaths: hostPaths}
+	config.Spec.Runner = c.runner(&v1beta1.Runner{HostPaths: hostPaths})
 	policy := &v1beta1.ModulePolicy{ObjectMeta: metav1.ObjectMeta{Name: "everything"}, Spec: v1beta1.ModulePolicySpec{
 		NamespaceSelector: metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{{Key: labelStranger, Operator: metav1.LabelSelectorOpDoesNotExist}}},
 		Modules:           []string{"**"}, ProviderConfigs: []string{"*"}, AllowTenantCode: true,
 	}}
-	if err := errors.Join(c.Client.Create(ctx, config), c.Client.Create(ctx, policy)); err != nil || o.NoProvider {
+	if err := errors.Join(c.Client.Create(ctx, config), c.Client.Create(ctx, policy)); err != nil || o.NoProvider || c.Node != nil {
 		return c, err
 	}
 	return c, c.startProvider(controlplane.ProviderOptions{})
@@ -205,7 +214,12 @@ func (c *Cluster) Restart(t testing.TB) {
 }
 
 // Log returns all that the cluster's providers have logged.
-func (c *Cluster) Log() string { return c.log.String() }
+func (c *Cluster) Log() string {
+	if c.Node != nil {
+		return c.Node.Logs(controlplane.Namespace, "provider-iac")
+	}
+	return c.log.String()
+}
 
 func (c *Cluster) nextNamespace() string {
 	c.mu.Lock()

@@ -28,7 +28,7 @@ type Tenant struct {
 // Tenant makes a namespace. If the test fails, what is in it goes to the log.
 func (c *Cluster) Tenant(t testing.TB) *Tenant {
 	t.Helper()
-	return c.tenant(t, nil)
+	return c.tenant(t, map[string]string{})
 }
 
 const labelStranger = "stranger"
@@ -41,6 +41,9 @@ func (c *Cluster) Stranger(t testing.TB) *Tenant {
 
 func (c *Cluster) tenant(t testing.TB, labels map[string]string) *Tenant {
 	t.Helper()
+	if c.Node != nil {
+		labels[labelPodSecurity] = "restricted"
+	}
 	n := &Tenant{Cluster: c, Namespace: c.nextNamespace(), t: t}
 	Must(t, c.Client.Create(t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: n.Namespace, Labels: labels}}))
 	t.Cleanup(n.finish)
@@ -141,6 +144,7 @@ func (n *Tenant) Secret(name string) map[string]string {
 // Config creates a ProviderConfig, and returns the edit that uses it.
 func (n *Tenant) Config(name string, spec v1beta1.ProviderConfigSpec) Edit {
 	n.t.Helper()
+	spec.Runner = n.Cluster.runner(spec.Runner)
 	n.Create(&v1beta1.ProviderConfig{ObjectMeta: n.Meta(name), Spec: spec})
 	return UseConfig(v1beta1.ProviderConfigKind, name)
 }
@@ -154,6 +158,7 @@ func (n *Tenant) SharedConfig(spec v1beta1.ProviderConfigSpec) Edit {
 	if spec.Runner.HostPaths == nil {
 		spec.Runner.HostPaths = hostPaths
 	}
+	spec.Runner = n.Cluster.runner(spec.Runner)
 	n.Create(&v1beta1.ClusterProviderConfig{ObjectMeta: metav1.ObjectMeta{Name: n.Namespace}, Spec: spec})
 	return UseConfig(v1beta1.ClusterProviderConfigKind, n.Namespace)
 }
