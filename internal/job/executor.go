@@ -145,7 +145,8 @@ func (e *Executor) createElsewhere(ctx context.Context, s *session) (*batchv1.Jo
 	var ok bool
 	if req.Inputs.Config.Job, ok = bare(c.Job); !ok || !req.Destroy {
 		return nil, run.Blockedf("Namespace %s is being deleted, and takes no more Jobs. A destroy can run in the provider's namespace, but not with this one's ServiceAccount, image or volumes. "+
-			"Take serviceAccountName and podTemplate out of %s %s, and give it credentials in their place; or take Delete out of managementPolicies to leave the resources.", s.namespace, c.Kind, c.Name)
+			"If it can do without them, take serviceAccountName and podTemplate out of %s %s. Otherwise take Delete out of managementPolicies, which keeps the resources and their state; "+
+			"to destroy them, then make the namespace and the Workspace again, and delete the Workspace first.", s.namespace, c.Kind, c.Name)
 	}
 	s.namespace = e.Namespace
 	return e.create(ctx, &req, s.namespace)

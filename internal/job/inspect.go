@@ -91,7 +91,7 @@ func fateOf(pod *corev1.Pod) *run.Error {
 	ended := runnerOf(pod).Terminated
 	switch {
 	case ended != nil && ended.Reason == "OOMKilled":
-		return &run.Error{Message: "The run's pod ran out of memory, and was killed (OOMKilled). Raise runner.podTemplate.resources.limits.memory in the config."}
+		return &run.Error{Message: outOfMemory}
 	case pod.Status.Phase == corev1.PodFailed && pod.Status.Reason != "":
 		return &run.Error{Class: run.Interrupted, Message: fmt.Sprintf("Its node ended the run's pod (%s): %s", pod.Status.Reason, sentence(pod.Status.Message))}
 	case ended != nil && pod.DeletionTimestamp != nil:

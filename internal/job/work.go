@@ -74,6 +74,9 @@ func Work(terminate context.Context, o WorkOptions, log logr.Logger) error {
 	if out.Error != nil && errors.Is(context.Cause(ctx), errEvicted) {
 		out.Error = &run.Error{Class: run.Interrupted, Message: "The run was interrupted because its pod was evicted or deleted."}
 	}
+	if out.Error != nil && killedForMemory() {
+		out.Error.Message = outOfMemory + " " + out.Error.Message
+	}
 	if _, err = ask[nothing](calls, l, pathOutcome, out); err != nil && !errors.Is(err, errOver) {
 		return err
 	}
