@@ -108,7 +108,8 @@ func (o *options) run(ctx context.Context, args []string, sh shell) error {
 		return err
 	}
 	// Manifests alone are converted without a cluster, so that the result depends on nothing else.
-	writes := o.dryRun == kube.DryRunServer || o.create && !o.dryRun.On()
+	created := o.create && !o.dryRun.On()
+	writes := created || o.dryRun == kube.DryRunServer
 	maker := &creator{session: o.session, shell: sh, timeout: o.timeout, out: o.session.Out}
 	if writes || len(args) > 0 {
 		if maker.client, err = o.session.Client(); err != nil {
@@ -133,12 +134,11 @@ func (o *options) run(ctx context.Context, args []string, sh shell) error {
 		return errors.New("there is nothing to convert: no object of provider-terraform, provider-opentofu, tofu-controller or kube-tf-reconciler was found")
 	}
 	if writes {
-		if err := maker.check(ctx, result, o.create); err != nil {
+		if err := maker.check(ctx, result, created); err != nil {
 			return err
 		}
 	}
 
-	created := o.create && !o.dryRun.On()
 	if created {
 		if o.output != "" {
 			maker.out = io.Discard

@@ -132,7 +132,7 @@ func (c *converter) migrate(ctx context.Context, k kind, old *unstructured.Unstr
 		return nil, err
 	}
 
-	// Paused, because even a plan takes the lock that the old controller needs.
+	// Paused, because a plan takes the state's lock, and an empty one is applied without the gate.
 	m.params.ApprovalPolicy, m.params.RequireExistingState = v1beta1.ApprovalManual, true
 	m.meta.Annotations[meta.AnnotationKeyReconciliationPaused] = "true"
 	if err := m.check(ctx); err != nil {

@@ -32,7 +32,7 @@ type creator struct {
 	out io.Writer
 }
 
-// check finds all that it can that would stop the creation halfway, and changes nothing.
+// check finds all that it can that would stop the creation halfway.
 func (c *creator) check(ctx context.Context, result *conversion, withStates bool) error {
 	var errs []error
 	for _, config := range result.configs {
@@ -47,8 +47,10 @@ func (c *creator) check(ctx context.Context, result *conversion, withStates bool
 		for i := 0; err == nil && i < len(objects); i++ {
 			_, err = c.ensure(ctx, objects[i], client.DryRunAll)
 		}
-		if err == nil && withStates {
-			err = c.checkState(ctx, m)
+		if err == nil && withStates && m.route.copies() {
+			if err = c.checkState(ctx, m); err == nil {
+				err = c.checkGrant(ctx, m)
+			}
 		}
 		errs = append(errs, about(m.old, err))
 	}
@@ -91,9 +93,6 @@ func standsFor(existing, wanted *unstructured.Unstructured) bool {
 
 // checkState reads the state that is to be copied, once nothing can change it any more.
 func (c *creator) checkState(ctx context.Context, m *migration) error {
-	if !m.route.copies() {
-		return nil
-	}
 	cluster := library{cluster: c.client}
 	live, err := cluster.find(ctx, m.old.GroupVersionKind(), m.key())
 	switch {
@@ -172,7 +171,7 @@ func (c *creator) createAll(ctx context.Context, objects []*unstructured.Unstruc
 	if m != nil && m.route.copies() {
 		message, err := c.copyState(ctx, m)
 		if err != nil {
-			return fmt.Errorf("cannot copy its state: %w\nGrant: %s", err, m.grantText())
+			return fmt.Errorf("cannot copy its state: %w\nThat takes its source, all that it refers to, and a grant: %s", err, m.grantText())
 		}
 		lines = append(lines, kube.Ref(m.workspace())+": "+message)
 	}

@@ -78,8 +78,7 @@ func (c *converter) fromCrossplane(ctx context.Context, m *migration) error {
 		}
 		b.takeFile(old.BackendFile)
 	}
-	declared := b.Type != ""
-	if !declared && m.params.Source == v1beta1.ModuleSourceInline && old.object != nil {
+	if b.Type == "" && m.params.Source == v1beta1.ModuleSourceInline && old.object != nil {
 		b = newBackend(backendLocal)
 	}
 	otherArgs := b.takeArgs(m.params.InitArgs)
@@ -91,7 +90,7 @@ func (c *converter) fromCrossplane(ctx context.Context, m *migration) error {
 
 	use := keepsBackend
 	switch {
-	case m.route.copies() && (declared && b.Type != backendLocal || m.params.Source != v1beta1.ModuleSourceInline):
+	case m.route.copies() && (b.Type != backendLocal || old.BackendFile != "" || m.params.Source != v1beta1.ModuleSourceInline):
 		use = builtInStore
 	case b.inCluster():
 		use = providerIdentity

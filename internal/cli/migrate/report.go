@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
 	"github.com/provideriac/provider-iac/internal/cli/kube"
 	"github.com/provideriac/provider-iac/internal/scope"
 )
@@ -111,25 +110,4 @@ func (m *migration) whyFile() string {
 		return "only on the old pod's disk"
 	}
 	return "in a Secret that cannot be named, since some of the backend's settings are out of reach"
-}
-
-// grantText says what a ModulePolicy needs for the Workspace to run.
-func (m *migration) grantText() string {
-	var needs []string
-	if len(m.modules) > 0 {
-		needs = append(needs, "modules with "+strings.Join(m.modules, ", ")+" and any remote ones that it calls")
-	} else if m.params.Source == v1beta1.ModuleSourceInline {
-		needs = append(needs, "modules with any remote ones that it calls")
-	}
-	if m.config.shared() {
-		needs = append(needs, "providerConfigs with "+m.config.meta.Name)
-	}
-	if len(m.tenantCode) > 0 {
-		needs = append(needs, "allowTenantCode, for "+strings.Join(m.tenantCode, ", "))
-	}
-	whom := "with an empty namespaceSelector"
-	if tenant := m.tenant(); tenant != "" {
-		whom = "for namespace " + tenant
-	}
-	return "a ModulePolicy " + whom + " needs " + strings.Join(needs, "; ") + "."
 }

@@ -135,10 +135,13 @@ func (m *migration) steps(s shell, created bool) []step {
 		add("Take the connection Secret from the old object, or it goes with it. The Workspace takes it over.",
 			s.patch(m.outputs.Namespace, "secret/"+m.outputs.Name, `{"metadata":{"ownerReferences":null}}`))
 	}
-	add("Start the Workspace. Go on only if its plan changes nothing; if it shows newer providers at work, pin them in forProvider.providers.",
-		s.kubectl(namespace, "iac", "resume", name, "--wait"), s.kubectl(namespace, "iac", "plan", name))
-	if m.outputs != nil && !m.kind.hasConfigs() {
-		add("The Workspace is Blocked by the old Secret of outputs, whose type cannot be changed. Delete it, and it is written anew at once, without the keys that end in __type.",
+	start, replacesSecret := "Start the Workspace. Go on only if its plan changes nothing.", m.outputs != nil && !m.kind.hasConfigs()
+	if replacesSecret {
+		start += " It ends up Blocked by Secret " + m.outputs.Name + " until the next step."
+	}
+	add(start, s.kubectl(namespace, "iac", "resume", name, "--wait"), s.kubectl(namespace, "iac", "plan", name))
+	if replacesSecret {
+		add("Delete the old Secret of outputs, whose type cannot be changed. It is written anew at once, without the keys that end in __type.",
 			s.kubectl(namespace, "delete", "secret/"+m.outputs.Name, "--ignore-not-found"))
 	}
 	if r.release == "" {

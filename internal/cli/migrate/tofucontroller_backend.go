@@ -89,6 +89,9 @@ func (m *migration) declaredBackend(spec *terraformSpec) (b backend, override st
 	if old == nil {
 		old = &terraformBackend{SecretSuffix: m.meta.Name}
 	}
+	if spec.BackendConfig != nil && spec.Cloud != nil || old.Disable && old.CustomConfiguration+old.SecretSuffix != "" {
+		m.lose("spec.backendConfig", "tofu-controller ignored its settings, because of cloud or disable")
+	}
 	switch {
 	case spec.Cloud != nil:
 		b = newBackend(backendCloud)

@@ -1,0 +1,75 @@
+package migrate
+
+import (
+	"context"
+	"errors"
+	"strings"
+
+	kerrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
+	"github.com/provideriac/provider-iac/internal/scope"
+)
+
+// checkGrant asks the provider beforehand, since a state would only wait for a grant
+// that is missing. What a review cannot ask, or the caller may not, is left to that.
+func (c *creator) checkGrant(ctx context.Context, m *migration) error {
+	if m.tenant() == "" {
+		return nil
+	}
+	inline := v1beta1.ModuleReviewSpec{WorkspaceScope: scope.Of(m.meta.Namespace)}
+	if m.config.shared() {
+		inline.SharedConfig = m.config.meta.Name
+	}
+	var questions []v1beta1.ModuleReviewSpec
+	// A cluster-scoped object's address may hold a key that its tenant must not see.
+	if m.params.Source == v1beta1.ModuleSourceRemote && m.kind.namespaced {
+		remote := inline
+		remote.Module, remote.Entrypoint = m.params.Module, m.params.Entrypoint
+		questions = append(questions, remote)
+	}
+	// An inline module is allowed exactly where tenant code is.
+	if len(m.tenantCode) > 0 {
+		questions = append(questions, inline)
+	}
+	for _, spec := range questions {
+		review := &v1beta1.ModuleReview{ObjectMeta: metav1.ObjectMeta{Namespace: m.tenant(), GenerateName: "migrate-"}, Spec: spec}
+		if err := c.client.Create(ctx, review); kerrors.IsForbidden(err) || kerrors.IsNotFound(err) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		answered := func() bool { return review.Status.Message != "" }
+		err := c.session.Await(ctx, c.timeout, review, answered, answered)
+		c.session.Remove(ctx, review)
+		if err != nil {
+			return err
+		}
+		if !review.Status.Allowed {
+			return errors.New("its state can be copied only under a grant: " + strings.TrimSuffix(m.grantText(), "."))
+		}
+	}
+	return nil
+}
+
+// grantText says what a ModulePolicy needs for the Workspace to run.
+func (m *migration) grantText() string {
+	var needs []string
+	if len(m.modules) > 0 {
+		needs = append(needs, "modules with "+strings.Join(m.modules, ", ")+" and any remote ones that it calls")
+	} else if m.params.Source == v1beta1.ModuleSourceInline {
+		needs = append(needs, "modules with any remote ones that it calls")
+	}
+	if m.config.shared() {
+		needs = append(needs, "providerConfigs with "+m.config.meta.Name)
+	}
+	if len(m.tenantCode) > 0 {
+		needs = append(needs, "allowTenantCode, for "+strings.Join(m.tenantCode, ", "))
+	}
+	whom := "with an empty namespaceSelector"
+	if tenant := m.tenant(); tenant != "" {
+		whom = "for namespace " + tenant
+	}
+	return "a ModulePolicy " + whom + " needs " + strings.Join(needs, "; ") + "."
+}
