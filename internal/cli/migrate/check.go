@@ -67,7 +67,7 @@ func (m *migration) check(ctx context.Context) error {
 				kept = append(kept, flag...)
 			} else {
 				why, _, _ := strings.Cut(strings.TrimPrefix(err.Error(), field+": "), ". Remove it")
-				m.lose("spec.forProvider."+field, "%s", why)
+				m.losef("spec.forProvider."+field, "%s", why)
 			}
 		}
 		if *argFields[field](p) = kept; len(kept) > 0 {
@@ -77,7 +77,7 @@ func (m *migration) check(ctx context.Context) error {
 	p.Env = slices.DeleteFunc(p.Env, func(v v1beta1.EnvVar) bool {
 		err := refusal(ctx, v1beta1.WorkspaceParameters{Source: v1beta1.ModuleSourceInline, Env: []v1beta1.EnvVar{{Name: v.Name, Value: v.Value}}})
 		if err != nil {
-			m.lose("env "+v.Name, "%s", strings.TrimPrefix(err.Error(), "env "+v.Name+": "))
+			m.losef("env "+v.Name, "%s", strings.TrimPrefix(err.Error(), "env "+v.Name+": "))
 		} else {
 			in.Env = append(in.Env, run.Value{Name: v.Name})
 		}
@@ -117,7 +117,7 @@ func (m *migration) setFluxSource(field, sourceKind, namespace, name string) err
 		return fmt.Errorf("%s has to name a GitRepository, an OCIRepository or a Bucket", field)
 	}
 	if tenant := m.tenant(); tenant != "" && tenant != namespace {
-		m.lose(field, "a Flux source has to be in the Workspace's namespace. Create %s %s in %s, like the one in %s", fluxKinds[i], name, tenant, namespace)
+		m.losef(field, "a Flux source has to be in the Workspace's namespace. Create %s %s in %s, like the one in %s", fluxKinds[i], name, tenant, namespace)
 		namespace = tenant
 	}
 	m.params.Source, m.params.Module = v1beta1.ModuleSourceFlux, fluxKinds[i]+"::"+namespace+"/"+name

@@ -97,7 +97,7 @@ func (c *converter) fromCrossplane(ctx context.Context, m *migration) error {
 	}
 	if m.route.copies() && len(otherArgs) < len(m.params.InitArgs) {
 		m.params.InitArgs = otherArgs
-		m.lose("spec.forProvider.initArgs", "-backend-config has no use with the built-in store")
+		m.losef("spec.forProvider.initArgs", "-backend-config has no use with the built-in store")
 	}
 	if m.route == inPlace && !engine.HasWorkspaces(b.Type) {
 		m.params.EngineWorkspace = m.engineWorkspace
@@ -138,7 +138,7 @@ func (m *migration) takeControls(spec *crossplaneSpec) {
 		return
 	}
 	if m.deletionPolicy != "" {
-		m.lose("spec.deletionPolicy", "a namespaced Workspace has none. Use managementPolicies")
+		m.losef("spec.deletionPolicy", "a namespaced Workspace has none. Use managementPolicies")
 	}
 	if m.outputs != nil {
 		m.localize("spec.writeConnectionSecretToRef.namespace", &m.outputs.Namespace)
@@ -152,7 +152,7 @@ func (m *migration) localize(field string, namespace *string) {
 		return
 	}
 	if *namespace != "" && *namespace != m.meta.Namespace {
-		m.lose(field, "a namespaced Workspace uses its own, as the old one did")
+		m.losef(field, "a namespaced Workspace uses its own, as the old one did")
 	}
 	*namespace = ""
 }

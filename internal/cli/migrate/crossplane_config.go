@@ -74,7 +74,7 @@ func (c *converter) findConfig(ctx context.Context, m *migration, ref xpv2.Provi
 	case c.library.cluster != nil:
 		return nil, fmt.Errorf("its config says where the state is, but %s: give it with -f", c.library.missing(configKind, key.Name))
 	}
-	m.note("Its config, which may say where the state is, was not converted: %s.", c.library.missing(configKind, key.Name))
+	m.notef("Its config, which may say where the state is, was not converted: %s.", c.library.missing(configKind, key.Name))
 	return &oldConfig{backend: newBackend("")}, nil
 }
 
@@ -133,20 +133,20 @@ func (c *converter) convertConfig(old *oldConfig, use backendUse) *config {
 		spec.Backend, spec.BackendFile = &v1beta1.Backend{Type: backendLocal}, ""
 		if old.backend.Type != "" {
 			spec.Configuration = withoutBackend(old.Configuration)
-			config.lose("spec.configuration", "the built-in store takes the place of its backend block")
+			config.losef("spec.configuration", "the built-in store takes the place of its backend block")
 		}
 		if old.BackendFile != "" {
-			config.lose("spec.backendFile", "it has no use with the built-in store")
+			config.losef("spec.backendFile", "it has no use with the built-in store")
 		}
 	case providerIdentity:
 		spec.Runner = &v1beta1.Runner{UseProviderIdentity: true}
-		config.note("It sets runner.useProviderIdentity, so every module under it has the provider's rights, over all tenants' states too. The provider needs Secrets and Leases in the backend's namespace.")
+		config.notef("It sets runner.useProviderIdentity, so every module under it has the provider's rights, over all tenants' states too. The provider needs Secrets and Leases in the backend's namespace.")
 	}
 	for i, credential := range old.Credentials {
 		config.takeCredential(fmt.Sprintf("spec.credentials[%d]", i), credential)
 	}
 	if len(old.Credentials) == 0 && use != providerIdentity {
-		config.note("It has no credentials. If the old pod's own identity or environment gave access, as with IRSA, add keys in env, or on a shared config set runner.useProviderIdentity.")
+		config.notef("It has no credentials. If the old pod's own identity or environment gave access, as with IRSA, add keys in env, or on a shared config set runner.useProviderIdentity.")
 	}
 	return config
 }
@@ -155,10 +155,10 @@ func (c *config) takeCredential(field string, credential v1beta1.Credential) {
 	fromPod := credential.Source == xpv2.CredentialsSourceEnvironment || credential.Source == xpv2.CredentialsSourceFilesystem
 	switch {
 	case fromPod && !c.shared():
-		c.lose(field, "only a shared config can read the provider's environment or files. Put %s in a Secret", credential.Filename)
+		c.losef(field, "only a shared config can read the provider's environment or files. Put %s in a Secret", credential.Filename)
 		return
 	case fromPod:
-		c.note("%s came from the old pod's environment or files. Give this provider's pod the same.", credential.Filename)
+		c.notef("%s came from the old pod's environment or files. Give this provider's pod the same.", credential.Filename)
 	case !c.shared() && credential.SecretRef != nil:
 		// The peers, too, read the Workspace's namespace whatever it says.
 		credential.SecretRef.Namespace = ""

@@ -26,11 +26,11 @@ type findings struct {
 
 type loss struct{ field, why string }
 
-func (f *findings) lose(field, format string, args ...any) {
+func (f *findings) losef(field, format string, args ...any) {
 	f.lost = append(f.lost, loss{field, fmt.Sprintf(format, args...)})
 }
 
-func (f *findings) note(format string, args ...any) {
+func (f *findings) notef(format string, args ...any) {
 	f.notes = append(f.notes, fmt.Sprintf(format, args...))
 }
 
@@ -67,7 +67,7 @@ func decode[Spec any](obj *unstructured.Unstructured, gaps map[string]gap, f *fi
 		return nil, err
 	}
 	if problems := validation.IsDNS1123Subdomain(typed.Metadata.Name); len(problems) > 0 {
-		return nil, errors.New("metadata.name is missing or not valid, and it leads to the state: migrate the live object")
+		return nil, errors.New("metadata.name has to be lower-case letters, digits, dashes and dots: correct it, or if it is generated migrate the live object")
 	}
 	// The decoder stops counting there.
 	if len(unknown) >= 100 {
@@ -83,11 +83,11 @@ func decode[Spec any](obj *unstructured.Unstructured, gaps map[string]gap, f *fi
 		text, _ := json.Marshal(value) //nolint:errchkjson // It has been marshalled once.
 		switch g, known := gaps[index.ReplaceAllString(path, "")]; {
 		case !known:
-			f.lose(path, "this field is unknown")
+			f.losef(path, "this field is unknown")
 		case g.idle == string(text), string(text) == "{}":
 			f.idle = append(f.idle, path)
 		default:
-			f.lose(path, "%s", g.why)
+			f.losef(path, "%s", g.why)
 		}
 	}
 	return &typed.Spec, nil
@@ -130,9 +130,9 @@ func metadata(old *unstructured.Unstructured, f *findings) metav1.ObjectMeta {
 			switch {
 			case hasPrefix(name, bookkeeping):
 			case hasPrefix(name, tracking):
-				f.lose(field+"["+name+"]", "the tool that it marks could prune the new object")
+				f.losef(field+"["+name+"]", "the tool that it marks could prune the new object")
 			case hasPrefix(name, controls):
-				f.lose(field+"["+name+"]", "it is for the old object's controller")
+				f.losef(field+"["+name+"]", "it is for the old object's controller")
 			default:
 				kept[name] = all[name]
 			}
@@ -140,11 +140,11 @@ func metadata(old *unstructured.Unstructured, f *findings) metav1.ObjectMeta {
 		return kept
 	}
 	if len(old.GetOwnerReferences()) > 0 {
-		f.lose("metadata.ownerReferences", "the new object has no owner")
+		f.losef("metadata.ownerReferences", "the new object has no owner")
 	}
 	for _, finalizer := range old.GetFinalizers() {
 		if !hasPrefix(finalizer, []string{"finalizer.managedresource.crossplane.io", "in-use.crossplane.io", "finalizers.tf.contrib.fluxcd.io", "tf.dependency.of.", "tf-reconcile.lego.com/"}) {
-			f.lose("metadata.finalizers["+finalizer+"]", "its controller does not know the new object")
+			f.losef("metadata.finalizers["+finalizer+"]", "its controller does not know the new object")
 		}
 	}
 	kept := metav1.ObjectMeta{

@@ -57,17 +57,22 @@ func table(t *testing.T, rows []row) {
 				t.Fatal(err)
 			}
 			r.compare(t, stdout)
-			for _, part := range r.says {
-				if !strings.Contains(stderr, part) {
-					t.Errorf("the notes lack %q:\n%s", part, stderr)
-				}
-			}
-			for _, part := range r.silent {
-				if strings.Contains(stdout+stderr, part) {
-					t.Errorf("the output has %q:\n%s%s", part, stdout, stderr)
-				}
-			}
+			r.listen(t, stdout, stderr)
 		})
+	}
+}
+
+func (r row) listen(t *testing.T, stdout, stderr string) {
+	t.Helper()
+	for _, part := range r.says {
+		if !strings.Contains(stderr, part) {
+			t.Errorf("the notes lack %q:\n%s", part, stderr)
+		}
+	}
+	for _, part := range r.silent {
+		if strings.Contains(stdout+stderr, part) {
+			t.Errorf("the output has %q:\n%s%s", part, stdout, stderr)
+		}
 	}
 }
 
@@ -108,8 +113,8 @@ func fieldsOf(value, shape any) any {
 }
 
 // stateSecret returns the manifest of a state with one resource, as the kubernetes backend keeps it.
-func stateSecret(name, version, provider string) string {
-	return secretOf(name, blob.Of([]byte(stateText(version, provider))).Data)
+func stateSecret(version, provider string) string {
+	return secretOf("tfstate-default-net", blob.Of([]byte(stateText(version, provider))).Data)
 }
 
 func stateText(version, provider string) string {

@@ -101,8 +101,10 @@ func split(text []byte) ([]json.RawMessage, error) {
 		documents = append(documents, document)
 	}
 
+	// YAML takes a lone CR for a line end, and the reader that splits it does not.
+	lines := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text))
 	documents = nil
-	for reader := utilyaml.NewYAMLReader(bufio.NewReader(bytes.NewReader(text))); ; {
+	for reader := utilyaml.NewYAMLReader(bufio.NewReader(strings.NewReader(lines))); ; {
 		document, err := reader.Read()
 		if errors.Is(err, io.EOF) {
 			return documents, nil

@@ -30,6 +30,7 @@ func TestEveryFormOfAManifestReadsAlike(t *testing.T) {
 	for name, text := range map[string]string{
 		"YAML":             twoInYAML,
 		"CRLF and a BOM":   "\ufeff" + strings.ReplaceAll(twoInYAML, "\n", "\r\n"),
+		"CR":               strings.ReplaceAll(twoInYAML, "\n", "\r"),
 		"UTF-16":           utf16,
 		"a stream of JSON": "\ufeff" + firstJSON + "\r\n" + lastJSON,
 		"JSON documents":   firstJSON + "\n---\n" + lastJSON,

@@ -71,7 +71,7 @@ func (c *converter) fromReconciler(ctx context.Context, m *migration) error {
 	if address, err := source.Parse(spec.Module.Source, spec.Module.Version); err == nil {
 		m.modules = []string{address.String()}
 	} else {
-		m.note("The provider cannot fetch spec.module.source, and leaves it to the engine: %s.", strings.TrimSuffix(err.Error(), "."))
+		m.notef("The provider cannot fetch spec.module.source, and leaves it to the engine: %s.", strings.TrimSuffix(err.Error(), "."))
 	}
 	if spec.Destroy != "auto" && spec.Destroy != "manual" {
 		m.policies = orphaning
@@ -88,7 +88,7 @@ func (c *converter) fromReconciler(ctx context.Context, m *migration) error {
 	b := newBackend(spec.Backend.Type)
 	for _, name := range slices.Sorted(maps.Keys(spec.Backend.Inputs)) {
 		if value := spec.Backend.Inputs[name]; strings.ContainsAny(string(value[:1]), "{[n") {
-			m.lose("spec.backend.inputs."+name, "kube-tf-reconciler passed on only strings, numbers and booleans")
+			m.losef("spec.backend.inputs."+name, "kube-tf-reconciler passed on only strings, numbers and booleans")
 		} else {
 			b.Config[name] = value
 		}

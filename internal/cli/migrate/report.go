@@ -11,7 +11,7 @@ import (
 // A page is the text for standard error.
 type page struct{ strings.Builder }
 
-func (p *page) line(depth int, format string, args ...any) {
+func (p *page) linef(depth int, format string, args ...any) {
 	// A value with a line break must not pass for a command.
 	text := strings.ReplaceAll(fmt.Sprintf(format, args...), "\n", `\n`)
 	p.WriteString(strings.Repeat("  ", depth) + text + "\n")
@@ -24,16 +24,16 @@ func (c *conversion) report(s shell, created bool) string {
 		switch obj.GetKind() {
 		case "Secret", "ConfigMap":
 		case "Composition":
-			p.line(0, "Skipped %s. Workspaces in a Composition are not converted: change them there.", describe(obj))
+			p.linef(0, "Skipped %s. Workspaces in a Composition are not converted: change them there.", describe(obj))
 		default:
-			p.line(0, "Skipped %s.", describe(obj))
+			p.linef(0, "Skipped %s.", describe(obj))
 		}
 	}
 	told := map[string]bool{}
 	tell := func(config *config) {
 		name := config.gvk.GroupKind().String() + " " + scope.Name(config.key())
 		if config.old != nil && !told[name] {
-			p.heading("%s becomes %s", describe(config.old), name)
+			p.headingf("%s becomes %s", describe(config.old), name)
 			p.findings(&config.findings)
 		}
 		told[name] = true
@@ -43,41 +43,41 @@ func (c *conversion) report(s shell, created bool) string {
 	}
 	for _, m := range c.migrations {
 		tell(m.config)
-		p.heading("%s becomes %s %s, paused", describe(m.old), scope.Kind(m.meta.Namespace).GroupKind(), scope.Name(m.key()))
-		p.line(1, "Engine: %s", strings.TrimSpace(string(m.params.Engine.Name)+" "+m.params.Engine.Version))
-		p.line(1, "State: %s", m.stateText(s))
-		p.line(1, "Grant: %s", m.grantText())
+		p.headingf("%s becomes %s %s, paused", describe(m.old), scope.Kind(m.meta.Namespace).GroupKind(), scope.Name(m.key()))
+		p.linef(1, "Engine: %s", strings.TrimSpace(string(m.params.Engine.Name)+" "+m.params.Engine.Version))
+		p.linef(1, "State: %s", m.stateText(s))
+		p.linef(1, "Grant: %s", m.grantText())
 		p.findings(&m.findings)
-		p.line(1, "Retire the old object in this order. Deleting it sooner can destroy its resources.")
+		p.linef(1, "Retire the old object in this order. Deleting it sooner can destroy its resources.")
 		for i, step := range m.steps(s, created) {
-			p.line(2, "%d. %s", i+1, step.text)
+			p.linef(2, "%d. %s", i+1, step.text)
 			for _, command := range step.commands {
-				p.line(4, "%s", command)
+				p.linef(4, "%s", command)
 			}
 		}
 	}
 	return kube.Clean(p.String())
 }
 
-func (p *page) heading(format string, args ...any) {
+func (p *page) headingf(format string, args ...any) {
 	if p.Len() > 0 {
 		p.WriteString("\n")
 	}
-	p.line(0, format, args...)
+	p.linef(0, format, args...)
 }
 
 func (p *page) findings(f *findings) {
 	if len(f.lost)+len(f.idle) > 0 {
-		p.line(1, "Not carried over:")
+		p.linef(1, "Not carried over:")
 	}
 	for _, l := range f.lost {
-		p.line(2, "%s: %s.", l.field, strings.TrimSuffix(l.why, "."))
+		p.linef(2, "%s: %s.", l.field, strings.TrimSuffix(l.why, "."))
 	}
 	if len(f.idle) > 0 {
-		p.line(2, "at their defaults: %s.", strings.Join(f.idle, ", "))
+		p.linef(2, "at their defaults: %s.", strings.Join(f.idle, ", "))
 	}
 	for _, note := range f.notes {
-		p.line(1, "Note: %s", note)
+		p.linef(1, "Note: %s", note)
 	}
 }
 

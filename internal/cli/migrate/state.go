@@ -147,10 +147,10 @@ func (c *converter) locate(ctx context.Context, m *migration, b backend) error {
 		}
 	}
 	if m.state != nil && !m.state.Encrypted && m.state.Summary.Resources == 0 {
-		m.note("The state holds no resources, so requireExistingState will block the Workspace. Remove it if the module has none.")
+		m.notef("The state holds no resources, so requireExistingState will block the Workspace. Remove it if the module has none.")
 	}
 	if file := b.Setting("config_path"); m.route == inPlace && (strings.HasPrefix(file, "/") || strings.HasPrefix(file, "~")) {
-		m.note("The backend's config_path is a file of the old pod's. Give the config that kubeconfig as a credential, and name it there.")
+		m.notef("The backend's config_path is a file of the old pod's. Give the config that kubeconfig as a credential, and name it there.")
 	}
 	return nil
 }
@@ -161,7 +161,7 @@ const lastMPLTerraform = "1.5.7"
 // chooseEngine keeps the engine. What the peer does not say is empty.
 func (c *converter) chooseEngine(m *migration, name v1beta1.EngineName, exact string) error {
 	if name != "" && c.engine != "" && c.engine != name {
-		m.note("--engine is ignored: %s runs %s. Change the engine after the migration.", m.kind.peer, name)
+		m.notef("--engine is ignored: %s runs %s. Change the engine after the migration.", m.kind.peer, name)
 	}
 	name = cmp.Or(name, c.engine)
 	if name == "" && m.state != nil {
@@ -181,7 +181,7 @@ func (c *converter) chooseEngine(m *migration, name v1beta1.EngineName, exact st
 		}
 		if exact == "" {
 			exact = lastMPLTerraform
-			m.note("Terraform's version is taken to be %s. If the old pod runs another, give --engine-version.", exact)
+			m.notef("Terraform's version is taken to be %s. If the old pod runs another, give --engine-version.", exact)
 		}
 	}
 	if exact != "" && !release.MatchString(exact) {

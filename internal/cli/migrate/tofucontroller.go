@@ -164,7 +164,7 @@ func (m *migration) takeRules(spec *terraformSpec) {
 		m.policies = orphaning
 	}
 	if m.automatic = spec.ApprovePlan == "auto" && !spec.PlanOnly; spec.ApprovePlan != "" && spec.ApprovePlan != "auto" && spec.ApprovePlan != "disable" {
-		m.lose("spec.approvePlan", "it names a plan of the old controller's. Use kubectl iac approve")
+		m.losef("spec.approvePlan", "it names a plan of the old controller's. Use kubectl iac approve")
 	}
 	if spec.DisableDriftDetection {
 		m.params.DriftPolicy = v1beta1.DriftIgnore
@@ -177,11 +177,11 @@ func (m *migration) takeRules(spec *terraformSpec) {
 	}
 	for i, d := range spec.DependsOn {
 		if d.Namespace != "" && d.Namespace != m.meta.Namespace {
-			m.lose(fmt.Sprintf("spec.dependsOn[%d]", i), "a dependency has to be in the Workspace's namespace")
+			m.losef(fmt.Sprintf("spec.dependsOn[%d]", i), "a dependency has to be in the Workspace's namespace")
 			continue
 		}
 		m.params.DependsOn = append(m.params.DependsOn, v1beta1.WorkspaceReference{Name: d.Name})
-		m.note("It plans only once %s has been migrated and is Ready. Delete the old %s after this one.", d.Name, d.Name)
+		m.notef("It plans only once %s has been migrated and is Ready. Delete the old %s after this one.", d.Name, d.Name)
 	}
 }
 

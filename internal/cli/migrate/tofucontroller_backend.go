@@ -71,7 +71,7 @@ func (c *converter) takeBackend(ctx context.Context, m *migration, spec *terrafo
 	if m.route.copies() {
 		m.config.spec.Backend = &v1beta1.Backend{Type: backendLocal}
 		if len(further.Config) > 0 {
-			m.lose("spec.backendConfigsFrom", "it has no use with the built-in store")
+			m.losef("spec.backendConfigsFrom", "it has no use with the built-in store")
 		}
 		return nil
 	}
@@ -90,7 +90,7 @@ func (m *migration) declaredBackend(spec *terraformSpec) (b backend, override st
 		old = &terraformBackend{SecretSuffix: m.meta.Name}
 	}
 	if spec.BackendConfig != nil && spec.Cloud != nil || old.Disable && old.CustomConfiguration+old.SecretSuffix != "" {
-		m.lose("spec.backendConfig", "tofu-controller ignored its settings, because of cloud or disable")
+		m.losef("spec.backendConfig", "tofu-controller ignored its settings, because of cloud or disable")
 	}
 	switch {
 	case spec.Cloud != nil:
@@ -113,10 +113,10 @@ func (m *migration) declaredBackend(spec *terraformSpec) (b backend, override st
 		b.set("secret_suffix", old.SecretSuffix)
 		b.set("in_cluster_config", "true")
 		if old.ConfigPath != "" {
-			m.lose("spec.backendConfig.configPath", "the state is looked for in this cluster. If it is in another, give it with --state")
+			m.losef("spec.backendConfig.configPath", "the state is looked for in this cluster. If it is in another, give it with --state")
 		}
 		if len(old.Labels) > 0 {
-			m.lose("spec.backendConfig.labels", "the built-in store takes none")
+			m.losef("spec.backendConfig.labels", "the built-in store takes none")
 		}
 	}
 	return b, override, err
@@ -142,7 +142,7 @@ func (m *migration) cloudBlock(old *terraformCloud) string {
 		token := m.addSecret("cloud", "token", []byte(old.Token), false)
 		m.setEnv(v1beta1.EnvVar{Name: "TF_TOKEN_" + strings.NewReplacer("-", "__", ".", "_").Replace(host), SecretKeyRef: &token})
 	}
-	m.note("The workspace in %s has to use local execution.", host)
+	m.notef("The workspace in %s has to use local execution.", host)
 	return string(file.Bytes())
 }
 
@@ -182,9 +182,9 @@ func (m *migration) addSettings(settings backend, private bool) error {
 	ref := m.addSecret("backend", settingsFile, content, private)
 	m.addCredential(settingsFile, ref)
 	m.params.InitArgs = append(m.params.InitArgs, "-backend-config="+settingsFile)
-	m.note("The values of backendConfigsFrom are copied to Secret %s. Rotate them there from now on.", ref.Name)
+	m.notef("The values of backendConfigsFrom are copied to Secret %s. Rotate them there from now on.", ref.Name)
 	if private {
-		m.note("Secret %s is never printed. Only --create makes it.", ref.Name)
+		m.notef("Secret %s is never printed. Only --create makes it.", ref.Name)
 	}
 	return nil
 }

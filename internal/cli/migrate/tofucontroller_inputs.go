@@ -27,7 +27,7 @@ func (c *converter) content(ctx context.Context, m *migration, field string, ref
 		return nil, fmt.Errorf("%s: %w", field, err)
 	}
 	if data == nil {
-		m.lose(field, "%s", c.library.missing(ref.Kind, ref.Name))
+		m.losef(field, "%s", c.library.missing(ref.Kind, ref.Name))
 	}
 	return data, nil
 }
@@ -45,10 +45,10 @@ func (r terraformReference) keyRefs(key string) (secret, configMap *v1beta1.KeyR
 func (c *converter) takeVariables(ctx context.Context, m *migration, spec *terraformSpec) error {
 	values := map[string]json.RawMessage{}
 	if bytes.Contains(spec.Values, []byte("${{")) {
-		m.lose("spec.values", "it is a template. Give the module variables of its own, with secretKeyRef or outputRef")
+		m.losef("spec.values", "it is a template. Give the module variables of its own, with secretKeyRef or outputRef")
 	} else if spec.Values != nil {
 		values["values"] = spec.Values
-		m.note("values is passed as the variable of that name. A main.tf.tpl is not rendered: if the module has one, commit its result.")
+		m.notef("values is passed as the variable of that name. A main.tf.tpl is not rendered: if the module has one, commit its result.")
 	}
 	for _, v := range spec.Vars {
 		values[v.Name] = v.Value
@@ -99,11 +99,11 @@ func (c *converter) takeVarsFrom(ctx context.Context, m *migration, spec *terraf
 			}
 			if keys == nil {
 				keys = slices.Sorted(maps.Keys(data))
-				m.note("%s became one variable for each key that %s has now. Remove any that the module does not declare.", field, from.Name)
+				m.notef("%s became one variable for each key that %s has now. Remove any that the module does not declare.", field, from.Name)
 			}
 		}
 		if from.Optional {
-			m.lose(field+".optional", "the Workspace is Blocked while %s is missing", from.Name)
+			m.losef(field+".optional", "the Workspace is Blocked while %s is missing", from.Name)
 		}
 		for _, pattern := range keys {
 			key, renamed, _ := strings.Cut(pattern, ":")
@@ -149,11 +149,11 @@ func (c *converter) takeEnv(ctx context.Context, m *migration, spec *terraformSp
 		case from.ConfigMapKeyRef != nil:
 			v.ConfigMapKeyRef, optional = &v1beta1.KeyReference{Name: from.ConfigMapKeyRef.Name, Key: from.ConfigMapKeyRef.Key}, from.ConfigMapKeyRef.Optional
 		default:
-			m.lose(field, "%s, so %s has no source", noRunnerPod, old.Name)
+			m.losef(field, "%s, so %s has no source", noRunnerPod, old.Name)
 			continue
 		}
 		if optional != nil && *optional {
-			m.lose(field+" optional", "the Workspace is Blocked while the key for %s is missing", old.Name)
+			m.losef(field+" optional", "the Workspace is Blocked while the key for %s is missing", old.Name)
 		}
 		m.setEnv(v)
 	}
@@ -167,7 +167,7 @@ func (c *converter) takeFiles(ctx context.Context, m *migration, spec *terraform
 		case mapping.Location == "workspace" && !strings.Contains(name, "/"), mapping.Location == "home" && slices.Contains([]string{".terraformrc", ".tofurc"}, name):
 			m.addCredential(name, v1beta1.KeyReference{Name: mapping.SecretRef.Name, Key: mapping.SecretRef.Key})
 		default:
-			m.lose(fmt.Sprintf("spec.fileMappings[%d]", i), "a config's credentials can only be beside the root module. Add %s there, and point what reads it to it", name)
+			m.losef(fmt.Sprintf("spec.fileMappings[%d]", i), "a config's credentials can only be beside the root module. Add %s there, and point what reads it to it", name)
 		}
 	}
 	const field = "spec.cliConfigSecretRef"
@@ -176,14 +176,14 @@ func (c *converter) takeFiles(ctx context.Context, m *migration, spec *terraform
 		return nil
 	}
 	if ref.Namespace != "" && ref.Namespace != m.meta.Namespace {
-		m.lose(field, "a config reads its own namespace alone. Copy the Secret there, and add it as the credential .terraformrc")
+		m.losef(field, "a config reads its own namespace alone. Copy the Secret there, and add it as the credential .terraformrc")
 		return nil
 	}
 	data, err := c.content(ctx, m, field, terraformReference{Kind: inputs.KindSecret, Name: ref.Name})
 	if keys := slices.Collect(maps.Keys(data)); len(keys) == 1 {
 		m.addCredential(".terraformrc", v1beta1.KeyReference{Name: ref.Name, Key: keys[0]})
 	} else if data != nil {
-		m.lose(field, "Secret %s has to have exactly one key", ref.Name)
+		m.losef(field, "Secret %s has to have exactly one key", ref.Name)
 	}
 	return err
 }

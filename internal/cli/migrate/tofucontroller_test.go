@@ -119,14 +119,14 @@ func TestTheStateTellsTheEngine(t *testing.T) {
 	}
 	packed := blob.Of([]byte(stateText("1.9.8", "registry.terraform.io/a/b"))).Data
 	table(t, []row{
-		{name: "OpenTofu's registry", old: []string{old, stateSecret(name, "1.12.1", "registry.opentofu.org/a/b")}, want: engine("name: OpenTofu, version: null")},
+		{name: "OpenTofu's registry", old: []string{old, stateSecret("1.12.1", "registry.opentofu.org/a/b")}, want: engine("name: OpenTofu, version: null")},
 		{name: "Terraform's, in two Secrets", old: []string{old, secretOf(name, packed[:20]), secretOf(name+"-part-1", packed[20:])}, want: engine("name: Terraform, version: 1.9.8")},
-		{name: "a version before OpenTofu", old: []string{old, stateSecret(name, "1.3.9", builtIn)}, want: engine("name: Terraform, version: 1.3.9")},
+		{name: "a version before OpenTofu", old: []string{old, stateSecret("1.3.9", builtIn)}, want: engine("name: Terraform, version: 1.3.9")},
 		{
-			name: "the flags beat it", old: []string{old, stateSecret(name, "1.3.9", builtIn)},
+			name: "the flags beat it", old: []string{old, stateSecret("1.3.9", builtIn)},
 			args: []string{"--engine=OpenTofu", "--engine-version=1.9.0"}, want: engine("name: OpenTofu, version: 1.9.0"),
 		},
-		{name: "nothing tells", old: []string{old, stateSecret(name, "1.9.0", builtIn)}, fails: "give --engine"},
+		{name: "nothing tells", old: []string{old, stateSecret("1.9.0", builtIn)}, fails: "give --engine"},
 		{name: "no state", old: []string{old}, fails: "give --engine"},
 		{name: "no engine", old: []string{old}, args: []string{"--engine=pulumi"}, fails: "use OpenTofu or Terraform"},
 		{
