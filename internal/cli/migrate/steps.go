@@ -139,7 +139,7 @@ func (m *migration) steps(s shell, created bool) []step {
 	if replacesSecret {
 		start += " It ends up Blocked by Secret " + m.outputs.Name + " until the next step."
 	}
-	add(start, s.kubectl(namespace, "iac", "resume", name, "--wait"), s.kubectl(namespace, "iac", "plan", name))
+	add(start, s.kubectl(namespace, "iac", "resume", name), s.kubectl(namespace, "iac", "replan", name, "--wait"), s.kubectl(namespace, "iac", "plan", name))
 	if replacesSecret {
 		add("Delete the old Secret of outputs, whose type cannot be changed. It is written anew at once, without the keys that end in __type.",
 			s.kubectl(namespace, "delete", "secret/"+m.outputs.Name, "--ignore-not-found"))
