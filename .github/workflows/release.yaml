@@ -23,6 +23,8 @@ jobs:
         with:
           go-version-file: go.mod
       - uses: mamba-org/setup-micromamba@v2
+      - name: The chart and the kustomize base have to name this release
+        run: grep -qxE "appVersion. \"?${GITHUB_REF_NAME}\"?" cluster/charts/provider-iac/Chart.yaml
       # As root, since some tests make namespaces and run the image.
       - run: sudo env "PATH=$PATH" "MAMBA_EXE=${MAMBA_EXE:-}" bash .ci/run
 

@@ -35,6 +35,7 @@ spec:
           args:
             - --shutdown-grace=450s
             - "--default-config={}"
+            - --no-flux-sources
           env:
             - name: POD_NAMESPACE
               valueFrom:

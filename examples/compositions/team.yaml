@@ -18,7 +18,8 @@ rules:
   - apiGroups: [iac.m.crossplane.io]
     resources: [runs]
     verbs: [get, list, watch]
-  # Give approvals to a smaller group, to have a second person review each plan.
+  # To have a second person review each plan, give approvals to a smaller group, and
+  # set minimumApprovalPolicy: Manual in the configs, or a claim can ask for Auto.
   - apiGroups: [iac.m.crossplane.io]
     resources: [approvals, workspaceactions]
     verbs: [get, list, watch, create, patch, delete]

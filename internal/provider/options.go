@@ -42,6 +42,7 @@ type Options struct {
 
 	AllowUnsandboxed bool `help:"Run modules even where there is no Landlock to confine them. They can then do all that the provider can."`
 
+	FluxSources    bool   `help:"Whether Workspaces can take their modules from Flux." default:"true" negatable:""`
 	FluxStorageURL string `help:"URL of Flux's source-controller. If it is set, a Flux source's artifact has to be in that source's folder there." name:"flux-storage-url" placeholder:"URL"`
 
 	OpenTofuMirror   string `help:"URL from which engine.version installs OpenTofu." name:"opentofu-mirror" placeholder:"URL"`

@@ -121,7 +121,7 @@ func (p *provider) addControllers(ctx context.Context, mgr ctrl.Manager) error {
 		workspace.Setup(ctx, mgr, workspace.Options{
 			Live: p.live, Store: p.store, Queue: p.queue, Sources: sources, Requests: reqs, Events: p.events, Metrics: p.metrics,
 			Discard: p.runner.Discard, Alive: p.jobs.Alive, Refusal: p.refusal, Namespace: p.Namespace, Shard: p.Shard, Poll: p.Poll, CLIConfig: p.cliConfig,
-			FluxStorageURL: p.FluxStorageURL, SourcePoll: p.SourcePoll,
+			NoFlux: !p.FluxSources, FluxStorageURL: p.FluxStorageURL, SourcePoll: p.SourcePoll,
 		}),
 	)
 }

@@ -110,6 +110,9 @@ func (w *work) foundState(ctx context.Context, found run.Found) error {
 		// There is nothing to record, and the plan's own commit is fenced.
 		return lifecycle.CheckState(r, w.order, found)
 	}
+	if err := w.disputeReserve(ctx, &found); err != nil {
+		return err
+	}
 	if _, err := w.opts.Store.Commit(ctx, key, w.fenced(func(r *store.Record) error {
 		if err := lifecycle.CheckState(r, w.order, found); err != nil {
 			return err
@@ -120,6 +123,30 @@ func (w *work) foundState(ctx context.Context, found run.Found) error {
 		return err
 	}
 	return w.claim(ctx, found.Location)
+}
+
+// disputeReserve keeps a tenant's prefix in a shared backend, which both scopes use,
+// from being a way to the state that a Workspace of the other scope has left there.
+func (w *work) disputeReserve(ctx context.Context, found *run.Found) error {
+	if !found.Reserved || found.State.Summary.Lineage == "" {
+		return nil
+	}
+	key := w.order.Record.Key
+	for _, twin := range []store.Key{
+		{Scope: store.ScopeNamespaced, Tenant: key.Tenant, Name: w.order.Inputs.Name},
+		{Scope: store.ScopeCluster, Tenant: key.Tenant, Name: w.order.Inputs.Name},
+		{Scope: store.ScopeCluster, Name: w.order.Inputs.Workspace.Name},
+	} {
+		if twin.Scope == key.Scope {
+			continue
+		}
+		r, err := w.opts.Store.Get(ctx, twin)
+		if err != nil && !errors.Is(err, store.ErrNotFound) {
+			return err
+		}
+		found.Reserved = found.Reserved && (r == nil || r.State.Location.Address != found.Location.Address)
+	}
+	return nil
 }
 
 // claim settles a race for an address, once the record names it.

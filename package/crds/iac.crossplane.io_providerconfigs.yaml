@@ -15,7 +15,7 @@ spec:
     kind: ProviderConfig
     listKind: ProviderConfigList
     plural: providerconfigs
-    singular: providerconfig
+    singular: clusterscopedproviderconfig
   scope: Cluster
   versions:
   - additionalPrinterColumns:

@@ -15,7 +15,7 @@ spec:
     kind: Workspace
     listKind: WorkspaceList
     plural: workspaces
-    singular: workspace
+    singular: clusterworkspace
   scope: Cluster
   versions:
   - additionalPrinterColumns:

@@ -88,7 +88,10 @@ func TestTheReadmesKubectlCommandsWork(t *testing.T) {
 	t.Parallel()
 	c := h.New(t, h.Options{NoProvider: true})
 	commands := regexp.MustCompile(`(?m)^kubectl .*$`).FindAllString(content(filepath.Join(repoRoot, "README.md")), -1)
-	cmd := exec.CommandContext(t.Context(), "sh", "-ec", strings.Join(commands, "\n")+"\nkubectl get workspace hello")
+	commands = append(commands, "kubectl get workspace hello", "kubectl get clusterworkspace,workspace.iac.crossplane.io,providerconfig.iac.crossplane.io",
+		regexp.MustCompile(`(?m)^kubectl patch apiservice .*$`).FindString(content(filepath.Join(repoRoot, "docs/install.md"))),
+		`for try in $(seq 120); do rm -rf "$HOME/.kube"; kubectl get workspaces hello && exit; sleep 1; done; false`)
+	cmd := exec.CommandContext(t.Context(), "sh", "-ec", strings.Join(commands, "\n"))
 	cmd.Dir = repoRoot
 	cmd.Env = []string{"PATH=" + tools.Path(t), "KUBECONFIG=" + c.Kubeconfig(), "HOME=" + t.TempDir()}
 	out, err := cmd.CombinedOutput()

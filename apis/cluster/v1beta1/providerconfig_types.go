@@ -13,7 +13,7 @@ import (
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:subresource:status
-// +kubebuilder:resource:scope=Cluster,categories={crossplane,provider,iac}
+// +kubebuilder:resource:scope=Cluster,singular=clusterscopedproviderconfig,categories={crossplane,provider,iac}
 // +kubebuilder:printcolumn:name="USERS",type=integer,JSONPath=".status.users"
 // +kubebuilder:printcolumn:name="AGE",type=date,JSONPath=".metadata.creationTimestamp"
 type ProviderConfig struct {

@@ -2,6 +2,10 @@
 // cluster-scoped, for claims and Crossplane 1.x, and take their fields from the
 // kinds of iac.m.crossplane.io.
 //
+// Of two groups with one name for a resource, kubectl takes the first in the alphabet,
+// which is this one. So these have other singular names, and "kubectl get workspace"
+// means the namespaced kind.
+//
 // +kubebuilder:object:generate=true
 // +groupName=iac.crossplane.io
 // +versionName=v1beta1

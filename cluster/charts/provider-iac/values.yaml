@@ -34,7 +34,7 @@ shutdownGraceSeconds: 450
 
 # The engines' CLI configuration for every run, such as a provider mirror.
 cliConfig: ""
-# The URL of source-controller's artifact server. Flux sources need it.
+# The URL of source-controller's artifact server. Without it there are no Flux sources.
 fluxStorageURL: ""
 
 # Runs as Kubernetes Jobs, for configs with runner.mode: Job.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
 
+	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
 	"github.com/provideriac/provider-iac/internal/blob"
 	"github.com/provideriac/provider-iac/internal/inputs"
 	"github.com/provideriac/provider-iac/internal/lifecycle"
@@ -123,6 +124,9 @@ func (p *pass) resolver() *inputs.Resolver {
 }
 
 func (p *pass) presentInputs(ctx context.Context, resolver *inputs.Resolver) (*run.Inputs, error) {
+	if p.NoFlux && p.ws.GetParameters().Source == v1beta1.ModuleSourceFlux {
+		return nil, run.Blockedf("This provider takes no Flux sources. An administrator can turn them on with the chart's fluxStorageURL, or by taking away --no-flux-sources.")
+	}
 	var err error
 	if p.facts.Waiting, err = p.awaitDependencies(ctx); err != nil {
 		return nil, err

@@ -71,6 +71,8 @@ type Options struct {
 	Poll      time.Duration
 	CLIConfig []byte
 
+	NoFlux bool
+
 	// FluxStorageURL, if it is set, is where Flux's artifacts have to be. SourcePoll
 	// is for Flux sources that cannot be watched.
 	FluxStorageURL string

@@ -5,8 +5,16 @@ import (
 	"testing"
 	"time"
 
+	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
+	corev1 "k8s.io/api/core/v1"
+	kerrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	cluster "github.com/provideriac/provider-iac/apis/cluster/v1beta1"
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
 	h "github.com/provideriac/provider-iac/test/harness"
+	"github.com/provideriac/provider-iac/test/origin"
 )
 
 func TestLifeCycleAndForeignLocksInOtherBackends(t *testing.T) {
@@ -214,4 +222,28 @@ func TestAnEngineChangeThatNobodyAskedForBlocks(t *testing.T) {
 	n.Edit("db", h.Engine(v1beta1.EngineOpenTofu))
 	n.OutputIs("db", "id", id)
 	w.saw("+a")
+}
+
+func TestATenantCannotTakeOverTheStateThatItsClaimLeftInASharedBackend(t *testing.T) {
+	t.Parallel()
+	n, git := h.Shared(t).Stranger(t), origin.NewGit(t)
+	git.Commit(map[string]string{"main.tf": `resource "terraform_data" "a" {}`})
+	module, spec := "git::"+git.URL(), newBucket(t, n).config(n)
+	n.Create(&v1beta1.ModulePolicy{ObjectMeta: metav1.ObjectMeta{Name: n.Namespace}, Spec: v1beta1.ModulePolicySpec{
+		NamespaceSelector: metav1.LabelSelector{MatchLabels: map[string]string{corev1.LabelMetadataName: n.Namespace}},
+		Modules:           []string{"**"}, ProviderConfigs: []string{n.Namespace},
+	}})
+	n.Create(&cluster.ProviderConfig{ObjectMeta: metav1.ObjectMeta{Name: n.Namespace}, Spec: spec})
+
+	claimed := &cluster.Workspace{ObjectMeta: metav1.ObjectMeta{Name: n.Namespace, Labels: map[string]string{v1beta1.LabelClaimNamespace: n.Namespace}}}
+	claimed.Spec.ProviderConfigReference, claimed.Spec.DeletionPolicy = &xpv2.Reference{Name: n.Namespace}, xpv2.DeletionOrphan
+	claimed.Spec.ForProvider = v1beta1.WorkspaceParameters{Source: v1beta1.ModuleSourceRemote, Module: module}
+	n.Create(claimed)
+	read := func() error { return n.Cluster.Client.Get(t.Context(), client.ObjectKeyFromObject(claimed), claimed) }
+	h.Eventually(t, "the claim's Workspace", func() bool { return read() == nil && claimed.Status.AtProvider.Phase == v1beta1.PhaseReady })
+	h.Must(t, n.Cluster.Client.Delete(t.Context(), claimed))
+	h.Eventually(t, "it to go", func() bool { return kerrors.IsNotFound(read()) })
+
+	n.Workspace(claimed.Name, h.Remote(module), n.SharedConfig(spec))
+	n.Phase(claimed.Name, v1beta1.PhaseBlocked, "Adopting the state", "tenant code")
 }

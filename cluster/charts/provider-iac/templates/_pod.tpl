@@ -48,6 +48,8 @@ spec:
         {{- end }}
         {{- with .Values.fluxStorageURL }}
         - {{ print "--flux-storage-url=" . | quote }}
+        {{- else }}
+        - --no-flux-sources
         {{- end }}
         {{- with .Shard }}
         - --shard={{ . }}

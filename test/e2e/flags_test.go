@@ -5,23 +5,24 @@ import (
 	"strings"
 	"testing"
 
-	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
-
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
 	h "github.com/provideriac/provider-iac/test/harness"
 	"github.com/provideriac/provider-iac/test/tools"
 )
 
-func TestOnlyASharedConfigCanNameAMirrorOnDisk(t *testing.T) {
+func TestAProviderWithOtherFlags(t *testing.T) {
 	t.Parallel()
-	set, err := tools.Find()
-	h.Must(t, err)
-	n := h.New(t, h.Options{Args: []string{"--cli-config-file", os.DevNull}}).Tenant(t)
-	n.SetSecret("cli", map[string]string{"rc": content(set.CLIConfig())})
-	spec := v1beta1.ProviderConfigSpec{Credentials: []v1beta1.Credential{{
-		Filename: ".terraformrc", Source: xpv2.CredentialsSourceSecret,
-		SecretRef: &v1beta1.ConfigKeyReference{Namespace: n.Namespace, KeyReference: v1beta1.KeyReference{Name: "cli", Key: "rc"}},
-	}}}
+	c := h.New(t, h.Options{Args: []string{"--cli-config-file", os.DevNull, "--no-flux-sources"}})
+	t.Run("only a shared config can name a mirror on disk", func(t *testing.T) { testMirrorOnDisk(t, c.Tenant(t)) })
+	t.Run("Flux sources are off", func(t *testing.T) {
+		n := c.Tenant(t)
+		n.Workspace("db", h.With(func(p *params) { p.Source, p.Module = v1beta1.ModuleSourceFlux, "GitRepository::modules" }))
+		n.Phase("db", v1beta1.PhaseBlocked, "fluxStorageURL", "--no-flux-sources")
+	})
+}
+
+func testMirrorOnDisk(t *testing.T, n *h.Tenant) {
+	spec := v1beta1.ProviderConfigSpec{Credentials: []v1beta1.Credential{credentialFile(n, ".terraformrc", content(tools.CLIConfig(t)))}}
 	module := h.Inline(`resource "random_id" "a" { byte_length = 1 }`)
 	n.Workspace("shared", module, n.SharedConfig(spec))
 	n.Workspace("own", module, n.Config("own", spec))
