@@ -191,5 +191,3 @@ func (c composed) runIn(n *h.Tenant) *v1beta1.Run {
 }
 
 func manual() h.Edit { return h.With(func(p *params) { p.ApprovalPolicy = v1beta1.ApprovalManual }) }
-
-func stateNamed(name string) h.Edit { return h.Annotate("crossplane.io/external-name", name) }

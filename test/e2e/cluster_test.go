@@ -97,10 +97,11 @@ func TestClusterWorkspaceOrphansItsStateForItsTenant(t *testing.T) {
 	t.Parallel()
 	p := newPlatform(t)
 	module, destroyed := recordsDestroy(t)
-	first := p.compose(p.Namespace, "first", module, stateNamed("db"))
+	sameState := h.Annotate("crossplane.io/external-name", "db")
+	first := p.compose(p.Namespace, "first", module, sameState)
 	id := first.ready()["id"]
 
-	second := p.compose(p.Namespace, "second", module, stateNamed("db"))
+	second := p.compose(p.Namespace, "second", module, sameState)
 	second.phase(v1beta1.PhaseBlocked, first.name)
 	second.delete()
 	second.gone()
@@ -111,11 +112,11 @@ func TestClusterWorkspaceOrphansItsStateForItsTenant(t *testing.T) {
 	h.Equal(t, "destroyed", destroyed(), false)
 
 	adopt := h.With(func(p *params) { p.RequireExistingState = true })
-	p.compose(p.Cluster.Tenant(t).Namespace, "foreign", module, stateNamed("db"), adopt).phase(v1beta1.PhaseBlocked, "requireExistingState")
+	p.compose(p.Cluster.Tenant(t).Namespace, "foreign", module, sameState, adopt).phase(v1beta1.PhaseBlocked, "requireExistingState")
 	p.Workspace("db", module, adopt)
 	p.Phase("db", v1beta1.PhaseBlocked, "requireExistingState")
 
-	heir := p.compose(p.Namespace, "heir", module, stateNamed("db"), adopt)
+	heir := p.compose(p.Namespace, "heir", module, sameState, adopt)
 	h.Equal(t, "the adopted resource", heir.ready()["id"], id)
 	heir.delete()
 	heir.gone()

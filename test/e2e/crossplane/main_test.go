@@ -28,6 +28,7 @@ func TestMain(m *testing.M) {
 }
 
 func TestCompositions(t *testing.T) {
+	t.Parallel()
 	p := newPlatform(t)
 	for name, test := range map[string]func(*testing.T, *platform){
 		"a claim is made, repaired and destroyed":     testClaimLifeCycle,
