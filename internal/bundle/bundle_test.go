@@ -81,12 +81,12 @@ func TestWhatAConfigGivesAway(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		text := string(encode(t, &Bundle{Module: m}))
+		text := encode(t, &Bundle{Module: m})
 		for _, f := range m.Credentials {
-			text += string(f.Data)
+			text = append(text, f.Data...)
 		}
 		for _, value := range []string{"never", "own-file", "own-plain", "own-variable", "own-backend", "own-comment", "own-token"} {
-			if has := strings.Contains(text, value); has != (!shared && value != "never") {
+			if has := bytes.Contains(text, []byte(value)); has != (!shared && value != "never") {
 				t.Errorf("shared %t: holds %s: %t", shared, value, has)
 			}
 		}

@@ -144,14 +144,14 @@ func (e *exporter) nextRows(f *layout.Folder, b *bundle.Bundle, t *kube.Target) 
 	if m.Engine.Name == install.Terraform {
 		program = "terraform"
 	}
-	plan := program + " plan"
+	plan := []string{program, "plan"}
 	for _, target := range m.Targets {
-		plan += " " + shellWord("-target="+target)
+		plan = append(plan, shellWord("-target="+target))
 	}
 	if m.NoRefresh {
-		plan += " -refresh=false"
+		plan = append(plan, "-refresh=false")
 	}
-	rows := []string{fmt.Sprintf("cd %s && %s init && %s", shellWord(filepath.Join(e.dir, f.Root)), program, plan)}
+	rows := []string{fmt.Sprintf("cd %s && %s init && %s", shellWord(filepath.Join(e.dir, f.Root)), program, strings.Join(plan, " "))}
 	if m.Engine.Version != "" {
 		rows = append(rows, fmt.Sprintf("The Workspace runs %s %s.", m.Engine.Name, m.Engine.Version))
 	}

@@ -77,13 +77,12 @@ func (i *importer) check(ctx context.Context, c client.Client, objects []client.
 	}
 
 	own, shared := &v1beta1.ProviderConfig{}, &v1beta1.ClusterProviderConfig{}
-	spec, err := &own.Spec, error(nil)
-	if i.configRef.Kind == v1beta1.ProviderConfigKind {
-		err = c.Get(ctx, client.ObjectKey{Namespace: i.key.Namespace, Name: i.configRef.Name}, own)
-	} else {
-		spec, err = &shared.Spec, c.Get(ctx, client.ObjectKey{Name: i.configRef.Name}, shared)
+	obj, spec := client.Object(own), &own.Spec
+	if i.configRef.Kind != v1beta1.ProviderConfigKind {
+		obj, spec = shared, &shared.Spec
 	}
-	switch config := i.configRef.Kind + " " + i.configRef.Name; {
+	err := c.Get(ctx, client.ObjectKey{Namespace: i.key.Namespace, Name: i.configRef.Name}, obj)
+	switch config := i.configName(); {
 	case kerrors.IsNotFound(err):
 		i.Warnf("%s does not exist. Create it, or name another with --provider-config.", config)
 	case spec.Backend == nil: // Also if the caller may not read it.

@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
+	"github.com/provideriac/provider-iac/internal/scope"
 	"github.com/provideriac/provider-iac/test/harness"
 	"github.com/provideriac/provider-iac/test/origin"
 )
@@ -174,5 +175,47 @@ spec:
 			t.Errorf("%s holds a secret of the config: %s", name, content)
 		}
 	}
+	there.plansNothing()
+}
+
+func TestAnImportCanBeExportedBeforeItHasRun(t *testing.T) {
+	t.Parallel()
+	n := harness.Shared(t).Tenant(t)
+	in, out := smallFolder(t, nil), t.TempDir()
+	u := member(t, n)
+	u.ok("import", "db", "--dir", in)
+	u.ok("export", "db", "--dir", out)
+	want := filesIn(t, in)
+	want["1-terraform.auto.tfvars"] = want["terraform.tfvars"]
+	delete(want, "terraform.tfvars")
+	harness.Equal(t, "the folder", filesIn(t, out), want)
+}
+
+func TestOnlyAnAdministratorExportsAClusterScopedWorkspace(t *testing.T) {
+	t.Parallel()
+	n := harness.Shared(t).Tenant(t)
+	name := n.Namespace + "-exported"
+	harness.Must(t, n.Apply(fmt.Sprintf(`apiVersion: iac.crossplane.io/v1beta1
+kind: ProviderConfig
+metadata: {name: %[1]s}
+spec: {}
+---
+apiVersion: iac.crossplane.io/v1beta1
+kind: Workspace
+metadata:
+  name: %[1]s
+  labels: {crossplane.io/claim-namespace: %[2]s}
+spec:
+  providerConfigRef: {name: %[1]s}
+  forProvider: {source: Inline, module: 'resource "terraform_data" "a" {}'}
+`, name, n.Namespace)))
+	harness.Eventually(t, "the first apply", func() bool {
+		ws, err := scope.Get(t.Context(), n.Cluster.Client, client.ObjectKey{Name: name})
+		return err == nil && ws.GetStatus().AtProvider.Phase == v1beta1.PhaseReady
+	})
+
+	there := terminal{t, v1beta1.EngineOpenTofu, t.TempDir()}
+	harness.Contains(t, member(t, n).fails("export", name, "--dir", there.dir), "for administrators")
+	admin(t, n).ok("export", name, "--dir", there.dir)
 	there.plansNothing()
 }

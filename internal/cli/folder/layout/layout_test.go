@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -27,13 +28,14 @@ func packed(t *testing.T, pairs ...string) []byte {
 	t.Helper()
 	var archive bytes.Buffer
 	tw := tar.NewWriter(&archive)
-	for i := 0; i < len(pairs); i += 2 {
-		if target, isLink := strings.CutPrefix(pairs[i+1], "->"); isLink {
-			must(t, tw.WriteHeader(&tar.Header{Name: pairs[i], Typeflag: tar.TypeSymlink, Linkname: target}))
+	for pair := range slices.Chunk(pairs, 2) {
+		name, content := pair[0], pair[1]
+		if target, isLink := strings.CutPrefix(content, "->"); isLink {
+			must(t, tw.WriteHeader(&tar.Header{Name: name, Typeflag: tar.TypeSymlink, Linkname: target}))
 			continue
 		}
-		must(t, tw.WriteHeader(&tar.Header{Name: pairs[i], Mode: 0o644, Size: int64(len(pairs[i+1]))}))
-		_, err := tw.Write([]byte(pairs[i+1]))
+		must(t, tw.WriteHeader(&tar.Header{Name: name, Mode: 0o644, Size: int64(len(content))}))
+		_, err := tw.Write([]byte(content))
 		must(t, err)
 	}
 	must(t, tw.Close())

@@ -108,7 +108,7 @@ func TestWhichFilesAreTaken(t *testing.T) {
 			entrypoint: "app",
 		},
 		"not all above it, for a mention": {main: `locals { a = "../${data.a.b.c}" }`, more: files{"../no.txt": ""}},
-		"what a link leads to": {more: files{"take.tf": "->../common.tf", "../common.tf": ""}},
+		"what a link leads to":            {more: files{"take.tf": "->../common.tf", "../common.tf": ""}},
 		"not what is ignored, secret or binary, although it is read": {
 			main: `locals { x = [file("miss.txt"), file("miss.key"), file("miss.json"), filebase64("miss.zip"), file("miss.csv"), file("miss.link")] }`,
 			more: files{
