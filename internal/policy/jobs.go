@@ -35,9 +35,10 @@ func jobGap(c *run.Config) gap {
 }
 
 // CheckLocalDestroy refuses to destroy in the provider's pod what was applied in a
-// Job, unless a grant would let it run there.
+// Job, unless a grant would let it run there. Under an own config that takes tenant
+// code, since the stored code came from a pod that the tenant may control.
 func (s Set) CheckLocalDestroy(in *run.Inputs) error {
-	if _, err := s.Check(in); err != nil {
+	if grants, err := s.Check(in); err != nil || !in.Config.Shared && !AllowsTenantCode(grants) {
 		return run.Errorf(run.Refused, "This was last applied in a Job, and no grant lets it run in the provider's pod. Set runner.mode: Job in %s %s again.", in.Config.Kind, in.Config.Name)
 	}
 	return nil
