@@ -58,6 +58,9 @@ type bench struct {
 	reports []Report
 	woken   map[string]int
 
+	// released says of each Job that was released whether its result was committed.
+	released map[string]bool
+
 	// secret is what actions import and export.
 	secret []byte
 }
@@ -78,7 +81,7 @@ func onBench(t *testing.T, slots int, test func(*testing.T, *bench)) {
 	t.Helper()
 	synctest.Test(t, func(t *testing.T) {
 		api := fake.NewClientBuilder().Build()
-		b := &bench{t: t, store: store.New(api, "system"), woken: map[string]int{}}
+		b := &bench{t: t, store: store.New(api, "system"), woken: map[string]int{}, released: map[string]bool{}}
 		unreliable := interceptor.NewClient(api, interceptor.Funcs{
 			Update: func(ctx context.Context, c client.WithWatch, obj client.Object, opts ...client.UpdateOption) error {
 				if b.outage.Load() || ctx.Err() != nil {
@@ -88,8 +91,8 @@ func onBench(t *testing.T, slots int, test func(*testing.T, *bench)) {
 			},
 		})
 		b.Queue = New(Options{
-			Store: store.New(unreliable, "system"), Executor: b, Reporter: b, Transfer: b,
-			Metrics: metrics.New(prometheus.NewRegistry()), Slots: slots, Host: "this-pod", Lease: leaseTime,
+			Store: store.New(unreliable, "system"), Executor: b, Reporter: b, Transfer: b, Jobs: b,
+			Metrics: metrics.New(prometheus.NewRegistry()), Slots: slots, JobSlots: slots, Host: "this-pod", Lease: leaseTime,
 		})
 		b.open()
 		defer b.shutDown()

@@ -43,6 +43,7 @@ func TestRealManagers(t *testing.T) {
 	t.Run("KV", w.testKV)
 	t.Run("leases are renewed while an interrupted run winds up", w.testRenewal)
 	t.Run("leases are revoked however a run ends", w.testRevocation)
+	t.Run("leases outlast a run that goes on in its Job", w.testDetaching)
 	t.Run("trouble with a lease is a warning", w.testWarnings)
 	t.Run("Vault's refusals", w.testVaultRefusals)
 	t.Run("the way to Vault", w.testVaultConnection)
