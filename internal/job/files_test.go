@@ -1,0 +1,62 @@
+package job
+
+import (
+	"archive/tar"
+	"bytes"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"testing"
+)
+
+// received returns the mode and the content of each file that an archive brings.
+func received(t *testing.T, archive []byte) map[string]string {
+	t.Helper()
+	dir := filepath.Join(t.TempDir(), "new")
+	// A transfer that was cut short is made again.
+	_ = receiveFiles(bytes.NewReader(archive[:513]), dir)
+	must(t, receiveFiles(bytes.NewReader(archive), dir))
+	files := map[string]string{}
+	must(t, filepath.Walk(dir, func(path string, info fs.FileInfo, err error) error {
+		if err != nil || info.IsDir() {
+			return err
+		}
+		content, err := os.ReadFile(path)
+		files[path[len(dir)+1:]] = (info.Mode() & 0o700).String() + " " + string(content)
+		return err
+	}))
+	return files
+}
+
+func TestFilesArriveReadOnlyAndWithoutLinks(t *testing.T) {
+	top := t.TempDir()
+	in := func(name string) string { return filepath.Join(top, name) }
+	must(t, os.MkdirAll(in("package/docs"), 0o755))
+	must(t, os.WriteFile(in("program"), []byte("code"), 0o755))
+	must(t, os.WriteFile(in("package/docs/лицензия 1"), []byte("text"), 0o644))
+	must(t, os.Symlink(in("program"), in("package/provider")))
+	must(t, os.Symlink(in("program"), in("tofu")))
+	must(t, os.Symlink(in("package"), in("mirrored")))
+
+	whole := map[string]string{"provider": "-r-x------ code", "docs/лицензия 1": "-r-------- text"}
+	for name, want := range map[string]map[string]string{"package": whole, "mirrored": whole, "tofu": {"tofu": "-r-x------ code"}} {
+		var archive bytes.Buffer
+		must(t, sendFiles(&archive, in(name)))
+		equal(t, name, received(t, archive.Bytes()), want)
+		equal(t, "a part of a file passes", receiveFiles(bytes.NewReader(archive.Bytes()[:514]), t.TempDir()) == nil, false)
+	}
+	equal(t, "what is not there is sent", sendFiles(&bytes.Buffer{}, in("absent")) == nil, false)
+}
+
+func TestNoFileArrivesOutsideItsFolder(t *testing.T) {
+	top := t.TempDir()
+	for _, name := range []string{"../out", filepath.Join(top, "out")} {
+		var archive bytes.Buffer
+		tw := tar.NewWriter(&archive)
+		must(t, tw.WriteHeader(&tar.Header{Name: name}))
+		must(t, tw.Close())
+		equal(t, name+" is taken", receiveFiles(&archive, filepath.Join(top, "in")) == nil, false)
+		_, err := os.Stat(filepath.Join(top, "out"))
+		equal(t, name+" is written", err == nil, false)
+	}
+}
