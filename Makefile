@@ -1,14 +1,14 @@
 # Needs Go, make, and one of micromamba, mamba and conda.
 
 .DEFAULT_GOAL := help
-.PHONY: help tools base-tools crossplane generate check-generated build package package-push lint vet test e2e chaos bench demo dev clean
+.PHONY: help tools base-tools crossplane generate check-generated build package package-push lint vet test e2e e2e-pods e2e-pods-all bench-pods node-tools chaos bench demo dev clean
 .NOTPARALLEL:
 
 # The image needs static programs. Building everything so lets all targets share one cache.
 export CGO_ENABLED := 0
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
 demo: base-tools ## Create, tamper with, repair and destroy a resource, on a local control plane
 	go build -o bin/demo ./hack/demo
@@ -26,6 +26,28 @@ test: tools ## Run the tests, on a real API server and real engines
 e2e: tools crossplane ## Install the package and the chart, and run the example Compositions through real Crossplane, on Linux
 	go list -deps ./cmd/provider >/dev/null
 	PATH="$(CURDIR)/.tools/bin:$$PATH" go test -count=1 -parallel 6 -timeout 20m -tags e2e ./test/e2e/crossplane ./test/install
+
+# Under enter.sh a test's cluster has a real node, with the chart installed, and every config runs Jobs.
+ifeq ($(shell id -u)/$(shell uname),0/Linux)
+on_node := PATH="$(CURDIR)/.tools/bin:$$PATH" go test -count=1 -tags e2e -exec "'$(CURDIR)/test/node/enter.sh'"
+for_node := node-tools package
+else
+on_node := @echo "Skipped: a kubelet needs root, on Linux."; true
+endif
+
+# These tests of `make test` are run again in Job mode.
+in_both_modes := CreateRepairUpdateDestroy|OutputsInStatusAndSecret|VariablePrecedence|GitBranchIsFollowed|AnotherBackendHoldsTheState
+in_both_modes := $(in_both_modes)|AStateLargerThanASecretMovesToAPausedWorkspace|DestroySurvivesTheLossOfNamespaceSecretsAndRepository
+
+e2e-pods: $(for_node) ## Run the chart and the image on a real kubelet, and the life cycle in Job mode; needs root
+	$(on_node) -parallel 8 -timeout 20m ./test/e2e/pods
+	$(on_node) -parallel 8 -timeout 20m ./test/e2e ./test/e2e/safety -run '^Test($(in_both_modes))$$'
+
+e2e-pods-all: $(for_node) ## Run all of two end-to-end suites in Job mode; needs root; ARGS="-run Git"
+	$(on_node) -parallel 6 -timeout 60m ./test/e2e ./test/e2e/safety $(ARGS)
+
+bench-pods: $(for_node) ## Measure what a Job adds to a run; needs root
+	$(on_node) -timeout 60m ./test/e2e/pods -run '^$$' -bench . -benchtime 5x $(ARGS)
 
 chaos: tools ## End the provider at 100 random moments, and count what is lost; ARGS="-seed 2 -kills 20"
 	go test -count=1 -timeout 0 -v ./test/chaos -run TestNothingIsLostInSilence -kills 100 $(ARGS)
@@ -60,6 +82,9 @@ tools: ## Install the pinned programs and providers into .tools/
 
 crossplane: ## Build the pinned Crossplane and function-patch-and-transform into .tools/
 	@hack/crossplane/build.sh
+
+node-tools: tools
+	@hack/install-node.sh
 
 base-tools:
 	@hack/install-tools.sh base
