@@ -6,6 +6,7 @@ resources:
   - crds/iac.crossplane.io_providerconfigusages.yaml
   - crds/iac.crossplane.io_workspaces.yaml
   - crds/iac.m.crossplane.io_approvals.yaml
+  - crds/iac.m.crossplane.io_branchplanners.yaml
   - crds/iac.m.crossplane.io_clusterproviderconfigs.yaml
   - crds/iac.m.crossplane.io_modulepolicies.yaml
   - crds/iac.m.crossplane.io_modulereviews.yaml

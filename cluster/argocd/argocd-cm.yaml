@@ -138,6 +138,17 @@ data:
       return { status = "Healthy", message = "The provider has not seen it yet." }
     end
     return { status = "Healthy", message = status.state .. ": " .. (status.message or "") }
+  resource.customizations.health.iac.m.crossplane.io_BranchPlanner: |
+    -- A failed preview is the pull request's fault, and not the planner's.
+    for _, condition in ipairs((obj.status or {}).conditions or {}) do
+      if condition.type == "Synced" and condition.observedGeneration == obj.metadata.generation then
+        if condition.status == "True" then
+          return { status = "Healthy", message = "It is in touch with the forge." }
+        end
+        return { status = "Degraded", message = condition.message }
+      end
+    end
+    return { status = "Progressing", message = "Waiting for the provider." }
   resource.customizations.health.iac.m.crossplane.io_ClusterProviderConfig: |
     -- A config is judged when it is used, so its faults show on its Workspaces.
     local users = (obj.status or {}).users or 0

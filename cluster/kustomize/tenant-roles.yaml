@@ -10,7 +10,7 @@ metadata:
     rbac.authorization.k8s.io/aggregate-to-view: "true"
 rules:
   - apiGroups: [iac.m.crossplane.io]
-    resources: [workspaces, providerconfigs, runs, approvals, workspaceactions]
+    resources: [workspaces, providerconfigs, runs, approvals, workspaceactions, branchplanners]
     verbs: [get, list, watch]
   # A review is a question, and changes nothing.
   - apiGroups: [iac.m.crossplane.io]
@@ -27,14 +27,14 @@ metadata:
     rbac.authorization.k8s.io/aggregate-to-edit: "true"
 rules:
   - apiGroups: [iac.m.crossplane.io]
-    resources: [workspaces, providerconfigs, runs, approvals, workspaceactions]
+    resources: [workspaces, providerconfigs, runs, approvals, workspaceactions, branchplanners]
     verbs: [get, list, watch]
   # A review is a question, and changes nothing.
   - apiGroups: [iac.m.crossplane.io]
     resources: [modulereviews]
     verbs: [get, list, watch, create, delete]
   - apiGroups: [iac.m.crossplane.io]
-    resources: [workspaces, providerconfigs, workspaceactions]
+    resources: [workspaces, providerconfigs, workspaceactions, branchplanners]
     verbs: [create, update, patch, delete, deletecollection]
 ---
 # Source: provider-iac/templates/tenant-roles.yaml
@@ -46,7 +46,7 @@ metadata:
     app.kubernetes.io/name: provider-iac
 rules:
   - apiGroups: [iac.m.crossplane.io]
-    resources: [workspaces, providerconfigs, runs, approvals, workspaceactions]
+    resources: [workspaces, providerconfigs, runs, approvals, workspaceactions, branchplanners]
     verbs: [get, list, watch]
   # A review is a question, and changes nothing.
   - apiGroups: [iac.m.crossplane.io]

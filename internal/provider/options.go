@@ -52,6 +52,7 @@ type Options struct {
 
 	MetricsBindAddress     string `help:"Address for Prometheus metrics; 0 turns them off." default:":8080"`
 	HealthProbeBindAddress string `help:"Address for /healthz and /readyz; 0 turns them off." default:":8081"`
+	WebhookBindAddress     string `help:"Address for forges' webhooks to BranchPlanners, such as :8082; 0 turns them off." default:"0"`
 	LogEncoding            string `help:"Format of the log: json or console." enum:"json,console" default:"json"`
 	Debug                  bool   `help:"Log each reconcile and check." short:"d"`
 }

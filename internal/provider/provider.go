@@ -19,6 +19,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	ctrlmetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
 
+	"github.com/provideriac/provider-iac/internal/controller/planner"
 	"github.com/provideriac/provider-iac/internal/controller/report"
 	"github.com/provideriac/provider-iac/internal/job"
 	"github.com/provideriac/provider-iac/internal/metrics"
@@ -58,6 +59,7 @@ type provider struct {
 	cliConfig []byte
 	refusal   string
 	health    health
+	webhooks  planner.Webhooks
 }
 
 // Run serves until ctx ends and every run's result is committed.

@@ -19,7 +19,7 @@ type health struct {
 	started, synced atomic.Bool
 }
 
-// serve answers probes and scrapes. They are not the manager's to serve: a pod
+// serve answers probes, scrapes and webhooks. They are not the manager's to serve: a pod
 // that is committing a state through an outage has to go on looking alive.
 func (p *provider) serve(ctx context.Context) (stop func(), err error) {
 	probes := http.NewServeMux()
@@ -46,8 +46,9 @@ func (p *provider) serve(ctx context.Context) (stop func(), err error) {
 	}{
 		{"--health-probe-bind-address", p.HealthProbeBindAddress, probes},
 		{"--metrics-bind-address", p.MetricsBindAddress, scrapes},
+		{"--webhook-bind-address", p.WebhookBindAddress, p.webhooks.Handler()},
 	} {
-		if s.address == "0" {
+		if s.address == "0" || s.address == "" {
 			continue
 		}
 		listener, err := new(net.ListenConfig).Listen(ctx, "tcp", s.address)
@@ -55,7 +56,7 @@ func (p *provider) serve(ctx context.Context) (stop func(), err error) {
 			stop()
 			return nil, fmt.Errorf("cannot listen on %s: %w", s.flag, err)
 		}
-		server := &http.Server{Handler: s.handler, ReadHeaderTimeout: 10 * time.Second}
+		server := &http.Server{Handler: s.handler, ReadTimeout: 10 * time.Second}
 		servers = append(servers, server)
 		go server.Serve(listener) //nolint:errcheck // It ends only when closed.
 	}

@@ -22,6 +22,7 @@ import (
 	cluster "github.com/provideriac/provider-iac/apis/cluster/v1beta1"
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
 	"github.com/provideriac/provider-iac/internal/controller/config"
+	"github.com/provideriac/provider-iac/internal/controller/planner"
 	"github.com/provideriac/provider-iac/internal/controller/policies"
 	"github.com/provideriac/provider-iac/internal/controller/requests"
 	"github.com/provideriac/provider-iac/internal/controller/workspace"
@@ -111,6 +112,7 @@ func (p *provider) addControllers(ctx context.Context, mgr ctrl.Manager) error {
 		return err
 	}
 	sources := source.NewWatcher(p.SourcePoll, filepath.Join(p.WorkDir, "probes"))
+	previews := &workspace.Previews{}
 	return errors.Join(
 		mgr.Add(sources),
 		mgr.Add(manager.RunnableFunc(p.collect)),
@@ -121,8 +123,9 @@ func (p *provider) addControllers(ctx context.Context, mgr ctrl.Manager) error {
 		workspace.Setup(ctx, mgr, workspace.Options{
 			Live: p.live, Store: p.store, Queue: p.queue, Sources: sources, Requests: reqs, Events: p.events, Metrics: p.metrics,
 			Discard: p.runner.Discard, Alive: p.jobs.Alive, Refusal: p.refusal, Namespace: p.Namespace, Shard: p.Shard, Poll: p.Poll, CLIConfig: p.cliConfig,
-			NoFlux: !p.FluxSources, FluxStorageURL: p.FluxStorageURL, SourcePoll: p.SourcePoll,
+			NoFlux: !p.FluxSources, FluxStorageURL: p.FluxStorageURL, SourcePoll: p.SourcePoll, Previews: previews,
 		}),
+		planner.Setup(mgr, planner.Options{Live: p.live, Previews: previews, Sources: sources, Webhooks: &p.webhooks, Namespace: p.Namespace, Shard: p.Shard}),
 	)
 }
 

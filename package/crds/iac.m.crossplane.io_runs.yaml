@@ -41,8 +41,9 @@ spec:
     schema:
       openAPIV3Schema:
         description: |-
-          A Run is a read-only report of one plan, apply or destroy. The provider keeps
-          the pending plan's Run and the last 10 others, and decides nothing from them.
+          A Run is a read-only report of one plan, apply, destroy or preview. The provider keeps
+          the pending plan's Run and the last 10 others, and applies nothing because of one.
+          A preview's is not among those: it stays for as long as its pull request is open.
           It has the labels crossplane.io/claim-name and crossplane.io/composite of its Workspace.
         properties:
           apiVersion:
@@ -66,15 +67,42 @@ spec:
             description: RunSpec says which run this is.
             properties:
               number:
-                description: The run's place in the Workspace's history.
+                description: The run's place in the Workspace's history, or 0 for
+                  a preview.
                 type: integer
+              preview:
+                description: What a preview planned.
+                properties:
+                  basis:
+                    description: |-
+                      A digest of the Workspace's inputs, grants and state. It is empty after a failure
+                      that may pass by itself.
+                    type: string
+                  command:
+                    description: The id of the last comment that had asked for a plan.
+                    format: int64
+                    type: integer
+                  commit:
+                    description: The commit that was planned.
+                    type: string
+                  pullRequest:
+                    description: The pull request's number.
+                    format: int64
+                    type: integer
+                  url:
+                    description: The pull request's page.
+                    type: string
+                required:
+                - commit
+                - pullRequest
+                type: object
               trigger:
                 description: |-
                   What led to the run: Inputs, Credentials, Source, Grants, Check, Request, Action,
-                  Retry, Recovery, Refresh, Verify or Deletion.
+                  Retry, Recovery, Refresh, Verify or Deletion. For a preview: Push, Command or Workspace.
                 type: string
               type:
-                description: Plan, Apply, DestroyPlan or Destroy.
+                description: Plan, Apply, DestroyPlan, Destroy or Preview.
                 type: string
               workspaceRef:
                 description: The Workspace that ran.

@@ -49,12 +49,12 @@ func tenantRoles(t *testing.T, c cluster) {
 		verbs, resources string
 		who              []string
 	}{
-		{read, "workspaces providerconfigs runs approvals workspaceactions", everyone},
+		{read, "workspaces providerconfigs runs approvals workspaceactions branchplanners", everyone},
 		{"create get delete", "modulereviews", everyone},
-		{write, "workspaces providerconfigs workspaceactions", writers},
+		{write, "workspaces providerconfigs workspaceactions branchplanners", writers},
 		{write, "approvals", []string{approver}},
 		{write, "runs providerconfigusages", nil},
-		{"update patch", "workspaces/status providerconfigs/status approvals/status workspaceactions/status modulereviews/status", nil},
+		{"update patch", "workspaces/status providerconfigs/status approvals/status workspaceactions/status modulereviews/status branchplanners/status", nil},
 	} {
 		for _, user := range everyone {
 			for verb := range strings.FieldsSeq(tc.verbs) {

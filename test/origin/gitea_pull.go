@@ -70,6 +70,12 @@ func (p *GiteaPull) Close() {
 	p.repo.owner.call(http.MethodPatch, p.api("pulls", ""), `{"state":"closed"}`)
 }
 
+// Retarget gives the pull request another base branch.
+func (p *GiteaPull) Retarget(base string) {
+	p.repo.owner.forge.tb.Helper()
+	p.repo.owner.call(http.MethodPatch, p.api("pulls", ""), fmt.Sprintf(`{"base":%q}`, base))
+}
+
 // Label puts a new label on it.
 func (p *GiteaPull) Label(name string) {
 	p.repo.owner.forge.tb.Helper()

@@ -41,6 +41,7 @@ func AddToScheme(s *runtime.Scheme) error {
 		&Approval{}, &ApprovalList{},
 		&WorkspaceAction{}, &WorkspaceActionList{},
 		&ModuleReview{}, &ModuleReviewList{},
+		&BranchPlanner{}, &BranchPlannerList{},
 	)
 	metav1.AddToGroupVersion(s, SchemeGroupVersion)
 	return nil

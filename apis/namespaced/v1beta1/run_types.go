@@ -9,8 +9,9 @@ const LabelWorkspace = "iac.crossplane.io/workspace"
 // LabelPending is "true" on the Run of the plan that has yet to be applied.
 const LabelPending = "iac.crossplane.io/pending"
 
-// A Run is a read-only report of one plan, apply or destroy. The provider keeps
-// the pending plan's Run and the last 10 others, and decides nothing from them.
+// A Run is a read-only report of one plan, apply, destroy or preview. The provider keeps
+// the pending plan's Run and the last 10 others, and applies nothing because of one.
+// A preview's is not among those: it stays for as long as its pull request is open.
 // It has the labels crossplane.io/claim-name and crossplane.io/composite of its Workspace.
 //
 // +kubebuilder:object:root=true
@@ -50,6 +51,7 @@ const (
 	RunApply       RunType = "Apply"
 	RunDestroyPlan RunType = "DestroyPlan"
 	RunDestroy     RunType = "Destroy"
+	RunPreview     RunType = "Preview"
 )
 
 // RunResult says how a Run ended.
@@ -74,15 +76,41 @@ type RunSpec struct {
 	// +optional
 	WorkspaceScope WorkspaceScope `json:"workspaceScope,omitempty"`
 
-	// The run's place in the Workspace's history.
+	// The run's place in the Workspace's history, or 0 for a preview.
 	Number int `json:"number"`
 
-	// Plan, Apply, DestroyPlan or Destroy.
+	// Plan, Apply, DestroyPlan, Destroy or Preview.
 	Type RunType `json:"type"`
 
 	// What led to the run: Inputs, Credentials, Source, Grants, Check, Request, Action,
-	// Retry, Recovery, Refresh, Verify or Deletion.
+	// Retry, Recovery, Refresh, Verify or Deletion. For a preview: Push, Command or Workspace.
 	Trigger string `json:"trigger"`
+
+	// What a preview planned.
+	// +optional
+	Preview *PreviewSpec `json:"preview,omitempty"`
+}
+
+// PreviewSpec says what a preview is of, so that it is not made twice.
+type PreviewSpec struct {
+	// The pull request's number.
+	PullRequest int64 `json:"pullRequest"`
+
+	// The pull request's page.
+	// +optional
+	URL string `json:"url,omitempty"`
+
+	// The commit that was planned.
+	Commit string `json:"commit"`
+
+	// The id of the last comment that had asked for a plan.
+	// +optional
+	Command int64 `json:"command,omitempty"`
+
+	// A digest of the Workspace's inputs, grants and state. It is empty after a failure
+	// that may pass by itself.
+	// +optional
+	Basis string `json:"basis,omitempty"`
 }
 
 // RunStatus is what happened.

@@ -62,6 +62,10 @@ limits:
 # Names. Each gets a Deployment, which serves the Workspaces with that value for the label iac.crossplane.io/shard.
 shards: []
 
+webhook:
+  # Takes forges' webhooks for BranchPlanners, in plain HTTP, behind the Service provider-iac-hooks.
+  enabled: false
+
 rbac:
   # Lets the provider get tokens of ServiceAccounts, for logins to Vault and AWS KMS.
   serviceAccountTokens: true

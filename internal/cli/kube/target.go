@@ -57,9 +57,10 @@ func (t *Target) String() string {
 	return t.Key.Name
 }
 
-// Owns reports whether a Run of the target's namespace is this Workspace's.
+// Owns reports whether a Run of the target's namespace is this Workspace's. A preview
+// is its pull request's.
 func (t *Target) Owns(r *v1beta1.Run) bool {
-	if r.Spec.WorkspaceRef.Name != t.Key.Name || (r.Spec.WorkspaceScope == v1beta1.ScopeCluster) != (t.Key.Namespace == "") {
+	if r.Spec.Type == v1beta1.RunPreview || r.Spec.WorkspaceRef.Name != t.Key.Name || (r.Spec.WorkspaceScope == v1beta1.ScopeCluster) != (t.Key.Namespace == "") {
 		return false
 	}
 	// An earlier Workspace's of this name stay until they are collected.

@@ -39,12 +39,13 @@ type Reporter struct {
 // two scopes can share a tenant.
 func RunName(o store.Owner, n int) string {
 	if o.Namespace == "" {
-		return shorten(o.Name, 240) + "-c" + strconv.Itoa(n)
+		return Shorten(o.Name, 240) + "-c" + strconv.Itoa(n)
 	}
-	return shorten(o.Name, 240) + "-" + strconv.Itoa(n)
+	return Shorten(o.Name, 240) + "-" + strconv.Itoa(n)
 }
 
-func shorten(name string, limit int) string {
+// Shorten cuts a name to a limit, and keeps it distinct.
+func Shorten(name string, limit int) string {
 	if len(name) <= limit {
 		return name
 	}

@@ -63,17 +63,22 @@ func (r *Reporter) write(ctx context.Context, namespace string, report *queue.Re
 	return r.Client.Create(ctx, obj)
 }
 
-// identify says whose Run it is. No other label of the Workspace's is copied, or a
-// GitOps tool would take the Run for its own.
-func identify(obj *v1beta1.Run, report *queue.Report) {
-	o := report.Owner
+// Label names a Run's Workspace and claim. No other label of the Workspace's is
+// copied, or a GitOps tool would take the Run for its own.
+func Label(obj *v1beta1.Run, workspace string, tenant v1beta1.Tenant) {
 	for label, value := range map[string]string{
-		v1beta1.LabelWorkspace: shorten(o.Name, 63), v1beta1.LabelClaimName: report.Tenant.Claim, v1beta1.LabelComposite: report.Tenant.Composite,
+		v1beta1.LabelWorkspace: Shorten(workspace, 63), v1beta1.LabelClaimName: tenant.Claim, v1beta1.LabelComposite: tenant.Composite,
 	} {
 		if value != "" {
 			metav1.SetMetaDataLabel(&obj.ObjectMeta, label, value)
 		}
 	}
+}
+
+// identify says whose Run it is.
+func identify(obj *v1beta1.Run, report *queue.Report) {
+	o := report.Owner
+	Label(obj, o.Name, report.Tenant)
 	obj.OwnerReferences = []metav1.OwnerReference{{
 		APIVersion: scope.Kind(o.Namespace).GroupVersion().String(), Kind: v1beta1.WorkspaceKind, Name: o.Name, UID: types.UID(o.UID), Controller: new(true),
 	}}
@@ -142,7 +147,7 @@ func Changes(changes []run.Change) []v1beta1.Change {
 func (r *Reporter) prune(ctx context.Context, namespace string, report *queue.Report) error {
 	runs := &v1beta1.RunList{}
 	if err := r.Client.List(ctx, runs, client.InNamespace(namespace),
-		client.MatchingLabels{v1beta1.LabelWorkspace: shorten(report.Owner.Name, 63)}); err != nil {
+		client.MatchingLabels{v1beta1.LabelWorkspace: Shorten(report.Owner.Name, 63)}); err != nil {
 		return err
 	}
 	own := slices.DeleteFunc(runs.Items, func(obj v1beta1.Run) bool { return !owns(report.Owner, &obj) })

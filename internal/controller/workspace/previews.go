@@ -2,12 +2,12 @@ package workspace
 
 import (
 	"context"
-	"strings"
 	"sync"
 	"time"
 
 	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
 
+	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
 	"github.com/provideriac/provider-iac/internal/lifecycle"
 	"github.com/provideriac/provider-iac/internal/policy"
 	"github.com/provideriac/provider-iac/internal/queue"
@@ -33,7 +33,7 @@ type Track struct {
 	Reach run.Reach
 
 	// Basis changes with all but the commit that a preview's result depends on: the
-	// inputs, the grants and the state.
+	// inputs, the grants and the state. It is empty if the inputs have not been readable.
 	Basis string
 
 	seat queue.Seat
@@ -51,10 +51,13 @@ func (v *Previews) note(p *pass) {
 	f, t := &p.facts, Track{seat: p.seat()}
 	if in := f.Inputs; in != nil && !f.Deleting && in.Follows() && in.Source.Kind == source.Git {
 		t.Source = new(in.Source.WithoutLogin())
-		if c := f.Record.Code; c != nil && f.Record.Seen.Inputs.Desired == f.Digests.Desired {
+		if c := f.Record.Code; c != nil && c.Address == in.CodeAddress() && c.Loads.Root != nil && c.Loads.Root.Subdir == in.RootAddress().Subdir {
 			t.Reach = c.Reach
 		}
 		t.Basis = run.Digest([]string{f.Digests.Desired, run.Digest(p.grants.All()), run.Digest(f.Record.State.Summary), string(f.Record.Salt)})[:16]
+	} else if c := f.Record.Code; in == nil && !f.Deleting && c != nil && c.Loads.Root != nil && c.Loads.Root.Kind == source.Git && c.Loads.Root.Moving() &&
+		p.ws.GetParameters().RemotePullPolicy != v1beta1.RemotePullIfNotPresent {
+		t.Source, t.Reach = c.Loads.Root, c.Reach
 	}
 	v.mu.Lock()
 	defer v.mu.Unlock()
@@ -75,9 +78,10 @@ func (v *Previews) forget(id queue.ID) {
 
 // A Proposal is a pull request's head.
 type Proposal struct {
-	// Repository is where the planner has it, and Key opens that.
+	// Repository is where the planner has it, and Key, if set, opens that. A key may
+	// not last, so it is asked for when the preview's turn comes.
 	Repository source.Address
-	Key        *source.Key
+	Key        func(context.Context) (*source.Key, error)
 
 	// Ref serves Commit. Changed are the paths that it changes, or nil for any.
 	Ref, Commit string
@@ -131,6 +135,9 @@ func (p *pass) previewRequest(ctx context.Context, proposal *Proposal) (run.Requ
 		return run.Request{}, err
 	}
 	in := *f.Inputs
+	if !policy.SameRepository(proposal.Repository, *in.Source) {
+		return run.Request{}, run.Errorf(run.Stale, "The Workspace no longer follows this repository.")
+	}
 	var err error
 	if ref := proposal.Config; ref != nil {
 		if in.Config, err = p.resolver().Config(ctx, p.ws, ref.Kind, ref.Name); err != nil {
@@ -145,11 +152,11 @@ func (p *pass) previewRequest(ctx context.Context, proposal *Proposal) (run.Requ
 
 	preview := &run.Preview{Source: *in.Source, Commit: proposal.Commit, Changed: proposal.Changed, Location: f.Record.State.Location}
 	// A tenant can read what its own config fetches with.
-	if in.Config.Shared || proposal.Namespace == p.tenant.Namespace {
-		preview.Key = proposal.Key
-		if strings.HasPrefix(proposal.Repository.Location, "http") && policy.SameRepository(proposal.Repository, *in.Source) {
-			preview.Source = proposal.Repository
+	if proposal.Key != nil && (in.Config.Shared || proposal.Namespace == p.tenant.Namespace) {
+		if preview.Key, err = proposal.Key(ctx); err != nil {
+			return run.Request{}, run.Errorf(run.Stale, "The BranchPlanner has no token with which to fetch: %s.", err)
 		}
+		preview.Source = proposal.Repository
 	}
 	preview.Source.Ref, preview.Source.Subdir = proposal.Ref, in.Source.Subdir
 	return order.PreviewRequest(preview), nil

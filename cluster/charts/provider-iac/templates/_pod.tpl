@@ -66,6 +66,9 @@ spec:
         - --job-start-timeout={{ .Values.jobs.startTimeout }}
         - --max-concurrent-jobs={{ int .Values.limits.jobs }}
         {{- end }}
+        {{- if (.Values.webhook).enabled }}
+        - --webhook-bind-address=:8082
+        {{- end }}
         {{- range .Values.extraArgs }}
         - {{ quote . }}
         {{- end }}
@@ -88,6 +91,10 @@ spec:
       ports:
         - name: probes
           containerPort: 8081
+        {{- if (.Values.webhook).enabled }}
+        - name: forge-hooks
+          containerPort: 8082
+        {{- end }}
         {{- if $standalone }}
         - name: metrics
           containerPort: 8080

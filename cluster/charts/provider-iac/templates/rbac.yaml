@@ -53,10 +53,10 @@ rules:
     resources: [runs]
     verbs: [get, list, create, update]
   - apiGroups: [iac.m.crossplane.io]
-    resources: [approvals, workspaceactions, modulepolicies, modulereviews]
+    resources: [approvals, workspaceactions, modulepolicies, modulereviews, branchplanners]
     verbs: [get, list, watch]
   - apiGroups: [iac.m.crossplane.io]
-    resources: [clusterproviderconfigs/status, approvals/status, workspaceactions/status, modulepolicies/status, modulereviews/status]
+    resources: [clusterproviderconfigs/status, approvals/status, workspaceactions/status, modulepolicies/status, modulereviews/status, branchplanners/status]
     verbs: [update, patch]
   {{- if .Values.defaultConfig.create }}
   - apiGroups: [iac.m.crossplane.io]

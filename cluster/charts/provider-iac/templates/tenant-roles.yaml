@@ -1,6 +1,6 @@
 {{- define "provider-iac.view" -}}
 - apiGroups: [iac.m.crossplane.io]
-  resources: [workspaces, providerconfigs, runs, approvals, workspaceactions]
+  resources: [workspaces, providerconfigs, runs, approvals, workspaceactions, branchplanners]
   verbs: [get, list, watch]
 # A review is a question, and changes nothing.
 - apiGroups: [iac.m.crossplane.io]
@@ -31,7 +31,7 @@ metadata:
 rules:
   {{- include "provider-iac.view" . | nindent 2 }}
   - apiGroups: [iac.m.crossplane.io]
-    resources: [workspaces, providerconfigs, workspaceactions]
+    resources: [workspaces, providerconfigs, workspaceactions, branchplanners]
     verbs: [create, update, patch, delete, deletecollection]
 ---
 apiVersion: rbac.authorization.k8s.io/v1

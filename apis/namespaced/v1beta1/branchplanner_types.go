@@ -1,0 +1,140 @@
+package v1beta1
+
+import (
+	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// BranchPlannerKind is the kind that can own a preview's Run.
+const BranchPlannerKind = "BranchPlanner"
+
+// The labels of a preview's Run, beside its Workspace's.
+const (
+	LabelPlanner          = "iac.crossplane.io/planner"
+	LabelPlannerNamespace = "iac.crossplane.io/planner-namespace"
+	LabelPullRequest      = "iac.crossplane.io/pull-request"
+)
+
+// A BranchPlanner plans a repository's pull requests against the Workspaces that
+// track their base branches, and comments with the result. It reaches the Workspaces
+// whose tenant is its namespace, or any Workspace from the provider's namespace.
+// Planning runs the pull request's code with the Workspace's credentials.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:subresource:status
+// +kubebuilder:resource:scope=Namespaced,categories={crossplane,iac}
+// +kubebuilder:validation:XValidation:rule="size(self.metadata.name) <= 63",message="the name may be up to 63 characters long, since it goes into a label"
+// +kubebuilder:printcolumn:name="READY",type=string,JSONPath=".status.conditions[?(@.type=='Ready')].status"
+// +kubebuilder:printcolumn:name="SYNCED",type=string,JSONPath=".status.conditions[?(@.type=='Synced')].status"
+// +kubebuilder:printcolumn:name="REPOSITORY",type=string,JSONPath=".spec.repository"
+// +kubebuilder:printcolumn:name="WORKSPACES",type=integer,JSONPath=".status.workspaces"
+// +kubebuilder:printcolumn:name="AGE",type=date,JSONPath=".metadata.creationTimestamp"
+// +kubebuilder:printcolumn:name="MESSAGE",type=string,JSONPath=".status.conditions[?(@.type=='Synced')].message",priority=1
+type BranchPlanner struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	Spec BranchPlannerSpec `json:"spec"`
+
+	// +kubebuilder:default={observedGeneration: 0}
+	// +optional
+	Status BranchPlannerStatus `json:"status,omitzero"`
+}
+
+// BranchPlannerList is a list of BranchPlanners.
+//
+// +kubebuilder:object:root=true
+type BranchPlannerList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+
+	Items []BranchPlanner `json:"items"`
+}
+
+// Detail says how much of a plan a comment shows.
+// +kubebuilder:validation:Enum=Summary;Full
+type Detail string
+
+// Levels of detail.
+const (
+	DetailSummary Detail = "Summary"
+	DetailFull    Detail = "Full"
+)
+
+// BranchPlannerSpec names a repository, and the way into its forge.
+type BranchPlannerSpec struct {
+	// The kind of server. GitHub includes GitHub Enterprise.
+	// +kubebuilder:validation:Enum=GitHub;GitLab;Gitea
+	Forge string `json:"forge"`
+
+	// The repository's address, for a browser or for git, with no login.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=2048
+	Repository string `json:"repository"`
+
+	// The address of the forge's API, where that does not follow from repository.
+	// +kubebuilder:validation:MaxLength=2048
+	// +optional
+	APIURL string `json:"apiURL,omitempty"`
+
+	// A Secret of this namespace. It has token, or githubAppID and githubAppPrivateKey,
+	// and may have githubAppInstallationID, ca.crt and webhookSecret.
+	SecretRef xpv2.LocalSecretReference `json:"secretRef"`
+
+	// Time between polls of the forge: at least 1s. The default is 1m.
+	// +optional
+	Interval Duration `json:"interval,omitempty"`
+
+	// Narrows the Workspaces by their labels. The default is all.
+	// +optional
+	WorkspaceSelector *metav1.LabelSelector `json:"workspaceSelector,omitempty"`
+
+	// A config that previews use in the place of each Workspace's own, such as one
+	// with read-only credentials. It has to lead to the same state. A ProviderConfig
+	// is that of the Workspace's tenant.
+	// +kubebuilder:validation:XValidation:rule="self.kind in ['ProviderConfig', 'ClusterProviderConfig']",message="kind has to be ProviderConfig or ClusterProviderConfig"
+	// +optional
+	ProviderConfigReference *xpv2.ProviderConfigReference `json:"providerConfigRef,omitempty"`
+
+	// Whether a fork's commit is planned once someone with write access has commented
+	// !replan on it. Otherwise pull requests from forks are ignored.
+	// +optional
+	AllowForks bool `json:"allowForks,omitempty"`
+
+	// Summary, the default, lists addresses and actions. Full adds the redacted diff.
+	// +optional
+	Detail Detail `json:"detail,omitempty"`
+}
+
+// BranchPlannerStatus says how the last poll went. Ready is False while the
+// repository cannot be read, and Synced also while some pull request cannot be served.
+type BranchPlannerStatus struct {
+	xpv2.ConditionedStatus `json:",inline"`
+
+	// The generation that the status is for.
+	// +optional
+	ObservedGeneration int64 `json:"observedGeneration"`
+
+	// How many of the selected Workspaces follow a branch or tag of the repository.
+	// +optional
+	Workspaces int `json:"workspaces"`
+
+	// The open pull requests that are not ignored: the newest 100.
+	// +optional
+	PullRequests []PullRequestStatus `json:"pullRequests,omitempty"`
+}
+
+// A PullRequestStatus repeats a pull request's commit status.
+type PullRequestStatus struct {
+	// The pull request's number.
+	Number int64 `json:"number"`
+
+	// Its head.
+	Commit string `json:"commit"`
+
+	// One of pending, success and failure.
+	State string `json:"state"`
+
+	// The state in words.
+	Message string `json:"message"`
+}

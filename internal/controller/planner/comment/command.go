@@ -1,0 +1,18 @@
+package comment
+
+import (
+	"regexp"
+	"strings"
+)
+
+var command = regexp.MustCompile(`(?i)^[\s\x{feff}]*!(?:replan|restart)(?:[ \t]+` + "`?" + `([0-9a-f]{7,64})\b|[.!,]?(?:\s|$))`)
+
+// Command reports whether a comment asks for a new plan, and returns the commit
+// that it names, if it does. That may be abbreviated.
+func Command(body string) (commit string, ok bool) {
+	m := command.FindStringSubmatch(body)
+	if m == nil {
+		return "", false
+	}
+	return strings.ToLower(m[1]), true
+}

@@ -1,0 +1,61 @@
+package comment
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/provideriac/provider-iac/internal/run"
+)
+
+// maxChanges is how many a Run lists.
+const maxChanges = 500
+
+// The signs that a diff block is coloured by.
+var signs = map[run.Action]string{run.Create: "+", run.Delete: "-", run.Replace: "-"}
+
+// A section is what stands under the table for one Workspace.
+type section struct {
+	row                 Row
+	message, list, diff block
+}
+
+func newSection(r Row, full bool) section {
+	s := section{row: r}
+	if r.failed() {
+		s.message = newBlock(r.Status.Message)
+	}
+	var list strings.Builder
+	for _, c := range r.Status.Changes {
+		fmt.Fprintf(&list, "%s %s (%s)\n", cmp.Or(signs[run.Action(c.Action)], "~"), strings.ReplaceAll(c.Address, "\n", " "), c.Action)
+	}
+	if s.list = newBlock(list.String()); full {
+		s.diff = newBlock(r.Status.Diff)
+	}
+	return s
+}
+
+func (s section) empty() bool { return s.message+s.list+s.diff == "" }
+
+func (s section) write(b *strings.Builder, r room) {
+	fmt.Fprintf(b, "#### `%s`\n\n", word(s.row.Workspace))
+	var cuts []string
+	show := func(what, language string, all block, size int) string {
+		kept := all.head(size)
+		if kept != all {
+			cuts = append(cuts, fmt.Sprintf("%s of %s", count(all[len(kept):].lines(), "line"), what))
+		}
+		return kept.fenced(language)
+	}
+	b.WriteString(show("the message", "text", s.message, r.message))
+	b.WriteString(show("addresses", "diff", s.list, r.list))
+	if len(s.row.Status.Changes) >= maxChanges {
+		cuts = append(cuts, fmt.Sprintf("any addresses beyond the first %d", maxChanges))
+	}
+	if diff := show("the diff", "diff", s.diff, r.diff); diff != "" {
+		b.WriteString("<details><summary>Diff</summary>\n\n" + diff + "</details>\n\n")
+	}
+	if cuts != nil {
+		fmt.Fprintf(b, "Cut to fit: %s. See Run `%s`.\n\n", strings.Join(cuts, ", "), word(s.row.Run))
+	}
+}

@@ -1,0 +1,32 @@
+package comment
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/provideriac/provider-iac/internal/forge"
+	"github.com/provideriac/provider-iac/internal/run"
+)
+
+const unaffected = "No Workspace is affected"
+
+// Status returns the state and the description of the commit's status.
+func (c Comment) Status() forge.Status {
+	failed := len(slices.DeleteFunc(slices.Clone(c.Rows), func(r Row) bool { return !r.failed() }))
+	switch sum := c.total(); {
+	case slices.ContainsFunc(c.Rows, Row.waiting):
+		return forge.Status{State: forge.Pending, Description: "Planning"}
+	case failed > 0:
+		return forge.Status{State: forge.Failure, Description: fmt.Sprintf("The plan failed for %d of %s", failed, count(len(c.Rows), "Workspace"))}
+	case len(c.Rows) == 0:
+		return forge.Status{State: forge.Success, Description: unaffected}
+	default:
+		counts := run.Counts{Add: sum.Add, Change: sum.Change, Destroy: sum.Destroy, Other: sum.Other}
+		return forge.Status{State: forge.Success, Description: fmt.Sprintf("%s in %s", counts, count(len(c.Rows), "Workspace"))}
+	}
+}
+
+// Unasked returns the status of a fork's commit for which no writer has asked.
+func Unasked(commit string) forge.Status {
+	return forge.Status{State: forge.Pending, Description: "Review this fork's commit, then comment: !replan " + word(commit)}
+}

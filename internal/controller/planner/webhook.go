@@ -1,0 +1,89 @@
+package planner
+
+import (
+	"errors"
+	"io"
+	"net/http"
+	"sync/atomic"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/provideriac/provider-iac/internal/forge"
+	"github.com/provideriac/provider-iac/internal/source"
+)
+
+// maxDeliveries is how many are read at once.
+const maxDeliveries = 16
+
+// Webhooks takes forges' deliveries for whichever controller leads. The zero value
+// is ready to be put into Options.
+type Webhooks struct {
+	leader  atomic.Pointer[reconciler]
+	reading atomic.Int32
+}
+
+// Handler serves POST /hooks/NAMESPACE/NAME. Its server has to bound the time for reading.
+func (h *Webhooks) Handler() http.Handler {
+	mux := http.NewServeMux()
+	mux.HandleFunc("POST /hooks/{namespace}/{name}", h.deliver)
+	return mux
+}
+
+// deliver answers alike for a planner that does not exist and for a wrong signature,
+// and asks nothing of the API server or the forge.
+func (h *Webhooks) deliver(w http.ResponseWriter, req *http.Request) {
+	defer h.reading.Add(-1)
+	r := h.leader.Load()
+	if h.reading.Add(1) > maxDeliveries || r == nil {
+		http.Error(w, "this provider is busy, or is not the leader", http.StatusServiceUnavailable)
+		return
+	}
+	body, err := io.ReadAll(http.MaxBytesReader(w, req.Body, forge.MaxDelivery))
+	if _, large := errors.AsType[*http.MaxBytesError](err); large {
+		http.Error(w, forge.ErrTooLarge.Error(), http.StatusRequestEntityTooLarge)
+		return
+	}
+	if err == nil {
+		err = r.receive(client.ObjectKey{Namespace: req.PathValue("namespace"), Name: req.PathValue("name")}, req.Header, body)
+	}
+	switch {
+	case err == nil:
+		w.WriteHeader(http.StatusAccepted)
+	case errors.Is(err, forge.ErrSignature):
+		http.Error(w, forge.ErrSignature.Error(), http.StatusUnauthorized)
+	default:
+		http.Error(w, forge.ErrPayload.Error(), http.StatusBadRequest)
+	}
+}
+
+// receive takes a delivery only as a reason to look: it can be replayed.
+func (r *reconciler) receive(key client.ObjectKey, header http.Header, body []byte) error {
+	s := r.session(key)
+	if s == nil {
+		return forge.ErrSignature
+	}
+	l := s.linked()
+	if l == nil {
+		return forge.ErrSignature
+	}
+	event, err := forge.ParseWebhook(l.config.Kind, l.config.Secret[forge.KeyWebhookSecret], header, body)
+	// An organisation's hook also tells of its other repositories.
+	if err != nil || !event.Repository.Is(l.repository.WebURL) {
+		return err
+	}
+	switch event.Type {
+	case forge.EventPullRequest, forge.EventComment:
+		s.soil(event.Number)
+	case forge.EventPush:
+		addresses := l.addresses()
+		r.Sources.Refresh(func(a source.Address) bool {
+			if !follows(a, event.Branch, l.repository) {
+				return false
+			}
+			_, ours := among(addresses, a)
+			return ours
+		})
+	case forge.EventOther:
+	}
+	return nil
+}

@@ -1,0 +1,287 @@
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.23.0
+  name: branchplanners.iac.m.crossplane.io
+spec:
+  group: iac.m.crossplane.io
+  names:
+    categories:
+    - crossplane
+    - iac
+    kind: BranchPlanner
+    listKind: BranchPlannerList
+    plural: branchplanners
+    singular: branchplanner
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.conditions[?(@.type=='Ready')].status
+      name: READY
+      type: string
+    - jsonPath: .status.conditions[?(@.type=='Synced')].status
+      name: SYNCED
+      type: string
+    - jsonPath: .spec.repository
+      name: REPOSITORY
+      type: string
+    - jsonPath: .status.workspaces
+      name: WORKSPACES
+      type: integer
+    - jsonPath: .metadata.creationTimestamp
+      name: AGE
+      type: date
+    - jsonPath: .status.conditions[?(@.type=='Synced')].message
+      name: MESSAGE
+      priority: 1
+      type: string
+    name: v1beta1
+    schema:
+      openAPIV3Schema:
+        description: |-
+          A BranchPlanner plans a repository's pull requests against the Workspaces that
+          track their base branches, and comments with the result. It reaches the Workspaces
+          whose tenant is its namespace, or any Workspace from the provider's namespace.
+          Planning runs the pull request's code with the Workspace's credentials.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: BranchPlannerSpec names a repository, and the way into its
+              forge.
+            properties:
+              allowForks:
+                description: |-
+                  Whether a fork's commit is planned once someone with write access has commented
+                  !replan on it. Otherwise pull requests from forks are ignored.
+                type: boolean
+              apiURL:
+                description: The address of the forge's API, where that does not follow
+                  from repository.
+                maxLength: 2048
+                type: string
+              detail:
+                description: Summary, the default, lists addresses and actions. Full
+                  adds the redacted diff.
+                enum:
+                - Summary
+                - Full
+                type: string
+              forge:
+                description: The kind of server. GitHub includes GitHub Enterprise.
+                enum:
+                - GitHub
+                - GitLab
+                - Gitea
+                type: string
+              interval:
+                description: 'Time between polls of the forge: at least 1s. The default
+                  is 1m.'
+                maxLength: 32
+                pattern: ^([0-9]+(\.[0-9]+)?(ms|s|m|h))+$
+                type: string
+              providerConfigRef:
+                description: |-
+                  A config that previews use in the place of each Workspace's own, such as one
+                  with read-only credentials. It has to lead to the same state. A ProviderConfig
+                  is that of the Workspace's tenant.
+                properties:
+                  kind:
+                    description: Kind of the referenced object.
+                    type: string
+                  name:
+                    description: Name of the referenced object.
+                    type: string
+                required:
+                - kind
+                - name
+                type: object
+                x-kubernetes-validations:
+                - message: kind has to be ProviderConfig or ClusterProviderConfig
+                  rule: self.kind in ['ProviderConfig', 'ClusterProviderConfig']
+              repository:
+                description: The repository's address, for a browser or for git, with
+                  no login.
+                maxLength: 2048
+                minLength: 1
+                type: string
+              secretRef:
+                description: |-
+                  A Secret of this namespace. It has token, or githubAppID and githubAppPrivateKey,
+                  and may have githubAppInstallationID, ca.crt and webhookSecret.
+                properties:
+                  name:
+                    description: Name of the secret.
+                    type: string
+                required:
+                - name
+                type: object
+              workspaceSelector:
+                description: Narrows the Workspaces by their labels. The default is
+                  all.
+                properties:
+                  matchExpressions:
+                    description: matchExpressions is a list of label selector requirements.
+                      The requirements are ANDed.
+                    items:
+                      description: |-
+                        A label selector requirement is a selector that contains values, a key, and an operator that
+                        relates the key and values.
+                      properties:
+                        key:
+                          description: key is the label key that the selector applies
+                            to.
+                          type: string
+                        operator:
+                          description: |-
+                            operator represents a key's relationship to a set of values.
+                            Valid operators are In, NotIn, Exists and DoesNotExist.
+                          type: string
+                        values:
+                          description: |-
+                            values is an array of string values. If the operator is In or NotIn,
+                            the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                            the values array must be empty. This array is replaced during a strategic
+                            merge patch.
+                          items:
+                            type: string
+                          type: array
+                          x-kubernetes-list-type: atomic
+                      required:
+                      - key
+                      - operator
+                      type: object
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  matchLabels:
+                    additionalProperties:
+                      type: string
+                    description: |-
+                      matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                      map is equivalent to an element of matchExpressions, whose key field is "key", the
+                      operator is "In", and the values array contains only "value". The requirements are ANDed.
+                    type: object
+                type: object
+                x-kubernetes-map-type: atomic
+            required:
+            - forge
+            - repository
+            - secretRef
+            type: object
+          status:
+            default:
+              observedGeneration: 0
+            description: |-
+              BranchPlannerStatus says how the last poll went. Ready is False while the
+              repository cannot be read, and Synced also while some pull request cannot be served.
+            properties:
+              conditions:
+                description: Conditions of the resource.
+                items:
+                  description: A Condition that may apply to a resource.
+                  properties:
+                    lastTransitionTime:
+                      description: |-
+                        LastTransitionTime is the last time this condition transitioned from one
+                        status to another.
+                      format: date-time
+                      type: string
+                    message:
+                      description: |-
+                        A Message containing details about this condition's last transition from
+                        one status to another, if any.
+                      type: string
+                    observedGeneration:
+                      description: |-
+                        ObservedGeneration represents the .metadata.generation that the condition was set based upon.
+                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                        with respect to the current state of the instance.
+                      format: int64
+                      type: integer
+                    reason:
+                      description: A Reason for this condition's last transition from
+                        one status to another.
+                      type: string
+                    status:
+                      description: Status of this condition; is it currently True,
+                        False, or Unknown?
+                      type: string
+                    type:
+                      description: |-
+                        Type of this condition. At most one of each condition type may apply to
+                        a resource at any point in time.
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              observedGeneration:
+                description: The generation that the status is for.
+                format: int64
+                type: integer
+              pullRequests:
+                description: 'The open pull requests that are not ignored: the newest
+                  100.'
+                items:
+                  description: A PullRequestStatus repeats a pull request's commit
+                    status.
+                  properties:
+                    commit:
+                      description: Its head.
+                      type: string
+                    message:
+                      description: The state in words.
+                      type: string
+                    number:
+                      description: The pull request's number.
+                      format: int64
+                      type: integer
+                    state:
+                      description: One of pending, success and failure.
+                      type: string
+                  required:
+                  - commit
+                  - message
+                  - number
+                  - state
+                  type: object
+                type: array
+              workspaces:
+                description: How many of the selected Workspaces follow a branch or
+                  tag of the repository.
+                type: integer
+            type: object
+        required:
+        - spec
+        type: object
+        x-kubernetes-validations:
+        - message: the name may be up to 63 characters long, since it goes into a
+            label
+          rule: size(self.metadata.name) <= 63
+    served: true
+    storage: true
+    subresources:
+      status: {}
