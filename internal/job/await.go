@@ -42,6 +42,10 @@ func (e *Executor) await(ctx context.Context, s *session) (run.Result, error) {
 				patience = time.After(applyPatience)
 			}
 		case <-patience:
+			if w.excused() {
+				patience = time.After(applyPatience)
+				continue
+			}
 			return e.lose(s, &run.Error{Message: "The run's pod did not answer when it was told to stop."})
 		case <-tick.C:
 			if fate := w.look(); fate != nil && len(s.outcomes) == 0 {
@@ -58,6 +62,20 @@ type watch struct {
 	session       *session
 	began, looked time.Time
 	said          string
+
+	// cutOff means that the pod has been silent, and alive, since it was last excused.
+	cutOff bool
+}
+
+// excused reports whether an apply may not have heard that it is to stop. Its pod
+// can have the only copy of the state, so it is not deleted for that.
+func (w *watch) excused() bool {
+	s := w.session
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	excused := w.cutOff && s.applying
+	w.cutOff = false
+	return excused
 }
 
 // look returns why there will be no outcome, if that is so, and otherwise shows what holds it up.
@@ -86,6 +104,7 @@ func (w *watch) look() *run.Error {
 
 	switch waited := time.Since(w.began); {
 	case heard != 0 && silence > silentFor:
+		w.cutOff = true
 		w.say(fmt.Sprintf("The pod of Job %s/%s has gone silent. If its node is lost, delete the pod by force.", s.namespace, s.req.Job))
 	case heard != 0:
 	case waited > w.StartTimeout:
@@ -115,7 +134,7 @@ func (e *Executor) accept(s *session, o outcome) (run.Result, error) {
 	if o.Error == nil {
 		return o.Result, nil
 	}
-	return o.Result, forKind(s.req.Kind, o.Error)
+	return o.Result, classify(o.Error, applying)
 }
 
 // lose ends a run that will hand in nothing. What it has committed stands, and its
@@ -127,17 +146,19 @@ func (e *Executor) lose(s *session, fate *run.Error) (run.Result, error) {
 		ctx, cancel := context.WithTimeout(context.Background(), callTime)
 		defer cancel()
 		journal, _ := blob.ReadJSON[run.Journal](ctx, e.Blobs, stored) // The next plan reads it too, and says if it cannot.
-		res.InFlight, res.Made = run.Names(journal.InFlight()), run.Names(journal.Made())
+		if res.Made = run.Names(journal.Made()); s.unwatched() {
+			journal = journal.AssumeMade()
+			res.Journal, _ = blob.OfJSON(journal) // It is plain data.
+		}
+		res.InFlight = run.Names(journal.InFlight())
 	}
-	if !applying && fate.Class == run.Interrupted && s.req.Kind == run.KindApply {
-		fate.Class = run.Failed // Nothing else would slow down a pod that is always turned away.
-	}
-	return res, forKind(s.req.Kind, fate)
+	return res, classify(fate, applying)
 }
 
-// forKind leaves the class Interrupted to applies, which have a state to recover.
-func forKind(kind run.Kind, err *run.Error) error {
-	if err.Class == run.Interrupted && kind != run.KindApply {
+// classify leaves the class Interrupted to applies that have a state to recover. Only
+// a failure backs off, and nothing else would slow down a pod that is always evicted.
+func classify(err *run.Error, applying bool) error {
+	if err.Class == run.Interrupted && !applying {
 		err.Class = run.Failed
 	}
 	return err

@@ -9,12 +9,10 @@ import (
 	"github.com/provideriac/provider-iac/internal/blob"
 	"github.com/provideriac/provider-iac/internal/policy"
 	"github.com/provideriac/provider-iac/internal/run"
+	"github.com/provideriac/provider-iac/internal/runner"
 	"github.com/provideriac/provider-iac/internal/sandbox"
 	"github.com/provideriac/provider-iac/internal/source"
 )
-
-// maxText bounds a message of a pod's, which goes into a record and a status.
-const maxText = 4 << 10
 
 var errNonsense = run.Errorf(run.Failed, "The run's pod sent something that makes no sense. Its image has to be built on the provider's, of the same release.")
 
@@ -61,8 +59,8 @@ func checkEvent(req *run.Request, e *run.Event, applying bool) error {
 		e.Unpushed != nil && e.Unpushed.Content == nil:
 		return errNonsense
 	}
-	if e.Found != nil {
-		e.Found.Location.Description = run.Cut(e.Found.Location.Description, maxText)
+	if !trimEvent(e) {
+		return errNonsense
 	}
 	return checkBlobs(req, e)
 }
@@ -71,15 +69,12 @@ func checkEvent(req *run.Request, e *run.Event, applying bool) error {
 // nothing that could count under another config.
 func checkOutcome(req *run.Request, o *outcome, applying bool) error {
 	res := &o.Result
-	if o.Error != nil {
-		o.Error.Message = run.Cut(o.Error.Message, maxText)
-	}
-	res.Warning = run.Cut(res.Warning, maxText)
+	res.Skipped = res.Skipped && o.Error == nil
 	if c := res.Code; c != nil {
 		c.Address = req.Inputs.CodeAddress()
 		c.Trusted = c.Trusted && (policy.AllowsTenantCode(req.Grants) || req.Exempt && req.Code.Trusted)
 	}
-	whole := res.Unpushed == nil || res.Unpushed.Content != nil
+	whole := trimOutcome(o) && (res.Unpushed == nil || res.Unpushed.Content != nil)
 	if o.Error == nil {
 		switch req.Kind {
 		case run.KindPlan:
@@ -93,6 +88,12 @@ func checkOutcome(req *run.Request, o *outcome, applying bool) error {
 	}
 	if !whole || req.Kind == run.KindApply && !applying && (res.State != nil || res.Unpushed != nil) {
 		return errNonsense
+	}
+	// A destroy needs no grant for the providers that its code is recorded with.
+	if c := res.Code; c != nil && o.Error == nil {
+		if err := runner.CheckProviders(req, slices.Concat(c.Loads.Providers, c.Loads.Strays)); err != nil {
+			return err
+		}
 	}
 	return checkBlobs(req, o)
 }
@@ -116,19 +117,23 @@ func checkBlobs[T any](req *run.Request, message *T) error {
 	return nil
 }
 
-// blobsOf finds every one in a message, so that none that is added later goes unchecked.
-func blobsOf[T any](message *T) []*blob.Blob {
-	var found []*blob.Blob
+func blobsOf[T any](message *T) []*blob.Blob { return every[blob.Blob](message) }
+
+// every finds each value of a type in a message, so that none that is added later goes unchecked.
+func every[E, T any](message *T) []*E {
+	var found []*E
 	var walk func(v reflect.Value)
 	walk = func(v reflect.Value) {
 		switch v.Kind() {
 		case reflect.Pointer:
-			if b, ok := reflect.TypeAssert[*blob.Blob](v); ok && b != nil {
-				found = append(found, b)
-			} else if !v.IsNil() {
+			if !v.IsNil() {
 				walk(v.Elem())
 			}
 		case reflect.Struct:
+			if e, ok := reflect.TypeAssert[*E](v.Addr()); ok {
+				found = append(found, e)
+				return
+			}
 			for field, value := range v.Fields() {
 				if field.IsExported() {
 					walk(value)

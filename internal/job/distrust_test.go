@@ -2,6 +2,7 @@ package job
 
 import (
 	"errors"
+	"math/rand/v2"
 	"strings"
 	"testing"
 
@@ -101,6 +102,8 @@ func TestTheEventsThatAPodMaySend(t *testing.T) {
 		"a journal before Starting":       {req: apply, event: run.Event{Journal: content}},
 		"an unpushed state before it":     {req: apply, event: run.Event{Unpushed: state("a")}},
 		"an unpushed state with no bytes": {req: apply, event: run.Event{Unpushed: &run.State{}}, applying: true},
+		"a lineage that fills the record": {req: plan, event: run.Event{Found: &run.Found{State: run.State{Summary: run.Summary{Lineage: strings.Repeat("a", 1000)}}}}},
+		"an address that does":            {req: plan, event: run.Event{Found: &run.Found{Location: run.Location{Address: strings.Repeat("a", 1<<20)}}}},
 		"another's stored state":          {req: apply, event: run.Event{State: &run.State{Content: &blob.Blob{ID: "other"}}}, applying: true},
 	} {
 		c.event.Waiting = new("The provider alone says this.")
@@ -128,6 +131,9 @@ func TestTheOutcomesThatAPodMaySend(t *testing.T) {
 		"content under a wrong name": {req: plan, result: code(blob.Blob{Digest: given.Digest, Data: blob.Of([]byte("evil")).Data})},
 		"content that is no gzip":    {req: plan, result: code(blob.Blob{Digest: blob.Sum(nil), Data: []byte{}})},
 		"other content in a failure": {req: plan, result: run.Result{Outputs: &blob.Blob{ID: "other"}}, failed: true},
+		"a provider with no grant":   {req: plan, result: run.Result{Code: &run.Code{Loads: run.Loads{Strays: []string{"example.com/a/b"}}}}},
+		"more than a record holds":   {req: plan, result: run.Result{Code: &run.Code{Reach: make([]string, 1<<20)}}},
+		"a large state":              {req: apply, result: run.Result{State: state(noise(1 << 20))}, applying: true, ok: true},
 		"a plan with no code":        {req: plan},
 		"a plan with no file":        {req: plan, result: run.Result{Code: &run.Code{}, Plan: &run.Plan{}}},
 		"a skip that was not":        {req: plan, result: run.Result{Skipped: true}},
@@ -144,17 +150,25 @@ func TestTheOutcomesThatAPodMaySend(t *testing.T) {
 	}
 }
 
+// noise does not compress.
+func noise(size int) string {
+	content := make([]byte, size)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(content)
+	return string(content)
+}
+
 func TestAnOutcomeCannotCountUnderAnotherConfig(t *testing.T) {
 	req := run.Request{Kind: run.KindPlan, Inputs: run.Inputs{Config: run.Config{Kind: "ProviderConfig", Name: "team"}}}
 	source := blob.Of([]byte("code"))
 	source.ID, source.Chunks, source.Size = "another's", 3, 1
 	o := &outcome{
-		Result: run.Result{Code: &run.Code{Address: new(shared(req).Inputs).CodeAddress(), Trusted: true, Source: source}, Warning: strings.Repeat("a", 1<<20)},
+		Result: run.Result{Code: &run.Code{Address: new(shared(req).Inputs).CodeAddress(), Trusted: true, Source: source}, Warning: strings.Repeat("a", 1<<20), Made: strings.Repeat("a", 1<<20), Skipped: true},
 		Error:  &run.Error{Message: strings.Repeat("a", 1<<20)},
 	}
 	must(t, checkOutcome(&req, o, false))
 	equal(t, "the code's address", o.Result.Code.Address, req.Inputs.CodeAddress())
 	equal(t, "trusted with no grant", o.Result.Code.Trusted, false)
+	equal(t, "a failure counts as a skip", o.Result.Skipped, false)
 	equal(t, "the source", o.Result.Code.Source, blob.Of([]byte("code")))
 	equal(t, "the texts are cut", max(len(o.Result.Warning), len(o.Error.Message)) < 2*maxText, true)
 }

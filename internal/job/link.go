@@ -107,7 +107,7 @@ func (l *link) try(ctx context.Context, path string, body []byte, read func(io.R
 	case code == http.StatusGone:
 		return false, errOver
 	case code == http.StatusRequestEntityTooLarge:
-		return false, fmt.Errorf("the provider takes no more than %d MiB at once", maxBody>>20)
+		return false, fmt.Errorf("the provider takes results of up to %d MiB, and other calls of %d MiB", maxBody>>20, maxQuestion>>20)
 	default:
 		return code >= http.StatusInternalServerError, fmt.Errorf("the provider answered %s", resp.Status)
 	}

@@ -2,10 +2,13 @@ package job
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
+	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -41,6 +44,8 @@ func TestOnlyOneProcessGetsTheAssignment(t *testing.T) {
 	second := *l
 	second.process = "another"
 	equal(t, "a second process", <-once(t, &second, pathAssignment, nothing{}), stop)
+	second.process = ""
+	equal(t, "one with no name", <-once(t, &second, pathAssignment, nothing{}), stop)
 	equal(t, "the first, whose answer was lost", <-once(t, l, pathAssignment, nothing{}), taken)
 }
 
@@ -129,6 +134,52 @@ func TestAPodThatDiesLeavesWhatItsJournalSays(t *testing.T) {
 	res, err := f.wait()
 	wantError(t, err, run.Interrupted, "pod was deleted")
 	equal(t, "the result", res, run.Result{Made: "a.made", InFlight: "a.begun", MayHoldLock: true})
+}
+
+func TestAnApplyThatDiedUnseenMayHaveMadeAllThatItPlanned(t *testing.T) {
+	t.Parallel()
+	b := newBench(t)
+	req := b.request(run.KindApply, "")
+	req.Resume, req.Journal = true, b.shelf.put(jsonOf(t, run.Journal{
+		{Address: "a.made", Action: run.Create, Stage: run.Finished, Created: true},
+		{Address: "a.next", Action: run.Create, Stage: run.Planned},
+		{Address: "a.changed", Action: run.Update, Stage: run.Planned},
+	}))
+	res, err := b.start(req).wait()
+	wantError(t, err, run.Interrupted, "pod was deleted")
+	equal(t, "made, and in flight", []string{res.Made, res.InFlight}, []string{"a.made", "a.next"})
+	journal, err := blob.ReadJSON[run.Journal](t.Context(), b.shelf, res.Journal)
+	must(t, err)
+	equal(t, "what the next plan looks for in the state", journal.Made(), []string{"a.made", "a.next"})
+}
+
+func TestAnApplyThatIsCutOffIsNotGivenUp(t *testing.T) {
+	t.Parallel()
+	b := newBench(t)
+	f, _ := b.applying()
+	s := newSession(t.Context(), run.Request{Kind: run.KindApply, Job: f.name, Resume: true}, func(run.Event) error { return nil })
+	s.namespace = b.tenant
+	w := &watch{Executor: b.Executor, session: s}
+	for silence, excused := range map[time.Duration]bool{0: false, 2 * silentFor: true} {
+		w.looked = time.Time{}
+		s.heard.Store(time.Now().Add(-silence).UnixNano())
+		equal(t, "its fate", w.look(), nil)
+		equal(t, fmt.Sprint("excused after ", silence), w.excused(), excused)
+		equal(t, "excused twice for one silence", w.excused(), false)
+	}
+}
+
+func TestAPodMakesOneLargeCallAtATime(t *testing.T) {
+	t.Parallel()
+	b := newBench(t)
+	f, l := b.applying()
+	equal(t, "a large question", <-once(t, l, pathBlob, strings.Repeat("a", maxQuestion)), stop)
+	first := once(t, l, pathOutcome, outcome{})
+	_, err := f.wait()
+	must(t, err)
+	equal(t, "a second call", <-once(t, l, pathOutcome, outcome{}), tryAgain)
+	b.Release(f.name, true)
+	equal(t, "the first", <-first, taken)
 }
 
 func TestAPodGetsTheEngineAndNoOtherFile(t *testing.T) {

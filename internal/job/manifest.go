@@ -50,7 +50,7 @@ func (e *Executor) manifest(req *run.Request, namespace string) (*batchv1.Job, e
 		return nil, err
 	}
 	volumes, mounts, err := e.volumes(&t, req.Job)
-	if err != nil {
+	if err := cmp.Or(err, checkAnnotations(t.Annotations)); err != nil {
 		return nil, run.Blockedf("%s %s: podTemplate: %s", c.Kind, c.Name, err)
 	}
 	labels := map[string]string{Label: req.Job}
@@ -148,12 +148,43 @@ func (e *Executor) volumes(t *v1beta1.PodTemplate, job string) ([]corev1.Volume,
 		if !slices.ContainsFunc(t.Volumes, func(v v1beta1.Volume) bool { return v.Name == m.Name }) {
 			return nil, nil, run.Blockedf("the mount at %s names the volume %s, which is not among volumes. Add it.", at, m.Name)
 		}
-		if under(at, e.WorkDir) || under(e.WorkDir, at) || under(at, "/proc") || under(at, "/dev") || under(at, "/sys") {
-			return nil, nil, run.Blockedf("the mount at %s overlaps the work folder %s, or the kernel's files. Choose a path such as /mnt/%s.", at, e.WorkDir, m.Name)
+		if taken := e.overlapped(at, t.VolumeMounts); taken != "" {
+			return nil, nil, run.Blockedf("the mount at %s overlaps %s. Choose a path such as /mnt/%s.", at, taken, m.Name)
 		}
 		mounts = append(mounts, corev1.VolumeMount{Name: m.Name, MountPath: at, SubPath: m.SubPath, ReadOnly: m.ReadOnly})
 	}
 	return volumes, mounts, nil
+}
+
+// overlapped returns what is in a mount's way. The sandbox opens a run's paths by name,
+// so none may lie within one where the run could swap a folder for a link.
+func (e *Executor) overlapped(at string, all []v1beta1.VolumeMount) string {
+	for _, own := range []string{e.WorkDir, "/proc", "/dev", "/sys"} {
+		if under(at, own) || under(own, at) {
+			return own
+		}
+	}
+	for _, own := range []string{"/tmp", run.TokenDir, strings.TrimPrefix(run.TokenDir, "/var")} {
+		if under(own, at) {
+			return own
+		}
+	}
+	for _, m := range all {
+		if outer := path.Clean(m.MountPath); !m.ReadOnly && outer != at && under(at, outer) {
+			return "the one at " + outer + ", which is not readOnly"
+		}
+	}
+	return ""
+}
+
+// checkAnnotations refuses the one kind that loosens a container's confinement.
+func checkAnnotations(annotations map[string]string) error {
+	for _, name := range slices.Sorted(maps.Keys(annotations)) {
+		if strings.HasPrefix(name, corev1.DeprecatedAppArmorBetaContainerAnnotationKeyPrefix) {
+			return run.Blockedf("the annotation %s would change the pod's AppArmor profile. Take it out.", name)
+		}
+	}
+	return nil
 }
 
 func under(name, dir string) bool {

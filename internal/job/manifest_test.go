@@ -131,6 +131,9 @@ func TestRefusedVolumesAndMounts(t *testing.T) {
 		`volumes: [{name: v, projected: {sources: [{secret: {name: iac-store-job-iac-a}}]}}]`: "Secret of the state store",
 		`volumeMounts: [{name: iac-link, mountPath: /mnt/token}]`:                             "not among volumes",
 		at("/"): "overlaps", at("/var"): "overlaps", at("/var/work/"): "overlaps", at("/mnt/../var/work/link"): "overlaps",
+		at("/tmp"): "overlaps /tmp", at("/run"): "overlaps /run/secrets", at("/var/run/secrets"): "overlaps /var/run/secrets",
+		`{volumes: [{name: v, emptyDir: {}}], volumeMounts: [{name: v, mountPath: /a/b/c}, {name: v, mountPath: /a}]}`: "/a, which is not readOnly",
+		`annotations: {container.apparmor.security.beta.kubernetes.io/runner: unconfined}`:                             "AppArmor",
 		at("/proc/1"): "overlaps", at("/dev"): "overlaps", at("/sys/fs"): "overlaps",
 	} {
 		req := b.request(run.KindPlan, template)
@@ -165,6 +168,6 @@ func TestANamespaceThatIsBeingDeleted(t *testing.T) {
 		b.request(run.KindApply, ""), identity, destroy("image: a"), destroy("{volumes: [{name: v, emptyDir: {}}], volumeMounts: [{name: v, mountPath: /a}]}"),
 	} {
 		_, err := b.start(req).wait()
-		wantError(t, err, run.Blocked, "or take Delete out of managementPolicies")
+		wantError(t, err, run.Blocked, "Otherwise take Delete out of managementPolicies")
 	}
 }

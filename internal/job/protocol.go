@@ -32,9 +32,11 @@ const (
 	fileToken  = "token"
 	fileCA     = "ca.crt"
 
-	// maxBody bounds a call, and maxContent each blob in it once unpacked.
-	maxBody    = 512 << 20
-	maxContent = 512 << 20
+	// maxBody bounds an event or an outcome, maxContent each blob in it once unpacked,
+	// and maxQuestion any other call.
+	maxBody     = 512 << 20
+	maxContent  = 512 << 20
+	maxQuestion = 1 << 20
 
 	// ordersWait is how long a call for orders is held.
 	ordersWait = 15 * time.Second

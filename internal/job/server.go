@@ -39,7 +39,12 @@ func (e *Executor) Serve(listener net.Listener) (stop func()) {
 
 func (e *Executor) routes() http.Handler {
 	mux := http.NewServeMux()
-	handle := func(path string, serve handler) { mux.Handle("POST "+path, e.authorised(serve)) }
+	handle := func(path string, serve handler) {
+		mux.Handle("POST "+path, http.MaxBytesHandler(e.authorised(serve), maxQuestion))
+	}
+	handleLarge := func(path string, serve handler) {
+		mux.Handle("POST "+path, http.MaxBytesHandler(e.authorised(singly(serve)), maxBody))
+	}
 	handle(pathAssignment, call(func(r *http.Request, s *session, _ nothing) (*assignment, error) {
 		return s.claim(r.Header.Get(headerProcess))
 	}))
@@ -47,9 +52,9 @@ func (e *Executor) routes() http.Handler {
 	handle(pathEngine, call(serveEngine))
 	handle(pathProviders, call(serveProviders))
 	handle(pathFiles, serveFiles)
-	handle(pathEvent, call(func(_ *http.Request, s *session, n numbered) (nothing, error) { return nothing{}, s.event(n) }))
+	handleLarge(pathEvent, call(func(_ *http.Request, s *session, n numbered) (nothing, error) { return nothing{}, s.event(n) }))
 	handle(pathOrders, call(func(r *http.Request, s *session, _ nothing) (orders, error) { return s.orders(r.Context()) }))
-	handle(pathOutcome, call(func(r *http.Request, s *session, o outcome) (nothing, error) {
+	handleLarge(pathOutcome, call(func(r *http.Request, s *session, o outcome) (nothing, error) {
 		return nothing{}, s.finish(r.Context(), o)
 	}))
 	return mux
@@ -70,8 +75,20 @@ func (e *Executor) authorised(serve handler) http.HandlerFunc {
 			w.WriteHeader(http.StatusGone)
 		default:
 			s.heard.Store(time.Now().UnixNano())
-			r.Body = http.MaxBytesReader(w, r.Body, maxBody)
 			serve(w, r, s)
+		}
+	}
+}
+
+// singly keeps a pod from filling the provider's memory with many large calls at once.
+func singly(serve handler) handler {
+	return func(w http.ResponseWriter, r *http.Request, s *session) {
+		select {
+		case s.large <- struct{}{}:
+			defer func() { <-s.large }()
+			serve(w, r, s)
+		default:
+			w.WriteHeader(http.StatusServiceUnavailable)
 		}
 	}
 }

@@ -36,6 +36,9 @@ type session struct {
 	// heard is the time of the pod's last call, in Unix nanoseconds.
 	heard atomic.Int64
 
+	// large is held by the one call at a time that may be so.
+	large chan struct{}
+
 	outcomes chan outcome
 	released chan struct{}
 
@@ -62,7 +65,7 @@ type session struct {
 func newSession(ctx context.Context, req run.Request, emit func(run.Event) error) *session {
 	s := &session{
 		ctx: ctx, req: req, emit: emit, applying: req.Resume, journal: req.Journal, offered: map[string]bool{},
-		outcomes: make(chan outcome, 1), released: make(chan struct{}),
+		large: make(chan struct{}, 1), outcomes: make(chan outcome, 1), released: make(chan struct{}),
 	}
 	if req.Resume {
 		s.heard.Store(time.Now().UnixNano())
@@ -76,7 +79,7 @@ func newSession(ctx context.Context, req run.Request, emit func(run.Event) error
 func (s *session) claim(process string) (*assignment, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.closed || s.assignment == nil || s.process != "" && s.process != process {
+	if s.closed || s.assignment == nil || process == "" || s.process != "" && s.process != process {
 		return nil, errOver
 	}
 	s.process = process
@@ -144,6 +147,11 @@ func (s *session) close() (applying bool, journal *blob.Blob) {
 	defer s.mu.Unlock()
 	s.closed = true
 	return s.applying, s.journal
+}
+
+// unwatched reports whether a closed session's apply may have gone on well past its journal.
+func (s *session) unwatched() bool {
+	return s.req.Resume && s.last == 0 || time.Since(time.Unix(0, s.heard.Load())) > silentFor
 }
 
 func (s *session) release(committed bool) {

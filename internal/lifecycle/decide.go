@@ -44,7 +44,7 @@ func (f *Facts) decide() Decision {
 	case r.Lease != nil:
 		return Decision{
 			Phase:   phaseOf(r.Lease.Kind, r.Lease.Destroy),
-			Message: fmt.Sprintf("Waiting for the run on %s to end, or for its lease to run out.", r.Lease.Host),
+			Message: awaiting(r.Lease),
 			Recheck: f.Now.Add(leasePoll),
 		}
 	}
@@ -53,6 +53,17 @@ func (f *Facts) decide() Decision {
 		d.Step = &Step{Verb: Act, Action: a}
 	}
 	return d
+}
+
+func awaiting(l *store.Lease) string {
+	if !l.InJob() {
+		return fmt.Sprintf("Waiting for the run on %s to end, or for its lease to run out.", l.Host)
+	}
+	owner := "with no shard"
+	if l.Shard != "" {
+		owner = "of shard " + l.Shard
+	}
+	return fmt.Sprintf("Waiting for the apply in Job %s. Only the provider %s can take its result, so keep that running.", l.Job, owner)
 }
 
 // idle decides for a Workspace that has no run.

@@ -74,7 +74,7 @@ func (f *Facts) mayApply() bool {
 func (f *Facts) needsApproval(p *store.Plan) (why string, needed bool) {
 	switch {
 	case p.Lost != "":
-		return "An interrupted apply made these, but they are not in the state: " + p.Lost +
+		return "An interrupted apply made these, or may have, but they are not in the state: " + p.Lost +
 			". Import or delete them first, or they will be left behind.", true
 	case p.Saved.Counts.Empty():
 		return "", false

@@ -1,6 +1,9 @@
 package run
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // A Journal follows an apply resource by resource, since an engine that is
 // killed has not saved all that it did. It is part of the store's format.
@@ -50,6 +53,20 @@ func (j Journal) Made() []string {
 		}
 	}
 	return addresses
+}
+
+// AssumeMade returns the journal of an apply that went on unseen: each create that it
+// does not settle counts as made. One that the state lacks then holds up the next plan.
+func (j Journal) AssumeMade() Journal {
+	assumed := slices.Clone(j)
+	for i := range assumed {
+		if e := &assumed[i]; !e.Created && e.Stage != Errored && (e.Action == Create || e.Action == Replace) {
+			if e.Stage, e.Created = Started, true; e.Action == Replace {
+				e.IDKey = "id" // The old object, at the same address, is not it.
+			}
+		}
+	}
+	return assumed
 }
 
 // Doubts says what an apply that ended without warning may have left half done.

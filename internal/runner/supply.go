@@ -49,15 +49,8 @@ func (s supplier) Engine(ctx context.Context) (install.Binary, error) {
 // Providers checks the grants again, since the asker's pod may be a tenant's, and
 // the install can use the platform's logins.
 func (s supplier) Providers(ctx context.Context, req plugin.Request) (plugin.Result, error) {
-	addresses := slices.Sorted(maps.Keys(req.Providers))
-	if s.req.Exempt {
-		applied := slices.Concat(s.req.Code.Loads.Providers, s.req.Code.Loads.Strays)
-		addresses = slices.DeleteFunc(addresses, func(a string) bool { return slices.Contains(applied, a) })
-	}
-	if len(addresses) > 0 {
-		if err := policy.CheckLoads(s.req.Grants, run.Loads{Providers: addresses}); err != nil {
-			return plugin.Result{}, err
-		}
+	if err := CheckProviders(&s.req, slices.Sorted(maps.Keys(req.Providers))); err != nil {
+		return plugin.Result{}, err
 	}
 	defer s.take(s.req.Folder).Unlock()
 	req.Scope, req.Init = s.pluginScope(), s.installProviders
@@ -66,4 +59,16 @@ func (s supplier) Providers(ctx context.Context, req plugin.Request) (plugin.Res
 		return installed, s.explain(err)
 	}
 	return installed, nil
+}
+
+// CheckProviders refuses those that a run elsewhere has no grant for.
+func CheckProviders(req *run.Request, addresses []string) error {
+	if req.Exempt {
+		applied := slices.Concat(req.Code.Loads.Providers, req.Code.Loads.Strays)
+		addresses = slices.DeleteFunc(slices.Clone(addresses), func(a string) bool { return slices.Contains(applied, a) })
+	}
+	if len(addresses) == 0 {
+		return nil
+	}
+	return policy.CheckLoads(req.Grants, run.Loads{Providers: addresses})
 }
