@@ -45,7 +45,7 @@ func (e *execution) preview(ctx context.Context) (err error) {
 		}
 		return err
 	}
-	e.box.Grace = previewGrace
+	e.result.Identity, e.box.Grace = e.holds.code.Identity, previewGrace
 	if _, err := e.open(ctx); err != nil {
 		return err
 	}

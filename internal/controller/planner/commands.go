@@ -60,7 +60,7 @@ func (p *pull) obey(ctx context.Context, l *link, comments []forge.Comment) (ask
 // judge accepts a writer's command. On a fork it has to be for the head, and an
 // abbreviation does not prove that: a second commit with the same one is easily made.
 func (p *pull) judge(ctx context.Context, l *link, c forge.Comment, commit string, readers map[forge.User]bool) (verdict, error) {
-	if readers[c.Author] || p.Fork && !strings.HasPrefix(p.Head, commit) {
+	if readers[c.Author] || p.Fork && (!strings.HasPrefix(p.Head, commit) || commit == "" && !comment.Bare(c.Body)) {
 		return ignored, nil
 	}
 	switch writer, err := l.CanWrite(ctx, c.Author); {

@@ -132,7 +132,7 @@ func (p *pull) pursue(v *preview, t target) (answered bool) {
 
 // start has a preview made, and the planner woken with its result.
 func (p *pull) start(t target, want v1beta1.PreviewSpec, trigger string) *attempt {
-	s, proposal := p.s, p.proposal(t)
+	s, proposal, prose := p.s, p.proposal(t), t.reachesOnlyProse(*p.files)
 	ctx, cancel := context.WithCancel(s.ctx)
 	a := &attempt{cancel: cancel, done: make(chan struct{}), want: want, run: p.newRun(t, want, trigger)}
 	go func() {
@@ -141,7 +141,8 @@ func (p *pull) start(t target, want v1beta1.PreviewSpec, trigger string) *attemp
 			return
 		}
 		conclude(a.run, &result, err)
-		a.skipped = result.Skipped && err == nil
+		// Only a run can tell whether a module reads some prose, and it seldom does.
+		a.skipped = result.Skipped && err == nil || prose && err != nil && result.Revision == ""
 		close(a.done)
 		s.soil(want.PullRequest)
 	}()

@@ -107,9 +107,12 @@ func (p *pull) serve(ctx context.Context, l *link, targets []target) error {
 	}
 
 	rows, unfiled := p.advance(ctx, targets)
-	c := comment.Comment{Marker: p.s.marker, Planner: p.s.key.String(), Commit: p.Head, Full: p.s.planner.Spec.Detail == v1beta1.DetailFull, Rows: rows}
+	c := comment.Comment{
+		Marker: p.s.marker, Planner: p.s.key.String(), Commit: p.Head, Full: p.s.planner.Spec.Detail == v1beta1.DetailFull,
+		Rows: rows, Unread: len(p.s.strange),
+	}
 	err = cmp.Or(p.tell(ctx, l, c, comments), deaf, unfiled)
-	p.silent = p.silent && err == nil
+	p.silent = p.silent && err == nil && c.Unread == 0
 	return err
 }
 
@@ -157,7 +160,11 @@ func (p *pull) tell(ctx context.Context, l *link, c comment.Comment, comments []
 }
 
 func (p *pull) setStatus(ctx context.Context, l *link, status forge.Status) error {
-	if status.Context = "provider-iac/" + p.s.key.String(); status == p.status {
+	// A status is a commit's, which may be proposed to several branches.
+	if status.Context = "provider-iac/" + p.s.key.String(); p.Base != l.repository.DefaultBranch {
+		status.Context += "/" + p.Base
+	}
+	if status == p.status {
 		return nil
 	}
 	p.status = forge.Status{} // A failed write may have happened.

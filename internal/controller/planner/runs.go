@@ -59,8 +59,8 @@ func conclude(r *v1beta1.Run, result *run.Result, err error) {
 	s.Revision, s.Log, s.CompletionTime = result.Revision, result.Log, new(metav1.Now())
 	if err != nil {
 		report.Conclude(s, v1beta1.RunFailed, run.Cut(err.Error(), maxMessage))
-		// What fails before it has any code is not the code's fault, and is cheap to try again.
-		if run.ClassOf(err) == run.Stale || result.Revision == "" {
+		// What fails before it has all its modules and providers may pass, and is cheap to try again.
+		if run.ClassOf(err) == run.Stale || result.Identity == "" {
 			r.Spec.Preview.Basis = ""
 		}
 		return

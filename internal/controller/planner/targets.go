@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 	"time"
@@ -82,6 +83,12 @@ func follows(a source.Address, branch string, repository forge.Repository) bool 
 // reaches reports whether a Workspace's code can load any of some files.
 func (t target) reaches(files forge.Files) bool {
 	return files.Truncated || slices.ContainsFunc(files.Paths, t.Reach.Covers)
+}
+
+// reachesOnlyProse reports whether all such files are Markdown.
+func (t target) reachesOnlyProse(files forge.Files) bool {
+	files.Paths = slices.DeleteFunc(slices.Clone(files.Paths), func(name string) bool { return path.Ext(name) == ".md" })
+	return !t.reaches(files)
 }
 
 // addresses returns the repository's, the forge's own for HTTP first.

@@ -109,13 +109,21 @@ func (p *pass) gatherInputs(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if p.Refusal != "" && in.Config.Job == nil {
-		return run.Blockedf("%s", p.Refusal)
+	if err := p.checkSandbox(in); err != nil {
+		return err
 	}
 	if err := cmp.Or(p.authorise(in), completeRules(&f.Rules, p.ws.GetParameters(), in)); err != nil {
 		return err
 	}
 	f.Inputs, f.Digests = in, in.Digests()
+	return nil
+}
+
+// checkSandbox refuses a run in this pod if it would have none.
+func (p *pass) checkSandbox(in *run.Inputs) error {
+	if p.Refusal != "" && in.Config.Job == nil {
+		return run.Blockedf("%s", p.Refusal)
+	}
 	return nil
 }
 

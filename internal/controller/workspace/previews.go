@@ -2,6 +2,9 @@ package workspace
 
 import (
 	"context"
+	"errors"
+	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -96,9 +99,20 @@ type Proposal struct {
 // result, Skipped, Report, Revision, Warning and Log count. An error of the class
 // run.Stale passes by itself.
 func (v *Previews) Preview(ctx context.Context, id queue.ID, proposal Proposal) (run.Result, error) {
-	r := v.reconciler
 	t, _ := v.Track(id)
-	return r.Queue.Preview(ctx, id, t.seat, func(ctx context.Context) (run.Request, time.Duration, error) {
+	res, err := v.reconciler.preview(ctx, id, t.seat, &proposal)
+	if errors.Is(err, errOtherSeat) {
+		t.seat.Job = !t.seat.Job
+		return v.reconciler.preview(ctx, id, t.seat, &proposal)
+	}
+	return res, err
+}
+
+// errOtherSeat has a preview queued against the other limit, which a swapped config may need.
+var errOtherSeat = run.Errorf(run.Stale, "The config's runner.mode has changed.")
+
+func (r *Reconciler) preview(ctx context.Context, id queue.ID, seat queue.Seat, proposal *Proposal) (run.Result, error) {
+	return r.Queue.Preview(ctx, id, seat, func(ctx context.Context) (run.Request, time.Duration, error) {
 		p, err := r.newPass(ctx, id)
 		if err == nil {
 			p.confirming = true
@@ -107,7 +121,10 @@ func (v *Previews) Preview(ctx context.Context, id queue.ID, proposal Proposal) 
 		if err != nil {
 			return run.Request{}, 0, run.Errorf(run.Stale, "The Workspace cannot be read: %s.", err)
 		}
-		req, err := p.previewRequest(ctx, &proposal)
+		req, err := p.previewRequest(ctx, proposal)
+		if err == nil && (req.Inputs.Config.Job != nil) != seat.Job {
+			err = errOtherSeat
+		}
 		return req, p.facts.Rules.Timeout, err
 	})
 }
@@ -121,12 +138,24 @@ func previewable(f *lifecycle.Facts) error {
 		return run.Blockedf("The Workspace is paused, so nothing runs for it.")
 	case f.Inputs == nil || f.Deleting || f.Inputs.Source == nil || r.Lease != nil || r.State.Unpushed != 0:
 		return run.Errorf(run.Stale, "The Workspace is busy. %s", f.Waiting)
+	case applyIsNext(f):
+		return run.Errorf(run.Stale, "The Workspace is about to apply a plan.")
+	case r.Plan != nil && r.Plan.Saved.Partial:
+		return run.Errorf(run.Stale, "The Workspace's pending plan needs files that are only in its folder, which a preview would clear. Have that plan applied first.")
+	case f.Inputs.Artifact != nil && slices.ContainsFunc(f.Inputs.Artifact.TenantCode, func(field string) bool { return strings.HasSuffix(field, "include") }):
+		return run.Blockedf("%s has spec.include, which a preview cannot follow, since it fetches from git. Call the other repository as a module.", f.Inputs.Artifact.Object)
 	case r.State.Location.Address == "" && r.Failure == nil:
 		return run.Errorf(run.Stale, "The Workspace has yet to make its first plan.")
 	case r.State.Location.Address == "":
 		return run.Blockedf("The Workspace has never got as far as its state: %s", r.Failure.Message)
 	}
 	return nil
+}
+
+// applyIsNext keeps a preview from taking the folder between a plan and its apply.
+func applyIsNext(f *lifecycle.Facts) bool {
+	next := lifecycle.Decide(*f).Step
+	return next != nil && next.Verb == lifecycle.Apply
 }
 
 func (p *pass) previewRequest(ctx context.Context, proposal *Proposal) (run.Request, error) {
@@ -143,6 +172,9 @@ func (p *pass) previewRequest(ctx context.Context, proposal *Proposal) (run.Requ
 		if in.Config, err = p.resolver().Config(ctx, p.ws, ref.Kind, ref.Name); err != nil {
 			return run.Request{}, run.Errorf(run.ClassOf(err), "The BranchPlanner's providerConfigRef: %s", err)
 		}
+	}
+	if err := p.checkSandbox(&in); err != nil {
+		return run.Request{}, err
 	}
 	order := lifecycle.Order{Step: lifecycle.Step{Verb: lifecycle.Plan}, Facts: *f}
 	if order.Grants, err = p.grants.CheckPreview(&in, f.Inputs); err != nil {

@@ -58,6 +58,7 @@ func (w *world) fork(t *testing.T) {
 	s.statuses(second, 1)
 	s.noRuns(pr)
 	old := pr.Comment(w.platform, "!replan "+first)
+	pr.Comment(w.platform, "!replan commit "+first)
 	s.polls(2)
 	h.Equal(t, "Runs of a push that nobody asked for", len(previews(t, s.Tenant, pr.Number)), 0)
 	h.Equal(t, "reactions to a command for another commit", pr.Reactions(old), nil)

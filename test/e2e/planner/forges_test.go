@@ -59,7 +59,9 @@ func (w *world) troubles(t *testing.T) {
 }
 
 func (w *world) github(t *testing.T) { w.onFake(t, forgetest.NewGitHubApp(t), "refs/pull/1/head") }
-func (w *world) gitlab(t *testing.T) { w.onFake(t, forgetest.NewGitLab(t), "refs/merge-requests/1/head") }
+func (w *world) gitlab(t *testing.T) {
+	w.onFake(t, forgetest.NewGitLab(t), "refs/merge-requests/1/head")
+}
 
 func (w *world) onFake(t *testing.T, fake *forgetest.Fake, ref string) {
 	n, git := w.Tenant(t), origin.NewGit(t)

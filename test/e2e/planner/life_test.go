@@ -155,6 +155,26 @@ func (w *world) merge(t *testing.T) {
 	s.Until("db", "the destroy", func(ws *v1beta1.Workspace) bool { return ws.Status.AtProvider.ResourceCount == 1 })
 }
 
+// A preview clears the folder, which a plan that awaits approval must not miss.
+func (w *world) waiting(t *testing.T) {
+	s := w.started(t, db("a"))
+	s.Edit("db", h.With(func(p *params) { p.ApprovalPolicy = v1beta1.ApprovalManual }))
+	s.repo.Commit(db("a", "b"))
+	id := s.Replan("db").Status.AtProvider.Plan.ID
+	s.planner(nil)
+	pr, commit := s.propose("more", db("a", "b", "c"))
+	s.comment(pr, commit, "+ terraform_data.c (create)")
+	s.Approve(id)
+	s.Until("db", "the approved plan", func(ws *v1beta1.Workspace) bool { return ws.Status.AtProvider.ResourceCount == 2 })
+
+	s.Edit("db", func(ws *v1beta1.Workspace) { ws.Annotations["crossplane.io/paused"] = "true" })
+	s.Phase("db", v1beta1.PhasePending, "Paused")
+	_, commit = s.propose("notes", texts{"db/README.md": "Notes"})
+	h.Equal(t, "the status of prose", s.statuses(commit, 2)[1], "success: No Workspace is affected")
+	pr, _ = s.propose("code", db("z"))
+	s.comment(pr, "**Failed**", "paused")
+}
+
 // A plan that never ends holds up neither the next push, nor an edit, nor the close.
 func (w *world) supersede(t *testing.T) {
 	s := w.started(t, texts{"db/main.tf": "variable \"v\" { default = \"one\" }\noutput \"v\" { value = var.v }"})

@@ -44,6 +44,7 @@ func TestPlanner(t *testing.T) {
 			"a webhook, and a merge":                w.merge,
 			"siblings, Flux and claims":             w.reach,
 			"grants and a weaker config":            w.grants,
+			"a plan that waits, and a pause":        w.waiting,
 			"a push cancels":                        w.supersede,
 			"bad tokens and outages":                w.troubles,
 			"GitHub":                                w.github,

@@ -69,7 +69,9 @@ func (w *world) reach(t *testing.T) {
 	// No config has a key to the repository: the planner's token opens it.
 	origin.NewFlux(t, w.Config()).Source(t, "GitRepository", s.Namespace, "modules").
 		Apply(fmt.Sprintf("{url: %q, ref: {branch: main}}", s.repo.URL())).Publish("main@sha1:01", files)
-	s.Workspace("flux", label, h.With(func(p *params) { p.Source, p.Module, p.Entrypoint = v1beta1.ModuleSourceFlux, "GitRepository::modules", "db" }))
+	s.Workspace("flux", label, h.With(func(p *params) {
+		p.Source, p.Module, p.Entrypoint = v1beta1.ModuleSourceFlux, "GitRepository::modules", "db"
+	}))
 	claimed := s.Namespace + "-x7k2p"
 	h.Must(t, s.Apply(fmt.Sprintf(`{apiVersion: iac.crossplane.io/v1beta1, kind: ProviderConfig, metadata: {name: %[1]s}, spec: {}}
 ---

@@ -51,6 +51,7 @@ func TestPods(t *testing.T) {
 		"a Local run is sandboxed":                            testLocalSandbox,
 		"a Job hides its token and shows no secret":           testJobSecrecy,
 		"two tenants have two identities":                     testIdentities,
+		"a pull request is planned in a Job":                  testPreview,
 		"the example":                                         testExample,
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -16,3 +16,9 @@ func Command(body string) (commit string, ok bool) {
 	}
 	return strings.ToLower(m[1]), true
 }
+
+var bare = regexp.MustCompile(`(?i)^[\s\x{feff}]*!(?:replan|restart)[.!]?\s*$`)
+
+// Bare reports whether a comment holds a command and nothing else. One with more may
+// name a commit in a way that Command does not know.
+func Bare(body string) bool { return bare.MatchString(body) }

@@ -21,6 +21,9 @@ type Comment struct {
 	Commit string
 	Full   bool
 	Rows   []Row
+
+	// Unread counts the Workspaces of which it is not known what they follow.
+	Unread int
 }
 
 // A Row is one Workspace's preview. Its result is RunRunning while there is none.

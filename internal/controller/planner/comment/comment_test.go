@@ -167,6 +167,26 @@ func TestCommand(t *testing.T) {
 	}
 }
 
+func TestBare(t *testing.T) {
+	for body, want := range map[string]bool{"!replan": true, "\ufeff !Restart.\r\n": true, "!replan commit abcdef0": false, "!replan\nabcdef0": false} {
+		if Bare(body) != want {
+			t.Errorf("%q: want %t", body, want)
+		}
+	}
+}
+
+func TestAnUnreadWorkspaceWithholdsSuccess(t *testing.T) {
+	for want, c := range map[forge.State]Comment{
+		forge.Success: {},
+		forge.Pending: {Unread: 1},
+		forge.Failure: {Unread: 1, Rows: []Row{failing("a", "No.")}},
+	} {
+		if got := c.Status(); got.State != want {
+			t.Errorf("got %v, want %s", got, want)
+		}
+	}
+}
+
 func FuzzCommand(f *testing.F) {
 	for body := range commands {
 		f.Add(body)

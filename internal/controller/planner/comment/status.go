@@ -18,6 +18,8 @@ func (c Comment) Status() forge.Status {
 		return forge.Status{State: forge.Pending, Description: "Planning"}
 	case failed > 0:
 		return forge.Status{State: forge.Failure, Description: fmt.Sprintf("The plan failed for %d of %s", failed, count(len(c.Rows), "Workspace"))}
+	case c.Unread > 0:
+		return forge.Status{State: forge.Pending, Description: "Waiting for the provider to read " + count(c.Unread, "Workspace")}
 	case len(c.Rows) == 0:
 		return forge.Status{State: forge.Success, Description: unaffected}
 	default:
