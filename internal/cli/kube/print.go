@@ -3,10 +3,12 @@ package kube
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"strings"
 
+	yamlv3 "go.yaml.in/yaml/v3"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -23,23 +25,56 @@ func Print[T any](w io.Writer, f Format, value T) error {
 	if err := encoder.Encode(value); err != nil {
 		return err
 	}
-	// JSON escapes only some of the characters that a terminal acts on.
+	out := escapeControls(encoded.Bytes())
+	if f != JSON {
+		var err error
+		if out, err = toYAML(out); err != nil {
+			return err
+		}
+	}
+	_, err := w.Write(out)
+	return err
+}
+
+// escapeControls is for text that has them only in double quotes. JSON and YAML escape
+// only some of the characters that a terminal acts on.
+func escapeControls(text []byte) []byte {
 	var out []byte
-	for _, r := range encoded.String() {
+	for _, r := range string(text) {
 		if isControl(r) {
 			out = fmt.Appendf(out, `\u%04x`, r)
 		} else {
 			out = append(out, string(r)...)
 		}
 	}
-	if f != JSON {
-		var err error
-		if out, err = yaml.JSONToYAML(out); err != nil {
-			return err
-		}
+	return out
+}
+
+func toYAML(encoded []byte) ([]byte, error) {
+	out, err := yaml.JSONToYAML(encoded)
+	if err != nil || !bytes.ContainsFunc(out, isControl) {
+		return out, err
 	}
-	_, err := w.Write(out)
-	return err
+	var document yamlv3.Node
+	if err := yamlv3.Unmarshal(out, &document); err != nil {
+		return nil, err
+	}
+	quoteControls(&document)
+	var quoted bytes.Buffer
+	encoder := yamlv3.NewEncoder(&quoted)
+	encoder.SetIndent(2)
+	encoder.CompactSeqIndent()
+	err = errors.Join(encoder.Encode(&document), encoder.Close())
+	return escapeControls(quoted.Bytes()), err
+}
+
+func quoteControls(node *yamlv3.Node) {
+	if strings.ContainsFunc(node.Value, isControl) {
+		node.Style = yamlv3.DoubleQuotedStyle
+	}
+	for _, child := range node.Content {
+		quoteControls(child)
+	}
 }
 
 // PrintManifests writes objects as one would commit them: with their kinds, and with

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"strings"
 	"testing"
-	"unicode"
 	"unicode/utf8"
 
 	"sigs.k8s.io/yaml"
@@ -25,24 +24,41 @@ func TestClean(t *testing.T) {
 	}
 }
 
+func TestYAMLQuotesOnlyWhatWouldReorderText(t *testing.T) {
+	var out bytes.Buffer
+	if err := Print(&out, YAML, map[string][]string{"k\u202e": {"\u202egnp.exe", "größe", "yes", "a\nb"}}); err != nil {
+		t.Fatal(err)
+	}
+	const want = `"k\u202e":
+- "\u202egnp.exe"
+- größe
+- "yes"
+- |-
+  a
+  b
+`
+	if out.String() != want {
+		t.Errorf("got:\n%s\nwant:\n%s", &out, want)
+	}
+}
+
 func FuzzNothingPrintedDrivesATerminal(f *testing.F) {
-	for _, seed := range []string{"plain <&>", "\x1b[2J", "\u009b\u0085\x7f", "\u202e\r\n\u2028", "\xff"} {
+	for _, seed := range []string{"plain <&>", "\x1b[2J", "\u009b\u0085\x7f", "\u202e\r\n\u2028", "\xff", "\u202egnp.exe", "two\nlines \\\u2066\n"} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		safe := func(printed string, unwanted func(rune) bool) {
-			if !utf8.ValidString(printed) || strings.ContainsFunc(printed, unwanted) {
+		safe := func(printed string) {
+			if !utf8.ValidString(printed) || strings.ContainsFunc(printed, isControl) {
 				t.Errorf("%q was printed as %q", text, printed)
 			}
 		}
-		safe(Clean(text), isControl)
+		safe(Clean(text))
 		for _, format := range []Format{JSON, YAML} {
 			var out bytes.Buffer
 			if err := Print(&out, format, []string{"v" + text}); err != nil {
 				t.Fatal(err)
 			}
-			// YAML keeps the marks for the direction of text.
-			safe(out.String(), func(r rune) bool { return isControl(r) && (format == JSON || !unicode.Is(unicode.Bidi_Control, r)) })
+			safe(out.String())
 			var read []string
 			if err := yaml.Unmarshal(out.Bytes(), &read); err != nil || utf8.ValidString(text) && read[0] != "v"+text {
 				t.Errorf("%q came back from %s as %q, %v", text, format, read, err)
