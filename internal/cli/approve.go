@@ -114,18 +114,7 @@ func (o *approveOptions) run(ctx context.Context, s *kube.Session, arg string) e
 
 // awaitPlan lets a plan that is being made end, and its Run be written.
 func (o *approveOptions) awaitPlan(ctx context.Context, s *kube.Session, v *view) (*view, error) {
-	ready := func(v *view) verdict {
-		switch pending, st := v.pending(), v.standing(); {
-		case v.gone, v.paused():
-			return sure
-		case !v.current(), st.Phase == v1beta1.PhasePlanning, st.Message == messageQueued:
-			return notYet
-		case v.unreported(), pending == nil && st.Phase == v1beta1.PhasePending:
-			return likely
-		}
-		return sure
-	}
-	if ready(v) == sure {
+	if v.planned() == sure {
 		return v, nil
 	}
 	s.Notef("Waiting for the plan.")
@@ -135,15 +124,30 @@ func (o *approveOptions) awaitPlan(ctx context.Context, s *kube.Session, v *view
 	}
 	f := newFollower(s, v, limit)
 	f.log = io.Discard
-	return f.until(ctx, func(_ context.Context, v *view) (verdict, error) { return ready(v), nil })
+	return f.until(ctx, func(_ context.Context, v *view) (verdict, error) { return v.planned(), nil })
+}
+
+// planned says whether the plan that is to be approved has been made, if there will be one.
+func (v *view) planned() verdict {
+	switch pending, st := v.pending(), v.standing(); {
+	case v.gone, v.paused():
+		return sure
+	case !v.current(), st.planning(), v.requested() && st.Phase != v1beta1.PhaseBlocked:
+		return notYet
+	case v.requested(), v.unreported(), pending == nil && st.Phase == v1beta1.PhasePending:
+		return likely
+	}
+	return sure
 }
 
 // present shows the pending plan, and returns its id.
 func (o *approveOptions) present(s *kube.Session, v *view) (string, error) {
 	pending := v.pending()
-	switch {
-	case o.id != "" && v.applyRun(o.id) != nil:
-		return "", fmt.Errorf("plan %s is not pending: it was applied by Run %s", o.id, v.applyRun(o.id).Name)
+	switch apply := v.applyRun(o.id); {
+	case o.id != "" && apply != nil && apply.Status.Result == v1beta1.RunSucceeded:
+		return "", fmt.Errorf("plan %s is not pending: it was applied by Run %s", o.id, apply.Name)
+	case o.id != "" && apply != nil:
+		return "", fmt.Errorf("plan %s is not pending. Its apply is Run %s: %s", o.id, apply.Name, apply.Status.Result)
 	case pending == nil:
 		return "", fmt.Errorf("%s has no pending plan. %s", &v.Target, v.says())
 	case o.id != "" && o.id != pending.ID:

@@ -62,15 +62,14 @@ func (v *view) rests() verdict {
 		return sure
 	}
 	st, last := v.standing(), v.last()
-	if v.Workspace == nil {
-		return v.restsByRuns(st)
-	}
 	switch {
 	case !v.current():
 		return notYet
-	case st.Paused && st.Phase == v1beta1.PhasePending:
+	case v.Workspace == nil:
+		return v.restsByRuns(st)
+	case v.halted():
 		return sure
-	case st.Phase != v1beta1.PhaseReady && exitCode(st.Phase) == 0:
+	case st.Phase != v1beta1.PhaseReady && st.exitCode() == 0:
 		return notYet
 	case v.requested() && st.Phase != v1beta1.PhaseBlocked:
 		return notYet
@@ -83,13 +82,13 @@ func (v *view) rests() verdict {
 // restsByRuns cannot tell a plan that is held from one whose apply is queued, unless the claim does.
 func (v *view) restsByRuns(st standing) verdict {
 	switch last := v.last(); {
-	case last.Status.Result == v1beta1.RunRunning, v.approved && st.Phase == v1beta1.PhasePending && !st.Paused:
+	case last.Status.Result == v1beta1.RunRunning, v.approved && st.Phase == v1beta1.PhasePending && !st.Paused && !st.forbidden():
 		return notYet
 	case st.From == fromRuns && (st.Phase == v1beta1.PhaseReady || st.Phase == v1beta1.PhaseFailed):
 		return sure
 	case st.From == fromRuns:
 		return likely
-	case st.Paused, exitCode(st.Phase) == kube.ExitWaiting, st.Phase == v1beta1.PhaseBlocked && failed(last):
+	case st.Paused, st.exitCode() == kube.ExitWaiting, st.Phase == v1beta1.PhaseBlocked && failed(last):
 		return sure
 	case st.Phase == v1beta1.PhaseBlocked:
 		return likely
@@ -157,6 +156,8 @@ func (f *follower) until(ctx context.Context, judge func(context.Context, *view)
 	switch {
 	case errors.Is(err, kube.ErrTimeout) && v.unseen():
 		return nil, fmt.Errorf("%w: no provider has looked at %s; check that provider-iac is running", err, &v.Target)
+	case errors.Is(err, kube.ErrTimeout) && v.stale():
+		return nil, fmt.Errorf("%w: Crossplane has not seen the last change to %s", err, kube.Ref(v.Claim))
 	case errors.Is(err, kube.ErrTimeout):
 		return nil, fmt.Errorf("%w, and the provider goes on. %s", err, v.says())
 	}
@@ -189,7 +190,12 @@ func (f *follower) show(v *view) {
 
 // rest waits until the Workspace rests.
 func (f *follower) rest(ctx context.Context) (*view, error) {
-	return f.until(ctx, func(_ context.Context, v *view) (verdict, error) { return v.rests(), nil })
+	return f.until(ctx, func(_ context.Context, v *view) (verdict, error) {
+		if !v.gone && kube.ClaimBehind(f.first.Claim) && v.count() == f.first.count() {
+			return min(v.rests(), likely), nil // The edit may still be on its way through the composite.
+		}
+		return v.rests(), nil
+	})
 }
 
 // finish waits for the plan that a request leads to and all that follows, and concludes.

@@ -19,12 +19,11 @@ func conclude(s *kube.Session, v *view) error {
 		s.Printf("%s is deleted", &v.Target)
 		return nil
 	}
-	st := v.standing()
-	return concludeAs(s, v, st.phase(), st.Message)
+	return concludeAs(s, v, new(v.standing()))
 }
 
-func concludeAs(s *kube.Session, v *view, phase cell, message string) error {
-	code := exitCode(v1beta1.Phase(phase.text))
+func concludeAs(s *kube.Session, v *view, st *standing) error {
+	code, phase, message := st.exitCode(), st.phase(), st.Message
 	if pending := v.pending(); code == kube.ExitWaiting && pending != nil && v.planRun(pending.ID) != nil {
 		printPlan(s.Out, v, v.planRun(pending.ID))
 		fmt.Fprintln(s.Out)
@@ -42,8 +41,6 @@ func (f *follower) apply(ctx context.Context, approval *v1beta1.Approval) error 
 	if err != nil {
 		return err
 	}
-	id := approval.Spec.PlanID
-	plan := f.first.planRun(id)
 	v, err := f.until(ctx, func(ctx context.Context, v *view) (verdict, error) {
 		if err := c.Get(ctx, client.ObjectKeyFromObject(approval), approval); client.IgnoreNotFound(err) != nil {
 			return notYet, err
@@ -53,16 +50,26 @@ func (f *follower) apply(ctx context.Context, approval *v1beta1.Approval) error 
 	if err != nil {
 		return err
 	}
-	r, used := v.applyRun(id), approval.Status.State == v1beta1.ApprovalUsed
+	return f.concludeApply(v, approval)
+}
+
+func (f *follower) concludeApply(v *view, approval *v1beta1.Approval) error {
+	id, used := approval.Spec.PlanID, approval.Status.State == v1beta1.ApprovalUsed
+	plan, r := f.first.planRun(id), v.applyRun(id)
 	switch {
 	case v.gone && (plan == nil || plan.Spec.Type == v1beta1.RunDestroyPlan):
 		f.s.Printf("%s is deleted", &v.Target)
-	case r != nil && r.Status.Result == v1beta1.RunSucceeded, r == nil && used && !v.gone && v.standing().Phase == v1beta1.PhaseReady:
+	case r != nil && r.Status.Result == v1beta1.RunSucceeded:
 		f.s.Printf("Plan %s was applied to %s", id, &v.Target)
 	case r != nil:
 		return fmt.Errorf("the apply ended as %s: %s", r.Status.Result, r.Status.Message)
 	case v.gone:
 		return fmt.Errorf("%s was deleted", &v.Target)
+	case used && v.standing().Phase == v1beta1.PhaseReady:
+		// An Approval is used once the apply starts, and a later one may have made up for a failure.
+		f.s.Printf("The apply of plan %s has no Run to say how it ended. %s", id, v.says())
+	case used:
+		return fmt.Errorf("the apply of plan %s has no Run to say how it ended. %s", id, v.says())
 	default:
 		return fmt.Errorf("plan %s was not applied. %s", id, v.says())
 	}
@@ -86,6 +93,8 @@ func applied(v *view, approval *v1beta1.Approval, after int) verdict {
 		return sure
 	case v.paused():
 		return notYet
+	case pending != nil && pending.ID == id && new(v.standing()).forbidden():
+		return rests
 	case pending != nil && pending.ID == id && exitCode(v.standing().Phase) != kube.ExitFailed:
 		return notYet
 	case pending != nil && pending.ID != id && v.count() > after:
@@ -97,12 +106,14 @@ func applied(v *view, approval *v1beta1.Approval, after int) verdict {
 // saysPhase reads an action's message, which is how a tenant learns its Workspace's phase.
 var saysPhase = regexp.MustCompile(`(?s)^(?:The plan has been made\. )?The Workspace is (\w+)\. ?(.*)$`)
 
-// heldAt returns the phase that an action reports, if that needs a person.
-func heldAt(a *v1beta1.WorkspaceAction) (phase v1beta1.Phase, message string) {
-	if m := saysPhase.FindStringSubmatch(a.Status.Message); m != nil && exitCode(v1beta1.Phase(m[1])) != 0 {
-		return v1beta1.Phase(m[1]), m[2]
+// heldAt returns the standing that an action reports if that needs a person, and else nil.
+func heldAt(a *v1beta1.WorkspaceAction) *standing {
+	if m := saysPhase.FindStringSubmatch(a.Status.Message); m != nil {
+		if st := (&standing{Phase: v1beta1.Phase(m[1]), Message: m[2]}); st.exitCode() != 0 {
+			return st
+		}
 	}
-	return "", ""
+	return nil
 }
 
 // action follows one that leads to a plan, and removes it once it has ended.
@@ -128,11 +139,11 @@ func (f *follower) action(ctx context.Context, a *v1beta1.WorkspaceAction) error
 	} else {
 		f.s.Remove(ctx, a)
 	}
-	switch phase, message := heldAt(a); {
+	switch held := heldAt(a); {
 	case a.Status.Result == v1beta1.ActionFailed:
 		return fmt.Errorf("%s failed: %s", a.Spec.Type, a.Status.Message)
-	case phase != "":
-		return concludeAs(f.s, v, cell{string(phase), phaseColor(phase)}, message)
+	case held != nil:
+		return concludeAs(f.s, v, held)
 	case a.Status.Result == v1beta1.ActionPending:
 		return fmt.Errorf("%s has not been carried out. %s", a.Spec.Type, a.Status.Message)
 	case a.Spec.Type != v1beta1.ActionReplan:
@@ -142,20 +153,20 @@ func (f *follower) action(ctx context.Context, a *v1beta1.WorkspaceAction) error
 }
 
 func (f *follower) acted(v *view, a *v1beta1.WorkspaceAction) verdict {
-	phase, _ := heldAt(a)
+	held := heldAt(a)
 	planned := v.count() > f.first.count() && v.last().Status.Result != v1beta1.RunRunning
 	switch pending := v.pending(); {
 	case v.gone, a.Status.Result == v1beta1.ActionFailed:
 		return sure
-	case phase == "" && a.Status.Result == v1beta1.ActionSucceeded:
+	case held == nil && a.Status.Result == v1beta1.ActionSucceeded:
 		return sure
-	case phase == "" && a.Status.Result == v1beta1.ActionPending && a.Status.Message == "The Workspace is Pending. "+messagePaused:
+	case held == nil && a.Status.Result == v1beta1.ActionPending && strings.HasPrefix(a.Status.Message, "The Workspace is Pending. "+messagePaused):
 		return likely
-	case phase == "":
+	case held == nil:
 		return notYet
-	case a.Spec.Type == v1beta1.ActionReplan && a.Status.Result == v1beta1.ActionPending && phase != v1beta1.PhaseBlocked:
+	case a.Spec.Type == v1beta1.ActionReplan && a.Status.Result == v1beta1.ActionPending && held.Phase != v1beta1.PhaseBlocked:
 		return notYet // That phase is from before the plan.
-	case !planned, exitCode(phase) == kube.ExitWaiting && (pending == nil || planID(v.last()) != pending.ID):
+	case !planned, held.exitCode() == kube.ExitWaiting && (pending == nil || planID(v.last()) != pending.ID):
 		return likely
 	}
 	return sure

@@ -52,7 +52,7 @@ func (o *planOptions) show(ctx context.Context, s *kube.Session, arg string) err
 			return err
 		}
 	}
-	if st := v.standing(); o.run == "" && v.last() != nil && (st.Phase == v1beta1.PhasePlanning || st.Message == messageQueued || v.unseen()) {
+	if st := v.standing(); o.run == "" && v.last() != nil && (st.planning() || v.stale()) {
 		s.Warnf("a newer plan is on its way. Wait for it with: %s --wait", v.hint("status"))
 	}
 	r, err := o.choose(v)

@@ -41,11 +41,12 @@ const (
 	fromRuns      = "Runs"
 )
 
-// The provider's words for some of the reasons to wait.
+// The provider's words for some of the reasons to wait. More may follow them.
 const (
-	messageApprove = "Approve with: "
-	messagePaused  = "Paused."
-	messageQueued  = "A plan is queued."
+	messageApprove   = "Approve with: "
+	messageForbidden = "The management policies do not allow it to be applied."
+	messagePaused    = "Paused."
+	messageQueued    = "A plan is queued."
 )
 
 func (v *view) standing() standing {
@@ -56,8 +57,8 @@ func (v *view) standing() standing {
 		v.askClaim(&st)
 	}
 	switch {
-	case st.Message == messagePaused && (st.Paused || st.From == fromClaim):
-		st.Paused, st.Message = true, ""
+	case strings.HasPrefix(st.Message, messagePaused) && (st.Paused || st.From == fromClaim):
+		st.Paused, st.Message = true, strings.TrimSpace(strings.TrimPrefix(st.Message, messagePaused))
 	case v.approved && st.Plan != nil && strings.Contains(st.Message, messageApprove):
 		st.Phase, st.Message = v1beta1.PhasePending, counts(st.Plan)+". It is approved, and its apply has not started."
 	}
@@ -74,6 +75,15 @@ func (v *view) askClaim(st *standing) {
 	if phase == v1beta1.PhaseBlocked || phase == v1beta1.PhasePending && id == "" || st.Plan != nil && st.Plan.ID == id {
 		st.From, st.Phase, st.Message = fromClaim, phase, message
 	}
+}
+
+// onlyRuns reports whether neither the Workspace nor its claim tells the caller its phase.
+func (v *view) onlyRuns() bool {
+	if v.Workspace != nil || !v.Only {
+		return v.Workspace == nil
+	}
+	phase, _ := kube.ClaimStatus(v.Claim)
+	return phase == ""
 }
 
 func (v *view) standingByStatus() standing {
@@ -144,6 +154,24 @@ func exitCode(phase v1beta1.Phase) int {
 	default:
 		return 0
 	}
+}
+
+// forbidden reports whether the management policies hold the plan, which no Approval changes.
+func (st *standing) forbidden() bool {
+	return (st.Phase == v1beta1.PhasePending || st.Phase == v1beta1.PhaseDrifted) && strings.Contains(st.Message, messageForbidden)
+}
+
+// exitCode says whether the Workspace needs a person.
+func (st *standing) exitCode() int {
+	if st.forbidden() {
+		return kube.ExitWaiting
+	}
+	return exitCode(st.Phase)
+}
+
+// planning reports whether a plan is being made, or queued.
+func (st *standing) planning() bool {
+	return st.Phase == v1beta1.PhasePlanning || strings.HasPrefix(st.Message, messageQueued)
 }
 
 // exit ends a command that has said all there is to say.

@@ -48,28 +48,28 @@ func (o *steer) command(s *kube.Session, name, short string) *cobra.Command {
 	return cmd
 }
 
-// run steers all of a claim's Workspaces before it waits for any.
+// run steers all of a claim's Workspaces before it waits for any, and goes on if one refuses.
 func (o *steer) run(ctx context.Context, s *kube.Session, arg string) error {
 	targets, err := s.FindAll(ctx, arg)
 	if err != nil {
 		return err
 	}
+	code := 0
 	var waits []func() error
 	for _, t := range targets {
 		wait, err := o.start(ctx, s, t)
-		if err != nil {
+		switch {
+		case err == nil && o.wait && !o.dryRun.On():
+			waits = append(waits, wait)
+		case err != nil && (len(targets) == 1 || ctx.Err() != nil):
 			return err
+		case err != nil:
+			code = worse(code, s.Report(ctx, fmt.Errorf("%s: %w", t, err)))
 		}
-		waits = append(waits, wait)
 	}
-	if !o.wait || o.dryRun.On() {
-		return nil
-	}
-	code := 0
+	noteUnready(s, targets[0])
 	for _, wait := range waits {
-		if c := s.Report(ctx, wait()); c != 0 && (code == 0 || code == kube.ExitWaiting) {
-			code = c
-		}
+		code = worse(code, s.Report(ctx, wait()))
 	}
 	return exit(code)
 }
@@ -119,19 +119,7 @@ func (o *steer) annotate(ctx context.Context, c client.Client, t *kube.Target) e
 }
 
 func (o *steer) await(ctx context.Context, f *follower) error {
-	v, err := f.until(ctx, func(_ context.Context, v *view) (verdict, error) {
-		rests := v.rests()
-		switch {
-		case v.gone:
-		case o.action == v1beta1.ActionPause && v.Workspace == nil && v.last().Status.Result != v1beta1.RunRunning:
-			return sure, nil
-		case o.action == v1beta1.ActionPause && v.paused() && v.standing().Phase != v1beta1.PhasePending:
-			return notYet, nil
-		case o.action == v1beta1.ActionResume && v.Workspace == nil && v.count() == f.first.count():
-			return min(rests, likely), nil
-		}
-		return rests, nil
-	})
+	v, err := f.until(ctx, func(_ context.Context, v *view) (verdict, error) { return o.ended(f.first, v), nil })
 	switch {
 	case err != nil, o.action == v1beta1.ActionPause:
 		return err
@@ -139,4 +127,34 @@ func (o *steer) await(ctx context.Context, f *follower) error {
 		return fmt.Errorf("%s was paused before the plan was made", &v.Target)
 	}
 	return conclude(f.s, v)
+}
+
+func (o *steer) ended(first, v *view) verdict {
+	switch {
+	case v.gone:
+	case o.action == v1beta1.ActionPause:
+		return v.stopped()
+	case o.action == v1beta1.ActionResume && v.Workspace == nil && v.standing().Paused:
+		return notYet // The claim is behind.
+	case o.action == v1beta1.ActionResume && v.Workspace == nil && v.count() == first.count():
+		return min(v.rests(), likely)
+	}
+	return v.rests()
+}
+
+// stopped says whether a pause has taken hold, so that no apply runs or is about to.
+func (v *view) stopped() verdict {
+	switch {
+	case v.halted():
+		return sure
+	case v.paused():
+		return notYet
+	case v.Workspace != nil:
+		return v.rests() // Someone has resumed it.
+	case v.last().Status.Result == v1beta1.RunRunning:
+		return notYet
+	case v.pending() != nil && !v.standing().Paused:
+		return likely // Its apply may have started, and have no Run yet.
+	}
+	return sure
 }

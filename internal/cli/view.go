@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
 	kerrors "k8s.io/apimachinery/pkg/api/errors"
@@ -34,6 +35,12 @@ func look(ctx context.Context, s *kube.Session, t *kube.Target) (*view, error) {
 		return nil, err
 	}
 	v := &view{Target: *t}
+	// The claim comes first, as an edit goes from there to the Workspace.
+	if t.Claim != nil {
+		if v.Claim = t.Claim.DeepCopy(); c.Get(ctx, client.ObjectKeyFromObject(t.Claim), v.Claim) != nil {
+			v.Claim, v.Only = nil, false
+		}
+	}
 	if t.Workspace != nil {
 		ws, err := scope.Get(ctx, c, t.Key)
 		if v.gone = kerrors.IsNotFound(err) || err == nil && ws.GetUID() != t.Workspace.GetUID(); v.gone {
@@ -42,10 +49,6 @@ func look(ctx context.Context, s *kube.Session, t *kube.Target) (*view, error) {
 			return nil, err
 		}
 		v.Workspace = ws
-	} else if t.Claim != nil {
-		if v.Claim = t.Claim.DeepCopy(); c.Get(ctx, client.ObjectKeyFromObject(t.Claim), v.Claim) != nil {
-			v.Claim, v.Only = nil, false
-		}
 	}
 	if v.runs, err = s.Runs(ctx, t); err != nil {
 		return nil, err
@@ -117,6 +120,11 @@ func (v *view) applyRun(id string) *v1beta1.Run {
 
 func (v *view) paused() bool { return v.Workspace != nil && meta.IsPaused(v.Workspace) }
 
+// halted reports whether the provider has seen the pause, and so starts nothing.
+func (v *view) halted() bool {
+	return v.paused() && strings.HasPrefix(v.Workspace.GetStatus().AtProvider.Message, messagePaused)
+}
+
 // pending returns the plan that has yet to be applied, or nil. A paused Workspace's
 // status names none.
 func (v *view) pending() *v1beta1.PlanSummary {
@@ -143,19 +151,24 @@ func (v *view) unreported() bool {
 	return pending != nil && v.planRun(pending.ID) == nil
 }
 
+// stale reports whether the status is from before an edit of the Workspace or its claim.
+func (v *view) stale() bool { return v.unseen() || !v.gone && kube.ClaimBehind(v.Claim) }
+
 // current reports whether the status has caught up with the spec and the Runs.
 func (v *view) current() bool {
 	if v.Workspace == nil {
-		return true
+		return !v.stale()
 	}
 	status := v.Workspace.GetStatus()
 	i := slices.IndexFunc(v.runs, func(r v1beta1.Run) bool { return r.Name == status.AtProvider.LastRun })
-	return status.ObservedGeneration == v.Workspace.GetGeneration() && (i < 0 || i == len(v.runs)-1) &&
-		(status.AtProvider.LastRun != "" || len(v.runs) == 0)
+	return !v.stale() && (i < 0 || i == len(v.runs)-1) && (status.AtProvider.LastRun != "" || len(v.runs) == 0)
 }
 
 // requested reports whether a plan has been asked for, and not made yet.
 func (v *view) requested() bool {
+	if v.Workspace == nil {
+		return false
+	}
 	token, _ := meta.GetReconcileRequest(v.Workspace)
 	return token != "" && token != v.Workspace.GetStatus().LastHandledReconcileAt
 }

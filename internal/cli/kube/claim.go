@@ -7,10 +7,13 @@ import (
 	"slices"
 	"strings"
 
+	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
+	corev1 "k8s.io/api/core/v1"
 	kerrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/discovery/cached/memory"
@@ -51,6 +54,32 @@ func ClaimStatus(claim *unstructured.Unstructured) (v1beta1.Phase, string) {
 		}
 	}
 	return "", message
+}
+
+// ClaimBehind reports whether Crossplane has yet to see an edit of a claim or a composite.
+// Older versions record no generation, and none does for one that is being deleted.
+func ClaimBehind(claim *unstructured.Unstructured) bool {
+	if claim == nil || claim.GetDeletionTimestamp() != nil {
+		return false
+	}
+	seen := claimCondition(claim, xpv2.TypeSynced).ObservedGeneration
+	if seen == 0 {
+		seen, _, _ = unstructured.NestedInt64(claim.Object, "status", "observedGeneration")
+	}
+	return seen != 0 && seen < claim.GetGeneration()
+}
+
+// ClaimUnready reports whether a claim or a composite says that some part of it is not Ready.
+func ClaimUnready(claim *unstructured.Unstructured) bool {
+	return claim != nil && claimCondition(claim, xpv2.TypeReady).Status == corev1.ConditionFalse
+}
+
+func claimCondition(claim *unstructured.Unstructured, kind xpv2.ConditionType) xpv2.Condition {
+	var typed struct {
+		Status xpv2.ConditionedStatus `json:"status"`
+	}
+	_ = runtime.DefaultUnstructuredConverter.FromUnstructured(claim.Object, &typed) // Conditions of another shape tell nothing.
+	return typed.Status.GetCondition(kind)
 }
 
 // Mapping finds a kind by any of kubectl's spellings.

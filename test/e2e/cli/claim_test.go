@@ -9,6 +9,7 @@ import (
 	kerrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	cluster "github.com/provideriac/provider-iac/apis/cluster/v1beta1"
@@ -104,6 +105,9 @@ func TestAClaimWithATenantsRights(t *testing.T) {
 	h.Contains(t, u.fails("plan", "database/orders"), "no Workspace that has run yet", "No grant allows it.")
 
 	p.claim("Database", "orders", "")
+	for _, timeout := range []string{"1ns", "1s"} {
+		h.Contains(t, u.exits(3, "status", "dbs/orders", "--wait", "--timeout", timeout).stderr, "no Workspace that has run yet")
+	}
 	ws := p.compose("orders", composite, "-main")
 	id := ws.Status.AtProvider.Plan.ID
 	for _, name := range []string{
@@ -113,10 +117,12 @@ func TestAClaimWithATenantsRights(t *testing.T) {
 		h.Contains(t, u.ok("plan", name).stdout, id, "+ terraform_data.node[0]")
 	}
 	h.Contains(t, u.ok("status").stdout, ws.Name, "orders", "AwaitingApproval", id)
+	h.Contains(t, u.ok("status").stderr, "do not show that it is paused or Blocked")
 	h.Contains(t, admin(t, p.Tenant).ok("status", "dbs/orders").stdout, "AwaitingApproval", "Resources:")
 	h.Contains(t, u.ok("__complete", "plan", "dbs/").stdout, "dbs/orders\n")
 	p.claim("Database", "orders", "phase: AwaitingApproval, message: From the claim., planID: "+id)
 	h.Contains(t, u.exits(2, "status", "dbs/orders", "--wait").stdout, "From the claim.")
+	h.Equal(t, "notes", u.ok("status", "dbs/orders").stderr, "")
 
 	// Neither another kind's claim of this name, nor another tenant, reaches it.
 	h.Contains(t, u.fails("approve", "cache/orders", "--yes"), "not found")
@@ -134,11 +140,27 @@ func TestAClaimWithATenantsRights(t *testing.T) {
 	h.Contains(t, u.fails("outputs", "dbs/orders"), "status.outputs")
 	p.claim("Database", "orders", "outputs: {port: 5432}")
 	h.Equal(t, "outputs", u.ok("outputs", "dbs/orders").stdout, "port = 5432\n")
+	p.SetSecret("orders", map[string]string{"password": "made-up"})
+	h.Must(t, p.Cluster.Client.Patch(t.Context(), p.object("Database", "orders"),
+		client.RawPatch(types.MergePatchType, []byte(`{"spec": {"writeConnectionSecretToRef": {"name": "orders"}}}`))))
+	h.Equal(t, "a sensitive output", u.ok("outputs", "dbs/orders", "password").stdout, "made-up\n")
+
+	// Crossplane has yet to see an edit.
+	p.claim("Database", "orders", `conditions: [{type: Synced, status: "True", observedGeneration: 1}]`)
+	for _, anyone := range []user{u, admin(t, p.Tenant)} {
+		for _, flag := range []string{"--wait", "--exit-code"} {
+			h.Contains(t, anyone.exits(3, "status", "dbs/orders", flag, "--timeout", "1s").stderr, "Crossplane has not seen")
+		}
+	}
+	p.claim("Database", "orders", "")
 
 	h.Contains(t, u.ok("replan", "dbs/orders", "--wait").stdout, "is Ready")
-	u.ok("pause", "dbs/orders")
+	u.ok("pause", "dbs/orders", "--wait")
 	p.await(ws, v1beta1.PhasePending)
+	p.claim("Database", "orders", "phase: Pending, message: Paused.")
+	h.Contains(t, u.ok("status", "dbs/orders", "--wait").stdout, "Paused")
 	u.ok("resume", "dbs/orders")
+	p.claim("Database", "orders", "")
 	p.await(ws, v1beta1.PhaseReady)
 	admin(t, p.Tenant).ok("pause", "dbs/orders", "--wait")
 	h.Contains(t, u.fails("resume", "dbs/orders"), "administrator")
@@ -174,6 +196,29 @@ func TestAClaimWithSeveralWorkspaces(t *testing.T) {
 	u.ok("pause", "cache/shop")
 	p.await(first, v1beta1.PhasePending)
 	p.await(second, v1beta1.PhasePending)
+
+	// One that refuses does not keep the next from being resumed.
+	admin(t, p.Tenant).ok("pause", first.Name)
+	refused := u.exits(1, "resume", "cache/shop")
+	h.Contains(t, refused.stderr, first.Name, "administrator")
+	h.Contains(t, refused.stdout, second.Name+" resumed")
+}
+
+func TestAWaitCoversWorkspacesThatAClaimGetsMeanwhile(t *testing.T) {
+	t.Parallel()
+	p, u := newPlatform(t)
+	composite := p.claim("Cache", "shop", `conditions: [{type: Ready, status: "False"}]`)
+	first := p.compose("shop", composite, "-a")
+	h.Contains(t, u.ok("pause", "cache/shop").stderr, "has not run yet")
+	p.await(first, v1beta1.PhasePending)
+	u.ok("approve", "cache/shop", "--yes")
+
+	// It waits for the approved plan, which the pause holds.
+	status := u.start("status", "cache/shop", "--wait")
+	status.prints("It is approved")
+	second := p.compose("shop", composite, "-b")
+	u.ok("resume", first.Name)
+	h.Contains(t, status.exits(2), second.Name, "AwaitingApproval")
 }
 
 func TestANamespacedComposite(t *testing.T) {

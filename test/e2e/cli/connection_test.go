@@ -55,9 +55,10 @@ func TestWithoutAProviderNothingIsLeftBehind(t *testing.T) {
 	u := member(t, n)
 	n.Workspace("db", h.Inline(counted))
 	const state = `{"version": 4, "serial": 1, "lineage": "a"}`
-	for _, command := range []string{"state push db -", "state pull db", "can-i --inline", "status db --wait", "approve db --yes"} {
+	for _, command := range []string{"state push db -", "state pull db", "can-i --inline", "status db --wait", "status db --exit-code", "approve db --yes"} {
 		h.Contains(t, u.typing(state).exits(3, strings.Fields(command+" --timeout 1s")...).stderr, "check that provider-iac is running")
 	}
+	h.Contains(t, u.ok("status", "db").stderr, "from before its last change")
 
 	p := u.start("state", "push", "db", "-")
 	_, err := p.stdin.Write([]byte(state))

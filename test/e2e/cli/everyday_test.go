@@ -11,6 +11,7 @@ import (
 	"strings"
 	"testing"
 
+	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
 	rbacv1 "k8s.io/api/rbac/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -213,6 +214,37 @@ output "id" { value = terraform_data.web["größe a"].id }`))
 	without(t, u.ok("outputs", "web", "id").stdout, second)
 }
 
+func TestSteeringWithoutTheRightToPatch(t *testing.T) {
+	t.Parallel()
+	n := h.Shared(t).Tenant(t)
+	u := userWith(t, n,
+		rbacv1.PolicyRule{APIGroups: []string{v1beta1.Group}, Resources: []string{"workspaces"}, Verbs: []string{"get"}},
+		rbacv1.PolicyRule{APIGroups: []string{v1beta1.Group}, Resources: []string{"workspaceactions"}, Verbs: []string{"create", "get", "delete"}})
+	n.Workspace("db", h.Inline(counted))
+	n.Ready("db")
+
+	u.ok("pause", "db", "--wait")
+	h.Equal(t, "who paused it", n.Get("db").Annotations[v1beta1.AnnotationPausedBy], n.Namespace)
+	h.Equal(t, "the message", n.Get("db").Status.AtProvider.Message, "Paused.")
+	h.Contains(t, u.ok("resume", "db", "--wait").stdout, "db is Ready")
+	h.Contains(t, u.ok("replan", "db", "--wait").stdout, "db is Ready")
+	h.Equal(t, "the trigger", n.Runs("db")[2].Spec.Trigger, "Request")
+	h.Equal(t, "actions left", len(actionsIn(t, n)), 0)
+}
+
+func TestWaitsEndAtAPlanThatThePoliciesForbid(t *testing.T) {
+	t.Parallel()
+	n := h.Shared(t).Tenant(t)
+	u := member(t, n)
+	n.Workspace("db", h.Inline(counted), h.Policies(xpv2.ManagementActionObserve))
+	const why = "The management policies do not allow"
+
+	for _, command := range []string{"status db", "replan db", "replace db terraform_data.node[0]"} {
+		h.Contains(t, u.exits(2, strings.Fields(command+" --wait --timeout 5m")...).stdout, why)
+	}
+	h.Contains(t, u.fails("approve", "db", "--yes", "--wait", "--timeout", "5m"), "was not applied", why)
+}
+
 func TestLogsAreLiveAndCannotDriveATerminal(t *testing.T) {
 	t.Parallel()
 	n, proceed := h.Shared(t).Tenant(t), filepath.Join(t.TempDir(), "proceed")
@@ -242,7 +274,7 @@ resource "terraform_data" "job" {
 	h.Equal(t, "times that a line was printed", strings.Count(followed, "(local-exec): step one"), 1)
 
 	without(t, plan+followed+u.ok("status").all()+u.ok("runs").all()+u.ok("runs", "-o", "json").all(), "\x1b", "\a", "\u009b", "\u202e")
-	without(t, u.ok("runs", "-o", "yaml").all(), "\x1b", "\a", "\u009b")
+	without(t, u.ok("runs", "-o", "yaml").all(), "\x1b", "\a", "\u009b", "\u202e")
 }
 
 func TestFailuresEndWithTheirCause(t *testing.T) {
