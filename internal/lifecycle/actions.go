@@ -53,7 +53,8 @@ func NeedsEngine(r *store.Record, a *Action) bool {
 	return r.State.Current == 0
 }
 
-// CheckImport refuses to put a state over one that it does not continue.
+// CheckImport refuses to put a state over one that it does not continue. An equal
+// serial passes: it is that of a state on its way to another backend, or edited by hand.
 func CheckImport(incoming run.Summary, present ...run.Summary) error {
 	for _, p := range present {
 		switch {
