@@ -68,11 +68,12 @@ func TestWhatAConfigGivesAway(t *testing.T) {
 			Source: &source.Address{Password: "never"}, SourceKey: &source.Key{Password: "never"},
 			Env: []run.Value{{Name: "TOKEN", Value: "never", Secret: true}},
 			Config: run.Config{
-				Shared:        shared,
-				Repositories:  []source.Key{{Password: "never"}},
-				Credentials:   []run.File{{Name: "a.ini", Data: []byte("own-file")}, {Name: ".git-credentials", Data: []byte("never")}},
-				Env:           []run.Value{{Name: "KEY", Value: "never", Secret: true}, {Name: "REGION", Value: "own-plain"}, {Name: "TF_VAR_a", Value: "own-variable", Secret: true}},
-				Configuration: "terraform {\n  backend \"s3\" { bucket = \"own-backend\" }\n}\n/* own-comment */ provider \"aws\" {\n  token = \"own-token\"\n}\n",
+				Shared:       shared,
+				Repositories: []source.Key{{Password: "never"}},
+				Credentials:  []run.File{{Name: "a.ini", Data: []byte("own-file")}, {Name: ".git-credentials", Data: []byte("never")}, {Name: ".tofurc", Data: []byte("never")}, {Name: "vault.ini", Data: []byte("never"), From: &run.Managed{}}},
+				Env:          []run.Value{{Name: "KEY", Value: "never", Secret: true}, {Name: "REGION", Value: "own-plain"}, {Name: "TF_VAR_a", Value: "own-variable", Secret: true}},
+				Configuration: "terraform {\n  backend \"s3\" { bucket = \"own-backend\" }\n}\n/* own-comment */ provider \"aws\" {\n  token = \"own-token\"\n  password = \"x${local.a}\"\n}\n" +
+					"locals { a = \"own-local\" }\n",
 			},
 		}
 	}
@@ -85,7 +86,7 @@ func TestWhatAConfigGivesAway(t *testing.T) {
 		for _, f := range m.Credentials {
 			text = append(text, f.Data...)
 		}
-		for _, value := range []string{"never", "own-file", "own-plain", "own-variable", "own-backend", "own-comment", "own-token"} {
+		for _, value := range []string{"never", "own-file", "own-plain", "own-variable", "own-backend", "own-comment", "own-token", "own-local"} {
 			if has := bytes.Contains(text, []byte(value)); has != (!shared && value != "never") {
 				t.Errorf("shared %t: holds %s: %t", shared, value, has)
 			}

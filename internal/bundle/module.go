@@ -36,6 +36,7 @@ type Module struct {
 
 	// Config names the config. Credentials are the files of an own one.
 	Config        string     `json:"config"`
+	Shared        bool       `json:"shared,omitempty"`
 	Configuration string     `json:"configuration,omitempty"`
 	Credentials   []run.File `json:"credentials,omitempty"`
 
@@ -83,7 +84,7 @@ func Describe(in *run.Inputs, code *run.Code, at run.Location) (*Module, error) 
 		Engine: in.Engine, Workspace: in.Workspace.Name, Root: path.Join(".", code.Subdir, in.Entrypoint),
 		Origin: code.Origin, Revision: code.Revision,
 		Files: in.Files, Providers: in.Providers, Variables: in.Variables, Targets: in.Plan.Targets, NoRefresh: in.Plan.NoRefresh,
-		Config: c.Kind + " " + c.Name, Configuration: c.Configuration,
+		Config: c.Kind + " " + c.Name, Shared: c.Shared, Configuration: c.Configuration,
 		Backend:  Backend{Description: at.Description},
 		Withheld: Withheld{Identity: c.ProviderIdentity},
 	}
@@ -143,6 +144,10 @@ func (m *Module) cleanConfiguration(c *run.Config) (hadBackend bool, err error) 
 	backends := backendBlocks(body)
 	for _, at := range slices.Backward(backends) {
 		text = slices.Delete(text, at.Start.Byte, at.End.Byte)
+	}
+	// This comes first, since a setting that is null no longer tells what it was made of.
+	if text, m.Withheld.Settings, err = redact.UnsetSources(text); err != nil {
+		return false, err
 	}
 	if body, err = module.ParseHCL("configuration", text); err != nil {
 		return false, err

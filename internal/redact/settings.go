@@ -1,7 +1,6 @@
 package redact
 
 import (
-	"cmp"
 	"regexp"
 	"slices"
 
@@ -17,6 +16,9 @@ var (
 
 	privateKey = regexp.MustCompile(`-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----(\s|\\[nr])*[A-Za-z0-9+/:,\- ]{16}`)
 	credential = regexp.MustCompile(`://[^/\s:@"$]*:[^/\s@"$]+@|\b(AKIA|ASIA)[A-Z0-9]{16}\b|\b(gh[opsu]_|github_pat_|glpat-|xox[bp]-|hvs\.)[\w-]{20}`)
+
+	// markedPassword finds a URL whose password holds a NUL.
+	markedPassword = regexp.MustCompile(`://[^/\s:@]*:[^/\s@]*\x00[^/\s@]*@`)
 )
 
 // SecretName reports whether a setting of this name usually holds a secret.
@@ -54,7 +56,7 @@ func (s *Scrubber) Settings(body *hclsyntax.Body) []Setting {
 			consider(n.Name, SecretName(n.Name), n.Expr)
 		case *hclsyntax.ObjectConsExpr:
 			for _, item := range n.Items {
-				name := cmp.Or(append([]string{hcl.ExprAsKeyword(item.KeyExpr)}, written(item.KeyExpr)...)...)
+				name := keyOf(item)
 				consider(name, SecretName(name), item.ValueExpr)
 			}
 		case *hclsyntax.Block:
@@ -64,6 +66,11 @@ func (s *Scrubber) Settings(body *hclsyntax.Body) []Setting {
 		}
 		return nil
 	})
+	return outermost(found)
+}
+
+// outermost puts settings in order, without those inside another.
+func outermost(found []Setting) []Setting {
 	slices.SortStableFunc(found, func(a, b Setting) int { return a.Value.Start.Byte - b.Value.Start.Byte })
 	end := 0
 	return slices.DeleteFunc(found, func(f Setting) bool {
@@ -75,7 +82,7 @@ func (s *Scrubber) Settings(body *hclsyntax.Body) []Setting {
 
 // written returns the texts that an expression spells out. A file's path is none.
 func written(expr hclsyntax.Expression) []string {
-	if call, ok := expr.(*hclsyntax.FunctionCallExpr); ok && call.Name == "file" {
+	if isFile(expr) {
 		return nil
 	}
 	var texts []string
@@ -86,6 +93,11 @@ func written(expr hclsyntax.Expression) []string {
 		return nil
 	})
 	return texts
+}
+
+func isFile(expr hclsyntax.Expression) bool {
+	call, ok := expr.(*hclsyntax.FunctionCallExpr)
+	return ok && call.Name == "file"
 }
 
 // Unset returns HCL with null in the place of the settings that Settings has found in it.

@@ -119,7 +119,7 @@ func leftRows(f *layout.Folder, m *bundle.Module) []string {
 	for _, name := range m.Withheld.Files {
 		rows = append(rows, name+", a credentials file of "+m.Config)
 	}
-	for _, name := range m.Withheld.Settings {
+	for _, name := range slices.Concat(m.Withheld.Settings, f.Unset) {
 		rows = append(rows, "the value of "+name+" in the configuration of "+m.Config+", which is null instead")
 	}
 	if m.Withheld.Identity {

@@ -1,6 +1,7 @@
 package folder
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -27,6 +28,7 @@ type importer struct {
 
 	options               survey.Options
 	engine, engineVersion string
+	engineWorkspace       string
 	config                string
 	module, moduleVersion string
 	sourceSecret          string
@@ -60,8 +62,9 @@ and an import that fails is undone. Paths in flags are from the folder.`,
 	flags.StringVar(&o.Dir, "dir", ".", "The root module's folder")
 	flags.StringVar(&i.config, "provider-config", "ClusterProviderConfig/default", "The config: the name of a ProviderConfig, or ClusterProviderConfig/NAME")
 	flags.StringVar(&i.engine, "engine", "", "OpenTofu or Terraform; the default is the one that the lock file or the state is from")
-	flags.StringVar(&i.engineVersion, "engine-version", "", "The engine's version; the default is the provider's")
+	flags.StringVar(&i.engineVersion, "engine-version", "", "The engine's version; the default is the provider's for OpenTofu, and the state's for Terraform")
 	flags.StringVar(&o.Workspace, "workspace", "", "The engine's workspace; the default is the selected one")
+	flags.StringVar(&i.engineWorkspace, "engine-workspace", "", "Another name for that workspace in the Workspace, to keep imports apart in a config's backend")
 	flags.StringArrayVar(&o.VarFiles, "var-file", nil, "A further file of variables, as for plan")
 	flags.StringArrayVar(&o.BackendConfig, "backend-config", nil, "A file or key=value, as for init; the default is what init was last given")
 	flags.StringArrayVar(&o.Include, "include", nil, "A file or folder to take even if it is unused, is ignored or looks secret")
@@ -82,6 +85,9 @@ func (i *importer) run(ctx context.Context, name string) (err error) {
 		return err
 	}
 	if i.found, err = survey.Read(i.options); err != nil {
+		return err
+	}
+	if err := i.settleEngine(); err != nil {
 		return err
 	}
 	ws, variables := i.objects()
@@ -117,6 +123,21 @@ func (i *importer) run(ctx context.Context, name string) (err error) {
 	section(report, "Next:", i.steps(ws))
 	if i.output != "" {
 		return kube.PrintManifests(i.Out, i.output, objects...)
+	}
+	return nil
+}
+
+// settleEngine checks the flags that depend on what the folder holds.
+func (i *importer) settleEngine() error {
+	found := i.found
+	i.engineVersion = cmp.Or(i.engineVersion, found.EngineVersion)
+	switch renamed := i.engineWorkspace != "" && i.engineWorkspace != found.Workspace; {
+	case found.Engine == v1beta1.EngineTerraform && i.engineVersion == "":
+		return errors.New("the provider installs Terraform by its version, and no local state tells which: give --engine-version, as terraform version prints it")
+	case renamed && found.Backend != "":
+		return fmt.Errorf("--engine-workspace would lead to another state in the folder's %s backend. Choose among its workspaces with --workspace", found.Backend)
+	case renamed && found.NeedsWorkspace:
+		i.Warnf("terraform.workspace changes from %s to %s. If the code or a module that it calls reads that, the plan shows changes.", found.Workspace, i.engineWorkspace)
 	}
 	return nil
 }

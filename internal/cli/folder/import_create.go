@@ -7,26 +7,18 @@ import (
 	"slices"
 	"time"
 
-	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
-	"github.com/crossplane/crossplane-runtime/v2/pkg/reconciler/managed"
 	kerrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
 	"github.com/provideriac/provider-iac/internal/bundle"
+	"github.com/provideriac/provider-iac/internal/cli/folder/undo"
 	"github.com/provideriac/provider-iac/internal/cli/kube"
-	"github.com/provideriac/provider-iac/internal/run"
+	"github.com/provideriac/provider-iac/internal/module"
 )
 
-const (
-	// requestTime bounds a request that an interrupt must not cut short.
-	requestTime = 30 * time.Second
-
-	// How long the provider gets to look at a Workspace, and to forget it.
-	answerTime  = 10 * time.Second
-	releaseTime = 2 * time.Minute
-)
+// requestTime bounds a request that an interrupt must not cut short.
+const requestTime = 30 * time.Second
 
 // create makes the objects, of which the Workspace is the last, and stores the state. It
 // does all of that or none, and returns the provider's message.
@@ -82,29 +74,61 @@ func (i *importer) check(ctx context.Context, c client.Client, objects []client.
 		obj, spec = shared, &shared.Spec
 	}
 	err := c.Get(ctx, client.ObjectKey{Namespace: i.key.Namespace, Name: i.configRef.Name}, obj)
-	switch config := i.configName(); {
+	return i.checkConfig(spec, err)
+}
+
+// checkConfig takes the result of reading the config, and looks at what that does to the state.
+func (i *importer) checkConfig(spec *v1beta1.ProviderConfigSpec, err error) error {
+	found, config, backend := i.found, i.configName(), backendOf(spec)
+	switch {
 	case kerrors.IsNotFound(err):
 		i.Warnf("%s does not exist. Create it, or name another with --provider-config.", config)
-	case spec.Backend == nil: // Also if the caller may not read it.
-	case i.found.Backend != "":
+	case kerrors.IsForbidden(err) && found.Backend != "":
+		i.Warnf("you may not read %s. Before you resume, make sure that it has no backend, which would take the place of the folder's.", config)
+	case kerrors.IsForbidden(err) && found.State != nil:
+		i.Notef("If %s has a backend, the state goes there; you may not read it.", config)
+	case kerrors.IsForbidden(err):
+	case err != nil:
+		return err
+	case found.Backend != "" && backend != "":
 		return fmt.Errorf("%s has a backend, which would take the place of the folder's. Name a config that has none with --provider-config", config)
-	case i.found.State != nil:
-		i.Notef("The state goes to the %s backend of %s.", spec.Backend.Type, config)
+	case found.Backend != "" && spec.BackendFile != "":
+		i.Warnf("the backendFile of %s beats the settings in the folder's %s block. Before you resume, make sure that it leads to the same state.", config, found.Backend)
+	case backend != "" && backend != "local":
+		if found.State != nil {
+			i.Notef("The state goes to the %s backend of %s.", backend, config)
+		}
+		if kept := i.keptWorkspace(); kept != "" && i.engineWorkspace == "" {
+			i.Warnf("only one Workspace can have the workspace %s in the backend of %s. --engine-workspace names another.", kept, config)
+		}
 	}
 	return nil
 }
 
+// backendOf returns the type of a config's backend, if it has one.
+func backendOf(spec *v1beta1.ProviderConfigSpec) string {
+	if spec.Backend != nil {
+		return spec.Backend.Type
+	}
+	file, err := module.ParseFile("configuration", []byte(spec.Configuration))
+	if err != nil {
+		return "" // The provider reports that.
+	}
+	block, _ := module.BackendOf([]*module.File{file}) // Only JSON can fail.
+	return block.Type
+}
+
 // undo deletes what the import has made, and nothing else of those names.
 func (i *importer) undo(ctx context.Context, c client.Client, made []client.Object, asked bool) {
-	ctx, cancel := context.WithTimeout(ctx, releaseTime+requestTime)
+	ctx, cancel := context.WithTimeout(ctx, undo.Timeout)
 	defer cancel()
 	clean := true
 	for _, obj := range slices.Backward(made) {
 		var err error
 		if ws, ok := obj.(*v1beta1.Workspace); ok && asked {
-			err = i.release(ctx, c, ws)
+			err = undo.Release(ctx, i.Session, c, ws)
 		} else {
-			err = remove(ctx, c, obj)
+			err = undo.Remove(ctx, c, obj)
 		}
 		if client.IgnoreNotFound(err) != nil {
 			clean = false
@@ -114,57 +138,4 @@ func (i *importer) undo(ctx context.Context, c client.Client, made []client.Obje
 	if clean {
 		i.Notef("The import is undone.")
 	}
-}
-
-func remove(ctx context.Context, c client.Client, obj client.Object) error {
-	return c.Delete(ctx, obj, client.Preconditions{UID: new(obj.GetUID())})
-}
-
-// release deletes a Workspace for which the provider may have opened a record. One that has
-// only been paused has no finalizer, and would go without the provider closing that. So it
-// gets one, and is unpaused once it is deleted and may destroy nothing.
-func (i *importer) release(ctx context.Context, c client.Client, ws *v1beta1.Workspace) error {
-	uid := ws.UID
-	patch := func(metadata, rest string) error {
-		return c.Patch(ctx, ws, client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"metadata":{"uid":%q,%s}%s}`, uid, metadata, rest)))
-	}
-	if err := patch(fmt.Sprintf(`"finalizers":[%q]`, managed.FinalizerName), `,"spec":{"managementPolicies":["Observe"]}`); err != nil {
-		return remove(ctx, c, ws) // The caller may have the one right and not the other.
-	}
-	if err := remove(ctx, c, ws); err != nil {
-		return errors.Join(err, patch(`"finalizers":null`, ""))
-	}
-	if err := patch(fmt.Sprintf(`"annotations":{%q:null}`, meta.AnnotationKeyReconciliationPaused), ""); err != nil {
-		return err
-	}
-	answered, err := i.awaitRelease(ctx, c, ws)
-	if err == nil && !answered {
-		return patch(`"finalizers":null`, "") // No provider is running, so there is no record.
-	}
-	return err
-}
-
-// awaitRelease waits for a Workspace to go, unless no provider looks at it.
-func (i *importer) awaitRelease(ctx context.Context, c client.Client, ws *v1beta1.Workspace) (answered bool, err error) {
-	start, last := time.Now(), ws
-	err = i.Poll(ctx, releaseTime, func(ctx context.Context) (bool, error) {
-		now := &v1beta1.Workspace{}
-		if err := c.Get(ctx, i.key, now); client.IgnoreNotFound(err) != nil {
-			return false, err
-		}
-		gone := now.UID != ws.UID
-		if !gone {
-			last = now
-		}
-		// The provider writes conditions at its first look.
-		answered = gone || len(last.Status.Conditions) > 0
-		return gone || !answered && time.Since(start) > answerTime, nil
-	})
-	if count := last.Status.AtProvider.ResourceCount; count > 0 {
-		i.Notef("The store keeps a state with %s under the name %s, for the next Workspace of that name.", run.Resources(count), ws.Name)
-	}
-	if errors.Is(err, kube.ErrTimeout) {
-		err = errors.New("it is deleted, and goes when the provider has let go of it")
-	}
-	return answered, err
 }

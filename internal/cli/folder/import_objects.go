@@ -1,6 +1,7 @@
 package folder
 
 import (
+	"cmp"
 	"fmt"
 	"io/fs"
 	"path"
@@ -32,8 +33,9 @@ func (i *importer) objects() (*v1beta1.Workspace, *corev1.Secret) {
 	p := &ws.Spec.ForProvider
 	*p = v1beta1.WorkspaceParameters{
 		Source: v1beta1.ModuleSourceInline, Entrypoint: found.Entrypoint, Files: found.Files,
-		Engine:         &v1beta1.Engine{Name: found.Engine, Version: i.engineVersion},
-		ApprovalPolicy: v1beta1.ApprovalManual,
+		Engine:          &v1beta1.Engine{Name: found.Engine, Version: i.engineVersion},
+		EngineWorkspace: cmp.Or(i.engineWorkspace, i.keptWorkspace()),
+		ApprovalPolicy:  v1beta1.ApprovalManual,
 
 		// A backend cannot be looked into from here, and to block is the safe mistake.
 		RequireExistingState: found.Backend != "" || found.State != nil && (found.State.Resources > 0 || found.State.Encrypted),
@@ -46,10 +48,6 @@ func (i *importer) objects() (*v1beta1.Workspace, *corev1.Secret) {
 	}
 	if found.BackendFile != "" {
 		p.InitArgs = []string{"-backend-config=" + found.BackendFile}
-	}
-	// Where nothing needs the name, the default keeps Workspaces apart in a config's backend.
-	if found.Workspace != survey.DefaultWorkspace || engine.HasWorkspaces(found.Backend) && (found.Backend != "" || found.NeedsWorkspace) {
-		p.EngineWorkspace = found.Workspace
 	}
 	if len(found.VarFiles) == 0 {
 		return ws, nil
@@ -67,6 +65,16 @@ func (i *importer) objects() (*v1beta1.Workspace, *corev1.Secret) {
 		p.VarFiles = append(p.VarFiles, v1beta1.VarFile{Source: v1beta1.VarFileSourceSecretKey, SecretKeyRef: &v1beta1.KeyReference{Name: secret.Name, Key: key}})
 	}
 	return ws, secret
+}
+
+// keptWorkspace returns the folder's, if its name may matter. Where nothing needs it,
+// the default keeps Workspaces apart in a config's backend.
+func (i *importer) keptWorkspace() string {
+	found := i.found
+	if found.Workspace != survey.DefaultWorkspace || engine.HasWorkspaces(found.Backend) && (found.Backend != "" || found.NeedsWorkspace) {
+		return found.Workspace
+	}
+	return ""
 }
 
 // bundle returns what goes to the store, or nil if nothing does.

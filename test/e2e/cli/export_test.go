@@ -138,6 +138,11 @@ spec:
     locals {
       region    = "eu-west-1" # platform-comment
       api_token = "platform-literal"
+      login     = "platform-indirect"
+      password  = "${local.login}-${var.pin}"
+    }
+    variable "pin" {
+      default = "platform-default"
     }
   credentials:
     - {filename: aws.ini, source: Secret, secretRef: {namespace: %[2]s, name: keys, key: ini}}
@@ -167,7 +172,7 @@ spec:
 		r = u.run("export", "app", "--dir", there.dir)
 		return !strings.Contains(r.stderr, "counts as tenant code")
 	})
-	harness.Contains(t, r.stdout, "aws.ini", "api_token", "TF_VAR_key", "ACCOUNT")
+	harness.Contains(t, r.stdout, "aws.ini", "api_token", "local.login", "var.pin", "TF_VAR_key", "ACCOUNT")
 	files := filesIn(t, there.dir)
 	files["the output"] = r.all()
 	for name, content := range files {

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
@@ -133,7 +134,7 @@ resource "local_file" "a" {
 	u := member(t, n)
 	n.Config("moving", v1beta1.ProviderConfigSpec{Backend: &v1beta1.Backend{Type: "s3"}})
 	harness.Contains(t, u.fails("import", "app", "--dir", here.dir, "--provider-config", "moving"), "would take the place of the folder's")
-	harness.Contains(t, u.ok("import", "app", "--dir", here.dir).stdout, "stays in the kubernetes backend")
+	harness.Contains(t, u.ok("import", "app", "--dir", here.dir).all(), "stays in the kubernetes backend", "you may not read ClusterProviderConfig default")
 	p := n.Get("app").Spec.ForProvider
 	harness.Equal(t, "the workspace and the guard", []any{p.EngineWorkspace, p.RequireExistingState}, []any{"prod", true})
 	resumesUnchanged(t, n, "app")
@@ -174,7 +175,8 @@ resource "terraform_data" "a" { triggers_replace = [filesha1("data.csv"), var.si
 	leftNothing(t, n, "app")
 	u.ok("import", "app", "--var-file", "prod.tfvars", "--module", "git::"+repo.URL()+"//app")
 	p := n.Get("app").Spec.ForProvider
-	harness.Equal(t, "the files and the engine", []any{len(p.Files), p.Engine.Name}, []any{0, v1beta1.EngineTerraform})
+	harness.Equal(t, "the files and the engine", []any{len(p.Files), p.Engine.Name, p.Engine.Version},
+		[]any{0, v1beta1.EngineTerraform, writtenBy(t, filepath.Join(here.dir, "states", "app.json"))})
 	resumesUnchanged(t, n, "app")
 
 	// The module needs nothing around it, so it is the folder, and the state is in it.
@@ -182,4 +184,22 @@ resource "terraform_data" "a" { triggers_replace = [filesha1("data.csv"), var.si
 	u.ok("export", "app", "--dir", there.dir)
 	harness.Equal(t, "the resources' ids", resourceIDs(t, filesIn(t, there.dir)["terraform.tfstate"]), resourceIDs(t, here.run("state", "pull")))
 	there.plansNothing()
+}
+
+func TestImportsKeepApartInAConfigsBackend(t *testing.T) {
+	t.Parallel()
+	n := harness.Shared(t).Tenant(t)
+	r, u := peerRig{t, n}, member(t, n)
+	kubeconfig, err := os.ReadFile(n.Cluster.Kubeconfig())
+	harness.Must(t, err)
+	n.SetSecret("cluster", map[string]string{"kubeconfig": string(kubeconfig)})
+	harness.Must(t, n.Apply(fmt.Sprintf(`{apiVersion: iac.m.crossplane.io/v1beta1, kind: ProviderConfig, metadata: {name: states},
+		spec: {configuration: %q, credentials: [{filename: kubeconfig, source: Secret, secretRef: {name: cluster, key: kubeconfig}}]}}`,
+		r.secretBackend("all", `config_path = "kubeconfig"`))))
+	repo := origin.NewGit(t)
+	repo.Commit(map[string]string{"main.tf": "\n"})
+	dir := smallFolder(t, map[string]string{"x.tf": `module "m" { source = "git::` + repo.URL() + `" }`})
+	harness.Contains(t, u.ok("import", "a", "--dir", dir, "--provider-config", "states").stderr, "goes to the kubernetes backend", "--engine-workspace")
+	u.ok("import", "b", "--dir", dir, "--provider-config", "states", "--engine-workspace", "b")
+	harness.Contains(t, strings.Join(namespaceHolds(t, n), " "), "secret/tfstate-default-all", "secret/tfstate-b-all")
 }

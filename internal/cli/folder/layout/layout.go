@@ -12,6 +12,7 @@ import (
 	"github.com/provideriac/provider-iac/internal/bundle"
 	"github.com/provideriac/provider-iac/internal/engine/install"
 	"github.com/provideriac/provider-iac/internal/module"
+	"github.com/provideriac/provider-iac/internal/redact"
 	"github.com/provideriac/provider-iac/internal/run"
 )
 
@@ -52,6 +53,9 @@ type Folder struct {
 	// Places may mean something else here, and Dropped could not be written safely.
 	Places, Dropped []string
 
+	// Unset are null in the configuration, beside those that the bundle withholds.
+	Unset []string
+
 	module *bundle.Module
 	config *module.Config
 
@@ -76,8 +80,8 @@ func Of(ctx context.Context, b *bundle.Bundle, localState bool) (*Folder, error)
 	for _, c := range b.Module.Credentials {
 		f.add(path.Base(c.Name), c.Data, private, "from "+b.Module.Config)
 	}
-	if b.Module.Configuration != "" {
-		f.add(configurationFile, []byte(b.Module.Configuration), private, "the configuration of "+b.Module.Config)
+	if err := f.addConfiguration(); err != nil {
+		return nil, err
 	}
 	if bytes.Contains(b.Module.Lock, []byte("\nprovider ")) {
 		f.add(lockFile, b.Module.Lock, 0o644, "the providers' versions")
@@ -98,6 +102,22 @@ func Of(ctx context.Context, b *bundle.Bundle, localState bool) (*Folder, error)
 	f.findPlaces()
 	f.addState(b.State, named)
 	return f, nil
+}
+
+// addConfiguration leaves out the values of a shared config that the module uses as secrets.
+func (f *Folder) addConfiguration() (err error) {
+	m := f.module
+	if m.Configuration == "" {
+		return nil
+	}
+	text := []byte(m.Configuration)
+	if m.Shared {
+		if text, f.Unset, err = redact.UnsetSources(text, f.code...); err != nil {
+			return err
+		}
+	}
+	f.add(configurationFile, text, private, "the configuration of "+m.Config)
+	return nil
 }
 
 // add puts a file in the root module.

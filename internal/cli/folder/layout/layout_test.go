@@ -144,3 +144,15 @@ func TestNothingIsWrittenOutsideTheFolder(t *testing.T) {
 		t.Errorf("written outside: %v; strays: %v", entries, strays)
 	}
 }
+
+func TestASharedValueThatTheModuleUsesAsASecretIsNull(t *testing.T) {
+	for shared, want := range map[bool]string{false: `locals { a = "hush" }`, true: `locals { a = null }`} {
+		f, err := Of(t.Context(), &bundle.Bundle{Module: &bundle.Module{
+			Root: ".", Shared: shared, Configuration: `locals { a = "hush" }`, Files: map[string]string{"main.tf": `provider "p" { token = local.a }`},
+		}}, false)
+		must(t, err)
+		if got := string(f.Files[configurationFile].Content); got != want {
+			t.Errorf("shared %t: got %s, want %s", shared, got, want)
+		}
+	}
+}

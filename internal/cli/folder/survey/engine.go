@@ -2,10 +2,13 @@ package survey
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"errors"
 	"io/fs"
 	"os"
+	"os/exec"
+	"path/filepath"
 	"regexp"
 
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
@@ -14,6 +17,8 @@ import (
 
 // LockFile pins the providers.
 const LockFile = ".terraform.lock.hcl"
+
+const tofuRegistry = `"registry.opentofu.org/`
 
 // OpenTofu's first releases indent a state, as every release of Terraform does.
 var firstTofu = regexp.MustCompile(`^1\.[67]\.`)
@@ -27,7 +32,7 @@ func (r *reader) setEngine(name v1beta1.EngineName, reason string) {
 
 // byRegistry relies on each engine having its own. Only OpenTofu uses both.
 func (r *reader) byRegistry(text []byte, reason string) {
-	if bytes.Contains(text, []byte(`"registry.opentofu.org/`)) {
+	if bytes.Contains(text, []byte(tofuRegistry)) {
 		r.setEngine(v1beta1.EngineOpenTofu, reason)
 	} else if bytes.Contains(text, []byte(`"registry.terraform.io/`)) {
 		r.setEngine(v1beta1.EngineTerraform, reason)
@@ -56,10 +61,20 @@ func (r *reader) readLock() error {
 		r.setEngine(v1beta1.EngineTerraform, reason)
 	}
 	r.byRegistry(data, reason)
-	if r.handled[path] = true; !r.opts.Remote || r.ignores.by(path, false) != "" {
+	if r.handled[path] = true; r.opts.Remote && !r.included(path) && committed(path) {
+		r.leave(path, Left{Reason: "it is committed, so the source should have it; --include takes it all the same"})
+	} else {
 		r.inline(LockFile, data, len(data))
 	}
 	return nil
+}
+
+// committed reports whether Git has a file as it is.
+func committed(path string) bool {
+	git := exec.CommandContext(context.Background(), "git", "--no-optional-locks", "status", "--porcelain", "--ignored", "--untracked-files=all", "--", filepath.Base(path))
+	git.Dir = filepath.Dir(path)
+	changes, err := git.Output()
+	return err == nil && len(changes) == 0
 }
 
 // engineOfState is the last resort, and names an engine in any case.
@@ -72,10 +87,14 @@ func (r *reader) engineOfState() {
 		_ = json.Unmarshal(s.Content, &head)      // It has been parsed once.
 		providers, _ := json.Marshal(s.providers) //nolint:errchkjson // Strings always marshal.
 		r.byRegistry(providers, reason)
-		if s.Encrypted || bytes.HasPrefix(s.Content, []byte(`{"`)) {
+		compact := s.Encrypted || bytes.HasPrefix(s.Content, []byte(`{"`))
+		if compact {
 			r.setEngine(v1beta1.EngineOpenTofu, reason)
 		} else if head.Version != "" && !firstTofu.MatchString(head.Version) {
 			r.setEngine(v1beta1.EngineTerraform, reason)
+		}
+		if r.Engine == v1beta1.EngineTerraform && !compact && !bytes.Contains(providers, []byte(tofuRegistry)) {
+			r.EngineVersion = head.Version
 		}
 	}
 	r.setEngine(v1beta1.EngineOpenTofu, "nothing in the folder names one; --engine does")

@@ -42,6 +42,9 @@ type Survey struct {
 	// EngineReason says what tells the engine.
 	EngineReason string
 
+	// EngineVersion is Terraform's, if that is the engine and wrote the local state.
+	EngineVersion string
+
 	// Files are for the Workspace's field. Entrypoint is the root's path from the top
 	// of all that the module reaches.
 	Files      map[string]string

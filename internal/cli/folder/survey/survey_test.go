@@ -3,6 +3,7 @@ package survey
 import (
 	"maps"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -148,6 +149,38 @@ func TestWhichFilesAreTaken(t *testing.T) {
 func TestBesideASourceOnlyWhatItLacksIsTaken(t *testing.T) {
 	s := read(t, files{"main.tf": "", "b_override.tf": "", LockFile: "", ".gitignore": "*_override.tf\n.terraform*"}, Options{Remote: true, Include: []string{"b_override.tf"}})
 	equal(t, "taken", slices.Sorted(maps.Keys(s.Files)), []string{LockFile, "b_override.tf"})
+}
+
+func TestBesideASourceTheLockFileIsTakenUnlessItIsCommitted(t *testing.T) {
+	dir := write(t, files{"main.tf": "", LockFile: "# first\n"})
+	git := func(args ...string) {
+		t.Helper()
+		cmd := exec.CommandContext(t.Context(), "git", append([]string{"-c", "user.name=t", "-c", "user.email=t@example.com"}, args...)...)
+		cmd.Dir, cmd.Env = dir, []string{"HOME=" + t.TempDir()}
+		if out, err := cmd.CombinedOutput(); err != nil {
+			t.Fatalf("%v: %s", err, out)
+		}
+	}
+	expect := func(when string, want bool, include ...string) {
+		t.Helper()
+		s, err := Read(Options{Dir: dir, Remote: true, Include: include, Getenv: func(string) string { return "" }})
+		if err != nil {
+			t.Fatal(err)
+		}
+		listed := slices.ContainsFunc(s.Left, func(l Left) bool { return l.Path == LockFile })
+		equal(t, when+": taken, and listed as left", []bool{s.Files[LockFile] != "", listed}, []bool{want, !want})
+	}
+	expect("with no repository", true)
+	git("init")
+	expect("untracked", true)
+	git("add", ".")
+	git("commit", "-m", "First")
+	expect("committed", false)
+	expect("with --include", true, LockFile)
+	if err := os.WriteFile(filepath.Join(dir, LockFile), []byte("# changed\n"), 0o644); err != nil {
+		t.Fatal(err)
+	}
+	expect("changed", true)
 }
 
 func state(lineage string) string {
