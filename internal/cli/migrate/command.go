@@ -30,6 +30,7 @@ type options struct {
 	engineVersion string
 	stateFile     string
 	keepBackend   bool
+	ownName       bool
 	output        kube.Format
 	dryRun        kube.DryRun
 	timeout       time.Duration
@@ -70,6 +71,7 @@ Kinds:
 	flags.StringVar(&o.engineVersion, "engine-version", "", "The engine's exact version")
 	flags.StringVar(&o.stateFile, "state", "", "A file with the one object's state, for the built-in store")
 	flags.BoolVar(&o.keepBackend, "keep-backend", false, "Leave a state in its Secret, and give the shared config the provider's identity")
+	flags.BoolVar(&o.ownName, "own-name", false, "Keep the state's record under the object's name, for one that shares its external name with another")
 	o.output.AddFlag(cmd)
 	o.dryRun.AddFlag(cmd)
 	kube.AddTimeoutFlag(cmd, &o.timeout, kube.DefaultTimeout)
@@ -168,7 +170,7 @@ func (o *options) print(result *conversion) error {
 
 // converter checks the flags, and reads the files that they name.
 func (o *options) converter(args []string) (_ *converter, err error) {
-	c := &converter{engineVersion: o.engineVersion, keepBackend: o.keepBackend}
+	c := &converter{engineVersion: o.engineVersion, keepBackend: o.keepBackend, ownName: o.ownName}
 	switch strings.ToLower(o.engine) {
 	case "":
 	case "opentofu", "tofu":
@@ -202,6 +204,7 @@ func (o *options) converter(args []string) (_ *converter, err error) {
 	if c.state, err = readState(f); err != nil {
 		return nil, fmt.Errorf("cannot use %s as a state: %w", o.stateFile, err)
 	}
+	c.state.file = o.stateFile
 	return c, nil
 }
 

@@ -32,6 +32,7 @@ type converter struct {
 	engine        v1beta1.EngineName
 	engineVersion string
 	keepBackend   bool
+	ownName       bool
 	state         *state
 
 	// owners has the old object for each name and state that only one can have.
@@ -109,7 +110,7 @@ func (c *converter) place(obj *unstructured.Unstructured) {
 }
 
 func (c *converter) migrate(ctx context.Context, k kind, old *unstructured.Unstructured) (*migration, error) {
-	m := &migration{old: old, kind: k}
+	m := &migration{old: old, kind: k, fromManifest: slices.Contains(c.library.manifests, old)}
 	m.meta = metadata(old, &m.findings)
 	switch {
 	case !slices.Contains(k.versions, old.GroupVersionKind().Version):
@@ -155,7 +156,8 @@ func (c *converter) claimNames(m *migration) error {
 	record := func() string {
 		return fmt.Sprintf("record %t %s %s", m.kind.namespaced, m.tenant(), scope.ExternalName(m.workspace()))
 	}
-	if _, taken := c.owners[record()]; taken || m.meta.Annotations[meta.AnnotationKeyExternalName] == defaultWorkspace {
+	_, taken := c.owners[record()]
+	if m.ownName = taken || c.ownName; m.ownName || m.meta.Annotations[meta.AnnotationKeyExternalName] == defaultWorkspace {
 		delete(m.meta.Annotations, meta.AnnotationKeyExternalName)
 		m.params.EngineWorkspace = m.engineWorkspace
 	}

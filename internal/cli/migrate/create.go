@@ -13,10 +13,10 @@ import (
 	kerrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
+	"github.com/provideriac/provider-iac/internal/cli/folder/undo"
 	"github.com/provideriac/provider-iac/internal/cli/kube"
 	"github.com/provideriac/provider-iac/internal/scope"
 )
@@ -100,6 +100,8 @@ func (c *creator) checkState(ctx context.Context, m *migration) error {
 		return err
 	case m.route == fromFile && m.state == nil:
 		return fmt.Errorf("its state is %s: give it with --state FILE. Without --create, the steps say how", m.whyFile())
+	case live != nil && !m.kind.stopped(live) && m.route == fromFile:
+		return fmt.Errorf("it can still apply, which %s would miss. Stop it first, and then fetch the state again:\n  %s", m.state.file, m.stopCommand(c.shell))
 	case live != nil && !m.kind.stopped(live):
 		return fmt.Errorf("it can still apply, which the copy of its state would miss. Stop it first:\n  %s", m.stopCommand(c.shell))
 	case m.route == fromFile:
@@ -196,32 +198,26 @@ func (c *creator) copyState(ctx context.Context, m *migration) (string, error) {
 
 // undo removes objects, also after an interrupt, and waits so that the next try finds none.
 func (c *creator) undo(ctx context.Context, made []*unstructured.Unstructured) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Minute)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), undo.Timeout)
 	defer cancel()
-	patch := func(obj client.Object, text string) error {
-		return c.client.Patch(ctx, obj, client.RawPatch(types.MergePatchType, []byte(text)))
-	}
 	for _, obj := range slices.Backward(made) {
-		steps := []func() error{func() error { return c.client.Delete(ctx, obj) }}
-		if obj.GetKind() == v1beta1.WorkspaceKind {
-			// It must destroy nothing, and a pause would hold its deletion.
-			steps = []func() error{
-				func() error { return patch(obj, `{"spec":{"managementPolicies":["Observe"]}}`) },
-				steps[0],
-				func() error { return patch(obj, `{"metadata":{"annotations":{"crossplane.io/paused":null}}}`) },
-			}
-		}
-		var err error
-		for i := 0; err == nil && i < len(steps); i++ {
-			err = steps[i]()
-		}
-		if err == nil {
-			err = c.session.Poll(ctx, 0, func(ctx context.Context) (bool, error) {
-				return false, c.client.Get(ctx, client.ObjectKeyFromObject(obj), obj)
-			})
-		}
-		if !kerrors.IsNotFound(err) {
+		if err := c.remove(ctx, obj); client.IgnoreNotFound(err) != nil {
 			c.session.Warnf("%s is left: %v", describe(obj), err)
 		}
 	}
+}
+
+func (c *creator) remove(ctx context.Context, obj *unstructured.Unstructured) error {
+	key := client.ObjectKeyFromObject(obj)
+	if obj.GetKind() == v1beta1.WorkspaceKind {
+		ws, err := scope.Get(ctx, c.client, key)
+		if err != nil {
+			return err
+		}
+		return undo.Release(ctx, c.session, c.client, ws)
+	}
+	if err := c.client.Delete(ctx, obj); err != nil {
+		return err
+	}
+	return c.session.Poll(ctx, 0, func(ctx context.Context) (bool, error) { return false, c.client.Get(ctx, key, obj) })
 }

@@ -94,7 +94,7 @@ func TestCrossplaneWorkspaces(t *testing.T) {
 				ownerReferences: [{apiVersion: acme.example/v1, kind: XDB, name: x, uid: u, controller: true}]`, inline, "")},
 			args: []string{"--context", "my prod"},
 			want: []string{`{metadata: {labels: null, ownerReferences: null, annotations: {kubectl.kubernetes.io/last-applied-configuration: null}}}`},
-			says: []string{"metadata.labels[app.kubernetes.io/instance]", "1. XDB x would undo", "xdb.acme.example/x crossplane.io/paused=true '--context=my prod'"},
+			says: []string{"metadata.labels[app.kubernetes.io/instance]", "1. A deployment tool manages", "2. XDB x would undo", "xdb.acme.example/x crossplane.io/paused=true '--context=my prod'"},
 		},
 		{
 			name: "a Flux source is spelled as here, in the tenant's namespace",
@@ -113,6 +113,17 @@ func TestCrossplaneWorkspaces(t *testing.T) {
 				`{metadata: {annotations: {crossplane.io/external-name: null}}, spec: {forProvider: {engineWorkspace: w}}}`,
 				`{metadata: {annotations: {crossplane.io/external-name: null}}, spec: {forProvider: {engineWorkspace: default}}}`,
 			},
+			says: []string{"/a --create\n", "/b --create --own-name\n", "/c --create\n"},
+		},
+		{
+			name: "also when the second is converted alone",
+			old:  []string{workspace("tf.upbound.io", "name: b, annotations: {crossplane.io/external-name: w}", remote, "")}, args: []string{"--own-name"},
+			want: []string{`{metadata: {annotations: {crossplane.io/external-name: null}}, spec: {forProvider: {engineWorkspace: w}}}`},
+			says: []string{"/b --create --own-name\n"},
+		},
+		{
+			name: "a manifest with no marks may be synced, which would arm it again", old: []string{legacy(inline)},
+			says: []string{"1. If Argo CD, Flux or another tool", `"managementPolicies":["Observe"]}}'` + "\n        kubectl delete workspace.tf.upbound.io/db"},
 		},
 		{
 			name: "two that share a state",
@@ -190,6 +201,11 @@ func TestCrossplaneStates(t *testing.T) {
 			name: "--state is never written to a backend of the module's, and tells the version",
 			old:  []string{legacyConfig(""), legacy(remote)}, args: []string{"--state", file},
 			want: []string{`{spec: {backend: {type: local}}}`, `{spec: {forProvider: {engine: {version: 1.4.6}}}}`}, says: []string{"'--state=" + file + "'"},
+		},
+		{
+			name: "--state is fetched again once the old controller has stopped",
+			old:  []string{legacyConfig(""), legacy(inline)}, args: []string{"--state", file},
+			says: []string{"2. Stop the old controller", "3. Fetch the state again", ".new' && mv '" + file + ".new' '" + file + "'", "4. Create the Workspace with that state"},
 		},
 		{
 			name: "a backend that makes no workspaces is told which",

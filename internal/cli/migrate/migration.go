@@ -29,6 +29,12 @@ type migration struct {
 	old  *unstructured.Unstructured
 	kind kind
 
+	// fromManifest means that old lacks the marks that deployment tools put on a live object.
+	fromManifest bool
+
+	// ownName means that another object has its external name, which a call for this one alone cannot see.
+	ownName bool
+
 	meta           metav1.ObjectMeta
 	params         v1beta1.WorkspaceParameters
 	policies       xpv2.ManagementPolicies

@@ -48,6 +48,9 @@ type state struct {
 
 	// version is that of the engine that wrote it.
 	version string
+
+	// file is that of --state.
+	file string
 }
 
 // readState takes a state in gzip or plain.

@@ -115,15 +115,9 @@ func (m *migration) stopCommand(s shell) string {
 func (m *migration) steps(s shell, created bool) []step {
 	r, namespace, old := m.kind.retirement(), m.meta.Namespace, kubectlName(m.old)
 	name := (&kube.Target{Key: m.key()}).String()
-	var steps []step
+	steps := m.suspension(s)
 	add := func(text string, commands ...string) { steps = append(steps, step{text, commands}) }
 
-	if owner := metav1.GetControllerOf(m.old); owner != nil {
-		add(fmt.Sprintf("%s %s would undo these steps, and make the old object again. Pause it until its Composition, or whatever else drives it, no longer has that object.", owner.Kind, owner.Name),
-			s.kubectl(namespace, "annotate", "--overwrite", ownerName(owner), "crossplane.io/paused=true"))
-	} else if m.tracked() {
-		add("A deployment tool manages the old object, and would undo these steps. Suspend its sync, and take the object out of its source only after the last step.")
-	}
 	if !created || !m.route.copies() {
 		add("Stop the old controller, and let a run that is under way end.", m.stopCommand(s))
 	}
@@ -144,19 +138,49 @@ func (m *migration) steps(s shell, created bool) []step {
 		add("Delete the old Secret of outputs, whose type cannot be changed. It is written anew at once, without the keys that end in __type.",
 			s.kubectl(namespace, "delete", "secret/"+m.outputs.Name, "--ignore-not-found"))
 	}
-	if r.release == "" {
-		add("Delete the old object.", s.kubectl(namespace, "delete", old))
-	} else {
-		add("Delete the old object, and then let its controller finish that.", s.kubectl(namespace, "delete", old, "--wait=false"), s.patch(namespace, old, r.release))
-	}
+	steps = append(steps, m.deletion(s))
 	if m.automatic && !slices.Equal(m.policies, xpv2.ManagementPolicies{xpv2.ManagementActionObserve}) {
 		add("If you wish, apply without Approvals again.", s.patch(namespace, kube.Ref(m.workspace()), `{"spec":{"forProvider":{"approvalPolicy":"Auto"}}}`))
 	}
 	return steps
 }
 
+// suspension stops whatever would undo the other steps.
+func (m *migration) suspension(s shell) []step {
+	const suspend = "Suspend its sync, and take the object out of its source only after the last step."
+	var steps []step
+	if m.tracked() {
+		steps = append(steps, step{text: "A deployment tool manages the old object, and would undo these steps. " + suspend})
+	} else if m.fromManifest {
+		steps = append(steps, step{text: "If Argo CD, Flux or another tool applies this manifest, it would undo these steps. " + suspend})
+	}
+	if owner := metav1.GetControllerOf(m.old); owner != nil {
+		steps = append(steps, step{
+			fmt.Sprintf("%s %s would undo these steps, and make the old object again. Pause it until its Composition, or whatever else drives it, no longer has that object.", owner.Kind, owner.Name),
+			[]string{s.kubectl(m.meta.Namespace, "annotate", "--overwrite", ownerName(owner), "crossplane.io/paused=true")},
+		})
+	}
+	return steps
+}
+
+func (m *migration) deletion(s shell) step {
+	const again = "Make the old object harmless again, in case a sync has undone that. "
+	r, namespace, old := m.kind.retirement(), m.meta.Namespace, kubectlName(m.old)
+	disarm := s.patch(namespace, old, r.disarm)
+	if r.release == "" {
+		return step{again + "Then delete it.", []string{disarm, s.kubectl(namespace, "delete", old)}}
+	}
+	return step{
+		again + "Then delete it, and let its controller finish that.",
+		[]string{disarm, s.kubectl(namespace, "delete", old, "--wait=false"), s.patch(namespace, old, r.release)},
+	}
+}
+
 func (m *migration) creation(s shell) []step {
 	args := slices.Concat([]string{"iac", "migrate", kubectlName(m.old), "--create"}, s.flags)
+	if m.ownName {
+		args = append(args, "--own-name")
+	}
 	switch {
 	case m.route == fromFile && m.state == nil:
 		file := m.meta.Name + ".tfstate"
@@ -165,10 +189,22 @@ func (m *migration) creation(s shell) []step {
 			fetch = step{"Copy the state from the old controller's pod, before anything restarts that.", []string{m.fetchCommand(s) + " > " + file}}
 		}
 		return []step{fetch, {"Create the Workspace with that state.", []string{s.kubectl(m.meta.Namespace, append(args, "--state", file)...)}}}
+	case m.route == fromFile:
+		return []step{m.fetchAgain(s), {"Create the Workspace with that state.", []string{s.kubectl(m.meta.Namespace, args...)}}}
 	case m.route.copies():
 		return []step{{"Create the Workspace, and copy the state. If you have applied the manifests, this only copies the state.", []string{s.kubectl(m.meta.Namespace, args...)}}}
 	}
 	return []step{{"Apply the manifests, or create them like this.", []string{s.kubectl(m.meta.Namespace, args...)}}}
+}
+
+// fetchAgain keeps the file until the fetch has worked, since it may be the only copy.
+func (m *migration) fetchAgain(s shell) step {
+	fetch := step{text: "Fetch the state again, into " + m.state.file + ". A run may have changed it before the old controller stopped."}
+	if m.stateFile != "" {
+		fresh := quote(m.state.file + ".new")
+		fetch.commands = []string{m.fetchCommand(s) + " > " + fresh + " && mv " + fresh + " " + quote(m.state.file)}
+	}
+	return fetch
 }
 
 // fetchCommand leaves what is in capitals to the reader.

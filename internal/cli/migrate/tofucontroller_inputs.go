@@ -59,6 +59,9 @@ func (c *converter) takeVariables(ctx context.Context, m *migration, spec *terra
 	for _, v := range m.params.Vars {
 		delete(values, v.Key)
 	}
+	if len(values)+len(m.params.Vars) > 0 {
+		m.notef("Its variables now beat all of the module's *.auto.tfvars files. Under tofu-controller, those that sort after generated.auto.tfvars.json won: remove any variable that such a file sets.")
+	}
 
 	raw, err := json.Marshal(values)
 	switch {

@@ -29,7 +29,7 @@ func TestTofuControllerObjects(t *testing.T) {
 				  forProvider: {source: Flux, module: "GitRepository::team/repo", entrypoint: envs/prod, engineWorkspace: default, approvalPolicy: Manual, requireExistingState: true}}}`,
 			},
 			says:   []string{"Secret team/tfstate-default-net", `"approvalPolicy":"Auto"`, "kubectl delete secret/out"},
-			silent: []string{"allowTenantCode", "Not carried over"},
+			silent: []string{"allowTenantCode", "Not carried over", "auto.tfvars"},
 		},
 		{
 			name: "rules and flags", args: onTofu,
@@ -55,6 +55,7 @@ func TestTofuControllerObjects(t *testing.T) {
 				varsFrom: [{kind: Secret, name: s}, {kind: ConfigMap, name: c, varsKeys: ["k:b"]}]`)},
 			want: []string{"{}", `{spec: {forProvider: {varmap: {a: null, list: [1, {x: true}], values: {v: 1}},
 				vars: [{key: a, secretKeyRef: {name: s, key: a}}, {key: b, configMapKeyRef: {name: c, key: k}}]}}}`},
+			says:   []string{"sort after generated.auto.tfvars.json"},
 			silent: []string{"hush"},
 		},
 		{

@@ -139,6 +139,9 @@ func (r peerRig) retire(u user, notes string, old *unstructured.Unstructured, ha
 	r.t.Helper()
 	deletion := "kubectl delete " + strings.ToLower(old.GroupVersionKind().GroupKind().String()) + "/"
 	for _, line := range printedCommands(notes) {
+		if strings.HasPrefix(line, "kubectl exec ") {
+			continue // There is no pod, and the state's file is up to date.
+		}
 		if strings.HasPrefix(line, deletion) && r.reread(old) {
 			for field, want := range harmless {
 				harness.Equal(r.t, "spec."+field+" at the deletion", old.Object["spec"].(map[string]any)[field], want)

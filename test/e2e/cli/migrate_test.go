@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -17,6 +18,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
+	"github.com/provideriac/provider-iac/internal/store"
 	"github.com/provideriac/provider-iac/test/harness"
 	"github.com/provideriac/provider-iac/test/origin"
 )
@@ -120,6 +122,7 @@ func TestMigrateFromKubeTFReconcilerWithAStateOnItsDisk(t *testing.T) {
 
 	const name = "workspace.tf-reconcile.lego.com/db"
 	harness.Contains(t, u.fails("migrate", name, "--create"), "only on the old pod's disk", "--state FILE")
+	harness.Contains(t, u.fails("migrate", name, "--create", "--state", state), "Stop it first, and then fetch the state again")
 	r.retire(u, u.ok("migrate", name, "--state", state).stderr, old, map[string]any{"destroy": "skip", "autoApply": false}, nil)
 	r.adopted(client.ObjectKeyFromObject(old), v1beta1.EngineTerraform, id)
 	harness.Contains(t, u.ok("state", "list", "db").stdout, "module.my-db.terraform_data.db")
@@ -165,6 +168,9 @@ func TestAMigrationThatFailsLeavesNothing(t *testing.T) {
 	n.Create(policy)
 	harness.Eventually(t, "the grant", func() bool { return u.run("can-i", "--inline", "--own-config").code == 0 })
 	refused("cannot copy its state", "hashicorp/null")
+	if _, err := n.Cluster.Store.Get(t.Context(), n.Key("db")); !errors.Is(err, store.ErrNotFound) {
+		t.Errorf("the store has a record: %v", err)
+	}
 	harness.Equal(t, "a config is left", n.Read(config.Name, config), false)
 	secrets, actions := &corev1.SecretList{}, &v1beta1.WorkspaceActionList{}
 	harness.Must(t, n.Cluster.Client.List(t.Context(), secrets, client.InNamespace(n.Namespace), client.MatchingFields{"type": "Opaque"}))
