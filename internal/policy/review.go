@@ -3,6 +3,7 @@ package policy
 import (
 	"cmp"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
@@ -15,7 +16,8 @@ func Review(t Tenant, policies []v1beta1.ModulePolicy, spec *v1beta1.ModuleRevie
 	t.Scope = cmp.Or(spec.WorkspaceScope, v1beta1.ScopeNamespaced)
 	in := &run.Inputs{
 		Entrypoint: path.Clean(strings.TrimLeft(spec.Entrypoint, "/")),
-		Config:     run.Config{Name: spec.SharedConfig, Shared: spec.SharedConfig != ""},
+		// The config's mode is not known, and no grant forbids a Job.
+		Config: run.Config{Name: spec.SharedConfig, Shared: spec.SharedConfig != "", Job: &run.Job{}},
 	}
 	var root *source.Address
 	if module := strings.TrimSpace(spec.Module); module != "" {
@@ -35,5 +37,8 @@ func Review(t Tenant, policies []v1beta1.ModulePolicy, spec *v1beta1.ModuleRevie
 		status.Grants = append(status.Grants, g.Name)
 	}
 	status.Message = capital(describe(root)) + " is allowed " + where(t.Name) + " by " + run.Names(status.Grants) + "."
+	if !slices.ContainsFunc(grants.Root, func(g run.Grant) bool { return !g.RequireJob }) {
+		status.Message += " Its config needs runner.mode: Job."
+	}
 	return status
 }
