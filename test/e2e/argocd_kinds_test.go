@@ -7,9 +7,12 @@ import (
 	"strconv"
 	"testing"
 
+	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
+	"github.com/provideriac/provider-iac/internal/forge/forgetest"
 	h "github.com/provideriac/provider-iac/test/harness"
 )
 
@@ -67,6 +70,7 @@ var argoKinds = []struct {
 	{argoNamespacedGroup, "Run", argoStatusField("result"), texts{"Running": argoProgressing, "Succeeded": argoHealthy, "Failed": argoDegraded}},
 	{argoNamespacedGroup, "ModuleReview", argoAnswered, texts{"": argoProgressing, "answered": argoHealthy}},
 	{argoNamespacedGroup, "ModulePolicy", argoReadyReason, texts{"": argoProgressing, "Available": argoHealthy, "BadPattern": argoDegraded}},
+	{argoNamespacedGroup, "BranchPlanner", argoReadyReason, texts{"": argoProgressing, "Available": argoHealthy, "Misconfigured": argoDegraded}},
 	{argoNamespacedGroup, "ProviderConfig", argoUsers, texts{"0": argoHealthy, "1": argoHealthy}},
 	{argoNamespacedGroup, "ClusterProviderConfig", argoUsers, texts{"0": argoHealthy}},
 	{argoClusterGroup, "ProviderConfig", argoUsers, texts{"0": argoHealthy}},
@@ -125,6 +129,13 @@ func TestArgoCDHealthOfTheOtherKinds(t *testing.T) {
 	h.Must(t, a.Apply(fmt.Sprintf(a.expand(argoOtherKinds), "ftp://example.com/module")))
 	reached(a.group+"ModulePolicy", "BadPattern", argoReadyReason)
 	h.Must(t, a.Apply(fmt.Sprintf(a.expand(argoOtherKinds), "acme/**")))
+
+	forge := forgetest.NewGitLab(t).Config()
+	a.Create(&v1beta1.BranchPlanner{ObjectMeta: a.Meta("planner"), Spec: v1beta1.BranchPlannerSpec{
+		Forge: string(forge.Kind), Repository: forge.Repository, SecretRef: xpv2.LocalSecretReference{Name: "forge"},
+	}})
+	reached(a.group+"BranchPlanner", "Misconfigured", argoReadyReason)
+	a.Create(&corev1.Secret{ObjectMeta: a.Meta("forge"), Data: forge.Secret})
 
 	for _, k := range argoKinds {
 		for state := range k.want {
