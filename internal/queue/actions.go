@@ -28,7 +28,9 @@ func (w *work) act(ctx context.Context) error {
 	again := cause != nil && !errors.Is(cause, errTimeout)
 	replaced := err == nil && w.incoming != nil
 
+	voided := false
 	if _, err := w.commit(ctx, nil, nil, func(r *store.Record) {
+		pending := r.Plan != nil
 		if replaced {
 			lifecycle.Replaced(r, w.order, *w.found, *w.incoming, w.started)
 		}
@@ -38,9 +40,13 @@ func (w *work) act(ctx context.Context) error {
 		if !again {
 			lifecycle.Acted(r, w.order, message, err)
 		}
+		voided = pending && r.Plan == nil
 		w.endLease(r, again)
 	}); err != nil {
 		return err
+	}
+	if voided {
+		w.report(ctx, Report{}) // While the Workspace is paused, no new plan takes the old one's place.
 	}
 	w.log.Info("An action ended", "action", w.order.Action.Name, "type", w.order.Action.Spec.Type, "succeeded", err == nil)
 	if replaced {

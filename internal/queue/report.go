@@ -14,7 +14,8 @@ type Reporter interface {
 	Report(ctx context.Context, r Report)
 }
 
-// A Report is a run as it now stands.
+// A Report is a run as it now stands. One with no Result is of no run, and says only
+// which plan is pending.
 type Report struct {
 	Owner  store.Owner
 	Tenant v1beta1.Tenant

@@ -27,6 +27,9 @@ const (
 
 // file puts a report among the Runs of a namespace.
 func (r *Reporter) file(ctx context.Context, namespace string, report *queue.Report) error {
+	if report.Result == "" {
+		return r.prune(ctx, namespace, report)
+	}
 	if err := r.write(ctx, namespace, report); err != nil || report.Result == v1beta1.RunRunning {
 		return err
 	}

@@ -72,6 +72,24 @@ func TestStateCommands(t *testing.T) {
 	h.Eventually(t, "the Secrets to go", func() bool { return secretsIn(t, n) == 0 })
 }
 
+func TestAChangeOfStateVoidsThePendingPlan(t *testing.T) {
+	t.Parallel()
+	n := h.Shared(t).Tenant(t)
+	u := member(t, n)
+	n.Workspace("db", h.Inline(counted))
+	n.Ready("db")
+	n.Edit("db", gated, h.Var("n", "2"))
+	u.exits(2, "status", "db", "--wait")
+	u.ok("pause", "db", "--wait")
+	u.exits(2, "plan", "db", "--exit-code")
+
+	u.typing(u.ok("state", "pull", "db").stdout).ok("state", "push", "db", "-")
+	h.Eventually(t, "no plan to be pending", func() bool { return u.run("plan", "db", "--exit-code").code == 0 })
+	h.Contains(t, u.ok("plan", "db").all(), "+ terraform_data.node[1]", "not pending")
+	h.Contains(t, u.fails("approve", "db", "--yes"), "no pending plan")
+	h.Equal(t, "Runs", len(n.Runs("db")), 3)
+}
+
 func TestUnlock(t *testing.T) {
 	t.Parallel()
 	n := h.Shared(t).Tenant(t)
