@@ -100,7 +100,7 @@ func (r *GiteaRepo) Commit(files map[string]string) string {
 // Tag puts a tag on main.
 func (r *GiteaRepo) Tag(name string) {
 	r.owner.forge.tb.Helper()
-	r.owner.call(http.MethodPost, r.api("/tags"), fmt.Sprintf(`{"tag_name":%q,"target":"main"}`, name))
+	ask[struct{}](r.owner, http.MethodPost, r.api("/tags"), fmt.Sprintf(`{"tag_name":%q,"target":"main"}`, name)) // A tag's id is no number.
 }
 
 // Rename moves the repository. Its old address redirects.
