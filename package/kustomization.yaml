@@ -2,9 +2,9 @@
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:
-  - crds/iac.crossplane.io_providerconfigs.yaml
-  - crds/iac.crossplane.io_providerconfigusages.yaml
-  - crds/iac.crossplane.io_workspaces.yaml
+  - crds/iac.crossplane.io_clusterscopedproviderconfigs.yaml
+  - crds/iac.crossplane.io_clusterscopedproviderconfigusages.yaml
+  - crds/iac.crossplane.io_clusterworkspaces.yaml
   - crds/iac.m.crossplane.io_approvals.yaml
   - crds/iac.m.crossplane.io_branchplanners.yaml
   - crds/iac.m.crossplane.io_clusterproviderconfigs.yaml

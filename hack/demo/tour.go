@@ -23,7 +23,7 @@ func tour(ctx context.Context, s *stage, providerArgs []string) error {
 			"mkdir " + dir,
 			fmt.Sprintf("sed 's|/tmp/hello|%s|' examples/demo/workspace.yaml | kubectl apply -f -", dir),
 			"kubectl wait workspace/hello --for=condition=Ready --timeout=2m",
-			"kubectl get workspace",
+			"kubectl get workspaces",
 			"cat " + file,
 		}},
 		{"Its outputs are in its status. The sensitive one is only in the connection Secret.", []string{

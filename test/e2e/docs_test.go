@@ -88,9 +88,10 @@ func TestTheReadmesKubectlCommandsWork(t *testing.T) {
 	t.Parallel()
 	c := h.New(t, h.Options{NoProvider: true})
 	commands := regexp.MustCompile(`(?m)^kubectl .*$`).FindAllString(content(filepath.Join(repoRoot, "README.md")), -1)
-	commands = append(commands, "kubectl get workspace hello", "kubectl get clusterworkspace,workspace.iac.crossplane.io,providerconfig.iac.crossplane.io",
-		regexp.MustCompile(`(?m)^kubectl patch apiservice .*$`).FindString(content(filepath.Join(repoRoot, "docs/install.md"))),
-		`for try in $(seq 120); do rm -rf "$HOME/.kube"; kubectl get workspaces hello && exit; sleep 1; done; false`)
+	// A name with no group has to mean the namespaced kind.
+	commands = append(commands, "kubectl get workspace/hello workspaces/hello",
+		"kubectl explain providerconfigs | grep iac.m.crossplane.io", "kubectl explain providerconfigusages | grep iac.m.crossplane.io",
+		"kubectl get clusterworkspaces,workspace.iac.crossplane.io,workspaces.iac.crossplane.io,providerconfigs.iac.crossplane.io,providerconfigusages.iac.crossplane.io")
 	cmd := exec.CommandContext(t.Context(), "sh", "-ec", strings.Join(commands, "\n"))
 	cmd.Dir = repoRoot
 	cmd.Env = []string{"PATH=" + tools.Path(t), "KUBECONFIG=" + c.Kubeconfig(), "HOME=" + t.TempDir()}

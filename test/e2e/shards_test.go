@@ -102,7 +102,7 @@ func testEachShardServesItsOwn(t *testing.T, c *h.Cluster) {
 	h.Equal(t, "leaders", len(leaders), 2)
 	stray := n.Get("stray")
 	h.Equal(t, "the finalizers in a shard with no provider", stray.Finalizers, nil)
-	h.Equal(t, "the phase there", stray.Status.AtProvider.Phase, "")
+	h.Equal(t, "the conditions there", stray.Status.Conditions, nil)
 
 	n.Delete("network")
 	n.Phase("network", v1beta1.PhasePending, "db")

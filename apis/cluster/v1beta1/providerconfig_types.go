@@ -13,7 +13,7 @@ import (
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:subresource:status
-// +kubebuilder:resource:scope=Cluster,singular=clusterscopedproviderconfig,categories={crossplane,provider,iac}
+// +kubebuilder:resource:scope=Cluster,path=clusterscopedproviderconfigs,singular=clusterscopedproviderconfig,shortName=providerconfigs,categories={crossplane,provider,iac}
 // +kubebuilder:printcolumn:name="USERS",type=integer,JSONPath=".status.users"
 // +kubebuilder:printcolumn:name="AGE",type=date,JSONPath=".metadata.creationTimestamp"
 type ProviderConfig struct {
@@ -43,7 +43,7 @@ type ProviderConfigList struct {
 // then cannot be deleted. The provider makes and removes them.
 //
 // +kubebuilder:object:root=true
-// +kubebuilder:resource:scope=Cluster,categories={crossplane,provider,iac}
+// +kubebuilder:resource:scope=Cluster,path=clusterscopedproviderconfigusages,singular=clusterscopedproviderconfigusage,shortName=providerconfigusages,categories={crossplane,provider,iac}
 // +kubebuilder:printcolumn:name="CONFIG-NAME",type=string,JSONPath=".providerConfigRef.name"
 // +kubebuilder:printcolumn:name="WORKSPACE",type=string,JSONPath=".resourceRef.name"
 // +kubebuilder:printcolumn:name="AGE",type=date,JSONPath=".metadata.creationTimestamp"

@@ -3,8 +3,8 @@
 // kinds of iac.m.crossplane.io.
 //
 // Of two groups with one name for a resource, kubectl takes the first in the alphabet,
-// which is this one. So these have other singular names, and "kubectl get workspace"
-// means the namespaced kind.
+// which is this one. So these have other resource names, and "kubectl get workspaces"
+// means the namespaced kind. The usual ones are short names, which count for less.
 //
 // +kubebuilder:object:generate=true
 // +groupName=iac.crossplane.io

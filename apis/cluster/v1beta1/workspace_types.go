@@ -13,7 +13,7 @@ import (
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:subresource:status
-// +kubebuilder:resource:scope=Cluster,singular=clusterworkspace,categories={crossplane,managed,iac}
+// +kubebuilder:resource:scope=Cluster,path=clusterworkspaces,singular=clusterworkspace,shortName=workspaces,categories={crossplane,managed,iac}
 // +kubebuilder:printcolumn:name="READY",type=string,JSONPath=".status.conditions[?(@.type=='Ready')].status"
 // +kubebuilder:printcolumn:name="SYNCED",type=string,JSONPath=".status.conditions[?(@.type=='Synced')].status"
 // +kubebuilder:printcolumn:name="TENANT",type=string,JSONPath=".status.atProvider.tenant.namespace"

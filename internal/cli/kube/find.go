@@ -53,6 +53,8 @@ func (s *Session) FindAll(ctx context.Context, arg string) ([]*Target, error) {
 	var t *Target
 	resource, group, _ := strings.Cut(strings.ToLower(kind), ".")
 	switch group = strings.TrimPrefix(group, v1beta1.Version+"."); {
+	case strings.TrimSuffix(resource, "s") == "clusterworkspace" && (group == "" || "workspace."+group == clusterKind):
+		t, err = s.findCluster(ctx, c, namespace, name)
 	case resource != "workspace" && resource != "workspaces":
 		return s.findComposed(ctx, kind, name)
 	case group == "":

@@ -112,7 +112,7 @@ func TestAClaimWithATenantsRights(t *testing.T) {
 	id := ws.Status.AtProvider.Plan.ID
 	for _, name := range []string{
 		"Database/orders", "databases/orders", "dbs/orders", "database.cli.example.org/orders", "databases.v1.cli.example.org/orders",
-		ws.Name, "workspace.iac.crossplane.io/" + ws.Name,
+		ws.Name, "workspace.iac.crossplane.io/" + ws.Name, "clusterworkspace/" + ws.Name,
 	} {
 		h.Contains(t, u.ok("plan", name).stdout, id, "+ terraform_data.node[0]")
 	}

@@ -21,7 +21,7 @@ rules:
     resources: [runs, modulereviews]
     verbs: [delete]
   - apiGroups: [iac.m.crossplane.io, iac.crossplane.io]
-    resources: [providerconfigusages]
+    resources: [providerconfigusages, clusterscopedproviderconfigusages]
     verbs: [delete]
   {{- if .Values.jobs.enabled }}
   - apiGroups: [batch]
@@ -35,16 +35,19 @@ rules:
   {{- if $standalone }}
   # What it would give, cut down to what is used.
   - apiGroups: [iac.m.crossplane.io, iac.crossplane.io]
-    resources: [workspaces]
+    resources: [workspaces, clusterworkspaces]
     verbs: [get, list, watch, patch]
   - apiGroups: [iac.m.crossplane.io, iac.crossplane.io]
-    resources: [providerconfigs]
+    resources: [providerconfigs, clusterscopedproviderconfigs]
     verbs: [get, list, watch, patch]
   - apiGroups: [iac.m.crossplane.io, iac.crossplane.io]
-    resources: [providerconfigusages]
+    resources: [providerconfigusages, clusterscopedproviderconfigusages]
     verbs: [get, list, watch, create, update, patch]
-  - apiGroups: [iac.m.crossplane.io, iac.crossplane.io]
+  - apiGroups: [iac.m.crossplane.io]
     resources: [workspaces/status, workspaces/finalizers, providerconfigs/status]
+    verbs: [update]
+  - apiGroups: [iac.crossplane.io]
+    resources: [clusterworkspaces/status, clusterworkspaces/finalizers, clusterscopedproviderconfigs/status]
     verbs: [update]
   - apiGroups: [iac.m.crossplane.io]
     resources: [clusterproviderconfigs]
@@ -64,7 +67,7 @@ rules:
     resourceNames: [default]
     verbs: [create, patch]
   - apiGroups: [iac.crossplane.io]
-    resources: [providerconfigs]
+    resources: [clusterscopedproviderconfigs]
     resourceNames: [default]
     verbs: [create, patch]
   {{- end }}
@@ -150,6 +153,6 @@ metadata:
     rbac.crossplane.io/aggregate-to-crossplane: "true"
 rules:
   - apiGroups: [iac.m.crossplane.io, iac.crossplane.io]
-    resources: [workspaces, providerconfigs]
+    resources: [workspaces, providerconfigs, clusterworkspaces, clusterscopedproviderconfigs]
     verbs: [get, list, watch, create, update, patch, delete]
 {{- end }}

@@ -4,7 +4,7 @@ kind: CustomResourceDefinition
 metadata:
   annotations:
     controller-gen.kubebuilder.io/version: v0.23.0
-  name: providerconfigs.iac.crossplane.io
+  name: clusterscopedproviderconfigs.iac.crossplane.io
 spec:
   group: iac.crossplane.io
   names:
@@ -14,7 +14,9 @@ spec:
     - iac
     kind: ProviderConfig
     listKind: ProviderConfigList
-    plural: providerconfigs
+    plural: clusterscopedproviderconfigs
+    shortNames:
+    - providerconfigs
     singular: clusterscopedproviderconfig
   scope: Cluster
   versions:

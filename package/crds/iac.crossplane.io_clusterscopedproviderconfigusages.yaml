@@ -4,7 +4,7 @@ kind: CustomResourceDefinition
 metadata:
   annotations:
     controller-gen.kubebuilder.io/version: v0.23.0
-  name: providerconfigusages.iac.crossplane.io
+  name: clusterscopedproviderconfigusages.iac.crossplane.io
 spec:
   group: iac.crossplane.io
   names:
@@ -14,8 +14,10 @@ spec:
     - iac
     kind: ProviderConfigUsage
     listKind: ProviderConfigUsageList
-    plural: providerconfigusages
-    singular: providerconfigusage
+    plural: clusterscopedproviderconfigusages
+    shortNames:
+    - providerconfigusages
+    singular: clusterscopedproviderconfigusage
   scope: Cluster
   versions:
   - additionalPrinterColumns:

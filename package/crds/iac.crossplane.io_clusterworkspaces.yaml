@@ -4,7 +4,7 @@ kind: CustomResourceDefinition
 metadata:
   annotations:
     controller-gen.kubebuilder.io/version: v0.23.0
-  name: workspaces.iac.crossplane.io
+  name: clusterworkspaces.iac.crossplane.io
 spec:
   group: iac.crossplane.io
   names:
@@ -14,7 +14,9 @@ spec:
     - iac
     kind: Workspace
     listKind: WorkspaceList
-    plural: workspaces
+    plural: clusterworkspaces
+    shortNames:
+    - workspaces
     singular: clusterworkspace
   scope: Cluster
   versions:
