@@ -99,10 +99,10 @@ linters:
       # Table rows and fixtures repeat themselves, and a failed type assertion fails the test anyway.
       - path: _test\.go$
         linters: [dupl, dupword, forcetypeassert]
-      # Tests hold made-up credentials, and use seeded randomness.
+      # Tests hold made-up credentials, use seeded randomness, and walk folders of their own.
       - path: _test\.go$
         linters: [gosec]
-        text: "G101|G404"
+        text: "G101|G122|G404"
       # API types register with their scheme in init, as Kubernetes types do.
       - path: ^apis/
         linters: [gochecknoinits]

@@ -88,27 +88,27 @@ func post[In any](ctx context.Context, l *link, path string, in In, read func(io
 }
 
 func (l *link) try(ctx context.Context, path string, body []byte, read func(io.Reader) error) (again bool, err error) {
-	req, err := http.NewRequestWithContext(ctx, http.MethodPost, l.url+path, bytes.NewReader(body))
+	req, err := http.NewRequestWithContext(ctx, http.MethodPost, l.url+path, bytes.NewReader(body)) //nolint:gosec // The URL is the provider's.
 	if err != nil {
 		return false, err
 	}
 	req.Header.Set("Authorization", "Bearer "+l.token)
 	req.Header.Set(headerProcess, l.process)
-	resp, err := l.client.Do(req)
+	resp, err := l.client.Do(req) //nolint:gosec // Likewise.
 	if err != nil {
 		return true, err
 	}
 	defer resp.Body.Close()
-	switch code := resp.StatusCode; {
-	case code == http.StatusOK:
+	switch resp.StatusCode {
+	case http.StatusOK:
 		err = read(resp.Body)
 		_, local := errors.AsType[*fs.PathError](err)
 		return err != nil && !local, err
-	case code == http.StatusGone:
+	case http.StatusGone:
 		return false, errOver
-	case code == http.StatusRequestEntityTooLarge:
+	case http.StatusRequestEntityTooLarge:
 		return false, fmt.Errorf("the provider takes results of up to %d MiB, and other calls of %d MiB", maxBody>>20, maxQuestion>>20)
 	default:
-		return code >= http.StatusInternalServerError, fmt.Errorf("the provider answered %s", resp.Status)
+		return resp.StatusCode >= http.StatusInternalServerError, fmt.Errorf("the provider answered %s", resp.Status)
 	}
 }

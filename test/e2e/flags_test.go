@@ -13,8 +13,12 @@ import (
 func TestAProviderWithOtherFlags(t *testing.T) {
 	t.Parallel()
 	c := h.New(t, h.Options{Args: []string{"--cli-config-file", os.DevNull, "--no-flux-sources"}})
-	t.Run("only a shared config can name a mirror on disk", func(t *testing.T) { testMirrorOnDisk(t, c.Tenant(t)) })
+	t.Run("only a shared config can name a mirror on disk", func(t *testing.T) {
+		t.Parallel()
+		testMirrorOnDisk(t, c.Tenant(t))
+	})
 	t.Run("Flux sources are off", func(t *testing.T) {
+		t.Parallel()
 		n := c.Tenant(t)
 		n.Workspace("db", h.With(func(p *params) { p.Source, p.Module = v1beta1.ModuleSourceFlux, "GitRepository::modules" }))
 		n.Phase("db", v1beta1.PhaseBlocked, "fluxStorageURL", "--no-flux-sources")

@@ -9,7 +9,7 @@ import (
 // Conditions repeat an outcome in Crossplane's terms. Argo CD takes an object of our
 // groups that has a status and no conditions to be progressing for ever. Statuses
 // hold them by pointer, so that those can still be compared.
-type Conditions []xpv2.Condition
+type Conditions []xpv2.Condition //nolint:recvcheck // The generated methods take it by value.
 
 // Working returns the conditions of something that has yet to end, in the place of c.
 func (c *Conditions) Working(reason string) *Conditions {

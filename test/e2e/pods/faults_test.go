@@ -81,7 +81,7 @@ func testRunnerKilled(t *testing.T, n *h.Tenant) {
 	w := newWorld(t)
 	n.Workspace("db", w.inline(heldModule), own(t, n, ""))
 	w.await(2)
-	says(n, "db", "1 of 3 changes made")
+	says(n, "1 of 3 changes made")
 	h.Must(t, n.Cluster.Node.Kill(t.Context(), runnerPod(t, n, "db")))
 	h.Contains(t, applies(t, n, "db")[0].Status.Message, "status 137", "terraform_data.held")
 	n.Replan("db")
@@ -102,7 +102,7 @@ func testOutOfMemory(t *testing.T, n *h.Tenant) {
 
 func testUnschedulable(t *testing.T, n *h.Tenant) {
 	n.Workspace("db", h.Inline(smallModule), own(t, n, "podTemplate: {nodeSelector: {pool: absent}}"))
-	says(n, "db", "cannot be scheduled", "didn't match Pod's node affinity/selector")
+	says(n, "cannot be scheduled", "didn't match Pod's node affinity/selector")
 	own(t, n, "")
 	n.Ready("db")
 }
@@ -112,7 +112,7 @@ func testOverQuota(t *testing.T, n *h.Tenant) {
 	n.Create(quota)
 	h.Eventually(t, "the quota to count", func() bool { return n.Read("none", quota) && quota.Status.Used != nil })
 	n.Workspace("db", h.Inline(smallModule), own(t, n, ""))
-	says(n, "db", "exceeded quota: none")
+	says(n, "exceeded quota: none")
 	h.Must(t, n.Cluster.Client.Delete(t.Context(), quota))
 	n.Ready("db")
 }
@@ -120,7 +120,7 @@ func testOverQuota(t *testing.T, n *h.Tenant) {
 func testCannotPull(t *testing.T, n *h.Tenant) {
 	image := origin.NewHTTP(t).Host() + "/absent:1"
 	n.Workspace("db", h.Inline(smallModule), own(t, n, "podTemplate: {image: '"+image+"'}"))
-	says(n, "db", "cannot pull the image", image)
+	says(n, "cannot pull the image", image)
 	n.Delete("db")
 	n.Gone("db")
 }

@@ -146,9 +146,9 @@ func awaitGone(t *testing.T, n *h.Tenant, obj client.Object) {
 	})
 }
 
-// says waits for a message with every part, in any phase.
-func says(n *h.Tenant, name string, parts ...string) {
-	n.Until(name, strings.Join(parts, ", "), func(ws *v1beta1.Workspace) bool {
+// says waits for Workspace db to have a message with every part, in any phase.
+func says(n *h.Tenant, parts ...string) {
+	n.Until("db", strings.Join(parts, ", "), func(ws *v1beta1.Workspace) bool {
 		return !slices.ContainsFunc(parts, func(part string) bool { return !strings.Contains(ws.Status.AtProvider.Message, part) })
 	})
 }

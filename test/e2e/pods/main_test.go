@@ -28,7 +28,7 @@ func TestMain(m *testing.M) {
 	os.Exit(h.Main(m))
 }
 
-func TestPods(t *testing.T) {
+func TestPods(t *testing.T) { //nolint:tparallel // It counts what is left in the whole cluster.
 	c := h.Shared(t)
 	t.Cleanup(func() { nothingIsLeft(t, c) })
 	for name, test := range map[string]func(*testing.T, *h.Tenant){
