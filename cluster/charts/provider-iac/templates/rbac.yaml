@@ -18,10 +18,10 @@ rules:
     resources: [gitrepositories, ocirepositories, buckets]
     verbs: [get, list, watch]
   - apiGroups: [iac.m.crossplane.io]
-    resources: [runs, modulereviews]
+    resources: [runs, modulereviews, providerconfigusages]
     verbs: [delete]
-  - apiGroups: [iac.m.crossplane.io, iac.crossplane.io]
-    resources: [providerconfigusages, clusterscopedproviderconfigusages]
+  - apiGroups: [iac.crossplane.io]
+    resources: [clusterscopedproviderconfigusages]
     verbs: [delete]
   {{- if .Values.jobs.enabled }}
   - apiGroups: [batch]
@@ -34,14 +34,17 @@ rules:
   {{- end }}
   {{- if $standalone }}
   # What it would give, cut down to what is used.
-  - apiGroups: [iac.m.crossplane.io, iac.crossplane.io]
-    resources: [workspaces, clusterworkspaces]
+  - apiGroups: [iac.m.crossplane.io]
+    resources: [workspaces, providerconfigs]
     verbs: [get, list, watch, patch]
-  - apiGroups: [iac.m.crossplane.io, iac.crossplane.io]
-    resources: [providerconfigs, clusterscopedproviderconfigs]
+  - apiGroups: [iac.crossplane.io]
+    resources: [clusterworkspaces, clusterscopedproviderconfigs]
     verbs: [get, list, watch, patch]
-  - apiGroups: [iac.m.crossplane.io, iac.crossplane.io]
-    resources: [providerconfigusages, clusterscopedproviderconfigusages]
+  - apiGroups: [iac.m.crossplane.io]
+    resources: [providerconfigusages]
+    verbs: [get, list, watch, create, update, patch]
+  - apiGroups: [iac.crossplane.io]
+    resources: [clusterscopedproviderconfigusages]
     verbs: [get, list, watch, create, update, patch]
   - apiGroups: [iac.m.crossplane.io]
     resources: [workspaces/status, workspaces/finalizers, providerconfigs/status]
@@ -152,7 +155,10 @@ metadata:
   {{- include "provider-iac.labels" . | nindent 2 }}
     rbac.crossplane.io/aggregate-to-crossplane: "true"
 rules:
-  - apiGroups: [iac.m.crossplane.io, iac.crossplane.io]
-    resources: [workspaces, providerconfigs, clusterworkspaces, clusterscopedproviderconfigs]
+  - apiGroups: [iac.m.crossplane.io]
+    resources: [workspaces, providerconfigs]
+    verbs: [get, list, watch, create, update, patch, delete]
+  - apiGroups: [iac.crossplane.io]
+    resources: [clusterworkspaces, clusterscopedproviderconfigs]
     verbs: [get, list, watch, create, update, patch, delete]
 {{- end }}
