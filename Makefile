@@ -43,8 +43,12 @@ e2e-pods: $(for_node) ## Run the chart and the image on a real kubelet, and the 
 	$(on_node) -parallel 8 -timeout 20m ./test/e2e/pods
 	$(on_node) -parallel 8 -timeout 20m ./test/e2e ./test/e2e/safety -run '^Test($(in_both_modes))$$'
 
-e2e-pods-all: $(for_node) ## Run all of two end-to-end suites in Job mode; needs root; ARGS="-run Git"
-	$(on_node) -parallel 6 -timeout 60m ./test/e2e ./test/e2e/safety $(ARGS)
+# These are about Local mode, or look into the provider's own folders and processes.
+local_only := ModeJobIsBlockedOnAProviderWithNoJobs|RequireJobRefusesALocalConfig
+local_only := $(local_only)|TheAcceleratorCanBeTurnedOffUnderAPendingPlan|SecretsStayOutOfAllThatIsReported
+
+e2e-pods-all: $(for_node) ## Run the life-cycle and safety suites in Job mode; needs root; ARGS="-run Git"
+	$(on_node) -parallel 6 -timeout 60m ./test/e2e ./test/e2e/safety -skip '^Test($(local_only))$$' $(ARGS)
 
 bench-pods: $(for_node) ## Measure what a Job adds to a run; needs root
 	$(on_node) -timeout 60m ./test/e2e/pods -run '^$$' -bench . -benchtime 5x $(ARGS)
