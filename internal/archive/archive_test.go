@@ -47,7 +47,7 @@ func describe(t *testing.T, dir string) map[string]string {
 	found := map[string]string{}
 	must(t, filepath.Walk(dir, func(path string, info fs.FileInfo, err error) error {
 		if err == nil && path != dir {
-			content, _ := os.ReadFile(path) //nolint:gosec // The folder is the test's own.
+			content, _ := os.ReadFile(path)
 			target, _ := os.Readlink(path)
 			found[strings.TrimPrefix(path, dir+"/")] = fmt.Sprintf("%s %s%s", info.Mode(), content, target)
 		}

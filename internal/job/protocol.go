@@ -78,8 +78,8 @@ type outcome struct {
 
 // A reply has a value, or an error that trying again does not mend.
 type reply[T any] struct {
-	Value T          `json:"value"`
-	Error *run.Error `json:"error"`
+	Value T
+	Error *run.Error
 }
 
 type nothing struct{}
