@@ -111,7 +111,7 @@ func call[In, Out any](do func(*http.Request, *session, In) (Out, error)) handle
 		case errors.Is(err, errOver):
 			w.WriteHeader(http.StatusGone)
 		default:
-			_ = json.NewEncoder(w).Encode(reply[Out]{Value: out, Error: wireError(err)}) //nolint:errchkjson // The pod asks again.
+			_ = json.NewEncoder(w).Encode(reply[Out]{Value: out, Error: wireError(err)}) // The pod asks again.
 		}
 	}
 }
