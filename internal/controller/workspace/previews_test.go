@@ -1,0 +1,42 @@
+package workspace
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/provideriac/provider-iac/internal/lifecycle"
+	"github.com/provideriac/provider-iac/internal/run"
+	"github.com/provideriac/provider-iac/internal/source"
+	"github.com/provideriac/provider-iac/internal/store"
+)
+
+func TestWhenAWorkspaceCanBePreviewed(t *testing.T) {
+	now := time.Now()
+	flux := func(field string) func(*lifecycle.Facts) {
+		return func(f *lifecycle.Facts) {
+			f.Inputs.Artifact = &run.Artifact{Object: "GitRepository a/b", TenantCode: []string{"the GitRepository's spec." + field}}
+		}
+	}
+	for name, c := range map[string]struct {
+		edit  func(*lifecycle.Facts)
+		class run.Class
+		says  string
+	}{
+		"with a plan that waits":     {edit: func(*lifecycle.Facts) {}},
+		"with one that may apply":    {func(f *lifecycle.Facts) { f.Rules.MayCreate = true }, run.Stale, "about to apply"},
+		"with files in the folder":   {func(f *lifecycle.Facts) { f.Record.Plan.Saved.Partial = true }, run.Stale, "only in its folder"},
+		"with files that Flux drops": {edit: flux("ignore")},
+		"with files that Flux adds":  {flux("include"), run.Blocked, "GitRepository a/b has spec.include"},
+	} {
+		f := &lifecycle.Facts{
+			Now: now, Inputs: &run.Inputs{Source: &source.Address{Kind: source.Git}},
+			Activity: lifecycle.Activity{LastCheck: now}, Rules: lifecycle.Rules{Poll: time.Hour},
+			Record: &store.Record{State: store.State{Location: run.Location{Address: "here"}}, Plan: &store.Plan{Made: now}},
+		}
+		c.edit(f)
+		if err := previewable(f); (err == nil) != (c.says == "") || err != nil && (run.ClassOf(err) != c.class || !strings.Contains(err.Error(), c.says)) {
+			t.Errorf("%s: got %v, want %q of class %q", name, err, c.says, c.class)
+		}
+	}
+}
