@@ -7,6 +7,9 @@
 # The image needs static programs. Building everything so lets all targets share one cache.
 export CGO_ENABLED := 0
 
+# `make vet` checks more than go test would, which would analyse every dependency again.
+go_test := PATH="$(CURDIR)/.tools/bin:$$PATH" go test -count=1 -vet=off
+
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
@@ -20,16 +23,16 @@ dev: base-tools ## Run a local control plane and the provider until Ctrl-C; ARGS
 
 # The end-to-end tests mostly wait, so more of them run at once than a small machine has cores.
 test: tools ## Run the tests, on a real API server and real engines
-	PATH="$(CURDIR)/.tools/bin:$$PATH" go test -count=1 -parallel 4 -timeout 30m ./...
+	$(go_test) -parallel 4 -timeout 30m ./...
 
 # The tests have no network, so the modules of the provider that they build are downloaded first.
 e2e: tools crossplane ## Install the package and the chart, and run the example Compositions through real Crossplane, on Linux
 	go list -deps ./cmd/provider >/dev/null
-	PATH="$(CURDIR)/.tools/bin:$$PATH" go test -count=1 -parallel 6 -timeout 20m -tags e2e ./test/e2e/crossplane ./test/install
+	$(go_test) -parallel 6 -timeout 20m -tags e2e ./test/e2e/crossplane ./test/install
 
 # Under enter.sh a test's cluster has a real node, with the chart installed, and every config runs Jobs.
 ifeq ($(shell id -u)/$(shell uname),0/Linux)
-on_node := PATH="$(CURDIR)/.tools/bin:$$PATH" go test -count=1 -tags e2e -exec "'$(CURDIR)/test/node/enter.sh'"
+on_node := $(go_test) -tags e2e -exec "'$(CURDIR)/test/node/enter.sh'"
 for_node := node-tools package
 else
 on_node := @echo "Skipped: a kubelet needs root, on Linux."; true

@@ -13,6 +13,7 @@ import (
 	cluster "github.com/provideriac/provider-iac/apis/cluster/v1beta1"
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
 	h "github.com/provideriac/provider-iac/test/harness"
+	"github.com/provideriac/provider-iac/test/origin"
 )
 
 const makesNoJobs = "Set jobs.enabled in its chart, or give it --job-url"
@@ -32,7 +33,8 @@ func TestRequireJobRefusesALocalConfig(t *testing.T) {
 		NamespaceSelector: metav1.LabelSelector{MatchLabels: texts{corev1.LabelMetadataName: n.Namespace}},
 		Modules:           []string{"**"}, AllowTenantCode: true, RequireJob: true,
 	}})
-	n.Workspace("db", h.Inline(says("one")), n.Config("own", v1beta1.ProviderConfigSpec{}))
+	// No other test's grant covers this module, so none can be the nearest.
+	n.Workspace("db", h.Remote("git::"+origin.NewGit(t).URL()), n.Config("own", v1beta1.ProviderConfigSpec{}))
 	n.Phase("db", v1beta1.PhaseBlocked, "runs in the provider's pod", "runner.mode: Job in ProviderConfig own")
 	h.Equal(t, "runs", n.Record("db").Runs, 0)
 
