@@ -49,7 +49,7 @@ func BuildProvider(ctx context.Context, dir string) (string, error) {
 		return "", err
 	}
 	// A stamp changes no compiled package, and fails in a checkout that git does not trust.
-	cmd := exec.CommandContext(ctx, "go", "build", "-buildvcs=false", "-o", path, "./cmd/provider")
+	cmd := exec.CommandContext(ctx, "go", "build", "-ldflags=-w", "-buildvcs=false", "-o", path, "./cmd/provider")
 	cmd.Dir = root
 	if out, err := cmd.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("cannot build the provider: %w\n%s", err, out)

@@ -23,7 +23,7 @@ import (
 )
 
 var build = sync.OnceValue(func() error {
-	out, err := exec.CommandContext(context.Background(), "go", "build", "-o", binDir, "github.com/provideriac/provider-iac/cmd/kubectl-iac").CombinedOutput()
+	out, err := exec.CommandContext(context.Background(), "go", "build", "-ldflags=-w", "-buildvcs=false", "-o", binDir, "github.com/provideriac/provider-iac/cmd/kubectl-iac").CombinedOutput()
 	if err != nil {
 		return fmt.Errorf("cannot build kubectl-iac: %w\n%s", err, out)
 	}
