@@ -20,9 +20,11 @@ var ErrTimeout = errors.New("timed out")
 // waits out an API server that is away.
 func (s *Session) Poll(ctx context.Context, timeout time.Duration, check func(context.Context) (bool, error)) error {
 	if timeout != 0 {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeoutCause(ctx, timeout, &ExitError{Code: ExitTimeout, Err: ErrTimeout})
-		defer cancel()
+		// Not a deadline: client-go would refuse a call just before it, with an error of its own.
+		var cancel context.CancelCauseFunc
+		ctx, cancel = context.WithCancelCause(ctx)
+		defer cancel(nil)
+		defer time.AfterFunc(timeout, func() { cancel(&ExitError{Code: ExitTimeout, Err: ErrTimeout}) }).Stop()
 	}
 	warned := false
 	for pause := 50 * time.Millisecond; ; pause = min(pause*3/2, time.Second) {
