@@ -42,7 +42,7 @@ func (s *session) saveStatus(ctx context.Context, planner *v1beta1.BranchPlanner
 	return client.IgnoreNotFound(s.Live.Status().Patch(ctx, planner, client.MergeFrom(before)))
 }
 
-// listing keeps an earlier entry where this session has yet to say anything.
+// listing keeps the stored entry of a pull request for which this process has set no status.
 func (s *session) listing(earlier []v1beta1.PullRequestStatus) (list []v1beta1.PullRequestStatus) {
 	for _, number := range slices.Sorted(maps.Keys(s.pulls)) {
 		p := s.pulls[number]
