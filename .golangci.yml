@@ -103,9 +103,6 @@ linters:
       - path: _test\.go$
         linters: [gosec]
         text: "G101|G122|G404"
-      # The link carries the types of internal/run under their Go names, and has the same program at both ends.
-      - path: ^internal/job/
-        linters: [musttag]
       # API types register with their scheme in init, as Kubernetes types do.
       - path: ^apis/
         linters: [gochecknoinits]

@@ -44,42 +44,42 @@ const (
 
 // An assignment is a run, with what the pod cannot know of the provider's set-up.
 type assignment struct {
-	Request   run.Request
-	CLIConfig []byte
+	Request   run.Request `json:"Request"`
+	CLIConfig []byte      `json:"CLIConfig"`
 
 	// Proxies are the provider's variables for HTTP proxies.
-	Proxies map[string]string
+	Proxies map[string]string `json:"Proxies"`
 
 	// Schemas are the accelerator's, from the last run of this tenant and config.
-	Schemas *blob.Blob
+	Schemas *blob.Blob `json:"Schemas"`
 
 	// Grace is how long an apply may go on after SIGTERM.
-	Grace            time.Duration
-	AllowUnsandboxed bool
+	Grace            time.Duration `json:"Grace"`
+	AllowUnsandboxed bool          `json:"AllowUnsandboxed"`
 }
 
 // A numbered event can be posted again without counting twice.
 type numbered struct {
-	Number int
-	Event  run.Event
+	Number int       `json:"Number"`
+	Event  run.Event `json:"Event"`
 }
 
 // orders are the provider's for a run that is under way.
 type orders struct {
-	Interrupt bool
+	Interrupt bool `json:"Interrupt"`
 }
 
 // An outcome is the end of a run. Schemas are set if they have changed.
 type outcome struct {
-	Result  run.Result
-	Error   *run.Error
-	Schemas *blob.Blob
+	Result  run.Result `json:"Result"`
+	Error   *run.Error `json:"Error"`
+	Schemas *blob.Blob `json:"Schemas"`
 }
 
 // A reply has a value, or an error that trying again does not mend.
 type reply[T any] struct {
-	Value T
-	Error *run.Error
+	Value T          `json:"Value"`
+	Error *run.Error `json:"Error"`
 }
 
 type nothing struct{}

@@ -33,8 +33,8 @@ const (
 
 // An Error has a message that is fit to show, and a class.
 type Error struct {
-	Class   Class
-	Message string
+	Class   Class  `json:"Class"`
+	Message string `json:"Message"`
 }
 
 func (e *Error) Error() string { return e.Message }

@@ -5,34 +5,34 @@ import "github.com/provideriac/provider-iac/internal/source"
 // A Grant is a ModulePolicy, or a namespace's annotations. Its lists hold patterns.
 type Grant struct {
 	// Name is for messages, as in "ModulePolicy curated".
-	Name string
+	Name string `json:"Name"`
 
-	Modules []string
-	Configs []string
-	Env     []string
+	Modules []string `json:"Modules"`
+	Configs []string `json:"Configs"`
+	Env     []string `json:"Env"`
 
 	// Providers is nil where the modules may declare whichever they like.
-	Providers []string
+	Providers []string `json:"Providers"`
 
-	TenantCode bool
+	TenantCode bool `json:"TenantCode"`
 
 	// Previews is as written. TenantCode allows them too.
-	Previews bool `json:",omitempty"`
+	Previews bool `json:"Previews,omitempty"`
 
-	RequireJob bool `json:",omitempty"`
+	RequireJob bool `json:"RequireJob,omitempty"`
 }
 
 // Grants are what a run may load. The zero value allows nothing.
 type Grants struct {
 	// Tenant is the namespace that they are for.
-	Tenant string
+	Tenant string `json:"Tenant"`
 
 	// Root are those that each cover the root module, the config, the environment
 	// and all the tenant code that shows in the inputs.
-	Root []Grant
+	Root []Grant `json:"Root"`
 
 	// Nested are all that fit the tenant and the config.
-	Nested []Grant
+	Nested []Grant `json:"Nested"`
 }
 
 // Loads is what some code brings with it that a grant has to cover. It is part of

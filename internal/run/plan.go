@@ -70,9 +70,9 @@ func (c Counts) String() string {
 
 // A Report is a plan for people to read, scrubbed.
 type Report struct {
-	Counts  Counts
-	Changes []Change
-	Diff    string
+	Counts  Counts   `json:"Counts"`
+	Changes []Change `json:"Changes"`
+	Diff    string   `json:"Diff"`
 }
 
 // Action is what a plan does to an address.
@@ -91,6 +91,6 @@ const (
 
 // A Change is one action on one address.
 type Change struct {
-	Address string
-	Action  Action
+	Address string `json:"Address"`
+	Action  Action `json:"Action"`
 }

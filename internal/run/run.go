@@ -37,93 +37,93 @@ const (
 
 // A Request asks for one run.
 type Request struct {
-	Kind    Kind
-	Destroy bool
-	Inputs  Inputs
+	Kind    Kind   `json:"Kind"`
+	Destroy bool   `json:"Destroy"`
+	Inputs  Inputs `json:"Inputs"`
 
 	// Job names the run's, if it has one and that is recorded. Resume means that it
 	// is applying already.
-	Job    string
-	Resume bool
+	Job    string `json:"Job"`
+	Resume bool   `json:"Resume"`
 
 	// Tenant is the state's. Runs of different ones share no cached verdicts.
-	Tenant string
+	Tenant string `json:"Tenant"`
 
 	// Grants say what the run may load. An Exempt run needs none: it is a destroy,
 	// or an action before one, with the code of the last apply.
-	Grants Grants
-	Exempt bool
+	Grants Grants `json:"Grants"`
+	Exempt bool   `json:"Exempt"`
 
 	// Applied holds the inputs of the last apply, whose secrets the state still has.
-	Applied *blob.Blob
+	Applied *blob.Blob `json:"Applied"`
 
 	// Folder names the run's folder, which is the same for every run of a state.
-	Folder string
+	Folder string `json:"Folder"`
 
 	// Life tells this state from an earlier one of the same name, and Epoch counts
 	// the times that it was put up for change. A folder left by another life or
 	// epoch is out of date.
-	Life  string
-	Epoch int
+	Life  string `json:"Life"`
+	Epoch int    `json:"Epoch"`
 
 	// Code is what was fetched earlier for this source. With KeepCode it is used
 	// even if the source has moved.
-	Code     *Code
-	KeepCode bool
+	Code     *Code `json:"Code"`
+	KeepCode bool  `json:"KeepCode"`
 
 	// Revision is the source's present revision, or its artifact's Stamp, if it is known.
-	Revision string
+	Revision string `json:"Revision"`
 
 	// Summary is that of the state, and State its content if it is built-in.
-	Summary Summary
-	State   *blob.Blob
+	Summary Summary    `json:"Summary"`
+	State   *blob.Blob `json:"State"`
 
 	// Files are those that earlier runs made.
-	Files *blob.Blob
+	Files *blob.Blob `json:"Files"`
 
 	// Journal, Dead and Unpushed are what runs that ended badly left behind.
-	Journal  *blob.Blob
-	Dead     []Span
-	Unpushed *blob.Blob
+	Journal  *blob.Blob `json:"Journal"`
+	Dead     []Span     `json:"Dead"`
+	Unpushed *blob.Blob `json:"Unpushed"`
 
-	Plan    PlanRequest
-	Apply   *Plan
-	Preview *Preview
+	Plan    PlanRequest `json:"Plan"`
+	Apply   *Plan       `json:"Apply"`
+	Preview *Preview    `json:"Preview"`
 
 	// Push is the state that KindPush writes, and LockID what KindUnlock releases.
-	Push   *blob.Blob
-	LockID string
+	Push   *blob.Blob `json:"Push"`
+	LockID string     `json:"LockID"`
 }
 
 // A PlanRequest holds what only a plan needs.
 type PlanRequest struct {
 	// Quiet plans take no lock, since nothing records that they ran.
-	Quiet bool
+	Quiet bool `json:"Quiet"`
 
 	// Settled identifies the code that is applied with these inputs. An empty
 	// plan of that code is not worth saving.
-	Settled string
+	Settled string `json:"Settled"`
 
 	// OnlyIfChanged skips the plan if the code is still that of Request.Code.
-	OnlyIfChanged bool
+	OnlyIfChanged bool `json:"OnlyIfChanged"`
 
-	Upgrade bool
-	Replace []string
+	Upgrade bool     `json:"Upgrade"`
+	Replace []string `json:"Replace"`
 }
 
 // A Preview names the code to plan in the place of the source's.
 type Preview struct {
 	// Source serves Commit under its Ref. Key, if set, is for that fetch alone.
-	Source source.Address
-	Commit string
-	Key    *source.Key
+	Source source.Address `json:"Source"`
+	Commit string         `json:"Commit"`
+	Key    *source.Key    `json:"Key"`
 
 	// Changed are the paths that the commit's pull request changes. Unless the code
 	// loads one of them, the run is Skipped. Nil means any.
-	Changed []string
+	Changed []string `json:"Changed"`
 
 	// Location is where the state has to be.
-	Location Location
+	Location Location `json:"Location"`
 }
 
 // Code is a module with all that it calls. It is part of the store's format.
@@ -179,32 +179,33 @@ type Span struct {
 // An Event is news from a run. Any of its fields may be set.
 type Event struct {
 	// Found is the state that the run is about to work on.
-	Found *Found
+	Found *Found `json:"Found"`
 
 	// Starting means that the next thing the run does is change the world.
-	Starting bool
+	Starting bool `json:"Starting"`
 
 	// State is the state as it now is.
-	State *State
+	State *State `json:"State"`
 
 	// Unpushed is a state that its backend would not take, and Pushed means that
 	// it now has.
-	Unpushed *State
-	Pushed   bool
+	Unpushed *State `json:"Unpushed"`
+	Pushed   bool   `json:"Pushed"`
 
-	Journal  *blob.Blob
-	Progress *Progress
+	Journal  *blob.Blob `json:"Journal"`
+	Progress *Progress  `json:"Progress"`
 
 	// Waiting says what the run's Job waits for, or is empty once it no longer does.
-	Waiting *string
+	Waiting *string `json:"Waiting"`
 
 	// Log holds new lines of the engine's log, scrubbed.
-	Log []string
+	Log []string `json:"Log"`
 }
 
 // Progress counts an apply's finished changes.
 type Progress struct {
-	Done, Total int
+	Done  int `json:"Done"`
+	Total int `json:"Total"`
 }
 
 // A Location says where a state is. It is part of the store's format.
@@ -221,24 +222,24 @@ type Location struct {
 
 // Found is a state and its place.
 type Found struct {
-	Location Location
-	State    State
+	Location Location `json:"Location"`
+	State    State    `json:"State"`
 
 	// DefaultResources counts the resources in the default workspace of the
 	// module's own backend, if the state is empty and its workspace was not chosen.
-	DefaultResources int
+	DefaultResources int `json:"DefaultResources"`
 
 	// Reserved means that the place is one that a shared config keeps for this
 	// tenant in its own backend, so that what is there is the config's work.
-	Reserved bool
+	Reserved bool `json:"Reserved"`
 }
 
 // A State describes the engine's state.
 type State struct {
-	Summary Summary
+	Summary Summary `json:"Summary"`
 
 	// Content is set if the store should keep the state.
-	Content *blob.Blob
+	Content *blob.Blob `json:"Content"`
 }
 
 // A Summary is what is known of a state without reading it. It is part of the
@@ -253,49 +254,49 @@ type Summary struct {
 type Result struct {
 	// Revision is that of the source, and Identity that of the code, if the run got
 	// as far as having them.
-	Revision string
-	Identity string
+	Revision string `json:"Revision"`
+	Identity string `json:"Identity"`
 
 	// Skipped means that PlanRequest.OnlyIfChanged or Preview.Changed spared the plan.
-	Skipped bool
+	Skipped bool `json:"Skipped"`
 
 	// Code is what a plan loaded, or Request.Code if that will do as well.
-	Code *Code
+	Code *Code `json:"Code"`
 
 	// Plan is nil if there is nothing to do. Report describes it.
-	Plan   *Plan
-	Report Report
+	Plan   *Plan  `json:"Plan"`
+	Report Report `json:"Report"`
 
 	// Lost names the finished creates in Request.Journal that the state lacks.
-	Lost []string
+	Lost []string `json:"Lost"`
 
 	// State is the state after a run that could change it, or pulled it.
-	State *State
+	State *State `json:"State"`
 
 	// Unpushed is a state that its backend would not take.
-	Unpushed *State
+	Unpushed *State `json:"Unpushed"`
 
 	// Whole means that the state holds all that the apply did. Otherwise Journal
 	// says what it may lack.
-	Whole   bool
-	Journal *blob.Blob
+	Whole   bool       `json:"Whole"`
+	Journal *blob.Blob `json:"Journal"`
 
 	// InFlight names the changes that were begun and did not succeed, and Made the
 	// creates that did.
-	InFlight string
-	Made     string
+	InFlight string `json:"InFlight"`
+	Made     string `json:"Made"`
 
 	// MayHoldLock means that the engine may have left its lock on the state.
-	MayHoldLock bool
+	MayHoldLock bool `json:"MayHoldLock"`
 
 	// Outputs holds the state's Outputs, and Files those that the run made.
-	Outputs *blob.Blob
-	Files   *blob.Blob
+	Outputs *blob.Blob `json:"Outputs"`
+	Files   *blob.Blob `json:"Files"`
 
 	// Warning is something that went less than well.
-	Warning string
+	Warning string `json:"Warning"`
 
 	// Log is the log's tail, and LogEnd the lines that no Event has carried.
-	Log    string
-	LogEnd []string
+	Log    string   `json:"Log"`
+	LogEnd []string `json:"LogEnd"`
 }
