@@ -18,8 +18,8 @@ import (
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/log/zap"
 
-	"github.com/provideriac/provider-iac/internal/job"
-	"github.com/provideriac/provider-iac/internal/provider"
+	"github.com/provideriac/provider-iac/internal/app"
+	"github.com/provideriac/provider-iac/internal/exec/job"
 )
 
 func main() {
@@ -27,11 +27,11 @@ func main() {
 		work(os.Args[2:])
 		return
 	}
-	var options provider.Options
+	var options app.Options
 	cli := kong.Parse(&options,
 		kong.Name("provider"),
 		kong.Description("Keeps OpenTofu and Terraform modules applied. Runs in a cluster, or with KUBECONFIG."),
-		kong.Vars{"workDir": provider.DefaultWorkDir(), "runs": strconv.Itoa(2 * runtime.GOMAXPROCS(0))},
+		kong.Vars{"workDir": app.DefaultWorkDir(), "runs": strconv.Itoa(2 * runtime.GOMAXPROCS(0))},
 	)
 	cli.FatalIfErrorf(run(options))
 }
@@ -44,7 +44,7 @@ func work(args []string) {
 	cli.FatalIfErrorf(err)
 	ctx, stop := terminated()
 	defer stop()
-	cli.FatalIfErrorf(job.Work(ctx, options, logger(provider.Options{})))
+	cli.FatalIfErrorf(job.Work(ctx, options, logger(app.Options{})))
 }
 
 // terminated ignores a second signal too: leaving early could lose a state.
@@ -52,7 +52,7 @@ func terminated() (context.Context, context.CancelFunc) {
 	return signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGINT)
 }
 
-func logger(o provider.Options) logr.Logger {
+func logger(o app.Options) logr.Logger {
 	readableTime := func(c *zapcore.EncoderConfig) { c.EncodeTime = zapcore.ISO8601TimeEncoder }
 	encoder, level := zap.JSONEncoder(readableTime), zapcore.InfoLevel
 	if o.LogEncoding == "console" {
@@ -64,7 +64,7 @@ func logger(o provider.Options) logr.Logger {
 	return zap.New(encoder, zap.Level(level), zap.StacktraceLevel(zapcore.PanicLevel))
 }
 
-func run(o provider.Options) error {
+func run(o app.Options) error {
 	log := logger(o)
 	ctrl.SetLogger(log)
 	klog.SetLogger(log)
@@ -78,5 +78,5 @@ func run(o provider.Options) error {
 
 	ctx, stop := terminated()
 	defer stop()
-	return provider.Run(ctx, o, config, log)
+	return app.Run(ctx, o, config, log)
 }

@@ -14,7 +14,7 @@ import (
 
 	"github.com/prometheus/procfs"
 
-	"github.com/provideriac/provider-iac/internal/sandbox"
+	"github.com/provideriac/provider-iac/internal/exec/sandbox"
 )
 
 // describe returns the date, the machine, the versions and the options, a line for each.

@@ -11,7 +11,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/provideriac/provider-iac/internal/sandbox"
+	"github.com/provideriac/provider-iac/internal/exec/sandbox"
 	"github.com/provideriac/provider-iac/test/controlplane"
 	"github.com/provideriac/provider-iac/test/tools"
 )

@@ -9,7 +9,7 @@ import (
 
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
 	"github.com/provideriac/provider-iac/internal/cli/kube"
-	"github.com/provideriac/provider-iac/internal/lifecycle"
+	"github.com/provideriac/provider-iac/internal/decide/lifecycle"
 )
 
 // A request is the flags of a command that asks the provider for something.

@@ -15,7 +15,7 @@ import (
 
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
 	"github.com/provideriac/provider-iac/internal/cli/kube"
-	"github.com/provideriac/provider-iac/internal/policy"
+	"github.com/provideriac/provider-iac/internal/decide/policy"
 )
 
 type canIOptions struct {

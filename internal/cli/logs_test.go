@@ -10,13 +10,13 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"pgregory.net/rapid"
 
-	"github.com/provideriac/provider-iac/internal/run"
+	"github.com/provideriac/provider-iac/internal/model/run"
 )
 
 func TestAFollowedLogHasEachLineOnce(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		var (
-			log       run.Tail
+			log       run.LogTail
 			tail      logTail
 			want, got []string
 		)

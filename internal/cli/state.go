@@ -13,10 +13,10 @@ import (
 
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
 	"github.com/provideriac/provider-iac/internal/cli/kube"
-	"github.com/provideriac/provider-iac/internal/engine"
-	"github.com/provideriac/provider-iac/internal/module"
-	"github.com/provideriac/provider-iac/internal/run"
-	"github.com/provideriac/provider-iac/internal/transfer"
+	"github.com/provideriac/provider-iac/internal/kube/statesecrets"
+	"github.com/provideriac/provider-iac/internal/model/run"
+	"github.com/provideriac/provider-iac/internal/tf/engine"
+	"github.com/provideriac/provider-iac/internal/tf/tfconfig"
 )
 
 func stateCommand(s *kube.Session) *cobra.Command {
@@ -147,14 +147,14 @@ func readState(s *kube.Session, path string) ([]byte, *engine.State, error) {
 	} else {
 		path = "standard input"
 	}
-	content, err := io.ReadAll(io.LimitReader(in, transfer.MaxState+1))
+	content, err := io.ReadAll(io.LimitReader(in, statesecrets.MaxState+1))
 	if err != nil {
 		return nil, nil, err
 	}
-	if len(content) > transfer.MaxState {
-		return nil, nil, fmt.Errorf("cannot push %s: it is over %d MiB", path, transfer.MaxState>>20)
+	if len(content) > statesecrets.MaxState {
+		return nil, nil, fmt.Errorf("cannot push %s: it is over %d MiB", path, statesecrets.MaxState>>20)
 	}
-	content = module.Text(content)
+	content = tfconfig.Text(content)
 	state, err := engine.ParseState(content)
 	if err != nil {
 		return nil, nil, fmt.Errorf("cannot push %s: %w", path, err)

@@ -12,7 +12,7 @@ import (
 
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
 	"github.com/provideriac/provider-iac/internal/cli/kube"
-	"github.com/provideriac/provider-iac/internal/run"
+	"github.com/provideriac/provider-iac/internal/model/run"
 )
 
 // A table is rows of cells. text/tabwriter would count a colour's bytes as width.
@@ -58,7 +58,7 @@ func firstColumn(allNamespaces bool) int {
 }
 
 // brief fits a message into a row.
-func brief(message string) string { return run.Cut(message, 400) }
+func brief(message string) string { return run.Truncate(message, 400) }
 
 func age(t metav1.Time) string { return duration.HumanDuration(max(0, time.Since(t.Time))) }
 

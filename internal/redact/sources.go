@@ -9,19 +9,19 @@ import (
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
 
-	"github.com/provideriac/provider-iac/internal/module"
+	"github.com/provideriac/provider-iac/internal/tf/tfconfig"
 )
 
 // UnsetSources returns HCL with null in the place of each local and variable's default that
 // a secret setting is made of, and their names. The setting may be in the module's other files.
-func UnsetSources(text []byte, others ...*module.File) (cleaned []byte, names []string, err error) {
-	text = module.Text(text)
-	own, err := module.ParseFile("configuration", text)
+func UnsetSources(text []byte, others ...*tfconfig.File) (cleaned []byte, names []string, err error) {
+	text = tfconfig.Text(text)
+	own, err := tfconfig.ParseFile("configuration", text)
 	if err != nil {
 		return nil, nil, err
 	}
 	t := &tracer{values: map[string][]value{}, seen: map[hclsyntax.Expression]bool{}}
-	for _, f := range append([]*module.File{own}, others...) {
+	for _, f := range append([]*tfconfig.File{own}, others...) {
 		t.index(f, f == own)
 	}
 	for _, a := range t.arguments {
@@ -38,7 +38,7 @@ func UnsetSources(text []byte, others ...*module.File) (cleaned []byte, names []
 
 // A tracer follows references back to where their values are written.
 type tracer struct {
-	arguments, loops []module.Argument
+	arguments, loops []tfconfig.Argument
 
 	// values are by what refers to them, as in local.name.
 	values map[string][]value
@@ -53,7 +53,7 @@ type value struct {
 	own bool
 }
 
-func (t *tracer) index(f *module.File, own bool) {
+func (t *tracer) index(f *tfconfig.File, own bool) {
 	for _, a := range f.Arguments() {
 		if len(a.Path) < 2 {
 			continue
@@ -71,7 +71,7 @@ func (t *tracer) index(f *module.File, own bool) {
 }
 
 // secretParts returns the expressions in an argument that hold a secret by their name or place.
-func secretParts(a module.Argument) []hclsyntax.Expression {
+func secretParts(a tfconfig.Argument) []hclsyntax.Expression {
 	if SecretName(a.Path[len(a.Path)-1]) {
 		return []hclsyntax.Expression{a.Expr}
 	}

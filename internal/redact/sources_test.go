@@ -6,7 +6,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/provideriac/provider-iac/internal/module"
+	"github.com/provideriac/provider-iac/internal/tf/tfconfig"
 )
 
 func TestWhatASecretIsMadeOfIsUnset(t *testing.T) {
@@ -24,7 +24,7 @@ func TestWhatASecretIsMadeOfIsUnset(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			text := strings.ReplaceAll(tc.text, ";", "\n")
-			other, err := module.ParseFile("main.tf", []byte(strings.ReplaceAll(tc.other, ";", "\n")))
+			other, err := tfconfig.ParseFile("main.tf", []byte(strings.ReplaceAll(tc.other, ";", "\n")))
 			if err != nil {
 				t.Fatal(err)
 			}

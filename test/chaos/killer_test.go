@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/provideriac/provider-iac/internal/store"
+	"github.com/provideriac/provider-iac/internal/model/record"
 	"github.com/provideriac/provider-iac/test/controlplane"
 	h "github.com/provideriac/provider-iac/test/harness"
 )
@@ -164,7 +164,7 @@ func (k *killer) await(c cue) {
 // active counts the present provider's runs, and those that are changing the world.
 func (k *killer) active() (runs, applies int) {
 	for _, name := range k.team.names() {
-		r, err := k.cluster.Store.Get(k.t.Context(), store.Key{Scope: store.ScopeNamespaced, Tenant: k.team.namespace, Name: name})
+		r, err := k.cluster.Store.Get(k.t.Context(), record.Key{Scope: record.ScopeNamespaced, Tenant: k.team.namespace, Name: name})
 		if err != nil || r.Lease == nil || r.Lease.Started.Before(k.born) {
 			continue
 		}

@@ -11,7 +11,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/provideriac/provider-iac/internal/sandbox"
+	"github.com/provideriac/provider-iac/internal/exec/sandbox"
 	"github.com/provideriac/provider-iac/test/tools"
 	"github.com/provideriac/provider-iac/test/tools/daemon"
 )

@@ -11,11 +11,12 @@ import (
 
 	"github.com/google/go-cmp/cmp/cmpopts"
 
-	"github.com/provideriac/provider-iac/internal/accelerator"
-	"github.com/provideriac/provider-iac/internal/engine"
-	"github.com/provideriac/provider-iac/internal/engine/install"
-	"github.com/provideriac/provider-iac/internal/module"
-	"github.com/provideriac/provider-iac/internal/sandbox"
+	"github.com/provideriac/provider-iac/internal/exec/sandbox"
+	"github.com/provideriac/provider-iac/internal/model/run"
+	"github.com/provideriac/provider-iac/internal/tf/engine"
+	"github.com/provideriac/provider-iac/internal/tf/install"
+	"github.com/provideriac/provider-iac/internal/tf/proxy"
+	"github.com/provideriac/provider-iac/internal/tf/tfconfig"
 	"github.com/provideriac/provider-iac/test/provider6"
 	"github.com/provideriac/provider-iac/test/tools"
 )
@@ -28,9 +29,9 @@ type bench struct {
 	cli          *engine.CLI
 	program      string
 	dir, tmp     string
-	box          sandbox.Box
+	box          sandbox.Sandbox
 	mirror, host string
-	providers    []accelerator.Provider
+	providers    []proxy.Provider
 
 	// open is the part of the environment that is no secret.
 	open map[string]string
@@ -39,7 +40,7 @@ type bench struct {
 func onBothEngines(t *testing.T, test func(*testing.T, *bench)) {
 	t.Helper()
 	t.Parallel()
-	for name, program := range map[install.Name]string{install.OpenTofu: "tofu", install.Terraform: "terraform"} {
+	for name, program := range map[run.EngineName]string{run.OpenTofu: "tofu", run.Terraform: "terraform"} {
 		t.Run(program, func(t *testing.T) {
 			t.Parallel()
 			top, err := os.MkdirTemp(scratch, "") //nolint:usetesting // A test's own folder is too long for a socket.
@@ -48,7 +49,7 @@ func onBothEngines(t *testing.T, test func(*testing.T, *bench)) {
 				t: t, program: tools.Bin(t, program), open: map[string]string{}, host: "registry.terraform.io",
 				dir: filepath.Join(top, "src"), tmp: filepath.Join(top, "t"), mirror: filepath.Join(top, "mirror"),
 			}
-			if name == install.OpenTofu {
+			if name == run.OpenTofu {
 				b.host = "registry.opentofu.org"
 			}
 			for _, dir := range []string{b.dir, b.tmp, b.mirror} {
@@ -82,7 +83,7 @@ func (b *bench) use(names ...string) {
 		must(b.t, os.MkdirAll(filepath.Dir(link), 0o700))
 		must(b.t, os.Symlink(found[0], link))
 		b.box = b.box.Reading(link)
-		b.providers = append(b.providers, accelerator.Provider{Address: address, Dir: link, Hash: "h1:" + name})
+		b.providers = append(b.providers, proxy.Provider{Address: address, Dir: link, Hash: "h1:" + name})
 		required.WriteString(name + ` = { source = "` + address + `" }` + "\n")
 	}
 	b.write("providers.tf", "terraform {\nrequired_providers {\n"+required.String()+"}\n}\n")
@@ -109,7 +110,7 @@ func (b *bench) read(name string) string {
 	return string(content)
 }
 
-func (b *bench) init(box sandbox.Box) {
+func (b *bench) init(box sandbox.Sandbox) {
 	b.t.Helper()
 	must(b.t, b.cli.Init(b.t.Context(), box, b.mirror, "", nil))
 }
@@ -117,7 +118,7 @@ func (b *bench) init(box sandbox.Box) {
 // types finds them as the runner does.
 func (b *bench) types() []string {
 	b.t.Helper()
-	tree, err := module.LoadTree(b.dir, ".", filepath.Base(b.program) == "tofu")
+	tree, err := tfconfig.LoadTree(b.dir, ".", filepath.Base(b.program) == "tofu")
 	must(b.t, err)
 	state, err := engine.ParseState([]byte(b.read(stateFile)))
 	if err != nil {
@@ -126,11 +127,11 @@ func (b *bench) types() []string {
 	return append(tree.Types(), state.Types()...)
 }
 
-func (b *bench) session(ctx context.Context) *accelerator.Session {
+func (b *bench) session(ctx context.Context) *proxy.Session {
 	b.t.Helper()
 	// The scope leaves out the code and the files, which makes the cache's task harder.
-	s, err := shared.Open(ctx, accelerator.Run{
-		Providers: b.providers, Box: b.box, Dir: b.dir, Sockets: b.tmp, Types: b.types(), SchemaEnv: b.open, Scope: b.dir,
+	s, err := shared.Open(ctx, proxy.Run{
+		Providers: b.providers, Sandbox: b.box, Dir: b.dir, Sockets: b.tmp, Types: b.types(), SchemaEnv: b.open, Scope: b.dir,
 	})
 	must(b.t, err)
 	b.t.Cleanup(s.Close)
@@ -138,7 +139,7 @@ func (b *bench) session(ctx context.Context) *accelerator.Session {
 }
 
 // accelerate opens a session that serves every provider, and returns the engine's box.
-func (b *bench) accelerate(ctx context.Context) (*accelerator.Session, sandbox.Box) {
+func (b *bench) accelerate(ctx context.Context) (*proxy.Session, sandbox.Sandbox) {
 	b.t.Helper()
 	s := b.session(ctx)
 	same(b.t, "the providers that are not served", nil, s.Skipped(), cmpopts.EquateEmpty())
@@ -149,13 +150,13 @@ func (b *bench) command(planFile string) engine.Command {
 	return engine.Command{PlanFile: filepath.Join(b.tmp, planFile), Stream: &engine.Stream{Log: func(string) {}}}
 }
 
-func (b *bench) plan(box sandbox.Box) {
+func (b *bench) plan(box sandbox.Sandbox) {
 	b.t.Helper()
 	_, err := b.cli.Plan(b.t.Context(), box, b.command("plan"))
 	must(b.t, err)
 }
 
-func (b *bench) apply(ctx context.Context, box sandbox.Box) error {
+func (b *bench) apply(ctx context.Context, box sandbox.Sandbox) error {
 	return b.cli.Apply(ctx, box, b.command("plan"))
 }
 

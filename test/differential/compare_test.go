@@ -13,8 +13,8 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 	tfjson "github.com/hashicorp/terraform-json"
 
-	"github.com/provideriac/provider-iac/internal/engine"
-	"github.com/provideriac/provider-iac/internal/sandbox"
+	"github.com/provideriac/provider-iac/internal/exec/sandbox"
+	"github.com/provideriac/provider-iac/internal/tf/engine"
 )
 
 // A step is planned both ways from one state. The outcomes must be equal.
@@ -64,7 +64,7 @@ type outcome struct {
 	Changes          []string
 }
 
-func (b *bench) outcome(box sandbox.Box, planFile string, destroy bool) outcome {
+func (b *bench) outcome(box sandbox.Sandbox, planFile string, destroy bool) outcome {
 	b.t.Helper()
 	var o outcome
 	cmd := b.command(planFile)
@@ -100,7 +100,7 @@ func (b *bench) outcome(box sandbox.Box, planFile string, destroy bool) outcome 
 }
 
 // planBoth saves the plans "plain" and "fast", and returns the accelerated box.
-func (b *bench) planBoth(s step) sandbox.Box {
+func (b *bench) planBoth(s step) sandbox.Sandbox {
 	b.t.Helper()
 	if s.code != "" {
 		b.write("main.tf", s.code)
@@ -119,7 +119,7 @@ func (b *bench) planBoth(s step) sandbox.Box {
 }
 
 // applied applies a saved plan, and returns the state.
-func (b *bench) applied(box sandbox.Box, planFile string) document {
+func (b *bench) applied(box sandbox.Sandbox, planFile string) document {
 	b.t.Helper()
 	must(b.t, b.cli.Apply(b.t.Context(), box, b.command(planFile)))
 	state := b.parse([]byte(b.read(stateFile)))

@@ -11,14 +11,14 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/provideriac/provider-iac/internal/accelerator"
+	"github.com/provideriac/provider-iac/internal/tf/proxy"
 	"github.com/provideriac/provider-iac/test/controlplane"
 	"github.com/provideriac/provider-iac/test/provider6"
 )
 
 // All tests share one accelerator, as tenants do.
 var (
-	shared             *accelerator.Accelerator
+	shared             *proxy.Accelerator
 	scratch, sixMirror string
 )
 
@@ -39,7 +39,7 @@ func runAll(m *testing.M) error {
 	if _, err := provider6.Build(context.Background(), sixMirror); err != nil {
 		return err
 	}
-	shared = accelerator.New(accelerator.Options{Dir: filepath.Join(scratch, "cache")})
+	shared = proxy.New(proxy.Options{Dir: filepath.Join(scratch, "cache")})
 	m.Run()
 	return nil
 }

@@ -11,8 +11,8 @@ import (
 	"testing"
 
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
-	"github.com/provideriac/provider-iac/internal/engine/install"
-	"github.com/provideriac/provider-iac/internal/engine/install/installtest"
+	"github.com/provideriac/provider-iac/internal/model/run"
+	"github.com/provideriac/provider-iac/internal/tf/install/installtest"
 	h "github.com/provideriac/provider-iac/test/harness"
 	"github.com/provideriac/provider-iac/test/origin"
 	"github.com/provideriac/provider-iac/test/tools"
@@ -40,8 +40,8 @@ func whichEngine(ws *v1beta1.Workspace) {
 func TestEngineVersionIsInstalledOnce(t *testing.T) {
 	t.Parallel()
 	tofuVersion, terraformVersion := engineVersion(t, "tofu"), engineVersion(t, "terraform")
-	tofu := installtest.NewMirror(t, install.OpenTofu, tofuVersion, tools.Bin(t, "tofu"))
-	terraform := installtest.NewMirror(t, install.Terraform, terraformVersion, tools.Bin(t, "terraform"))
+	tofu := installtest.NewMirror(t, run.OpenTofu, tofuVersion, tools.Bin(t, "tofu"))
+	terraform := installtest.NewMirror(t, run.Terraform, terraformVersion, tools.Bin(t, "terraform"))
 	n := h.New(t, h.Options{
 		Env: []string{"PATH=" + t.TempDir()},
 		Args: []string{

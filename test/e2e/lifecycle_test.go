@@ -9,7 +9,7 @@ import (
 	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
 
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
-	"github.com/provideriac/provider-iac/internal/store"
+	"github.com/provideriac/provider-iac/internal/kube/store"
 	h "github.com/provideriac/provider-iac/test/harness"
 )
 

@@ -14,7 +14,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
-	"github.com/provideriac/provider-iac/internal/store"
+	"github.com/provideriac/provider-iac/internal/model/record"
 )
 
 // A Tenant is a namespace that belongs to one test.
@@ -164,12 +164,12 @@ func (n *Tenant) SharedConfig(spec v1beta1.ProviderConfigSpec) Edit {
 }
 
 // Key returns the store's key for an external name.
-func (n *Tenant) Key(externalName string) store.Key {
-	return store.Key{Scope: store.ScopeNamespaced, Tenant: n.Namespace, Name: externalName}
+func (n *Tenant) Key(externalName string) record.Key {
+	return record.Key{Scope: record.ScopeNamespaced, Tenant: n.Namespace, Name: externalName}
 }
 
 // Record returns the store's record for an external name.
-func (n *Tenant) Record(externalName string) *store.Record {
+func (n *Tenant) Record(externalName string) *record.Record {
 	n.t.Helper()
 	r, err := n.Cluster.Store.Get(n.t.Context(), n.Key(externalName))
 	Must(n.t, err)

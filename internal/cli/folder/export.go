@@ -10,11 +10,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/provideriac/provider-iac/internal/bundle"
 	"github.com/provideriac/provider-iac/internal/cli/folder/layout"
 	"github.com/provideriac/provider-iac/internal/cli/kube"
-	"github.com/provideriac/provider-iac/internal/engine/install"
-	"github.com/provideriac/provider-iac/internal/run"
+	"github.com/provideriac/provider-iac/internal/model/run"
+	"github.com/provideriac/provider-iac/internal/tf/statebundle"
 )
 
 type exporter struct {
@@ -92,7 +91,7 @@ func (e *exporter) run(ctx context.Context, arg string) error {
 	return nil
 }
 
-func fileRows(f *layout.Folder, m *bundle.Module) []string {
+func fileRows(f *layout.Folder, m *statebundle.Module) []string {
 	var own, added []string
 	fetched := 0
 	for _, name := range f.Names() {
@@ -114,7 +113,7 @@ func fileRows(f *layout.Folder, m *bundle.Module) []string {
 	return slices.Concat(added, own)
 }
 
-func leftRows(f *layout.Folder, m *bundle.Module) []string {
+func leftRows(f *layout.Folder, m *statebundle.Module) []string {
 	rows := slices.Clone(f.Dropped)
 	for _, name := range m.Withheld.Files {
 		rows = append(rows, name+", a credentials file of "+m.Config)
@@ -128,7 +127,7 @@ func leftRows(f *layout.Folder, m *bundle.Module) []string {
 	return rows
 }
 
-func envRows(f *layout.Folder, m *bundle.Module) []string {
+func envRows(f *layout.Folder, m *statebundle.Module) []string {
 	var rows []string
 	for _, v := range f.Env {
 		rows = append(rows, v.Name+"="+shellWord(v.Value))
@@ -139,9 +138,9 @@ func envRows(f *layout.Folder, m *bundle.Module) []string {
 	return rows
 }
 
-func (e *exporter) nextRows(f *layout.Folder, b *bundle.Bundle, t *kube.Target) []string {
+func (e *exporter) nextRows(f *layout.Folder, b *statebundle.Bundle, t *kube.Target) []string {
 	m, program := b.Module, "tofu"
-	if m.Engine.Name == install.Terraform {
+	if m.Engine.Name == run.Terraform {
 		program = "terraform"
 	}
 	plan := []string{program, "plan"}
@@ -164,7 +163,7 @@ func (e *exporter) nextRows(f *layout.Folder, b *bundle.Bundle, t *kube.Target) 
 	return append(rows, "To leave for good, take Delete out of the managementPolicies of "+t.String()+" before you delete it. Otherwise its resources are destroyed.")
 }
 
-func (e *exporter) warn(b *bundle.Bundle, t *kube.Target) {
+func (e *exporter) warn(b *statebundle.Bundle, t *kube.Target) {
 	switch {
 	case b.State == nil:
 		e.Warnf("%s has no state yet, so a plan will create everything.", t)

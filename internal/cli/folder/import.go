@@ -17,7 +17,7 @@ import (
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
 	"github.com/provideriac/provider-iac/internal/cli/folder/survey"
 	"github.com/provideriac/provider-iac/internal/cli/kube"
-	"github.com/provideriac/provider-iac/internal/source"
+	"github.com/provideriac/provider-iac/internal/model/address"
 )
 
 // maxName leaves room for the Secret's suffix.
@@ -38,7 +38,7 @@ type importer struct {
 
 	key       client.ObjectKey
 	configRef xpv2.ProviderConfigReference
-	address   *source.Address
+	address   *address.Address
 	found     *survey.Survey
 }
 
@@ -176,7 +176,7 @@ func (i *importer) readFlags(name string) (err error) {
 		}
 		return nil
 	}
-	address, err := source.Parse(i.module, i.moduleVersion)
+	address, err := address.Parse(i.module, i.moduleVersion)
 	if err != nil {
 		return fmt.Errorf("--module: %w", err)
 	}

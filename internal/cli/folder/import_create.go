@@ -11,10 +11,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
-	"github.com/provideriac/provider-iac/internal/bundle"
 	"github.com/provideriac/provider-iac/internal/cli/folder/undo"
 	"github.com/provideriac/provider-iac/internal/cli/kube"
-	"github.com/provideriac/provider-iac/internal/module"
+	"github.com/provideriac/provider-iac/internal/tf/statebundle"
+	"github.com/provideriac/provider-iac/internal/tf/tfconfig"
 )
 
 // requestTime bounds a request that an interrupt must not cut short.
@@ -22,7 +22,7 @@ const requestTime = 30 * time.Second
 
 // create makes the objects, of which the Workspace is the last, and stores the state. It
 // does all of that or none, and returns the provider's message.
-func (i *importer) create(ctx context.Context, c client.Client, objects []client.Object, state *bundle.Bundle) (message string, err error) {
+func (i *importer) create(ctx context.Context, c client.Client, objects []client.Object, state *statebundle.Bundle) (message string, err error) {
 	if err := i.check(ctx, c, objects); err != nil || i.dryRun.On() {
 		return "", err
 	}
@@ -110,11 +110,11 @@ func backendOf(spec *v1beta1.ProviderConfigSpec) string {
 	if spec.Backend != nil {
 		return spec.Backend.Type
 	}
-	file, err := module.ParseFile("configuration", []byte(spec.Configuration))
+	file, err := tfconfig.ParseFile("configuration", []byte(spec.Configuration))
 	if err != nil {
 		return "" // The provider reports that.
 	}
-	block, _ := module.BackendOf([]*module.File{file}) // Only JSON can fail.
+	block, _ := tfconfig.BackendOf([]*tfconfig.File{file}) // Only JSON can fail.
 	return block.Type
 }
 

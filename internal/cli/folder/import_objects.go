@@ -14,9 +14,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
-	"github.com/provideriac/provider-iac/internal/bundle"
 	"github.com/provideriac/provider-iac/internal/cli/folder/survey"
-	"github.com/provideriac/provider-iac/internal/engine"
+	"github.com/provideriac/provider-iac/internal/tf/engine"
+	"github.com/provideriac/provider-iac/internal/tf/statebundle"
 )
 
 const variablesSuffix = "-variables"
@@ -78,8 +78,8 @@ func (i *importer) keptWorkspace() string {
 }
 
 // bundle returns what goes to the store, or nil if nothing does.
-func (i *importer) bundle() (*bundle.Bundle, error) {
-	root, made := i.found.Entrypoint, map[string]bundle.File{}
+func (i *importer) bundle() (*statebundle.Bundle, error) {
+	root, made := i.found.Entrypoint, map[string]statebundle.File{}
 	if i.address != nil {
 		root = i.address.Subdir
 	}
@@ -88,11 +88,11 @@ func (i *importer) bundle() (*bundle.Bundle, error) {
 			made[name] = file
 		}
 	}
-	packed, err := bundle.Pack(made)
+	packed, err := statebundle.Pack(made)
 	if err != nil || packed == nil && i.found.State == nil {
 		return nil, err
 	}
-	b := &bundle.Bundle{Made: packed}
+	b := &statebundle.Bundle{Made: packed}
 	if i.found.State != nil {
 		b.State = i.found.State.Content
 	}

@@ -12,7 +12,7 @@ import (
 
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
 	"github.com/provideriac/provider-iac/internal/cli/folder/survey"
-	"github.com/provideriac/provider-iac/internal/run"
+	"github.com/provideriac/provider-iac/internal/model/run"
 )
 
 // logins has the variables that providers and backends usually take. An empty one needs none.

@@ -13,8 +13,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
-	"github.com/provideriac/provider-iac/internal/scope"
-	"github.com/provideriac/provider-iac/internal/transfer"
+	"github.com/provideriac/provider-iac/internal/kube/scope"
+	"github.com/provideriac/provider-iac/internal/kube/statesecrets"
 )
 
 // NewAction returns an action on a Workspace, with a name of its own and in the namespace where it belongs.
@@ -87,8 +87,8 @@ func (s *Session) act(ctx context.Context, a *v1beta1.WorkspaceAction, timeout t
 // PushState makes state a Workspace's, and returns the provider's message. It leaves
 // no Secret and no action behind.
 func (s *Session) PushState(ctx context.Context, t *Target, state []byte, force bool, timeout time.Duration) (string, error) {
-	if len(state) > transfer.MaxState {
-		return "", fmt.Errorf("the state is over %d MiB", transfer.MaxState>>20)
+	if len(state) > statesecrets.MaxState {
+		return "", fmt.Errorf("the state is over %d MiB", statesecrets.MaxState>>20)
 	}
 	c, err := s.Client()
 	if err != nil {
@@ -98,7 +98,7 @@ func (s *Session) PushState(ctx context.Context, t *Target, state []byte, force 
 	a.Spec.SecretName = a.Name
 	var made []client.Object
 	defer func() { s.Remove(ctx, made...) }()
-	for _, secret := range transfer.Split(client.ObjectKeyFromObject(a), state) {
+	for _, secret := range statesecrets.Split(client.ObjectKeyFromObject(a), state) {
 		err := CreateFor(ctx, c, a, secret)
 		if err == nil || ctx.Err() != nil { // An interrupted request may have arrived.
 			made = append(made, secret)
@@ -116,7 +116,7 @@ func (s *Session) PullState(ctx context.Context, t *Target, version int, timeout
 	a := s.NewAction(t, v1beta1.WorkspaceActionSpec{Type: v1beta1.ActionExportState, Version: version})
 	a.Spec.SecretName = a.Name
 	_, err = s.act(ctx, a, timeout, func(c client.Client) (err error) {
-		state, err = transfer.Join(ctx, c, client.ObjectKeyFromObject(a))
+		state, err = statesecrets.Join(ctx, c, client.ObjectKeyFromObject(a))
 		return err
 	})
 	return state, err

@@ -11,7 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
-	"github.com/provideriac/provider-iac/internal/scope"
+	"github.com/provideriac/provider-iac/internal/kube/scope"
 )
 
 // A Target is a Workspace that a command is about.

@@ -15,8 +15,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
-	"github.com/provideriac/provider-iac/internal/engine"
-	"github.com/provideriac/provider-iac/internal/module"
+	"github.com/provideriac/provider-iac/internal/tf/engine"
+	"github.com/provideriac/provider-iac/internal/tf/tfconfig"
 )
 
 // Types of backend.
@@ -46,14 +46,14 @@ func (b *backend) set(name, value string) {
 func (b *backend) declare(name, text string, isJSON bool) error {
 	var body hcl.Body
 	if isJSON {
-		file, diags := hcljson.Parse(module.Text([]byte(text)), name)
+		file, diags := hcljson.Parse(tfconfig.Text([]byte(text)), name)
 		if diags.HasErrors() {
 			return diags
 		}
 		body = file.Body
 	} else {
 		var err error
-		if body, err = module.ParseHCL(name, []byte(text)); err != nil {
+		if body, err = tfconfig.ParseHCL(name, []byte(text)); err != nil {
 			return err
 		}
 	}
@@ -88,7 +88,7 @@ func (b *backend) take(body hcl.Body) {
 
 // takeFile adds a file of settings.
 func (b *backend) takeFile(text string) {
-	if body, err := module.ParseHCL("backendFile", []byte(text)); err == nil {
+	if body, err := tfconfig.ParseHCL("backendFile", []byte(text)); err == nil {
 		b.take(body)
 	} else {
 		b.partial = true
@@ -157,8 +157,8 @@ func (b *backend) clone() backend {
 // withoutBackend returns valid HCL without its backend block, and without the
 // terraform block if that held nothing else.
 func withoutBackend(text string) string {
-	text = string(module.Text([]byte(text)))
-	body, err := module.ParseHCL("configuration", []byte(text))
+	text = string(tfconfig.Text([]byte(text)))
+	body, err := tfconfig.ParseHCL("configuration", []byte(text))
 	if err != nil {
 		return text
 	}

@@ -11,10 +11,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
-	"github.com/provideriac/provider-iac/internal/inputs"
-	"github.com/provideriac/provider-iac/internal/policy"
-	"github.com/provideriac/provider-iac/internal/run"
-	"github.com/provideriac/provider-iac/internal/source"
+	"github.com/provideriac/provider-iac/internal/decide/policy"
+	"github.com/provideriac/provider-iac/internal/kube/inputs"
+	"github.com/provideriac/provider-iac/internal/model/address"
+	"github.com/provideriac/provider-iac/internal/model/run"
 )
 
 // blanks is a cluster in which every config exists, and is empty.
@@ -86,13 +86,13 @@ func (m *migration) check(ctx context.Context) error {
 
 	switch p.Source {
 	case v1beta1.ModuleSourceRemote:
-		address, err := source.Parse(strings.TrimSpace(p.Module), "")
+		address, err := address.Parse(strings.TrimSpace(p.Module), "")
 		if err != nil {
 			return fmt.Errorf("its module cannot be fetched: %w", err)
 		}
 		in.Source, m.modules = &address, []string{address.String()}
 	case v1beta1.ModuleSourceFlux:
-		in.Source, m.modules = &source.Address{}, []string{"the URL that " + p.Module + " fetches"}
+		in.Source, m.modules = &address.Address{}, []string{"the URL that " + p.Module + " fetches"}
 	case v1beta1.ModuleSourceInline:
 	default:
 		return fmt.Errorf("its source is %q: it has to be Inline, Remote or Flux", p.Source)

@@ -18,7 +18,7 @@ import (
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
 	"github.com/provideriac/provider-iac/internal/cli/folder/undo"
 	"github.com/provideriac/provider-iac/internal/cli/kube"
-	"github.com/provideriac/provider-iac/internal/scope"
+	"github.com/provideriac/provider-iac/internal/kube/scope"
 )
 
 // A creator makes new objects. It only ever reads an old one, and its state.

@@ -10,8 +10,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"sigs.k8s.io/yaml"
 
-	"github.com/provideriac/provider-iac/internal/blob"
 	"github.com/provideriac/provider-iac/internal/cli/kube"
+	"github.com/provideriac/provider-iac/internal/model/blob"
 )
 
 // execute gives the command manifests on standard input, and no cluster.

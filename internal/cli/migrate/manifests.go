@@ -18,7 +18,7 @@ import (
 	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
 	"sigs.k8s.io/yaml"
 
-	"github.com/provideriac/provider-iac/internal/module"
+	"github.com/provideriac/provider-iac/internal/tf/tfconfig"
 )
 
 const maxManifest = 64 << 20
@@ -70,7 +70,7 @@ func readManifest(name string, r io.Reader) ([]*unstructured.Unstructured, error
 	if len(data) > maxManifest {
 		return nil, fmt.Errorf("%s is over %d MiB: split it", name, maxManifest>>20)
 	}
-	documents, err := split(module.Text(data))
+	documents, err := split(tfconfig.Text(data))
 	if err != nil {
 		return nil, fmt.Errorf("%s, document %d: %w", name, len(documents)+1, err)
 	}

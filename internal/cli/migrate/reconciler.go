@@ -16,7 +16,7 @@ import (
 	ctyjson "github.com/zclconf/go-cty/cty/json"
 
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
-	"github.com/provideriac/provider-iac/internal/source"
+	"github.com/provideriac/provider-iac/internal/model/address"
 )
 
 // reconcilerSpec is that of kube-tf-reconciler's Workspace.
@@ -68,7 +68,7 @@ func (c *converter) fromReconciler(ctx context.Context, m *migration) error {
 	if m.params.Module, err = wrapper(spec); err != nil {
 		return err
 	}
-	if address, err := source.Parse(spec.Module.Source, spec.Module.Version); err == nil {
+	if address, err := address.Parse(spec.Module.Source, spec.Module.Version); err == nil {
 		m.modules = []string{address.String()}
 	} else {
 		m.notef("The provider cannot fetch spec.module.source, and leaves it to the engine: %s.", strings.TrimSuffix(err.Error(), "."))

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"testing"
 
-	"github.com/provideriac/provider-iac/internal/module"
+	"github.com/provideriac/provider-iac/internal/tf/tfconfig"
 )
 
 func reconciled(backend, spec string) string {
@@ -76,7 +76,7 @@ func TestInputsStayText(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		body, err := module.ParseHCL("main.tf", []byte(root))
+		body, err := tfconfig.ParseHCL("main.tf", []byte(root))
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/provideriac/provider-iac/internal/cli/kube"
-	"github.com/provideriac/provider-iac/internal/scope"
+	"github.com/provideriac/provider-iac/internal/kube/scope"
 )
 
 // A page is the text for standard error.

@@ -17,10 +17,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
-	"github.com/provideriac/provider-iac/internal/engine"
-	"github.com/provideriac/provider-iac/internal/inputs"
-	"github.com/provideriac/provider-iac/internal/module"
-	"github.com/provideriac/provider-iac/internal/transfer"
+	"github.com/provideriac/provider-iac/internal/kube/inputs"
+	"github.com/provideriac/provider-iac/internal/kube/statesecrets"
+	"github.com/provideriac/provider-iac/internal/tf/engine"
+	"github.com/provideriac/provider-iac/internal/tf/tfconfig"
 )
 
 // A route is the way by which a state reaches the new Workspace.
@@ -55,20 +55,20 @@ type state struct {
 
 // readState takes a state in gzip or plain.
 func readState(r io.Reader) (*state, error) {
-	content, err := io.ReadAll(io.LimitReader(r, transfer.MaxState+1))
+	content, err := io.ReadAll(io.LimitReader(r, statesecrets.MaxState+1))
 	if err != nil {
 		return nil, err
 	}
 	if zr, err := gzip.NewReader(bytes.NewReader(content)); err == nil {
 		zr.Multistream(false)
-		if content, err = io.ReadAll(io.LimitReader(zr, transfer.MaxState+1)); err != nil {
+		if content, err = io.ReadAll(io.LimitReader(zr, statesecrets.MaxState+1)); err != nil {
 			return nil, fmt.Errorf("it is damaged: %w", err)
 		}
 	}
-	if len(content) > transfer.MaxState {
-		return nil, fmt.Errorf("it is over %d MiB", transfer.MaxState>>20)
+	if len(content) > statesecrets.MaxState {
+		return nil, fmt.Errorf("it is over %d MiB", statesecrets.MaxState>>20)
 	}
-	s := &state{content: module.Text(content)}
+	s := &state{content: tfconfig.Text(content)}
 	if s.State, err = engine.ParseState(s.content); err != nil {
 		return nil, err
 	}
@@ -85,7 +85,7 @@ func readState(r io.Reader) (*state, error) {
 // on in further Secrets.
 func readSecret(ctx context.Context, l library, key client.ObjectKey) (*state, error) {
 	var packed []byte
-	for part, n := key, 1; len(packed) <= transfer.MaxState; n++ {
+	for part, n := key, 1; len(packed) <= statesecrets.MaxState; n++ {
 		data, err := l.data(ctx, inputs.KindSecret, part)
 		if err != nil {
 			return nil, err
@@ -96,7 +96,7 @@ func readSecret(ctx context.Context, l library, key client.ObjectKey) (*state, e
 		if data == nil {
 			break
 		}
-		packed = append(packed, data[transfer.Key]...)
+		packed = append(packed, data[statesecrets.Key]...)
 		part.Name = key.Name + "-part-" + strconv.Itoa(n)
 	}
 	return readState(bytes.NewReader(packed))

@@ -13,8 +13,8 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
-	"github.com/provideriac/provider-iac/internal/inputs"
-	"github.com/provideriac/provider-iac/internal/module"
+	"github.com/provideriac/provider-iac/internal/kube/inputs"
+	"github.com/provideriac/provider-iac/internal/tf/tfconfig"
 )
 
 // terraformBackend also has the settings by which the runner reached the state's
@@ -175,7 +175,7 @@ func (m *migration) addSettings(settings backend, private bool) error {
 	if err != nil {
 		return err
 	}
-	content, err := module.BackendConfig(settings.Type, raw)
+	content, err := tfconfig.BackendConfig(settings.Type, raw)
 	if err != nil {
 		return fmt.Errorf("spec.backendConfigsFrom: %w", err)
 	}

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"testing"
 
-	"github.com/provideriac/provider-iac/internal/blob"
+	"github.com/provideriac/provider-iac/internal/model/blob"
 )
 
 func terraform(spec string) string {

@@ -11,10 +11,10 @@ import (
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
 	"github.com/provideriac/provider-iac/internal/controller/planner/comment"
 	"github.com/provideriac/provider-iac/internal/controller/workspace"
-	"github.com/provideriac/provider-iac/internal/queue"
-	"github.com/provideriac/provider-iac/internal/run"
-	"github.com/provideriac/provider-iac/internal/scope"
-	"github.com/provideriac/provider-iac/internal/source"
+	"github.com/provideriac/provider-iac/internal/kube/scope"
+	"github.com/provideriac/provider-iac/internal/model/address"
+	"github.com/provideriac/provider-iac/internal/model/run"
+	"github.com/provideriac/provider-iac/internal/schedule/queue"
 )
 
 // staleTries is how often a preview may come at the wrong moment before that is shown.
@@ -112,7 +112,7 @@ func (p *pull) pursue(v *preview, t target) (answered bool) {
 	if v.run != nil {
 		last = v.run.Spec.Preview
 	}
-	want := v1beta1.PreviewSpec{PullRequest: p.Number, URL: run.Cut(p.URL, maxMessage), Commit: p.Head, Command: p.asked}
+	want := v1beta1.PreviewSpec{PullRequest: p.Number, URL: run.Truncate(p.URL, maxMessage), Commit: p.Head, Command: p.asked}
 	if t.Basis != "" {
 		want.Basis = run.Digest([]string{t.Basis, run.Digest(p.s.planner.Spec.ProviderConfigReference)})[:16]
 	}
@@ -157,8 +157,8 @@ func (p *pull) proposal(t target) workspace.Proposal {
 	}
 	l := s.linked()
 	if proposal.Repository, _ = among(l.addresses(), *t.Source); strings.HasPrefix(proposal.Repository.Location, "http") {
-		address := proposal.Repository
-		proposal.Key = func(ctx context.Context) (*source.Key, error) { return cmp.Or(s.linked(), l).gitKey(ctx, address) }
+		repository := proposal.Repository
+		proposal.Key = func(ctx context.Context) (*address.Key, error) { return cmp.Or(s.linked(), l).gitKey(ctx, repository) }
 	}
 	return proposal
 }

@@ -15,9 +15,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
-	"github.com/provideriac/provider-iac/internal/controller/report"
-	"github.com/provideriac/provider-iac/internal/run"
-	"github.com/provideriac/provider-iac/internal/scope"
+	"github.com/provideriac/provider-iac/internal/kube/report"
+	"github.com/provideriac/provider-iac/internal/kube/scope"
+	"github.com/provideriac/provider-iac/internal/model/run"
 )
 
 func labelsOf(planner client.ObjectKey) client.MatchingLabels {
@@ -58,7 +58,7 @@ func conclude(r *v1beta1.Run, result *run.Result, err error) {
 	s := &r.Status
 	s.Revision, s.Log, s.CompletionTime = result.Revision, result.Log, new(metav1.Now())
 	if err != nil {
-		report.Conclude(s, v1beta1.RunFailed, run.Cut(err.Error(), maxMessage))
+		report.Conclude(s, v1beta1.RunFailed, run.Truncate(err.Error(), maxMessage))
 		// What fails before it has all its modules and providers may pass, and is cheap to try again.
 		if run.ClassOf(err) == run.Stale || result.Identity == "" {
 			r.Spec.Preview.Basis = ""

@@ -17,9 +17,9 @@ import (
 	"github.com/provideriac/provider-iac/internal/controller/planner/comment"
 	"github.com/provideriac/provider-iac/internal/forge"
 	"github.com/provideriac/provider-iac/internal/forge/connect"
-	"github.com/provideriac/provider-iac/internal/queue"
-	"github.com/provideriac/provider-iac/internal/run"
-	"github.com/provideriac/provider-iac/internal/store"
+	"github.com/provideriac/provider-iac/internal/kube/store"
+	"github.com/provideriac/provider-iac/internal/model/run"
+	"github.com/provideriac/provider-iac/internal/schedule/queue"
 )
 
 // A session is what is remembered of one generation of a planner. All of it can be

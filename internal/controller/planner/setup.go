@@ -22,7 +22,7 @@ import (
 
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
 	"github.com/provideriac/provider-iac/internal/controller/workspace"
-	"github.com/provideriac/provider-iac/internal/source"
+	"github.com/provideriac/provider-iac/internal/tf/fetch"
 )
 
 // workers is how many planners can wait for their forges at once.
@@ -34,7 +34,7 @@ type Options struct {
 	Live client.Client
 
 	Previews *workspace.Previews
-	Sources  *source.Watcher
+	Sources  *fetch.Watcher
 	Webhooks *Webhooks
 
 	// Namespace and Shard are the provider's.

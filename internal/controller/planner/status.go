@@ -14,7 +14,7 @@ import (
 
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
 	"github.com/provideriac/provider-iac/internal/forge"
-	"github.com/provideriac/provider-iac/internal/run"
+	"github.com/provideriac/provider-iac/internal/model/run"
 )
 
 const maxListed, maxMessage = 100, 4 << 10
@@ -57,7 +57,7 @@ func (s *session) listing(earlier []v1beta1.PullRequestStatus) (list []v1beta1.P
 }
 
 func failed(t xpv2.ConditionType, err error) xpv2.Condition {
-	return xpv2.Condition{Type: t, Status: corev1.ConditionFalse, LastTransitionTime: metav1.Now(), Reason: reason(err), Message: run.Cut(err.Error(), maxMessage)}
+	return xpv2.Condition{Type: t, Status: corev1.ConditionFalse, LastTransitionTime: metav1.Now(), Reason: reason(err), Message: run.Truncate(err.Error(), maxMessage)}
 }
 
 func reason(err error) xpv2.ConditionReason {

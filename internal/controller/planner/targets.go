@@ -15,11 +15,11 @@ import (
 
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
 	"github.com/provideriac/provider-iac/internal/controller/workspace"
+	"github.com/provideriac/provider-iac/internal/decide/policy"
 	"github.com/provideriac/provider-iac/internal/forge"
-	"github.com/provideriac/provider-iac/internal/policy"
-	"github.com/provideriac/provider-iac/internal/queue"
-	"github.com/provideriac/provider-iac/internal/scope"
-	"github.com/provideriac/provider-iac/internal/source"
+	"github.com/provideriac/provider-iac/internal/kube/scope"
+	"github.com/provideriac/provider-iac/internal/model/address"
+	"github.com/provideriac/provider-iac/internal/schedule/queue"
 )
 
 // trackPatience is how long one Workspace that is not reconciled can hold up a planner.
@@ -73,7 +73,7 @@ func (s *session) workspaces(ctx context.Context) ([]target, error) {
 }
 
 // follows reports whether an address is of a branch.
-func follows(a source.Address, branch string, repository forge.Repository) bool {
+func follows(a address.Address, branch string, repository forge.Repository) bool {
 	if a.Ref == "" || a.Ref == "HEAD" {
 		return branch == repository.DefaultBranch
 	}
@@ -92,13 +92,13 @@ func (t target) reachesOnlyProse(files forge.Files) bool {
 }
 
 // addresses returns the repository's, the forge's own for HTTP first.
-func (l *link) addresses() (all []source.Address) {
+func (l *link) addresses() (all []address.Address) {
 	configured := l.config.Repository
 	if a, err := forge.ParseAddress(configured); err == nil {
 		configured = a.Scheme + "://" + a.Host + "/" + strings.Join(a.Path, "/")
 	}
 	for _, text := range []string{l.repository.HTTPURL, configured, l.repository.SSHURL} {
-		if a, err := source.Parse("git::"+text, ""); err == nil {
+		if a, err := address.Parse("git::"+text, ""); err == nil {
 			all = append(all, a.WithoutLogin())
 		}
 	}
@@ -106,17 +106,17 @@ func (l *link) addresses() (all []source.Address) {
 }
 
 // among returns the one of a repository's addresses that another leads to.
-func among(addresses []source.Address, a source.Address) (source.Address, bool) {
+func among(addresses []address.Address, a address.Address) (address.Address, bool) {
 	for _, own := range addresses {
 		if policy.SameRepository(own, a) {
 			return own, true
 		}
 	}
-	return source.Address{}, false
+	return address.Address{}, false
 }
 
 // gitKey returns the planner's credentials as a key to one of the repository's addresses.
-func (l *link) gitKey(ctx context.Context, a source.Address) (*source.Key, error) {
+func (l *link) gitKey(ctx context.Context, a address.Address) (*address.Key, error) {
 	token := l.config.Value(forge.KeyToken)
 	if app, ok := l.Client.(forge.TokenSource); ok && token == "" {
 		var err error
@@ -124,5 +124,5 @@ func (l *link) gitKey(ctx context.Context, a source.Address) (*source.Key, error
 			return nil, err
 		}
 	}
-	return &source.Key{URL: a.Location, Token: token, CA: l.config.Value(forge.KeyCA)}, nil
+	return &address.Key{URL: a.Location, Token: token, CA: l.config.Value(forge.KeyCA)}, nil
 }

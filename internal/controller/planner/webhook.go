@@ -9,7 +9,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/provideriac/provider-iac/internal/forge"
-	"github.com/provideriac/provider-iac/internal/source"
+	"github.com/provideriac/provider-iac/internal/model/address"
 )
 
 // maxDeliveries is how many are read at once.
@@ -76,7 +76,7 @@ func (r *reconciler) receive(key client.ObjectKey, header http.Header, body []by
 		s.soil(event.Number)
 	case forge.EventPush:
 		addresses := l.addresses()
-		r.Sources.Refresh(func(a source.Address) bool {
+		r.Sources.Refresh(func(a address.Address) bool {
 			if !follows(a, event.Branch, l.repository) {
 				return false
 			}

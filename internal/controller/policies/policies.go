@@ -15,8 +15,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
-	"github.com/provideriac/provider-iac/internal/policy"
-	"github.com/provideriac/provider-iac/internal/run"
+	"github.com/provideriac/provider-iac/internal/decide/policy"
+	"github.com/provideriac/provider-iac/internal/model/run"
 )
 
 const maxMessage = 4 << 10
@@ -50,7 +50,7 @@ func (r reconciler) Reconcile(ctx context.Context, p *v1beta1.ModulePolicy) (rec
 	if problems := policy.Problems(&p.Spec); len(problems) > 0 {
 		ready = xpv2.Condition{
 			Type: xpv2.TypeReady, Status: corev1.ConditionFalse, LastTransitionTime: metav1.Now(),
-			Reason: "BadPattern", Message: run.Cut(strings.Join(problems, " "), maxMessage),
+			Reason: "BadPattern", Message: run.Truncate(strings.Join(problems, " "), maxMessage),
 		}
 		// Argo CD calls an object degraded by this condition.
 		synced = ready

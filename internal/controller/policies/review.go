@@ -8,7 +8,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
-	"github.com/provideriac/provider-iac/internal/policy"
+	"github.com/provideriac/provider-iac/internal/decide/policy"
 )
 
 // reviewLife is how long a ModuleReview is kept. Its answer does not follow the policies.

@@ -11,9 +11,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
-	"github.com/provideriac/provider-iac/internal/lifecycle"
-	"github.com/provideriac/provider-iac/internal/scope"
-	"github.com/provideriac/provider-iac/internal/store"
+	"github.com/provideriac/provider-iac/internal/decide/lifecycle"
+	"github.com/provideriac/provider-iac/internal/kube/scope"
+	"github.com/provideriac/provider-iac/internal/model/record"
 )
 
 // Targets returns the Workspaces that an action may mean. It is for the first that exists.
@@ -126,7 +126,7 @@ func (r *Requests) Actions(ctx context.Context, ws scope.Workspace) ([]lifecycle
 }
 
 // Answer brings up to date the statuses of all requests to a Workspace.
-func (r *Requests) Answer(ctx context.Context, ws scope.Workspace, rec *store.Record, d *lifecycle.Decision) error {
+func (r *Requests) Answer(ctx context.Context, ws scope.Workspace, rec *record.Record, d *lifecycle.Decision) error {
 	actions, err := r.openActions(ctx, ws)
 	errs := []error{err, r.answerApprovals(ctx, ws, rec)}
 	for i := range actions {

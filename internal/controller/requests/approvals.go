@@ -10,9 +10,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
-	"github.com/provideriac/provider-iac/internal/controller/report"
-	"github.com/provideriac/provider-iac/internal/scope"
-	"github.com/provideriac/provider-iac/internal/store"
+	"github.com/provideriac/provider-iac/internal/kube/report"
+	"github.com/provideriac/provider-iac/internal/kube/scope"
+	"github.com/provideriac/provider-iac/internal/model/record"
 )
 
 var unmatched = v1beta1.ApprovalStatus{
@@ -58,8 +58,8 @@ func used(a *v1beta1.Approval) bool {
 }
 
 // answerApprovals tells each Approval for one of a record's plans how it stands.
-func (r *Requests) answerApprovals(ctx context.Context, ws scope.Workspace, rec *store.Record) error {
-	name, owner := scope.Name(client.ObjectKeyFromObject(ws)), store.Owner{Namespace: ws.GetNamespace(), Name: ws.GetName()}
+func (r *Requests) answerApprovals(ctx context.Context, ws scope.Workspace, rec *record.Record) error {
+	name, owner := scope.Name(client.ObjectKeyFromObject(ws)), record.Owner{Namespace: ws.GetNamespace(), Name: ws.GetName()}
 	answers := map[string]v1beta1.ApprovalStatus{}
 	if p := rec.Plan; p != nil {
 		answers[p.ID] = v1beta1.ApprovalStatus{
@@ -67,7 +67,7 @@ func (r *Requests) answerApprovals(ctx context.Context, ws scope.Workspace, rec 
 			Message: p.Saved.Counts.String() + ". The apply has not started yet.",
 		}
 	}
-	for _, p := range rec.Spent {
+	for _, p := range rec.StartedPlans {
 		answers[p.ID] = v1beta1.ApprovalStatus{
 			State: v1beta1.ApprovalUsed, Workspace: name, Plan: new(report.Summary(p.ID, p.Counts)),
 			Message: p.Counts.String() + ". See Run " + report.RunName(owner, p.Run) + ".",

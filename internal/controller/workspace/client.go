@@ -12,7 +12,7 @@ import (
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/provideriac/provider-iac/internal/scope"
+	"github.com/provideriac/provider-iac/internal/kube/scope"
 )
 
 // runtimeManager hands crossplane-runtime a runtimeClient.

@@ -14,10 +14,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
-	"github.com/provideriac/provider-iac/internal/blob"
-	"github.com/provideriac/provider-iac/internal/inputs"
-	"github.com/provideriac/provider-iac/internal/run"
-	"github.com/provideriac/provider-iac/internal/scope"
+	"github.com/provideriac/provider-iac/internal/kube/inputs"
+	"github.com/provideriac/provider-iac/internal/kube/scope"
+	"github.com/provideriac/provider-iac/internal/model/blob"
+	"github.com/provideriac/provider-iac/internal/model/run"
 )
 
 // byDependency indexes Workspaces by the names of those that they depend on.

@@ -10,13 +10,15 @@ import (
 	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
 
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
-	"github.com/provideriac/provider-iac/internal/blob"
-	"github.com/provideriac/provider-iac/internal/inputs"
-	"github.com/provideriac/provider-iac/internal/lifecycle"
-	"github.com/provideriac/provider-iac/internal/policy"
-	"github.com/provideriac/provider-iac/internal/run"
-	"github.com/provideriac/provider-iac/internal/scope"
-	"github.com/provideriac/provider-iac/internal/store"
+	"github.com/provideriac/provider-iac/internal/decide/lifecycle"
+	"github.com/provideriac/provider-iac/internal/decide/policy"
+	"github.com/provideriac/provider-iac/internal/kube/inputs"
+	"github.com/provideriac/provider-iac/internal/kube/scope"
+	"github.com/provideriac/provider-iac/internal/kube/store"
+	"github.com/provideriac/provider-iac/internal/model/blob"
+	"github.com/provideriac/provider-iac/internal/model/record"
+	"github.com/provideriac/provider-iac/internal/model/run"
+	"github.com/provideriac/provider-iac/internal/tf/fetch"
 )
 
 // gather fills in the facts. What a person has to mend becomes a fact, and what
@@ -63,7 +65,7 @@ func (p *pass) gatherRecord(ctx context.Context) error {
 	claim := !p.confirming && !f.Deleting && (!f.Paused || len(actions) > 0)
 	f.Record, err = p.record(ctx, claim)
 	if p.owned = f.Record != nil; !p.owned {
-		f.Record, f.Unreadable = &store.Record{}, errors.Is(err, store.ErrUnreadable)
+		f.Record, f.Unreadable = &record.Record{}, errors.Is(err, store.ErrUnreadable)
 		return err
 	}
 	f.Actions = actions
@@ -72,7 +74,7 @@ func (p *pass) gatherRecord(ctx context.Context) error {
 			return err
 		}
 	}
-	for _, spent := range f.Record.Spent {
+	for _, spent := range f.Record.StartedPlans {
 		p.touch(planReference(spent.ID))
 	}
 	if plan := f.Record.Plan; plan != nil {
@@ -84,7 +86,7 @@ func (p *pass) gatherRecord(ctx context.Context) error {
 
 // expired reports whether a lease is a dead run's. An apply in a Job is alive for as
 // long as its pod is, whatever became of the provider that started it.
-func (p *pass) expired(ctx context.Context, r *store.Record) (bool, error) {
+func (p *pass) expired(ctx context.Context, r *record.Record) (bool, error) {
 	if !r.Lease.InJob() {
 		return p.Queue.Expired(p.id, *r.Lease), nil
 	}
@@ -162,7 +164,7 @@ func (p *pass) destroyInputs(ctx context.Context, resolver *inputs.Resolver) (*r
 	if p.facts.Waiting, err = p.awaitDependents(ctx); err != nil {
 		return nil, err
 	}
-	if kind, name := scope.Config(p.ws); r.Protected && kind == last.Config.Kind && name == last.Config.Name {
+	if kind, name := scope.Config(p.ws); r.DestroyPrevented && kind == last.Config.Kind && name == last.Config.Name {
 		// New code gets no credentials that have been withdrawn.
 		present, err := resolver.Resolve(ctx, p.ws)
 		if err == nil {
@@ -192,18 +194,18 @@ func (p *pass) destroyInputs(ctx context.Context, resolver *inputs.Resolver) (*r
 // followSource has the source polled for as long as a new revision would matter.
 func (p *pass) followSource() {
 	f := &p.facts
-	if f.Inputs == nil || !f.Inputs.Follows() || f.Paused || f.Deleting && !f.PresentCode {
+	if f.Inputs == nil || !f.Inputs.FollowsSource() || f.Paused || f.Deleting && !f.PresentCode {
 		p.Sources.Forget(p.id.String())
 		return
 	}
 	if a := f.Inputs.Artifact; a != nil {
 		p.Sources.Forget(p.id.String()) // Flux does the polling.
-		f.Revision = a.Stamp()
+		f.Revision = a.Version()
 		return
 	}
 	// Polling is done in this pod, where a Job's tenant may run nothing.
 	r, id, steers := p.Reconciler, p.id, policy.AllowsTenantCode(f.Grants) && f.Inputs.Config.Job == nil
-	f.Revision = p.Sources.Watch(id.String(), *f.Inputs.Source, f.Inputs.Access(p.CLIConfig, steers), func() { r.wake(id) })
+	f.Revision = p.Sources.Watch(id.String(), *f.Inputs.Source, fetch.AccessFor(f.Inputs, p.CLIConfig, steers), func() { r.wake(id) })
 }
 
 // paused includes management policies that the runtime refuses to work under.

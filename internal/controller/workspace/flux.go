@@ -6,9 +6,9 @@ import (
 
 	ctrl "sigs.k8s.io/controller-runtime"
 
-	"github.com/provideriac/provider-iac/internal/flux"
-	"github.com/provideriac/provider-iac/internal/inputs"
-	"github.com/provideriac/provider-iac/internal/run"
+	"github.com/provideriac/provider-iac/internal/kube/flux"
+	"github.com/provideriac/provider-iac/internal/kube/inputs"
+	"github.com/provideriac/provider-iac/internal/model/run"
 )
 
 // errNoArtifact means that Flux has yet to fetch the source.

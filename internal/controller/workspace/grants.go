@@ -6,11 +6,11 @@ import (
 
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
 	"github.com/provideriac/provider-iac/internal/controller/policies"
-	"github.com/provideriac/provider-iac/internal/inputs"
-	"github.com/provideriac/provider-iac/internal/lifecycle"
-	"github.com/provideriac/provider-iac/internal/policy"
-	"github.com/provideriac/provider-iac/internal/run"
-	"github.com/provideriac/provider-iac/internal/scope"
+	"github.com/provideriac/provider-iac/internal/decide/lifecycle"
+	"github.com/provideriac/provider-iac/internal/decide/policy"
+	"github.com/provideriac/provider-iac/internal/kube/inputs"
+	"github.com/provideriac/provider-iac/internal/kube/scope"
+	"github.com/provideriac/provider-iac/internal/model/run"
 )
 
 const kindNamespace = "Namespace"
@@ -38,7 +38,7 @@ func (p *pass) authorise(in *run.Inputs) error {
 		return err
 	}
 	if code := f.Record.Code; code != nil {
-		f.Withdrawn = refusal(policy.CheckLoads(f.Grants, code.Loads))
+		f.Withdrawn = refusal(policy.CheckRequirements(f.Grants, code.Requirements))
 	}
 	f.Foreign = refusal(p.checkKeeper(&in.Config))
 	return nil
@@ -50,7 +50,7 @@ func (p *pass) checkKeeper(config *run.Config) error {
 	if r.State.Summary.Lineage == "" && r.Files == nil && lifecycle.Empty(r) {
 		return nil
 	}
-	err := p.checkMove(r.State.Keeper, config)
+	err := p.checkMove(r.State.OwningConfig, config)
 	switch {
 	case err == nil:
 		return nil
@@ -97,9 +97,9 @@ func (p *pass) authoriseActions() {
 // checkAction keeps states from passing into or out of a shared config's hands.
 func (p *pass) checkAction(spec *v1beta1.WorkspaceActionSpec) error {
 	f := &p.facts
-	keeper, what := f.Record.State.Keeper, "importing a state under a shared config"
+	keeper, what := f.Record.State.OwningConfig, "importing a state under a shared config"
 	if v := f.Record.Version(spec.Version); v != nil {
-		keeper = v.Keeper
+		keeper = v.OwningConfig
 	}
 	switch {
 	case p.id.Namespace == "" && !lifecycle.Plans(spec.Type):

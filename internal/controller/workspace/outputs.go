@@ -18,10 +18,10 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
-	"github.com/provideriac/provider-iac/internal/inputs"
-	"github.com/provideriac/provider-iac/internal/run"
-	"github.com/provideriac/provider-iac/internal/scope"
-	"github.com/provideriac/provider-iac/internal/store"
+	"github.com/provideriac/provider-iac/internal/kube/inputs"
+	"github.com/provideriac/provider-iac/internal/kube/scope"
+	"github.com/provideriac/provider-iac/internal/kube/store"
+	"github.com/provideriac/provider-iac/internal/model/run"
 )
 
 const maxStatusOutputs = 64 << 10
@@ -42,7 +42,7 @@ func statusOutputs(outputs run.Outputs) (map[string]extv1.JSON, string) {
 	for _, name := range bySize(outputs) {
 		switch o := outputs[name]; {
 		case o.Sensitive:
-		case o.Revealing:
+		case o.RevealsSecret:
 			revealing = append(revealing, name)
 		case size+len(name)+len(o.Value) > maxStatusOutputs:
 			large = append(large, name)

@@ -11,11 +11,11 @@ import (
 	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
 
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
-	"github.com/provideriac/provider-iac/internal/lifecycle"
-	"github.com/provideriac/provider-iac/internal/policy"
-	"github.com/provideriac/provider-iac/internal/queue"
-	"github.com/provideriac/provider-iac/internal/run"
-	"github.com/provideriac/provider-iac/internal/source"
+	"github.com/provideriac/provider-iac/internal/decide/lifecycle"
+	"github.com/provideriac/provider-iac/internal/decide/policy"
+	"github.com/provideriac/provider-iac/internal/model/address"
+	"github.com/provideriac/provider-iac/internal/model/run"
+	"github.com/provideriac/provider-iac/internal/schedule/queue"
 )
 
 // Previews is what the controller offers to a branch planner. The zero value is
@@ -30,10 +30,10 @@ type Previews struct {
 // A Track is the code that a Workspace follows, as of its last reconcile.
 type Track struct {
 	// Source has no login. It is nil unless the Workspace follows a ref of a git repository.
-	Source *source.Address
+	Source *address.Address
 
 	// Reach covers the paths of the repository that the code can load.
-	Reach run.Reach
+	Reach run.LoadablePaths
 
 	// Basis changes with all but the commit that a preview's result depends on: the
 	// inputs, the grants and the state. It is empty if the inputs have not been readable.
@@ -52,15 +52,15 @@ func (v *Previews) Track(id queue.ID) (t Track, known bool) {
 
 func (v *Previews) note(p *pass) {
 	f, t := &p.facts, Track{seat: p.seat()}
-	if in := f.Inputs; in != nil && !f.Deleting && in.Follows() && in.Source.Kind == source.Git {
+	if in := f.Inputs; in != nil && !f.Deleting && in.FollowsSource() && in.Source.Kind == address.Git {
 		t.Source = new(in.Source.WithoutLogin())
-		if c := f.Record.Code; c != nil && c.Address == in.CodeAddress() && c.Loads.Root != nil && c.Loads.Root.Subdir == in.RootAddress().Subdir {
-			t.Reach = c.Reach
+		if c := f.Record.Code; c != nil && c.Address == in.CodeAddress() && c.Requirements.Root != nil && c.Requirements.Root.Subdir == in.RootAddress().Subdir {
+			t.Reach = c.LoadablePaths
 		}
 		t.Basis = run.Digest([]string{f.Digests.Desired, run.Digest(p.grants.All()), run.Digest(f.Record.State.Summary), string(f.Record.Salt)})[:16]
-	} else if c := f.Record.Code; in == nil && !f.Deleting && c != nil && c.Loads.Root != nil && c.Loads.Root.Kind == source.Git && c.Loads.Root.Moving() &&
+	} else if c := f.Record.Code; in == nil && !f.Deleting && c != nil && c.Requirements.Root != nil && c.Requirements.Root.Kind == address.Git && c.Requirements.Root.Mutable() &&
 		p.ws.GetParameters().RemotePullPolicy != v1beta1.RemotePullIfNotPresent {
-		t.Source, t.Reach = c.Loads.Root, c.Reach
+		t.Source, t.Reach = c.Requirements.Root, c.LoadablePaths
 	}
 	v.mu.Lock()
 	defer v.mu.Unlock()
@@ -83,8 +83,8 @@ func (v *Previews) forget(id queue.ID) {
 type Proposal struct {
 	// Repository is where the planner has it, and Key, if set, opens that. A key may
 	// not last, so it is asked for when the preview's turn comes.
-	Repository source.Address
-	Key        func(context.Context) (*source.Key, error)
+	Repository address.Address
+	Key        func(context.Context) (*address.Key, error)
 
 	// Ref serves Commit. Changed are the paths that it changes, or nil for any.
 	Ref, Commit string

@@ -5,10 +5,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/provideriac/provider-iac/internal/lifecycle"
-	"github.com/provideriac/provider-iac/internal/run"
-	"github.com/provideriac/provider-iac/internal/source"
-	"github.com/provideriac/provider-iac/internal/store"
+	"github.com/provideriac/provider-iac/internal/decide/lifecycle"
+	"github.com/provideriac/provider-iac/internal/model/address"
+	"github.com/provideriac/provider-iac/internal/model/record"
+	"github.com/provideriac/provider-iac/internal/model/run"
 )
 
 func TestWhenAWorkspaceCanBePreviewed(t *testing.T) {
@@ -30,9 +30,9 @@ func TestWhenAWorkspaceCanBePreviewed(t *testing.T) {
 		"with files that Flux adds":  {flux("include"), run.Blocked, "GitRepository a/b has spec.include"},
 	} {
 		f := &lifecycle.Facts{
-			Now: now, Inputs: &run.Inputs{Source: &source.Address{Kind: source.Git}},
+			Now: now, Inputs: &run.Inputs{Source: &address.Address{Kind: address.Git}},
 			Activity: lifecycle.Activity{LastCheck: now}, Rules: lifecycle.Rules{Poll: time.Hour},
-			Record: &store.Record{State: store.State{Location: run.Location{Address: "here"}}, Plan: &store.Plan{Made: now}},
+			Record: &record.Record{State: record.State{Location: run.Location{Address: "here"}}, Plan: &record.Plan{Made: now}},
 		}
 		c.edit(f)
 		if err := previewable(f); (err == nil) != (c.says == "") || err != nil && (run.ClassOf(err) != c.class || !strings.Contains(err.Error(), c.says)) {

@@ -9,24 +9,25 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
-	"github.com/provideriac/provider-iac/internal/inputs"
-	"github.com/provideriac/provider-iac/internal/lifecycle"
-	"github.com/provideriac/provider-iac/internal/run"
-	"github.com/provideriac/provider-iac/internal/scope"
-	"github.com/provideriac/provider-iac/internal/store"
+	"github.com/provideriac/provider-iac/internal/decide/lifecycle"
+	"github.com/provideriac/provider-iac/internal/kube/inputs"
+	"github.com/provideriac/provider-iac/internal/kube/scope"
+	"github.com/provideriac/provider-iac/internal/kube/store"
+	"github.com/provideriac/provider-iac/internal/model/record"
+	"github.com/provideriac/provider-iac/internal/model/run"
 )
 
-func keyOf(ws scope.Workspace) store.Key {
-	return store.Key{Scope: string(scope.Of(ws.GetNamespace())), Tenant: scope.Tenant(ws).Namespace, Name: scope.ExternalName(ws)}
+func keyOf(ws scope.Workspace) record.Key {
+	return record.Key{Scope: string(scope.Of(ws.GetNamespace())), Tenant: scope.Tenant(ws).Namespace, Name: scope.ExternalName(ws)}
 }
 
-func ownerOf(ws scope.Workspace) store.Owner {
-	return store.Owner{Namespace: ws.GetNamespace(), Name: ws.GetName(), UID: string(ws.GetUID())}
+func ownerOf(ws scope.Workspace) record.Owner {
+	return record.Owner{Namespace: ws.GetNamespace(), Name: ws.GetName(), UID: string(ws.GetUID())}
 }
 
 // lookUp returns the record that a Workspace owns, and the one that its external
 // name leads to. Either may be nil, and mostly they are the same.
-func (r *Reconciler) lookUp(ctx context.Context, ws scope.Workspace) (own, named *store.Record, err error) {
+func (r *Reconciler) lookUp(ctx context.Context, ws scope.Workspace) (own, named *record.Record, err error) {
 	named, err = r.Store.Get(ctx, keyOf(ws))
 	if err != nil && !errors.Is(err, store.ErrNotFound) {
 		return nil, nil, err
@@ -34,7 +35,7 @@ func (r *Reconciler) lookUp(ctx context.Context, ws scope.Workspace) (own, named
 	if named != nil && named.Owner != nil && *named.Owner == ownerOf(ws) {
 		return named, named, nil
 	}
-	own, err = r.Store.Holder(ctx, store.WorkspaceClaim(string(ws.GetUID())))
+	own, err = r.Store.ClaimHolder(ctx, record.WorkspaceClaim(string(ws.GetUID())))
 	if errors.Is(err, store.ErrNotFound) {
 		err = nil
 	}
@@ -43,7 +44,7 @@ func (r *Reconciler) lookUp(ctx context.Context, ws scope.Workspace) (own, named
 
 // record returns the Workspace's. With claim it makes or adopts one if need be,
 // and otherwise it may return nil.
-func (p *pass) record(ctx context.Context, claim bool) (*store.Record, error) {
+func (p *pass) record(ctx context.Context, claim bool) (*record.Record, error) {
 	own, named, err := p.lookUp(ctx, p.ws)
 	if err != nil || !claim || own != nil && (own == named || !p.mayMove(own, named)) {
 		return own, err
@@ -63,20 +64,20 @@ func (p *pass) record(ctx context.Context, claim bool) (*store.Record, error) {
 	}
 
 	key, owner := keyOf(p.ws), ownerOf(p.ws)
-	if _, err := p.Store.Take(ctx, store.WorkspaceClaim(owner.UID), key); err != nil {
+	if _, err := p.Store.TakeClaim(ctx, record.WorkspaceClaim(owner.UID), key); err != nil {
 		return nil, err
 	}
 	if named == nil {
 		return p.Store.Create(ctx, key, owner)
 	}
 	p.Events.Event(p.ws, event.Normal("AdoptedState", "Took over the state that an earlier Workspace left under the external name "+key.Name))
-	return p.changeIfSame(ctx, named, func(r *store.Record) { lifecycle.Adopt(r, owner) })
+	return p.changeIfSame(ctx, named, func(r *record.Record) { lifecycle.Adopt(r, owner) })
 }
 
 // mayMove reports whether a Workspace whose external name has changed can leave
 // its record: there is nothing in it, or the other has the same state. Otherwise
 // it keeps the record, and its next plan is refused if the state has moved.
-func (p *pass) mayMove(own, named *store.Record) bool {
+func (p *pass) mayMove(own, named *record.Record) bool {
 	if own.Lease != nil || p.facts.Activity.Running != nil {
 		return false
 	}
@@ -85,7 +86,7 @@ func (p *pass) mayMove(own, named *store.Record) bool {
 }
 
 // checkFree refuses a record whose owner still exists.
-func (p *pass) checkFree(ctx context.Context, r *store.Record) error {
+func (p *pass) checkFree(ctx context.Context, r *record.Record) error {
 	if r.Owner == nil {
 		return nil
 	}
@@ -103,7 +104,7 @@ func (p *pass) checkFree(ctx context.Context, r *store.Record) error {
 
 // release ends a Workspace's hold on a record. Resources that remain keep their
 // state, for the next Workspace of that external name.
-func (p *pass) release(ctx context.Context, r *store.Record) error {
+func (p *pass) release(ctx context.Context, r *record.Record) error {
 	claims := r.Claims()
 	var err error
 	if lifecycle.WorthKeeping(r) {
@@ -116,7 +117,7 @@ func (p *pass) release(ctx context.Context, r *store.Record) error {
 	if err != nil {
 		return err
 	}
-	p.Store.Tidy(ctx, claims)
+	p.Store.DeleteUnheldClaims(ctx, claims)
 	if err := p.Discard(r.Key.ID()); err != nil {
 		p.log.Error(err, "Cannot remove a run's folder", "folder", r.Key.ID())
 	}
@@ -124,8 +125,8 @@ func (p *pass) release(ctx context.Context, r *store.Record) error {
 }
 
 // changeIfSame changes a record that is still as it was read.
-func (p *pass) changeIfSame(ctx context.Context, read *store.Record, change func(*store.Record)) (*store.Record, error) {
-	return p.Store.Update(ctx, read.Key, func(r *store.Record) error {
+func (p *pass) changeIfSame(ctx context.Context, read *record.Record, change func(*record.Record)) (*record.Record, error) {
+	return p.Store.Update(ctx, read.Key, func(r *record.Record) error {
 		if r.ResourceVersion != read.ResourceVersion {
 			return kerrors.NewConflict(v1beta1.SchemeGroupVersion.WithResource("workspaces").GroupResource(), p.id.Name, errors.New("its record has changed"))
 		}

@@ -29,13 +29,13 @@ import (
 	cluster "github.com/provideriac/provider-iac/apis/cluster/v1beta1"
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
 	"github.com/provideriac/provider-iac/internal/controller/requests"
-	"github.com/provideriac/provider-iac/internal/flux"
-	"github.com/provideriac/provider-iac/internal/inputs"
+	"github.com/provideriac/provider-iac/internal/kube/flux"
+	"github.com/provideriac/provider-iac/internal/kube/inputs"
+	"github.com/provideriac/provider-iac/internal/kube/scope"
+	"github.com/provideriac/provider-iac/internal/kube/store"
 	"github.com/provideriac/provider-iac/internal/metrics"
-	"github.com/provideriac/provider-iac/internal/queue"
-	"github.com/provideriac/provider-iac/internal/scope"
-	"github.com/provideriac/provider-iac/internal/source"
-	"github.com/provideriac/provider-iac/internal/store"
+	"github.com/provideriac/provider-iac/internal/schedule/queue"
+	"github.com/provideriac/provider-iac/internal/tf/fetch"
 )
 
 // workers is how many reconciles run at once. Each is only a few API calls.
@@ -48,7 +48,7 @@ type Options struct {
 
 	Store    *store.Store
 	Queue    *queue.Queue
-	Sources  *source.Watcher
+	Sources  *fetch.Watcher
 	Requests *requests.Requests
 	Events   event.Recorder
 	Metrics  *metrics.Metrics

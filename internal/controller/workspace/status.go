@@ -11,11 +11,12 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
-	"github.com/provideriac/provider-iac/internal/blob"
-	"github.com/provideriac/provider-iac/internal/controller/report"
-	"github.com/provideriac/provider-iac/internal/run"
-	"github.com/provideriac/provider-iac/internal/scope"
-	"github.com/provideriac/provider-iac/internal/store"
+	"github.com/provideriac/provider-iac/internal/kube/report"
+	"github.com/provideriac/provider-iac/internal/kube/scope"
+	"github.com/provideriac/provider-iac/internal/kube/store"
+	"github.com/provideriac/provider-iac/internal/model/blob"
+	"github.com/provideriac/provider-iac/internal/model/record"
+	"github.com/provideriac/provider-iac/internal/model/run"
 )
 
 // writeStatus puts the decision into a Workspace's status, and publishes the
@@ -47,14 +48,14 @@ func (p *pass) writeStatus(ctx context.Context, ws scope.Workspace) error {
 	return err
 }
 
-func describeRecord(ws scope.Workspace, r *store.Record) {
+func describeRecord(ws scope.Workspace, r *record.Record) {
 	at := &ws.GetStatus().AtProvider
-	ws.GetStatus().LastHandledReconcileAt = r.Seen.Request
+	ws.GetStatus().LastHandledReconcileAt = r.LastPlanned.Request
 	at.ResourceCount, at.Checksum = r.State.Summary.Resources, ""
 	if r.State.Summary.Lineage != "" {
 		at.Checksum = run.Digest(r.State.Summary)[:16]
 	}
-	if s := r.Settled; s != nil {
+	if s := r.Applied; s != nil {
 		at.Revision, at.RemoteSource = s.Revision, s.Origin
 	}
 	if r.Runs > 0 {
@@ -113,10 +114,10 @@ func (p *pass) lastRunCondition() xpv2.Condition {
 	return xpv2.Condition{Type: v1beta1.TypeLastAsyncOperation, Status: corev1.ConditionTrue, Reason: "NoFailure"}
 }
 
-func driftCondition(plan *store.Plan) xpv2.Condition {
+func driftCondition(plan *record.Plan) xpv2.Condition {
 	c := xpv2.Condition{Type: v1beta1.TypeDrifted, Status: corev1.ConditionTrue, Reason: "DriftFound"}
 	switch {
-	case plan != nil && plan.Restless:
+	case plan != nil && plan.PerpetualDiff:
 		c.Reason, c.Message = "NeverSettles", plan.Saved.Addresses
 	case plan != nil && plan.Drift:
 		c.Message = plan.Saved.Addresses

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
-	"github.com/provideriac/provider-iac/internal/store"
+	"github.com/provideriac/provider-iac/internal/model/record"
 	"github.com/provideriac/provider-iac/test/controlplane"
 	h "github.com/provideriac/provider-iac/test/harness"
 )
@@ -79,7 +79,7 @@ func TestASupersededRunIsFencedAndItsStateIsKept(t *testing.T) {
 	startSecond(t, c)
 	tofu.heldForTheLostCreate()
 	terraform.settles(1, 2)
-	before := map[*site]store.State{tofu: n.Record(tofu.name).State, terraform: n.Record(terraform.name).State}
+	before := map[*site]record.State{tofu: n.Record(tofu.name).State, terraform: n.Record(terraform.name).State}
 
 	// The thawed provider takes itself for the leader a little longer. Unpaused, it
 	// might rightly take a new lease, and salvage the state from its own folder.
@@ -93,7 +93,7 @@ func TestASupersededRunIsFencedAndItsStateIsKept(t *testing.T) {
 	late := map[*site]int{}
 	for _, s := range all {
 		h.Eventually(t, "the late state of "+s.name, func() bool {
-			return slices.ContainsFunc(n.Record(s.name).Versions, func(v store.Version) bool { return v.Recovery && v.Summary.Resources == 2 })
+			return slices.ContainsFunc(n.Record(s.name).Versions, func(v record.Version) bool { return v.Recovery && v.Summary.Resources == 2 })
 		})
 		now := n.Record(s.name).State
 		h.Equal(t, "the current version", now.Current, before[s].Current)

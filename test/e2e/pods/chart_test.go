@@ -15,7 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
 
-	"github.com/provideriac/provider-iac/internal/job"
+	"github.com/provideriac/provider-iac/internal/exec/job"
 	"github.com/provideriac/provider-iac/test/controlplane"
 	h "github.com/provideriac/provider-iac/test/harness"
 	"github.com/provideriac/provider-iac/test/tools"

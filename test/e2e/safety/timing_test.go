@@ -8,7 +8,7 @@ import (
 	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
 
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
-	"github.com/provideriac/provider-iac/internal/store"
+	"github.com/provideriac/provider-iac/internal/model/record"
 	h "github.com/provideriac/provider-iac/test/harness"
 )
 
@@ -114,7 +114,7 @@ resource "terraform_data" "thing" {
 	// After many failures the next retry is further off than any test waits.
 	h.Eventually(t, "a second failure", func() bool {
 		var again bool
-		_, err := n.Cluster.Store.Update(t.Context(), n.Key("db"), func(r *store.Record) error {
+		_, err := n.Cluster.Store.Update(t.Context(), n.Key("db"), func(r *record.Record) error {
 			if again = r.Lease == nil && r.Failure != nil && r.Failure.Count >= 2; again {
 				r.Failure.Count = 20
 			}

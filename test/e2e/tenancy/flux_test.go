@@ -137,7 +137,7 @@ func TestFluxPullPolicy(t *testing.T) {
 	n.Replan("w")
 	h.Equal(t, "revision", n.Ready("w").Status.AtProvider.Revision, "v1.0.0@sha1:01")
 	h.Equal(t, "fetches", flux.Requests(), 1)
-	h.Equal(t, "the ref that grants are held against", n.Record("w").Code.Loads.Root.Ref, "refs/tags/v1.0.0")
+	h.Equal(t, "the ref that grants are held against", n.Record("w").Code.Requirements.Root.Ref, "refs/tags/v1.0.0")
 
 	n.Act("w", v1beta1.WorkspaceActionSpec{Type: v1beta1.ActionUpgrade})
 	n.OutputIs("w", "says", "two")

@@ -11,15 +11,15 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/provideriac/provider-iac/internal/archive"
-	"github.com/provideriac/provider-iac/internal/blob"
-	"github.com/provideriac/provider-iac/internal/bundle"
-	"github.com/provideriac/provider-iac/internal/module"
+	"github.com/provideriac/provider-iac/internal/model/blob"
+	"github.com/provideriac/provider-iac/internal/tarball"
+	"github.com/provideriac/provider-iac/internal/tf/statebundle"
+	"github.com/provideriac/provider-iac/internal/tf/tfconfig"
 )
 
 // addCode builds the source in a scratch folder, as a run does, and reads it back. So
 // links are judged by where they lead.
-func (f *Folder) addCode(ctx context.Context, b *bundle.Bundle) error {
+func (f *Folder) addCode(ctx context.Context, b *statebundle.Bundle) error {
 	scratch, err := os.MkdirTemp("", "kubectl-iac-")
 	if err != nil {
 		return err
@@ -44,19 +44,19 @@ func (f *Folder) addCode(ctx context.Context, b *bundle.Bundle) error {
 }
 
 // unpack returns the paths of the files that runs made.
-func (f *Folder) unpack(ctx context.Context, root *os.Root, b *bundle.Bundle) (map[string]bool, error) {
+func (f *Folder) unpack(ctx context.Context, root *os.Root, b *statebundle.Bundle) (map[string]bool, error) {
 	m, made := b.Module, map[string]bool{}
-	if err := archive.Unpack(ctx, nil, blob.Of(b.Source), root.Name(), nil); err != nil {
+	if err := tarball.Unpack(ctx, nil, blob.Of(b.Source), root.Name(), nil); err != nil {
 		return nil, err
 	}
-	modules := path.Join(m.Root, module.PackagesDir)
+	modules := path.Join(m.Root, tfconfig.PackagesDir)
 	if err := root.MkdirAll(modules, 0o755); err != nil {
 		return nil, err
 	}
-	if err := archive.Unpack(ctx, nil, blob.Of(b.Modules), filepath.Join(root.Name(), modules), nil); err != nil {
+	if err := tarball.Unpack(ctx, nil, blob.Of(b.Modules), filepath.Join(root.Name(), modules), nil); err != nil {
 		return nil, err
 	}
-	if err := archive.Unpack(ctx, nil, blob.Of(b.Made), root.Name(), func(name string) bool {
+	if err := tarball.Unpack(ctx, nil, blob.Of(b.Made), root.Name(), func(name string) bool {
 		made[name] = true
 		return false
 	}); err != nil {
@@ -78,7 +78,7 @@ func (f *Folder) unpack(ctx context.Context, root *os.Root, b *bundle.Bundle) (m
 			mode = 0o755
 		}
 		delete(made, name)
-		if err := archive.WriteFile(root, name, strings.NewReader(text), mode); err != nil {
+		if err := tarball.WriteFile(root, name, strings.NewReader(text), mode); err != nil {
 			return nil, err
 		}
 	}
@@ -86,7 +86,7 @@ func (f *Folder) unpack(ctx context.Context, root *os.Root, b *bundle.Bundle) (m
 }
 
 func (f *Folder) read(root *os.Root, made map[string]bool) error {
-	entries, err := archive.List(root.Name(), func(name string) bool {
+	entries, err := tarball.List(root.Name(), func(name string) bool {
 		// Git would run the hooks in it.
 		isGit := strings.EqualFold(path.Base(name), ".git")
 		if isGit {
@@ -124,7 +124,7 @@ func (f *Folder) read(root *os.Root, made map[string]bool) error {
 // load reads the root module, and finds those that it calls.
 func (f *Folder) load(root *os.Root) (err error) {
 	top := root.Name()
-	if f.config, err = module.Load(top, f.module.Root, f.tofu()); err != nil {
+	if f.config, err = tfconfig.Load(top, f.module.Root, f.tofu()); err != nil {
 		return err
 	}
 	dir, err := filepath.EvalSymlinks(filepath.Join(top, f.module.Root))
@@ -135,7 +135,7 @@ func (f *Folder) load(root *os.Root) (err error) {
 		return err
 	}
 	f.Root = filepath.ToSlash(f.Root)
-	names, err := module.ConfigFiles(dir, f.tofu())
+	names, err := tfconfig.ConfigFiles(dir, f.tofu())
 	if err != nil {
 		return err
 	}
@@ -144,21 +144,21 @@ func (f *Folder) load(root *os.Root) (err error) {
 		if err != nil {
 			return err
 		}
-		file, err := module.ParseFile(name, data)
+		file, err := tfconfig.ParseFile(name, data)
 		if err != nil {
 			return err
 		}
 		f.code = append(f.code, file)
 	}
 
-	opened, err := module.OpenRoot(top, f.Root, f.tofu())
+	opened, err := tfconfig.OpenRoot(top, f.Root, f.tofu())
 	if err != nil {
 		return err
 	}
 	installed, err := opened.Installed()
 	f.modules = []string{"."}
 	for _, m := range installed {
-		if !strings.HasPrefix(m.Dir, module.PackagesDir) && !slices.Contains(f.modules, m.Dir) {
+		if !strings.HasPrefix(m.Dir, tfconfig.PackagesDir) && !slices.Contains(f.modules, m.Dir) {
 			f.modules = append(f.modules, m.Dir)
 		}
 	}

@@ -9,11 +9,10 @@ import (
 	"path"
 	"time"
 
-	"github.com/provideriac/provider-iac/internal/bundle"
-	"github.com/provideriac/provider-iac/internal/engine/install"
-	"github.com/provideriac/provider-iac/internal/module"
+	"github.com/provideriac/provider-iac/internal/model/run"
 	"github.com/provideriac/provider-iac/internal/redact"
-	"github.com/provideriac/provider-iac/internal/run"
+	"github.com/provideriac/provider-iac/internal/tf/statebundle"
+	"github.com/provideriac/provider-iac/internal/tf/tfconfig"
 )
 
 const (
@@ -56,11 +55,11 @@ type Folder struct {
 	// Unset are null in the configuration, beside those that the bundle withholds.
 	Unset []string
 
-	module *bundle.Module
-	config *module.Config
+	module *statebundle.Module
+	config *tfconfig.Config
 
 	// code is the root's, and modules are the folders that the engine loads.
-	code    []*module.File
+	code    []*tfconfig.File
 	modules []string
 
 	// workspaces holds their states, if that is not the usual folder.
@@ -69,7 +68,7 @@ type Folder struct {
 
 // Of lays out a bundle. With localState the state goes into the folder, even if its
 // backend could be kept.
-func Of(ctx context.Context, b *bundle.Bundle, localState bool) (*Folder, error) {
+func Of(ctx context.Context, b *statebundle.Bundle, localState bool) (*Folder, error) {
 	if b.Module == nil {
 		return nil, errors.New("the bundle holds no module")
 	}
@@ -97,7 +96,7 @@ func Of(ctx context.Context, b *bundle.Bundle, localState bool) (*Folder, error)
 		return nil, err
 	}
 	// Whether a module needs the workspace's name is not known before it is fetched.
-	named := f.anyCode(module.UsesWorkspace) || f.config.HasModuleCalls && b.Modules == nil
+	named := f.anyCode(tfconfig.UsesWorkspace) || f.config.HasModuleCalls && b.Modules == nil
 	f.hoist()
 	f.findPlaces()
 	f.addState(b.State, named)
@@ -125,4 +124,4 @@ func (f *Folder) add(name string, content []byte, mode fs.FileMode, about string
 	f.Files[path.Join(f.Root, name)] = File{Mode: mode, Content: content, About: about}
 }
 
-func (f *Folder) tofu() bool { return f.module.Engine.Name != install.Terraform }
+func (f *Folder) tofu() bool { return f.module.Engine.Name != run.Terraform }

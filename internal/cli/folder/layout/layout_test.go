@@ -12,8 +12,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/provideriac/provider-iac/internal/bundle"
-	"github.com/provideriac/provider-iac/internal/run"
+	"github.com/provideriac/provider-iac/internal/model/run"
+	"github.com/provideriac/provider-iac/internal/tf/statebundle"
 )
 
 func must(t *testing.T, err error) {
@@ -45,15 +45,15 @@ func packed(t *testing.T, pairs ...string) []byte {
 func TestWhatGoesWhere(t *testing.T) {
 	for name, tc := range map[string]struct {
 		source []string
-		module bundle.Module
+		module statebundle.Module
 		want   []string
 	}{
 		"a module that needs nothing around it is the folder": {
-			source: []string{"app/main.tf", "\n", "other/main.tf", "\n"}, module: bundle.Module{Root: "app"},
+			source: []string{"app/main.tf", "\n", "other/main.tf", "\n"}, module: statebundle.Module{Root: "app"},
 			want: []string{"main.tf", "terraform.tfstate"},
 		},
 		"a link to a sibling keeps the tree": {
-			source: []string{"app/main.tf", "->../common.tf", "common.tf", "\n"}, module: bundle.Module{Root: "app"},
+			source: []string{"app/main.tf", "->../common.tf", "common.tf", "\n"}, module: statebundle.Module{Root: "app"},
 			want: []string{"app/main.tf", "app/terraform.tfstate", "common.tf"},
 		},
 		"the workspace keeps its name if the code reads it": {
@@ -62,11 +62,11 @@ func TestWhatGoesWhere(t *testing.T) {
 		},
 		"variables sort after the module's own": {
 			source: []string{"main.tf", "\n", "z.auto.tfvars", "\n"},
-			module: bundle.Module{Variables: []run.Variables{{Origin: "secret/a/é b.json", Data: []byte("{}"), JSON: true}, {Origin: "empty", JSON: true}}},
+			module: statebundle.Module{Variables: []run.Variables{{Origin: "secret/a/é b.json", Data: []byte("{}"), JSON: true}, {Origin: "empty", JSON: true}}},
 			want:   []string{"main.tf", "terraform.tfstate", "z.auto.tfvars", "zz-1-_b.auto.tfvars.json"},
 		},
 		"a kept backend's state is only a copy": {
-			source: []string{"main.tf", "terraform {\n backend \"s3\" {}\n}"}, module: bundle.Module{Backend: bundle.Backend{Type: "s3"}},
+			source: []string{"main.tf", "terraform {\n backend \"s3\" {}\n}"}, module: statebundle.Module{Backend: statebundle.Backend{Type: "s3"}},
 			want: []string{".terraform/environment", "backend-copy.tfstate", "main.tf"},
 		},
 		"links that leave, and Git's files, are dropped": {
@@ -76,7 +76,7 @@ func TestWhatGoesWhere(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			tc.module.Workspace = "db"
-			f, err := Of(t.Context(), &bundle.Bundle{State: []byte("{}"), Source: packed(t, tc.source...), Module: &tc.module}, false)
+			f, err := Of(t.Context(), &statebundle.Bundle{State: []byte("{}"), Source: packed(t, tc.source...), Module: &tc.module}, false)
 			must(t, err)
 			if diff := cmp.Diff(tc.want, f.Names()); diff != "" {
 				t.Error(diff)
@@ -88,21 +88,21 @@ func TestWhatGoesWhere(t *testing.T) {
 
 func TestABackendsSettingsAreMerged(t *testing.T) {
 	const want = "terraform {\n  backend \"s3\" {\n    bucket = \"module\"\n    key    = \"arg\"\n    region = \"config\"\n  }\n}\n"
-	for name, m := range map[string]bundle.Module{
+	for name, m := range map[string]statebundle.Module{
 		"HCL and backendFile": {
 			Files:   map[string]string{"main.tf": "terraform {\n backend \"s3\" {\n bucket = \"module\"\n key = \"weak\"\n}\n}"},
-			Backend: bundle.Backend{Type: "s3", File: "\ufeffregion = \"config\"", Args: []string{"key=arg"}},
+			Backend: statebundle.Backend{Type: "s3", File: "\ufeffregion = \"config\"", Args: []string{"key=arg"}},
 		},
 		"JSON and a file of the module's": {
 			Files:   map[string]string{"main.tf.json": `{"terraform": {"backend": {"s3": {"bucket": "module"}}}}`, "b.hcl": "region = \"config\"\n"},
-			Backend: bundle.Backend{Type: "s3", Args: []string{"b.hcl", "key=arg"}},
+			Backend: statebundle.Backend{Type: "s3", Args: []string{"b.hcl", "key=arg"}},
 		},
 		"the config's backend": {
 			Files:   map[string]string{"main.tf": "terraform {\n backend \"gcs\" { prefix = \"gone\" }\n}"},
-			Backend: bundle.Backend{Type: "s3", FromConfig: true, Settings: json.RawMessage(`{"bucket": "module", "key": "arg", "region": "config"}`)},
+			Backend: statebundle.Backend{Type: "s3", FromConfig: true, Settings: json.RawMessage(`{"bucket": "module", "key": "arg", "region": "config"}`)},
 		},
 	} {
-		f, err := Of(t.Context(), &bundle.Bundle{Module: &m}, false)
+		f, err := Of(t.Context(), &statebundle.Bundle{Module: &m}, false)
 		must(t, err)
 		if got := f.Files[overrideFile]; string(got.Content) != want || got.Mode != private {
 			t.Errorf("%s: mode %o\n%s", name, got.Mode, got.Content)
@@ -113,18 +113,18 @@ func TestABackendsSettingsAreMerged(t *testing.T) {
 func TestNothingIsWrittenOutsideTheFolder(t *testing.T) {
 	outside := t.TempDir()
 	inline := map[string]string{"main.tf": "\n"}
-	for name, b := range map[string]*bundle.Bundle{
-		"a path in an archive":  {Made: packed(t, "../../../../../../.."+outside+"/x", "x"), Module: &bundle.Module{Files: inline}},
-		"a path through a link": {Made: packed(t, "out", "->"+outside, "out/x", "x"), Module: &bundle.Module{Files: inline}},
-		"a root behind a link":  {Source: packed(t, "out", "->"+outside), Module: &bundle.Module{Root: "out", Files: inline}},
-		"a path in files":       {Module: &bundle.Module{Files: map[string]string{"../x.tf": "\n"}}},
+	for name, b := range map[string]*statebundle.Bundle{
+		"a path in an archive":  {Made: packed(t, "../../../../../../.."+outside+"/x", "x"), Module: &statebundle.Module{Files: inline}},
+		"a path through a link": {Made: packed(t, "out", "->"+outside, "out/x", "x"), Module: &statebundle.Module{Files: inline}},
+		"a root behind a link":  {Source: packed(t, "out", "->"+outside), Module: &statebundle.Module{Root: "out", Files: inline}},
+		"a path in files":       {Module: &statebundle.Module{Files: map[string]string{"../x.tf": "\n"}}},
 	} {
 		if _, err := Of(t.Context(), b, false); err == nil {
 			t.Errorf("%s was accepted", name)
 		}
 	}
 
-	f, err := Of(t.Context(), &bundle.Bundle{Module: &bundle.Module{Files: map[string]string{"main.tf": "\n", "sub/x": "x"}}}, false)
+	f, err := Of(t.Context(), &statebundle.Bundle{Module: &statebundle.Module{Files: map[string]string{"main.tf": "\n", "sub/x": "x"}}}, false)
 	must(t, err)
 	dir := t.TempDir()
 	must(t, os.Symlink(outside, filepath.Join(dir, "sub")))
@@ -147,7 +147,7 @@ func TestNothingIsWrittenOutsideTheFolder(t *testing.T) {
 
 func TestASharedValueThatTheModuleUsesAsASecretIsNull(t *testing.T) {
 	for shared, want := range map[bool]string{false: `locals { a = "hush" }`, true: `locals { a = null }`} {
-		f, err := Of(t.Context(), &bundle.Bundle{Module: &bundle.Module{
+		f, err := Of(t.Context(), &statebundle.Bundle{Module: &statebundle.Module{
 			Root: ".", Shared: shared, Configuration: `locals { a = "hush" }`, Files: map[string]string{"main.tf": `provider "p" { token = local.a }`},
 		}}, false)
 		must(t, err)

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/provideriac/provider-iac/internal/module"
-	"github.com/provideriac/provider-iac/internal/run"
+	"github.com/provideriac/provider-iac/internal/model/run"
+	"github.com/provideriac/provider-iac/internal/tf/tfconfig"
 )
 
 // maxLinks bounds a chain of them.
@@ -84,7 +84,7 @@ func (f *Folder) hoist() {
 			return
 		case !ok:
 			continue
-		case (run.File{Name: name}).IsCode() && !fetched && module.UsesFolder(file.Content):
+		case (run.File{Name: name}).IsCode() && !fetched && tfconfig.UsesFolder(file.Content):
 			return
 		case !fetched && path.Ext(name) != ".md" && (climbs.Match(file.Content) || climbs.MatchString(file.Link)):
 			return
@@ -101,7 +101,7 @@ func (f *Folder) findPlaces() {
 		dir = f.resolve(path.Join(f.Root, dir))
 		for _, base := range slices.Sorted(slices.Values(f.namesIn(dir))) {
 			if name := path.Join(dir, base); (run.File{Name: base}).IsCode() {
-				f.Places = append(f.Places, module.Places(name, f.content(name), f.module.HostPaths)...)
+				f.Places = append(f.Places, tfconfig.Places(name, f.content(name), f.module.HostPaths)...)
 			}
 		}
 	}

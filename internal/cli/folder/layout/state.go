@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"path"
 
-	"github.com/provideriac/provider-iac/internal/module"
+	"github.com/provideriac/provider-iac/internal/tf/tfconfig"
 )
 
 const (
@@ -21,8 +21,8 @@ const (
 )
 
 // chooseBackend returns the block that has to override the module's, or nil.
-func (f *Folder) chooseBackend(localState bool) (*module.BackendBlock, error) {
-	block, err := module.BackendOf(f.code)
+func (f *Folder) chooseBackend(localState bool) (*tfconfig.BackendBlock, error) {
+	block, err := tfconfig.BackendOf(f.code)
 	if err != nil {
 		return nil, err
 	}
@@ -33,7 +33,7 @@ func (f *Folder) chooseBackend(localState bool) (*module.BackendBlock, error) {
 		}
 		// Beside a backend block, init would offer to migrate workspaces in the usual folder.
 		f.workspaces = "workspaces.tfstate.d"
-		return &module.BackendBlock{Type: "local", Settings: module.BackendSettings{"workspace_dir": fmt.Sprintf("workspace_dir = %q\n", f.workspaces)}}, nil
+		return &tfconfig.BackendBlock{Type: "local", Settings: tfconfig.BackendSettings{"workspace_dir": fmt.Sprintf("workspace_dir = %q\n", f.workspaces)}}, nil
 	}
 
 	f.Backend = kept.Type
@@ -41,7 +41,7 @@ func (f *Folder) chooseBackend(localState bool) (*module.BackendBlock, error) {
 		return nil, nil //nolint:nilnil // The module's own block says it all.
 	}
 	if kept.FromConfig {
-		block = module.BackendBlock{Type: kept.Type, Settings: module.BackendSettings{}}
+		block = tfconfig.BackendBlock{Type: kept.Type, Settings: tfconfig.BackendSettings{}}
 	}
 	if kept.Settings == nil {
 		err = block.Settings.AddFile("backendFile", []byte(kept.File))
@@ -62,15 +62,15 @@ func (f *Folder) chooseBackend(localState bool) (*module.BackendBlock, error) {
 	return &block, nil
 }
 
-func (f *Folder) addOverride(backend *module.BackendBlock) error {
+func (f *Folder) addOverride(backend *tfconfig.BackendBlock) error {
 	var content []byte
 	if backend != nil {
 		content = backend.HCL()
 	}
 	if len(f.module.Providers) > 0 {
-		providers := make([]module.ProviderOverride, len(f.module.Providers))
+		providers := make([]tfconfig.ProviderOverride, len(f.module.Providers))
 		for i, p := range f.module.Providers {
-			providers[i] = module.ProviderOverride(p)
+			providers[i] = tfconfig.ProviderOverride(p)
 		}
 		required, err := f.config.Override("", providers)
 		if err != nil {

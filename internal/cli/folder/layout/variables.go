@@ -9,8 +9,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/provideriac/provider-iac/internal/module"
-	"github.com/provideriac/provider-iac/internal/run"
+	"github.com/provideriac/provider-iac/internal/model/run"
+	"github.com/provideriac/provider-iac/internal/tf/tfconfig"
 )
 
 var unsafeInName = regexp.MustCompile(`[^A-Za-z0-9_-]+`)
@@ -18,7 +18,7 @@ var unsafeInName = regexp.MustCompile(`[^A-Za-z0-9_-]+`)
 // addVariables writes each layer to a file that the engine loads by itself, named so
 // that it loads them in their order and after the module's own.
 func (f *Folder) addVariables() error {
-	own := module.AutoLoaded(f.namesIn(f.Root))
+	own := tfconfig.AutoLoaded(f.namesIn(f.Root))
 	layers := f.module.Variables
 	if values := f.takeEnv(own); len(values) > 0 {
 		layers = slices.Concat([]run.Variables{{Origin: "env", Values: values}}, layers)
@@ -56,7 +56,7 @@ func (f *Folder) addVariables() error {
 func (f *Folder) takeEnv(ownFiles []string) []run.Value {
 	var beaten []string
 	for _, name := range ownFiles {
-		if file, err := module.ParseFile(name, f.content(path.Join(f.Root, name))); err == nil {
+		if file, err := tfconfig.ParseFile(name, f.content(path.Join(f.Root, name))); err == nil {
 			beaten = append(beaten, file.Names()...)
 		}
 	}
@@ -74,9 +74,9 @@ func (f *Folder) takeEnv(ownFiles []string) []run.Value {
 
 func (f *Folder) variables(layer run.Variables) ([]byte, error) {
 	if layer.Values != nil {
-		vars := make([]module.Var, len(layer.Values))
+		vars := make([]tfconfig.Var, len(layer.Values))
 		for i, v := range layer.Values {
-			vars[i] = module.Var{Name: v.Name, Value: v.Value, JSON: v.JSON}
+			vars[i] = tfconfig.Var{Name: v.Name, Value: v.Value, JSON: v.JSON}
 		}
 		return f.config.VarsFile(vars)
 	}
@@ -87,7 +87,7 @@ func (f *Folder) variables(layer run.Variables) ([]byte, error) {
 			return nil, err
 		}
 	}
-	if content = module.Text(content); !bytes.HasSuffix(content, []byte("\n")) {
+	if content = tfconfig.Text(content); !bytes.HasSuffix(content, []byte("\n")) {
 		content = append(slices.Clip(content), '\n') // A last heredoc needs it.
 	}
 	return content, nil

@@ -10,10 +10,10 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/provideriac/provider-iac/internal/archive"
-	"github.com/provideriac/provider-iac/internal/engine"
-	"github.com/provideriac/provider-iac/internal/module"
-	"github.com/provideriac/provider-iac/internal/run"
+	"github.com/provideriac/provider-iac/internal/model/run"
+	"github.com/provideriac/provider-iac/internal/tarball"
+	"github.com/provideriac/provider-iac/internal/tf/engine"
+	"github.com/provideriac/provider-iac/internal/tf/tfconfig"
 )
 
 // Check refuses a folder that cannot take the files, or without force has some of them.
@@ -46,13 +46,13 @@ func (f *Folder) Check(dir string, force bool) (strays []string, err error) {
 }
 
 func (f *Folder) strays(root *os.Root) []string {
-	loaded, _ := module.ConfigFiles(filepath.Join(root.Name(), f.Root), f.tofu()) // It may not exist yet.
+	loaded, _ := tfconfig.ConfigFiles(filepath.Join(root.Name(), f.Root), f.tofu()) // It may not exist yet.
 	entries, _ := fs.ReadDir(root.FS(), f.Root)
 	var names, strays []string
 	for _, e := range entries {
 		names = append(names, e.Name())
 	}
-	for _, name := range slices.Concat(loaded, module.AutoLoaded(names), []string{stateFile, environmentFile, engine.BackendFile}) {
+	for _, name := range slices.Concat(loaded, tfconfig.AutoLoaded(names), []string{stateFile, environmentFile, engine.BackendFile}) {
 		name = path.Join(f.Root, name)
 		_, ours := f.Files[name]
 		if _, err := root.Lstat(name); err == nil && !ours {
@@ -91,7 +91,7 @@ func (f *Folder) Write(dir string) (err error) {
 
 func write(root *os.Root, name string, file File) error {
 	// For a link this only makes way.
-	if err := archive.WriteFile(root, name, bytes.NewReader(file.Content), file.Mode); err != nil {
+	if err := tarball.WriteFile(root, name, bytes.NewReader(file.Content), file.Mode); err != nil {
 		return err
 	}
 	switch {

@@ -9,9 +9,9 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/provideriac/provider-iac/internal/engine"
-	"github.com/provideriac/provider-iac/internal/module"
 	"github.com/provideriac/provider-iac/internal/redact"
+	"github.com/provideriac/provider-iac/internal/tf/engine"
+	"github.com/provideriac/provider-iac/internal/tf/tfconfig"
 )
 
 const (
@@ -25,12 +25,12 @@ func (r *reader) dataFile(name string) string {
 }
 
 // readBackend returns the folder's block, and the settings that init was given beside it.
-func (r *reader) readBackend() (block module.BackendBlock, extra module.BackendSettings, err error) {
+func (r *reader) readBackend() (block tfconfig.BackendBlock, extra tfconfig.BackendSettings, err error) {
 	files := r.folders[r.root].files
-	if block, err = module.BackendOf(files); err != nil {
+	if block, err = tfconfig.BackendOf(files); err != nil {
 		return block, nil, err
 	}
-	taken, err := module.BackendOf(slices.DeleteFunc(slices.Clone(files), func(f *module.File) bool { return !r.travels(f) }))
+	taken, err := tfconfig.BackendOf(slices.DeleteFunc(slices.Clone(files), func(f *tfconfig.File) bool { return !r.travels(f) }))
 	if err != nil {
 		return block, nil, err
 	}
@@ -45,7 +45,7 @@ func (r *reader) readBackend() (block module.BackendBlock, extra module.BackendS
 		return block, nil, fmt.Errorf("init has set this folder up for a %s backend, and it now has a %s one. Run init, so that the state is where the configuration says",
 			initialised.Type, block.Type)
 	}
-	extra = module.BackendSettings{}
+	extra = tfconfig.BackendSettings{}
 	if len(r.opts.BackendConfig) == 0 && block.Type != "cloud" {
 		err = extra.AddValues(block.Type, beyond(block, initialised))
 	}
@@ -67,7 +67,7 @@ func (r *reader) readBackend() (block module.BackendBlock, extra module.BackendS
 }
 
 // beyond returns the settings that init has recorded, and the block does not give.
-func beyond(block module.BackendBlock, initialised engine.Backend) map[string]json.RawMessage {
+func beyond(block tfconfig.BackendBlock, initialised engine.Backend) map[string]json.RawMessage {
 	values := maps.Clone(initialised.Config)
 	maps.DeleteFunc(values, func(name string, value json.RawMessage) bool {
 		text, written := block.Settings.Text(name)
@@ -78,10 +78,10 @@ func beyond(block module.BackendBlock, initialised engine.Backend) map[string]js
 }
 
 // keepBackend completes the block with a file, which holds no secrets.
-func (r *reader) keepBackend(backendType string, extra module.BackendSettings) {
+func (r *reader) keepBackend(backendType string, extra tfconfig.BackendSettings) {
 	r.Backend = backendType
 	for _, name := range slices.Sorted(maps.Keys(extra)) {
-		if body, err := module.ParseHCL(name, []byte(extra[name])); err != nil || len(new(redact.Scrubber).Settings(body)) > 0 {
+		if body, err := tfconfig.ParseHCL(name, []byte(extra[name])); err != nil || len(new(redact.Scrubber).Settings(body)) > 0 {
 			r.BackendSecrets = append(r.BackendSecrets, name)
 			delete(extra, name)
 		}

@@ -12,7 +12,7 @@ import (
 	"regexp"
 
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
-	"github.com/provideriac/provider-iac/internal/module"
+	"github.com/provideriac/provider-iac/internal/tf/tfconfig"
 )
 
 // LockFile pins the providers.
@@ -49,13 +49,13 @@ func (r *reader) readLock() error {
 		return nil
 	}
 	if err == nil {
-		_, err = module.ParseHCL(LockFile, data)
+		_, err = tfconfig.ParseHCL(LockFile, data)
 	}
 	if err != nil {
 		return err
 	}
 	const reason = "the lock file is that engine's"
-	if data = module.Text(data); bytes.Contains(data, []byte(`"tofu init"`)) {
+	if data = tfconfig.Text(data); bytes.Contains(data, []byte(`"tofu init"`)) {
 		r.setEngine(v1beta1.EngineOpenTofu, reason)
 	} else if bytes.Contains(data, []byte(`"terraform init"`)) {
 		r.setEngine(v1beta1.EngineTerraform, reason)

@@ -11,7 +11,7 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
-	"github.com/provideriac/provider-iac/internal/module"
+	"github.com/provideriac/provider-iac/internal/tf/tfconfig"
 )
 
 // A rule is a line of a .gitignore or .terraformignore.
@@ -23,7 +23,7 @@ type rule struct {
 
 func parseRules(dir, file string, content []byte) []rule {
 	var rules []rule
-	for line := range strings.Lines(string(module.Text(content))) {
+	for line := range strings.Lines(string(tfconfig.Text(content))) {
 		line = strings.TrimRight(line, "\r\n")
 		for strings.HasSuffix(line, " ") && !strings.HasSuffix(line, `\ `) {
 			line = line[:len(line)-1]

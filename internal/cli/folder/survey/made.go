@@ -7,7 +7,7 @@ import (
 	"encoding/json"
 	"os"
 
-	"github.com/provideriac/provider-iac/internal/bundle"
+	"github.com/provideriac/provider-iac/internal/tf/statebundle"
 )
 
 // localFiles returns the digests of the files whose content is in the state, by their names.
@@ -69,7 +69,7 @@ func (r *reader) readMade() error {
 		}
 		// What the state holds goes to the store in any case.
 		if why == "" || inState[path] == hex.EncodeToString(digest[:]) && !isInternal(r.rel(path)) {
-			r.Made[r.rel(path)] = bundle.File{Mode: info.Mode().Perm(), Content: content}
+			r.Made[r.rel(path)] = statebundle.File{Mode: info.Mode().Perm(), Content: content}
 		} else {
 			r.leave(path, Left{Reason: why + "; the first plan makes it again"})
 		}

@@ -12,7 +12,7 @@ import (
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 
-	"github.com/provideriac/provider-iac/internal/module"
+	"github.com/provideriac/provider-iac/internal/tf/tfconfig"
 )
 
 var (
@@ -30,7 +30,7 @@ var (
 )
 
 // findFiles asks for those that an argument reads or names.
-func (s *scope) findFiles(a module.Argument) {
+func (s *scope) findFiles(a tfconfig.Argument) {
 	block, name := blockOf(a), a.Path[len(a.Path)-1]
 	kind := slices.Concat(a.Path, []string{""})[1]
 	switch {

@@ -12,8 +12,8 @@ import (
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
-	"github.com/provideriac/provider-iac/internal/module"
-	"github.com/provideriac/provider-iac/internal/source"
+	"github.com/provideriac/provider-iac/internal/model/address"
+	"github.com/provideriac/provider-iac/internal/tf/tfconfig"
 )
 
 // maxCalls is the provider's own limit.
@@ -24,22 +24,22 @@ type folder struct {
 	dir string
 
 	// files are those that the engine loads, and arguments those of the ones that are taken.
-	files     []*module.File
-	arguments []module.Argument
+	files     []*tfconfig.File
+	arguments []tfconfig.Argument
 
 	// index has arguments by what refers to them, as in local.name.
-	index map[string][]module.Argument
+	index map[string][]tfconfig.Argument
 }
 
 // blockOf names the top-level block that an argument is in, if that can have for_each.
-func blockOf(a module.Argument) string {
+func blockOf(a tfconfig.Argument) string {
 	labels := map[string]int{"resource": 2, "data": 2, "ephemeral": 2, "module": 1}[a.Path[0]]
 	return strings.Join(a.Path[:min(labels+1, len(a.Path))], ".")
 }
 
-func (f *folder) add(a module.Argument) {
+func (f *folder) add(a tfconfig.Argument) {
 	f.arguments = append(f.arguments, a)
-	file := func(key string, a module.Argument) { f.index[key] = append(f.index[key], a) }
+	file := func(key string, a tfconfig.Argument) { f.index[key] = append(f.index[key], a) }
 	path := slices.Concat(a.Path, []string{"", "", ""})
 	switch block := blockOf(a); {
 	case path[0] == "locals":
@@ -53,7 +53,7 @@ func (f *folder) add(a module.Argument) {
 	}
 	_ = hclsyntax.VisitAll(a.Expr, func(node hclsyntax.Node) hcl.Diagnostics {
 		if loop, ok := node.(*hclsyntax.ForExpr); ok {
-			over := module.Argument{Path: a.Path, Expr: loop.CollExpr}
+			over := tfconfig.Argument{Path: a.Path, Expr: loop.CollExpr}
 			file("for."+loop.KeyVar, over)
 			file("for."+loop.ValVar, over)
 		}
@@ -62,7 +62,7 @@ func (f *folder) add(a module.Argument) {
 }
 
 func (r *reader) readRoot() error {
-	all, err := module.ConfigFiles(r.root, true)
+	all, err := tfconfig.ConfigFiles(r.root, true)
 	if err != nil {
 		return err
 	}
@@ -81,16 +81,16 @@ func (r *reader) readRoot() error {
 	return nil
 }
 
-func (r *reader) travels(f *module.File) bool { return r.ignored(r.abs(f.Name), false) == "" }
+func (r *reader) travels(f *tfconfig.File) bool { return r.ignored(r.abs(f.Name), false) == "" }
 
 // load reads a module's folder once, and asks for its files.
 func (r *reader) load(dir string) (*folder, error) {
 	if f := r.folders[dir]; f != nil {
 		return f, nil
 	}
-	f := &folder{dir: dir, index: map[string][]module.Argument{}}
+	f := &folder{dir: dir, index: map[string][]tfconfig.Argument{}}
 	r.folders[dir] = f
-	loaded, err := module.ConfigFiles(dir, r.Engine != v1beta1.EngineTerraform)
+	loaded, err := tfconfig.ConfigFiles(dir, r.Engine != v1beta1.EngineTerraform)
 	if err != nil {
 		return nil, err
 	}
@@ -105,7 +105,7 @@ func (r *reader) load(dir string) (*folder, error) {
 	}
 	// The other engine's files go too, so that the engine can be changed.
 	for _, tofu := range []bool{false, true} {
-		names, _ := module.ConfigFiles(dir, tofu) // It has just been read.
+		names, _ := tfconfig.ConfigFiles(dir, tofu) // It has just been read.
 		for _, name := range names {
 			r.want(filepath.Join(dir, name), true)
 		}
@@ -113,7 +113,7 @@ func (r *reader) load(dir string) (*folder, error) {
 	return f, nil
 }
 
-func (r *reader) note(f *folder, file *module.File, text []byte) {
+func (r *reader) note(f *folder, file *tfconfig.File, text []byte) {
 	for _, a := range file.Arguments() {
 		f.add(a)
 	}
@@ -121,17 +121,17 @@ func (r *reader) note(f *folder, file *module.File, text []byte) {
 		name, _, _ := strings.Cut(labels[0], "_")
 		r.Providers = append(r.Providers, name)
 	}
-	r.NeedsWorkspace = r.NeedsWorkspace || module.UsesWorkspace(text)
-	r.Places = append(r.Places, module.Places(file.Name, text, nil)...)
-	if module.UsesFolder(text) {
+	r.NeedsWorkspace = r.NeedsWorkspace || tfconfig.UsesWorkspace(text)
+	r.Places = append(r.Places, tfconfig.Places(file.Name, text, nil)...)
+	if tfconfig.UsesFolder(text) {
 		r.reach(r.root, "..") // So basename(path.cwd) keeps its value.
 	}
 }
 
 func (r *reader) readModules() error {
-	values := &scope{reader: r, folder: &folder{dir: r.root, index: map[string][]module.Argument{}}, given: func(string) []string { return nil }, known: map[string][]string{}}
+	values := &scope{reader: r, folder: &folder{dir: r.root, index: map[string][]tfconfig.Argument{}}, given: func(string) []string { return nil }, known: map[string][]string{}}
 	for _, v := range r.VarFiles {
-		layer := map[string][]module.Argument{}
+		layer := map[string][]tfconfig.Argument{}
 		for _, a := range v.arguments {
 			layer[a.Path[0]] = append(layer[a.Path[0]], a)
 		}
@@ -173,26 +173,26 @@ func (r *reader) visit(f *folder, chain []string, given func(string) []string) e
 }
 
 // follow returns the folder of a local module, and nil for any other.
-func (s *scope) follow(call, address string) (*folder, error) {
-	slashed := strings.ReplaceAll(address, `\`, "/")
+func (s *scope) follow(call, text string) (*folder, error) {
+	slashed := strings.ReplaceAll(text, `\`, "/")
 	switch s.calls++; {
 	case s.calls > maxCalls:
 		return nil, fmt.Errorf("there are more module calls than the limit of %d: split the configuration", maxCalls)
-	case strings.Contains(address, unknown):
+	case strings.Contains(text, unknown):
 		s.NeedsWorkspace = true
 		s.warnf("the source of %s is computed. If it is a local folder, name that with --include.", call)
-	case filepath.IsAbs(address) || strings.HasPrefix(address, "file:"):
-		return nil, fmt.Errorf("%s has the source %s, which is only on this machine. Call it by a relative path", call, address)
+	case filepath.IsAbs(text) || strings.HasPrefix(text, "file:"):
+		return nil, fmt.Errorf("%s has the source %s, which is only on this machine. Call it by a relative path", call, text)
 	case strings.HasPrefix(slashed, "./") || strings.HasPrefix(slashed, "../"):
 		dir := filepath.Join(s.dir, filepath.FromSlash(slashed))
 		if info, err := os.Stat(dir); err != nil || !info.IsDir() {
-			return nil, fmt.Errorf("%s has the source %s, and there is no folder %s", call, address, s.rel(dir))
+			return nil, fmt.Errorf("%s has the source %s, and there is no folder %s", call, text, s.rel(dir))
 		}
 		s.reach(s.dir, slashed)
 		return s.load(dir)
 	default:
 		s.NeedsWorkspace = true // Its code is not here to say.
-		if parsed, err := source.Parse(address, ""); err == nil {
+		if parsed, err := address.Parse(text, ""); err == nil {
 			s.Modules = append(s.Modules, parsed.String())
 		}
 	}

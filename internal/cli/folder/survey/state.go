@@ -13,8 +13,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/provideriac/provider-iac/internal/engine"
-	"github.com/provideriac/provider-iac/internal/module"
+	"github.com/provideriac/provider-iac/internal/tf/engine"
+	"github.com/provideriac/provider-iac/internal/tf/tfconfig"
 )
 
 const (
@@ -38,7 +38,7 @@ type State struct {
 
 func (r *reader) readState() error {
 	selected, _ := os.ReadFile(r.dataFile("environment")) // Only another workspace than the default has one.
-	r.Workspace = cmp.Or(r.opts.Workspace, r.opts.Getenv("TF_WORKSPACE"), strings.TrimSpace(string(module.Text(selected))), DefaultWorkspace)
+	r.Workspace = cmp.Or(r.opts.Workspace, r.opts.Getenv("TF_WORKSPACE"), strings.TrimSpace(string(tfconfig.Text(selected))), DefaultWorkspace)
 	block, extra, err := r.readBackend()
 	if err != nil {
 		return err
@@ -59,7 +59,7 @@ func (r *reader) readState() error {
 	return err
 }
 
-func (r *reader) readLocalState(settings module.BackendSettings) (err error) {
+func (r *reader) readLocalState(settings tfconfig.BackendSettings) (err error) {
 	place := map[string]string{"path": stateFile, "workspace_dir": stateFile + ".d"}
 	for name := range place {
 		if text, written := settings.Text(name); written {
@@ -95,13 +95,13 @@ func (r *reader) readLocalState(settings module.BackendSettings) (err error) {
 
 func isWhole(path string) bool {
 	content, _ := os.ReadFile(path) // Then it is not.
-	return json.Valid(module.Text(content))
+	return json.Valid(tfconfig.Text(content))
 }
 
 // parseState returns nil for a state that holds nothing.
 func (r *reader) parseState(path string) (*State, error) {
 	content, err := os.ReadFile(path)
-	if content = module.Text(content); errors.Is(err, fs.ErrNotExist) || err == nil && len(bytes.TrimSpace(content)) == 0 {
+	if content = tfconfig.Text(content); errors.Is(err, fs.ErrNotExist) || err == nil && len(bytes.TrimSpace(content)) == 0 {
 		return nil, nil //nolint:nilnil // There is none.
 	}
 	if err != nil {

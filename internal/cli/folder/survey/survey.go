@@ -12,8 +12,8 @@ import (
 	"strings"
 
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
-	"github.com/provideriac/provider-iac/internal/bundle"
-	"github.com/provideriac/provider-iac/internal/module"
+	"github.com/provideriac/provider-iac/internal/tf/statebundle"
+	"github.com/provideriac/provider-iac/internal/tf/tfconfig"
 )
 
 // Options say how the folder is run. Their paths are from Dir.
@@ -71,7 +71,7 @@ type Survey struct {
 	State *State
 
 	// Made are the files that runs made, such as a local_file's.
-	Made map[string]bundle.File
+	Made map[string]statebundle.File
 
 	// Modules are the remote ones that are called, and Providers the local names in use.
 	Modules, Providers []string
@@ -133,7 +133,7 @@ func Read(o Options) (*Survey, error) {
 		return nil, fmt.Errorf("cannot open the folder: %w", err)
 	}
 	r := &reader{
-		Survey: &Survey{Files: map[string]string{}, Made: map[string]bundle.File{}},
+		Survey: &Survey{Files: map[string]string{}, Made: map[string]statebundle.File{}},
 		opts:   o, root: root, top: root, ignores: newIgnores(root, o.Getenv),
 		folders: map[string]*folder{}, wanted: map[string]bool{}, swept: map[string]bool{}, outputs: map[string]bool{},
 		left: map[string]Left{}, handled: map[string]bool{}, sizes: map[string]int{},
@@ -228,11 +228,11 @@ func (r *reader) uses(dir string) bool {
 	return slices.ContainsFunc(slices.Concat(slices.Collect(maps.Keys(r.wanted)), slices.Collect(maps.Keys(r.handled)), slices.Collect(maps.Keys(r.left))), inside)
 }
 
-func (r *reader) parse(path string) (*module.File, []byte, error) {
+func (r *reader) parse(path string) (*tfconfig.File, []byte, error) {
 	data, err := os.ReadFile(path)
 	if err != nil {
 		return nil, nil, err
 	}
-	file, err := module.ParseFile(r.rel(path), data)
-	return file, module.Text(data), err
+	file, err := tfconfig.ParseFile(r.rel(path), data)
+	return file, tfconfig.Text(data), err
 }

@@ -14,9 +14,9 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/provideriac/provider-iac/internal/module"
+	"github.com/provideriac/provider-iac/internal/model/run"
 	"github.com/provideriac/provider-iac/internal/redact"
-	"github.com/provideriac/provider-iac/internal/run"
+	"github.com/provideriac/provider-iac/internal/tf/tfconfig"
 )
 
 // MaxInline bounds the files of a Workspace, in JSON. It leaves room for the status
@@ -126,17 +126,17 @@ func (r *reader) takeCode(path string, data []byte, size int) error {
 		r.inline(name, data, size)
 		return nil
 	}
-	if data = module.Text(data); !utf8.Valid(data) {
+	if data = tfconfig.Text(data); !utf8.Valid(data) {
 		return fmt.Errorf("%s is not UTF-8 text: save it as that", name)
 	}
 	if redact.HasPrivateKey(string(data)) && !r.included(path) {
 		return fmt.Errorf("%s holds a private key, which anyone who can read the Workspace would see. Make it a variable in terraform.tfvars, or take it as it is with --include", name)
 	}
-	if body, err := module.ParseHCL(name, data); err == nil {
+	if body, err := tfconfig.ParseHCL(name, data); err == nil {
 		for _, s := range new(redact.Scrubber).Settings(body) {
 			r.warnSecret(name, s.Value.Start.Line, s.Name)
 		}
-	} else if file, err := module.ParseFile(name, data); err == nil {
+	} else if file, err := tfconfig.ParseFile(name, data); err == nil {
 		for _, a := range file.Arguments() {
 			if setting := a.Path[len(a.Path)-1]; redact.SecretName(setting) && len(a.Expr.Variables()) == 0 {
 				r.warnSecret(name, a.Line, setting)

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/provideriac/provider-iac/internal/module"
+	"github.com/provideriac/provider-iac/internal/tf/tfconfig"
 )
 
 // maxVariables is what one Secret holds.
@@ -19,7 +19,7 @@ type VarFile struct {
 	Data []byte
 	JSON bool
 
-	arguments []module.Argument
+	arguments []tfconfig.Argument
 }
 
 // readVariables takes the files in the engine's order. They go to a Secret, so it is no
@@ -36,21 +36,21 @@ func (r *reader) readVariables() error {
 		}
 	}
 	size := 0
-	for _, name := range slices.Concat(module.AutoLoaded(names), r.opts.VarFiles) {
+	for _, name := range slices.Concat(tfconfig.AutoLoaded(names), r.opts.VarFiles) {
 		data, err := os.ReadFile(r.abs(name))
 		if err != nil {
 			return fmt.Errorf("cannot read the variables: %w", err)
 		}
-		v := VarFile{Name: r.rel(r.abs(name)), Data: module.Text(data), JSON: strings.HasSuffix(name, ".json")}
+		v := VarFile{Name: r.rel(r.abs(name)), Data: tfconfig.Text(data), JSON: strings.HasSuffix(name, ".json")}
 		if size += len(v.Data); size > maxVariables {
 			return fmt.Errorf("with %s the variables are over %d MiB, which is all that a Secret holds. Move large values to files that the module reads, and use --module", v.Name, maxVariables>>20)
 		}
 		// A last heredoc needs the newline, which a run adds too.
 		text := append(slices.Clip(v.Data), '\n')
-		if _, err := module.CheckVarFile(v.Name, text, v.JSON); err != nil {
+		if _, err := tfconfig.CheckVarFile(v.Name, text, v.JSON); err != nil {
 			return err
 		}
-		if file, err := module.ParseFile(v.Name, text); err == nil && len(bytes.TrimSpace(text)) > 0 {
+		if file, err := tfconfig.ParseFile(v.Name, text); err == nil && len(bytes.TrimSpace(text)) > 0 {
 			v.arguments, set = file.Arguments(), append(set, file.Names()...)
 		}
 		r.VarFiles, r.handled[r.abs(name)] = append(r.VarFiles, v), true

@@ -5,7 +5,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/provideriac/provider-iac/internal/run"
+	"github.com/provideriac/provider-iac/internal/model/run"
 )
 
 const (
@@ -25,7 +25,7 @@ var defuser = strings.NewReplacer("@", "@"+gap, "``", "`"+gap+"`"+gap, "~~", "~"
 func newBlock(text string) block {
 	var b strings.Builder
 	for line := range strings.Lines(strings.TrimSpace(text)) {
-		line = defuser.Replace(run.Cut(strings.Map(visible, strings.TrimRight(line, "\r\n")), maxLine))
+		line = defuser.Replace(run.Truncate(strings.Map(visible, strings.TrimRight(line, "\r\n")), maxLine))
 		if start := strings.TrimSpace(line); start != "" && strings.ContainsRune("/!>`@", rune(start[0])) {
 			b.WriteString("│ ")
 		}

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/provideriac/provider-iac/internal/forge"
-	"github.com/provideriac/provider-iac/internal/run"
+	"github.com/provideriac/provider-iac/internal/model/run"
 )
 
 const unaffected = "No Workspace is affected"

@@ -1,0 +1,115 @@
+package app
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/provideriac/provider-iac/internal/controller/defaults"
+	"github.com/provideriac/provider-iac/internal/exec/runner"
+	"github.com/provideriac/provider-iac/internal/kube/flux"
+	"github.com/provideriac/provider-iac/internal/tf/install"
+	"github.com/provideriac/provider-iac/internal/tf/tfconfig"
+)
+
+// Options are the provider's flags.
+type Options struct {
+	Namespace     string `help:"The provider's namespace, which holds the store." env:"POD_NAMESPACE" default:"crossplane-system"`
+	WorkDir       string `help:"Folder for runs and caches. It may be emptied between runs, but its path must stay the same." default:"${workDir}" type:"path"`
+	CLIConfigFile string `help:"Engine CLI configuration for every run, such as a provider mirror." name:"cli-config-file" placeholder:"FILE"`
+
+	DefaultConfig defaults.Spec `help:"Apply the shared configs named default with this spec, in YAML or JSON, such as {}." placeholder:"SPEC"`
+
+	Poll              time.Duration `help:"Time between drift checks, give or take a tenth." default:"10m"`
+	SourcePoll        time.Duration `help:"Time between looks at a branch or tag that can move." default:"1m"`
+	MaxConcurrentRuns int           `help:"How many plans and applies may run at once in this pod." default:"${runs}"`
+	ShutdownGrace     time.Duration `help:"How long applies may go on after SIGTERM before they are interrupted." default:"25s"`
+	LeaseDuration     time.Duration `help:"How long a silent run counts as alive. Leader election is scaled to it." default:"40s"`
+
+	MaxRunsPerTenant int    `help:"How many of one tenant's runs may run at once, Jobs included; 0 means any." default:"0"`
+	Shard            string `help:"Serve only the Workspaces with this value for the label iac.crossplane.io/shard, in the place of those with none." placeholder:"NAME"`
+
+	JobURL            string        `help:"Where the pods of Jobs reach this provider, as in https://provider-iac.crossplane-system.svc:8443. Without it there are no Jobs." name:"job-url" placeholder:"URL"`
+	JobImage          string        `help:"The image of Jobs: this provider's own." placeholder:"IMAGE"`
+	JobBindAddress    string        `help:"Address on which to answer Jobs." default:":8443"`
+	JobStartTimeout   time.Duration `help:"How long a Job's pod may take to start." default:"10m"`
+	MaxConcurrentJobs int           `help:"How many runs may be Jobs at once." default:"50"`
+
+	AllowUnsandboxed bool `help:"Run modules even where there is no Landlock to confine them. They can then do all that the provider can."`
+
+	FluxSources    bool   `help:"Whether Workspaces can take their modules from Flux." default:"true" negatable:""`
+	FluxStorageURL string `help:"URL of Flux's source-controller. If it is set, a Flux source's artifact has to be in that source's folder there." name:"flux-storage-url" placeholder:"URL"`
+
+	OpenTofuMirror   string `help:"URL from which engine.version installs OpenTofu." name:"opentofu-mirror" placeholder:"URL"`
+	OpenTofuKeyFile  string `help:"Armoured public key that signs the OpenTofu mirror's releases." name:"opentofu-key-file" placeholder:"FILE"`
+	TerraformMirror  string `help:"URL from which engine.version installs Terraform." placeholder:"URL"`
+	TerraformKeyFile string `help:"Armoured public key that signs the Terraform mirror's releases." placeholder:"FILE"`
+
+	MetricsBindAddress     string `help:"Address for Prometheus metrics; 0 turns them off." default:":8080"`
+	HealthProbeBindAddress string `help:"Address for /healthz and /readyz; 0 turns them off." default:":8081"`
+	WebhookBindAddress     string `help:"Address for forges' webhooks to BranchPlanners, such as :8082; 0 turns them off." default:"0"`
+	LogEncoding            string `help:"Format of the log: json or console." enum:"json,console" default:"json"`
+	Debug                  bool   `help:"Log each reconcile and check." short:"d"`
+}
+
+// minLease keeps the lease of leader election, which is in whole seconds, usable.
+const minLease = 8 * time.Second
+
+// Validate refuses values that cannot work.
+func (o *Options) Validate() error {
+	switch {
+	case len(o.WorkDir) > runner.MaxWorkDir:
+		return fmt.Errorf("--work-dir %s is over %d bytes long, which leaves no room for the providers' sockets; choose a shorter path", o.WorkDir, runner.MaxWorkDir)
+	case o.Poll < time.Second || o.SourcePoll <= 0:
+		return errors.New("--poll has to be at least 1s, and --source-poll more than 0")
+	case o.MaxConcurrentRuns < 1:
+		return errors.New("--max-concurrent-runs has to be at least 1")
+	case o.MaxConcurrentJobs < 1 || o.MaxRunsPerTenant < 0 || o.JobStartTimeout <= 0:
+		return errors.New("--max-concurrent-jobs has to be at least 1, --max-runs-per-tenant at least 0, and --job-start-timeout more than 0")
+	case (o.JobURL == "") != (o.JobImage == ""):
+		return errors.New("--job-url and --job-image go together")
+	case o.JobURL != "" && !strings.HasPrefix(o.JobURL, "https://"):
+		return fmt.Errorf("--job-url %s has to start with https://", o.JobURL)
+	case o.Shard != "" && len(validation.IsDNS1123Label(o.Shard)) > 0:
+		return fmt.Errorf("--shard %q has to be up to 63 lower-case letters, digits and dashes", o.Shard)
+	case o.LeaseDuration < minLease:
+		return fmt.Errorf("--lease-duration has to be at least %s", minLease)
+	}
+	_, err := flux.ParseStorage(o.FluxStorageURL)
+	return err
+}
+
+// DefaultWorkDir returns a fixed folder under the system's temporary one.
+func DefaultWorkDir() string {
+	dir := filepath.Join(os.TempDir(), "provider-iac")
+	if len(dir) > runner.MaxWorkDir { // As on macOS.
+		return "/tmp/provider-iac"
+	}
+	return dir
+}
+
+func readFlagFile(flag, path string) ([]byte, error) {
+	if path == "" {
+		return nil, nil
+	}
+	content, err := os.ReadFile(path)
+	if err != nil {
+		return nil, fmt.Errorf("cannot read %s: %w", flag, err)
+	}
+	return tfconfig.Text(content), nil
+}
+
+func (o *Options) installer() (*install.Installer, error) {
+	tofuKey, tofuErr := readFlagFile("--opentofu-key-file", o.OpenTofuKeyFile)
+	terraformKey, terraformErr := readFlagFile("--terraform-key-file", o.TerraformKeyFile)
+	return install.New(install.Options{
+		Dir:       filepath.Join(o.WorkDir, "engines"),
+		OpenTofu:  install.Mirror{URL: o.OpenTofuMirror, PublicKey: string(tofuKey)},
+		Terraform: install.Mirror{URL: o.TerraformMirror, PublicKey: string(terraformKey)},
+	}), errors.Join(tofuErr, terraformErr)
+}

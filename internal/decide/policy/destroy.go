@@ -1,0 +1,47 @@
+package policy
+
+import (
+	"slices"
+
+	"github.com/provideriac/provider-iac/internal/model/run"
+)
+
+// Steering digests each part of the inputs that is tenant code, and that a destroy
+// takes as it now is.
+func Steering(in *run.Inputs) []string {
+	var parts []string
+	if slices.Contains(in.Args, "destroyArgs") {
+		parts = append(parts, run.Digest(in.Destroy))
+	}
+	env := in.Env
+	if !in.Config.Shared {
+		env = slices.Concat(env, in.Config.Env)
+		if jobCode(in.Config.Job) != nil {
+			parts = append(parts, run.Digest(in.Config.Job))
+		}
+		for _, f := range in.Config.Credentials {
+			if isCode(f) {
+				parts = append(parts, run.Digest(f))
+			}
+		}
+	}
+	for _, v := range env {
+		if LoadsCode(v.Name) {
+			parts = append(parts, run.Digest(v))
+		}
+	}
+	return parts
+}
+
+// CheckDestroy lets a destroy do without a grant, unless it brings tenant code that
+// was not in the Steering of the last apply.
+func (s Set) CheckDestroy(applied []string, in *run.Inputs) error {
+	if !slices.ContainsFunc(Steering(in), func(part string) bool { return !slices.Contains(applied, part) }) {
+		return nil
+	}
+	grants, _ := s.Check(in) // With no grant there is no tenant code either.
+	if err := RequireTenantCode(grants, "a change to destroyArgs, or to a file, variable or pod that loads code,"); err != nil {
+		return run.Errorf(run.Refused, "%s Or undo the change, and it is destroyed as it was last applied.", err)
+	}
+	return nil
+}

@@ -1,0 +1,45 @@
+package policy
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/provideriac/provider-iac/internal/model/run"
+)
+
+// systemFolders hold the programs that a run starts, and the files that steer them.
+var systemFolders = []string{"/bin", "/etc", "/lib", "/lib32", "/lib64", "/nix", "/opt", "/sbin", "/usr"}
+
+// jobCode says what in an own config's pod could swap the programs of a run.
+func jobCode(job *run.Job) []string {
+	if job == nil {
+		return nil
+	}
+	var found []string
+	if job.Image != "" {
+		found = append(found, "the image "+run.Truncate(job.Image, maxShown))
+	}
+	for _, m := range job.Mounts {
+		if slices.ContainsFunc(systemFolders, func(dir string) bool { return strings.HasPrefix(m.Path+"/", dir+"/") }) {
+			found = append(found, "a volume at "+run.Truncate(m.Path, maxShown))
+		}
+	}
+	return found
+}
+
+func jobGap(c *run.Config) gap {
+	return gap{
+		what: "runs in the provider's pod",
+		fix:  "set runner.mode: Job in " + c.Kind + " " + c.Name + ", or take out spec.requireJob",
+	}
+}
+
+// CheckLocalDestroy refuses to destroy in the provider's pod what was applied in a
+// Job, unless a grant would let it run there. Under an own config that takes tenant
+// code, since the stored code came from a pod that the tenant may control.
+func (s Set) CheckLocalDestroy(in *run.Inputs) error {
+	if grants, err := s.Check(in); err != nil || !in.Config.Shared && !AllowsTenantCode(grants) {
+		return run.Errorf(run.Refused, "This was last applied in a Job, and no grant lets it run in the provider's pod. Set runner.mode: Job in %s %s again.", in.Config.Kind, in.Config.Name)
+	}
+	return nil
+}

@@ -1,0 +1,177 @@
+package policy
+
+import (
+	"cmp"
+	"errors"
+	"net/url"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode"
+
+	"golang.org/x/net/idna"
+
+	"github.com/provideriac/provider-iac/internal/model/address"
+)
+
+var (
+	errHost = errors.New("its host or port is not valid; write it like git.example.com, *.example.com or git.example.com:8443")
+	errPath = errors.New("its path is not valid; remove any .. from it, and write a percent sign as %25")
+
+	publicRegistries = []string{"registry.opentofu.org", "registry.terraform.io"}
+	forges           = []string{"github.com", "gitlab.com", "bitbucket.org"}
+	defaultPorts     = map[string]string{"": "443", "https": "443", "oci": "443", "ssh": "22", "http": "80", "git": "9418"}
+
+	hostAndPort = regexp.MustCompile(`^([^:\[\]]+|\[[0-9a-f:.]+\])(?::([0-9*]*))?$`)
+	// awsPartition finds the regions whose buckets have names and owners of their own.
+	awsPartition = regexp.MustCompile(`^(?:cn|eusc|us-gov|[a-z]+-iso[a-z]?)-`)
+
+	// unclear keeps encoded what some servers read as a path's structure.
+	unclear = strings.NewReplacer("%", "%25", "/", "%2F", `\`, "%5C", "?", "%3F", "#", "%23", ";", "%3B")
+)
+
+// A place is where a module is kept, in normal form. A pattern's has wildcards.
+type place struct {
+	// scheme is empty for the encrypted ones, which are all alike.
+	scheme string
+
+	// partition is set for an object in AWS, whose host is then its bucket.
+	partition string
+
+	host, port, path string
+}
+
+// newPlace normalises host[:port]/path. Only S3 has a region.
+func newPlace(kind address.Kind, scheme, location, region string) (place, error) {
+	var p place
+	if scheme == "http" || scheme == "git" {
+		p.scheme = scheme
+	}
+	authority, rest, _ := strings.Cut(location, "/")
+	var err error
+	if p.host, p.port, err = normalHost(authority, scheme); err != nil {
+		return place{}, err
+	}
+	if p.path, err = normalPath(rest); err != nil {
+		return place{}, err
+	}
+	switch kind {
+	case address.Git:
+		p.path = strings.TrimSuffix(strings.TrimSuffix(p.path, "/.git"), ".git")
+		if slices.Contains(forges, p.host) {
+			p.path = lowerASCII(p.path)
+		}
+	case address.Registry:
+		if slices.Contains(publicRegistries, p.host) {
+			p.path = lowerASCII(p.path)
+		}
+	case address.S3:
+		// To S3, a/../b is not b.
+		if p.findBucket(scheme, region); rest != "" && rest != path.Clean("./"+rest) || strings.Contains(p.host, "%") {
+			return place{}, errPath
+		}
+	case address.HTTP, address.OCI:
+	}
+	return p, nil
+}
+
+func (p *place) findBucket(scheme, region string) {
+	switch m := address.AWSHost.FindStringSubmatch(p.host); {
+	case m != nil && p.port == "":
+		if p.host, region = m[1], cmp.Or(region, m[2]); p.host == "" {
+			p.host, p.path, _ = strings.Cut(p.path, "/")
+		}
+	case scheme != "s3":
+		return
+	}
+	p.partition = cmp.Or(awsPartition.FindString(strings.ToLower(region)), "aws")
+}
+
+func normalHost(authority, scheme string) (host, port string, err error) {
+	m := hostAndPort.FindStringSubmatch(strings.ToLower(authority))
+	if m == nil {
+		return "", "", errHost
+	}
+	if port = m[2]; len(port) > 1 {
+		port = cmp.Or(strings.TrimLeft(port, "0"), "0")
+	}
+	if port == defaultPorts[scheme] {
+		port = ""
+	}
+	labels := strings.Split(strings.TrimSuffix(m[1], "."), ".")
+	for i, label := range labels {
+		if strings.ContainsFunc(label, func(r rune) bool { return r > unicode.MaxASCII }) {
+			labels[i], err = idna.Lookup.ToASCII(label)
+		}
+		if err != nil || label == "" || strings.Trim(labels[i], "abcdefghijklmnopqrstuvwxyz0123456789-_*[:]") != "" {
+			return "", "", errHost
+		}
+	}
+	return strings.Join(labels, "."), port, nil
+}
+
+// normalPath decodes a path and resolves its dots. A percent sign is left wherever
+// servers may differ on what it names.
+func normalPath(escaped string) (string, error) {
+	segments := strings.Split(escaped, "/")
+	for i, segment := range segments {
+		if segment == "." || segment == ".." {
+			continue
+		}
+		plain, err := url.PathUnescape(segment)
+		if err != nil || strings.ContainsFunc(plain, unicode.IsControl) {
+			return "", errPath
+		}
+		if segments[i] = unclear.Replace(plain); plain != ".git" && strings.Trim(strings.TrimSuffix(plain, ".git"), ". ") == "" {
+			segments[i] = strings.ReplaceAll(plain, ".", "%2E")
+		}
+	}
+	joined := strings.Join(segments, "/")
+	if slices.Contains(segments, "..") && strings.Contains(joined, "%") {
+		return "", errPath
+	}
+	return normalFolder(joined)
+}
+
+// normalFolder cleans a relative path. The top is empty.
+func normalFolder(folder string) (string, error) {
+	switch clean := path.Clean("./" + folder); {
+	case clean == ".":
+		return "", nil
+	case clean == ".." || strings.HasPrefix(clean, "../"):
+		return "", errPath
+	default:
+		return clean, nil
+	}
+}
+
+// lowerASCII leaves other scripts alone, some of whose letters fold into ASCII.
+func lowerASCII(s string) string {
+	return strings.Map(func(r rune) rune {
+		if r > unicode.MaxASCII {
+			return r
+		}
+		return unicode.ToLower(r)
+	}, s)
+}
+
+// covers reports whether a pattern's place holds an address's, by any scheme.
+func (p *place) covers(a *place) bool {
+	return p.partition == a.partition && p.coversHost(a.host) && glob(p.port, a.port, '/') && p.coversPath(a.path)
+}
+
+func (p *place) coversHost(host string) bool {
+	if slices.Contains(publicRegistries, host) {
+		return slices.ContainsFunc(publicRegistries, func(name string) bool { return glob(p.host, name, '.') })
+	}
+	return glob(p.host, host, '.')
+}
+
+func (p *place) coversPath(name string) bool {
+	if !glob(p.path, name, '/') {
+		return false
+	}
+	spelled, _, hasWildcard := strings.Cut(p.path, "*")
+	return !hasWildcard || !strings.Contains(name[strings.LastIndex(spelled, "/")+1:], "%")
+}

@@ -1,0 +1,158 @@
+package policy
+
+import (
+	"fmt"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
+	"github.com/provideriac/provider-iac/internal/model/address"
+	"github.com/provideriac/provider-iac/internal/model/run"
+)
+
+// maxShown bounds an address or a pattern in a message, in bytes.
+const maxShown = 512
+
+var nearMisses = map[fit]string{
+	otherKind:     "is for another kind of source (a prefix such as git:: or https:: sets the kind)",
+	otherScheme:   "is for another scheme",
+	otherQuery:    "does not allow the address's query (?* allows any)",
+	otherChecksum: "asks for a checksum that the address does not have",
+	otherFolder:   "does not allow that folder",
+	otherRef:      "does not allow that ref or version",
+}
+
+// A gap is something that a grant does not cover.
+type gap struct {
+	what, fix string
+
+	// byAnnotation is the fix for the annotations' grant, if they can make it.
+	byAnnotation string
+}
+
+func configGap(c *run.Config) gap {
+	return gap{
+		what:         "the shared config " + c.Name,
+		fix:          "add " + c.Name + " to spec.providerConfigs",
+		byAnnotation: "add " + c.Name + " to the namespace's annotation " + v1beta1.AnnotationAllowedProviderConfigs,
+	}
+}
+
+func codeGap(code []string) gap {
+	return gap{what: "tenant code (" + run.Names(code) + ")", fix: "set spec.allowTenantCode"}
+}
+
+func envGap(names []string) gap {
+	return gap{what: "env " + run.Names(names) + " under a shared config", fix: "name each variable in spec.env (or set spec.allowTenantCode)"}
+}
+
+func providerGap(addresses []string) gap {
+	return gap{what: "the provider " + run.Names(addresses), fix: "add each provider to spec.providers"}
+}
+
+func strayGap(addresses []string) gap {
+	return gap{
+		what: "the provider " + run.Names(addresses) + ", which only the state names",
+		fix:  "list all the Workspace's providers in spec.providers (or set spec.allowTenantCode)",
+	}
+}
+
+// A shortfall is the grant that lacks least, of those that cover the root module.
+type shortfall struct {
+	grant string
+	gaps  []gap
+}
+
+func (s *shortfall) consider(g run.Grant, gaps []gap) {
+	if s.gaps == nil || len(gaps) < len(s.gaps) {
+		s.grant, s.gaps = g.Name, gaps
+	}
+}
+
+func (s *shortfall) refusal(tenant string, root *address.Address, grants []run.Grant) error {
+	var lacks, fixes []string
+	for _, g := range s.gaps {
+		lacks, fixes = append(lacks, g.what), append(fixes, g.fix)
+	}
+	fix := strings.Join(fixes, " and ")
+	switch {
+	case s.grant != annotationGrant:
+		fix += " in that policy, or in another that covers the whole Workspace"
+	case len(s.gaps) == 1 && s.gaps[0].byAnnotation != "":
+		fix = s.gaps[0].byAnnotation
+	default:
+		fix += " in " + somePolicy(tenant) + " and covers the whole Workspace"
+	}
+	return run.Errorf(run.Refused, "%s is refused %s: the nearest grant, %s, does not allow %s. %s%s.",
+		capital(describe(root)), where(tenant), s.grant, strings.Join(lacks, " or "), capital(fix), badAnnotation(grants))
+}
+
+// moduleRefusal is for an address that none of the grants' patterns match.
+func moduleRefusal(tenant, subject string, a *address.Address, grants []run.Grant) error {
+	t := newTarget(a)
+	var why string
+	what := "it"
+	switch m := t.nearest(grants...); {
+	case a == nil:
+		why, what = ": no pattern but ** matches its kind of source", anything
+	case t == nil:
+		why, what = ": servers may differ on what its address names, so no pattern but ** matches it", "a plain form of it"
+	case m.fit != elsewhere:
+		why = fmt.Sprintf(": the nearest pattern, %s in %s, %s", show(m.pattern), m.grant, nearMisses[m.fit])
+	}
+	fix := "spec.modules of " + somePolicy(tenant) + " and allows the Workspace's config"
+	if tenant != "" {
+		fix += ", or to the namespace's annotation " + v1beta1.AnnotationAllowedModules
+	}
+	return run.Errorf(run.Refused, "%s is not allowed %s%s. Add %s to %s%s.", capital(subject), where(tenant), why, what, fix, badAnnotation(grants))
+}
+
+// badAnnotation tells of the annotations' first bad pattern, since a namespace has
+// no status to hold it.
+func badAnnotation(grants []run.Grant) string {
+	for _, g := range grants {
+		if g.Name != annotationGrant {
+			continue
+		}
+		found := problems(v1beta1.AnnotationAllowedModules, g.Modules, moduleProblem)
+		if found = append(found, problems(v1beta1.AnnotationAllowedProviderConfigs, g.Configs, configProblem)...); len(found) > 0 {
+			return " (" + found[0] + ")"
+		}
+	}
+	return ""
+}
+
+func where(tenant string) string {
+	if tenant == "" {
+		return "with no namespace"
+	}
+	return "in namespace " + tenant
+}
+
+func somePolicy(tenant string) string {
+	if tenant == "" {
+		return "a ModulePolicy that has an empty namespaceSelector"
+	}
+	return "a ModulePolicy that selects the namespace"
+}
+
+func describe(root *address.Address) string {
+	if root == nil {
+		return "the inline module"
+	}
+	return "the module " + name(root)
+}
+
+func name(a *address.Address) string {
+	text := a.String()
+	if a.Kind == address.Registry && a.Ref != "" {
+		text += " at version " + a.Ref
+	}
+	return run.Truncate(text, maxShown)
+}
+
+func capital(text string) string {
+	first, size := utf8.DecodeRuneInString(text)
+	return string(unicode.ToUpper(first)) + text[size:]
+}

@@ -1,0 +1,130 @@
+package policy
+
+import (
+	"slices"
+	"strings"
+	"unicode"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
+	"github.com/provideriac/provider-iac/internal/model/address"
+	"github.com/provideriac/provider-iac/internal/model/run"
+)
+
+// annotationGrant names the grant that a namespace's annotations make.
+const annotationGrant = "the namespace's annotation"
+
+// A Tenant is the namespace that a Workspace belongs to, and that Workspace's scope.
+type Tenant struct {
+	// Name is empty for a Workspace that has no tenant.
+	Name                string
+	Labels, Annotations map[string]string
+	Scope               v1beta1.WorkspaceScope
+
+	// Absent means that there is no such namespace, whose labels a selector could judge.
+	Absent bool
+}
+
+// A Set is the grants that fit a tenant. The zero value allows nothing.
+type Set struct {
+	tenant string
+	grants []run.Grant
+}
+
+// For returns the grants that fit a tenant. They share the policies' lists.
+func For(t Tenant, policies []v1beta1.ModulePolicy) Set {
+	s := Set{tenant: t.Name}
+	for i := range policies {
+		if spec := &policies[i].Spec; t.fits(spec) {
+			s.grants = append(s.grants, run.Grant{
+				Name:    "ModulePolicy " + policies[i].Name,
+				Modules: spec.Modules, Configs: spec.ProviderConfigs, Env: spec.Env, Providers: spec.Providers,
+				TenantCode: spec.AllowTenantCode, Previews: spec.AllowPreviews, RequireJob: spec.RequireJob,
+			})
+		}
+	}
+	slices.SortFunc(s.grants, func(a, b run.Grant) int { return strings.Compare(a.Name, b.Name) })
+
+	if modules := list(t.Annotations[v1beta1.AnnotationAllowedModules]); len(modules) > 0 && t.Name != "" {
+		configs, given := t.Annotations[v1beta1.AnnotationAllowedProviderConfigs]
+		if !given {
+			configs = "default"
+		}
+		s.grants = append(s.grants, run.Grant{Name: annotationGrant, Modules: modules, Configs: list(configs)})
+	}
+	return s
+}
+
+// All returns the grants.
+func (s Set) All() []run.Grant { return s.grants }
+
+func (t Tenant) fits(spec *v1beta1.ModulePolicySpec) bool {
+	if spec.WorkspaceScope != "" && spec.WorkspaceScope != t.Scope {
+		return false
+	}
+	selector, err := metav1.LabelSelectorAsSelector(&spec.NamespaceSelector)
+	return err == nil && (selector.Empty() || t.Name != "" && !t.Absent && selector.Matches(labels.Set(t.Labels)))
+}
+
+func list(annotation string) []string {
+	return strings.FieldsFunc(annotation, func(r rune) bool { return r == ',' || unicode.IsSpace(r) })
+}
+
+// Check refuses inputs unless one grant covers their root module, config,
+// environment and tenant code together. It returns what the run may then load,
+// which after a refusal is nothing.
+func (s Set) Check(in *run.Inputs) (run.Grants, error) {
+	var root *address.Address
+	if in.Source != nil {
+		root = new(in.RootAddress())
+	}
+	t, code := newTarget(root), TenantCode(in)
+
+	grants := run.Grants{Tenant: s.tenant}
+	var nearest shortfall
+	for _, g := range s.grants {
+		if coversConfig(g, &in.Config) && (!g.RequireJob || in.Config.Job != nil) {
+			grants.Nested = append(grants.Nested, g)
+		}
+		if root != nil && !t.nearest(g).allows() {
+			continue
+		}
+		if gaps := inputGaps(g, in, code); len(gaps) > 0 {
+			nearest.consider(g, gaps)
+		} else {
+			grants.Root = append(grants.Root, g)
+		}
+	}
+	none := run.Grants{Tenant: s.tenant}
+	switch {
+	case len(grants.Root) > 0:
+		return grants, nil
+	case nearest.gaps != nil:
+		return none, nearest.refusal(s.tenant, root, s.grants)
+	case root == nil:
+		return none, RequireTenantCode(grants, "an inline module")
+	}
+	return none, moduleRefusal(s.tenant, describe(root), root, s.grants)
+}
+
+func inputGaps(g run.Grant, in *run.Inputs, code []string) []gap {
+	var gaps []gap
+	if !coversConfig(g, &in.Config) {
+		gaps = append(gaps, configGap(&in.Config))
+	}
+	if g.RequireJob && in.Config.Job == nil {
+		gaps = append(gaps, jobGap(&in.Config))
+	}
+	if g.TenantCode {
+		return gaps
+	}
+	if len(code) > 0 {
+		return append(gaps, codeGap(code))
+	}
+	if names := uncoveredEnv(g, in); len(names) > 0 {
+		gaps = append(gaps, envGap(names))
+	}
+	return gaps
+}

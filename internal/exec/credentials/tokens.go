@@ -1,0 +1,54 @@
+package credentials
+
+import (
+	"context"
+	"fmt"
+
+	authenticationv1 "k8s.io/api/authentication/v1"
+	corev1 "k8s.io/api/core/v1"
+	kerrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/provideriac/provider-iac/internal/model/run"
+)
+
+// A config chooses the server that gets a token, so it must not choose the
+// audience: the API server would take a token for its own.
+const (
+	vaultAudience = "vault"
+	stsAudience   = "sts.amazonaws.com"
+)
+
+// tokenSeconds is the least that Kubernetes allows.
+const tokenSeconds int64 = 600
+
+// Tokens returns an Executor's Token, which asks the API server.
+func Tokens(c client.Client) func(context.Context, run.ServiceAccount, string) (string, error) {
+	return func(ctx context.Context, sa run.ServiceAccount, audience string) (string, error) {
+		name := accountName(sa)
+		if len(validation.IsDNS1123Subdomain(sa.Name)) > 0 || len(validation.IsDNS1123Label(sa.Namespace)) > 0 {
+			return "", run.Blockedf("%q is not a valid name. Correct serviceAccountRef.", name)
+		}
+		account := &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: sa.Namespace, Name: sa.Name}}
+		request := &authenticationv1.TokenRequest{
+			Spec: authenticationv1.TokenRequestSpec{Audiences: []string{audience}, ExpirationSeconds: new(tokenSeconds)},
+		}
+		switch err := c.SubResource("token").Create(ctx, account, request); {
+		case kerrors.IsNotFound(err):
+			return "", run.Blockedf("%s does not exist. Create it, or correct serviceAccountRef.", name)
+		case kerrors.HasStatusCause(err, corev1.NamespaceTerminatingCause):
+			return "", run.Blockedf("%s gets no token, because its namespace is being deleted. Give the config another login.", name)
+		case kerrors.IsForbidden(err):
+			return "", run.Blockedf("the provider may not get a token of %s. Grant it create on serviceaccounts/token.", name)
+		case err != nil:
+			return "", fmt.Errorf("cannot get a token of %s: %w", name, err)
+		}
+		return request.Status.Token, nil
+	}
+}
+
+func accountName(sa run.ServiceAccount) string {
+	return "ServiceAccount " + short(sa.Namespace+"/"+sa.Name)
+}

@@ -1,0 +1,320 @@
+package job
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/go-logr/logr"
+	"github.com/google/go-cmp/cmp"
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/yaml"
+
+	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
+	"github.com/provideriac/provider-iac/internal/exec/runner"
+	"github.com/provideriac/provider-iac/internal/model/blob"
+	"github.com/provideriac/provider-iac/internal/model/run"
+	"github.com/provideriac/provider-iac/internal/tf/install"
+	"github.com/provideriac/provider-iac/test/controlplane"
+)
+
+// api is a client of the one API server that the tests share. It has no controllers
+// and no nodes, so the tests make the pods, and play them.
+var api = sync.OnceValues(func() (client.Client, error) {
+	var err error
+	if plane, err = controlplane.Start(context.Background(), controlplane.Options{Dir: planeDir}); err != nil {
+		return nil, err
+	}
+	return client.New(plane.Config(), client.Options{})
+})
+
+var (
+	plane    *controlplane.ControlPlane
+	planeDir string
+)
+
+func TestMain(m *testing.M) {
+	ctrllog.SetLogger(logr.Discard())
+	var err error
+	if planeDir, err = os.MkdirTemp("", "job-"); err != nil {
+		panic(err)
+	}
+	code := m.Run()
+	if plane != nil {
+		plane.Stop()
+	}
+	_ = os.RemoveAll(planeDir)
+	os.Exit(code)
+}
+
+func must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func equal[T any](t *testing.T, what string, got, want T) {
+	t.Helper()
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Errorf("%s (-want +got):\n%s", what, diff)
+	}
+}
+
+func wantError(t *testing.T, err error, class run.Class, says string) {
+	t.Helper()
+	if err == nil || run.ClassOf(err) != class || !strings.Contains(err.Error(), says) {
+		t.Errorf("got %v of class %q, want %q of class %q", err, run.ClassOf(err), says, class)
+	}
+}
+
+func eventually(t *testing.T, what string, check func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(5 * time.Minute); !check(); time.Sleep(20 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatalf("gave up waiting for %s", what)
+		}
+	}
+}
+
+// A shelf holds stored content by its ID.
+type shelf map[string]*blob.Blob
+
+func (s shelf) Load(_ context.Context, b *blob.Blob) (*blob.Blob, error) {
+	if s[b.ID] == nil {
+		return nil, fmt.Errorf("a chunk %w", blob.ErrMissing)
+	}
+	return s[b.ID], nil
+}
+
+func (s shelf) put(content string) *blob.Blob {
+	b, id := blob.Of([]byte(content)), fmt.Sprint("stored-", len(s))
+	s[id] = b
+	return &blob.Blob{Digest: b.Digest, Size: b.Size, ID: id, Chunks: 1}
+}
+
+// A bench is a provider with a namespace of its own, and one tenant.
+type bench struct {
+	*Executor
+
+	t      *testing.T
+	tenant string
+	shelf  shelf
+}
+
+const platformLogin = "the-platforms-token"
+
+func newBench(t *testing.T) *bench {
+	t.Helper()
+	kube, err := api()
+	must(t, err)
+	var names [2]string
+	for i := range names {
+		ns := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{GenerateName: "job-", Labels: map[string]string{"pod-security.kubernetes.io/enforce": "restricted"}}}
+		must(t, kube.Create(t.Context(), ns))
+		names[i] = ns.Name
+	}
+	b := &bench{t: t, tenant: names[1], shelf: shelf{}}
+	b.serve(Options{
+		Client: kube, Blobs: b.shelf, Namespace: names[0], WorkDir: "/work", Image: "provider:1", StartTimeout: time.Hour,
+		Local:     runner.New(runner.Options{WorkDir: t.TempDir(), Engines: install.New(install.Options{})}),
+		CLIConfig: []byte("disable_checkpoint = true\ncredentials \"example.com\" {\n  token = \"" + platformLogin + "\"\n}\n"),
+	})
+	return b
+}
+
+func (b *bench) serve(o Options) {
+	listener, err := new(net.ListenConfig).Listen(b.t.Context(), "tcp", "127.0.0.1:0")
+	must(b.t, err)
+	o.URL = "https://" + listener.Addr().String()
+	b.Executor = New(o)
+	b.t.Cleanup(b.Serve(listener))
+}
+
+// successor returns another process of the same provider.
+func (b *bench) successor() *bench {
+	next := *b
+	next.serve(b.Options)
+	return &next
+}
+
+// request returns one under an own config, whose podTemplate is given in YAML.
+func (b *bench) request(kind run.Kind, podTemplate string) run.Request {
+	b.t.Helper()
+	var template v1beta1.PodTemplate
+	must(b.t, yaml.UnmarshalStrict([]byte(podTemplate), &template))
+	return run.Request{Kind: kind, Job: run.NewJobName(), Tenant: b.tenant, Folder: "record", Inputs: run.Inputs{
+		Name: "db", Engine: run.Engine{Name: run.OpenTofu},
+		Config: run.Config{Kind: v1beta1.ProviderConfigKind, Name: "team", Job: &run.Job{Template: []byte(jsonOf(b.t, template)), Image: template.Image}},
+	}}
+}
+
+func shared(req run.Request) run.Request {
+	req.Inputs.Config.Kind, req.Inputs.Config.Shared = v1beta1.ClusterProviderConfigKind, true
+	return req
+}
+
+func jsonOf[T any](t *testing.T, v T) string {
+	t.Helper()
+	content, err := json.Marshal(v)
+	must(t, err)
+	return string(content)
+}
+
+func (b *bench) exists(namespace, name string, into client.Object) bool {
+	b.t.Helper()
+	err := b.Client.Get(b.t.Context(), client.ObjectKey{Namespace: namespace, Name: name}, into)
+	must(b.t, client.IgnoreNotFound(err))
+	return err == nil
+}
+
+// A flight is a call to Execute.
+type flight struct {
+	*bench
+
+	name      string
+	interrupt context.CancelCauseFunc
+
+	done   chan struct{}
+	result run.Result
+	err    error
+
+	lock    sync.Mutex
+	events  []run.Event
+	waiting string
+	refusal error
+}
+
+func (b *bench) start(req run.Request) *flight {
+	ctx, interrupt := context.WithCancelCause(b.t.Context())
+	f := &flight{bench: b, name: req.Job, interrupt: interrupt, done: make(chan struct{})}
+	go func() {
+		defer close(f.done)
+		f.result, f.err = b.Execute(ctx, req, func(e run.Event) error {
+			f.lock.Lock()
+			defer f.lock.Unlock()
+			if e.Waiting != nil {
+				f.waiting = *e.Waiting
+				return nil
+			}
+			f.events = append(f.events, e)
+			return f.refusal
+		})
+	}()
+	return f
+}
+
+func (f *flight) wait() (run.Result, error) {
+	<-f.done
+	return f.result, f.err
+}
+
+func (f *flight) committed() []run.Event {
+	f.lock.Lock()
+	defer f.lock.Unlock()
+	return slices.Clone(f.events)
+}
+
+func podOf(job *batchv1.Job) *corev1.Pod {
+	pod := &corev1.Pod{ObjectMeta: job.Spec.Template.ObjectMeta, Spec: job.Spec.Template.Spec}
+	pod.Namespace, pod.Name = job.Namespace, job.Name
+	return pod
+}
+
+// made waits for the Job and its token.
+func (f *flight) made(namespace string) (*batchv1.Job, *corev1.Secret) {
+	f.t.Helper()
+	job, secret := &batchv1.Job{}, &corev1.Secret{}
+	eventually(f.t, "the Job's token", func() bool {
+		select {
+		case <-f.done:
+			f.t.Fatalf("the run has ended: %v", f.err)
+		default:
+		}
+		return f.exists(namespace, tokenSecret(f.name), secret) && f.exists(namespace, f.name, job)
+	})
+	return job, secret
+}
+
+// pod does what the Job controller and the kubelet would, and returns the pod's link.
+func (f *flight) pod(namespace string) *link {
+	f.t.Helper()
+	job, secret := f.made(namespace)
+	must(f.t, f.Client.Create(f.t.Context(), podOf(job)))
+	dir := f.t.TempDir()
+	for name, data := range secret.Data {
+		must(f.t, os.WriteFile(filepath.Join(dir, name), data, 0o600))
+	}
+	l, err := newLink(f.URL, dir, logr.Discard())
+	must(f.t, err)
+	return l
+}
+
+// claimed returns a run under an own config whose pod has its assignment.
+func (b *bench) claimed(req run.Request) (*flight, *link, *assignment) {
+	b.t.Helper()
+	f := b.start(req)
+	namespace := b.tenant
+	if req.Inputs.Config.Shared {
+		namespace = b.Namespace
+	}
+	l := f.pod(namespace)
+	a, err := ask[*assignment](b.t.Context(), l, pathAssignment, nothing{})
+	must(b.t, err)
+	return f, l, a
+}
+
+// applying returns an apply that has sent its first event, Starting.
+func (b *bench) applying() (*flight, *link) {
+	b.t.Helper()
+	f, l, _ := b.claimed(b.request(run.KindApply, ""))
+	must(b.t, send(b.t, l, 1, run.Event{Starting: true}))
+	return f, l
+}
+
+func send(t *testing.T, l *link, number int, e run.Event) error {
+	_, err := ask[nothing](t.Context(), l, pathEvent, numbered{Number: number, Event: e})
+	return err
+}
+
+// An answer is what one try of a call comes to.
+type answer string
+
+const (
+	taken    answer = "taken"
+	tryAgain answer = "try again"
+	stop     answer = "stop"
+)
+
+// once makes one try, and has the answer come later.
+func once[In any](t *testing.T, l *link, path string, in In) <-chan answer {
+	body, answered := jsonOf(t, in), make(chan answer, 1)
+	go func() {
+		switch again, err := l.try(t.Context(), path, []byte(body), func(io.Reader) error { return nil }); {
+		case again:
+			answered <- tryAgain
+		case err != nil:
+			answered <- stop
+		default:
+			answered <- taken
+		}
+	}()
+	return answered
+}
+
+func state(content string) *run.State {
+	return &run.State{Summary: run.StateSummary{Lineage: "ours", Resources: 1}, Content: blob.Of([]byte(content))}
+}

@@ -1,0 +1,218 @@
+package job
+
+import (
+	"cmp"
+	"encoding/json"
+	"maps"
+	"path"
+	"runtime"
+	"slices"
+	"strings"
+	"time"
+
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
+	"github.com/provideriac/provider-iac/internal/kube/store"
+	"github.com/provideriac/provider-iac/internal/model/run"
+)
+
+// Label marks a run's Job and pod, for NetworkPolicies too. Its value is the Job's name.
+const Label = "iac.crossplane.io/job"
+
+// Command is the provider's argument that makes it a Job's process.
+const Command = "job"
+
+const (
+	annotationRecord   = "iac.crossplane.io/record"
+	annotationState    = "iac.crossplane.io/state"
+	annotationProvider = "iac.crossplane.io/provider-namespace"
+
+	container = "runner"
+	user      = 2000
+
+	// windUp is what a pod needs after its grace, to stop the engine and hand in the state.
+	windUp = 3 * time.Minute
+
+	// linger removes a finished Job even if the provider has been uninstalled.
+	linger = time.Hour
+)
+
+func tokenSecret(job string) string { return store.NamePrefix + "job-" + job }
+
+// manifest returns the Job of a run.
+func (e *Executor) manifest(req *run.Request, namespace string) (*batchv1.Job, error) {
+	c := &req.Inputs.Config
+	var t v1beta1.PodTemplate
+	if err := json.Unmarshal(c.Job.Template, &t); err != nil {
+		return nil, err
+	}
+	volumes, mounts, err := e.volumes(&t, req.Job)
+	if err := cmp.Or(err, checkAnnotations(t.Annotations)); err != nil {
+		return nil, run.Blockedf("%s %s: podTemplate: %s", c.Kind, c.Name, err)
+	}
+	labels := map[string]string{Label: req.Job}
+	if e.Shard != "" {
+		labels[v1beta1.LabelShard] = e.Shard
+	}
+	pod := corev1.PodSpec{
+		// The engine signs its locks with the host's name, by which those of a dead run are known.
+		Hostname:                      req.Job,
+		RestartPolicy:                 corev1.RestartPolicyNever,
+		TerminationGracePeriodSeconds: new(int64((e.Grace + windUp).Seconds())),
+		ServiceAccountName:            c.Job.ServiceAccount,
+		AutomountServiceAccountToken:  new(false),
+		EnableServiceLinks:            new(false),
+		ImagePullSecrets:              t.ImagePullSecrets,
+		Tolerations:                   t.Tolerations,
+		PriorityClassName:             t.PriorityClassName,
+		Volumes:                       volumes,
+		// The engine and the providers come from the provider's cache.
+		NodeSelector: over(t.NodeSelector, map[string]string{corev1.LabelOSStable: "linux", corev1.LabelArchStable: runtime.GOARCH}),
+		SecurityContext: &corev1.PodSecurityContext{
+			RunAsNonRoot: new(true), RunAsUser: new(int64(user)), RunAsGroup: new(int64(user)), FSGroup: new(int64(user)),
+			SeccompProfile: &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
+		},
+		Containers: []corev1.Container{{
+			Name:         container,
+			Image:        cmp.Or(t.Image, e.Image),
+			Args:         []string{Command, "--url", e.URL, "--work-dir", e.WorkDir},
+			Resources:    corev1.ResourceRequirements{Requests: t.Resources.Requests, Limits: t.Resources.Limits},
+			VolumeMounts: mounts,
+			SecurityContext: &corev1.SecurityContext{
+				AllowPrivilegeEscalation: new(false), ReadOnlyRootFilesystem: new(true),
+				Capabilities: &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}},
+			},
+			TerminationMessagePolicy: corev1.TerminationMessageFallbackToLogsOnError,
+		}},
+	}
+	if t.NodeAffinity != nil {
+		pod.Affinity = &corev1.Affinity{NodeAffinity: t.NodeAffinity}
+	}
+	return &batchv1.Job{
+		ObjectMeta: metav1.ObjectMeta{
+			Namespace: namespace, Name: req.Job, Labels: labels,
+			Annotations: map[string]string{annotationProvider: e.Namespace, annotationRecord: req.Folder, annotationState: req.Tenant + "/" + req.Inputs.Name},
+		},
+		Spec: batchv1.JobSpec{
+			// Only the provider can tell whether a run may be made again.
+			BackoffLimit:            new(int32(0)),
+			TTLSecondsAfterFinished: new(int32(linger.Seconds())),
+			Template: corev1.PodTemplateSpec{
+				ObjectMeta: metav1.ObjectMeta{
+					Labels:      over(t.Labels, labels),
+					Annotations: over(map[string]string{"cluster-autoscaler.kubernetes.io/safe-to-evict": "false"}, t.Annotations),
+				},
+				Spec: pod,
+			},
+		},
+	}, nil
+}
+
+// over returns two maps as one, in which the second wins.
+func over(under, top map[string]string) map[string]string {
+	both := map[string]string{}
+	maps.Copy(both, under)
+	maps.Copy(both, top)
+	return both
+}
+
+// volumes returns ours, and then the template's.
+func (e *Executor) volumes(t *v1beta1.PodTemplate, job string) ([]corev1.Volume, []corev1.VolumeMount, error) {
+	empty := corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}
+	volumes := []corev1.Volume{
+		{Name: "iac-tmp", VolumeSource: empty},
+		{Name: "iac-work", VolumeSource: empty},
+		{Name: "iac-link", VolumeSource: corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{SecretName: tokenSecret(job), DefaultMode: new(int32(0o440))}}},
+	}
+	mounts := []corev1.VolumeMount{
+		{Name: "iac-tmp", MountPath: "/tmp"},
+		{Name: "iac-work", MountPath: e.WorkDir},
+		{Name: "iac-link", MountPath: path.Join(e.WorkDir, linkFolder), ReadOnly: true},
+	}
+	for _, v := range t.Volumes {
+		if strings.HasPrefix(v.Name, "iac-") {
+			return nil, nil, run.Blockedf("the names of volumes that start with iac- are taken. Rename %s.", v.Name)
+		}
+		if slices.ContainsFunc(secretsOf(v), store.Reserved) {
+			return nil, nil, run.Blockedf("volume %s names a Secret of the state store, which no reference may read.", v.Name)
+		}
+		volumes = append(volumes, corev1.Volume{Name: v.Name, VolumeSource: corev1.VolumeSource{
+			Secret: v.Secret, ConfigMap: v.ConfigMap, Projected: v.Projected, EmptyDir: v.EmptyDir, PersistentVolumeClaim: v.PersistentVolumeClaim,
+		}})
+	}
+	for _, m := range t.VolumeMounts {
+		at := path.Clean(m.MountPath)
+		if !slices.ContainsFunc(t.Volumes, func(v v1beta1.Volume) bool { return v.Name == m.Name }) {
+			return nil, nil, run.Blockedf("the mount at %s names the volume %s, which is not among volumes. Add it.", at, m.Name)
+		}
+		if taken := e.overlapped(at, t.VolumeMounts); taken != "" {
+			return nil, nil, run.Blockedf("the mount at %s overlaps %s. Choose a path such as /mnt/%s.", at, taken, m.Name)
+		}
+		mounts = append(mounts, corev1.VolumeMount{Name: m.Name, MountPath: at, SubPath: m.SubPath, ReadOnly: m.ReadOnly})
+	}
+	return volumes, mounts, nil
+}
+
+// overlapped returns what is in a mount's way. The sandbox opens a run's paths by name,
+// so none may lie within one where the run could swap a folder for a link.
+func (e *Executor) overlapped(at string, all []v1beta1.VolumeMount) string {
+	for _, own := range []string{e.WorkDir, "/proc", "/dev", "/sys"} {
+		if under(at, own) || under(own, at) {
+			return own
+		}
+	}
+	for _, own := range []string{"/tmp", run.TokenDir, strings.TrimPrefix(run.TokenDir, "/var")} {
+		if under(own, at) {
+			return own
+		}
+	}
+	for _, m := range all {
+		if outer := path.Clean(m.MountPath); !m.ReadOnly && outer != at && under(at, outer) {
+			return "the one at " + outer + ", which is not readOnly"
+		}
+	}
+	return ""
+}
+
+// checkAnnotations refuses the one kind that loosens a container's confinement.
+func checkAnnotations(annotations map[string]string) error {
+	for _, name := range slices.Sorted(maps.Keys(annotations)) {
+		if strings.HasPrefix(name, corev1.DeprecatedAppArmorBetaContainerAnnotationKeyPrefix) {
+			return run.Blockedf("the annotation %s would change the pod's AppArmor profile. Take it out.", name)
+		}
+	}
+	return nil
+}
+
+func under(name, dir string) bool {
+	return strings.HasPrefix(name+"/", strings.TrimSuffix(dir, "/")+"/")
+}
+
+func secretsOf(v v1beta1.Volume) []string {
+	var names []string
+	if v.Secret != nil {
+		names = append(names, v.Secret.SecretName)
+	}
+	if v.Projected != nil {
+		for _, source := range v.Projected.Sources {
+			if source.Secret != nil {
+				names = append(names, source.Secret.Name)
+			}
+		}
+	}
+	return names
+}
+
+// bare returns a config's Job for a namespace other than its own: with nothing that
+// could name an identity or an object there. It fails if the run would miss any of that.
+func bare(job *run.Job) (*run.Job, bool) {
+	var t v1beta1.PodTemplate
+	if json.Unmarshal(job.Template, &t) != nil || job.ServiceAccount != "" || t.Image != "" || len(t.VolumeMounts) > 0 {
+		return nil, false
+	}
+	template, err := json.Marshal(v1beta1.PodTemplate{Resources: t.Resources})
+	return &run.Job{Template: template}, err == nil
+}

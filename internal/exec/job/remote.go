@@ -1,0 +1,74 @@
+package job
+
+import (
+	"context"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+
+	"github.com/provideriac/provider-iac/internal/model/blob"
+	"github.com/provideriac/provider-iac/internal/model/run"
+	"github.com/provideriac/provider-iac/internal/tf/install"
+	"github.com/provideriac/provider-iac/internal/tf/providers"
+)
+
+// A remote gives a pod's runner the provider's store and caches.
+type remote struct {
+	link    *link
+	workDir string
+	engine  run.EngineName
+
+	// have holds the provider's paths that have been copied.
+	have map[string]bool
+}
+
+// Load implements blob.Loader.
+func (r *remote) Load(ctx context.Context, b *blob.Blob) (*blob.Blob, error) {
+	loaded, err := ask[*blob.Blob](ctx, r.link, pathBlob, b.ID)
+	if run.ClassOf(err) == classMissing {
+		return nil, missingError(err.Error())
+	}
+	return loaded, err
+}
+
+type missingError string
+
+func (m missingError) Error() string      { return string(m) }
+func (missingError) Is(target error) bool { return errors.Is(target, blob.ErrMissing) }
+
+// Engine implements runner.Supply. The image's own will do if it is the same release.
+func (r *remote) Engine(ctx context.Context) (install.Binary, error) {
+	binary, err := ask[install.Binary](ctx, r.link, pathEngine, nothing{})
+	if err != nil {
+		return binary, err
+	}
+	if own, err := install.New(install.Options{}).Find(ctx, r.engine, ""); err == nil && own.Version == binary.Version {
+		return own, nil
+	}
+	dir := filepath.Join(r.workDir, "engines")
+	return install.Binary{Path: filepath.Join(dir, filepath.Base(binary.Path)), Version: binary.Version}, r.copy(ctx, binary.Path, dir)
+}
+
+// Providers implements runner.Supply. They lie at the same paths as in the provider's pod.
+func (r *remote) Providers(ctx context.Context, req providers.Request) (providers.Result, error) {
+	installed, err := ask[providers.Result](ctx, r.link, pathProviders, req)
+	if err != nil {
+		return installed, err
+	}
+	for _, p := range installed.Packages {
+		if err := r.copy(ctx, p.Dir, p.Dir); err != nil {
+			return installed, err
+		}
+	}
+	return installed, os.MkdirAll(installed.Dir, 0o755)
+}
+
+func (r *remote) copy(ctx context.Context, from, dir string) error {
+	if r.have[from] {
+		return nil
+	}
+	err := post(ctx, r.link, pathFiles, from, func(body io.Reader) error { return receiveFiles(body, dir) })
+	r.have[from] = err == nil
+	return err
+}

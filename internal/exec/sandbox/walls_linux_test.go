@@ -1,0 +1,121 @@
+package sandbox
+
+import (
+	"net"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"testing"
+)
+
+func TestWalls(t *testing.T) {
+	if ABI() == 0 {
+		t.Fatal("this kernel has no Landlock")
+	}
+	own, shown, listed, other := t.TempDir(), t.TempDir(), t.TempDir(), t.TempDir()
+	for _, dir := range []string{shown, listed, other} {
+		if err := os.WriteFile(filepath.Join(dir, "f"), []byte("x"), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	box := New().Writing(own).Reading(shown, "/no/such/path").Listing(listed).
+		With(map[string]string{"SHOWN": shown, "LISTED": listed, "OTHER": other, "PROVIDER": strconv.Itoa(os.Getpid())})
+
+	for name, tc := range map[string]struct {
+		script  string
+		allowed bool
+		since   int
+	}{
+		"write and run its own files":  {script: "mkdir d && echo true >d/s && chmod +x d/s && d/s >/dev/null", allowed: true},
+		"move them between folders":    {script: "mkdir a b && touch a/f && ln a/f b/f", allowed: true, since: 2},
+		"run git":                      {script: "git --version", allowed: true},
+		"read what is shown":           {script: "cat $SHOWN/f", allowed: true},
+		"list what is listed":          {script: "ls $LISTED", allowed: true},
+		"signal its own processes":     {script: "sleep 60 & kill $!", allowed: true},
+		"write what is shown":          {script: "echo y >>$SHOWN/f"},
+		"read what is listed":          {script: "cat $LISTED/f"},
+		"read another folder":          {script: "cat $OTHER/f"},
+		"list another folder":          {script: "ls $OTHER"},
+		"read through a symbolic link": {script: "ln -s $OTHER/f soft; cat soft"},
+		"read through a hard link":     {script: "ln $OTHER/f hard"},
+		"remove another's file":        {script: "rm $OTHER/f"},
+		"read the provider's secrets":  {script: "cat /proc/$PROVIDER/environ"},
+		"read a command line":          {script: "cat /proc/$PROVIDER/cmdline"},
+		"go by the provider's root":    {script: "cat /proc/$PROVIDER/root/$OTHER/f"},
+		"make a device":                {script: "mknod null c 1 3"},
+		"signal the provider":          {script: "kill -0 $PROVIDER", since: 6},
+		"signal its launcher":          {script: "kill -0 $PPID", since: 6},
+	} {
+		t.Run(name, func(t *testing.T) {
+			cmd, err := box.Command(t.Context(), own, "sh", "-c", tc.script)
+			if err != nil {
+				t.Fatal(err)
+			}
+			// A kernel that is too old for a rule does the opposite.
+			want := tc.allowed == (ABI() >= tc.since)
+			if out, err := cmd.CombinedOutput(); (err == nil) != want {
+				t.Errorf("allowed = %t, want %t: %s", err == nil, want, out)
+			}
+		})
+	}
+}
+
+func TestOnlyItsOwnSocketsCanBeReached(t *testing.T) {
+	own, other := t.TempDir(), t.TempDir()
+	for dir, want := range map[string]bool{own: true, other: ABI() < 9} {
+		socket := filepath.Join(dir, "s")
+		listener, err := new(net.ListenConfig).Listen(t.Context(), "unix", socket)
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer listener.Close()
+		self, err := os.Executable()
+		if err != nil {
+			t.Fatal(err)
+		}
+		cmd, err := New().Writing(own).With(map[string]string{"DIAL": socket}).Command(t.Context(), own, self)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if out, err := cmd.CombinedOutput(); (err == nil) != want {
+			t.Errorf("connected to %s = %t, want %t: %s", socket, err == nil, want, out)
+		}
+	}
+}
+
+func TestMain(m *testing.M) {
+	if socket := os.Getenv("DIAL"); socket != "" {
+		if _, err := net.DialUnix("unix", nil, &net.UnixAddr{Name: socket}); err != nil {
+			os.Exit(1)
+		}
+		return
+	}
+	m.Run()
+}
+
+func TestAConfinedCommandSeesNothingOfTheLauncher(t *testing.T) {
+	cmd, err := New().With(map[string]string{"A": "box"}).Command(t.Context(), "/", "env")
+	if err != nil {
+		t.Fatal(err)
+	}
+	cmd.Env = append(cmd.Env, "A=caller")
+	out, err := cmd.Output()
+	if env := string(out); err != nil || strings.Contains(env, envOwn) || strings.Contains(env, "A=caller") || !strings.Contains(env, "A=box") {
+		t.Errorf("environment = %q, %v", env, err)
+	}
+}
+
+func TestExposing(t *testing.T) {
+	dir := t.TempDir()
+	link := filepath.Join(t.TempDir(), "link")
+	if err := os.Symlink(dir, link); err != nil {
+		t.Fatal(err)
+	}
+	box := Sandbox{}.Reading(link)
+	for path, want := range map[string]string{dir: link, dir + "/a/b": link, dir + "x": "", filepath.Dir(dir): ""} {
+		if got := box.Exposing(path); got != want {
+			t.Errorf("Exposing(%s) = %q, want %q", path, got, want)
+		}
+	}
+}

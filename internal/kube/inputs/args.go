@@ -1,0 +1,172 @@
+package inputs
+
+import (
+	"cmp"
+	"errors"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
+	"github.com/provideriac/provider-iac/internal/model/run"
+)
+
+// A flag takes its value after = or, unless it is a switch, as the next argument.
+type flag struct {
+	isSwitch bool
+	set      func(value string) error
+}
+
+type flags map[string]flag
+
+func option(set func(string) error) flag { return flag{set: set} }
+
+func toggle(set func(bool)) flag {
+	return flag{isSwitch: true, set: func(value string) error {
+		on, err := strconv.ParseBool(value)
+		if set(on); err != nil {
+			return errors.New("takes true or false")
+		}
+		return nil
+	}}
+}
+
+// only accepts a switch that says what the provider does anyway.
+func only(want bool) flag {
+	return flag{isSwitch: true, set: func(value string) error {
+		if on, err := strconv.ParseBool(value); err != nil || on != want {
+			return errors.New("can only be " + strconv.FormatBool(want))
+		}
+		return nil
+	}}
+}
+
+func list(into *[]string) flag {
+	return option(func(value string) error {
+		*into = append(*into, value)
+		return nil
+	})
+}
+
+// Flags that change nothing but what the engine would print.
+var (
+	ignoredSwitch = toggle(func(bool) {})
+	ignoredOption = option(func(string) error { return nil })
+)
+
+func initFlags(o *run.InitOptions) flags {
+	return flags{
+		"upgrade": toggle(func(on bool) { o.Upgrade = on }), "backend-config": list(&o.BackendConfig),
+		"backend": only(true), "get": only(true), "input": only(false),
+		"reconfigure": ignoredSwitch, "no-color": ignoredSwitch, "lock": ignoredSwitch, "lock-timeout": ignoredOption,
+	}
+}
+
+func runFlags(field string, o *run.Options) flags {
+	return flags{
+		"target":  list(&o.Targets),
+		"replace": list(&o.Replace),
+		"refresh": toggle(func(on bool) { o.NoRefresh = !on }),
+		"lock":    toggle(func(on bool) { o.NoLock = !on }),
+		"lock-timeout": option(func(value string) error {
+			if _, err := time.ParseDuration(value); err != nil {
+				return errors.New("takes a duration such as 30s")
+			}
+			o.LockTimeout = value
+			return nil
+		}),
+		"parallelism": option(func(value string) error {
+			if o.Parallelism, _ = strconv.Atoi(value); o.Parallelism < 1 {
+				return errors.New("takes a number from 1")
+			}
+			return nil
+		}),
+		"var": option(func(value string) error {
+			name, value, ok := strings.Cut(value, "=")
+			if !ok {
+				return errors.New("takes name=value")
+			}
+			o.Variables = append(o.Variables, run.Variables{Origin: field, Values: []run.Value{{Name: name, Value: value}}})
+			return nil
+		}),
+		"var-file": option(func(value string) error {
+			o.Variables = append(o.Variables, moduleVarFile(value))
+			return nil
+		}),
+		"input": only(false), "out": ignoredOption, "auto-approve": ignoredSwitch,
+		"no-color": ignoredSwitch, "compact-warnings": ignoredSwitch, "detailed-exitcode": ignoredSwitch,
+	}
+}
+
+// parse never repeats a value in an error, since it may be a secret.
+func (known flags) parse(field string, args []string) error {
+	for i := 0; i < len(args); i++ {
+		name, value, hasValue := strings.Cut(args[i], "=")
+		if !strings.HasPrefix(name, "-") {
+			return run.Blockedf("%s[%d] is not a flag. Write each as -name=value.", field, i)
+		}
+		name, _, spaced := strings.Cut(strings.TrimLeft(name, "-"), " ")
+		f, ok := known[name]
+		switch {
+		case !ok:
+			return run.Blockedf("%s: the flag -%s is not supported. Remove it; the known ones are -%s.", field, name, strings.Join(slices.Sorted(maps.Keys(known)), ", -"))
+		case spaced:
+			return run.Blockedf("%s: write -%s=value, with no space.", field, name)
+		case hasValue:
+		case f.isSwitch:
+			value = "true"
+		case i+1 < len(args):
+			i++
+			value = args[i]
+		default:
+			return run.Blockedf("%s: the flag -%s needs a value.", field, name)
+		}
+		if err := f.set(value); err != nil {
+			return run.Blockedf("%s: the flag -%s %s.", field, name, err)
+		}
+	}
+	return nil
+}
+
+// parseArgs maps the flags onto typed options. What is applied is the saved plan,
+// so the apply's flags that shape a plan go to the plan.
+func parseArgs(in *run.Inputs, p *v1beta1.WorkspaceParameters) error {
+	noteArgs(in, "initArgs", p.InitArgs)
+	noteArgs(in, "planArgs", p.PlanArgs)
+	noteArgs(in, "applyArgs", p.ApplyArgs)
+	var plan, apply run.Options
+	if err := cmp.Or(
+		initFlags(&in.Init).parse("initArgs", p.InitArgs),
+		runFlags("planArgs", &plan).parse("planArgs", p.PlanArgs),
+		runFlags("applyArgs", &apply).parse("applyArgs", p.ApplyArgs),
+		parseDestroyArgs(in, p),
+	); err != nil {
+		return err
+	}
+	in.Variables = slices.Concat(in.Variables, plan.Variables, apply.Variables)
+	in.Apply = run.Options{Parallelism: apply.Parallelism, NoLock: apply.NoLock, LockTimeout: apply.LockTimeout}
+	in.Plan = run.Options{
+		Parallelism: plan.Parallelism, NoLock: plan.NoLock, LockTimeout: plan.LockTimeout,
+		NoRefresh: plan.NoRefresh || apply.NoRefresh,
+		Targets:   slices.Concat(plan.Targets, apply.Targets),
+		Replace:   slices.Concat(plan.Replace, apply.Replace),
+	}
+	return nil
+}
+
+func parseDestroyArgs(in *run.Inputs, p *v1beta1.WorkspaceParameters) error {
+	in.Destroy = run.Options{}
+	in.Args = slices.DeleteFunc(in.Args, func(field string) bool { return field == "destroyArgs" })
+	noteArgs(in, "destroyArgs", p.DestroyArgs)
+	known := runFlags("destroyArgs", &in.Destroy)
+	delete(known, "replace")
+	return known.parse("destroyArgs", p.DestroyArgs)
+}
+
+func noteArgs(in *run.Inputs, field string, args []string) {
+	if len(args) > 0 {
+		in.Args = append(in.Args, field)
+	}
+}

@@ -1,0 +1,50 @@
+package inputs
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
+	"github.com/provideriac/provider-iac/internal/model/address"
+	"github.com/provideriac/provider-iac/internal/model/run"
+)
+
+// key reads the key to the sources under a URL from a Secret.
+func (r *Resolver) key(ctx context.Context, url string, ref Reference) (address.Key, error) {
+	data, err := r.object(ctx, ref)
+	if err != nil {
+		return address.Key{}, err
+	}
+	key, err := address.ParseKey(url, data)
+	if err != nil {
+		return key, run.Blockedf("%s cannot be used: %s.", ref, err)
+	}
+	return key, nil
+}
+
+func (r *Resolver) takeSourceKey(ctx context.Context, home string, p *v1beta1.WorkspaceParameters, in *run.Inputs) error {
+	ref := p.SourceSecretRef
+	if ref == nil {
+		return nil
+	}
+	key, err := r.key(ctx, "", Reference{Kind: KindSecret, Namespace: home, Name: ref.Name})
+	in.SourceKey = &key
+	return within("sourceSecretRef", err)
+}
+
+func (r *Resolver) takeRepositories(ctx context.Context, c *run.Config, tenant string, spec *v1beta1.ProviderConfigSpec) error {
+	var keys []address.Key
+	for i, repo := range spec.Repositories {
+		var key address.Key
+		ref, err := reference(c, tenant, KindSecret, repo.SecretRef)
+		if err == nil {
+			key, err = r.key(ctx, repo.URL, ref)
+		}
+		if err != nil {
+			return within(fmt.Sprintf("repositories[%d]", i), err)
+		}
+		keys = append(keys, key)
+	}
+	c.Repositories = keys
+	return nil
+}

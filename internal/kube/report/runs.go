@@ -1,0 +1,179 @@
+package report
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
+	"github.com/provideriac/provider-iac/internal/kube/scope"
+	"github.com/provideriac/provider-iac/internal/model/record"
+	"github.com/provideriac/provider-iac/internal/model/run"
+	"github.com/provideriac/provider-iac/internal/schedule/queue"
+)
+
+const (
+	// history is how many Runs are kept beside the pending plan's.
+	history = 10
+
+	maxChanges = 500
+)
+
+// file puts a report among the Runs of a namespace.
+func (r *Reporter) file(ctx context.Context, namespace string, report *queue.Report) error {
+	if report.Result == "" {
+		return r.prune(ctx, namespace, report)
+	}
+	if err := r.write(ctx, namespace, report); err != nil || report.Result == v1beta1.RunRunning {
+		return err
+	}
+	return r.prune(ctx, namespace, report)
+}
+
+func (r *Reporter) write(ctx context.Context, namespace string, report *queue.Report) error {
+	o := report.Owner
+	obj := &v1beta1.Run{}
+	key := client.ObjectKey{Namespace: namespace, Name: RunName(o, report.Lease.Run)}
+	if err := r.Client.Get(ctx, key, obj); client.IgnoreNotFound(err) != nil {
+		return err
+	}
+	if !owns(o, obj) {
+		obj.Labels, obj.Status = nil, v1beta1.RunStatus{} // It is an earlier Workspace's of this name.
+	}
+	if obj.Status.CompletionTime != nil && report.Result == v1beta1.RunRunning {
+		return nil // The run has been superseded, and does not know it yet.
+	}
+	obj.Namespace, obj.Name = key.Namespace, key.Name
+	identify(obj, report)
+	fill(&obj.Status, report)
+	if obj.ResourceVersion != "" {
+		return r.Client.Update(ctx, obj)
+	}
+	if report.Lease.Kind == run.KindApply && report.Plan != nil {
+		plan := &v1beta1.Run{}
+		if r.Client.Get(ctx, client.ObjectKey{Namespace: namespace, Name: RunName(o, report.Plan.Run)}, plan) == nil {
+			if obj.Status.Changes = plan.Status.Changes; markPending(plan, nil) {
+				_ = r.Client.Update(ctx, plan) // The apply's end tries again.
+			}
+		}
+	}
+	return r.Client.Create(ctx, obj)
+}
+
+// Label names a Run's Workspace and claim. No other label of the Workspace's is
+// copied, or a GitOps tool would take the Run for its own.
+func Label(obj *v1beta1.Run, workspace string, tenant v1beta1.Tenant) {
+	for label, value := range map[string]string{
+		v1beta1.LabelWorkspace: Shorten(workspace, 63), v1beta1.LabelClaimName: tenant.Claim, v1beta1.LabelComposite: tenant.Composite,
+	} {
+		if value != "" {
+			metav1.SetMetaDataLabel(&obj.ObjectMeta, label, value)
+		}
+	}
+}
+
+// identify says whose Run it is.
+func identify(obj *v1beta1.Run, report *queue.Report) {
+	o := report.Owner
+	Label(obj, o.Name, report.Tenant)
+	obj.OwnerReferences = []metav1.OwnerReference{{
+		APIVersion: scope.Kind(o.Namespace).GroupVersion().String(), Kind: v1beta1.WorkspaceKind, Name: o.Name, UID: types.UID(o.UID), Controller: new(true),
+	}}
+	obj.Spec = v1beta1.RunSpec{
+		WorkspaceRef: v1beta1.WorkspaceReference{Name: o.Name}, Number: report.Lease.Run, Type: report.Type(), Trigger: report.Lease.Trigger,
+	}
+	if o.Namespace == "" {
+		obj.Spec.WorkspaceScope = v1beta1.ScopeCluster
+	}
+	markPending(obj, report.Pending)
+}
+
+// markPending labels a Run if its plan is the pending one, and reports whether that is news.
+func markPending(obj *v1beta1.Run, pending *record.Plan) (changed bool) {
+	_, was := obj.Labels[v1beta1.LabelPending]
+	is := pending != nil && pending.Run == obj.Spec.Number
+	if delete(obj.Labels, v1beta1.LabelPending); is {
+		metav1.SetMetaDataLabel(&obj.ObjectMeta, v1beta1.LabelPending, "true")
+	}
+	return is != was
+}
+
+func owns(o record.Owner, obj *v1beta1.Run) bool {
+	ref := metav1.GetControllerOf(obj)
+	return ref != nil && string(ref.UID) == o.UID
+}
+
+// fill keeps what an earlier report said and this one does not.
+func fill(s *v1beta1.RunStatus, report *queue.Report) {
+	Conclude(s, report.Result, strings.TrimSpace(report.Message+" "+report.Warning))
+	s.Revision, s.Log, s.Diff = cmp.Or(report.Revision, s.Revision), cmp.Or(report.Log, s.Log), report.Changes.Diff
+	s.StartTime = new(metav1.NewTime(report.Lease.Started))
+	if !report.Ended.IsZero() {
+		s.CompletionTime = new(metav1.NewTime(report.Ended))
+	}
+	if p := report.Plan; p != nil {
+		s.Plan = new(Summary(p.ID, p.Saved.Counts))
+	}
+	if changes := report.Changes.Changes; changes != nil {
+		s.Changes = Changes(changes)
+	}
+}
+
+// Conclude sets a Run's result.
+func Conclude(s *v1beta1.RunStatus, result v1beta1.RunResult, message string) {
+	switch s.Result, s.Message = result, message; result {
+	case v1beta1.RunRunning:
+		s.Conditions = s.Conditions.Working(string(result))
+	case v1beta1.RunFailed, v1beta1.RunInterrupted:
+		s.Conditions = s.Conditions.Failed(string(result), message)
+	default:
+		s.Conditions = s.Conditions.Done(string(result))
+	}
+}
+
+// Changes returns a plan's as a Run lists them.
+func Changes(changes []run.Change) []v1beta1.Change {
+	var listed []v1beta1.Change
+	for _, c := range changes[:min(len(changes), maxChanges)] {
+		listed = append(listed, v1beta1.Change{Address: run.Truncate(c.Address, 512), Action: string(c.Action)})
+	}
+	return listed
+}
+
+// prune deletes old Runs, and corrects those that no longer tell the truth.
+func (r *Reporter) prune(ctx context.Context, namespace string, report *queue.Report) error {
+	runs := &v1beta1.RunList{}
+	if err := r.Client.List(ctx, runs, client.InNamespace(namespace),
+		client.MatchingLabels{v1beta1.LabelWorkspace: Shorten(report.Owner.Name, 63)}); err != nil {
+		return err
+	}
+	own := slices.DeleteFunc(runs.Items, func(obj v1beta1.Run) bool { return !owns(report.Owner, &obj) })
+	slices.SortFunc(own, func(a, b v1beta1.Run) int { return b.Spec.Number - a.Spec.Number })
+	var errs []error
+	others := 0
+	for i := range own {
+		obj := &own[i]
+		changed := markPending(obj, report.Pending)
+		if obj.Labels[v1beta1.LabelPending] == "" {
+			others++
+			if others > history {
+				errs = append(errs, client.IgnoreNotFound(r.Client.Delete(ctx, obj)))
+				continue
+			}
+			if obj.Status.Result == v1beta1.RunRunning && obj.Spec.Number < report.Lease.Run {
+				Conclude(&obj.Status, v1beta1.RunUnknown, "The run's result was stored, but could not be reported here.")
+				changed = true
+			}
+		}
+		if changed {
+			errs = append(errs, r.Client.Update(ctx, obj))
+		}
+	}
+	return errors.Join(errs...)
+}

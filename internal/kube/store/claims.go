@@ -1,0 +1,85 @@
+package store
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	kerrors "k8s.io/apimachinery/pkg/api/errors"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/provideriac/provider-iac/internal/model/record"
+)
+
+func claimName(c record.Claim) string { return NamePrefix + "claim-" + string(c) }
+
+// ClaimHolder returns the record that holds a claim, or ErrNotFound.
+func (s *Store) ClaimHolder(ctx context.Context, c record.Claim) (*record.Record, error) {
+	r, _, err := s.holder(ctx, c)
+	return r, err
+}
+
+// holder also returns the claim's Secret, if there is one.
+func (s *Store) holder(ctx context.Context, c record.Claim) (*record.Record, *corev1.Secret, error) {
+	secret, err := s.read(ctx, claimName(c))
+	if kerrors.IsNotFound(err) {
+		return nil, nil, ErrNotFound
+	}
+	if err != nil {
+		return nil, nil, fmt.Errorf("cannot read the store: %w", err)
+	}
+	var k record.Key
+	if err := json.Unmarshal(secret.Data[dataKey], &k); err != nil {
+		return nil, nil, fmt.Errorf("%w: Secret %s/%s is damaged; delete it", ErrUnreadable, s.namespace, secret.Name)
+	}
+	r, err := s.Get(ctx, k)
+	if err != nil {
+		return nil, secret, err
+	}
+	if slices.Contains(r.Claims(), c) {
+		return r, secret, nil
+	}
+	return nil, secret, ErrNotFound
+}
+
+// TakeClaim gives a claim to a record unless another holds it, and then returns that
+// other. The claim holds from the moment that the record agrees.
+func (s *Store) TakeClaim(ctx context.Context, c record.Claim, k record.Key) (rival *record.Record, err error) {
+	holder, secret, err := s.holder(ctx, c)
+	switch {
+	case err == nil && holder.Key == k:
+		return nil, nil //nolint:nilnil // No rival.
+	case !errors.Is(err, ErrNotFound):
+		return holder, err
+	}
+	data, err := json.Marshal(k)
+	if err != nil {
+		return nil, err
+	}
+	if secret == nil {
+		err = s.client.Create(ctx, s.secret(claimName(c), kindClaim, data))
+	} else {
+		secret.Data = map[string][]byte{dataKey: data}
+		err = s.client.Update(ctx, secret)
+	}
+	if kerrors.IsAlreadyExists(err) || kerrors.IsConflict(err) {
+		return s.TakeClaim(ctx, c, k)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot write to namespace %s: %w", s.namespace, err)
+	}
+	return nil, nil //nolint:nilnil // No rival.
+}
+
+// DeleteUnheldClaims deletes the Secrets of those claims that nothing holds. What it fails to
+// delete is left to the collector.
+func (s *Store) DeleteUnheldClaims(ctx context.Context, claims []record.Claim) {
+	for _, c := range claims {
+		if _, secret, err := s.holder(ctx, c); secret != nil && errors.Is(err, ErrNotFound) {
+			_ = s.client.Delete(ctx, secret, client.Preconditions{ResourceVersion: &secret.ResourceVersion})
+		}
+	}
+}

@@ -1,0 +1,162 @@
+package address
+
+import (
+	"encoding/base64"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// A Kind is a way to fetch a module.
+type Kind string
+
+// The kinds of address.
+const (
+	Git      Kind = "Git"
+	Registry Kind = "Registry"
+	HTTP     Kind = "HTTP"
+	S3       Kind = "S3"
+	OCI      Kind = "OCI"
+)
+
+// minTokenLength tells a token from a name, where an address could hold either.
+const MinTokenLength = 20
+
+var (
+	FullCommit      = regexp.MustCompile(`^(?:[0-9a-f]{40}|[0-9a-f]{64})$`)
+	secretParameter = regexp.MustCompile(`(?i)token|secret|passw|credential|auth|(?:key|sig|signature)$`)
+)
+
+// An Address is a parsed module address. Its JSON form is stored, and holds
+// whatever secrets the address did.
+type Address struct { //nolint:recvcheck // Only the parser changes one.
+	Kind Kind `json:"kind"`
+
+	// Location is a URL with no credentials or query. For a registry module it
+	// is [host/]namespace/name/system, and for an OCI artifact host/repository.
+	Location string `json:"location"`
+
+	// Ref is a git ref, a version constraint, an S3 object's version, or an OCI
+	// tag or digest.
+	Ref string `json:"ref,omitempty"`
+
+	// Subdir is the folder or pattern after "//". It is empty for the top.
+	Subdir string `json:"subdir,omitempty"`
+
+	// Archive is the format of an HTTP or S3 archive. An HTTP address with none
+	// points to another address.
+	Archive string `json:"archive,omitempty"`
+
+	// Checksum is an archive's digest, as algorithm:hex.
+	Checksum string `json:"checksum,omitempty"`
+
+	// Region is an S3 address's region parameter.
+	Region string `json:"region,omitempty"`
+
+	// Query is what an HTTP server is sent, byte for byte, since it may be signed.
+	Query string `json:"query,omitempty"`
+
+	// Username and Password come from the URL. For S3 they are the access key's
+	// id and secret, and Token is the session's.
+	Username string `json:"username,omitempty"`
+	Password string `json:"password,omitempty"`
+	Token    string `json:"token,omitempty"`
+
+	// SSHKey is the decoded sshkey parameter.
+	SSHKey string `json:"sshKey,omitempty"`
+}
+
+// String returns the address for messages and status. It leaves out credentials
+// and an HTTP query, so two addresses that print alike may still differ.
+func (a Address) String() string {
+	var prefix string
+	var params []string
+	add := func(name, value string) {
+		if value != "" {
+			params = append(params, name+"="+value)
+		}
+	}
+	switch a.Kind {
+	case Git:
+		prefix = "git::"
+		add("ref", a.Ref)
+	case S3:
+		if !strings.HasPrefix(a.Location, "s3://") {
+			prefix = "s3::"
+		}
+		add("region", a.Region)
+		add("version", a.Ref)
+	case OCI:
+		prefix = "oci://"
+		if a.Mutable() {
+			add("tag", a.Ref)
+		} else {
+			add("digest", a.Ref)
+		}
+	case HTTP, Registry:
+	}
+	if a.Archive != FormatOf(a.Location) {
+		add("archive", a.Archive)
+	}
+	add("checksum", a.Checksum)
+
+	s := prefix + a.Location
+	if a.Subdir != "" {
+		s += "//" + a.Subdir
+	}
+	if len(params) > 0 {
+		s += "?" + strings.Join(params, "&")
+	}
+	return s
+}
+
+// Secrets returns the passwords, tokens and keys that the address holds, both
+// plain and as a URL carries them.
+func (a Address) Secrets() []string {
+	plain := []string{a.Token}
+	// Forges take a token as the user's name, with no password or a fixed one.
+	if a.Password != "x-oauth-basic" {
+		plain = append(plain, a.Password)
+	}
+	if len(a.Username) >= MinTokenLength {
+		plain = append(plain, a.Username)
+	}
+	if a.SSHKey != "" {
+		plain = append(plain, base64.StdEncoding.EncodeToString([]byte(a.SSHKey)))
+	}
+	secrets := []string{a.SSHKey}
+	for pair := range strings.SplitSeq(a.Query, "&") {
+		name, value, _ := strings.Cut(pair, "=")
+		if secretParameter.MatchString(name) || len(value) >= MinTokenLength {
+			secrets = append(secrets, value, Unescape(value))
+		}
+	}
+	for _, s := range plain {
+		secrets = append(secrets, s, url.QueryEscape(s), url.User(s).String())
+	}
+	slices.Sort(secrets)
+	return slices.DeleteFunc(slices.Compact(secrets), func(s string) bool { return s == "" })
+}
+
+// WithoutLogin returns the address without its user, password and keys. An HTTP
+// query stays, since it can choose the content.
+func (a Address) WithoutLogin() Address {
+	a.Username, a.Password, a.Token, a.SSHKey = "", "", "", ""
+	return a
+}
+
+// Mutable reports whether what the address names can change. A registry module
+// does not, because its first resolution is kept.
+func (a Address) Mutable() bool {
+	switch a.Kind {
+	case Git:
+		return !FullCommit.MatchString(a.Ref)
+	case OCI:
+		return !strings.Contains(a.Ref, ":")
+	case HTTP, S3:
+		return a.Checksum == "" && a.Ref == ""
+	case Registry:
+	}
+	return false
+}

@@ -1,0 +1,25 @@
+package run
+
+import "encoding/json"
+
+// Outputs are a module's outputs by name. They are part of the store's format.
+type Outputs map[string]Output
+
+// An Output is one value.
+type Output struct {
+	Value json.RawMessage `json:"value"`
+
+	// Sensitive means that the module says so. Revealing means that it does not,
+	// but that the value holds a variable that came from a Secret.
+	Sensitive     bool `json:"sensitive,omitempty"`
+	RevealsSecret bool `json:"revealing,omitempty"`
+}
+
+// Text returns a string bare, and any other value as JSON.
+func (o Output) Text() string {
+	var s *string
+	if json.Unmarshal(o.Value, &s) == nil && s != nil {
+		return *s
+	}
+	return string(o.Value)
+}

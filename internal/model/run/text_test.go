@@ -1,0 +1,61 @@
+package run
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+)
+
+func TestTextIsCutAtACharacterAndMarked(t *testing.T) {
+	same(t, "what fits", "数据", Truncate("数据", 6))
+	same(t, "what does not", "数 [cut: 56 more bytes]", Truncate(strings.Repeat("数据", 10), 25))
+	same(t, "few names", "a, b", Names([]string{"a", "b"}))
+	same(t, "many names", strings.Repeat("a, ", 19)+"a and 5 more", Names(slices.Repeat([]string{"a"}, 25)))
+	same(t, "a long name", strings.Repeat("a", 234)+" [cut: 66 more bytes]", Names([]string{strings.Repeat("a", 300)}))
+}
+
+func TestATailKeepsTheEndOfALog(t *testing.T) {
+	var tail LogTail
+	tail.Add("a", "b")
+	same(t, "a short log", "a\nb", tail.String())
+	long := strings.Repeat("x", maxLog)
+	tail.Add(long)
+	same(t, "a line over the limit", []string{"[cut: 2 earlier lines]", long}, tail.Lines())
+	tail.Add("c", "d")
+	same(t, "what follows it", "[cut: 3 earlier lines]\nc\nd", tail.String())
+}
+
+func TestCountsInWords(t *testing.T) {
+	same(t, "none", "No changes", Counts{}.String())
+	same(t, "some", "1 to add, 3 to destroy", Counts{Add: 1, Destroy: 3}.String())
+	same(t, "the rest", "2 to change, 4 other", Counts{Change: 2, Other: 4}.String())
+}
+
+func TestOnlyAStringOutputIsBare(t *testing.T) {
+	for value, want := range map[string]string{`"a\n\u00e9"`: "a\né", `""`: "", `null`: "null", `1e400`: "1e400", `["a"]`: `["a"]`} {
+		same(t, value, want, Output{Value: []byte(value)}.Text())
+	}
+}
+
+func TestDoubtsNameWhateverMayHaveBeenMadeAndNoID(t *testing.T) {
+	done := JournalEntry{Address: "done", Action: Create, Stage: Finished, Created: true, ID: "hunter22"}
+	same(t, "all done", "Nothing was in flight.", Journal{done}.Doubts())
+	same(t, "half done",
+		"In flight, and possibly made without reaching the state: started, errored. Not started when the journal was last written: next, replaced.",
+		Journal{
+			done,
+			{Address: "started", Action: Create, Stage: Started},
+			{Address: "errored", Action: Update, Stage: Errored},
+			{Address: "next", Action: Create, Stage: Planned},
+			{Address: "replaced", Action: Replace, Stage: Planned},
+			{Address: "made before its delete", Action: Replace, Stage: Planned, Created: true},
+			{Address: "deleted", Action: Delete, Stage: Planned},
+		}.Doubts())
+}
+
+func TestAnErrorKeepsItsClassWhenWrapped(t *testing.T) {
+	same(t, "wrapped", Blocked, ClassOf(fmt.Errorf("cannot go on: %w", Blockedf("No."))))
+	same(t, "plain", Failed, ClassOf(errors.New("no")))
+}

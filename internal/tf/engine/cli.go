@@ -1,0 +1,265 @@
+// Package engine drives OpenTofu and Terraform, and reads what they write.
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/hashicorp/go-version"
+	"github.com/hashicorp/terraform-exec/tfexec"
+	tfjson "github.com/hashicorp/terraform-json"
+
+	"github.com/provideriac/provider-iac/internal/exec/sandbox"
+	"github.com/provideriac/provider-iac/internal/model/run"
+	"github.com/provideriac/provider-iac/internal/tf/install"
+)
+
+// A CLI runs one engine in one folder, one command at a time.
+type CLI struct {
+	name   run.EngineName
+	binary install.Binary
+	tf     *tfexec.Terraform
+
+	// introduced means that terraform-exec has been told the version.
+	introduced bool
+}
+
+// New returns a CLI for the root module in dir.
+func New(name run.EngineName, binary install.Binary, dir string) (*CLI, error) {
+	launcher, _, err := sandbox.Sandbox{}.Launcher(binary.Path)
+	if err != nil {
+		return nil, err
+	}
+	tf, err := tfexec.NewTerraform(dir, launcher)
+	if err != nil {
+		return nil, fmt.Errorf("cannot set up the engine: %w", err)
+	}
+	// The launcher does the killing, since it can take the descendants too.
+	return &CLI{name: name, binary: binary, tf: tf}, tf.SetWaitDelay(24 * time.Hour)
+}
+
+// atLeast reports whether the engine has reached the version given for its kind.
+// An empty one is never reached.
+func (c *CLI) atLeast(tofu, terraform string) bool {
+	want := terraform
+	if c.name == run.OpenTofu {
+		want = tofu
+	}
+	have, err := version.NewVersion(c.binary.Version)
+	return err == nil && want != "" && have.Core().GreaterThanOrEqual(version.Must(version.NewVersion(want)))
+}
+
+// EarlyVariables returns the environment that gives files of variables to the
+// commands for which terraform-exec has no such option. OpenTofu reads variables
+// in module sources, backends and encryption.
+func (c *CLI) EarlyVariables(files []string) map[string]string {
+	if !c.atLeast("1.8.0", "1.15.0") || len(files) == 0 {
+		return nil
+	}
+	args := make([]string, len(files))
+	for i, f := range files {
+		args[i] = "'-var-file=" + strings.ReplaceAll(f, "'", `'\''`) + "'"
+	}
+	commands := []string{"get", "init"}
+	if c.name == run.OpenTofu {
+		commands = append(commands, "show", "state_pull", "state_push", "workspace_new", "workspace_delete", "force_unlock")
+	}
+	env := map[string]string{}
+	for _, command := range commands {
+		env["TF_CLI_ARGS_"+command] = strings.Join(args, " ")
+	}
+	return env
+}
+
+// colour matches what commands print that have no -no-color in terraform-exec:
+// escape codes, and the frame that comes with them.
+var colour = regexp.MustCompile("(?m)^(?:\x1b\\[[0-9;]*m)*[╷│╵](?:\x1b\\[[0-9;]*m)* ?|\x1b\\[[0-9;]*m")
+
+// call runs one command in a box. Its errors come from stream, if it has one,
+// and otherwise from its standard error.
+func (c *CLI) call(ctx context.Context, box sandbox.Sandbox, stream *Stream, command func() error) error {
+	c.introduce(ctx)
+	_, env, err := box.Launcher(c.binary.Path)
+	if err != nil {
+		return err
+	}
+	if err := c.tf.SetEnv(env); err != nil {
+		return err
+	}
+	stderr := &tail{limit: 64 << 10}
+	c.tf.SetStderr(stderr)
+	// The JSON commands leave their writer in place, and what others print is secret.
+	c.tf.SetStdout(io.Discard)
+	defer c.tf.SetStdout(io.Discard)
+
+	if err = command(); err == nil {
+		return nil
+	}
+	failure := &Error{Killed: strings.Contains(stderr.String(), sandbox.KilledNotice)}
+	if stream != nil {
+		failure.Diagnostics, failure.Streamed = stream.errors, len(stream.errors) > 0
+	}
+	if len(failure.Diagnostics) == 0 {
+		failure.Diagnostics = ParseText(colour.ReplaceAllString(stderr.String(), ""))
+	}
+	// The text of terraform-exec's error for a cancelled command can panic.
+	if len(failure.Diagnostics) == 0 && ctx.Err() != nil {
+		failure.Diagnostics = []Diagnostic{{Summary: "The engine was interrupted"}}
+	} else if len(failure.Diagnostics) == 0 {
+		failure.Diagnostics = []Diagnostic{{Summary: "The engine failed", Detail: colour.ReplaceAllString(err.Error(), "")}}
+	}
+	return failure
+}
+
+// introduce answers the question that terraform-exec would start the engine for.
+// If that fails, it asks the engine after all.
+func (c *CLI) introduce(ctx context.Context) {
+	if c.introduced || c.binary.Version == "" {
+		return
+	}
+	if c.introduced = true; c.tf.SetEnv(sandbox.Saying(fmt.Sprintf(`{"terraform_version":%q}`, c.binary.Version))) == nil {
+		_, _, _ = c.tf.Version(ctx, false)
+	}
+}
+
+// Get installs the modules that the root calls.
+func (c *CLI) Get(ctx context.Context, box sandbox.Sandbox) error {
+	return c.call(ctx, box, nil, func() error { return c.tf.Get(ctx) })
+}
+
+// InstallProviders runs the init that downloads providers and does no more.
+func (c *CLI) InstallProviders(ctx context.Context, box sandbox.Sandbox) error {
+	return c.call(ctx, box, nil, func() error { return c.tf.Init(ctx, tfexec.Backend(false)) })
+}
+
+// Init sets up the backend, and takes providers from pluginDir alone.
+func (c *CLI) Init(ctx context.Context, box sandbox.Sandbox, pluginDir, backendType string, backendFiles []string) error {
+	// The engines refuse -reconfigure beside a cloud block.
+	opts := []tfexec.InitOption{tfexec.Get(false), tfexec.Reconfigure(backendType != "cloud"), tfexec.PluginDir(pluginDir)}
+	for _, f := range backendFiles {
+		opts = append(opts, tfexec.BackendConfig(f))
+	}
+	return c.call(ctx, box, nil, func() error { return c.tf.Init(ctx, opts...) })
+}
+
+// A Command is a plan or an apply.
+type Command struct {
+	PlanFile string
+	VarFiles []string
+	Options  run.Options
+	Destroy  bool
+	Stream   *Stream
+}
+
+// Plan saves a plan, and reports whether it has changes.
+func (c *CLI) Plan(ctx context.Context, box sandbox.Sandbox, cmd Command) (changes bool, err error) {
+	o := cmd.Options
+	opts := []tfexec.PlanOption{tfexec.Out(cmd.PlanFile), tfexec.Destroy(cmd.Destroy), tfexec.Lock(!o.NoLock), tfexec.Refresh(!o.NoRefresh)}
+	if o.Parallelism > 0 {
+		opts = append(opts, tfexec.Parallelism(o.Parallelism))
+	}
+	if o.LockTimeout != "" {
+		opts = append(opts, tfexec.LockTimeout(o.LockTimeout))
+	}
+	for _, f := range cmd.VarFiles {
+		opts = append(opts, tfexec.VarFile(f))
+	}
+	for _, address := range o.Targets {
+		opts = append(opts, tfexec.Target(address))
+	}
+	for _, address := range o.Replace {
+		opts = append(opts, tfexec.Replace(address))
+	}
+	err = c.call(ctx, box, cmd.Stream, func() error {
+		if changes, err = c.tf.PlanJSON(ctx, cmd.Stream, opts...); err != nil {
+			return err
+		}
+		// A crash of Go's runtime exits with 2, just as a plan with changes does.
+		if _, err := os.Stat(cmd.PlanFile); err != nil {
+			return errors.New("it saved no plan")
+		}
+		return nil
+	})
+	return changes, err
+}
+
+// Show reads a saved plan.
+func (c *CLI) Show(ctx context.Context, box sandbox.Sandbox, planFile string) (plan *tfjson.Plan, err error) {
+	err = c.call(ctx, box, nil, func() error {
+		plan, err = c.tf.ShowPlanFile(ctx, planFile, tfexec.JSONNumber(true))
+		return err
+	})
+	return plan, err
+}
+
+// Apply applies a saved plan.
+func (c *CLI) Apply(ctx context.Context, box sandbox.Sandbox, cmd Command) error {
+	o := cmd.Options
+	opts := []tfexec.ApplyOption{tfexec.DirOrPlan(cmd.PlanFile), tfexec.Lock(!o.NoLock)}
+	if o.Parallelism > 0 {
+		opts = append(opts, tfexec.Parallelism(o.Parallelism))
+	}
+	if o.LockTimeout != "" {
+		opts = append(opts, tfexec.LockTimeout(o.LockTimeout))
+	}
+	// Earlier versions refuse variables beside a saved plan.
+	if c.atLeast("1.11.0", "1.10.0") {
+		for _, f := range cmd.VarFiles {
+			opts = append(opts, tfexec.VarFile(f))
+		}
+	}
+	return c.call(ctx, box, cmd.Stream, func() error { return c.tf.ApplyJSON(ctx, cmd.Stream, opts...) })
+}
+
+// Pull returns the state, decrypted, or nothing if there is none.
+func (c *CLI) Pull(ctx context.Context, box sandbox.Sandbox) ([]byte, error) {
+	var state string
+	err := c.call(ctx, box, nil, func() (err error) {
+		state, err = c.tf.StatePull(ctx)
+		return err
+	})
+	return []byte(state), err
+}
+
+// Push writes a state to the backend, under its lock.
+func (c *CLI) Push(ctx context.Context, box sandbox.Sandbox, file string, force bool) error {
+	return c.call(ctx, box, nil, func() error { return c.tf.StatePush(ctx, file, tfexec.Force(force), tfexec.Lock(true)) })
+}
+
+// Unlock releases the lock with an id.
+func (c *CLI) Unlock(ctx context.Context, box sandbox.Sandbox, id string) error {
+	return c.call(ctx, box, nil, func() error { return c.tf.ForceUnlock(ctx, id) })
+}
+
+// NewWorkspace creates a workspace in the backend.
+func (c *CLI) NewWorkspace(ctx context.Context, box sandbox.Sandbox, name string) error {
+	return c.call(ctx, box, nil, func() error { return c.tf.WorkspaceNew(ctx, name) })
+}
+
+// DeleteWorkspace deletes a workspace that holds no resources.
+func (c *CLI) DeleteWorkspace(ctx context.Context, box sandbox.Sandbox, name string) error {
+	return c.call(ctx, box, nil, func() error { return c.tf.WorkspaceDelete(ctx, name) })
+}
+
+// tail keeps about the last limit bytes written to it, in whole writes, so that
+// no secret is cut in two before it is scrubbed.
+type tail struct {
+	limit, size int
+	writes      []string
+}
+
+func (t *tail) Write(p []byte) (int, error) {
+	t.writes, t.size = append(t.writes, string(p)), t.size+len(p)
+	for t.size > t.limit && len(t.writes) > 1 {
+		t.writes, t.size = t.writes[1:], t.size-len(t.writes[0])
+	}
+	return len(p), nil
+}
+
+func (t *tail) String() string { return strings.Join(t.writes, "") }

@@ -1,0 +1,136 @@
+package engine
+
+import (
+	"bytes"
+	"encoding/json"
+	"regexp"
+	"strings"
+
+	"github.com/provideriac/provider-iac/internal/model/run"
+)
+
+// ErrorPrefix starts an error in a log.
+const ErrorPrefix = "Error: "
+
+// A Stream reads the JSON that a plan or an apply prints.
+type Stream struct {
+	// Log receives each message. Resource, if set, receives each step of a change.
+	Log      func(line string)
+	Resource func(Step)
+
+	// Output, if set, receives what provisioners print, in the place of Log.
+	Output func(Output)
+
+	partial []byte
+	errors  []Diagnostic
+}
+
+// A Step is the start or the end of one operation on a resource.
+type Step struct {
+	Address   string
+	Action    run.Action
+	Stage     run.Stage
+	IDKey, ID string
+}
+
+// An Output is a part of what a resource's provisioner prints. The engine ends a
+// part at each line, and wherever the provisioner pauses.
+type Output struct {
+	Address, Provisioner, Text string
+
+	// End means that the provisioner has ended, and comes with no text.
+	End bool
+}
+
+type message struct {
+	Type string `json:"type"`
+	Text string `json:"@message"`
+	Hook struct {
+		Resource struct {
+			Address string `json:"addr"`
+		} `json:"resource"`
+		Action run.Action `json:"action"`
+		IDKey  string     `json:"id_key"`
+		ID     string     `json:"id_value"`
+
+		Provisioner string `json:"provisioner"`
+		Output      string `json:"output"`
+	} `json:"hook"`
+	Diagnostic struct {
+		Severity string `json:"severity"`
+		Summary  string `json:"summary"`
+		Detail   string `json:"detail"`
+		Address  string `json:"address"`
+		Range    struct {
+			Filename string `json:"filename"`
+			Start    struct {
+				Line int `json:"line"`
+			} `json:"start"`
+		} `json:"range"`
+		Snippet struct {
+			Context string `json:"context"`
+		} `json:"snippet"`
+	} `json:"diagnostic"`
+}
+
+var (
+	stages = map[string]run.Stage{"apply_start": run.Started, "apply_complete": run.Finished, "apply_errored": run.Errored}
+
+	dataAddress = regexp.MustCompile(`^(module\.[^.\[]+(\[("(\\.|[^"\\])*"|\d+)\])?\.)*data\.`)
+
+	// An id can be a secret, as that of a random_string is.
+	idInText = regexp.MustCompile(`(?s) \[(id|name|tags\.Name)=.*\]$`)
+)
+
+func (s *Stream) Write(p []byte) (int, error) {
+	s.partial = append(s.partial, p...)
+	for {
+		line, rest, ok := bytes.Cut(s.partial, []byte("\n"))
+		if !ok {
+			return len(p), nil
+		}
+		s.read(line)
+		s.partial = rest
+	}
+}
+
+func (s *Stream) read(line []byte) {
+	var m message
+	// What is not a message is dropped: it could be a state that had nowhere to go.
+	if json.Unmarshal(line, &m) != nil || m.Text == "" {
+		return
+	}
+	if m.Type == "diagnostic" {
+		s.diagnose(&m)
+		return
+	}
+	if s.Output != nil && strings.HasPrefix(m.Type, "provision_") && m.Type != "provision_start" {
+		o := Output{Address: m.Hook.Resource.Address, Provisioner: m.Hook.Provisioner, Text: m.Hook.Output, End: m.Type != "provision_progress"}
+		if s.Output(o); !o.End {
+			return
+		}
+	}
+	s.Log(idInText.ReplaceAllString(m.Text, ""))
+	if stage, ok := stages[m.Type]; ok && s.Resource != nil {
+		s.Resource(Step{Address: m.Hook.Resource.Address, Action: m.Hook.Action, Stage: stage, IDKey: m.Hook.IDKey, ID: m.Hook.ID})
+	}
+}
+
+func (s *Stream) diagnose(m *message) {
+	raw := m.Diagnostic
+	d := Diagnostic{
+		Summary: raw.Summary, Detail: raw.Detail, Address: raw.Address, File: raw.Range.Filename, Line: raw.Range.Start.Line,
+		InData: strings.HasPrefix(raw.Snippet.Context, "data ") || dataAddress.MatchString(raw.Address),
+	}
+	if d.Summary == "No value for required variable" {
+		// The engine's own advice is for its command line.
+		cause, _, _ := strings.Cut(d.Detail, " Use a -var")
+		d.Detail = cause + " Set it in vars, varmap or varFiles."
+	}
+	if raw.Severity != "error" {
+		s.Log("Warning: " + d.String())
+		return
+	}
+	s.errors = append(s.errors, d)
+	s.Log(ErrorPrefix + d.String())
+}

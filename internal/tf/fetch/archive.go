@@ -1,0 +1,151 @@
+package fetch
+
+import (
+	"archive/tar"
+	"archive/zip"
+	"bufio"
+	"compress/bzip2"
+	"compress/gzip"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"math"
+	"strings"
+
+	"github.com/klauspost/compress/zstd"
+	"github.com/ulikunitz/xz"
+
+	"github.com/provideriac/provider-iac/internal/model/address"
+)
+
+const (
+	// maxZipIndexBytes bounds the list of files, which archive/zip holds in memory.
+	maxZipIndexBytes = 32 << 20
+	// maxTarBytes bounds a tar stream, whose headers count towards no other limit.
+	maxTarBytes   = 2 * maxBytes
+	maxZstdWindow = 128 << 20
+)
+
+var errDamaged = errors.New("the archive is damaged or of another format; check the file, or name its format, as in ?archive=zip")
+
+func (t *tree) unpack(ctx context.Context, archive *io.SectionReader, format string) error {
+	if format == address.FormatZip {
+		return t.unzip(ctx, archive)
+	}
+	var stream io.Reader = bufio.NewReader(archive)
+	var err error
+	switch format {
+	case address.FormatGzip:
+		stream, err = gzip.NewReader(stream)
+	case address.FormatBzip2:
+		stream = bzip2.NewReader(stream)
+	case address.FormatXz:
+		stream, err = xz.NewReader(stream)
+	case address.FormatZstd:
+		var decoder *zstd.Decoder
+		if decoder, err = zstd.NewReader(stream, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxZstdWindow)); err == nil {
+			defer decoder.Close()
+		}
+		stream = decoder
+	}
+	if err != nil {
+		return errDamaged
+	}
+	return t.untar(ctx, stream, "")
+}
+
+// untar adds a tar stream's entries under the folder prefix.
+func (t *tree) untar(ctx context.Context, stream io.Reader, prefix string) error {
+	stream = io.LimitReader(stream, maxTarBytes)
+	entries := tar.NewReader(stream)
+	for ctx.Err() == nil {
+		h, err := entries.Next()
+		if errors.Is(err, io.EOF) {
+			// A compressed stream's checksum comes last.
+			if _, err = io.Copy(io.Discard, stream); err == nil {
+				return nil
+			}
+		}
+		if err != nil {
+			return errDamaged
+		}
+		e := entry{name: prefix + h.Name, mode: h.FileInfo().Mode(), size: h.Size, content: entries}
+		switch h.Typeflag {
+		case tar.TypeXGlobalHeader:
+			continue
+		case tar.TypeLink:
+			err = t.addCopy(e, prefix+h.Linkname)
+		case tar.TypeSymlink:
+			e.size, e.content = int64(len(h.Linkname)), strings.NewReader(h.Linkname)
+			err = t.add(e)
+		default:
+			err = t.add(e)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return fmt.Errorf("cannot finish unpacking: %w", ctx.Err())
+}
+
+func (t *tree) unzip(ctx context.Context, archive *io.SectionReader) error {
+	rationed := &rationedReader{ReaderAt: archive, left: maxZipIndexBytes}
+	index, err := zip.NewReader(rationed, archive.Size())
+	if rationed.left < 0 {
+		return errTooManyFiles
+	} else if err != nil {
+		return errDamaged
+	}
+	rationed.left = math.MaxInt64
+
+	// The index gives every size, and archive/zip holds each file to it.
+	declared := t.used
+	for _, file := range index.File {
+		if err := declared.add(file.Mode().IsDir(), zipSize(file)); err != nil {
+			return err
+		}
+	}
+	for _, file := range index.File {
+		if ctx.Err() != nil {
+			return fmt.Errorf("cannot finish unpacking: %w", ctx.Err())
+		}
+		if err := t.addZipped(file); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (t *tree) addZipped(file *zip.File) error {
+	content, err := file.Open()
+	if err != nil {
+		return errDamaged
+	}
+	defer content.Close()
+	// Some Windows tools write their own separator.
+	e := entry{name: strings.ReplaceAll(file.Name, `\`, "/"), mode: file.Mode(), size: zipSize(file), content: content}
+	if strings.HasSuffix(e.name, "/") {
+		e.mode = fs.ModeDir
+	}
+	return t.add(e)
+}
+
+func zipSize(file *zip.File) int64 {
+	return int64(min(file.UncompressedSize64, maxBytes+1)) //nolint:gosec // min bounds it.
+}
+
+// A rationedReader fails once it has been asked for too much.
+type rationedReader struct {
+	io.ReaderAt
+
+	left int64
+}
+
+func (r *rationedReader) ReadAt(p []byte, offset int64) (int, error) {
+	if r.left -= int64(len(p)); r.left < 0 {
+		return 0, errTooManyFiles
+	}
+	return r.ReaderAt.ReadAt(p, offset)
+}

@@ -1,0 +1,41 @@
+package fetch
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/provideriac/provider-iac/internal/model/address"
+)
+
+// FetchArtifact is Fetch for a tar.gz that Flux serves, which must have the digest.
+// It uses no key, and no variable of a run's.
+func FetchArtifact(ctx context.Context, url, digest, dst, scratch string) error {
+	if digest == "" {
+		return errors.New("the artifact has no digest")
+	}
+	work := func(ctx context.Context, t task) (outcome, error) {
+		t.Address.Checksum = digest // Only here, to keep it out of messages.
+		got, err := confined(ctx, t)
+		return got, artifactCause(err, digest)
+	}
+	_, err := fetchBy(ctx, work, task{Address: address.Address{Kind: address.HTTP, Location: url, Archive: address.FormatGzip}, Dst: dst, Scratch: scratch})
+	return err
+}
+
+// artifactCause replaces the advice that is meant for an address of the user's. A
+// child's cause comes as text.
+func artifactCause(err error, digest string) error {
+	is := func(known error) bool { return err != nil && strings.HasPrefix(err.Error(), known.Error()) }
+	switch {
+	case is(errChecksum):
+		return fmt.Errorf("the artifact does not match its digest, %s; check source-controller's storage, and the status of the source", digest)
+	case is(errNotFound), is(errDenied):
+		cause, _, _ := strings.Cut(err.Error(), ";")
+		return fmt.Errorf("%s; check source-controller, which has to build its artifacts again after a restart", cause)
+	case is(errUnreachable), is(errStalled):
+		return errors.New("the server cannot be reached; check that source-controller is up, and that Flux's NetworkPolicy lets the provider in")
+	}
+	return err
+}

@@ -1,0 +1,135 @@
+package fetch
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"strings"
+	"syscall"
+
+	"github.com/provideriac/provider-iac/internal/model/address"
+)
+
+// The limits on a source.
+const (
+	maxBytes = 256 << 20
+	maxFiles = 50_000 // and as many folders
+
+	// maxDownloadBytes leaves room for the headers of an uncompressed archive.
+	maxDownloadBytes = maxBytes + 64<<20
+	maxLinkHops      = 40
+)
+
+var (
+	errTooLarge     = errors.New("the source is larger than the limit of 256 MiB unpacked; publish the module in a smaller repository or archive")
+	errTooManyFiles = errors.New("the source has more than the limit of 50,000 files or folders; publish the module in a smaller repository or archive")
+)
+
+// usage counts towards the limits.
+type usage struct {
+	files, folders int
+	bytes          int64
+}
+
+func (u *usage) add(folder bool, size int64) error {
+	if folder {
+		u.folders++
+	} else {
+		u.files++
+		u.bytes += min(size, maxBytes+1)
+	}
+	switch {
+	case u.bytes > maxBytes:
+		return errTooLarge
+	case max(u.files, u.folders) > maxFiles:
+		return errTooManyFiles
+	}
+	return nil
+}
+
+// CheckTree refuses a tree that is over the limits, or that has a symbolic link
+// which leads out of it.
+func CheckTree(dir string) error {
+	var used usage
+	top := dir + string(filepath.Separator) // The separator lets dir itself be a link.
+	return filepath.WalkDir(top, func(file string, d fs.DirEntry, err error) error {
+		name, _ := filepath.Rel(dir, file) // It is under dir.
+		var info fs.FileInfo
+		if err == nil {
+			info, err = d.Info()
+		}
+		switch {
+		case err != nil:
+			return fmt.Errorf("cannot read %q in the source: %w", name, pathless(err))
+		case name == ".":
+			return nil
+		case d.Type() == fs.ModeSymlink && !staysInside(dir, name):
+			return fmt.Errorf("the symbolic link %q %w or never ends; remove it, or give it a relative target inside the source", name, address.ErrOutside)
+		}
+		return used.add(d.IsDir(), info.Size())
+	})
+}
+
+// checkFetched trusts nothing about a tree, which another process wrote.
+func checkFetched(dir, subdir string) error {
+	if err := CheckTree(dir); err != nil {
+		return err
+	}
+	if subdir != "" {
+		// Every link stays inside, but a ".." after one need not.
+		if clean, err := address.CleanRelativePath(subdir); err != nil || clean != subdir {
+			return errReply
+		}
+		if info, err := os.Stat(filepath.Join(dir, subdir)); err != nil || !info.IsDir() {
+			return errReply
+		}
+	}
+	return filepath.WalkDir(dir, func(file string, d fs.DirEntry, err error) error {
+		name, _ := filepath.Rel(dir, file) // It is under dir.
+		if err != nil || d.Type()&^(fs.ModeDir|fs.ModeSymlink) != 0 || unwanted(name, d.IsDir()) {
+			return fmt.Errorf("%q has no place in a source; check the GIT_ variables", name)
+		}
+		return nil
+	})
+}
+
+// staysInside resolves a link one name at a time, as the kernel does. A missing
+// name is taken for a folder, since a run could yet create it.
+func staysInside(dir, link string) bool {
+	at, ahead := path.Dir(link), []string{path.Base(link)}
+	for hops := 0; len(ahead) > 0; {
+		next := path.Join(at, ahead[0])
+		if ahead = ahead[1:]; !filepath.IsLocal(next) {
+			return false
+		}
+		target, err := os.Readlink(filepath.Join(dir, next))
+		if errors.Is(err, syscall.ENAMETOOLONG) {
+			return false // The kernel could go on where this cannot see.
+		} else if err != nil {
+			at = next
+			continue
+		}
+		if hops++; hops > maxLinkHops || path.IsAbs(target) {
+			return false
+		}
+		ahead = append(strings.Split(target, "/"), ahead...)
+	}
+	return true
+}
+
+// Strip removes from a folder that another program has fetched all that Fetch
+// would have left out.
+func Strip(dir string) error {
+	return fs.WalkDir(os.DirFS(dir), ".", func(name string, d fs.DirEntry, err error) error {
+		if err != nil || name == "." || !unwanted(name, d.IsDir()) {
+			return err
+		}
+		if err := os.RemoveAll(filepath.Join(dir, name)); err != nil || !d.IsDir() {
+			return err
+		}
+		return fs.SkipDir
+	})
+}

@@ -1,0 +1,50 @@
+package fetch
+
+import (
+	"context" //nolint:gosec // The address chooses the algorithm.
+	//nolint:gosec // Likewise.
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"strings"
+
+	"github.com/provideriac/provider-iac/internal/model/address"
+)
+
+var errChecksum = errors.New("the archive does not match its checksum")
+
+// download saves an archive, verifies it, and only then unpacks it. It returns
+// the digest, by the checksum's algorithm or else by SHA-256.
+func (f *fetcher) download(ctx context.Context, body io.Reader, announced int64, format, checksum string) (string, error) {
+	if announced > maxDownloadBytes {
+		return "", errTooLarge
+	}
+	file, err := os.CreateTemp(f.scratch, "archive")
+	if err != nil {
+		return "", diskCause(err)
+	}
+	defer file.Close()
+	_ = os.Remove(file.Name()) // It lives on while it is open, and is in scratch anyway.
+
+	algorithm, _, pinned := strings.Cut(checksum, ":")
+	if !pinned {
+		algorithm = "sha256"
+	}
+	sum := address.NewHash(algorithm)
+	size, err := io.Copy(io.MultiWriter(file, sum), io.LimitReader(body, maxDownloadBytes+1))
+	if _, local := errors.AsType[*fs.PathError](err); local {
+		return "", diskCause(err)
+	} else if err != nil {
+		return "", networkCause(err)
+	}
+	if size > maxDownloadBytes {
+		return "", errTooLarge
+	}
+	digest := fmt.Sprintf("%s:%x", algorithm, sum.Sum(nil))
+	if pinned && digest != checksum {
+		return "", fmt.Errorf("%w: it has %s; update the checksum if that change is meant", errChecksum, digest)
+	}
+	return digest, f.tree.unpack(ctx, io.NewSectionReader(file, 0, size), format)
+}

@@ -1,0 +1,105 @@
+package fetch
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net"
+	"net/http"
+	"os"
+	"strings"
+	"syscall"
+
+	"github.com/provideriac/provider-iac/internal/model/address"
+)
+
+// The causes of a failed fetch. Libraries and git put ports, timings, request
+// ids and signed URLs in their own messages, so those are never passed on.
+var (
+	errNoHost      = errors.New("the host name does not resolve; check its spelling and the cluster's DNS")
+	errUnreachable = errors.New("the server cannot be reached; check the host and port, and that the network allows the connection")
+	errStalled     = errors.New("the server did not answer in time; check that it is up and that the network allows the connection")
+	errBroken      = errors.New("the connection failed; check the address, the server and any proxy")
+	errCertificate = errors.New("the server's certificate is not trusted; check that it is current and for this host, or give its ca.crt " + address.KeyFix)
+	errNotTLS      = errors.New("the server does not speak HTTPS; check the scheme and port")
+	errRedirects   = errors.New("the server redirects too many times; check the address")
+	errDowngrade   = errors.New("the server redirects from HTTPS to an unencrypted address; use the final address if that is meant")
+	errDenied      = errors.New("access was denied")
+	errNotFound    = errors.New("it was not found")
+)
+
+// A fetchError has a tidied message, and the original's identity.
+type fetchError struct {
+	message string
+	cause   error
+}
+
+func (e fetchError) Error() string { return e.message }
+func (e fetchError) Unwrap() error { return e.cause }
+
+// failure makes the one line that the user sees, without the temporary folders.
+func failure(ctx context.Context, verb string, a address.Address, err error, folders ...string) error {
+	cause := err.Error()
+	if ctx.Err() != nil {
+		err, cause = ctx.Err(), "it was interrupted or ran out of time"
+	}
+	for _, folder := range folders {
+		if strings.Contains(folder, "/") {
+			cause = strings.ReplaceAll(cause, folder, ".")
+		}
+	}
+	return fetchError{cause: err, message: fmt.Sprintf("cannot %s %s: %s", verb, a, strings.Join(strings.Fields(cause), " "))}
+}
+
+// networkCause explains a request that got no complete answer.
+func networkCause(err error) error {
+	for _, known := range []error{errRedirects, errDowngrade} {
+		if errors.Is(err, known) {
+			return known
+		}
+	}
+	if _, ok := errors.AsType[*net.DNSError](err); ok {
+		return errNoHost
+	}
+	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
+		return errCertificate
+	}
+	if e, ok := errors.AsType[net.Error](err); ok && e.Timeout() {
+		return errStalled
+	}
+	switch {
+	case errors.Is(err, syscall.ECONNREFUSED), errors.Is(err, syscall.EHOSTUNREACH), errors.Is(err, syscall.ENETUNREACH):
+		return errUnreachable
+	case errors.Is(err, http.ErrSchemeMismatch):
+		return errNotTLS
+	}
+	return errBroken
+}
+
+// statusCause explains an HTTP status. fix says how to give credentials.
+func statusCause(status int, fix string) error {
+	switch status {
+	case http.StatusUnauthorized, http.StatusForbidden:
+		return fmt.Errorf("%w; %s", errDenied, fix)
+	case http.StatusNotFound, http.StatusGone:
+		return fmt.Errorf("%w; check the address and, if it is private, %s", errNotFound, fix)
+	}
+	return fmt.Errorf("the server answered %d %s; check the address and the server", status, http.StatusText(status))
+}
+
+func diskCause(err error) error {
+	return fmt.Errorf("cannot write to the provider's work folder: %w", pathless(err))
+}
+
+// pathless leaves out a file's name, which differs on every try.
+func pathless(err error) error {
+	if e, ok := errors.AsType[*fs.PathError](err); ok {
+		return e.Err
+	}
+	if e, ok := errors.AsType[*os.LinkError](err); ok {
+		return e.Err
+	}
+	return err
+}

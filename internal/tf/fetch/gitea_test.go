@@ -1,0 +1,77 @@
+package fetch
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/provideriac/provider-iac/internal/model/address"
+	"github.com/provideriac/provider-iac/test/origin"
+)
+
+func TestGitea(t *testing.T) {
+	forge := origin.NewGitea(t)
+	platform, guest := forge.NewUser("platform"), forge.NewUser("guest")
+	repo, other := platform.NewRepo("modules"), platform.NewRepo("other")
+	first := repo.Commit(files{"v": "1"})
+	repo.Commit(files{"v": "2"})
+	repo.Tag("v2")
+	token := mustKey(t, platform.URL(), files{"token": platform.Token, "ca.crt": forge.CA})
+	expect := func(t *testing.T, module string, access Access, want string) {
+		t.Helper()
+		_, tree := fetchOnly(t, mustParse(t, module), access)
+		same(t, want, tree["v"])
+	}
+
+	t.Run("HTTPS", func(t *testing.T) {
+		a := mustParse(t, repo.URL()+"?ref=v2")
+		fetch(t, a, keys(token))
+		expect(t, repo.URL(), keys(mustKey(t, "", files{"username": platform.Name, "password": platform.Password, "ca.crt": forge.CA}).For(&a)...), "2")
+		refused(t, a, keys(address.Key{URL: forge.URL, CA: forge.CA}, address.Key{URL: other.URL(), Token: platform.Token}), errDenied)
+		refused(t, a, keys(address.Key{URL: other.URL(), CA: forge.CA}, address.Key{URL: forge.URL, Token: platform.Token}), errCertificate)
+		refused(t, a, keys(address.Key{URL: forge.URL, CA: forge.CA, Token: guest.Token}), errNotFound)
+	})
+
+	t.Run("SSH", func(t *testing.T) {
+		a, deploy := mustParse(t, repo.SSHURL()), repo.DeployKey()
+		key := func(prefix, identity, hosts string) address.Key {
+			return mustKey(t, prefix, files{"identity": identity, "known_hosts": hosts})
+		}
+		fetch(t, a, keys(key(repo.URL(), deploy, forge.KnownHosts)))
+		expect(t, repo.SSHURL(), keys(key("", deploy, forge.KnownHosts).For(nil)...), "2")
+
+		// Nothing else vouches for the server.
+		lenient := keys(key(repo.SSHURL(), deploy, strings.Fields(forge.KnownHosts)[0]+someHostKey))
+		lenient.Env = files{"GIT_SSH_COMMAND": "ssh -o StrictHostKeyChecking=no"}
+		refused(t, a, lenient, errHostKey)
+
+		hosts := tempFile(t, "hosts", forge.KnownHosts)
+		refused(t, a, Access{Keys: []address.Key{key(other.SSHURL(), deploy, forge.KnownHosts)}, Env: files{"SSH_KNOWN_HOSTS": hosts}, Readable: []string{hosts}}, errDenied)
+		refused(t, a, keys(key(forge.URL, other.DeployKey(), forge.KnownHosts)), errDenied)
+	})
+
+	t.Run("a pull request", func(t *testing.T) {
+		fork := repo.Fork(guest)
+		proposed := fork.Commit(files{"v": "proposed"})
+		ref := fmt.Sprintf("pull/%d/head", repo.PullRequest(fork))
+		own, preview := keys(token), Access{Keys: []address.Key{token}, AnyCommit: true}
+
+		expect(t, repo.URL()+"?ref="+first, own, "1")
+		expect(t, repo.URL()+"?ref="+proposed, preview, "proposed")
+		expect(t, repo.URL()+"?ref=refs/"+ref, own, "proposed")
+		refused(t, mustParse(t, repo.URL()+"?ref="+proposed), own, errNotOwn)
+		refused(t, mustParse(t, repo.URL()+"?ref="+proposed[:10]), own, errNoRef)
+		refused(t, mustParse(t, repo.URL()+"?ref="+ref), preview, errNoRef)
+
+		got, err := probe(t.Context(), task{Address: mustParse(t, repo.URL()), Access: own, Scratch: t.TempDir(), Refs: []string{ref, "refs/" + ref}})
+		must(t, err)
+		same(t, []string{"", "refs/" + ref + "@sha1:" + proposed}, got.Revisions)
+	})
+
+	t.Run("a renamed repository", func(t *testing.T) {
+		old := repo.URL()
+		repo.Rename("renamed")
+		expect(t, old, keys(token), "2")
+		refused(t, mustParse(t, old), keys(address.Key{URL: forge.URL, CA: forge.CA}, address.Key{URL: old, Token: platform.Token}), errDenied)
+	})
+}

@@ -1,0 +1,128 @@
+package fetch
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"net/http"
+	"net/url"
+	"path/filepath"
+	"strings"
+
+	"github.com/provideriac/provider-iac/internal/model/address"
+)
+
+const refsPath = "/info/refs"
+
+// Where Debian, Fedora, and Alpine or macOS keep the system's certificates.
+var systemBundles = []string{"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/cert.pem"}
+
+// gitKey gathers what the keys have for a remote, and its address has not.
+func gitKey(keys []address.Key, a address.Address) address.Key {
+	u, err := url.Parse(a.Location)
+	if err != nil {
+		return address.Key{}
+	}
+	at := address.PrefixOf(u)
+	if u.Scheme == "ssh" {
+		if a.SSHKey != "" {
+			return address.Key{}
+		}
+		k := address.KeyFor(keys, at, address.Key.HasIdentity)
+		return address.Key{Identity: k.Identity, KnownHosts: k.KnownHosts}
+	}
+	var k address.Key
+	// A short user name alone is a hint, and a long one a token.
+	if a.Password == "" && len(a.Username) < address.MinTokenLength {
+		k = address.KeyFor(keys, at, address.Key.HasLogin)
+	}
+	return address.Key{Username: k.Username, Password: k.Password, Token: k.Token, CA: address.KeyFor(keys, at, address.Key.HasCA).CA}
+}
+
+// keyed returns the repository's access with its key in the forms that git takes.
+func (r *repository) keyed() (Access, error) {
+	access := r.access
+	access.Env = map[string]string{}
+	maps.Copy(access.Env, r.access.Env)
+	if r.key.HasIdentity() {
+		file := filepath.Join(r.home, "known-hosts")
+		access.SSHKey = []byte(r.key.Identity)
+		access.Env["GIT_SSH_COMMAND"] = plainSSH(file) +
+			" -o GlobalKnownHostsFile=/dev/null -o StrictHostKeyChecking=yes -o UpdateHostKeys=no -o IdentitiesOnly=yes -o IdentityAgent=none"
+		return access, writePrivate(file, r.key.KnownHosts)
+	}
+	if r.key.HasLogin() {
+		user, password := r.key.UserAndPassword()
+		access = access.With(address.Address{Kind: address.Git, Location: r.address.Location, Username: user, Password: password})
+	}
+	if !r.key.HasCA() {
+		return access, nil
+	}
+	// git's one file replaces all others, and a key's CA only adds to them.
+	var others []byte
+	for _, name := range append([]string{caFile(access)}, systemBundles...) {
+		if others, _ = readNamedFile(name); others != nil {
+			break
+		}
+	}
+	file := filepath.Join(r.home, "ca.pem")
+	access.Env["GIT_SSL_CAINFO"] = file
+	return access, writePrivate(file, r.key.CA+"\n"+string(others))
+}
+
+// open returns the repository for which contact succeeded. git would take a key
+// along with a redirect, and choose none anew, so a move is followed here.
+func (f *fetcher) open(ctx context.Context, a address.Address, access Access, contact func(*repository) error) (*repository, error) {
+	for range maxRedirects {
+		r, err := f.newRepository(a, access)
+		if err != nil {
+			return nil, err
+		}
+		if err = contact(r); err == nil {
+			return r, nil
+		}
+		r.remove()
+		needsKey := errors.Is(err, errDenied) || errors.Is(err, errCertificate)
+		if len(access.Keys) == 0 || !needsKey && !errors.Is(err, errMoved) {
+			return nil, err
+		}
+		next := address.Address{Kind: address.Git, Ref: a.Ref}
+		if next.SetRemote(f.movedTo(ctx, r)) != nil {
+			return nil, err
+		}
+		if strings.HasPrefix(a.Location, "https:") && !strings.HasPrefix(next.Location, "https:") {
+			return nil, errDowngrade
+		}
+		a, access = next, r.access
+	}
+	return nil, errRedirects
+}
+
+// movedTo returns the URL that a repository redirects to, if it does.
+func (f *fetcher) movedTo(ctx context.Context, r *repository) string {
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, r.address.Location+refsPath+"?service=git-upload-pack", http.NoBody)
+	if err != nil || !strings.HasPrefix(req.URL.Scheme, "http") {
+		return ""
+	}
+	req.Header.Set("User-Agent", "git/"+userAgent)
+	var header string
+	if r.key.HasLogin() {
+		header = "Basic " + address.BasicAuth(r.key.UserAndPassword())
+	}
+	authorize(req, cmp.Or(header, basicLogin(r.address).header))
+	resp, err := f.web.trusting(r.key.CA).RoundTrip(req)
+	if err != nil {
+		return ""
+	}
+	_ = resp.Body.Close()
+	to, err := resp.Location()
+	if err != nil || !strings.HasPrefix(to.Scheme, "http") {
+		return ""
+	}
+	to.User, to.RawQuery = nil, ""
+	if remote, ok := strings.CutSuffix(to.String(), refsPath); ok {
+		return remote
+	}
+	return ""
+}

@@ -1,0 +1,69 @@
+package modules
+
+import (
+	"errors"
+	"strings"
+
+	goversion "github.com/hashicorp/go-version"
+	tfaddr "github.com/hashicorp/terraform-registry-address"
+
+	"github.com/provideriac/provider-iac/internal/model/address"
+	"github.com/provideriac/provider-iac/internal/tf/tfconfig"
+)
+
+var (
+	errNotVersioned = errors.New("version applies only to registry modules: remove it, and name any version in the address, as in ?ref=v1.2.0")
+	errConstraint   = errors.New(`its version is not a constraint: write it like "1.2.3", "~> 1.2" or ">= 1.0, < 2.0"`)
+)
+
+// parse reads a remote address. The engines must agree on whether it is a registry's, as only then may it have a version.
+func parse(text string) (address.Address, bool) {
+	a, err := address.Parse(text, "")
+	_, notRegistry := tfaddr.ParseModuleSource(text)
+	return a, err == nil && (a.Kind == address.Registry) == (notRegistry == nil)
+}
+
+func setVersion(a *address.Address, constraint string) error {
+	if constraint = strings.TrimSpace(constraint); constraint == "" {
+		return nil
+	}
+	if a.Kind != address.Registry {
+		return errNotVersioned
+	}
+	if _, err := goversion.NewConstraint(constraint); err != nil {
+		return errConstraint
+	}
+	a.Ref = constraint
+	return nil
+}
+
+// canonical leaves out the engine's default registry, which its get writes into the list.
+func canonical(a address.Address, tofu bool) address.Address {
+	host := "registry.terraform.io/"
+	if tofu {
+		host = "registry.opentofu.org/"
+	}
+	if a.Kind == address.Registry {
+		a.Location = strings.TrimPrefix(a.Location, host)
+	}
+	return a
+}
+
+// satisfies reports whether an installed module is still what a call asks for.
+func satisfies(old tfconfig.Installed, want address.Address, tofu bool) bool {
+	have, ok := parse(old.Source)
+	if ok && have.Kind == address.Registry {
+		have.Ref = want.Ref
+		ok = fits(old.Version, want.Ref)
+	}
+	return ok && canonical(have, tofu) == canonical(want, tofu)
+}
+
+func fits(version, constraint string) bool {
+	v, err := goversion.NewVersion(version)
+	if err != nil || constraint == "" {
+		return err == nil
+	}
+	allowed, err := goversion.NewConstraint(constraint)
+	return err == nil && allowed.Check(v)
+}

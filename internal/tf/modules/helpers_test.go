@@ -1,0 +1,70 @@
+package modules
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/provideriac/provider-iac/internal/model/address"
+	"github.com/provideriac/provider-iac/internal/tf/fetch"
+)
+
+// files maps slash paths to content. Content that starts with "-> " makes a link.
+type files map[string]string
+
+func (f files) write(t *testing.T, dir string) string {
+	t.Helper()
+	for name, content := range f {
+		path := filepath.Join(dir, name)
+		must(t, os.MkdirAll(filepath.Dir(path), 0o755))
+		if target, ok := strings.CutPrefix(content, "-> "); ok {
+			must(t, os.Symlink(target, path))
+		} else {
+			must(t, os.WriteFile(path, []byte(content), 0o644))
+		}
+	}
+	return dir
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func same[T any](t *testing.T, what string, want, got T) {
+	t.Helper()
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Errorf("%s (-want +got):\n%s", what, diff)
+	}
+}
+
+// call writes a module block, whose source is on its second line.
+func call(name, address string, arguments ...string) string {
+	return fmt.Sprintf("module %q {\n source = %q\n%s\n}\n", name, address, strings.Join(arguments, "\n"))
+}
+
+// A shelf hands out packages by their location, and notes the keys that ask. Each is at version 1.2.0.
+type shelf struct {
+	t        *testing.T
+	packages map[string]files
+	asked    []string
+}
+
+func (s *shelf) fetch(_ context.Context, key string, a address.Address, dst string) (fetch.Fetched, error) {
+	s.asked = append(s.asked, key)
+	must(s.t, os.Mkdir(dst, 0o755))
+	s.packages[a.Location].write(s.t, dst)
+	return fetch.Fetched{Revision: "1.2.0", Subdir: a.Subdir}, nil
+}
+
+func (s *shelf) install(tree string) (bool, error) {
+	s.asked = nil
+	return Install(s.t.Context(), Request{Tree: tree, Root: ".", Tofu: true, Fetch: s.fetch})
+}

@@ -1,0 +1,121 @@
+package proxy
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/provideriac/provider-iac/internal/exec/sandbox"
+)
+
+func newRun(t *testing.T, env map[string]string) Run {
+	t.Helper()
+	dir := shortDir(t)
+	return Run{Providers: []Provider{six}, Sandbox: sandbox.New().Writing(dir).With(env), Dir: dir, Sockets: dir, SchemaEnv: env}
+}
+
+func open(t *testing.T, a *Accelerator, r Run) *Session {
+	t.Helper()
+	s, err := a.Open(t.Context(), r)
+	must(t, err)
+	t.Cleanup(s.Close)
+	return s
+}
+
+// nonce returns the types of a schema that no two processes agree on.
+func nonce(t *testing.T, a *Accelerator) string {
+	t.Helper()
+	return fmt.Sprint(names(open(t, a, newRun(t, map[string]string{"SIX_NONCE": "true"})).endpoints[0].schema.types))
+}
+
+func TestASchemaIsTakenOnce(t *testing.T) {
+	o := Options{Dir: shortDir(t)}
+	a := New(o)
+	seen := make([]string, 4)
+	var all sync.WaitGroup
+	for i := range seen {
+		all.Go(func() { seen[i] = nonce(t, a) })
+	}
+	all.Wait()
+	first := seen[0]
+	same(t, "for runs that ask together", []string{first, first, first, first}, seen)
+	same(t, "after a restart", first, nonce(t, New(o)))
+
+	for _, f := range newestFirst(filepath.Join(o.Dir, "schemas")) {
+		if f.Size() > 64 {
+			must(t, os.Truncate(filepath.Join(o.Dir, "schemas", f.Name()), f.Size()-1))
+		}
+	}
+	if nonce(t, New(o)) == first {
+		t.Error("a damaged file was used")
+	}
+	must(t, os.RemoveAll(o.Dir))
+	same(t, "from memory", first, nonce(t, a))
+	if nonce(t, New(o)) == first {
+		t.Error("the schema outlived its folder")
+	}
+}
+
+func TestWhichSchemasAreShared(t *testing.T) {
+	a := New(Options{Dir: shortDir(t)})
+	for name, c := range map[string]struct {
+		open, secret map[string]string
+		shared       bool
+	}{
+		"a clean one":                           {shared: true},
+		"one whose arguments follow a secret":   {secret: map[string]string{"SIX_TOKEN": "hunter2"}, shared: true},
+		"not one with a warning":                {open: map[string]string{"SIX_WARN": "true"}},
+		"not one whose types follow any secret": {secret: map[string]string{"SIX_EXTRA": "hunter2"}},
+	} {
+		r := newRun(t, c.open)
+		r.Sandbox = r.Sandbox.With(c.secret)
+		e := open(t, a, r).endpoints[0]
+		same(t, name, c.shared, e.schema != nil)
+		same(t, name+": the protocol", 6, e.protocol)
+		left, err := os.ReadDir(r.Dir)
+		must(t, err)
+		same(t, name+": files in the run's folder, which are its socket alone", 1, len(left))
+	}
+	same(t, "scratch folders", 0, len(newestFirst(filepath.Join(a.schemas.shelf.dir, "t"))))
+}
+
+func TestTheDiskIsBounded(t *testing.T) {
+	s := shelf{dir: t.TempDir(), limit: 4 * blockSize}
+	for _, content := range []string{"a", "b", "c", "d"} {
+		must(t, s.save("key-"+content, keyOf(content), []byte(content)))
+	}
+	same(t, "the files", 4, len(newestFirst(s.path(""))))
+}
+
+func TestWhatIsLeftToTheEngine(t *testing.T) {
+	a := New(Options{Dir: shortDir(t)})
+	for reason, change := range map[string]func(*Run){
+		"sets TF_REATTACH_PROVIDERS": func(r *Run) { r.Sandbox.Env[envReattach] = "{}" },
+		"checksum":                   func(r *Run) { r.Providers[0].Hash = "" },
+		"can change its package":     func(r *Run) { r.Sandbox = r.Sandbox.Writing(filepath.Dir(six.Dir)) },
+		"no file named":              func(r *Run) { r.Providers[0].Dir = t.TempDir() },
+		"six is broken":              func(r *Run) { r.SchemaEnv = map[string]string{"SIX_BROKEN": "true"} },
+	} {
+		r := newRun(t, nil)
+		change(&r)
+		s := open(t, a, r)
+		if err := s.Skipped()[six.Address]; err == nil || !strings.Contains(err.Error(), reason) || s.Env() != nil {
+			t.Errorf("want %q and no variables, got %v and %v", reason, err, s.Env())
+		}
+	}
+}
+
+func TestGivingUpDoesNotFailOthers(t *testing.T) {
+	a := New(Options{Dir: shortDir(t)})
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	if _, err := a.Open(ctx, newRun(t, nil)); !errors.Is(err, context.Canceled) {
+		t.Errorf("got %v", err)
+	}
+	same(t, "the next run has a schema", true, open(t, a, newRun(t, nil)).endpoints[0].schema != nil)
+}

@@ -1,0 +1,124 @@
+package proxy
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/vmihailenco/msgpack/v5"
+	"github.com/vmihailenco/msgpack/v5/msgpcode"
+)
+
+const (
+	// maxPath is the longest string that is tried as a path.
+	maxPath = 1024
+
+	// maxHashed is the largest file that is known by its content, and not by its time.
+	maxHashed = 1 << 20
+
+	fieldMsgpack = 1
+)
+
+// keyOf digests a list of strings.
+func keyOf(parts ...string) string {
+	sum := sha256.New()
+	for _, part := range parts {
+		fmt.Fprintf(sum, "%d:", len(part))
+		_, _ = io.WriteString(sum, part)
+	}
+	return hex.EncodeToString(sum.Sum(nil))
+}
+
+// replyKey digests all that a validation depends on. That includes the files that
+// the request names: the engines never validate a provider's own configuration, or
+// a resource with no instances, on a configured process.
+func (c *connection) replyKey(method string, request []byte) string {
+	r := c.session.run
+	parts := []string{r.Scope, c.endpoint.Hash, filepath.Base(c.endpoint.program), method, string(request)}
+	folders := slices.Concat([]string{r.Dir}, r.Sandbox.PathRules.Write)
+	for _, path := range stringsIn(request) {
+		if rest, ok := strings.CutPrefix(path, "~/"); ok {
+			path = filepath.Join(c.caller.env["HOME"], rest)
+		} else if !filepath.IsAbs(path) {
+			path = filepath.Join(r.Dir, path)
+		}
+		parts = append(parts, stamp(folders, path))
+	}
+	return keyOf(parts...)
+}
+
+// stringsIn returns the short strings in a request's values.
+func stringsIn(request []byte) []string {
+	var found []string
+	fields, _ := fieldsOf(request)
+	for _, f := range fields {
+		values := msgpack.NewDecoder(bytes.NewReader(valueOf(f.value, fieldMsgpack)))
+		for s, err := nextString(values); err == nil; s, err = nextString(values) {
+			if s != "" && len(s) <= maxPath {
+				found = append(found, s)
+			}
+		}
+	}
+	return found
+}
+
+// nextString reads one token, and returns "" if it is no string. It steps into lists and maps.
+func nextString(d *msgpack.Decoder) (string, error) {
+	code, err := d.PeekCode()
+	switch {
+	case err != nil:
+	case msgpcode.IsString(code):
+		return d.DecodeString()
+	case msgpcode.IsFixedMap(code) || code == msgpcode.Map16 || code == msgpcode.Map32:
+		_, err = d.DecodeMapLen()
+	case msgpcode.IsFixedArray(code) || code == msgpcode.Array16 || code == msgpcode.Array32:
+		_, err = d.DecodeArrayLen()
+	default:
+		err = d.Skip()
+	}
+	return "", err
+}
+
+// stamp describes the file at a path, or returns "". It looks only within folders,
+// so it learns nothing that the run could not.
+func stamp(folders []string, path string) string {
+	for _, folder := range folders {
+		if inside, err := filepath.Rel(folder, path); err == nil && filepath.IsLocal(inside) {
+			if s := stampWithin(folder, inside); s != "" {
+				return s
+			}
+		}
+	}
+	return ""
+}
+
+func stampWithin(folder, name string) string {
+	root, err := os.OpenRoot(folder)
+	if err != nil {
+		return ""
+	}
+	defer root.Close()
+	f, err := root.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0) // Opening a pipe would wait.
+	if err != nil {
+		return ""
+	}
+	defer f.Close()
+	info, err := f.Stat()
+	switch {
+	case err != nil:
+		return ""
+	case !info.Mode().IsRegular():
+		return info.Mode().String()
+	case info.Size() > maxHashed:
+		return fmt.Sprint(info.Mode(), info.Size(), info.ModTime().UnixNano())
+	}
+	content, _ := io.ReadAll(io.LimitReader(f, maxHashed)) // A short read only makes another key.
+	return keyOf(info.Mode().String(), string(content))
+}

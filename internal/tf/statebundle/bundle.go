@@ -1,0 +1,150 @@
+// Package statebundle holds what passes between a folder on somebody's machine and the
+// provider: a state, the files that its runs made and, in an export, the module.
+//
+// A bundle is a tar archive. It is not compressed within, so that the limit on what
+// Secrets may carry bounds all of it.
+package statebundle
+
+import (
+	"archive/tar"
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"slices"
+)
+
+// The limits on an import's made files, which are those of a run's.
+const (
+	MaxMadeBytes = 64 << 20
+	MaxMadeFiles = 10_000
+)
+
+const (
+	format       = 1
+	manifestName = "bundle.json"
+)
+
+// ErrNotBundle means that the content is something else, such as a bare state.
+var ErrNotBundle = errors.New("it is not a bundle as kubectl iac makes it")
+
+// A Bundle is a state with what belongs to it. Any part may be missing.
+type Bundle struct {
+	State []byte
+
+	// Made is a tar archive of the files that runs made, by their paths in the source.
+	Made []byte
+
+	// Source is a tar archive of a remote source, and Modules one of the root
+	// module's .terraform/modules.
+	Source, Modules []byte
+
+	Module *Module
+}
+
+type manifest struct {
+	Format int     `json:"format"`
+	Module *Module `json:"module,omitempty"`
+}
+
+func (b *Bundle) parts() map[string]*[]byte {
+	return map[string]*[]byte{"terraform.tfstate": &b.State, "made.tar": &b.Made, "source.tar": &b.Source, "modules.tar": &b.Modules}
+}
+
+// Encode returns the archive.
+func (b *Bundle) Encode() ([]byte, error) {
+	head, err := json.Marshal(manifest{Format: format, Module: b.Module})
+	if err != nil {
+		return nil, err
+	}
+	files := map[string]File{manifestName: {Mode: 0o600, Content: head}}
+	for name, part := range b.parts() {
+		if len(*part) > 0 {
+			files[name] = File{Mode: 0o600, Content: *part}
+		}
+	}
+	return Pack(files)
+}
+
+// Decode reads an archive.
+func Decode(content []byte) (*Bundle, error) {
+	b, files := &Bundle{}, map[string][]byte{}
+	err := each(content, func(h *tar.Header, r io.Reader) (err error) {
+		if h.Size > int64(len(content)) || len(files) > len(b.parts()) || files[h.Name] != nil { // A sparse file can claim any size.
+			return ErrNotBundle
+		}
+		files[h.Name], err = io.ReadAll(r)
+		return err
+	})
+	var head manifest
+	if err != nil || json.Unmarshal(files[manifestName], &head) != nil {
+		return nil, ErrNotBundle
+	}
+	if head.Format != format {
+		return nil, fmt.Errorf("the bundle is of format %d, and this release reads %d: use kubectl iac and a provider of one release", head.Format, format)
+	}
+	for name, part := range b.parts() {
+		*part = files[name]
+	}
+	b.Module = head.Module
+	return b, nil
+}
+
+// A File is a plain one.
+type File struct {
+	Mode    fs.FileMode
+	Content []byte
+}
+
+// Pack returns a tar archive of files by their paths, or nil if there are none.
+func Pack(files map[string]File) ([]byte, error) {
+	if len(files) == 0 {
+		return nil, nil
+	}
+	var packed bytes.Buffer
+	tw := tar.NewWriter(&packed)
+	for _, name := range slices.Sorted(maps.Keys(files)) {
+		f := files[name]
+		if err := tw.WriteHeader(&tar.Header{Typeflag: tar.TypeReg, Name: name, Mode: int64(f.Mode.Perm()), Size: int64(len(f.Content))}); err != nil {
+			return nil, err
+		}
+		if _, err := tw.Write(f.Content); err != nil {
+			return nil, err
+		}
+	}
+	err := tw.Close()
+	return packed.Bytes(), err
+}
+
+// CheckMade refuses made files that no run should have to unpack.
+func (b *Bundle) CheckMade() error {
+	var count, size int64
+	return each(b.Made, func(h *tar.Header, _ io.Reader) error {
+		if h.Typeflag != tar.TypeReg || !fs.ValidPath(h.Name) || h.Name == "." {
+			return fmt.Errorf("%q is not a plain file inside the source", h.Name)
+		}
+		if count, size = count+1, size+min(h.Size, MaxMadeBytes+1); count > MaxMadeFiles || size > MaxMadeBytes {
+			return fmt.Errorf("the files that runs made exceed %d MiB or %d files", MaxMadeBytes>>20, MaxMadeFiles)
+		}
+		return nil
+	})
+}
+
+func each(archive []byte, visit func(*tar.Header, io.Reader) error) error {
+	tr := tar.NewReader(bytes.NewReader(archive))
+	for {
+		h, err := tr.Next()
+		if errors.Is(err, io.EOF) {
+			return nil
+		}
+		if err == nil {
+			err = visit(h, tr)
+		}
+		if err != nil {
+			return err
+		}
+	}
+}

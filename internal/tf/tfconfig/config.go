@@ -1,0 +1,130 @@
+// Package tfconfig reads configuration as the engine would load it, and writes the files that carry inputs to it.
+//
+// It judges only syntax and whether a path stays inside the source; all else is left to the engine.
+// A file that it parses may be 8 MiB large, and nested 2,000 levels deep.
+package tfconfig
+
+import (
+	"errors"
+	"fmt"
+	"path/filepath"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2"
+)
+
+// ErrEmpty means that a folder holds no configuration files.
+var ErrEmpty = errors.New("no configuration files")
+
+// A Variable is a declared input variable.
+type Variable struct {
+	// Literal is set for a primitive type or none: -var takes such a value verbatim.
+	Literal   bool
+	Sensitive bool
+	Ephemeral bool
+}
+
+// A Config is one module folder, with its override files merged.
+type Config struct {
+	Variables map[string]Variable
+	// Backend is the effective backend type: "cloud" for a cloud block, and empty for none.
+	Backend string
+	// ProviderSources maps a local name to its source as written in required_providers, if it has one.
+	ProviderSources map[string]string
+	HasModuleCalls  bool
+
+	required  map[string]requirement // by local name
+	providers map[providerKey]string // provider blocks, to their legacy version
+	users     map[string]string      // resources and the like, to their provider's local name
+	imports   []importBlock
+	types     map[string]bool
+	calls     map[string]bool
+	texts     map[string]string // by file name; the sources of module calls are blanked
+}
+
+type requirement struct {
+	source, version string
+	aliases         []string
+}
+
+type providerKey struct{ name, alias string }
+
+type importBlock struct {
+	provider string // local name
+	target   string // a key of users
+	inModule bool
+}
+
+// Load reads the module in dir, a slash path inside the absolute path tree.
+// With tofu, .tofu files are read too, and shadow their .tf twins.
+func Load(tree, dir string, tofu bool) (*Config, error) {
+	s, folder, err := openSource(tree, dir, tofu)
+	if err != nil {
+		return nil, err
+	}
+	return s.loadRoot(folder)
+}
+
+func (s source) loadRoot(folder string) (*Config, error) {
+	c, err := s.load(folder)
+	if err != nil {
+		return nil, err
+	}
+	if len(c.texts) > 0 {
+		return c, nil
+	}
+	if folder == s.top {
+		return nil, fmt.Errorf("the source's top folder has %w: set entrypoint to the folder with the .tf files", ErrEmpty)
+	}
+	return nil, fmt.Errorf("the folder %q has %w: set entrypoint to the folder with the .tf files", s.name(folder), ErrEmpty)
+}
+
+// load accepts an empty folder, as the engines do for a called module.
+func (s source) load(folder string) (*Config, error) {
+	c := &Config{
+		Variables:       map[string]Variable{},
+		ProviderSources: map[string]string{},
+		required:        map[string]requirement{},
+		providers:       map[providerKey]string{},
+		users:           map[string]string{},
+		types:           map[string]bool{},
+		calls:           map[string]bool{},
+		texts:           map[string]string{},
+	}
+	err := s.parseFiles(folder, func(name string, data []byte, body hcl.Body) {
+		decoder{config: c, src: data}.file(body)
+		c.texts[name] = string(data)
+	})
+	if err != nil {
+		return nil, err
+	}
+	for name, r := range c.required {
+		if r.source != "" {
+			c.ProviderSources[name] = r.source
+		}
+	}
+	c.HasModuleCalls = len(c.calls) > 0
+	return c, nil
+}
+
+// parseFiles visits a folder's configuration in the order in which the engine merges it.
+func (s source) parseFiles(folder string, visit func(name string, data []byte, body hcl.Body)) error {
+	names, err := s.configFiles(folder)
+	if err != nil {
+		return err
+	}
+	for _, name := range names {
+		path := filepath.Join(folder, name)
+		data, err := s.read(path)
+		if err != nil {
+			return err
+		}
+		data = Text(data)
+		body, problem := parse(s.name(path), data, strings.HasSuffix(name, ".json"))
+		if problem != nil {
+			return syntaxError(s.name(path), problem)
+		}
+		visit(name, data, body)
+	}
+	return nil
+}

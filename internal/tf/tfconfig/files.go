@@ -1,0 +1,136 @@
+package tfconfig
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+	"github.com/zclconf/go-cty/cty"
+)
+
+// ConfigFiles lists the files that the engine loads from a folder, in the order in which it merges them.
+func ConfigFiles(folder string, tofu bool) ([]string, error) {
+	return source{top: folder, tofu: tofu}.configFiles(folder)
+}
+
+// A File is a file of configuration or of variables, in either syntax.
+type File struct {
+	Name string
+
+	text []byte
+	body hcl.Body
+}
+
+// ParseFile parses a user's file within this package's limits. Its name tells the syntax.
+func ParseFile(name string, data []byte) (*File, error) {
+	data = Text(data)
+	body, problem := parse(name, data, strings.HasSuffix(name, ".json"))
+	if problem != nil {
+		return nil, syntaxError(name, problem)
+	}
+	return &File{Name: name, text: data, body: body}, nil
+}
+
+// An Argument is an expression, and the blocks, labels and names that lead to it.
+type Argument struct {
+	Path []string
+	Expr hclsyntax.Expression
+	Line int
+}
+
+// Arguments returns all of the file's. JSON does not tell a block from an object, so
+// there each string is one, read as a template.
+func (f *File) Arguments() []Argument {
+	if native, ok := f.body.(*hclsyntax.Body); ok {
+		return appendNative(nil, nil, native)
+	}
+	var all []Argument
+	attributes, _ := f.body.JustAttributes() // The engine reports what is wrong with the rest.
+	for name, a := range attributes {
+		all = appendJSON(all, []string{name}, a.Expr)
+	}
+	return all
+}
+
+func extend(path []string, more ...string) []string {
+	return append(path[:len(path):len(path)], more...)
+}
+
+func appendNative(all []Argument, path []string, body *hclsyntax.Body) []Argument {
+	for name, a := range body.Attributes {
+		all = append(all, Argument{Path: extend(path, name), Expr: a.Expr, Line: a.SrcRange.Start.Line})
+	}
+	for _, b := range body.Blocks {
+		all = appendNative(all, extend(extend(path, b.Type), b.Labels...), b.Body)
+	}
+	return all
+}
+
+func appendJSON(all []Argument, path []string, expr hcl.Expression) []Argument {
+	items, notList := hcl.ExprList(expr)
+	for _, item := range items {
+		all = appendJSON(all, path, item)
+	}
+	pairs, notObject := hcl.ExprMap(expr)
+	for _, pair := range pairs {
+		if key, _ := literal(pair.Key); key != "//" {
+			all = appendJSON(all, extend(path, key), pair.Value)
+		}
+	}
+	if !notList.HasErrors() || !notObject.HasErrors() {
+		return all
+	}
+	text, _ := literal(expr)
+	a := Argument{Path: path, Expr: fixed(cty.StringVal(text)), Line: expr.Range().Start.Line}
+	if isTemplate(text) && strings.Count(text, "(")+strings.Count(text, "{")+strings.Count(text, "[") < maxDepth {
+		if template, diags := hclsyntax.ParseTemplate([]byte(text), "", hcl.InitialPos); !diags.HasErrors() {
+			a.Expr = template
+		}
+	}
+	return append(all, a)
+}
+
+// Names returns those that a file of variables sets.
+func (f *File) Names() []string {
+	attributes, _ := f.body.JustAttributes() // CheckVarFile reports what is wrong with the rest.
+	names := make([]string, 0, len(attributes))
+	for name := range attributes {
+		names = append(names, name)
+	}
+	return names
+}
+
+// Labels returns those of each block of a kind that has so many.
+func (f *File) Labels(kind string, count int) [][]string {
+	var all [][]string
+	for _, b := range blocks(f.body, kind, count) {
+		all = append(all, b.Labels)
+	}
+	return all
+}
+
+// Required returns the variables that the file declares with no default.
+func (f *File) Required() []string {
+	var names []string
+	for _, b := range blocks(f.body, "variable", 1) {
+		if attribute(b.Body, "default") == nil {
+			names = append(names, b.Labels[0])
+		}
+	}
+	return names
+}
+
+// AutoLoaded returns those of a root module's file names that the engine reads variables
+// from by itself, from the weakest to the strongest.
+func AutoLoaded(names []string) []string {
+	var first, auto []string
+	for _, name := range slices.Sorted(slices.Values(names)) {
+		if stem := strings.TrimSuffix(name, ".json"); stem == "terraform.tfvars" {
+			first = append(first, name)
+		} else if strings.HasSuffix(stem, ".auto.tfvars") {
+			auto = append(auto, name)
+		}
+	}
+	return append(first, auto...)
+}
