@@ -691,6 +691,12 @@ spec:
                         description: Changed outputs, imports, moves and forgets.
                         type: integer
                     type: object
+                  reason:
+                    description: |-
+                      Why the Workspace is in its phase, as one CamelCase word, such as Queued or
+                      ModuleNotAllowed. Conditions and events use the same words, and the
+                      troubleshooting page explains each.
+                    type: string
                   remoteSource:
                     description: The address of the source that was last applied,
                       without credentials.

@@ -36,6 +36,10 @@ const (
 	// TypeLastAsyncOperation is False while the last run has failed.
 	TypeLastAsyncOperation xpv2.ConditionType = "LastAsyncOperation"
 
+	// TypeConverged is True in the phase Ready. In any other phase it is False, and
+	// has the reason and the message of status.atProvider.
+	TypeConverged xpv2.ConditionType = "Converged"
+
 	// TypeDrifted is True, and names the addresses, while there is drift.
 	TypeDrifted xpv2.ConditionType = "Drifted"
 )
@@ -46,6 +50,12 @@ type WorkspaceObservation struct {
 	// Blocked or Failed.
 	// +optional
 	Phase Phase `json:"phase,omitempty"`
+
+	// Why the Workspace is in its phase, as one CamelCase word, such as Queued or
+	// ModuleNotAllowed. Conditions and events use the same words, and the
+	// troubleshooting page explains each.
+	// +optional
+	Reason string `json:"reason"`
 
 	// Why the Workspace is in its phase, and what to do. Empty when there is
 	// nothing to say.

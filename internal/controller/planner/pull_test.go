@@ -48,7 +48,7 @@ func TestAFailureIsRetriedUnlessAllTheCodeWasThere(t *testing.T) {
 		"the plan":          {run.Result{Revision: "r", Identity: "i"}, false},
 	} {
 		r := &v1beta1.Run{Spec: v1beta1.RunSpec{Preview: &v1beta1.PreviewSpec{Basis: "b"}}}
-		conclude(r, &c.result, run.Errorf(run.Failed, "It failed."))
+		conclude(r, &c.result, run.Failedf("", "It failed."))
 		if retried := r.Spec.Preview.Basis == ""; retried != c.retried {
 			t.Errorf("%s: retried is %t", name, retried)
 		}

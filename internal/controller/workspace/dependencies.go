@@ -17,6 +17,7 @@ import (
 	"github.com/provideriac/provider-iac/internal/kube/inputs"
 	"github.com/provideriac/provider-iac/internal/kube/scope"
 	"github.com/provideriac/provider-iac/internal/model/blob"
+	"github.com/provideriac/provider-iac/internal/model/reason"
 	"github.com/provideriac/provider-iac/internal/model/run"
 )
 
@@ -69,7 +70,7 @@ func (p *pass) awaitDependencies(ctx context.Context) (string, error) {
 		return "", err
 	}
 	if cycle != nil {
-		return "", run.Blockedf("These Workspaces depend on one another in a cycle: %s -> %s. Remove one dependsOn or outputRef.", p.id.Name, strings.Join(cycle, " -> "))
+		return "", run.Blockedf(reason.DependencyCycle, "These Workspaces depend on one another in a cycle: %s -> %s. Remove one dependsOn or outputRef.", p.id.Name, strings.Join(cycle, " -> "))
 	}
 	var waiting []string
 	for _, name := range dependencies(p.ws) {
@@ -164,5 +165,5 @@ func (p *pass) output(ctx context.Context, ref v1beta1.KeyReference) (run.Output
 	case p.facts.Waiting != "":
 		return run.Output{}, errNoOutput
 	}
-	return run.Output{}, run.Blockedf("Workspace %s has no output %q, or it is null. Add it, or correct outputRef.", ref.Name, ref.Key)
+	return run.Output{}, run.Blockedf(reason.OutputNotFound, "Workspace %s has no output %q, or it is null. Add it, or correct outputRef.", ref.Name, ref.Key)
 }

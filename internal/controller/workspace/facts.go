@@ -16,6 +16,7 @@ import (
 	"github.com/provideriac/provider-iac/internal/kube/scope"
 	"github.com/provideriac/provider-iac/internal/kube/store"
 	"github.com/provideriac/provider-iac/internal/model/blob"
+	"github.com/provideriac/provider-iac/internal/model/reason"
 	"github.com/provideriac/provider-iac/internal/model/record"
 	"github.com/provideriac/provider-iac/internal/model/run"
 	"github.com/provideriac/provider-iac/internal/tf/fetch"
@@ -124,7 +125,7 @@ func (p *pass) gatherInputs(ctx context.Context) error {
 // checkSandbox refuses a run in this pod if it would have none.
 func (p *pass) checkSandbox(in *run.Inputs) error {
 	if p.Refusal != "" && in.Config.Job == nil {
-		return run.Blockedf("%s", p.Refusal)
+		return run.Blockedf(reason.SandboxUnavailable, "%s", p.Refusal)
 	}
 	return nil
 }
@@ -135,7 +136,7 @@ func (p *pass) resolver() *inputs.Resolver {
 
 func (p *pass) presentInputs(ctx context.Context, resolver *inputs.Resolver) (*run.Inputs, error) {
 	if p.NoFlux && p.ws.GetParameters().Source == v1beta1.ModuleSourceFlux {
-		return nil, run.Blockedf("This provider takes no Flux sources. An administrator can turn them on with the chart's fluxStorageURL, or by taking away --no-flux-sources.")
+		return nil, run.Blockedf(reason.FluxSourceUnusable, "This provider takes no Flux sources. An administrator can turn them on with the chart's fluxStorageURL, or by taking away --no-flux-sources.")
 	}
 	var err error
 	if p.facts.Waiting, err = p.awaitDependencies(ctx); err != nil {

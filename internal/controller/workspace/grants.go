@@ -10,6 +10,7 @@ import (
 	"github.com/provideriac/provider-iac/internal/decide/policy"
 	"github.com/provideriac/provider-iac/internal/kube/inputs"
 	"github.com/provideriac/provider-iac/internal/kube/scope"
+	"github.com/provideriac/provider-iac/internal/model/reason"
 	"github.com/provideriac/provider-iac/internal/model/run"
 )
 
@@ -55,9 +56,9 @@ func (p *pass) checkKeeper(config *run.Config) error {
 	case err == nil:
 		return nil
 	case lifecycle.Empty(r):
-		return run.Errorf(run.Refused, "%s It is safer to delete this Workspace, which has no resources, and create it again.", err)
+		return run.Refusedf(reason.ConfigMismatch, "%s It is safer to delete this Workspace, which has no resources, and create it again.", err)
 	}
-	return run.Errorf(run.Refused, "%s It is safer to undo the change, or to have an administrator export the state and import it again, with actions in namespace %s.", err, p.Namespace)
+	return run.Refusedf(reason.ConfigMismatch, "%s It is safer to undo the change, or to have an administrator export the state and import it again, with actions in namespace %s.", err, p.Namespace)
 }
 
 // checkMove takes it for an import to bring a state to a shared config, and for an
@@ -103,7 +104,7 @@ func (p *pass) checkAction(spec *v1beta1.WorkspaceActionSpec) error {
 	}
 	switch {
 	case p.id.Namespace == "" && !lifecycle.Plans(spec.Type):
-		return run.Errorf(run.Refused, "The state of a cluster-scoped Workspace is for administrators alone.")
+		return run.Refusedf(reason.ActionNotAllowed, "The state of a cluster-scoped Workspace is for administrators alone.")
 	case spec.Type == v1beta1.ActionRestoreState && f.Inputs != nil:
 		return p.checkMove(keeper, &f.Inputs.Config)
 	case spec.Type == v1beta1.ActionExportState:

@@ -21,6 +21,7 @@ import (
 	"github.com/provideriac/provider-iac/internal/kube/inputs"
 	"github.com/provideriac/provider-iac/internal/kube/scope"
 	"github.com/provideriac/provider-iac/internal/kube/store"
+	"github.com/provideriac/provider-iac/internal/model/reason"
 	"github.com/provideriac/provider-iac/internal/model/run"
 )
 
@@ -75,7 +76,7 @@ func secretData(outputs run.Outputs) (map[string][]byte, error) {
 		data[name] = []byte(text)
 	}
 	if unfit != nil {
-		return data, run.Blockedf("The connection Secret lacks these outputs: %s. A Secret holds 1 MiB, under names of ASCII letters, digits, - and _. Shrink or rename them.", run.Names(unfit))
+		return data, run.Blockedf(reason.ConnectionSecretUnusable, "The connection Secret lacks these outputs: %s. A Secret holds 1 MiB, under names of ASCII letters, digits, - and _. Shrink or rename them.", run.Names(unfit))
 	}
 	return data, nil
 }
@@ -87,10 +88,10 @@ func (p *pass) publishSecret(ctx context.Context, ws scope.Workspace, outputs ru
 		return nil
 	}
 	if store.Reserved(ref.Name) || len(validation.IsDNS1123Subdomain(ref.Name)) > 0 {
-		return run.Blockedf("writeConnectionSecretToRef: %q cannot be used. Choose a lower-case name that does not start with %s.", ref.Name, store.NamePrefix)
+		return run.Blockedf(reason.ConnectionSecretUnusable, "writeConnectionSecretToRef: %q cannot be used. Choose a lower-case name that does not start with %s.", ref.Name, store.NamePrefix)
 	}
 	if len(validation.IsDNS1123Label(ref.Namespace)) > 0 {
-		return run.Blockedf("writeConnectionSecretToRef: %q is no name for a namespace. Correct it.", ref.Namespace)
+		return run.Blockedf(reason.ConnectionSecretUnusable, "writeConnectionSecretToRef: %q is no name for a namespace. Correct it.", ref.Namespace)
 	}
 	p.touch(inputs.Reference{Kind: kindNamespace, Name: ref.Namespace})
 	p.touch(inputs.Reference{Kind: inputs.KindSecret, Namespace: ref.Namespace, Name: ref.Name})
@@ -103,11 +104,11 @@ func (p *pass) publishSecret(ctx context.Context, ws scope.Workspace, outputs ru
 		secret.ObjectMeta = metav1.ObjectMeta{Namespace: ref.Namespace, Name: ref.Name, OwnerReferences: []metav1.OwnerReference{owner}}
 		secret.Type, secret.Data = resource.SecretTypeConnection, data
 		if err = p.Live.Create(ctx, secret); kerrors.IsNotFound(err) {
-			return run.Blockedf("writeConnectionSecretToRef: namespace %s does not exist. Create it, or name another.", ref.Namespace)
+			return run.Blockedf(reason.ConnectionSecretUnusable, "writeConnectionSecretToRef: namespace %s does not exist. Create it, or name another.", ref.Namespace)
 		}
 	case err != nil:
 	case secret.Type != resource.SecretTypeConnection || controller != nil && !takesOver(ws, controller):
-		return run.Blockedf("Secret %s exists and is not this Workspace's. Delete it, or name another in writeConnectionSecretToRef.", ref.Name)
+		return run.Blockedf(reason.ConnectionSecretUnusable, "Secret %s exists and is not this Workspace's. Delete it, or name another in writeConnectionSecretToRef.", ref.Name)
 	case controller == nil || controller.UID != ws.GetUID() || !maps.EqualFunc(secret.Data, data, bytes.Equal):
 		secret.Data = data
 		secret.OwnerReferences = slices.DeleteFunc(secret.OwnerReferences, func(o metav1.OwnerReference) bool { return takesOver(ws, &o) })

@@ -14,6 +14,7 @@ import (
 	"github.com/provideriac/provider-iac/internal/decide/lifecycle"
 	"github.com/provideriac/provider-iac/internal/decide/policy"
 	"github.com/provideriac/provider-iac/internal/model/address"
+	"github.com/provideriac/provider-iac/internal/model/reason"
 	"github.com/provideriac/provider-iac/internal/model/run"
 	"github.com/provideriac/provider-iac/internal/schedule/queue"
 )
@@ -109,7 +110,7 @@ func (v *Previews) Preview(ctx context.Context, id queue.ID, proposal Proposal) 
 }
 
 // errOtherSeat has a preview queued against the other limit, which a swapped config may need.
-var errOtherSeat = run.Errorf(run.Stale, "The config's runner.mode has changed.")
+var errOtherSeat = run.Stalef("The config's runner.mode has changed.")
 
 func (r *Reconciler) preview(ctx context.Context, id queue.ID, seat queue.Seat, proposal *Proposal) (run.Result, error) {
 	return r.Queue.Preview(ctx, id, seat, func(ctx context.Context) (run.Request, time.Duration, error) {
@@ -119,7 +120,7 @@ func (r *Reconciler) preview(ctx context.Context, id queue.ID, seat queue.Seat, 
 			err = p.gather(ctx)
 		}
 		if err != nil {
-			return run.Request{}, 0, run.Errorf(run.Stale, "The Workspace cannot be read: %s.", err)
+			return run.Request{}, 0, run.Stalef("The Workspace cannot be read: %s.", err)
 		}
 		req, err := p.previewRequest(ctx, proposal)
 		if err == nil && (req.Inputs.Config.Job != nil) != seat.Job {
@@ -133,21 +134,21 @@ func (r *Reconciler) preview(ctx context.Context, id queue.ID, seat queue.Seat, 
 func previewable(f *lifecycle.Facts) error {
 	switch r := f.Record; {
 	case f.Blocked+f.Foreign != "":
-		return run.Blockedf("The Workspace is Blocked: %s", f.Blocked+f.Foreign)
+		return run.Blockedf(reason.PreviewImpossible, "The Workspace is Blocked: %s", f.Blocked+f.Foreign)
 	case f.Paused:
-		return run.Blockedf("The Workspace is paused, so nothing runs for it.")
+		return run.Blockedf(reason.PreviewImpossible, "The Workspace is paused, so nothing runs for it.")
 	case f.Inputs == nil || f.Deleting || f.Inputs.Source == nil || r.Lease != nil || r.State.Unpushed != 0:
-		return run.Errorf(run.Stale, "The Workspace is busy. %s", f.Waiting)
+		return run.Stalef("The Workspace is busy. %s", f.Waiting)
 	case applyIsNext(f):
-		return run.Errorf(run.Stale, "The Workspace is about to apply a plan.")
+		return run.Stalef("The Workspace is about to apply a plan.")
 	case r.Plan != nil && r.Plan.Saved.Partial:
-		return run.Errorf(run.Stale, "The Workspace's pending plan needs files that are only in its folder, which a preview would clear. Have that plan applied first.")
+		return run.Stalef("The Workspace's pending plan needs files that are only in its folder, which a preview would clear. Have that plan applied first.")
 	case f.Inputs.Artifact != nil && slices.ContainsFunc(f.Inputs.Artifact.TenantCode, func(field string) bool { return strings.HasSuffix(field, "include") }):
-		return run.Blockedf("%s has spec.include, which a preview cannot follow, since it fetches from git. Call the other repository as a module.", f.Inputs.Artifact.Object)
+		return run.Blockedf(reason.PreviewImpossible, "%s has spec.include, which a preview cannot follow, since it fetches from git. Call the other repository as a module.", f.Inputs.Artifact.Object)
 	case r.State.Location.Address == "" && r.Failure == nil:
-		return run.Errorf(run.Stale, "The Workspace has yet to make its first plan.")
+		return run.Stalef("The Workspace has yet to make its first plan.")
 	case r.State.Location.Address == "":
-		return run.Blockedf("The Workspace has never got as far as its state: %s", r.Failure.Message)
+		return run.Blockedf(reason.PreviewImpossible, "The Workspace has never got as far as its state: %s", r.Failure.Message)
 	}
 	return nil
 }
@@ -165,12 +166,12 @@ func (p *pass) previewRequest(ctx context.Context, proposal *Proposal) (run.Requ
 	}
 	in := *f.Inputs
 	if !policy.SameRepository(proposal.Repository, *in.Source) {
-		return run.Request{}, run.Errorf(run.Stale, "The Workspace no longer follows this repository.")
+		return run.Request{}, run.Stalef("The Workspace no longer follows this repository.")
 	}
 	var err error
 	if ref := proposal.Config; ref != nil {
 		if in.Config, err = p.resolver().Config(ctx, p.ws, ref.Kind, ref.Name); err != nil {
-			return run.Request{}, run.Errorf(run.ClassOf(err), "The BranchPlanner's providerConfigRef: %s", err)
+			return run.Request{}, run.Rewordf(err, "The BranchPlanner's providerConfigRef: %s", err)
 		}
 	}
 	if err := p.checkSandbox(&in); err != nil {
@@ -186,7 +187,7 @@ func (p *pass) previewRequest(ctx context.Context, proposal *Proposal) (run.Requ
 	// A tenant can read what its own config fetches with.
 	if proposal.Key != nil && (in.Config.Shared || proposal.Namespace == p.tenant.Namespace) {
 		if preview.Key, err = proposal.Key(ctx); err != nil {
-			return run.Request{}, run.Errorf(run.Stale, "The BranchPlanner has no token with which to fetch: %s.", err)
+			return run.Request{}, run.Stalef("The BranchPlanner has no token with which to fetch: %s.", err)
 		}
 		preview.Source = proposal.Repository
 	}

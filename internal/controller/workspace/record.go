@@ -13,6 +13,7 @@ import (
 	"github.com/provideriac/provider-iac/internal/kube/inputs"
 	"github.com/provideriac/provider-iac/internal/kube/scope"
 	"github.com/provideriac/provider-iac/internal/kube/store"
+	"github.com/provideriac/provider-iac/internal/model/reason"
 	"github.com/provideriac/provider-iac/internal/model/record"
 	"github.com/provideriac/provider-iac/internal/model/run"
 )
@@ -55,7 +56,7 @@ func (p *pass) record(ctx context.Context, claim bool) (*record.Record, error) {
 		}
 	}
 	if had := p.stored.AtProvider.ResourceCount; had > 0 && own == nil && named == nil && !p.ws.GetParameters().RequireExistingState {
-		return nil, run.Blockedf("This Workspace had %s, but the store has no record of it. Restore the store from a backup; or, if the state is in another backend or will be imported, set requireExistingState.", run.Resources(had))
+		return nil, run.Blockedf(reason.NoRecord, "This Workspace had %s, but the store has no record of it. Restore the store from a backup; or, if the state is in another backend or will be imported, set requireExistingState.", run.Resources(had))
 	}
 	if own != nil {
 		if err := p.release(ctx, own); err != nil {
@@ -99,7 +100,7 @@ func (p *pass) checkFree(ctx context.Context, r *record.Record) error {
 	if other.GetUID() == p.ws.GetUID() || string(other.GetUID()) != r.Owner.UID && keyOf(other) != r.Key {
 		return nil
 	}
-	return run.Blockedf("The state with the external name %s belongs to Workspace %s. Give this one another crossplane.io/external-name, or orphan the other.", r.Key.Name, r.Owner.Name)
+	return run.Blockedf(reason.StateInUse, "The state with the external name %s belongs to Workspace %s. Give this one another crossplane.io/external-name, or orphan the other.", r.Key.Name, r.Owner.Name)
 }
 
 // release ends a Workspace's hold on a record. Resources that remain keep their

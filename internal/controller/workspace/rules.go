@@ -9,6 +9,7 @@ import (
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
 	"github.com/provideriac/provider-iac/internal/decide/lifecycle"
 	"github.com/provideriac/provider-iac/internal/kube/scope"
+	"github.com/provideriac/provider-iac/internal/model/reason"
 	"github.com/provideriac/provider-iac/internal/model/run"
 )
 
@@ -41,14 +42,14 @@ func completeRules(rules *lifecycle.Rules, spec *v1beta1.WorkspaceParameters, in
 	var err error
 	if spec.Schedule != "" {
 		if rules.Schedule, err = lifecycle.ParseSchedule(spec.Schedule, ""); err != nil {
-			return run.Blockedf("schedule: %s.", err)
+			return run.Blockedf(reason.InvalidSpec, "schedule: %s.", err)
 		}
 	}
 	for i, w := range spec.ApplyWindows {
 		field := fmt.Sprintf("applyWindows[%d]", i)
 		start, err := lifecycle.ParseSchedule(w.Start, w.TimeZone)
 		if err != nil {
-			return run.Blockedf("%s: %s.", field, err)
+			return run.Blockedf(reason.InvalidSpec, "%s: %s.", field, err)
 		}
 		duration, err := positive(field+".duration", w.Duration)
 		if err != nil {
@@ -69,7 +70,7 @@ func completeRules(rules *lifecycle.Rules, spec *v1beta1.WorkspaceParameters, in
 func positive(field string, text v1beta1.Duration) (time.Duration, error) {
 	d, err := time.ParseDuration(string(text))
 	if err != nil || d <= 0 {
-		return 0, run.Blockedf("%s: %q is no usable length of time. Write one such as 90s or 2h.", field, text)
+		return 0, run.Blockedf(reason.InvalidSpec, "%s: %q is no usable length of time. Write one such as 90s or 2h.", field, text)
 	}
 	return d, nil
 }

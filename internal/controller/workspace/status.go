@@ -15,6 +15,7 @@ import (
 	"github.com/provideriac/provider-iac/internal/kube/scope"
 	"github.com/provideriac/provider-iac/internal/kube/store"
 	"github.com/provideriac/provider-iac/internal/model/blob"
+	"github.com/provideriac/provider-iac/internal/model/reason"
 	"github.com/provideriac/provider-iac/internal/model/record"
 	"github.com/provideriac/provider-iac/internal/model/run"
 )
@@ -78,7 +79,7 @@ func (p *pass) publish(ctx context.Context, ws scope.Workspace) error {
 	}
 	outputs, err := blob.ReadJSON[run.Outputs](ctx, p.Store, stored)
 	if errors.Is(err, store.ErrUnreadable) || errors.Is(err, blob.ErrDamaged) {
-		return run.Blockedf("The outputs cannot be read: %s.", err)
+		return run.Blockedf(reason.StoreUnreadable, "The outputs cannot be read: %s.", err)
 	}
 	if err != nil {
 		return err

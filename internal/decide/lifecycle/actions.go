@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
+	"github.com/provideriac/provider-iac/internal/model/reason"
 	"github.com/provideriac/provider-iac/internal/model/record"
 	"github.com/provideriac/provider-iac/internal/model/run"
 )
@@ -60,9 +61,9 @@ func CheckImport(incoming run.StateSummary, present ...run.StateSummary) error {
 		switch {
 		case p.Resources == 0:
 		case p.Lineage != incoming.Lineage:
-			return run.Blockedf("The Workspace has a state of another lineage, with %s. Set force to replace it.", run.Resources(p.Resources))
+			return run.Blockedf(reason.ImportRefused, "The Workspace has a state of another lineage, with %s. Set force to replace it.", run.Resources(p.Resources))
 		case p.Serial > incoming.Serial:
-			return run.Blockedf("The Workspace's state is newer: serial %d, against %d. Set force to replace it.", p.Serial, incoming.Serial)
+			return run.Blockedf(reason.ImportRefused, "The Workspace's state is newer: serial %d, against %d. Set force to replace it.", p.Serial, incoming.Serial)
 		}
 	}
 	return nil

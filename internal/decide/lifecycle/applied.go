@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/provideriac/provider-iac/internal/model/reason"
 	"github.com/provideriac/provider-iac/internal/model/record"
 	"github.com/provideriac/provider-iac/internal/model/run"
 )
@@ -39,7 +40,7 @@ func Starting(r *record.Record, o *Order) {
 func Applied(r *record.Record, o *Order, res run.Result, err error, now time.Time) {
 	p := r.Plan
 	if run.ClassOf(err) == run.Stale && p.Trigger == TriggerRetry {
-		err = run.Errorf(run.Failed, "%s", err) // Twice in a row, so back off.
+		err = run.Failedf("", "%s", err) // Twice in a row, so back off.
 	}
 	if !r.Lease.Applying {
 		o.notStarted(r, err, now)
@@ -58,7 +59,7 @@ func Applied(r *record.Record, o *Order, res run.Result, err error, now time.Tim
 		}
 	}
 	if err == nil && o.Destroy && !Empty(r) {
-		err = run.Blockedf("The state still holds %s after the destroy. Remove any -target from destroyArgs, or take Delete out of managementPolicies to leave them.",
+		err = run.Blockedf(reason.DestroyIncomplete, "The state still holds %s after the destroy. Remove any -target from destroyArgs, or take Delete out of managementPolicies to leave them.",
 			run.Resources(r.State.Summary.Resources))
 	}
 	if replace := r.LastPlanned.Replace; replace != "" && err != nil {

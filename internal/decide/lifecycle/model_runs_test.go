@@ -83,7 +83,7 @@ func (m *model) advance(cancel bool) {
 func (m *model) interrupt() {
 	switch j := m.job; {
 	case j.order.Verb == Apply:
-		m.endApply(run.Errorf(run.Interrupted, "The run was interrupted."), true)
+		m.endApply(run.Interruptedf("The run was interrupted."), true)
 	case j.order.Quiet:
 		m.end(func(*record.Record) {})
 	default:
@@ -186,7 +186,7 @@ func (m *model) plan() {
 func (m *model) beginApply() {
 	j := m.job
 	if m.fault == staleAtOnce || j.plan.State != j.state.summary() {
-		m.endRun(run.Errorf(run.Stale, "The plan is stale."))
+		m.endRun(run.Stalef("The plan is stale."))
 		return
 	}
 	m.commit(func(r *record.Record) { Starting(r, j.order) })
@@ -194,7 +194,7 @@ func (m *model) beginApply() {
 	m.applies++
 	j.started, j.journal = true, contentOf[run.Journal](j.req.Apply.Journal)
 	if m.fault == staleInEngine {
-		m.endRun(run.Errorf(run.Stale, "Inconsistent dependency lock file."))
+		m.endRun(run.Stalef("Inconsistent dependency lock file."))
 		return
 	}
 	if j.state.Lineage == "" {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/provideriac/provider-iac/internal/decide/policy"
 	"github.com/provideriac/provider-iac/internal/model/blob"
+	"github.com/provideriac/provider-iac/internal/model/reason"
 	"github.com/provideriac/provider-iac/internal/model/record"
 	"github.com/provideriac/provider-iac/internal/model/run"
 )
@@ -34,10 +35,10 @@ func CheckState(r *record.Record, o *Order, found run.FoundState) error {
 	}
 	switch {
 	case o.Rules.RequireExistingState:
-		return run.Blockedf("requireExistingState is set, and there are no resources in %s. Point the Workspace at its state, bring the state in with ImportState, or remove requireExistingState.",
+		return run.Blockedf(reason.StateNotFound, "requireExistingState is set, and there are no resources in %s. Point the Workspace at its state, bring the state in with ImportState, or remove requireExistingState.",
 			found.Location.Description)
 	case found.DefaultResources > 0:
-		return run.Blockedf("There are no resources in %s, but the workspace \"default\" of that backend holds %d. Set engineWorkspace to \"default\" to take them over, or to %q to start afresh.",
+		return run.Blockedf(reason.StateInDefaultWorkspace, "There are no resources in %s, but the workspace \"default\" of that backend holds %d. Set engineWorkspace to \"default\" to take them over, or to %q to start afresh.",
 			found.Location.Description, found.DefaultResources, o.Inputs.Workspace.Name)
 	}
 	return nil
@@ -59,7 +60,7 @@ func checkContinuity(recorded record.State, found run.FoundState) error {
 	if recorded.Location.Address != found.Location.Address {
 		builtIn := recorded.Location.Backend == "" && found.Location.Backend == ""
 		if builtIn || is.Lineage != was.Lineage || is.Serial < was.Serial {
-			return run.Blockedf("The state, with %s, is in %s, but the Workspace now points at %s, which does not hold it. Undo the change of external name, engineWorkspace or backend, or move the state with ExportState and ImportState.",
+			return run.Blockedf(reason.StateMoved, "The state, with %s, is in %s, but the Workspace now points at %s, which does not hold it. Undo the change of external name, engineWorkspace or backend, or move the state with ExportState and ImportState.",
 				run.Resources(was.Resources), recorded.Location.Description, found.Location.Description)
 		}
 		return nil
@@ -73,7 +74,7 @@ func checkContinuity(recorded record.State, found run.FoundState) error {
 	case is.Resources == 0:
 		what = "is missing"
 	}
-	return run.Blockedf("The state in %s held %s and %s. Put it back, or use ImportState. To accept what is there, orphan the Workspace and create it again.",
+	return run.Blockedf(reason.StateReplaced, "The state in %s held %s and %s. Put it back, or use ImportState. To accept what is there, orphan the Workspace and create it again.",
 		found.Location.Description, run.Resources(was.Resources), what)
 }
 
@@ -81,7 +82,7 @@ func checkContinuity(recorded record.State, found run.FoundState) error {
 // one that the state was applied with.
 func CheckEngine(r *record.Record, in *run.Inputs) error {
 	if last := r.State.Engine; last != "" && last != string(in.Engine.Name) && !Empty(r) {
-		return run.Blockedf("The state was last applied with %s, and with no engine named the Workspace would now use %s. Set engine.name to the one you mean.", last, in.Engine.Name)
+		return run.Blockedf(reason.EngineChanged, "The state was last applied with %s, and with no engine named the Workspace would now use %s. Set engine.name to the one you mean.", last, in.Engine.Name)
 	}
 	return nil
 }

@@ -41,7 +41,7 @@ func (s Set) CheckDestroy(applied []string, in *run.Inputs) error {
 	}
 	grants, _ := s.Check(in) // With no grant there is no tenant code either.
 	if err := RequireTenantCode(grants, "a change to destroyArgs, or to a file, variable or pod that loads code,"); err != nil {
-		return run.Errorf(run.Refused, "%s Or undo the change, and it is destroyed as it was last applied.", err)
+		return run.Rewordf(err, "%s Or undo the change, and it is destroyed as it was last applied.", err)
 	}
 	return nil
 }

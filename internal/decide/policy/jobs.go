@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/provideriac/provider-iac/internal/model/reason"
 	"github.com/provideriac/provider-iac/internal/model/run"
 )
 
@@ -39,7 +40,7 @@ func jobGap(c *run.Config) gap {
 // code, since the stored code came from a pod that the tenant may control.
 func (s Set) CheckLocalDestroy(in *run.Inputs) error {
 	if grants, err := s.Check(in); err != nil || !in.Config.Shared && !AllowsTenantCode(grants) {
-		return run.Errorf(run.Refused, "This was last applied in a Job, and no grant lets it run in the provider's pod. Set runner.mode: Job in %s %s again.", in.Config.Kind, in.Config.Name)
+		return run.Refusedf(reason.JobRequired, "This was last applied in a Job, and no grant lets it run in the provider's pod. Set runner.mode: Job in %s %s again.", in.Config.Kind, in.Config.Name)
 	}
 	return nil
 }

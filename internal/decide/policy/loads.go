@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/provideriac/provider-iac/internal/model/address"
+	"github.com/provideriac/provider-iac/internal/model/reason"
 	"github.com/provideriac/provider-iac/internal/model/run"
 )
 
@@ -19,7 +20,7 @@ func RequireTenantCode(g run.Grants, what string) error {
 	if AllowsTenantCode(g) {
 		return nil
 	}
-	return run.Errorf(run.Refused, "%s counts as tenant code, which is not allowed for this Workspace %s. Set spec.allowTenantCode in %s and covers the Workspace's module and config.",
+	return run.Refusedf(reason.TenantCodeNotAllowed, "%s counts as tenant code, which is not allowed for this Workspace %s. Set spec.allowTenantCode in %s and covers the Workspace's module and config.",
 		capital(what), where(g.Tenant), somePolicy(g.Tenant))
 }
 

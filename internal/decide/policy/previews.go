@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/provideriac/provider-iac/internal/model/address"
+	"github.com/provideriac/provider-iac/internal/model/reason"
 	"github.com/provideriac/provider-iac/internal/model/run"
 )
 
@@ -29,7 +30,7 @@ func (s Set) CheckPreview(in, live *run.Inputs) (run.Grants, error) {
 	if !config.Shared {
 		config = &live.Config
 	}
-	return run.Grants{Tenant: s.tenant}, run.Errorf(run.Refused,
+	return run.Grants{Tenant: s.tenant}, run.Refusedf(reason.PreviewNotAllowed,
 		"Previews are not allowed for this Workspace %s, since a pull request's code would run with the credentials of %s %s. Set spec.allowPreviews in %s and covers the Workspace's module and that config.",
 		where(s.tenant), config.Kind, config.Name, somePolicy(s.tenant))
 }

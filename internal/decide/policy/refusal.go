@@ -8,6 +8,7 @@ import (
 
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
 	"github.com/provideriac/provider-iac/internal/model/address"
+	"github.com/provideriac/provider-iac/internal/model/reason"
 	"github.com/provideriac/provider-iac/internal/model/run"
 )
 
@@ -84,7 +85,7 @@ func (s *shortfall) refusal(tenant string, root *address.Address, grants []run.G
 	default:
 		fix += " in " + somePolicy(tenant) + " and covers the whole Workspace"
 	}
-	return run.Errorf(run.Refused, "%s is refused %s: the nearest grant, %s, does not allow %s. %s%s.",
+	return run.Refusedf(reason.ModuleNotAllowed, "%s is refused %s: the nearest grant, %s, does not allow %s. %s%s.",
 		capital(describe(root)), where(tenant), s.grant, strings.Join(lacks, " or "), capital(fix), badAnnotation(grants))
 }
 
@@ -105,7 +106,7 @@ func moduleRefusal(tenant, subject string, a *address.Address, grants []run.Gran
 	if tenant != "" {
 		fix += ", or to the namespace's annotation " + v1beta1.AnnotationAllowedModules
 	}
-	return run.Errorf(run.Refused, "%s is not allowed %s%s. Add %s to %s%s.", capital(subject), where(tenant), why, what, fix, badAnnotation(grants))
+	return run.Refusedf(reason.ModuleNotAllowed, "%s is not allowed %s%s. Add %s to %s%s.", capital(subject), where(tenant), why, what, fix, badAnnotation(grants))
 }
 
 // badAnnotation tells of the annotations' first bad pattern, since a namespace has

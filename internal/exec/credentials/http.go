@@ -11,6 +11,7 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/provideriac/provider-iac/internal/model/reason"
 	"github.com/provideriac/provider-iac/internal/model/run"
 )
 
@@ -58,13 +59,13 @@ func (b bounded) RoundTrip(req *http.Request) (*http.Response, error) {
 // message is never passed on: it has ports that vary, and bytes of the server's.
 func networkCause(server string, err error) error {
 	if _, ok := errors.AsType[*http.MaxBytesError](err); ok {
-		return run.Blockedf("the answer from %s is over %d MiB. Use a smaller secret.", server, maxReply>>20)
+		return run.Blockedf(reason.SecretManagerRefused, "the answer from %s is over %d MiB. Use a smaller secret.", server, maxReply>>20)
 	}
 	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
-		return run.Blockedf("the certificate of %s is not trusted. Check that it is current, for this host, and from a CA that the config or the system trusts.", server)
+		return run.Blockedf(reason.SecretManagerRefused, "the certificate of %s is not trusted. Check that it is current, for this host, and from a CA that the config or the system trusts.", server)
 	}
 	if errors.Is(err, http.ErrSchemeMismatch) {
-		return run.Blockedf("%s does not speak HTTPS. Check the scheme and the port.", server)
+		return run.Blockedf(reason.SecretManagerRefused, "%s does not speak HTTPS. Check the scheme and the port.", server)
 	}
 	if _, ok := errors.AsType[*net.DNSError](err); ok {
 		return fmt.Errorf("the host name of %s does not resolve; check its spelling and the cluster's DNS", server)
@@ -77,7 +78,7 @@ func statusCause(server string, status int) error {
 	if passing(status) {
 		return fmt.Errorf("%s answered with status %d; see its log if this goes on", server, status)
 	}
-	return run.Blockedf("%s answered with status %d. Check its address, and see its log.", server, status)
+	return run.Blockedf(reason.SecretManagerRefused, "%s answered with status %d. Check its address, and see its log.", server, status)
 }
 
 // passing reports whether a status may go away by itself. Vault answers 412 from a

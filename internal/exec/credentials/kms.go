@@ -14,6 +14,7 @@ import (
 	"github.com/aws/smithy-go"
 	smithyhttp "github.com/aws/smithy-go/transport/http"
 
+	"github.com/provideriac/provider-iac/internal/model/reason"
 	"github.com/provideriac/provider-iac/internal/model/run"
 )
 
@@ -32,7 +33,7 @@ func openKMS(ctx context.Context, c run.KMS, shared bool, token minter) (*decryp
 	case shared:
 		keys, err = providerKeys(ctx, c)
 	default:
-		err = run.Blockedf("only a ClusterProviderConfig can use the provider's identity. Give awsKMS a secretRef or a serviceAccountRef.")
+		err = run.Blockedf(reason.SecretManagerRefused, "only a ClusterProviderConfig can use the provider's identity. Give awsKMS a secretRef or a serviceAccountRef.")
 	}
 	if err != nil {
 		return nil, err
@@ -60,7 +61,7 @@ func staticKeys(c run.KMS) (aws.Credentials, error) {
 		AccessKeyID: strings.TrimSpace(c.KeyID), SecretAccessKey: strings.TrimSpace(c.SecretKey), SessionToken: strings.TrimSpace(c.SessionToken),
 	}
 	if !keys.HasKeys() {
-		return keys, run.Blockedf("the Secret of awsKMS.secretRef lacks AWS_ACCESS_KEY_ID or AWS_SECRET_ACCESS_KEY. Give it both.")
+		return keys, run.Blockedf(reason.SecretManagerRefused, "the Secret of awsKMS.secretRef lacks AWS_ACCESS_KEY_ID or AWS_SECRET_ACCESS_KEY. Give it both.")
 	}
 	return keys, nil
 }
@@ -137,9 +138,9 @@ func awsCause(service string, err error) error {
 	if e, ok := errors.AsType[smithy.APIError](err); ok {
 		switch code := e.ErrorCode(); {
 		case awsFixes[code] != "":
-			return run.Blockedf("%s answered %s. %s", service, code, awsFixes[code])
+			return run.Blockedf(reason.SecretManagerRefused, "%s answered %s. %s", service, code, awsFixes[code])
 		case code == "ThrottlingException", code == "Throttling", code == "IDPCommunicationError":
-			return run.Errorf(run.Failed, "%s answered %s; check its quota and its health if this goes on", service, code)
+			return run.Failedf(reason.SecretManagerUnavailable, "%s answered %s; check its quota and its health if this goes on", service, code)
 		}
 	}
 	e, ok := errors.AsType[*smithyhttp.ResponseError](err)
@@ -153,5 +154,5 @@ func awsCause(service string, err error) error {
 }
 
 func notAWS(service string) error {
-	return run.Blockedf("the answer is not one of %s's. Check awsKMS.endpoint.", service)
+	return run.Blockedf(reason.SecretManagerRefused, "the answer is not one of %s's. Check awsKMS.endpoint.", service)
 }

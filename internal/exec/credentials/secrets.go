@@ -1,4 +1,4 @@
-// Package secrets fetches a config's values from Vault and AWS KMS, for the length of one run.
+// Package credentials fetches a config's values from Vault and AWS KMS, for the length of one run.
 package credentials
 
 import (
@@ -13,6 +13,7 @@ import (
 
 	"github.com/go-logr/logr"
 
+	"github.com/provideriac/provider-iac/internal/model/reason"
 	"github.com/provideriac/provider-iac/internal/model/run"
 )
 
@@ -127,22 +128,22 @@ func (f *fetcher) fetch(ctx context.Context, from *run.ManagedSecret) (value []b
 		}
 		return f.kms.decrypt(ctx, *from.KMS)
 	}
-	return nil, run.Blockedf("the config does not say where its secret manager is. Set spec.vault or spec.awsKMS.")
+	return nil, run.Blockedf(reason.SecretManagerRefused, "the config does not say where its secret manager is. Set spec.vault or spec.awsKMS.")
 }
 
 func checkEnv(value []byte) error {
 	switch {
 	case len(value) > run.MaxEnvValue:
-		return run.Blockedf("the value is over %d KiB. Use a credentials file.", run.MaxEnvValue>>10)
+		return run.Blockedf(reason.SecretManagerRefused, "the value is over %d KiB. Use a credentials file.", run.MaxEnvValue>>10)
 	case !utf8.Valid(value) || bytes.ContainsRune(value, 0):
-		return run.Blockedf("the value is not text. Use a credentials file.")
+		return run.Blockedf(reason.SecretManagerRefused, "the value is not text. Use a credentials file.")
 	}
 	return nil
 }
 
 // within says where an error arose, and keeps its class.
 func within(where string, err error) error {
-	return run.Errorf(run.ClassOf(err), "%s: %s", where, err)
+	return run.Rewordf(err, "%s: %s", where, err)
 }
 
 func short(name string) string { return run.Truncate(name, maxName) }

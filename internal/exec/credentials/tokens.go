@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/provideriac/provider-iac/internal/model/reason"
 	"github.com/provideriac/provider-iac/internal/model/run"
 )
 
@@ -29,7 +30,7 @@ func Tokens(c client.Client) func(context.Context, run.ServiceAccount, string) (
 	return func(ctx context.Context, sa run.ServiceAccount, audience string) (string, error) {
 		name := accountName(sa)
 		if len(validation.IsDNS1123Subdomain(sa.Name)) > 0 || len(validation.IsDNS1123Label(sa.Namespace)) > 0 {
-			return "", run.Blockedf("%q is not a valid name. Correct serviceAccountRef.", name)
+			return "", run.Blockedf(reason.SecretManagerRefused, "%q is not a valid name. Correct serviceAccountRef.", name)
 		}
 		account := &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: sa.Namespace, Name: sa.Name}}
 		request := &authenticationv1.TokenRequest{
@@ -37,11 +38,11 @@ func Tokens(c client.Client) func(context.Context, run.ServiceAccount, string) (
 		}
 		switch err := c.SubResource("token").Create(ctx, account, request); {
 		case kerrors.IsNotFound(err):
-			return "", run.Blockedf("%s does not exist. Create it, or correct serviceAccountRef.", name)
+			return "", run.Blockedf(reason.SecretManagerRefused, "%s does not exist. Create it, or correct serviceAccountRef.", name)
 		case kerrors.HasStatusCause(err, corev1.NamespaceTerminatingCause):
-			return "", run.Blockedf("%s gets no token, because its namespace is being deleted. Give the config another login.", name)
+			return "", run.Blockedf(reason.NamespaceTerminating, "%s gets no token, because its namespace is being deleted. Give the config another login.", name)
 		case kerrors.IsForbidden(err):
-			return "", run.Blockedf("the provider may not get a token of %s. Grant it create on serviceaccounts/token.", name)
+			return "", run.Blockedf(reason.SecretManagerRefused, "the provider may not get a token of %s. Grant it create on serviceaccounts/token.", name)
 		case err != nil:
 			return "", fmt.Errorf("cannot get a token of %s: %w", name, err)
 		}

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"net/http"
 
+	"github.com/provideriac/provider-iac/internal/model/reason"
 	"github.com/provideriac/provider-iac/internal/model/run"
 )
 
@@ -31,7 +32,7 @@ func openVault(ctx context.Context, c run.Vault, token minter, held *leases) (*v
 	case c.ServiceAccount != nil:
 		return v, v.login(ctx, c, token)
 	case api.token == "":
-		return nil, run.Blockedf("the Vault token is empty. Put one in the Secret of vault.tokenSecretRef.")
+		return nil, run.Blockedf(reason.SecretManagerRefused, "the Vault token is empty. Put one in the Secret of vault.tokenSecretRef.")
 	}
 	return v, nil
 }
@@ -42,7 +43,7 @@ func (v *vault) login(ctx context.Context, c run.Vault, token minter) error {
 		return err
 	}
 	mount := cleanPath(cmp.Or(c.Mount, "kubernetes"))
-	refused := run.Blockedf("Vault refused the login of %s. Check that auth/%s has a role %q, bound to that ServiceAccount and the audience %s, and can review this cluster's tokens.",
+	refused := run.Blockedf(reason.SecretManagerRefused, "Vault refused the login of %s. Check that auth/%s has a role %q, bound to that ServiceAccount and the audience %s, and can review this cluster's tokens.",
 		accountName(*c.ServiceAccount), short(mount), short(c.Role), vaultAudience)
 	answer, err := v.api.call(ctx, request{
 		path: "auth/" + mount + "/login", body: &parameters{Role: c.Role, JWT: jwt},
@@ -87,7 +88,7 @@ func (v *vault) value(ctx context.Context, s run.VaultSecret) ([]byte, error) {
 	}
 	field, ok := secret[s.Key]
 	if !ok {
-		return nil, run.Blockedf("%s in Vault has no key %q. Add it, or correct the reference.", short(path), short(s.Key))
+		return nil, run.Blockedf(reason.SecretManagerRefused, "%s in Vault has no key %q. Add it, or correct the reference.", short(path), short(s.Key))
 	}
 	var text *string
 	if json.Unmarshal(field, &text) == nil && text != nil {
@@ -98,12 +99,12 @@ func (v *vault) value(ctx context.Context, s run.VaultSecret) ([]byte, error) {
 
 func (v *vault) read(ctx context.Context, path string) (fields, error) {
 	const kv2 = "In version 2 of KV, the mount is followed by data/."
-	missing := run.Blockedf("Vault has no secret there. Create it, or correct the path. %s", kv2)
+	missing := run.Blockedf(reason.SecretManagerRefused, "Vault has no secret there. Create it, or correct the path. %s", kv2)
 	answer, err := v.api.call(ctx, request{path: path, refusals: map[int]error{
 		http.StatusNotFound:         missing,
-		http.StatusMethodNotAllowed: run.Blockedf("Vault does not offer that path for reading. Correct the path."),
-		http.StatusForbidden:        run.Blockedf("Vault denied it. Check that the token is current, and that its policy has read on the path. %s", kv2),
-		http.StatusBadRequest:       run.Blockedf("Vault refused it. Check that the role in the path exists, and that vault read works for it."),
+		http.StatusMethodNotAllowed: run.Blockedf(reason.SecretManagerRefused, "Vault does not offer that path for reading. Correct the path."),
+		http.StatusForbidden:        run.Blockedf(reason.SecretManagerRefused, "Vault denied it. Check that the token is current, and that its policy has read on the path. %s", kv2),
+		http.StatusBadRequest:       run.Blockedf(reason.SecretManagerRefused, "Vault refused it. Check that the role in the path exists, and that vault read works for it."),
 	}})
 	if err != nil {
 		return nil, err
@@ -137,8 +138,8 @@ func (v *vault) holdLease(path, id string, first term) {
 // manage renews or revokes.
 func (v *vault) manage(ctx context.Context, path string, body parameters) (reply, error) {
 	return v.api.call(ctx, request{path: path, body: &body, refusals: map[int]error{
-		http.StatusForbidden:  run.Blockedf("Vault denied it. Check that the token is current, and that its policy has update on %s.", path),
-		http.StatusBadRequest: run.Blockedf("Vault refused it. Check that its max TTL is longer than a run, and see Vault's log."),
+		http.StatusForbidden:  run.Blockedf(reason.SecretManagerRefused, "Vault denied it. Check that the token is current, and that its policy has update on %s.", path),
+		http.StatusBadRequest: run.Blockedf(reason.SecretManagerRefused, "Vault refused it. Check that its max TTL is longer than a run, and see Vault's log."),
 	}})
 }
 

@@ -13,6 +13,7 @@ import (
 
 	"golang.org/x/net/http/httpguts"
 
+	"github.com/provideriac/provider-iac/internal/model/reason"
 	"github.com/provideriac/provider-iac/internal/model/run"
 )
 
@@ -65,18 +66,18 @@ func newVaultAPI(c run.Vault) (*vaultAPI, error) {
 	address, err := url.Parse(c.Address)
 	if err != nil || address.Scheme != "https" && address.Scheme != "http" || address.Host == "" ||
 		address.User != nil || strings.ContainsAny(c.Address, "?#") {
-		return nil, run.Blockedf("vault.address is not a server's URL. Write it like https://vault.example.com:8200.")
+		return nil, run.Blockedf(reason.SecretManagerRefused, "vault.address is not a server's URL. Write it like https://vault.example.com:8200.")
 	}
 	var roots *x509.CertPool
 	if c.CA != "" {
 		if roots = x509.NewCertPool(); !roots.AppendCertsFromPEM([]byte(strings.TrimPrefix(c.CA, "\ufeff"))) {
-			return nil, run.Blockedf("vault.caSecretRef holds no certificate. Give it one in PEM.")
+			return nil, run.Blockedf(reason.SecretManagerRefused, "vault.caSecretRef holds no certificate. Give it one in PEM.")
 		}
 	}
 	// A value from a Secret often ends in a newline.
 	api := &vaultAPI{client: newClient(roots), address: *address, namespace: c.Namespace, token: strings.TrimSpace(c.Token)}
 	if !httpguts.ValidHeaderFieldValue(api.namespace + api.token) {
-		return nil, run.Blockedf("the Vault token or vault.namespace has a line break or a control character. Remove it.")
+		return nil, run.Blockedf(reason.SecretManagerRefused, "the Vault token or vault.namespace has a line break or a control character. Remove it.")
 	}
 	api.client.CheckRedirect = followStandby
 	return api, nil
@@ -117,14 +118,14 @@ func (a *vaultAPI) call(ctx context.Context, r request) (reply, error) {
 	case status == http.StatusNoContent:
 		return reply{}, nil
 	case status == http.StatusServiceUnavailable:
-		return reply{}, run.Errorf(run.Failed, "Vault is unavailable; check that it is up and unsealed")
+		return reply{}, run.Failedf(reason.SecretManagerUnavailable, "Vault is unavailable; check that it is up and unsealed")
 	case status != http.StatusOK:
 		return reply{}, statusCause("Vault", status)
 	}
 	// Many services answer with a field named data. Only Vault's may reach a module.
 	var answer reply
 	if json.NewDecoder(resp.Body).Decode(&answer) != nil || answer.RequestID == "" {
-		return reply{}, run.Blockedf("the answer is not a secret of Vault's. Check vault.address and the path.")
+		return reply{}, run.Blockedf(reason.SecretManagerRefused, "the answer is not a secret of Vault's. Check vault.address and the path.")
 	}
 	return answer, nil
 }

@@ -10,11 +10,12 @@ import (
 	"github.com/provideriac/provider-iac/internal/exec/runner"
 	"github.com/provideriac/provider-iac/internal/exec/sandbox"
 	"github.com/provideriac/provider-iac/internal/model/blob"
+	"github.com/provideriac/provider-iac/internal/model/reason"
 	"github.com/provideriac/provider-iac/internal/model/run"
 	"github.com/provideriac/provider-iac/internal/tf/fetch"
 )
 
-var errNonsense = run.Errorf(run.Failed, "The run's pod sent something that makes no sense. Its image has to be built on the provider's, of the same release.")
+var errNonsense = run.Failedf(reason.JobFailed, "The run's pod sent something that makes no sense. Its image has to be built on the provider's, of the same release.")
 
 // assign works out what the pod is told. One in a tenant's namespace gets nothing
 // that came with another config, and none of the platform's logins.

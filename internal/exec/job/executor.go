@@ -19,6 +19,7 @@ import (
 	"github.com/provideriac/provider-iac/internal/exec/runner"
 	"github.com/provideriac/provider-iac/internal/kube/store"
 	"github.com/provideriac/provider-iac/internal/model/blob"
+	"github.com/provideriac/provider-iac/internal/model/reason"
 	"github.com/provideriac/provider-iac/internal/model/run"
 )
 
@@ -80,7 +81,7 @@ func (e *Executor) Execute(ctx context.Context, req run.Request, emit func(run.E
 	case c.Job == nil:
 		return e.Local.Execute(ctx, req, emit)
 	case e.URL == "" && !req.Resume:
-		return run.Result{}, run.Blockedf("%s %s has runner.mode: Job, but this provider makes no Jobs. Set jobs.enabled in its chart, or give it --job-url and --job-image.", c.Kind, c.Name)
+		return run.Result{}, run.Blockedf(reason.JobsDisabled, "%s %s has runner.mode: Job, but this provider makes no Jobs. Set jobs.enabled in its chart, or give it --job-url and --job-image.", c.Kind, c.Name)
 	}
 	req.Job = cmp.Or(req.Job, run.NewJobName())
 	s := newSession(ctx, req, emit)
@@ -126,7 +127,7 @@ func (e *Executor) launch(ctx context.Context, s *session) error {
 		})
 	}
 	if _, explained := errors.AsType[*run.Error](err); err != nil && !explained {
-		return run.Errorf(run.Failed, "The run's Job cannot be made in namespace %s: %s", s.namespace, run.Truncate(err.Error(), maxCause))
+		return run.Failedf(reason.JobFailed, "The run's Job cannot be made in namespace %s: %s", s.namespace, run.Truncate(err.Error(), maxCause))
 	}
 	return err
 }
@@ -144,7 +145,7 @@ func (e *Executor) createElsewhere(ctx context.Context, s *session) (*batchv1.Jo
 	req, c := s.req, &s.req.Inputs.Config
 	var ok bool
 	if req.Inputs.Config.Job, ok = bare(c.Job); !ok || !req.Destroy {
-		return nil, run.Blockedf("Namespace %s is being deleted, and takes no more Jobs. A destroy can run in the provider's namespace, but not with this one's ServiceAccount, image or volumes. "+
+		return nil, run.Blockedf(reason.NamespaceTerminating, "Namespace %s is being deleted, and takes no more Jobs. A destroy can run in the provider's namespace, but not with this one's ServiceAccount, image or volumes. "+
 			"If it can do without them, take serviceAccountName and podTemplate out of %s %s. Otherwise take Delete out of managementPolicies, which keeps the resources and their state; "+
 			"to destroy them, then make the namespace and the Workspace again, and delete the Workspace first.", s.namespace, c.Kind, c.Name)
 	}

@@ -30,7 +30,7 @@ func TestARepeatedEventCountsOnceAndGetsTheSameAnswer(t *testing.T) {
 	equal(t, "the events", f.committed(), []run.Event{{Starting: true}, stored})
 
 	f.lock.Lock()
-	f.refusal = run.Errorf(run.Stale, "No.")
+	f.refusal = run.Stalef("No.")
 	f.lock.Unlock()
 	wantError(t, send(t, l, 3, stored), run.Stale, "No.")
 	wantError(t, send(t, l, 3, stored), run.Stale, "No.")

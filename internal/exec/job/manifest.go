@@ -16,6 +16,7 @@ import (
 
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
 	"github.com/provideriac/provider-iac/internal/kube/store"
+	"github.com/provideriac/provider-iac/internal/model/reason"
 	"github.com/provideriac/provider-iac/internal/model/run"
 )
 
@@ -51,7 +52,7 @@ func (e *Executor) manifest(req *run.Request, namespace string) (*batchv1.Job, e
 	}
 	volumes, mounts, err := e.volumes(&t, req.Job)
 	if err := cmp.Or(err, checkAnnotations(t.Annotations)); err != nil {
-		return nil, run.Blockedf("%s %s: podTemplate: %s", c.Kind, c.Name, err)
+		return nil, run.Blockedf(reason.InvalidConfig, "%s %s: podTemplate: %s", c.Kind, c.Name, err)
 	}
 	labels := map[string]string{Label: req.Job}
 	if e.Shard != "" {
@@ -134,10 +135,10 @@ func (e *Executor) volumes(t *v1beta1.PodTemplate, job string) ([]corev1.Volume,
 	}
 	for _, v := range t.Volumes {
 		if strings.HasPrefix(v.Name, "iac-") {
-			return nil, nil, run.Blockedf("the names of volumes that start with iac- are taken. Rename %s.", v.Name)
+			return nil, nil, run.Blockedf(reason.InvalidConfig, "the names of volumes that start with iac- are taken. Rename %s.", v.Name)
 		}
 		if slices.ContainsFunc(secretsOf(v), store.Reserved) {
-			return nil, nil, run.Blockedf("volume %s names a Secret of the state store, which no reference may read.", v.Name)
+			return nil, nil, run.Blockedf(reason.InvalidConfig, "volume %s names a Secret of the state store, which no reference may read.", v.Name)
 		}
 		volumes = append(volumes, corev1.Volume{Name: v.Name, VolumeSource: corev1.VolumeSource{
 			Secret: v.Secret, ConfigMap: v.ConfigMap, Projected: v.Projected, EmptyDir: v.EmptyDir, PersistentVolumeClaim: v.PersistentVolumeClaim,
@@ -146,10 +147,10 @@ func (e *Executor) volumes(t *v1beta1.PodTemplate, job string) ([]corev1.Volume,
 	for _, m := range t.VolumeMounts {
 		at := path.Clean(m.MountPath)
 		if !slices.ContainsFunc(t.Volumes, func(v v1beta1.Volume) bool { return v.Name == m.Name }) {
-			return nil, nil, run.Blockedf("the mount at %s names the volume %s, which is not among volumes. Add it.", at, m.Name)
+			return nil, nil, run.Blockedf(reason.InvalidConfig, "the mount at %s names the volume %s, which is not among volumes. Add it.", at, m.Name)
 		}
 		if taken := e.overlapped(at, t.VolumeMounts); taken != "" {
-			return nil, nil, run.Blockedf("the mount at %s overlaps %s. Choose a path such as /mnt/%s.", at, taken, m.Name)
+			return nil, nil, run.Blockedf(reason.InvalidConfig, "the mount at %s overlaps %s. Choose a path such as /mnt/%s.", at, taken, m.Name)
 		}
 		mounts = append(mounts, corev1.VolumeMount{Name: m.Name, MountPath: at, SubPath: m.SubPath, ReadOnly: m.ReadOnly})
 	}
@@ -181,7 +182,7 @@ func (e *Executor) overlapped(at string, all []v1beta1.VolumeMount) string {
 func checkAnnotations(annotations map[string]string) error {
 	for _, name := range slices.Sorted(maps.Keys(annotations)) {
 		if strings.HasPrefix(name, corev1.DeprecatedAppArmorBetaContainerAnnotationKeyPrefix) {
-			return run.Blockedf("the annotation %s would change the pod's AppArmor profile. Take it out.", name)
+			return run.Blockedf(reason.InvalidConfig, "the annotation %s would change the pod's AppArmor profile. Take it out.", name)
 		}
 	}
 	return nil

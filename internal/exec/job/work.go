@@ -15,6 +15,7 @@ import (
 	"github.com/provideriac/provider-iac/internal/exec/runner"
 	"github.com/provideriac/provider-iac/internal/exec/sandbox"
 	"github.com/provideriac/provider-iac/internal/model/blob"
+	"github.com/provideriac/provider-iac/internal/model/reason"
 	"github.com/provideriac/provider-iac/internal/model/run"
 	"github.com/provideriac/provider-iac/internal/tarball"
 )
@@ -105,7 +106,7 @@ func (w *worker) emit(e run.Event) error {
 
 func (w *worker) carryOut(ctx context.Context, a *assignment, workDir string) outcome {
 	if sandbox.ABI() == 0 && !a.AllowUnsandboxed {
-		return outcome{Error: wireError(run.Blockedf("The run's node has no Landlock, so its token cannot be hidden from module code. " +
+		return outcome{Error: wireError(run.Blockedf(reason.SandboxUnavailable, "The run's node has no Landlock, so its token cannot be hidden from module code. "+
 			"Place the pod on Linux 5.13 or later with Landlock on, or start the provider with --allow-unsandboxed."))}
 	}
 	for name, value := range a.Proxies {

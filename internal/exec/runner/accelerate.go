@@ -81,5 +81,5 @@ func (e *execution) withCrashes(err error) error {
 		return err
 	}
 	// First, since the engine's own message is long and says less.
-	return run.Errorf(run.ClassOf(err), "%s %s", run.Truncate(e.clean(e.crashes[0]), maxMessage/2), err)
+	return run.Rewordf(err, "%s %s", run.Truncate(e.clean(e.crashes[0]), maxMessage/2), err)
 }

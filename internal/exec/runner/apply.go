@@ -18,7 +18,7 @@ const windUpTime = 5 * time.Minute
 func (e *execution) apply(ctx context.Context, before *state) error {
 	p := e.req.Apply
 	if p.EngineVersion != e.binary.Version || p.State != before.Summary {
-		return run.Errorf(run.Stale, "The state or the engine has changed since the plan was made.")
+		return run.Stalef("The state or the engine has changed since the plan was made.")
 	}
 	content, err := blob.Read(ctx, e.opts.Blobs, p.File)
 	if err != nil {
@@ -72,7 +72,7 @@ func (e *execution) applyPlan(ctx context.Context, file string, rec *recorder) e
 		return lock.Held()
 	}
 	if engine.Says(err, "Saved plan is stale", "Saved plan does not match", "Inconsistent dependency lock file") {
-		return run.Errorf(run.Stale, "%s", err)
+		return run.Stalef("%s", err)
 	}
 	return err
 }

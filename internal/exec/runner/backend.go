@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/provideriac/provider-iac/internal/exec/sandbox"
+	"github.com/provideriac/provider-iac/internal/model/reason"
 	"github.com/provideriac/provider-iac/internal/model/run"
 	"github.com/provideriac/provider-iac/internal/tf/engine"
 )
@@ -170,7 +171,7 @@ func (e *execution) pull(ctx context.Context) (*state, error) {
 	}
 	s, err := engine.ParseState(plain)
 	if err != nil {
-		return nil, run.Blockedf("The backend's state is unreadable: %s.", err)
+		return nil, run.Blockedf(reason.StateUnreadable, "The backend's state is unreadable: %s.", err)
 	}
 	// Backends make up a blank state, and a lineage, for a workspace that has none.
 	// One of the recorded lineage is ours, emptied.
@@ -193,7 +194,7 @@ func (e *execution) defaultResources(ctx context.Context, s *state) (int, error)
 	}
 	other, err := engine.ParseState(plain)
 	if err != nil {
-		return 0, run.Blockedf("The state of the backend's default workspace is unreadable: %s.", err)
+		return 0, run.Blockedf(reason.StateUnreadable, "The state of the backend's default workspace is unreadable: %s.", err)
 	}
 	return other.Summary.Resources, nil
 }

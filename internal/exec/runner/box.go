@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/provideriac/provider-iac/internal/exec/sandbox"
+	"github.com/provideriac/provider-iac/internal/model/reason"
 	"github.com/provideriac/provider-iac/internal/model/run"
 	"github.com/provideriac/provider-iac/internal/tf/fetch"
 )
@@ -56,10 +57,10 @@ func (e *execution) checkHostPaths() error {
 	c := &e.in.Config
 	for _, p := range c.HostPaths {
 		if _, err := os.Stat(p.Path); err != nil {
-			return run.Blockedf("%s %s: hostPaths: the provider has no %s. Create or mount it.", c.Kind, c.Name, p.Path)
+			return run.Blockedf(reason.InvalidConfig, "%s %s: hostPaths: the provider has no %s. Create or mount it.", c.Kind, c.Name, p.Path)
 		}
 		if sandbox.Contains(p.Path, e.opts.WorkDir) || sandbox.Contains(e.opts.WorkDir, p.Path) {
-			return run.Blockedf("%s %s: hostPaths: %s overlaps the provider's work folder, which holds other tenants' runs. Name a narrower path.", c.Kind, c.Name, p.Path)
+			return run.Blockedf(reason.InvalidConfig, "%s %s: hostPaths: %s overlaps the provider's work folder, which holds other tenants' runs. Name a narrower path.", c.Kind, c.Name, p.Path)
 		}
 	}
 	return nil

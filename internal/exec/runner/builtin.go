@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 
 	"github.com/provideriac/provider-iac/internal/model/blob"
+	"github.com/provideriac/provider-iac/internal/model/reason"
 	"github.com/provideriac/provider-iac/internal/model/run"
 	"github.com/provideriac/provider-iac/internal/tf/engine"
 )
@@ -40,7 +41,7 @@ func (e *execution) placeState(ctx context.Context) (*state, error) {
 	content, err := e.dir.read(e.statePath())
 	if err != nil || blob.Sum(content) != stored.Digest {
 		if content, err = blob.Read(ctx, e.opts.Blobs, stored); errors.Is(err, blob.ErrDamaged) {
-			return nil, run.Blockedf("The stored state is damaged: %s. Use RestoreState with an earlier version, or restore the store from a backup.", err)
+			return nil, run.Blockedf(reason.StateUnreadable, "The stored state is damaged: %s. Use RestoreState with an earlier version, or restore the store from a backup.", err)
 		} else if err != nil {
 			return nil, err
 		}
@@ -50,7 +51,7 @@ func (e *execution) placeState(ctx context.Context) (*state, error) {
 	}
 	s, err := engine.ParseState(content)
 	if err != nil {
-		return nil, run.Blockedf("The stored state is unreadable: %s. Use RestoreState with an earlier version.", err)
+		return nil, run.Blockedf(reason.StateUnreadable, "The stored state is unreadable: %s. Use RestoreState with an earlier version.", err)
 	}
 	return &state{State: s, plain: content}, nil
 }

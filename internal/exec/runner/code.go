@@ -9,6 +9,7 @@ import (
 
 	"github.com/provideriac/provider-iac/internal/model/address"
 	"github.com/provideriac/provider-iac/internal/model/blob"
+	"github.com/provideriac/provider-iac/internal/model/reason"
 	"github.com/provideriac/provider-iac/internal/model/run"
 	"github.com/provideriac/provider-iac/internal/tarball"
 )
@@ -38,7 +39,7 @@ func (e *execution) obtain(ctx context.Context, stored *run.Code) error {
 		return err
 	}
 	if _, err := address.CleanRelativePath(h.root); err != nil {
-		return run.Blockedf("The entrypoint %s leaves the source. Use a folder inside it.", e.in.Entrypoint)
+		return run.Blockedf(reason.InvalidSpec, "The entrypoint %s leaves the source. Use a folder inside it.", e.in.Entrypoint)
 	}
 	e.noteRoot()
 	return nil

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/provideriac/provider-iac/internal/model/address"
+	"github.com/provideriac/provider-iac/internal/model/reason"
 	"github.com/provideriac/provider-iac/internal/model/run"
 	"github.com/provideriac/provider-iac/internal/tf/tfconfig"
 )
@@ -65,7 +66,7 @@ func (e *execution) checkManaged() error {
 	for _, v := range e.in.Config.Env {
 		name, isVariable := strings.CutPrefix(v.Name, "TF_VAR_")
 		if declared, ok := e.holds.config.Variables[name]; ok && isVariable && v.From != nil && !declared.Ephemeral {
-			return run.Blockedf("env %s comes from a secret manager, whose values are never stored, but the engine would save it in its plan. Declare the variable with ephemeral = true, or take it from a Secret.", v.Name)
+			return run.Blockedf(reason.InvalidConfig, "env %s comes from a secret manager, whose values are never stored, but the engine would save it in its plan. Declare the variable with ephemeral = true, or take it from a Secret.", v.Name)
 		}
 	}
 	return nil
@@ -91,7 +92,7 @@ func (e *execution) variables(layer run.Variables) ([]byte, error) {
 	if layer.Path != "" {
 		var err error
 		if content, err = e.readFromModule(layer.Path); err != nil {
-			return nil, run.Errorf(run.ClassOf(err), "A file of variables cannot be read: %s. Correct its path in varFiles or -var-file.", err)
+			return nil, run.Rewordf(err, "A file of variables cannot be read: %s. Correct its path in varFiles or -var-file.", err)
 		}
 	}
 	content = varText(content)
@@ -112,7 +113,7 @@ func varText(content []byte) []byte {
 func (e *execution) readFromModule(name string) ([]byte, error) {
 	inside, err := address.CleanRelativePath(path.Join(e.holds.root, name))
 	if err != nil || path.IsAbs(name) {
-		return nil, run.Blockedf("the path %s leaves the source", name)
+		return nil, run.Blockedf(reason.InvalidSpec, "the path %s leaves the source", name)
 	}
 	content, err := e.dir.read(filepath.Join(e.dir.source(), inside))
 	if err != nil {

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/provideriac/provider-iac/internal/model/blob"
+	"github.com/provideriac/provider-iac/internal/model/reason"
 	"github.com/provideriac/provider-iac/internal/model/run"
 	"github.com/provideriac/provider-iac/internal/tf/engine"
 )
@@ -81,7 +82,7 @@ func (e *execution) makePlan(ctx context.Context) (changes bool, err error) {
 		err = e.locking(ctx, plan)
 	}
 	if d, ok := engine.Find(err, engine.Diagnostic.PreventsDestroy); ok {
-		return false, run.Errorf(run.Protected, "%s Remove prevent_destroy from the module, or take Delete out of managementPolicies to leave the resources.", d.Headline())
+		return false, &run.Error{Class: run.Protected, Reason: reason.DestroyPrevented, Message: d.Headline() + " Remove prevent_destroy from the module, or take Delete out of managementPolicies to leave the resources."}
 	}
 	return changes, err
 }

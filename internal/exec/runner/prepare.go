@@ -14,6 +14,7 @@ import (
 	"strconv"
 
 	"github.com/provideriac/provider-iac/internal/model/address"
+	"github.com/provideriac/provider-iac/internal/model/reason"
 	"github.com/provideriac/provider-iac/internal/model/run"
 	"github.com/provideriac/provider-iac/internal/tf/engine"
 	"github.com/provideriac/provider-iac/internal/tf/tfconfig"
@@ -102,7 +103,7 @@ func (e *execution) stillHolds(made, revision string) bool {
 // build makes the folder anew.
 func (e *execution) build(ctx context.Context, made, revision string) error {
 	if e.req.Apply != nil && e.req.Apply.Partial {
-		return run.Errorf(run.Stale, "The plan needs files that were too large to store, and its folder is gone.")
+		return run.Stalef("The plan needs files that were too large to store, and its folder is gone.")
 	}
 	e.holds = &contents{made: made, epoch: e.req.Epoch}
 	if e.req.Code != nil {
@@ -140,7 +141,7 @@ func (e *execution) layOver() error {
 	h, config := e.holds, &e.in.Config
 	for _, name := range slices.Sorted(maps.Keys(e.in.Files)) {
 		if _, err := address.CleanRelativePath(path.Join(h.root, name)); err != nil {
-			return run.Blockedf("files: the path %s leaves the source. Use a path inside it.", name)
+			return run.Blockedf(reason.InvalidSpec, "files: the path %s leaves the source. Use a path inside it.", name)
 		}
 		if err := e.lay(name, []byte(e.in.Files[name]), fileMode(e.in.Files[name])); err != nil {
 			return err
@@ -192,7 +193,7 @@ func (e *execution) override() error {
 		h.backend = h.config.Backend
 	}
 	if h.backend == "" && (config.BackendFile != "" || len(e.in.Init.BackendConfig) > 0) {
-		return run.Blockedf("Backend settings are given, by backendFile or -backend-config, but nothing declares a backend. Add a backend block, or use the config's backend field.")
+		return run.Blockedf(reason.InvalidBackend, "Backend settings are given, by backendFile or -backend-config, but nothing declares a backend. Add a backend block, or use the config's backend field.")
 	}
 	if h.backend == "" || h.backend == "local" {
 		h.backend, block = "", "local"

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/provideriac/provider-iac/internal/model/address"
+	"github.com/provideriac/provider-iac/internal/model/reason"
 	"github.com/provideriac/provider-iac/internal/model/run"
 	"github.com/provideriac/provider-iac/internal/tf/engine"
 	"github.com/provideriac/provider-iac/internal/tf/fetch"
@@ -22,7 +23,7 @@ const previewGrace = 100 * time.Millisecond
 
 var (
 	errUntouched = errors.New("the pull request changes nothing that is loaded")
-	errMoved     = run.Blockedf("The backend of this branch, or of the config for previews, does not lead to the Workspace's state, so there is nothing to compare with.")
+	errMoved     = run.Blockedf(reason.PreviewImpossible, "The backend of this branch, or of the config for previews, does not lead to the Workspace's state, so there is nothing to compare with.")
 )
 
 // preview plans a pull request's code. It uses the state's own folder, or
@@ -32,7 +33,7 @@ func (e *execution) preview(ctx context.Context) (err error) {
 		return err // A run that took its place may have had the folder first.
 	}
 	if _, err := os.Stat(e.dir.path(markerFile)); err == nil && e.req.Journal != nil {
-		return run.Errorf(run.Stale, "The Workspace has yet to recover from an interrupted apply.")
+		return run.Stalef("The Workspace has yet to recover from an interrupted apply.")
 	}
 	e.holds = nil
 	defer func() {
@@ -75,7 +76,7 @@ func (e *execution) fetchPreview(ctx context.Context) error {
 		got, err := fetch.Fetch(ctx, p.Source, access, e.dir.source(), dir)
 		e.holds.code.Revision, e.holds.code.Subdir = got.Revision, got.Subdir
 		if err == nil && !strings.HasSuffix(got.Revision, ":"+p.Commit) {
-			return run.Errorf(run.Stale, "%s is no longer, or not yet, at commit %s.", p.Source.Ref, p.Commit)
+			return run.Stalef("%s is no longer, or not yet, at commit %s.", p.Source.Ref, p.Commit)
 		}
 		return err
 	})

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/provideriac/provider-iac/internal/model/blob"
+	"github.com/provideriac/provider-iac/internal/model/reason"
 	"github.com/provideriac/provider-iac/internal/model/run"
 )
 
@@ -31,10 +32,10 @@ func (e *execution) pushBlob(ctx context.Context, content *blob.Blob, force bool
 // pushRescued gives the backend the state that it would not take from an apply.
 func (e *execution) pushRescued(ctx context.Context) (*state, error) {
 	if e.builtIn() {
-		return nil, run.Blockedf("A state that another backend would not take is waiting to be written there. Undo the change of backend, or use RestoreState with the version marked recovery.")
+		return nil, run.Blockedf(reason.StateNotPushed, "A state that another backend would not take is waiting to be written there. Undo the change of backend, or use RestoreState with the version marked recovery.")
 	}
 	if err := e.pushBlob(ctx, e.req.Unpushed, false); err != nil {
-		return nil, run.Blockedf("The last apply's state is safe in the store, but its backend does not take it: %s. It is tried again; RestoreState with the version marked recovery forces it.",
+		return nil, run.Blockedf(reason.StateNotPushed, "The last apply's state is safe in the store, but its backend does not take it: %s. It is tried again; RestoreState with the version marked recovery forces it.",
 			strings.TrimSuffix(err.Error(), "."))
 	}
 	s, err := e.initAndPull(ctx)

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/provideriac/provider-iac/internal/model/reason"
 	"github.com/provideriac/provider-iac/internal/model/run"
 	"github.com/provideriac/provider-iac/internal/tf/engine"
 	"github.com/provideriac/provider-iac/internal/tf/tfconfig"
@@ -30,7 +31,7 @@ func (e *execution) backendFiles() ([]string, error) {
 	case config.BackendConfig != nil:
 		content, err := tfconfig.BackendConfig(config.BackendType, config.BackendConfig)
 		if err != nil {
-			return nil, run.Blockedf("The config's backend.config is not valid: %s", err)
+			return nil, run.Blockedf(reason.InvalidBackend, "The config's backend.config is not valid: %s", err)
 		}
 		contents = append(contents, content)
 	case config.BackendFile != "":
@@ -39,7 +40,7 @@ func (e *execution) backendFiles() ([]string, error) {
 	for _, arg := range e.in.Init.BackendConfig {
 		content, err := e.backendArg(arg)
 		if err != nil {
-			return nil, run.Blockedf("initArgs: -backend-config: %s", err)
+			return nil, run.Blockedf(reason.InvalidBackend, "initArgs: -backend-config: %s", err)
 		}
 		contents = append(contents, content)
 	}
@@ -86,7 +87,7 @@ func (e *execution) locate() (run.Location, error) {
 	}
 	switch {
 	case !expected:
-		return run.Location{}, run.Blockedf("An override file of the module's moves the state to a %s backend. Remove that backend block, or give the file a name that sorts before %s.", b.Type, overrideFile)
+		return run.Location{}, run.Blockedf(reason.InvalidBackend, "An override file of the module's moves the state to a %s backend. Remove that backend block, or give the file a name that sorts before %s.", b.Type, overrideFile)
 	case e.builtIn():
 		return e.in.BuiltInLocation(), nil
 	}

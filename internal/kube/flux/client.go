@@ -18,6 +18,7 @@ import (
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
 
+	"github.com/provideriac/provider-iac/internal/model/reason"
 	"github.com/provideriac/provider-iac/internal/model/run"
 )
 
@@ -81,11 +82,11 @@ func (c *Client) Read(ctx context.Context, ref Reference, entrypoint string) (So
 	var o object
 	switch err := c.read(ctx, k, ref, &o); {
 	case errors.Is(err, errNotServed):
-		return Source{}, run.Blockedf("%s cannot be read, since the cluster has no %s.%s. Install Flux's source-controller, or use source: Remote.", ref, resources[ref.Kind], group)
+		return Source{}, run.Blockedf(reason.FluxSourceUnusable, "%s cannot be read, since the cluster has no %s.%s. Install Flux's source-controller, or use source: Remote.", ref, resources[ref.Kind], group)
 	case kerrors.IsNotFound(err):
-		return Source{}, run.Blockedf("%s does not exist. Create it, or correct module.", ref)
+		return Source{}, run.Blockedf(reason.FluxSourceUnusable, "%s does not exist. Create it, or correct module.", ref)
 	case kerrors.IsForbidden(err):
-		return Source{}, run.Blockedf("The provider may not read %s. Let its service account get, list and watch %s.%s.", ref, resources[ref.Kind], group)
+		return Source{}, run.Blockedf(reason.FluxSourceUnusable, "The provider may not read %s. Let its service account get, list and watch %s.%s.", ref, resources[ref.Kind], group)
 	case err != nil:
 		return Source{}, fmt.Errorf("cannot read %s: %w", ref, err)
 	}

@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/provideriac/provider-iac/internal/model/address"
+	"github.com/provideriac/provider-iac/internal/model/reason"
 	"github.com/provideriac/provider-iac/internal/model/run"
 )
 
@@ -74,13 +75,13 @@ func (o *object) source(ref Reference, entrypoint string, storage Storage) (Sour
 	if a := o.Status.Artifact; a == nil || !o.current() {
 		s.Waiting = o.waiting(ref)
 	} else if err := a.check(ref, storage); err != nil {
-		return Source{}, run.Blockedf("The artifact of %s cannot be used: %s.", ref, err)
+		return Source{}, run.Blockedf(reason.FluxSourceUnusable, "The artifact of %s cannot be used: %s.", ref, err)
 	} else {
 		s.Artifact.URL, s.Artifact.Digest, s.Artifact.Revision = a.URL, a.Digest, cmp.Or(a.Revision, a.Digest)
 	}
 	var err error
 	if s.Upstream, err = o.Spec.upstream(ref.Kind, s.Artifact.Revision); err != nil {
-		return Source{}, run.Blockedf("%s cannot be used: %s.", ref, err)
+		return Source{}, run.Blockedf(reason.FluxSourceUnusable, "%s cannot be used: %s.", ref, err)
 	}
 	return s, nil
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
+	"github.com/provideriac/provider-iac/internal/model/reason"
 	"github.com/provideriac/provider-iac/internal/model/run"
 )
 
@@ -105,15 +106,15 @@ func (known flags) parse(field string, args []string) error {
 	for i := 0; i < len(args); i++ {
 		name, value, hasValue := strings.Cut(args[i], "=")
 		if !strings.HasPrefix(name, "-") {
-			return run.Blockedf("%s[%d] is not a flag. Write each as -name=value.", field, i)
+			return run.Blockedf(reason.InvalidSpec, "%s[%d] is not a flag. Write each as -name=value.", field, i)
 		}
 		name, _, spaced := strings.Cut(strings.TrimLeft(name, "-"), " ")
 		f, ok := known[name]
 		switch {
 		case !ok:
-			return run.Blockedf("%s: the flag -%s is not supported. Remove it; the known ones are -%s.", field, name, strings.Join(slices.Sorted(maps.Keys(known)), ", -"))
+			return run.Blockedf(reason.InvalidSpec, "%s: the flag -%s is not supported. Remove it; the known ones are -%s.", field, name, strings.Join(slices.Sorted(maps.Keys(known)), ", -"))
 		case spaced:
-			return run.Blockedf("%s: write -%s=value, with no space.", field, name)
+			return run.Blockedf(reason.InvalidSpec, "%s: write -%s=value, with no space.", field, name)
 		case hasValue:
 		case f.isSwitch:
 			value = "true"
@@ -121,10 +122,10 @@ func (known flags) parse(field string, args []string) error {
 			i++
 			value = args[i]
 		default:
-			return run.Blockedf("%s: the flag -%s needs a value.", field, name)
+			return run.Blockedf(reason.InvalidSpec, "%s: the flag -%s needs a value.", field, name)
 		}
 		if err := f.set(value); err != nil {
-			return run.Blockedf("%s: the flag -%s %s.", field, name, err)
+			return run.Blockedf(reason.InvalidSpec, "%s: the flag -%s %s.", field, name, err)
 		}
 	}
 	return nil

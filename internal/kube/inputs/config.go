@@ -13,6 +13,7 @@ import (
 	cluster "github.com/provideriac/provider-iac/apis/cluster/v1beta1"
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
 	"github.com/provideriac/provider-iac/internal/kube/scope"
+	"github.com/provideriac/provider-iac/internal/model/reason"
 	"github.com/provideriac/provider-iac/internal/model/run"
 	"github.com/provideriac/provider-iac/internal/tf/tfconfig"
 )
@@ -31,7 +32,7 @@ func (r *Resolver) configSpec(ctx context.Context, kind, name, tenant string) (*
 		config := &v1beta1.ProviderConfig{}
 		return &config.Spec, r.get(ctx, Reference{Kind: kind, Namespace: tenant, Name: name}, config)
 	}
-	return nil, run.Blockedf("providerConfigRef: the kind %q is unknown. Use ProviderConfig or ClusterProviderConfig.", kind)
+	return nil, run.Blockedf(reason.InvalidConfig, "providerConfigRef: the kind %q is unknown. Use ProviderConfig or ClusterProviderConfig.", kind)
 }
 
 // installationBlock finds a provider_installation block in a CLI configuration.
@@ -74,7 +75,7 @@ func (r *Resolver) config(ctx context.Context, kind, name, tenant string, spec *
 	}
 	c.Env = slices.DeleteFunc(c.Env, redundant)
 	if installationBlock.Match(r.CLIConfig) && installationBlock.Match(c.CLIConfig()) {
-		return c, run.Blockedf("%s: its CLI configuration has a provider_installation block, and so has the provider's --cli-config-file. The engine takes only one: remove the config's.", where)
+		return c, run.Blockedf(reason.InvalidConfig, "%s: its CLI configuration has a provider_installation block, and so has the provider's --cli-config-file. The engine takes only one: remove the config's.", where)
 	}
 	return c, nil
 }
@@ -108,7 +109,7 @@ func namespaceOf(c *run.Config, tenant, named string) string {
 func reference(c *run.Config, tenant, kind string, to v1beta1.ConfigReference) (Reference, error) {
 	ref := Reference{Kind: kind, Namespace: namespaceOf(c, tenant, to.Namespace), Name: to.Name}
 	if ref.Namespace == "" {
-		return ref, run.Blockedf("the reference to %s needs a namespace.", ref)
+		return ref, run.Blockedf(reason.InvalidConfig, "the reference to %s needs a namespace.", ref)
 	}
 	return ref, ref.check()
 }
@@ -126,7 +127,7 @@ func (r *Resolver) credential(ctx context.Context, c *run.Config, tenant string,
 	file := run.File{Name: path.Base(credential.Filename)}
 	where := fmt.Sprintf("credentials %q", credential.Filename)
 	if slices.Contains([]string{".", "..", "/", ".terraform"}, file.Name) {
-		return file, run.Blockedf("%s: that is no name for a file.", where)
+		return file, run.Blockedf(reason.InvalidConfig, "%s: that is no name for a file.", where)
 	}
 	var err error
 	switch {
@@ -134,21 +135,21 @@ func (r *Resolver) credential(ctx context.Context, c *run.Config, tenant string,
 	case credential.Source == xpv2.CredentialsSourceSecret:
 		file.Data, err = r.configValue(ctx, c, tenant, credential.SecretRef)
 	case file.IsCode() && (credential.Source == v1beta1.CredentialsSourceVault || credential.Source == v1beta1.CredentialsSourceAWSKMS):
-		err = run.Blockedf("the engine would save this file in its plan, and a secret manager's values are never stored. Give it a name that the engine does not load, or use source: Secret.")
+		err = run.Blockedf(reason.InvalidConfig, "the engine would save this file in its plan, and a secret manager's values are never stored. Give it a name that the engine does not load, or use source: Secret.")
 	case credential.Source == v1beta1.CredentialsSourceVault:
 		file.From, err = managed(credential.Vault, nil)
 	case credential.Source == v1beta1.CredentialsSourceAWSKMS:
 		file.From, err = managed(nil, credential.AWSKMS)
 	case !c.Shared:
-		err = run.Blockedf("only a ClusterProviderConfig can read the provider's environment or files. Use source: Secret.")
+		err = run.Blockedf(reason.ReferenceNotAllowed, "only a ClusterProviderConfig can read the provider's environment or files. Use source: Secret.")
 	case credential.Source == xpv2.CredentialsSourceEnvironment:
 		value, ok := os.LookupEnv(credential.Env.Name)
 		if file.Data = []byte(value); !ok {
-			err = run.Blockedf("the provider's environment has no variable %s.", credential.Env.Name)
+			err = run.Blockedf(reason.InvalidConfig, "the provider's environment has no variable %s.", credential.Env.Name)
 		}
 	default:
 		if file.Data, err = os.ReadFile(credential.Fs.Path); err != nil {
-			err = run.Blockedf("the provider cannot read the file: %s.", err)
+			err = run.Blockedf(reason.InvalidConfig, "the provider cannot read the file: %s.", err)
 		}
 	}
 	// These are joined with others, so a BOM would end up in the middle.

@@ -6,6 +6,7 @@ import (
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
 	"github.com/provideriac/provider-iac/internal/kube/flux"
 	"github.com/provideriac/provider-iac/internal/kube/scope"
+	"github.com/provideriac/provider-iac/internal/model/reason"
 	"github.com/provideriac/provider-iac/internal/model/run"
 )
 
@@ -25,9 +26,9 @@ func (r *Resolver) takeFlux(ctx context.Context, ws scope.Workspace, home string
 	case err != nil:
 		return err
 	case p.ModuleVersion != "":
-		return run.Blockedf("moduleVersion applies only to registry modules. Remove it, and name the version in the Flux source's spec.ref.")
+		return run.Blockedf(reason.InvalidSpec, "moduleVersion applies only to registry modules. Remove it, and name the version in the Flux source's spec.ref.")
 	case tenant != "" && ref.Namespace != tenant:
-		return run.Blockedf("%s is in another namespace, and a Workspace reads only its tenant's Flux sources. Create one in namespace %s, and set module to %s::%s.", ref, tenant, ref.Kind, ref.Name)
+		return run.Blockedf(reason.ReferenceNotAllowed, "%s is in another namespace, and a Workspace reads only its tenant's Flux sources. Create one in namespace %s, and set module to %s::%s.", ref, tenant, ref.Kind, ref.Name)
 	case r.Flux == nil:
 		return nil
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
 	"github.com/provideriac/provider-iac/internal/kube/scope"
 	"github.com/provideriac/provider-iac/internal/model/address"
+	"github.com/provideriac/provider-iac/internal/model/reason"
 	"github.com/provideriac/provider-iac/internal/model/run"
 	"github.com/provideriac/provider-iac/internal/tf/tfconfig"
 )
@@ -74,7 +75,7 @@ func (r *Resolver) Resolve(ctx context.Context, ws scope.Workspace) (*Resolved, 
 	}
 	kind, name := scope.Config(ws)
 	if name == "" {
-		return nil, run.Blockedf("The Workspace names no config. Set providerConfigRef.")
+		return nil, run.Blockedf(reason.InvalidSpec, "The Workspace names no config. Set providerConfigRef.")
 	}
 	spec, err := r.configSpec(ctx, kind, name, home)
 	if err != nil {
@@ -126,13 +127,13 @@ func TakeCode(in *run.Inputs, p *v1beta1.WorkspaceParameters) error {
 	if p.Source == v1beta1.ModuleSourceRemote {
 		address, err := address.Parse(strings.TrimSpace(p.Module), p.ModuleVersion)
 		if err != nil {
-			return run.Blockedf("module: %s", err)
+			return run.Blockedf(reason.InvalidSpec, "module: %s", err)
 		}
 		in.Source, in.Pinned, subdir = &address, p.RemotePullPolicy == v1beta1.RemotePullIfNotPresent, address.Subdir
 	}
 	root, err := address.CleanRelativePath(path.Join(subdir, in.Entrypoint))
 	if err != nil {
-		return run.Blockedf("The entrypoint %q leaves the source. Name a folder inside it.", p.Entrypoint)
+		return run.Blockedf(reason.InvalidSpec, "The entrypoint %q leaves the source. Name a folder inside it.", p.Entrypoint)
 	}
 
 	in.Files = map[string]string{}
@@ -154,13 +155,13 @@ func TakeCode(in *run.Inputs, p *v1beta1.WorkspaceParameters) error {
 func addFile(files map[string]string, root, name, text string) error {
 	clean := path.Clean(name)
 	if _, err := address.CleanRelativePath(path.Join(root, clean)); err != nil || path.IsAbs(clean) || clean == "." || path.Base(clean) == ".." {
-		return run.Blockedf("files: %q is not the path of a file inside the module. Give it from the root module, as in modules/net/main.tf.", name)
+		return run.Blockedf(reason.InvalidSpec, "files: %q is not the path of a file inside the module. Give it from the root module, as in modules/net/main.tf.", name)
 	}
 	if slices.Contains(strings.Split(clean, "/"), ".terraform") || strings.Contains(clean, ".tfstate") {
-		return run.Blockedf("files: %q is the engine's to write. Remove it; a state comes in with ImportState.", name)
+		return run.Blockedf(reason.InvalidSpec, "files: %q is the engine's to write. Remove it; a state comes in with ImportState.", name)
 	}
 	if _, taken := files[clean]; taken {
-		return run.Blockedf("files: %q is given twice, or is the inline module's own file. Rename it.", name)
+		return run.Blockedf(reason.InvalidSpec, "files: %q is given twice, or is the inline module's own file. Rename it.", name)
 	}
 	// The engines refuse a BOM before JSON, and other files are not ours to touch.
 	if strings.HasSuffix(clean, ".json") && (run.File{Name: clean}).IsCode() {
@@ -184,7 +185,7 @@ func chooseWorkspace(ws scope.Workspace, config *run.Config) (run.Workspace, err
 	chosen := ws.GetParameters().EngineWorkspace
 	name := cmp.Or(chosen, scope.ExternalName(ws))
 	if name != url.PathEscape(name) || strings.HasPrefix(name, ".") {
-		return run.Workspace{}, run.Blockedf("The external name %q cannot name the engine's workspace. Set engineWorkspace to letters, digits, dots and dashes.", name)
+		return run.Workspace{}, run.Blockedf(reason.InvalidSpec, "The external name %q cannot name the engine's workspace. Set engineWorkspace to letters, digits, dots and dashes.", name)
 	}
 	// Otherwise two tenants' Workspaces of one name would meet in one state.
 	if tenant := scope.Tenant(ws).Namespace; tenant != "" && config.Shared && config.BackendType != "" && config.BackendType != "local" {

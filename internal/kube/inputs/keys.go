@@ -6,6 +6,7 @@ import (
 
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
 	"github.com/provideriac/provider-iac/internal/model/address"
+	"github.com/provideriac/provider-iac/internal/model/reason"
 	"github.com/provideriac/provider-iac/internal/model/run"
 )
 
@@ -17,7 +18,7 @@ func (r *Resolver) key(ctx context.Context, url string, ref Reference) (address.
 	}
 	key, err := address.ParseKey(url, data)
 	if err != nil {
-		return key, run.Blockedf("%s cannot be used: %s.", ref, err)
+		return key, run.Blockedf(reason.InvalidSpec, "%s cannot be used: %s.", ref, err)
 	}
 	return key, nil
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
+	"github.com/provideriac/provider-iac/internal/model/reason"
 	"github.com/provideriac/provider-iac/internal/model/run"
 	"github.com/provideriac/provider-iac/internal/tf/tfconfig"
 )
@@ -17,7 +18,7 @@ func managed(vault *v1beta1.VaultSecret, kms *v1beta1.AWSKMSSecret) (*run.Manage
 	}
 	ciphertext, err := base64.StdEncoding.DecodeString(strings.Join(strings.Fields(kms.Ciphertext), ""))
 	if err != nil {
-		return nil, run.Blockedf("the ciphertext is not base64. Give what aws kms encrypt prints as CiphertextBlob.")
+		return nil, run.Blockedf(reason.InvalidConfig, "the ciphertext is not base64. Give what aws kms encrypt prints as CiphertextBlob.")
 	}
 	return &run.ManagedSecret{KMS: &run.KMSSecret{Ciphertext: ciphertext, Context: kms.Context}}, nil
 }
@@ -74,7 +75,7 @@ func (r *Resolver) takeAccessKey(ctx context.Context, c *run.Config, tenant stri
 	}
 	k.KeyID, k.SecretKey, k.SessionToken = trim(data["AWS_ACCESS_KEY_ID"]), trim(data["AWS_SECRET_ACCESS_KEY"]), trim(data["AWS_SESSION_TOKEN"])
 	if k.KeyID == "" || k.SecretKey == "" {
-		return run.Blockedf("%s needs the keys AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY.", ref)
+		return run.Blockedf(reason.InvalidConfig, "%s needs the keys AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY.", ref)
 	}
 	return nil
 }

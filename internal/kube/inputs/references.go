@@ -14,6 +14,7 @@ import (
 
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
 	"github.com/provideriac/provider-iac/internal/kube/store"
+	"github.com/provideriac/provider-iac/internal/model/reason"
 	"github.com/provideriac/provider-iac/internal/model/run"
 )
 
@@ -37,7 +38,7 @@ func (r Reference) String() string {
 
 func (r Reference) check() error {
 	if len(validation.IsDNS1123Subdomain(r.Name)) > 0 || r.Namespace != "" && len(validation.IsDNS1123Label(r.Namespace)) > 0 {
-		return run.Blockedf("%q is not a valid name. Correct the reference.", r)
+		return run.Blockedf(reason.InvalidSpec, "%q is not a valid name. Correct the reference.", r)
 	}
 	return nil
 }
@@ -49,7 +50,7 @@ func (r *Resolver) get(ctx context.Context, ref Reference, into client.Object) e
 	r.Touch(ref)
 	err := r.Reader.Get(ctx, client.ObjectKey{Namespace: ref.Namespace, Name: ref.Name}, into)
 	if kerrors.IsNotFound(err) {
-		return run.Blockedf("%s does not exist. Create it, or correct the reference.", ref)
+		return run.Blockedf(reason.ReferenceNotFound, "%s does not exist. Create it, or correct the reference.", ref)
 	}
 	if err != nil {
 		return fmt.Errorf("cannot read %s: %w", ref, err)
@@ -61,7 +62,7 @@ func (r *Resolver) get(ctx context.Context, ref Reference, into client.Object) e
 func (r *Resolver) value(ctx context.Context, kind, namespace string, key v1beta1.KeyReference) ([]byte, error) {
 	ref := Reference{Kind: kind, Namespace: cmp.Or(key.Namespace, namespace), Name: key.Name}
 	if ref.Namespace != namespace && !r.roaming {
-		return nil, run.Blockedf("%s is in another namespace, and a namespaced Workspace reads only its own. Copy it to %s, and remove namespace from the reference.", ref, namespace)
+		return nil, run.Blockedf(reason.ReferenceNotAllowed, "%s is in another namespace, and a namespaced Workspace reads only its own. Copy it to %s, and remove namespace from the reference.", ref, namespace)
 	}
 	data, err := r.object(ctx, ref)
 	if err != nil {
@@ -69,7 +70,7 @@ func (r *Resolver) value(ctx context.Context, kind, namespace string, key v1beta
 	}
 	value, ok := data[key.Key]
 	if !ok {
-		return nil, run.Blockedf("%s has no key %q. Add it, or correct the reference.", ref, key.Key)
+		return nil, run.Blockedf(reason.ReferenceNotFound, "%s has no key %q. Add it, or correct the reference.", ref, key.Key)
 	}
 	return value, nil
 }
@@ -97,7 +98,7 @@ func (r *Resolver) read(ctx context.Context, ref Reference) (map[string][]byte, 
 			return nil, err
 		}
 		if secret.Type == store.SecretType {
-			return nil, run.Blockedf("%s is part of the state store, which no reference may read. Use an outputRef or ExportState.", ref)
+			return nil, run.Blockedf(reason.ReferenceNotAllowed, "%s is part of the state store, which no reference may read. Use an outputRef or ExportState.", ref)
 		}
 		return secret.Data, nil
 	}
@@ -116,7 +117,7 @@ func (r *Resolver) read(ctx context.Context, ref Reference) (map[string][]byte, 
 // within says where in the spec an error arose, and keeps its class.
 func within(where string, err error) error {
 	if run.ClassOf(err) == run.Blocked {
-		return run.Blockedf("%s: %s", where, err)
+		return run.Rewordf(err, "%s: %s", where, err)
 	}
 	return err
 }

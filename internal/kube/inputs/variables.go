@@ -9,6 +9,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
+	"github.com/provideriac/provider-iac/internal/model/reason"
 	"github.com/provideriac/provider-iac/internal/model/run"
 )
 
@@ -57,7 +58,7 @@ func (r *Resolver) variable(ctx context.Context, namespace string, v v1beta1.Var
 		data, value.JSON, value.Secret = output.Value, true, output.Sensitive || output.RevealsSecret
 	}
 	if err == nil && !utf8.Valid(data) {
-		err = run.Blockedf("the value is not UTF-8 text. Store it in base64, and decode it in the module.")
+		err = run.Blockedf(reason.InvalidSpec, "the value is not UTF-8 text. Store it in base64, and decode it in the module.")
 	}
 	value.Value = string(data)
 	return value, err
@@ -136,11 +137,11 @@ func checkEnv(v run.Value) error {
 	}
 	switch {
 	case instead != "" && !redundant(v):
-		return run.Blockedf("the provider sets this variable itself. %s", instead)
+		return run.Blockedf(reason.InvalidSpec, "the provider sets this variable itself. %s", instead)
 	case len(v.Value) > run.MaxEnvValue:
-		return run.Blockedf("the value is over %d KiB. Use vars, or a credentials file.", run.MaxEnvValue>>10)
+		return run.Blockedf(reason.InvalidSpec, "the value is over %d KiB. Use vars, or a credentials file.", run.MaxEnvValue>>10)
 	case !utf8.ValidString(v.Value) || strings.ContainsRune(v.Name+v.Value, 0):
-		return run.Blockedf("the value is not text. Use a credentials file.")
+		return run.Blockedf(reason.InvalidSpec, "the value is not text. Use a credentials file.")
 	}
 	return nil
 }

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/provideriac/provider-iac/internal/model/reason"
 )
 
 func TestTextIsCutAtACharacterAndMarked(t *testing.T) {
@@ -56,6 +58,6 @@ func TestDoubtsNameWhateverMayHaveBeenMadeAndNoID(t *testing.T) {
 }
 
 func TestAnErrorKeepsItsClassWhenWrapped(t *testing.T) {
-	same(t, "wrapped", Blocked, ClassOf(fmt.Errorf("cannot go on: %w", Blockedf("No."))))
+	same(t, "wrapped", Blocked, ClassOf(fmt.Errorf("cannot go on: %w", Blockedf(reason.InvalidSpec, "No."))))
 	same(t, "plain", Failed, ClassOf(errors.New("no")))
 }

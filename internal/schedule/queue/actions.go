@@ -8,6 +8,7 @@ import (
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
 	"github.com/provideriac/provider-iac/internal/decide/lifecycle"
 	"github.com/provideriac/provider-iac/internal/model/blob"
+	"github.com/provideriac/provider-iac/internal/model/reason"
 	"github.com/provideriac/provider-iac/internal/model/record"
 	"github.com/provideriac/provider-iac/internal/model/run"
 	"github.com/provideriac/provider-iac/internal/tf/engine"
@@ -148,7 +149,7 @@ func (w *work) replace(ctx context.Context, content []byte) (string, error) {
 func (w *work) checkImport(found run.FoundState) error {
 	if name := w.order.Record.Key.Name; w.incoming != nil && found.Location.Backend == "" && name != w.order.Inputs.Name {
 		// The state would stay under the old name, where no later Workspace looks.
-		return run.Blockedf("This Workspace's built-in state is kept under the external name %s. Set that again, or import into a new Workspace.", name)
+		return run.Blockedf(reason.ImportRefused, "This Workspace's built-in state is kept under the external name %s. Set that again, or import into a new Workspace.", name)
 	}
 	if spec := w.order.Action.Spec; spec.Type != v1beta1.ActionImportState || spec.Force {
 		return nil

@@ -8,6 +8,7 @@ import (
 
 	"github.com/provideriac/provider-iac/internal/decide/lifecycle"
 	"github.com/provideriac/provider-iac/internal/kube/store"
+	"github.com/provideriac/provider-iac/internal/model/reason"
 	"github.com/provideriac/provider-iac/internal/model/record"
 	"github.com/provideriac/provider-iac/internal/model/run"
 )
@@ -33,7 +34,7 @@ func (w *work) event(ctx context.Context, e run.Event) error {
 		w.announced = time.Now()
 		_, err := w.opts.Store.Commit(ctx, w.order.Record.Key, w.fenced(func(r *record.Record) error {
 			if r.Replan != "" {
-				return run.Errorf(run.Stale, "An interrupted run has reported back since the plan was made.")
+				return run.Stalef("An interrupted run has reported back since the plan was made.")
 			}
 			lifecycle.Starting(r, w.order)
 			return nil
@@ -163,7 +164,7 @@ func (w *work) claim(ctx context.Context, l run.Location) error {
 }
 
 func taken(l run.Location, holder *record.Record) error {
-	return run.Blockedf("The state in %s belongs to Workspace %s. Give this one another external name, engineWorkspace or backend key, or orphan the other; if it is gone, create it again to do so.",
+	return run.Blockedf(reason.StateInUse, "The state in %s belongs to Workspace %s. Give this one another external name, engineWorkspace or backend key, or orphan the other; if it is gone, create it again to do so.",
 		l.Description, path.Join(holder.Owner.Namespace, holder.Owner.Name))
 }
 

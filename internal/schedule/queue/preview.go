@@ -64,7 +64,7 @@ func (q *Queue) preview(ctx context.Context, prepare Previewer) (run.Result, err
 	result := "Succeeded"
 	switch cause := interruption(ctx, err); {
 	case errors.Is(cause, errTimeout):
-		result, err = "Interrupted", run.Errorf(run.Failed, "The preview was interrupted after the Workspace's timeout of %s.", timeout)
+		result, err = "Interrupted", run.Failedf("", "The preview was interrupted after the Workspace's timeout of %s.", timeout)
 	case cause != nil:
 		result = "Cancelled"
 	case err != nil:

@@ -31,7 +31,7 @@ func (w *work) planned(ctx context.Context, res run.Result, runErr error) error 
 	report := Report{Result: v1beta1.RunSucceeded, Revision: res.Revision, Changes: res.Report, Warning: res.Warning, Log: res.Log, Ended: now}
 	switch cause := interruption(ctx, runErr); {
 	case errors.Is(cause, errTimeout):
-		runErr = run.Errorf(run.Failed, "The plan was interrupted after its timeout of %s. Raise timeout, or see the Run's log for what it waited for.", o.Rules.Timeout)
+		runErr = run.Failedf("", "The plan was interrupted after its timeout of %s. Raise timeout, or see the Run's log for what it waited for.", o.Rules.Timeout)
 		report.Result, report.Message = v1beta1.RunInterrupted, runErr.Error()
 	case cause != nil:
 		report.Result, report.Message = v1beta1.RunCancelled, fmt.Sprintf("Cancelled because %s.", cause)
@@ -139,15 +139,15 @@ func (w *work) explainApply(ctx context.Context, res run.Result, err error) (v1b
 	}
 	switch cause := interruption(ctx, err); {
 	case errors.Is(cause, errTimeout):
-		return v1beta1.RunInterrupted, run.Errorf(run.Failed, "The apply was interrupted after its timeout of %s.%s", w.order.Rules.Timeout, aftermath)
+		return v1beta1.RunInterrupted, run.Failedf("", "The apply was interrupted after its timeout of %s.%s", w.order.Rules.Timeout, aftermath)
 	case cause != nil:
-		return v1beta1.RunInterrupted, run.Errorf(run.Interrupted, "Run %d was interrupted because %s.%s", w.lease.Run, cause, aftermath)
+		return v1beta1.RunInterrupted, run.Interruptedf("Run %d was interrupted because %s.%s", w.lease.Run, cause, aftermath)
 	case run.ClassOf(err) == run.Interrupted:
-		return v1beta1.RunInterrupted, run.Errorf(run.Interrupted, "%s%s", err, aftermath)
+		return v1beta1.RunInterrupted, run.Interruptedf("%s%s", err, aftermath)
 	case res.StateComplete:
 		return v1beta1.RunFailed, err
 	}
-	return v1beta1.RunFailed, run.Errorf(run.ClassOf(err), "%s%s", err, aftermath)
+	return v1beta1.RunFailed, run.Rewordf(err, "%s%s", err, aftermath)
 }
 
 // finish measures a run, and reports it if it has news.

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/provideriac/provider-iac/internal/model/reason"
 	"github.com/provideriac/provider-iac/internal/model/run"
 )
 
@@ -46,6 +47,6 @@ func (l Lock) Held() error {
 	if !l.Created.IsZero() {
 		since = ", since " + l.Created.UTC().Format(time.RFC3339) + " (" + time.Since(l.Created).Round(time.Second).String() + " ago)"
 	}
-	return run.Blockedf("The state is locked by %s for %s%s. If that run is dead, release the lock with a ForceUnlock action and lockID: %s",
+	return run.Blockedf(reason.StateLocked, "The state is locked by %s for %s%s. If that run is dead, release the lock with a ForceUnlock action and lockID: %s",
 		l.Who, strings.ToLower(strings.TrimPrefix(l.Operation, "OperationType")), since, l.ID)
 }

@@ -1,0 +1,143 @@
+// Package reason is the one list of the words that explain a decision. They appear in
+// status.atProvider.reason, in conditions and in events, and programs compare them in the
+// place of messages. docs/troubleshooting.md has an entry for each, which a test checks.
+//
+// A reason is part of the API and is stored in records, so never rename one.
+package reason
+
+// A Reason is one CamelCase word.
+type Reason string
+
+// The Workspace needs nobody: it is up to date, or the provider is working on it.
+const (
+	UpToDate    Reason = "UpToDate"
+	Queued      Reason = "Queued"
+	Planning    Reason = "Planning"
+	ApplyQueued Reason = "ApplyQueued"
+	Applying    Reason = "Applying"
+	Destroying  Reason = "Destroying"
+	Releasing   Reason = "Releasing"
+	Recovering  Reason = "Recovering"
+)
+
+// The Workspace waits for something outside itself.
+const (
+	Paused                        Reason = "Paused"
+	WaitingForDependency          Reason = "WaitingForDependency"
+	WaitingForDependents          Reason = "WaitingForDependents"
+	WaitingForArtifact            Reason = "WaitingForArtifact"
+	WaitingForFinalizers          Reason = "WaitingForFinalizers"
+	WaitingForOtherRun            Reason = "WaitingForOtherRun"
+	WaitingForJob                 Reason = "WaitingForJob"
+	WaitingForStore               Reason = "WaitingForStore"
+	OutsideApplyWindow            Reason = "OutsideApplyWindow"
+	ForbiddenByManagementPolicies Reason = "ForbiddenByManagementPolicies"
+)
+
+// The plan waits for an Approval. NeedsApproval lists these.
+const (
+	ApprovalRequired          Reason = "ApprovalRequired"
+	DestructiveChanges        Reason = "DestructiveChanges"
+	DriftReported             Reason = "DriftReported"
+	WouldUndoDrift            Reason = "WouldUndoDrift"
+	NeverSettles              Reason = "NeverSettles"
+	ResourcesMissingFromState Reason = "ResourcesMissingFromState"
+)
+
+// A run failed, and is tried again.
+const (
+	PlanFailed               Reason = "PlanFailed"
+	ApplyFailed              Reason = "ApplyFailed"
+	DestroyPlanFailed        Reason = "DestroyPlanFailed"
+	DestroyFailed            Reason = "DestroyFailed"
+	PlanInterrupted          Reason = "PlanInterrupted"
+	ApplyInterrupted         Reason = "ApplyInterrupted"
+	DestroyPlanInterrupted   Reason = "DestroyPlanInterrupted"
+	DestroyInterrupted       Reason = "DestroyInterrupted"
+	SourceUnavailable        Reason = "SourceUnavailable"
+	SecretManagerUnavailable Reason = "SecretManagerUnavailable"
+	JobFailed                Reason = "JobFailed"
+	InternalError            Reason = "InternalError"
+)
+
+// The Workspace is Blocked by its inputs, or by the provider's set-up.
+const (
+	InvalidSpec              Reason = "InvalidSpec"
+	InvalidConfig            Reason = "InvalidConfig"
+	InvalidBackend           Reason = "InvalidBackend"
+	ReferenceNotFound        Reason = "ReferenceNotFound"
+	ReferenceNotAllowed      Reason = "ReferenceNotAllowed"
+	OutputNotFound           Reason = "OutputNotFound"
+	DependencyCycle          Reason = "DependencyCycle"
+	FluxSourceUnusable       Reason = "FluxSourceUnusable"
+	SecretManagerRefused     Reason = "SecretManagerRefused"
+	ConnectionSecretUnusable Reason = "ConnectionSecretUnusable"
+	SandboxUnavailable       Reason = "SandboxUnavailable"
+	JobsDisabled             Reason = "JobsDisabled"
+	NamespaceTerminating     Reason = "NamespaceTerminating"
+	DestroyPrevented         Reason = "DestroyPrevented"
+	DestroyIncomplete        Reason = "DestroyIncomplete"
+
+	// RunBlocked is the reason of a stored failure that names none, as format 1 allows.
+	RunBlocked Reason = "RunBlocked"
+)
+
+// The Workspace is Blocked because no grant allows something.
+const (
+	ModuleNotAllowed     Reason = "ModuleNotAllowed"
+	ConfigNotAllowed     Reason = "ConfigNotAllowed"
+	EnvNotAllowed        Reason = "EnvNotAllowed"
+	ProviderNotAllowed   Reason = "ProviderNotAllowed"
+	TenantCodeNotAllowed Reason = "TenantCodeNotAllowed"
+	JobRequired          Reason = "JobRequired"
+	ConfigMismatch       Reason = "ConfigMismatch"
+)
+
+// The Workspace is Blocked by a doubt about its state.
+const (
+	StateLocked             Reason = "StateLocked"
+	StateNotFound           Reason = "StateNotFound"
+	StateMoved              Reason = "StateMoved"
+	StateReplaced           Reason = "StateReplaced"
+	StateInUse              Reason = "StateInUse"
+	StateInDefaultWorkspace Reason = "StateInDefaultWorkspace"
+	StateUnreadable         Reason = "StateUnreadable"
+	StateNotPushed          Reason = "StateNotPushed"
+	StoreUnreadable         Reason = "StoreUnreadable"
+	EngineChanged           Reason = "EngineChanged"
+	NoRecord                Reason = "NoRecord"
+)
+
+// A WorkspaceAction or a preview was refused. The Workspace itself is not affected.
+const (
+	ActionNotAllowed  Reason = "ActionNotAllowed"
+	ImportRefused     Reason = "ImportRefused"
+	PreviewNotAllowed Reason = "PreviewNotAllowed"
+	PreviewImpossible Reason = "PreviewImpossible"
+)
+
+// These appear only in events and in conditions.
+const (
+	PlanSucceeded        Reason = "PlanSucceeded"
+	ApplySucceeded       Reason = "ApplySucceeded"
+	DestroyPlanSucceeded Reason = "DestroyPlanSucceeded"
+	DestroySucceeded     Reason = "DestroySucceeded"
+	ApplyProgress        Reason = "ApplyProgress"
+	DestroyProgress      Reason = "DestroyProgress"
+	RunWarning           Reason = "RunWarning"
+	DriftFound           Reason = "DriftFound"
+	NoDrift              Reason = "NoDrift"
+	NoFailure            Reason = "NoFailure"
+	AdoptedState         Reason = "AdoptedState"
+	KeptState            Reason = "KeptState"
+)
+
+// NeedsApproval reports whether an Approval would let the Workspace's plan through.
+func (r Reason) NeedsApproval() bool {
+	switch r {
+	case ApprovalRequired, DestructiveChanges, DriftReported, WouldUndoDrift, NeverSettles, ResourcesMissingFromState:
+		return true
+	default:
+		return false
+	}
+}
