@@ -17,6 +17,10 @@ type Artifact struct {
 	// TenantCode names the object's fields that can make the copy differ from the source.
 	TenantCode []string `json:"tenantCode,omitempty"`
 
+	// Includes means that the Flux source has spec.include, so its artifact holds files of
+	// other repositories.
+	Includes bool `json:"includes,omitempty"`
+
 	// These change with each revision, so no digest covers them. They are empty
 	// while Flux has no copy that can be used.
 	URL      string `json:"url,omitempty"`
