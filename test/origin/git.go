@@ -23,9 +23,12 @@ type Git struct {
 	fetches    *atomic.Int64
 }
 
-// NewGit starts a server with one empty repository.
+// NewGit starts a server with one empty repository. The server needs git, so NewGit skips the test under -short.
 func NewGit(tb testing.TB) *Git {
 	tb.Helper()
+	if testing.Short() {
+		tb.Skip("needs git")
+	}
 	git, err := exec.LookPath("git")
 	check(tb, err)
 	g := &Git{root: tb.TempDir(), fetches: &atomic.Int64{}}
