@@ -1,7 +1,7 @@
 # Needs Go, make, and one of micromamba, mamba and conda.
 
 .DEFAULT_GOAL := help
-.PHONY: help tools base-tools crossplane generate check-generated build package package-push lint vet test e2e e2e-pods e2e-pods-all bench-pods node-tools chaos bench demo dev clean
+.PHONY: help tools base-tools crossplane generate check-generated build package package-push lint vet test test-short test-race e2e e2e-pods e2e-pods-all bench-pods node-tools chaos bench demo dev clean
 .NOTPARALLEL:
 
 # The image needs static programs. Building everything so lets all targets share one cache.
@@ -20,6 +20,15 @@ demo: base-tools ## Create, tamper with, repair and destroy a resource, on a loc
 dev: base-tools ## Run a local control plane and the provider until Ctrl-C; ARGS adds provider flags
 	go build -o bin/demo ./hack/demo
 	@bin/demo dev $(ARGS)
+
+# These leave out the end-to-end suites, which would be linked only to be skipped.
+short_tests := go test -count=1 -vet=off -short ./apis/... ./cmd/... ./hack/... ./internal/...
+
+test-short: ## Run the fast tests, which need only Go
+	$(short_tests)
+
+test-race: ## Run the fast tests under the race detector; needs a C compiler
+	CGO_ENABLED=1 $(short_tests) -race
 
 # The end-to-end tests mostly wait, so more of them run at once than a small machine has cores.
 test: tools ## Run the tests, on a real API server and real engines

@@ -13,6 +13,7 @@ import (
 	"runtime"
 	"strconv"
 	"sync"
+	"testing"
 
 	"k8s.io/client-go/rest"
 
@@ -56,6 +57,22 @@ func Start(ctx context.Context, o Options) (*ControlPlane, error) {
 		return nil, fmt.Errorf("cannot start the control plane: %w", err)
 	}
 	return c, nil
+}
+
+// StartForTest runs a control plane until the test ends. It skips the test under -short.
+// Options.Dir defaults to a temporary folder.
+func StartForTest(t testing.TB, o Options) *ControlPlane {
+	t.Helper()
+	tools.SkipIfShort(t)
+	if o.Dir == "" {
+		o.Dir = t.TempDir()
+	}
+	c, err := Start(t.Context(), o)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(c.Stop)
+	return c
 }
 
 func (c *ControlPlane) start(ctx context.Context, o Options) error {

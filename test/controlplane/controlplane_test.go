@@ -30,9 +30,7 @@ func must(t *testing.T, err error) {
 
 func TestDataAndControllersSurviveAnOutage(t *testing.T) {
 	ctx := t.Context()
-	cp, err := controlplane.Start(ctx, controlplane.Options{Dir: t.TempDir(), CRDs: "testdata/crds", GarbageCollector: true})
-	must(t, err)
-	defer cp.Stop()
+	cp := controlplane.StartForTest(t, controlplane.Options{CRDs: "testdata/crds", GarbageCollector: true})
 	config, err := clientcmd.BuildConfigFromFlags("", cp.Kubeconfig())
 	must(t, err)
 	kube, err := client.New(config, client.Options{})
@@ -66,6 +64,7 @@ func TestDataAndControllersSurviveAnOutage(t *testing.T) {
 }
 
 func TestProviderFlagsReplaceTheirDefaults(t *testing.T) {
+	tools.SkipIfShort(t)
 	binary := filepath.Join(t.TempDir(), "provider")
 	must(t, os.WriteFile(binary, []byte("#!/bin/sh\nprintf '%s\\n' \"$KUBECONFIG\" \"$EXTRA\" \"$(command -v tofu)\" \"$@\"\n"), 0o755))
 

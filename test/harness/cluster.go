@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"flag"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -44,7 +45,11 @@ var (
 )
 
 // Main runs a package's tests, and stops what they shared. Call it from TestMain.
+// Under -short it runs no tests.
 func Main(m *testing.M) int {
+	if Short() {
+		return 0
+	}
 	ctrllog.SetLogger(logr.Discard())
 	var err error
 	if scratch, err = controlplane.ShortTempDir(); err != nil {
@@ -63,6 +68,12 @@ func Main(m *testing.M) int {
 		shared.stop()
 	}
 	return code
+}
+
+// Short is [testing.Short] for a TestMain, which runs before the flags are parsed.
+func Short() bool {
+	flag.Parse()
+	return testing.Short()
 }
 
 // Options configure a cluster.

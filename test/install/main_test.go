@@ -35,6 +35,9 @@ const (
 )
 
 func TestMain(m *testing.M) {
+	if h.Short() {
+		return
+	}
 	if err := image.Prepare(context.Background()); err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
@@ -60,9 +63,7 @@ type cluster struct {
 
 func newCluster(t *testing.T) cluster {
 	t.Helper()
-	plane, err := controlplane.Start(t.Context(), controlplane.Options{Dir: t.TempDir(), CRDs: t.TempDir(), GarbageCollector: true})
-	h.Must(t, err)
-	t.Cleanup(plane.Stop)
+	plane := controlplane.StartForTest(t, controlplane.Options{CRDs: t.TempDir(), GarbageCollector: true})
 	scheme := runtime.NewScheme()
 	h.Must(t, errors.Join(clientgoscheme.AddToScheme(scheme), extv1.AddToScheme(scheme), v1beta1.AddToScheme(scheme), clusterv1beta1.AddToScheme(scheme)))
 	kube, err := client.NewWithWatch(plane.Config(), client.Options{Scheme: scheme})

@@ -1,17 +1,18 @@
 package tools
 
-import "context"
+import "testing"
 
-// TB is the part of testing.TB that this package uses, so that the demo does not link package testing.
-type TB interface {
-	Helper()
-	Fatal(args ...any)
-	Cleanup(f func())
-	Context() context.Context
+// SkipIfShort skips the test under `go test -short`, which must need nothing but Go. Every helper
+// that gives a test a tool calls it first.
+func SkipIfShort(t testing.TB) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("needs more than Go, so it does not run under -short")
+	}
 }
 
 // Bin returns the path of a program.
-func Bin(t TB, name string) string {
+func Bin(t testing.TB, name string) string {
 	t.Helper()
 	path, err := find(t).Bin(name)
 	if err != nil {
@@ -21,25 +22,25 @@ func Bin(t TB, name string) string {
 }
 
 // Path returns a value for PATH that has the tools first.
-func Path(t TB) string {
+func Path(t testing.TB) string {
 	t.Helper()
 	return find(t).Path()
 }
 
 // Mirror returns the filesystem mirror of providers.
-func Mirror(t TB) string {
+func Mirror(t testing.TB) string {
 	t.Helper()
 	return find(t).Mirror()
 }
 
 // CLIConfig returns the path of a CLI configuration that installs providers from the mirror alone.
-func CLIConfig(t TB) string {
+func CLIConfig(t testing.TB) string {
 	t.Helper()
 	return find(t).CLIConfig()
 }
 
 // Moto runs an empty local AWS until the test ends, and returns its URL.
-func Moto(t TB) string {
+func Moto(t testing.TB) string {
 	t.Helper()
 	endpoint, stop, err := find(t).Moto(t.Context())
 	if err != nil {
@@ -49,8 +50,9 @@ func Moto(t TB) string {
 	return endpoint
 }
 
-func find(t TB) Set {
+func find(t testing.TB) Set {
 	t.Helper()
+	SkipIfShort(t)
 	s, err := Find()
 	if err != nil {
 		t.Fatal(err)

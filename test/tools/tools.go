@@ -1,7 +1,7 @@
 // Package tools finds the pinned programs and providers that `make tools` installs into .tools.
 //
-// The functions that take a [TB] fail the test. Code that has no test calls [Find] and uses the
-// methods of the same names.
+// The functions that take a test skip it under -short, and otherwise fail it if a tool is missing.
+// Code that is not a test calls [Find] and uses the methods of the same names.
 package tools
 
 import (

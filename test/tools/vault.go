@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"os/exec"
 	"strings"
+	"testing"
 
 	"github.com/provideriac/provider-iac/test/tools/daemon"
 )
@@ -21,9 +22,10 @@ type VaultServer struct {
 	Token string
 }
 
-// Vault runs an empty one on loopback until the test ends.
-func Vault(t TB) VaultServer {
+// Vault runs an empty Vault server on loopback until the test ends.
+func Vault(t testing.TB) VaultServer {
 	t.Helper()
+	SkipIfShort(t)
 	port, err := daemon.FreePort(t.Context())
 	if err != nil {
 		t.Fatal(err)
@@ -46,17 +48,17 @@ func Vault(t TB) VaultServer {
 }
 
 // Write posts JSON to a path, and returns the answer.
-func (v VaultServer) Write(t TB, path, body string) []byte {
+func (v VaultServer) Write(t testing.TB, path, body string) []byte {
 	t.Helper()
 	status, answer := v.call(t, http.MethodPost, path, body)
 	if status != http.StatusOK && status != http.StatusNoContent {
-		t.Fatal(fmt.Sprintf("Vault answered %d for %s: %s", status, path, answer))
+		t.Fatalf("Vault answered %d for %s: %s", status, path, answer)
 	}
 	return answer
 }
 
-// Leases counts those of a path, such as aws/creds/deploy or auth/kubernetes/login.
-func (v VaultServer) Leases(t TB, path string) int {
+// Leases counts the leases under a path, such as aws/creds/deploy or auth/kubernetes/login.
+func (v VaultServer) Leases(t testing.TB, path string) int {
 	t.Helper()
 	status, answer := v.call(t, "LIST", "sys/leases/lookup/"+path, "")
 	var list struct {
@@ -65,13 +67,13 @@ func (v VaultServer) Leases(t TB, path string) int {
 		} `json:"data"`
 	}
 	if status != http.StatusNotFound && (status != http.StatusOK || json.Unmarshal(answer, &list) != nil) {
-		t.Fatal(fmt.Sprintf("Vault answered %d for the leases of %s: %s", status, path, answer))
+		t.Fatalf("Vault answered %d for the leases of %s: %s", status, path, answer)
 	}
 	return len(list.Data.Keys)
 }
 
 // MountAWS makes each read of MOUNT/creds/deploy create a user in moto, with a renewable lease.
-func (v VaultServer) MountAWS(t TB, mount, moto, ttl string) {
+func (v VaultServer) MountAWS(t testing.TB, mount, moto, ttl string) {
 	t.Helper()
 	v.Write(t, "sys/mounts/"+mount, `{"type":"aws"}`)
 	v.Write(t, mount+"/config/root", fmt.Sprintf(`{"access_key":"id","secret_key":"key","region":"us-east-1","iam_endpoint":%[1]q,"sts_endpoint":%[1]q}`, moto))
@@ -81,14 +83,14 @@ func (v VaultServer) MountAWS(t TB, mount, moto, ttl string) {
 }
 
 // TrustKubernetes mounts auth/kubernetes, which reviews logins at an API server with the given token.
-func (v VaultServer) TrustKubernetes(t TB, host string, ca []byte, token string) {
+func (v VaultServer) TrustKubernetes(t testing.TB, host string, ca []byte, token string) {
 	t.Helper()
 	v.Write(t, "sys/auth/kubernetes", `{"type":"kubernetes"}`)
 	v.Write(t, "auth/kubernetes/config",
 		fmt.Sprintf(`{"kubernetes_host":%q,"kubernetes_ca_cert":%q,"token_reviewer_jwt":%q,"disable_local_ca_jwt":true}`, host, ca, token))
 }
 
-func (v VaultServer) call(t TB, method, path, body string) (status int, answer []byte) {
+func (v VaultServer) call(t testing.TB, method, path, body string) (status int, answer []byte) {
 	t.Helper()
 	req, err := http.NewRequestWithContext(t.Context(), method, v.URL+"/v1/"+path, strings.NewReader(body))
 	if err != nil {

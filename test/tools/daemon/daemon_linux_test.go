@@ -10,12 +10,14 @@ import (
 	"testing"
 	"time"
 
+	"github.com/provideriac/provider-iac/test/tools"
 	"github.com/provideriac/provider-iac/test/tools/daemon"
 )
 
 // The test runs itself as a parent that starts a server and dies with no clean-up. The server holds
 // a pipe, which closes when it ends.
 func TestAServerDiesWithItsParent(t *testing.T) {
+	tools.SkipIfShort(t)
 	if os.Getenv("BE_THE_PARENT") != "" {
 		server := exec.CommandContext(t.Context(), "sleep", "120")
 		server.ExtraFiles = []*os.File{os.NewFile(3, "pipe")}
@@ -44,6 +46,7 @@ func TestAServerDiesWithItsParent(t *testing.T) {
 }
 
 func TestAnEarlyExitIsReportedWithItsOutput(t *testing.T) {
+	tools.SkipIfShort(t)
 	p, err := daemon.Start(exec.CommandContext(t.Context(), "sh", "-c", "echo bad flag >&2; exit 2"), nil)
 	if err != nil {
 		t.Fatal(err)
