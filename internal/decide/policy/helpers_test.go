@@ -10,6 +10,7 @@ import (
 
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
 	"github.com/provideriac/provider-iac/internal/model/address"
+	"github.com/provideriac/provider-iac/internal/model/reason"
 	"github.com/provideriac/provider-iac/internal/model/run"
 )
 
@@ -31,7 +32,7 @@ func TestMain(m *testing.M) {
 	os.Exit(m.Run())
 }
 
-// address parses a module, which may be followed by " @ " and a version.
+// mustAddress parses a module, which may be followed by " @ " and a version.
 func mustAddress(text string) *address.Address {
 	module, version, _ := strings.Cut(text, " @ ")
 	a, err := address.Parse(module, version)
@@ -68,13 +69,28 @@ func sharedInputs() *run.Inputs {
 	return &run.Inputs{Source: mustAddress(repo + "//rds?ref=v1.2"), Config: run.Config{Name: "default", Shared: true}}
 }
 
-// wantVerdict expects no error, or else a refusal that holds the text.
-func wantVerdict(t *testing.T, err error, refusal string) {
+// A refusal is the reason that a test expects, and a part of the message. The zero value
+// expects no error.
+type refusal struct {
+	reason reason.Reason
+	text   string
+}
+
+var allowed refusal
+
+func badModule(text string) refusal   { return refusal{reason.ModuleNotAllowed, text} }
+func badConfig(text string) refusal   { return refusal{reason.ConfigNotAllowed, text} }
+func badEnv(text string) refusal      { return refusal{reason.EnvNotAllowed, text} }
+func badProvider(text string) refusal { return refusal{reason.ProviderNotAllowed, text} }
+func badCode(text string) refusal     { return refusal{reason.TenantCodeNotAllowed, text} }
+func needsJob(text string) refusal    { return refusal{reason.JobRequired, text} }
+
+func expect(t *testing.T, err error, want refusal) {
 	t.Helper()
 	switch {
-	case refusal == "" && err != nil:
+	case want == allowed && err != nil:
 		t.Errorf("refused: %v", err)
-	case refusal != "" && (run.ClassOf(err) != run.Refused || !strings.Contains(err.Error(), refusal)):
-		t.Errorf("got %v, want a refusal with %q", err, refusal)
+	case want != allowed && (run.ClassOf(err) != run.Refused || run.ReasonOf(err) != want.reason || !strings.Contains(err.Error(), want.text)):
+		t.Errorf("got %s: %v, want the refusal %+v", run.ReasonOf(err), err, want)
 	}
 }

@@ -30,8 +30,9 @@ func jobCode(job *run.Job) []string {
 
 func jobGap(c *run.Config) gap {
 	return gap{
-		what: "runs in the provider's pod",
-		fix:  "set runner.mode: Job in " + c.Kind + " " + c.Name + ", or take out spec.requireJob",
+		reason: reason.JobRequired,
+		what:   "runs in the provider's pod",
+		fix:    "set runner.mode: Job in " + c.Kind + " " + c.Name + ", or take out spec.requireJob",
 	}
 }
 

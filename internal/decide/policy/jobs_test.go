@@ -21,7 +21,7 @@ func ownInputs(job *run.Job) *run.Inputs {
 func mounting(path string) *run.Job { return &run.Job{Mounts: []run.HostPath{{Path: path}}} }
 
 func TestRequireJob(t *testing.T) {
-	const fix = "runner.mode: Job in ProviderConfig team, or take out spec.requireJob"
+	fix := needsJob("runner.mode: Job in ProviderConfig team, or take out spec.requireJob")
 	inline := func(job *run.Job) *run.Inputs {
 		in := ownInputs(job)
 		in.Source = nil
@@ -30,20 +30,20 @@ func TestRequireJob(t *testing.T) {
 	for name, c := range map[string]struct {
 		policies []spec
 		in       *run.Inputs
-		refusal  string
+		want     refusal
 	}{
-		"covers a Job":                            {[]spec{curatedInJobs}, ownInputs(&run.Job{}), ""},
+		"covers a Job":                            {[]spec{curatedInJobs}, ownInputs(&run.Job{}), allowed},
 		"refuses a local run":                     {[]spec{curatedInJobs}, ownInputs(nil), fix},
-		"refuses a local run of a shared config":  {[]spec{curatedInJobs}, sharedInputs(), "runs in the provider's pod"},
+		"refuses a local run of a shared config":  {[]spec{curatedInJobs}, sharedInputs(), needsJob("runs in the provider's pod")},
 		"holds beside tenant code":                {[]spec{codeInJobs}, inline(nil), fix},
-		"takes nothing from another grant":        {[]spec{curatedInJobs, curatedAnywhere}, ownInputs(nil), ""},
+		"takes nothing from another grant":        {[]spec{curatedInJobs, curatedAnywhere}, ownInputs(nil), allowed},
 		"lends no tenant code to a local run":     {[]spec{codeInJobs, curatedAnywhere}, inline(nil), fix},
-		"gives its tenant code to a Job":          {[]spec{codeInJobs, curatedAnywhere}, inline(&run.Job{}), ""},
-		"is not needed for a grant to cover Jobs": {[]spec{curatedAnywhere}, ownInputs(&run.Job{}), ""},
+		"gives its tenant code to a Job":          {[]spec{codeInJobs, curatedAnywhere}, inline(&run.Job{}), allowed},
+		"is not needed for a grant to cover Jobs": {[]spec{curatedAnywhere}, ownInputs(&run.Job{}), allowed},
 	} {
 		t.Run(name, func(t *testing.T) {
 			_, err := For(teamA(), named(c.policies...)).Check(c.in)
-			wantVerdict(t, err, c.refusal)
+			expect(t, err, c.want)
 		})
 	}
 }
@@ -51,11 +51,11 @@ func TestRequireJob(t *testing.T) {
 func TestRequireJobHoldsForNestedModules(t *testing.T) {
 	set := For(teamA(), named(spec{Modules: []string{repo}}, curatedInJobs))
 	nested := run.NestedModule{Key: "other", Address: mustAddress("git::https://git.example.com/other.git")}
-	for job, refusal := range map[*run.Job]string{{}: "", nil: "nested module other"} {
+	for job, want := range map[*run.Job]refusal{{}: allowed, nil: badModule("nested module other")} {
 		grants, err := set.Check(ownInputs(job))
-		wantVerdict(t, err, "")
+		expect(t, err, allowed)
 		_, err = CheckNested(grants, nested)
-		wantVerdict(t, err, refusal)
+		expect(t, err, want)
 	}
 }
 
@@ -75,7 +75,11 @@ func TestTenantCodeOfAPod(t *testing.T) {
 			t.Errorf("%+v: got %q, want %q", job, got, want)
 		}
 		_, err := For(teamA(), named(curatedInJobs)).Check(in)
-		wantVerdict(t, err, want)
+		if want == "" {
+			expect(t, err, allowed)
+		} else {
+			expect(t, err, badCode(want))
+		}
 		if in.Config.Shared = true; TenantCode(in) != nil {
 			t.Errorf("%+v is the administrators', but got %q", job, TenantCode(in))
 		}
@@ -83,41 +87,41 @@ func TestTenantCodeOfAPod(t *testing.T) {
 }
 
 func TestADestroyTakesNoNewPodWithoutAGrant(t *testing.T) {
-	const refusal = "or pod that loads code"
+	refused := badCode("or pod that loads code")
 	for name, c := range map[string]struct {
 		applied, now *run.Job
-		refusal      string
+		want         refusal
 	}{
-		"the image that was applied": {&run.Job{Image: "a"}, &run.Job{Image: "a"}, ""},
-		"the provider's image again": {&run.Job{Image: "a"}, &run.Job{}, ""},
-		"another ServiceAccount":     {&run.Job{}, &run.Job{ServiceAccount: "a"}, ""},
-		"another image":              {&run.Job{Image: "a"}, &run.Job{Image: "b"}, refusal},
-		"a mount among the programs": {nil, mounting("/usr/bin"), refusal},
+		"the image that was applied": {&run.Job{Image: "a"}, &run.Job{Image: "a"}, allowed},
+		"the provider's image again": {&run.Job{Image: "a"}, &run.Job{}, allowed},
+		"another ServiceAccount":     {&run.Job{}, &run.Job{ServiceAccount: "a"}, allowed},
+		"another image":              {&run.Job{Image: "a"}, &run.Job{Image: "b"}, refused},
+		"a mount among the programs": {nil, mounting("/usr/bin"), refused},
 	} {
 		t.Run(name, func(t *testing.T) {
 			applied := Steering(ownInputs(c.applied))
-			wantVerdict(t, For(teamA(), named(curatedInJobs)).CheckDestroy(applied, ownInputs(c.now)), c.refusal)
-			wantVerdict(t, For(teamA(), named(codeInJobs)).CheckDestroy(applied, ownInputs(c.now)), "")
+			expect(t, For(teamA(), named(curatedInJobs)).CheckDestroy(applied, ownInputs(c.now)), c.want)
+			expect(t, For(teamA(), named(codeInJobs)).CheckDestroy(applied, ownInputs(c.now)), allowed)
 		})
 	}
 }
 
 func TestADestroyDoesNotEscapeToTheProvidersPod(t *testing.T) {
-	const refusal = "Set runner.mode: Job in "
+	refused := needsJob("Set runner.mode: Job in ")
 	for name, c := range map[string]struct {
 		policies []spec
 		in       *run.Inputs
-		refusal  string
+		want     refusal
 	}{
-		"with no grant":                     {nil, sharedInputs(), refusal},
-		"with a grant for Jobs alone":       {[]spec{codeInJobs}, sharedInputs(), refusal},
-		"with code from a tenant's pod":     {[]spec{curatedAnywhere}, ownInputs(nil), refusal},
-		"with tenant code for Jobs alone":   {[]spec{curatedAnywhere, codeInJobs}, ownInputs(nil), refusal},
-		"unless the pod was the platform's": {[]spec{curatedAnywhere}, sharedInputs(), ""},
-		"unless tenant code may run there":  {[]spec{codeAnywhere}, ownInputs(nil), ""},
+		"with no grant":                     {nil, sharedInputs(), refused},
+		"with a grant for Jobs alone":       {[]spec{codeInJobs}, sharedInputs(), refused},
+		"with code from a tenant's pod":     {[]spec{curatedAnywhere}, ownInputs(nil), refused},
+		"with tenant code for Jobs alone":   {[]spec{curatedAnywhere, codeInJobs}, ownInputs(nil), refused},
+		"unless the pod was the platform's": {[]spec{curatedAnywhere}, sharedInputs(), allowed},
+		"unless tenant code may run there":  {[]spec{codeAnywhere}, ownInputs(nil), allowed},
 	} {
 		t.Run(name, func(t *testing.T) {
-			wantVerdict(t, For(teamA(), named(c.policies...)).CheckLocalDestroy(c.in), c.refusal)
+			expect(t, For(teamA(), named(c.policies...)).CheckLocalDestroy(c.in), c.want)
 		})
 	}
 }

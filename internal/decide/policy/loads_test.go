@@ -16,30 +16,30 @@ func TestCheckLoads(t *testing.T) {
 		promise          string
 		loads            run.Requirements
 		refused, allowed grants
-		refusal          string
+		want             refusal
 	}{
-		{"no grant", run.Requirements{}, nil, grants{{TenantCode: true}}, "tenant code"},
-		{"the resolved version", run.Requirements{Root: root}, grants{{Modules: list{"acme/**?version=2.*"}}}, grants{{Modules: list{"acme/**?version=1.*"}}}, "acme/vpc/aws at version 1.2.3"},
-		{"an empty list is not none", run.Requirements{Providers: aws}, providers(), grants{{}}, aws[0]},
-		{"only bad patterns", run.Requirements{Providers: aws}, providers("aws", "*"), providers("aws", "HashiCorp/*"), "spec.providers"},
-		{"the public registries are one", run.Requirements{Providers: aws}, providers("example.com/*/*"), providers("registry.terraform.io/hashicorp/aws"), aws[0]},
-		{"no host is public", run.Requirements{Providers: private}, providers("*/*"), providers("Example.com/**"), private[0]},
-		{"tenant code lifts no list", run.Requirements{Providers: private}, grants{{Providers: aws, TenantCode: true}}, providers("**"), private[0]},
-		{"strays by name", run.Requirements{StateOnlyProviders: aws}, grants{{}}, providers("hashicorp/aws"), "only the state names"},
-		{"strays as tenant code", run.Requirements{StateOnlyProviders: aws}, grants{{Providers: private, TenantCode: true}}, grants{{TenantCode: true}}, aws[0]},
-		{"tenant code", run.Requirements{TenantCode: changed}, grants{{}}, grants{{}, {TenantCode: true}}, changed[0]},
+		{"no grant", run.Requirements{}, nil, grants{{TenantCode: true}}, badCode("tenant code")},
+		{"the resolved version", run.Requirements{Root: root}, grants{{Modules: list{"acme/**?version=2.*"}}}, grants{{Modules: list{"acme/**?version=1.*"}}}, badModule("acme/vpc/aws at version 1.2.3")},
+		{"an empty list is not none", run.Requirements{Providers: aws}, providers(), grants{{}}, badProvider(aws[0])},
+		{"only bad patterns", run.Requirements{Providers: aws}, providers("aws", "*"), providers("aws", "HashiCorp/*"), badProvider("spec.providers")},
+		{"the public registries are one", run.Requirements{Providers: aws}, providers("example.com/*/*"), providers("registry.terraform.io/hashicorp/aws"), badProvider(aws[0])},
+		{"no host is public", run.Requirements{Providers: private}, providers("*/*"), providers("Example.com/**"), badProvider(private[0])},
+		{"tenant code lifts no list", run.Requirements{Providers: private}, grants{{Providers: aws, TenantCode: true}}, providers("**"), badProvider(private[0])},
+		{"strays by name", run.Requirements{StateOnlyProviders: aws}, grants{{}}, providers("hashicorp/aws"), badProvider("only the state names")},
+		{"strays as tenant code", run.Requirements{StateOnlyProviders: aws}, grants{{Providers: private, TenantCode: true}}, grants{{TenantCode: true}}, badProvider(aws[0])},
+		{"tenant code", run.Requirements{TenantCode: changed}, grants{{}}, grants{{}, {TenantCode: true}}, badCode(changed[0])},
 		{
 			"one grant for providers and code", run.Requirements{Providers: aws, TenantCode: changed},
-			grants{{Providers: aws}, {Providers: private, TenantCode: true}}, grants{{Providers: aws, TenantCode: true}}, "spec.allowTenantCode",
+			grants{{Providers: aws}, {Providers: private, TenantCode: true}}, grants{{Providers: aws, TenantCode: true}}, badCode("spec.allowTenantCode"),
 		},
 		{
 			"one grant for root and providers", run.Requirements{Root: root, Providers: aws},
-			grants{{Modules: every, Providers: private}, {Modules: list{repo}}}, grants{{Modules: every, Providers: private}, {Modules: every}}, aws[0],
+			grants{{Modules: every, Providers: private}, {Modules: list{repo}}}, grants{{Modules: every, Providers: private}, {Modules: every}}, badProvider(aws[0]),
 		},
 	} {
 		t.Run(row.promise, func(t *testing.T) {
-			wantVerdict(t, CheckRequirements(run.Grants{Root: row.refused, Nested: row.allowed}, row.loads), row.refusal)
-			wantVerdict(t, CheckRequirements(run.Grants{Root: row.allowed}, row.loads), "")
+			expect(t, CheckRequirements(run.Grants{Root: row.refused, Nested: row.allowed}, row.loads), row.want)
+			expect(t, CheckRequirements(run.Grants{Root: row.allowed}, row.loads), allowed)
 		})
 	}
 }
@@ -47,19 +47,19 @@ func TestCheckLoads(t *testing.T) {
 func TestNestedModules(t *testing.T) {
 	g := granting(repo)
 	l := run.Requirements{Root: mustAddress(repo), Modules: []run.NestedModule{{Key: "b"}, {Key: "a.vpc", Address: mustAddress("acme/vpc/aws")}}}
-	wantVerdict(t, CheckRequirements(g, l), "The nested module a.vpc (acme/vpc/aws) is not allowed in namespace team-a")
+	expect(t, CheckRequirements(g, l), badModule("The nested module a.vpc (acme/vpc/aws) is not allowed in namespace team-a"))
 	g.Nested = append(g.Nested, run.Grant{Modules: []string{"acme/**"}})
-	wantVerdict(t, CheckRequirements(g, l), "The nested module b is not allowed in namespace team-a: no pattern but **")
+	expect(t, CheckRequirements(g, l), badModule("The nested module b is not allowed in namespace team-a: no pattern but **"))
 	g.Nested = append(g.Nested, run.Grant{Modules: []string{"**"}})
-	wantVerdict(t, CheckRequirements(g, l), "")
+	expect(t, CheckRequirements(g, l), allowed)
 
 	_, err := CheckRoot(g, *mustAddress("acme/vpc/aws"))
-	wantVerdict(t, err, "The module acme/vpc/aws is not allowed")
+	expect(t, err, badModule("The module acme/vpc/aws is not allowed"))
 }
 
 func TestRequireTenantCode(t *testing.T) {
 	g := run.Grants{Tenant: "team-a", Root: []run.Grant{{}}, Nested: []run.Grant{{TenantCode: true}}}
-	wantVerdict(t, RequireTenantCode(g, "importing a state"), "Importing a state counts as tenant code, which is not allowed for this Workspace in namespace team-a. Set spec.allowTenantCode")
+	expect(t, RequireTenantCode(g, "importing a state"), badCode("Importing a state counts as tenant code, which is not allowed for this Workspace in namespace team-a. Set spec.allowTenantCode"))
 	g.Root = append(g.Root, g.Nested...)
-	wantVerdict(t, RequireTenantCode(g, "importing a state"), "")
+	expect(t, RequireTenantCode(g, "importing a state"), allowed)
 }

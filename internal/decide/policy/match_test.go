@@ -134,9 +134,9 @@ func TestAnyCommit(t *testing.T) {
 	for pattern, want := range map[string]bool{"**": true, repo + "?ref=" + commit: true, repo: false, repo + "?ref=*": false, repo + "?ref=**": false} {
 		grants := granting(repo, pattern, "git::https://example.org/a?ref="+commit)
 		root, err := CheckRoot(grants, *a)
-		wantVerdict(t, err, "")
+		expect(t, err, allowed)
 		nested, err := CheckNested(grants, run.NestedModule{Key: "a", Address: a})
-		wantVerdict(t, err, "")
+		expect(t, err, allowed)
 		if root != want || nested != want {
 			t.Errorf("%s: root %t, nested %t, want %t", pattern, root, nested, want)
 		}

@@ -3,6 +3,7 @@ package policy
 import (
 	"testing"
 
+	"github.com/provideriac/provider-iac/internal/model/reason"
 	"github.com/provideriac/provider-iac/internal/model/run"
 )
 
@@ -13,27 +14,28 @@ func TestCheckPreview(t *testing.T) {
 	plain, elsewhere := grant("default", false, false), grant("default", true, false)
 	elsewhere.Modules = []string{"acme/**"}
 	same, weak, own := sharedInputs().Config, run.Config{Name: "weak", Shared: true}, run.Config{Name: "own"}
-	const refusal = "Set spec.allowPreviews"
+	refused := refusal{reason.PreviewNotAllowed, "Set spec.allowPreviews"}
 	for name, c := range map[string]struct {
-		specs   []spec
-		config  run.Config
-		refusal string
+		specs  []spec
+		config run.Config
+		want   refusal
 	}{
-		"it takes allowPreviews":                        {[]spec{plain}, same, refusal},
-		"allowPreviews":                                 {[]spec{grant("default", true, false)}, same, ""},
-		"allowTenantCode implies it":                    {[]spec{grant("default", false, true)}, same, ""},
-		"one for another module is no use":              {[]spec{plain, elsewhere}, same, refusal},
-		"one for the weak config is enough for that":    {[]spec{plain, grant("weak", true, false)}, weak, ""},
-		"and does not open the strong one":              {[]spec{plain, grant("weak", true, false)}, same, refusal},
-		"a sandbox config does not open another state":  {[]spec{plain, grant("weak", false, true)}, weak, refusal},
-		"nor does an own config":                        {[]spec{plain, grant("weak", true, false)}, own, refusal},
-		"an own config will do where the state is open": {[]spec{grant("default", true, false)}, own, ""},
+		"it takes allowPreviews":                        {[]spec{plain}, same, refused},
+		"allowPreviews":                                 {[]spec{grant("default", true, false)}, same, allowed},
+		"allowTenantCode implies it":                    {[]spec{grant("default", false, true)}, same, allowed},
+		"one for another module is no use":              {[]spec{plain, elsewhere}, same, refused},
+		"one for the weak config is enough for that":    {[]spec{plain, grant("weak", true, false)}, weak, allowed},
+		"and does not open the strong one":              {[]spec{plain, grant("weak", true, false)}, same, refused},
+		"a sandbox config does not open another state":  {[]spec{plain, grant("weak", false, true)}, weak, refused},
+		"nor does an own config":                        {[]spec{plain, grant("weak", true, false)}, own, refused},
+		"an own config will do where the state is open": {[]spec{grant("default", true, false)}, own, allowed},
 	} {
 		t.Run(name, func(t *testing.T) {
 			in := sharedInputs()
 			in.Config = c.config
 			grants, err := For(teamA(), named(c.specs...)).CheckPreview(in, sharedInputs())
-			if wantVerdict(t, err, c.refusal); (err == nil) != (len(grants.Root) > 0) {
+			expect(t, err, c.want)
+			if (err == nil) != (len(grants.Root) > 0) {
 				t.Errorf("got the grants %+v", grants)
 			}
 		})

@@ -26,6 +26,7 @@ var nearMisses = map[fit]string{
 
 // A gap is something that a grant does not cover.
 type gap struct {
+	reason    reason.Reason
 	what, fix string
 
 	// byAnnotation is the fix for the annotations' grant, if they can make it.
@@ -34,6 +35,7 @@ type gap struct {
 
 func configGap(c *run.Config) gap {
 	return gap{
+		reason:       reason.ConfigNotAllowed,
 		what:         "the shared config " + c.Name,
 		fix:          "add " + c.Name + " to spec.providerConfigs",
 		byAnnotation: "add " + c.Name + " to the namespace's annotation " + v1beta1.AnnotationAllowedProviderConfigs,
@@ -41,21 +43,26 @@ func configGap(c *run.Config) gap {
 }
 
 func codeGap(code []string) gap {
-	return gap{what: "tenant code (" + run.Names(code) + ")", fix: "set spec.allowTenantCode"}
+	return gap{reason: reason.TenantCodeNotAllowed, what: "tenant code (" + run.Names(code) + ")", fix: "set spec.allowTenantCode"}
 }
 
 func envGap(names []string) gap {
-	return gap{what: "env " + run.Names(names) + " under a shared config", fix: "name each variable in spec.env (or set spec.allowTenantCode)"}
+	return gap{
+		reason: reason.EnvNotAllowed,
+		what:   "env " + run.Names(names) + " under a shared config",
+		fix:    "name each variable in spec.env (or set spec.allowTenantCode)",
+	}
 }
 
 func providerGap(addresses []string) gap {
-	return gap{what: "the provider " + run.Names(addresses), fix: "add each provider to spec.providers"}
+	return gap{reason: reason.ProviderNotAllowed, what: "the provider " + run.Names(addresses), fix: "add each provider to spec.providers"}
 }
 
 func strayGap(addresses []string) gap {
 	return gap{
-		what: "the provider " + run.Names(addresses) + ", which only the state names",
-		fix:  "list all the Workspace's providers in spec.providers (or set spec.allowTenantCode)",
+		reason: reason.ProviderNotAllowed,
+		what:   "the provider " + run.Names(addresses) + ", which only the state names",
+		fix:    "list all the Workspace's providers in spec.providers (or set spec.allowTenantCode)",
 	}
 }
 
@@ -71,6 +78,7 @@ func (s *shortfall) consider(g run.Grant, gaps []gap) {
 	}
 }
 
+// refusal names every gap in its message, and has the reason of the first gap.
 func (s *shortfall) refusal(tenant string, root *address.Address, grants []run.Grant) error {
 	var lacks, fixes []string
 	for _, g := range s.gaps {
@@ -85,7 +93,7 @@ func (s *shortfall) refusal(tenant string, root *address.Address, grants []run.G
 	default:
 		fix += " in " + somePolicy(tenant) + " and covers the whole Workspace"
 	}
-	return run.Refusedf(reason.ModuleNotAllowed, "%s is refused %s: the nearest grant, %s, does not allow %s. %s%s.",
+	return run.Refusedf(s.gaps[0].reason, "%s is refused %s: the nearest grant, %s, does not allow %s. %s%s.",
 		capital(describe(root)), where(tenant), s.grant, strings.Join(lacks, " or "), capital(fix), badAnnotation(grants))
 }
 

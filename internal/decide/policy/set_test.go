@@ -43,52 +43,53 @@ func newScene() *scene {
 }
 
 func TestCheck(t *testing.T) {
-	const noGrant, code = "is not allowed in namespace team-a. Add it to spec.modules", "spec.allowTenantCode"
+	const code = "spec.allowTenantCode"
+	noGrant := badModule("is not allowed in namespace team-a. Add it to spec.modules")
 	// Each row is refused after its first change, and allowed after its second.
 	for _, row := range []struct {
 		promise      string
 		spoil, amend func(*scene)
-		refusal      string
+		want         refusal
 	}{
 		{"deny by default", func(s *scene) { s.Modules = nil }, func(s *scene) { s.Modules = []string{"**"} }, noGrant},
 		{"a bad pattern spoils only itself", func(s *scene) { s.Modules = []string{"*"} }, func(s *scene) { s.Modules = append(s.Modules, repo) }, noGrant},
 		{"the selector", func(s *scene) { s.selects("In", "iron") }, func(s *scene) { s.selects("In", "gold") }, noGrant},
 		{"a bad selector", func(s *scene) { s.selects("NotIn") }, func(s *scene) { s.selects("NotIn", "iron") }, noGrant},
-		{"no tenant", func(s *scene) { s.tenant = Tenant{}; s.selects("DoesNotExist") }, func(s *scene) { s.NamespaceSelector.Reset() }, "an empty namespaceSelector"},
+		{"no tenant", func(s *scene) { s.tenant = Tenant{}; s.selects("DoesNotExist") }, func(s *scene) { s.NamespaceSelector.Reset() }, badModule("an empty namespaceSelector")},
 		{"the scope", func(s *scene) { s.WorkspaceScope = v1beta1.ScopeCluster }, func(s *scene) { s.tenant.Scope = v1beta1.ScopeCluster }, noGrant},
-		{"the entrypoint joins the folder", func(s *scene) { s.Entrypoint = "../vpc" }, func(s *scene) { s.Source, s.Entrypoint = mustAddress(repo), "./rds/" }, "//vpc?ref=v1.2 is not allowed"},
-		{"shared configs", func(s *scene) { s.Config.Name = "prod-eu" }, func(s *scene) { s.ProviderConfigs = []string{"prod-*"} }, "Add prod-eu to spec.providerConfigs"},
-		{"own configs", func(s *scene) { s.ProviderConfigs = nil }, func(s *scene) { s.Config.Shared = false }, "the shared config default"},
+		{"the entrypoint joins the folder", func(s *scene) { s.Entrypoint = "../vpc" }, func(s *scene) { s.Source, s.Entrypoint = mustAddress(repo), "./rds/" }, badModule("//vpc?ref=v1.2 is not allowed")},
+		{"shared configs", func(s *scene) { s.Config.Name = "prod-eu" }, func(s *scene) { s.ProviderConfigs = []string{"prod-*"} }, badConfig("Add prod-eu to spec.providerConfigs")},
+		{"own configs", func(s *scene) { s.ProviderConfigs = nil }, func(s *scene) { s.Config.Shared = false }, badConfig("the shared config default")},
 		{"one grant for module and config", func(s *scene) {
 			s.ProviderConfigs, s.more = nil, []spec{{ProviderConfigs: []string{"*"}}}
-		}, func(s *scene) { s.more[0].Modules = s.Modules }, "ModulePolicy a, does not allow the shared config"},
+		}, func(s *scene) { s.more[0].Modules = s.Modules }, badConfig("ModulePolicy a, does not allow the shared config")},
 		{"one grant for config and code", func(s *scene) {
 			s.Args, s.more = []string{"planArgs"}, []spec{{Modules: s.Modules, AllowTenantCode: true}}
-		}, func(s *scene) { s.Config.Shared = false; s.Source = mustAddress(repo + "//rds") }, "tenant code (planArgs)"},
-		{"inline needs no pattern", func(s *scene) { s.Source, s.Modules = nil, nil }, func(s *scene) { s.AllowTenantCode = true }, code},
-		{"inline with no grant", func(s *scene) { s.Source = nil; s.selects("In", "iron") }, func(s *scene) { s.AllowTenantCode = true; s.selects("Exists") }, "An inline module counts as tenant code"},
+		}, func(s *scene) { s.Config.Shared = false; s.Source = mustAddress(repo + "//rds") }, badCode("tenant code (planArgs)")},
+		{"inline needs no pattern", func(s *scene) { s.Source, s.Modules = nil, nil }, func(s *scene) { s.AllowTenantCode = true }, badCode(code)},
+		{"inline with no grant", func(s *scene) { s.Source = nil; s.selects("In", "iron") }, func(s *scene) { s.AllowTenantCode = true; s.selects("Exists") }, badCode("An inline module counts as tenant code")},
 		{"tenant code lifts no pattern", func(s *scene) { s.AllowTenantCode, s.Modules = true, nil }, func(s *scene) { s.Source = nil }, noGrant},
-		{"TF_VAR_ is free", func(s *scene) { s.setEnv("AWS_REGION") }, func(s *scene) { s.setEnv("TF_VAR_a") }, "env AWS_REGION under a shared config"},
-		{"the grant's env", func(s *scene) { s.setEnv("AWS_REGION", "GOOGLE_*") }, func(s *scene) { s.setEnv("AWS_REGION", "AWS_*") }, "spec.env"},
-		{"tenant code covers env", func(s *scene) { s.setEnv("PATH") }, func(s *scene) { s.AllowTenantCode = true }, code},
-		{"a loader must be named", func(s *scene) { s.setEnv("LD_PRELOAD", "*", "LD_*") }, func(s *scene) { s.setEnv("LD_PRELOAD", "LD_PRELOAD") }, "env LD_PRELOAD"},
-		{"env with an own config", func(s *scene) { s.Config.Shared = false; s.setEnv("PATH", "PATH") }, func(s *scene) { s.setEnv("AWS_REGION") }, "the variable PATH"},
+		{"TF_VAR_ is free", func(s *scene) { s.setEnv("AWS_REGION") }, func(s *scene) { s.setEnv("TF_VAR_a") }, badEnv("env AWS_REGION under a shared config")},
+		{"the grant's env", func(s *scene) { s.setEnv("AWS_REGION", "GOOGLE_*") }, func(s *scene) { s.setEnv("AWS_REGION", "AWS_*") }, badEnv("spec.env")},
+		{"tenant code covers env", func(s *scene) { s.setEnv("PATH") }, func(s *scene) { s.AllowTenantCode = true }, badEnv(code)},
+		{"a loader must be named", func(s *scene) { s.setEnv("LD_PRELOAD", "*", "LD_*") }, func(s *scene) { s.setEnv("LD_PRELOAD", "LD_PRELOAD") }, badEnv("env LD_PRELOAD")},
+		{"env with an own config", func(s *scene) { s.Config.Shared = false; s.setEnv("PATH", "PATH") }, func(s *scene) { s.setEnv("AWS_REGION") }, badCode("the variable PATH")},
 
 		{"the annotation", func(s *scene) { s.Modules = nil; s.annotate(" ", "default") }, func(s *scene) { s.annotate("a/**,b/**\r\n c/** " + repo + ",") }, noGrant},
-		{"its default config", func(s *scene) { s.Modules, s.Config.Name = nil, "prod"; s.annotate("**") }, func(s *scene) { s.annotate("**", "a, prod") }, "Add prod to the namespace's annotation " + v1beta1.AnnotationAllowedProviderConfigs},
-		{"its empty configs", func(s *scene) { s.Modules = nil; s.annotate("**", "") }, func(s *scene) { s.annotate("**") }, "the shared config default"},
-		{"it has no tenant code", func(s *scene) { s.Modules, s.Args = nil, []string{"initArgs"}; s.annotate("**") }, func(s *scene) { s.Args = nil }, code + " in a ModulePolicy"},
-		{"it needs a namespace", func(s *scene) { s.Modules, s.tenant.Name = nil, ""; s.annotate("**") }, func(s *scene) { s.tenant.Name = "a" }, "with no namespace"},
-		{"its bad pattern is told", func(s *scene) { s.Modules = nil; s.annotate("acme/*") }, func(s *scene) { s.annotate("acme/*, **") }, `"acme/*" in ` + v1beta1.AnnotationAllowedModules + " grants nothing"},
+		{"its default config", func(s *scene) { s.Modules, s.Config.Name = nil, "prod"; s.annotate("**") }, func(s *scene) { s.annotate("**", "a, prod") }, badConfig("Add prod to the namespace's annotation " + v1beta1.AnnotationAllowedProviderConfigs)},
+		{"its empty configs", func(s *scene) { s.Modules = nil; s.annotate("**", "") }, func(s *scene) { s.annotate("**") }, badConfig("the shared config default")},
+		{"it has no tenant code", func(s *scene) { s.Modules, s.Args = nil, []string{"initArgs"}; s.annotate("**") }, func(s *scene) { s.Args = nil }, badCode(code + " in a ModulePolicy")},
+		{"it needs a namespace", func(s *scene) { s.Modules, s.tenant.Name = nil, ""; s.annotate("**") }, func(s *scene) { s.tenant.Name = "a" }, badModule("with no namespace")},
+		{"its bad pattern is told", func(s *scene) { s.Modules = nil; s.annotate("acme/*") }, func(s *scene) { s.annotate("acme/*, **") }, badModule(`"acme/*" in ` + v1beta1.AnnotationAllowedModules + " grants nothing")},
 	} {
 		t.Run(row.promise, func(t *testing.T) {
 			s := newScene()
 			row.spoil(s)
 			_, err := s.check()
-			wantVerdict(t, err, row.refusal)
+			expect(t, err, row.want)
 			row.amend(s)
 			_, err = s.check()
-			wantVerdict(t, err, "")
+			expect(t, err, allowed)
 		})
 	}
 }
@@ -100,7 +101,7 @@ func TestCheckReturnsGrants(t *testing.T) {
 	policies := named(*s.spec, s.more[0], s.more[1])
 	policies[0].DeletionTimestamp = &metav1.Time{}
 	got, err := For(s.tenant, policies).Check(s.Inputs)
-	wantVerdict(t, err, "")
+	expect(t, err, allowed)
 	a := run.Grant{Name: "ModulePolicy a", Modules: s.Modules, Configs: []string{"default"}, Providers: []string{}}
 	b := run.Grant{Name: "ModulePolicy b", Modules: []string{"acme/**"}, Configs: []string{"*"}}
 	if diff := cmp.Diff(run.Grants{Tenant: "team-a", Root: []run.Grant{a}, Nested: []run.Grant{a, b}}, got); diff != "" {
@@ -112,13 +113,13 @@ func TestRefusalsInFull(t *testing.T) {
 	s := newScene()
 	s.Modules, s.Source = []string{"git::https://me:hunter2@git.example.com/**?ref=v2.*"}, mustAddress("git::https://me:hunter2@git.example.com/a?ref=v1")
 	_, err := s.check()
-	wantVerdict(t, err, `The module git::https://git.example.com/a?ref=v1 is not allowed in namespace team-a: the nearest pattern, `+
+	expect(t, err, badModule(`The module git::https://git.example.com/a?ref=v1 is not allowed in namespace team-a: the nearest pattern, `+
 		`"git::https://...@git.example.com/**?ref=v2.*" in ModulePolicy a, does not allow that ref or version. Add it to spec.modules of a ModulePolicy `+
-		`that selects the namespace and allows the Workspace's config, or to the namespace's annotation iac.crossplane.io/allowed-modules.`)
+		`that selects the namespace and allows the Workspace's config, or to the namespace's annotation iac.crossplane.io/allowed-modules.`))
 
 	s = newScene()
 	s.Config.Name, s.Files = "prod", map[string]string{"a.tf": ""}
 	_, err = s.check()
-	wantVerdict(t, err, "The module "+repo+"//rds?ref=v1.2 is refused in namespace team-a: the nearest grant, ModulePolicy a, does not allow the shared config prod "+
-		"or tenant code (files). Add prod to spec.providerConfigs and set spec.allowTenantCode in that policy, or in another that covers the whole Workspace.")
+	expect(t, err, badConfig("The module "+repo+"//rds?ref=v1.2 is refused in namespace team-a: the nearest grant, ModulePolicy a, does not allow the shared config prod "+
+		"or tenant code (files). Add prod to spec.providerConfigs and set spec.allowTenantCode in that policy, or in another that covers the whole Workspace."))
 }

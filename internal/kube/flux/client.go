@@ -84,7 +84,7 @@ func (c *Client) Read(ctx context.Context, ref Reference, entrypoint string) (So
 	case errors.Is(err, errNotServed):
 		return Source{}, run.Blockedf(reason.FluxSourceUnusable, "%s cannot be read, since the cluster has no %s.%s. Install Flux's source-controller, or use source: Remote.", ref, resources[ref.Kind], group)
 	case kerrors.IsNotFound(err):
-		return Source{}, run.Blockedf(reason.FluxSourceUnusable, "%s does not exist. Create it, or correct module.", ref)
+		return Source{}, run.Blockedf(reason.ReferenceNotFound, "%s does not exist. Create it, or correct module.", ref)
 	case kerrors.IsForbidden(err):
 		return Source{}, run.Blockedf(reason.FluxSourceUnusable, "The provider may not read %s. Let its service account get, list and watch %s.%s.", ref, resources[ref.Kind], group)
 	case err != nil:

@@ -10,15 +10,17 @@ import (
 
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
 	"github.com/provideriac/provider-iac/internal/decide/policy"
+	"github.com/provideriac/provider-iac/internal/model/reason"
 	"github.com/provideriac/provider-iac/internal/model/run"
 )
 
 const (
-	commit = "9d1e6a40c5b2f8e7d3a19c04b6f5e8271a3d9c50"
-	digest = "sha256:" + commit + "0123456789abcdef01234567"
-	repo   = "url: 'https://git.example.com/m.git'"
-	image  = "url: 'oci://ghcr.io/acme/m'"
-	stored = "artifact: {url: 'http://flux/a.tar.gz', digest: '" + digest + "', revision: 'v1.2.0@sha1:" + commit + "'}"
+	commit   = "9d1e6a40c5b2f8e7d3a19c04b6f5e8271a3d9c50"
+	digest   = "sha256:" + commit + "0123456789abcdef01234567"
+	repo     = "url: 'https://git.example.com/m.git'"
+	included = ", include: [{repository: {name: own}}]"
+	image    = "url: 'oci://ghcr.io/acme/m'"
+	stored   = "artifact: {url: 'http://flux/a.tar.gz', digest: '" + digest + "', revision: 'v1.2.0@sha1:" + commit + "'}"
 )
 
 // read judges an object of generation 2 whose root module is in rds. Its spec and
@@ -41,6 +43,10 @@ func inputsOf(t *testing.T, kind, spec, status string) *run.Inputs {
 	return &run.Inputs{Source: &s.Upstream, Artifact: &s.Artifact, Entrypoint: "rds"}
 }
 
+func blocked(err error, why reason.Reason) bool {
+	return run.ClassOf(err) == run.Blocked && run.ReasonOf(err) == why
+}
+
 func TestParse(t *testing.T) {
 	for module, want := range map[string]string{
 		"GitRepository::m":              "GitRepository home/m",
@@ -54,7 +60,7 @@ func TestParse(t *testing.T) {
 		"git::https://u:hunter22@h/m":   "",
 	} {
 		ref, err := Parse(module, "home")
-		if want == "" && (run.ClassOf(err) != run.Blocked || strings.Contains(err.Error(), "hunter22")) || want != "" && ref.String() != want {
+		if want == "" && (!blocked(err, reason.InvalidSpec) || strings.Contains(err.Error(), "hunter22")) || want != "" && ref.String() != want {
 			t.Errorf("%q: got %v, %v; want %q", module, ref, err, want)
 		}
 	}
@@ -116,7 +122,7 @@ func TestUnclearUpstreamsAreRefused(t *testing.T) {
 		{Bucket, "endpoint: minio.example.com/allowed, bucketName: own"},
 		{Bucket, "endpoint: minio.example.com, bucketName: own/../allowed"},
 	} {
-		if _, err := read(t, tt.kind, tt.spec, stored); run.ClassOf(err) != run.Blocked || strings.Contains(err.Error(), "hunter22") {
+		if _, err := read(t, tt.kind, tt.spec, stored); !blocked(err, reason.FluxSourceUnusable) || strings.Contains(err.Error(), "hunter22") {
 			t.Errorf("%s: got %v, want to be blocked", tt.spec, err)
 		}
 	}
@@ -158,7 +164,7 @@ func TestTenantCode(t *testing.T) {
 	for _, tt := range []struct{ kind, spec, field string }{
 		{GitRepository, repo + ", secretRef: {name: s}, verify: {mode: HEAD}, recurseSubmodules: true, ignore: ''", ""},
 		{GitRepository, repo + ", ignore: guard.tf", "ignore"},
-		{GitRepository, repo + ", include: [{repository: {name: own}}]", "include"},
+		{GitRepository, repo + included, "include"},
 		{GitRepository, repo + ", sparseCheckout: [rds/main]", "sparseCheckout"},
 		{GitRepository, repo + ", proxySecretRef: {name: s}", "proxySecretRef"},
 		{OCIRepository, image + ", insecure: true", "insecure"},
@@ -173,6 +179,31 @@ func TestTenantCode(t *testing.T) {
 		if got := policy.TenantCode(inputsOf(t, tt.kind, tt.spec, stored)); !slices.Equal(got, want) {
 			t.Errorf("%s: got %q, want %q", tt.spec, got, want)
 		}
+	}
+}
+
+func TestIncludesIsSetOnlyBySpecInclude(t *testing.T) {
+	for spec, want := range map[string]bool{
+		repo:                   false,
+		repo + ", include: []": false,
+		repo + ", ignore: a":   false,
+		repo + included:        true,
+	} {
+		for _, status := range []string{"", stored} {
+			if got := inputsOf(t, GitRepository, spec, status).Artifact.Includes; got != want {
+				t.Errorf("%s with the status {%s}: got %t", spec, status, got)
+			}
+		}
+	}
+}
+
+// Stored digests do not cover Includes. If it changed a digest, an upgrade would plan every such
+// Workspace again and void its Approvals.
+func TestIncludesChangesNoDigest(t *testing.T) {
+	with, without := inputsOf(t, GitRepository, repo+included, stored), inputsOf(t, GitRepository, repo+included, stored)
+	without.Artifact.Includes = false
+	if with.Digests() != without.Digests() || with.CodeAddress() != without.CodeAddress() {
+		t.Errorf("got %+v at %s, want %+v at %s", with.Digests(), with.CodeAddress(), without.Digests(), without.CodeAddress())
 	}
 }
 
@@ -219,6 +250,13 @@ func TestANewArtifactChangesNoDigest(t *testing.T) {
 		if slices.Contains(first, other.CodeAddress()) {
 			t.Errorf("%+v has the same address", other.Artifact)
 		}
+	}
+}
+
+func TestAnArtifactThatCannotBeCheckedBlocks(t *testing.T) {
+	_, err := read(t, GitRepository, repo, "artifact: {url: 'http://flux/a.tar.gz'}")
+	if !blocked(err, reason.FluxSourceUnusable) {
+		t.Errorf("got %s: %v", run.ReasonOf(err), err)
 	}
 }
 

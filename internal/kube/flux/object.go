@@ -71,7 +71,12 @@ type spec struct {
 
 // source judges an object whose root module is in the folder entrypoint.
 func (o *object) source(ref Reference, entrypoint string, storage Storage) (Source, error) {
-	s := Source{Artifact: run.Artifact{Object: ref.String(), Range: o.Spec.versionRange(ref.Kind), TenantCode: o.Spec.tenantCode(ref.Kind, entrypoint)}}
+	s := Source{Artifact: run.Artifact{
+		Object:     ref.String(),
+		Range:      o.Spec.versionRange(ref.Kind),
+		TenantCode: o.Spec.tenantCode(ref.Kind, entrypoint),
+		Includes:   len(o.Spec.Include) > 0,
+	}}
 	if a := o.Status.Artifact; a == nil || !o.current() {
 		s.Waiting = o.waiting(ref)
 	} else if err := a.check(ref, storage); err != nil {

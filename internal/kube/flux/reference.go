@@ -44,7 +44,7 @@ func Parse(module, home string) (Reference, error) {
 	}
 	if ref.Kind == "" || len(validation.IsDNS1123Label(ref.Namespace)) > 0 || len(validation.IsDNS1123Subdomain(ref.Name)) > 0 {
 		// It is not repeated: it may be an address with a password.
-		return Reference{}, run.Blockedf(reason.FluxSourceUnusable, "module does not name a Flux source. Write KIND::NAME or KIND::NAMESPACE/NAME, where KIND is GitRepository, OCIRepository or Bucket.")
+		return Reference{}, run.Blockedf(reason.InvalidSpec, "module does not name a Flux source. Write KIND::NAME or KIND::NAMESPACE/NAME, where KIND is GitRepository, OCIRepository or Bucket.")
 	}
 	return ref, nil
 }

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
+	"github.com/provideriac/provider-iac/internal/model/reason"
 	"github.com/provideriac/provider-iac/internal/model/run"
 )
 
@@ -53,7 +54,7 @@ func TestABadFlagIsRefusedByNameAndNeverByValue(t *testing.T) {
 		{"planArgs", "-lock-timeout=hunter22", "a duration"},
 	} {
 		err := parseArgs(&run.Inputs{}, withArgs(c.field, []string{c.arg}))
-		wantBlocked(t, err, c.field, c.says)
+		wantBlocked(t, err, reason.InvalidSpec, c.field, c.says)
 	}
 }
 

@@ -32,7 +32,7 @@ func (r *Resolver) configSpec(ctx context.Context, kind, name, tenant string) (*
 		config := &v1beta1.ProviderConfig{}
 		return &config.Spec, r.get(ctx, Reference{Kind: kind, Namespace: tenant, Name: name}, config)
 	}
-	return nil, run.Blockedf(reason.InvalidConfig, "providerConfigRef: the kind %q is unknown. Use ProviderConfig or ClusterProviderConfig.", kind)
+	return nil, run.Blockedf(reason.InvalidSpec, "providerConfigRef: the kind %q is unknown. Use ProviderConfig or ClusterProviderConfig.", kind)
 }
 
 // installationBlock finds a provider_installation block in a CLI configuration.
@@ -53,31 +53,39 @@ func (r *Resolver) config(ctx context.Context, kind, name, tenant string, spec *
 			c.BackendConfig = b.Config.Raw
 		}
 	}
-	where := kind + " " + name
 	for _, take := range r.logins() {
 		if err := take(ctx, &c, tenant, spec); err != nil {
-			return c, within(where, err)
+			return c, withinConfig(&c, err)
 		}
 	}
 	for _, credential := range spec.Credentials {
 		file, err := r.credential(ctx, &c, tenant, credential)
 		if err != nil {
-			return c, within(where, err)
+			return c, withinConfig(&c, err)
 		}
 		c.Credentials = append(c.Credentials, file)
 	}
 	for _, v := range spec.Env {
 		value, err := r.configEnv(ctx, &c, tenant, v)
 		if err != nil {
-			return c, within(where, err)
+			return c, withinConfig(&c, err)
 		}
 		c.Env = append(c.Env, value)
 	}
 	c.Env = slices.DeleteFunc(c.Env, redundant)
 	if installationBlock.Match(r.CLIConfig) && installationBlock.Match(c.CLIConfig()) {
-		return c, run.Blockedf(reason.InvalidConfig, "%s: its CLI configuration has a provider_installation block, and so has the provider's --cli-config-file. The engine takes only one: remove the config's.", where)
+		return c, run.Blockedf(reason.InvalidConfig, "%s %s: its CLI configuration has a provider_installation block, and so has the provider's --cli-config-file. The engine takes only one: remove the config's.", kind, name)
 	}
 	return c, nil
+}
+
+// withinConfig names the config in an error. The checks that a config shares with a Workspace
+// report InvalidSpec, but here the config is the object to correct.
+func withinConfig(c *run.Config, err error) error {
+	if run.ReasonOf(err) == reason.InvalidSpec {
+		err = run.Blockedf(reason.InvalidConfig, "%s", err)
+	}
+	return within(c.Kind+" "+c.Name, err)
 }
 
 // takeRules copies the settings that hold as they now are, even for a destroy.

@@ -15,6 +15,7 @@ import (
 
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
 	"github.com/provideriac/provider-iac/internal/kube/store"
+	"github.com/provideriac/provider-iac/internal/model/reason"
 	"github.com/provideriac/provider-iac/internal/model/run"
 )
 
@@ -33,11 +34,11 @@ func same[T any](t *testing.T, what string, want, got T) {
 }
 
 // wantBlocked also checks that the message does not give away the tests' secret.
-func wantBlocked(t *testing.T, err error, phrases ...string) {
+func wantBlocked(t *testing.T, err error, why reason.Reason, phrases ...string) {
 	t.Helper()
 	for _, phrase := range phrases {
-		if run.ClassOf(err) != run.Blocked || !strings.Contains(err.Error(), phrase) || strings.Contains(err.Error(), "hunter22") {
-			t.Errorf("got %v, want to be blocked with %q", err, phrase)
+		if run.ClassOf(err) != run.Blocked || run.ReasonOf(err) != why || !strings.Contains(err.Error(), phrase) || strings.Contains(err.Error(), "hunter22") {
+			t.Errorf("got %s: %v, want %s with %q", run.ReasonOf(err), err, why, phrase)
 		}
 	}
 }

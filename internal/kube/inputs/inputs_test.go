@@ -7,6 +7,7 @@ import (
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/provideriac/provider-iac/internal/model/reason"
 	"github.com/provideriac/provider-iac/internal/model/run"
 )
 
@@ -98,42 +99,56 @@ func TestVariablesThatAskForWhatIsDoneAnywayAreDropped(t *testing.T) {
 	same(t, "env", []run.Value{{Name: "EMPTY"}}, in.Env)
 }
 
-func TestWhatAPersonHasToMendIsBlockedAndNamed(t *testing.T) {
+func TestBadInputsBlockWithAReasonAndAMessage(t *testing.T) {
 	fromSecret := func(name, key string) setup {
 		return setup{forProvider: "vars: [{key: v, secretKeyRef: {name: " + name + ", key: " + key + "}}]"}
 	}
 	envFrom := func(key string) setup {
 		return setup{forProvider: "env: [{name: E, secretKeyRef: {name: s, key: " + key + "}}]"}
 	}
-	for s, says := range map[setup]string{
-		{forProvider: "entrypoint: a/../.."}:                   "leaves the source",
-		{forProvider: "source: Remote, module: ''"}:            "module: ",
-		{forProvider: "files: {../x.tf: x}"}:                   "inside the module",
-		{forProvider: "files: {/x.tf: x}"}:                     "inside the module",
-		{forProvider: "files: {'': x}"}:                        "inside the module",
-		{forProvider: "files: {a/.terraform/x: x}"}:            "the engine's to write",
-		{forProvider: "files: {terraform.tfstate: x}"}:         "ImportState",
-		{forProvider: "module: x, files: {./main.tf: x}"}:      "given twice",
-		{externalName: "a/b"}:                                  "Set engineWorkspace",
-		{externalName: ".."}:                                   "Set engineWorkspace",
-		fromSecret("absent", "key"):                            "vars v: Secret team/absent does not exist",
-		fromSecret("s", "absent"):                              `has no key "absent"`,
-		fromSecret("infra/s", "key"):                           "not a valid name",
-		fromSecret("head", "data"):                             "state store",
-		fromSecret("s", "binary"):                              "not UTF-8",
-		envFrom("binary"):                                      "env E: the value is not text",
-		envFrom("large"):                                       "over 127 KiB",
-		{forProvider: "env: [{name: TF_WORKSPACE, value: a}]"}: "Use engineWorkspace",
-		{config: "env: [{name: TF_CLI_ARGS_plan, value: a}]"}:  "ProviderConfig default: env TF_CLI_ARGS_plan",
-
-		{config: "credentials: [{filename: a/.., source: None}]"}:                                      "no name for a file",
-		{config: "credentials: [{filename: a, source: Environment, env: {name: IAC_UNSET}}]"}:          "only a ClusterProviderConfig",
-		{config: "credentials: [{filename: a, source: Filesystem, fs: {path: absent}}]"}:               "only a ClusterProviderConfig",
-		{config: "credentials: [{filename: a, source: Filesystem, fs: {path: absent}}]", shared: true}: "cannot read the file",
-		{config: "credentials: [{filename: .tofurc, source: Secret, secretRef: {name: s, key: rc}}]"}:  "provider_installation",
+	for why, rows := range map[reason.Reason]map[setup]string{
+		reason.InvalidSpec: {
+			{forProvider: "entrypoint: a/../.."}:                   "leaves the source",
+			{forProvider: "source: Remote, module: ''"}:            "module: ",
+			{forProvider: "source: Flux, module: m"}:               "does not name a Flux source",
+			{forProvider: "files: {../x.tf: x}"}:                   "inside the module",
+			{forProvider: "files: {/x.tf: x}"}:                     "inside the module",
+			{forProvider: "files: {'': x}"}:                        "inside the module",
+			{forProvider: "files: {a/.terraform/x: x}"}:            "the engine's to write",
+			{forProvider: "files: {terraform.tfstate: x}"}:         "ImportState",
+			{forProvider: "module: x, files: {./main.tf: x}"}:      "given twice",
+			{externalName: "a/b"}:                                  "Set engineWorkspace",
+			{externalName: ".."}:                                   "Set engineWorkspace",
+			fromSecret("infra/s", "key"):                           "not a valid name",
+			fromSecret("s", "binary"):                              "not UTF-8",
+			envFrom("binary"):                                      "env E: the value is not text",
+			envFrom("large"):                                       "over 127 KiB",
+			{forProvider: "env: [{name: TF_WORKSPACE, value: a}]"}: "Use engineWorkspace",
+		},
+		reason.InvalidConfig: {
+			{config: "env: [{name: TF_CLI_ARGS_plan, value: a}]"}:                                          "ProviderConfig default: env TF_CLI_ARGS_plan",
+			{config: "env: [{name: E, secretKeyRef: {name: a/b, key: k}}]"}:                                "not a valid name",
+			{config: "credentials: [{filename: a/.., source: None}]"}:                                      "no name for a file",
+			{config: "credentials: [{filename: a, source: Filesystem, fs: {path: absent}}]", shared: true}: "cannot read the file",
+			{config: "credentials: [{filename: .tofurc, source: Secret, secretRef: {name: s, key: rc}}]"}:  "provider_installation",
+		},
+		reason.ReferenceNotFound: {
+			fromSecret("absent", "key"): "vars v: Secret team/absent does not exist",
+			fromSecret("s", "absent"):   `has no key "absent"`,
+			{config: "env: [{name: E, secretKeyRef: {name: absent, key: k}}]"}: "Secret team/absent does not exist",
+		},
+		reason.ReferenceNotAllowed: {
+			fromSecret("head", "data"):                                                            "state store",
+			fromSecret("s, namespace: infra", "key"):                                              "in another namespace",
+			{forProvider: "source: Flux, module: 'Bucket::infra/m'"}:                              "in another namespace",
+			{config: "credentials: [{filename: a, source: Environment, env: {name: IAC_UNSET}}]"}: "only a ClusterProviderConfig",
+			{config: "credentials: [{filename: a, source: Filesystem, fs: {path: absent}}]"}:      "only a ClusterProviderConfig",
+		},
 	} {
-		_, err := s.resolver(t).Resolve(t.Context(), s.workspace(t))
-		wantBlocked(t, err, says)
+		for s, says := range rows {
+			_, err := s.resolver(t).Resolve(t.Context(), s.workspace(t))
+			wantBlocked(t, err, why, says)
+		}
 	}
 }
 
