@@ -9,84 +9,88 @@ import (
 	"github.com/provideriac/provider-iac/internal/forge"
 )
 
-// An order is a comment with a command, and the commit that it names.
-type order struct {
+// A command is a comment that asks for a new plan, with the commit that it names, if any.
+type command struct {
 	id     int64
 	commit string
 }
 
-// A verdict is what has been settled about an order.
-type verdict int
+// A commandState says how far a command has been handled.
+type commandState int
 
 const (
-	unjudged verdict = iota
+	unchecked commandState = iota
 	ignored
 	accepted
 	acknowledged
 )
 
-// obey acknowledges the commands that count for the head, and returns the id of the
-// last. An error leaves out only the commands that it is about.
-func (p *pull) obey(ctx context.Context, l *link, comments []forge.Comment) (asked int64, failure error) {
+// processCommands acknowledges the commands that are valid for the head commit, and returns the id
+// of the latest. An error about one command does not stop the others from being handled.
+func (p *pullState) processCommands(ctx context.Context, conn *connection, comments []forge.Comment) (latest int64, failure error) {
 	readers := map[forge.User]bool{}
 	for _, c := range comments {
 		commit, ok := comment.Command(c.Body)
 		if !ok {
 			continue
 		}
-		o := order{c.ID, commit}
+		cmd := command{c.ID, commit}
 		var err error
-		if p.orders[o] == unjudged {
-			p.orders[o], err = p.judge(ctx, l, c, commit, readers)
+		if p.commands[cmd] == unchecked {
+			p.commands[cmd], err = p.authorize(ctx, conn, c, commit, readers)
 		}
-		if p.orders[o] == accepted {
-			if err = p.acknowledge(ctx, l, c.ID); err == nil {
-				p.orders[o] = acknowledged
+		if p.commands[cmd] == accepted {
+			if err = p.acknowledge(ctx, conn, c.ID); err == nil {
+				p.commands[cmd] = acknowledged
 			}
 		}
-		if p.orders[o] >= accepted {
-			asked = max(asked, c.ID)
+		if p.commands[cmd] >= accepted {
+			latest = max(latest, c.ID)
 		}
-		if stopsAll(err) {
-			return asked, err
+		if abortsPoll(err) {
+			return latest, err
 		}
 		if failure == nil {
 			failure = err
 		}
 	}
-	return asked, failure
+	return latest, failure
 }
 
-// judge accepts a writer's command. On a fork it has to be for the head, and an
-// abbreviation does not prove that: a second commit with the same one is easily made.
-func (p *pull) judge(ctx context.Context, l *link, c forge.Comment, commit string, readers map[forge.User]bool) (verdict, error) {
+// authorize accepts a command from a user with write access. On a pull request from a fork, the
+// command must also be for the head commit. An abbreviated hash does not prove that, since a second
+// commit with the same prefix is easy to make, so the forge is asked what the head was when the
+// comment was written. readers remembers the users who have no write access.
+func (p *pullState) authorize(ctx context.Context, conn *connection, c forge.Comment, commit string, readers map[forge.User]bool) (commandState, error) {
 	if readers[c.Author] || p.Fork && (!strings.HasPrefix(p.Head, commit) || commit == "" && !comment.Bare(c.Body)) {
 		return ignored, nil
 	}
-	switch writer, err := l.CanWrite(ctx, c.Author); {
+	writer, err := conn.CanWrite(ctx, c.Author)
+	switch {
 	case err != nil:
-		return unjudged, err
+		return unchecked, err
 	case !writer:
 		readers[c.Author] = true
 		return ignored, nil
 	case !p.Fork || commit == p.Head:
 		return accepted, nil
 	}
-	switch then, err := l.HeadWhen(ctx, p.PullRequest, c); {
+	then, err := conn.HeadWhen(ctx, p.PullRequest, c)
+	switch {
 	case err != nil && !errors.Is(err, forge.ErrHeadUnknown):
-		return unjudged, err
+		return unchecked, err
 	case then != p.Head:
 		return ignored, nil
 	}
 	return accepted, nil
 }
 
-// acknowledge reacts to a command, unless some session has.
-func (p *pull) acknowledge(ctx context.Context, l *link, id int64) error {
-	done, err := l.Acknowledged(ctx, p.Number, id)
+// acknowledge adds a reaction to a command's comment, unless the reaction is there already.
+func (p *pullState) acknowledge(ctx context.Context, conn *connection, id int64) error {
+	done, err := conn.Acknowledged(ctx, p.Number, id)
 	if err == nil && !done {
-		p.fresh = p.fresh || id > p.asked
-		err = l.Acknowledge(ctx, p.Number, id)
+		p.unanswered = p.unanswered || id > p.lastCommand
+		err = conn.Acknowledge(ctx, p.Number, id)
 	}
 	if errors.Is(err, forge.ErrCommentGone) {
 		return nil

@@ -13,40 +13,41 @@ const (
 	triggerWorkspace = "Workspace"
 )
 
-// A need is what to do about one Workspace's preview.
-type need struct {
-	// trigger is empty unless a preview has to be made, which is not before at.
+// A decision says what to do about one Workspace's preview.
+type decision struct {
+	// trigger is empty unless a new preview is needed. That preview must not start before at.
 	trigger string
 	at      time.Time
 
-	// answered means that the last result can be shown meanwhile.
-	answered bool
+	// hasResult is true if the last result can be shown in the meantime.
+	hasResult bool
 }
 
-// A history is when things happened to a preview.
-type history struct {
-	// basis is the Workspace's, and has been since steady.
-	basis  string
-	steady time.Time
+// A previewHistory holds what decide needs to know about earlier changes and attempts.
+type previewHistory struct {
+	// basis is the Workspace's Track.Basis, which last changed at basisSince.
+	basis      string
+	basisSince time.Time
 
-	// tried is the basis of the last attempt, and retry when a failure that may pass is due for another.
-	tried string
-	retry time.Time
+	// triedBasis is the basis of the last attempt. If that attempt had a transient failure, the
+	// next is due at retryAt.
+	triedBasis string
+	retryAt    time.Time
 }
 
-// decide compares what was last planned, if anything, with what is wanted. A change of
-// the Workspace counts once it has been calm for a while, since an edit is followed
-// by an apply.
-func decide(last *v1beta1.PreviewSpec, want v1beta1.PreviewSpec, h history, calm time.Duration) need {
+// decide compares the last preview, if any, with the wanted one. After a change to the Workspace it
+// waits for the debounce time, because an edit is usually followed by an apply, which changes the
+// basis again.
+func decide(last *v1beta1.PreviewSpec, want v1beta1.PreviewSpec, h previewHistory, debounce time.Duration) decision {
 	switch {
 	case last == nil || last.Commit != want.Commit:
-		return need{trigger: triggerPush}
+		return decision{trigger: triggerPush}
 	case last.Command < want.Command:
-		return need{trigger: triggerCommand}
-	case last.Basis == "" && (h.tried == want.Basis || h.retry.Before(h.steady.Add(calm))):
-		return need{trigger: triggerWorkspace, at: h.retry, answered: true}
+		return decision{trigger: triggerCommand}
+	case last.Basis == "" && (h.triedBasis == want.Basis || h.retryAt.Before(h.basisSince.Add(debounce))):
+		return decision{trigger: triggerWorkspace, at: h.retryAt, hasResult: true}
 	case last.Basis != want.Basis && want.Basis != "":
-		return need{trigger: triggerWorkspace, at: h.steady.Add(calm), answered: true}
+		return decision{trigger: triggerWorkspace, at: h.basisSince.Add(debounce), hasResult: true}
 	}
-	return need{answered: true}
+	return decision{hasResult: true}
 }

@@ -17,26 +17,28 @@ import (
 	"github.com/provideriac/provider-iac/internal/schedule/queue"
 )
 
-// staleTries is how often a preview may come at the wrong moment before that is shown.
-// The waits double from a moment, and add up to a minute.
+// staleTries is how many run.Stale errors in a row make a preview fail. The waits between the tries
+// double from shortWait, and add up to a minute.
 const staleTries = 7
 
-// A preview is one Workspace's, for one pull request.
+// A preview is the plan of one pull request against one Workspace.
 type preview struct {
-	history
+	previewHistory
 
-	// run is the last result. A skipped one says only what was tried, and is never filed.
+	// run is the last result. If the preview was skipped, run only records what was tried, and is
+	// never written to the API server.
 	run     *v1beta1.Run
 	skipped bool
 
-	// stored means that the API server may have a Run of this name, and filed that it has this one.
-	stored, filed bool
+	// mayExist is true if the API server may have a Run of this name. written is true if that Run
+	// holds the last result.
+	mayExist, written bool
 
 	attempt  *attempt
 	failures int
 }
 
-// An attempt is a preview under way. Its result is there once done is closed.
+// An attempt is a preview in progress. Its result may be read once done is closed.
 type attempt struct {
 	cancel context.CancelFunc
 	done   chan struct{}
@@ -53,31 +55,34 @@ func (v *preview) stop() {
 	}
 }
 
-// advance takes in results, starts the previews that are missing, and drops the
-// others. Its error is about Runs, and is no reason to keep the rows back.
-func (p *pull) advance(ctx context.Context, targets []target) (rows []comment.Row, err error) {
+// syncPreviews collects finished previews, starts missing ones and drops the rest. It returns the
+// rows of the comment. An error is about writing Runs, and the rows are valid in spite of it.
+func (p *pullState) syncPreviews(ctx context.Context, targets []target) (rows []comment.Row, err error) {
 	wanted := map[client.ObjectKey]bool{}
 	for _, t := range targets {
 		key := p.runKey(t)
-		if wanted[key] = true; p.previews[key] == nil {
+		wanted[key] = true
+		if p.previews[key] == nil {
 			p.previews[key] = &preview{}
 		}
 		v := p.previews[key]
 		p.collect(v)
 		row := comment.Row{Workspace: scope.Name(t.id), Claim: t.tenant.Claim, Run: key.String(), Status: &v1beta1.RunStatus{Result: v1beta1.RunRunning}}
-		if !p.pursue(v, t) {
+		if !p.startIfDue(v, t) {
 			rows = append(rows, row)
 		} else if !v.skipped {
 			row.Status = &v.run.Status
 			rows = append(rows, row)
 		}
-		err = cmp.Or(err, p.file(ctx, key, v))
+		writeErr := p.writeRun(ctx, key, v)
+		err = cmp.Or(err, writeErr)
 	}
-	return rows, cmp.Or(err, p.keepOnly(ctx, wanted))
+	pruneErr := p.keepOnly(ctx, wanted)
+	return rows, cmp.Or(err, pruneErr)
 }
 
-// collect takes in the result of an attempt that has ended.
-func (p *pull) collect(v *preview) {
+// collect stores the result of the preview's attempt, if the attempt has ended.
+func (p *pullState) collect(v *preview) {
 	a := v.attempt
 	if a == nil {
 		return
@@ -92,18 +97,18 @@ func (p *pull) collect(v *preview) {
 		v.failures = 0
 	} else {
 		v.failures++
-		v.retry = time.Now().Add(p.s.backoff(v.failures + 1))
+		v.retryAt = time.Now().Add(p.state.backoff(v.failures + 1))
 		if v.run != nil && *v.run.Spec.Preview == *a.run.Spec.Preview && v.run.Status.Message == a.run.Status.Message {
-			return // The same failure again is no news.
+			return // The Run already shows this failure.
 		}
 	}
-	v.run, v.skipped, v.filed = a.run, a.skipped, false
+	v.run, v.skipped, v.written = a.run, a.skipped, false
 }
 
-// pursue starts an attempt if one is due, and reports whether there is a result to show.
-func (p *pull) pursue(v *preview, t target) (answered bool) {
+// startIfDue starts an attempt if one is due, and reports whether there is a result to show.
+func (p *pullState) startIfDue(v *preview, t target) bool {
 	if v.basis != t.Basis {
-		v.basis, v.steady = t.Basis, time.Now()
+		v.basis, v.basisSince = t.Basis, time.Now()
 	}
 	if v.run != nil && v.run.Spec.Preview.Commit != p.Head {
 		v.run, v.failures = nil, 0
@@ -112,59 +117,63 @@ func (p *pull) pursue(v *preview, t target) (answered bool) {
 	if v.run != nil {
 		last = v.run.Spec.Preview
 	}
-	want := v1beta1.PreviewSpec{PullRequest: p.Number, URL: run.Truncate(p.URL, maxMessage), Commit: p.Head, Command: p.asked}
+	want := v1beta1.PreviewSpec{PullRequest: p.Number, URL: run.Truncate(p.URL, maxMessage), Commit: p.Head, Command: p.lastCommand}
 	if t.Basis != "" {
-		want.Basis = run.Digest([]string{t.Basis, run.Digest(p.s.planner.Spec.ProviderConfigReference)})[:16]
+		want.Basis = run.Digest([]string{t.Basis, run.Digest(p.state.planner.Spec.ProviderConfigReference)})[:16]
 	}
 	if a := v.attempt; a != nil && a.want.Command < want.Command {
 		v.stop()
 	}
-	n := decide(last, want, v.history, min(p.s.interval(), defaultInterval))
+	d := decide(last, want, v.previewHistory, min(p.state.interval(), defaultInterval))
 	switch {
-	case n.trigger == "" || v.attempt != nil:
-	case n.at.After(time.Now()):
-		p.recheckAt(n.at)
+	case d.trigger == "" || v.attempt != nil:
+	case d.at.After(time.Now()):
+		p.recheckAt(d.at)
 	default:
-		v.tried, v.attempt = want.Basis, p.start(t, want, n.trigger)
+		v.triedBasis, v.attempt = want.Basis, p.start(t, want, d.trigger)
 	}
-	return n.answered
+	return d.hasResult
 }
 
-// start has a preview made, and the planner woken with its result.
-func (p *pull) start(t target, want v1beta1.PreviewSpec, trigger string) *attempt {
-	s, proposal, prose := p.s, p.proposal(t), t.reachesOnlyProse(*p.files)
+// start makes a preview in the background, and triggers a reconcile when it ends.
+func (p *pullState) start(t target, want v1beta1.PreviewSpec, trigger string) *attempt {
+	s, proposal, onlyDocs := p.state, p.proposal(t), t.loadsOnlyMarkdown(*p.files)
 	ctx, cancel := context.WithCancel(s.ctx)
 	a := &attempt{cancel: cancel, done: make(chan struct{}), want: want, run: p.newRun(t, want, trigger)}
 	go func() {
-		result, err := s.persist(ctx, t.id, proposal)
+		result, err := s.previewWithRetries(ctx, t.id, proposal)
 		if ctx.Err() != nil {
 			return
 		}
-		conclude(a.run, &result, err)
-		// Only a run can tell whether a module reads some prose, and it seldom does.
-		a.skipped = result.Skipped && err == nil || prose && err != nil && result.Revision == ""
+		setResult(a.run, &result, err)
+		// If only Markdown changed and the fetch failed, the Workspace is left out. Only a run
+		// could tell whether the module reads those files, and modules seldom do.
+		a.skipped = result.Skipped && err == nil || onlyDocs && err != nil && result.Revision == ""
 		close(a.done)
-		s.soil(want.PullRequest)
+		s.markDirty(want.PullRequest)
 	}()
 	return a
 }
 
-func (p *pull) proposal(t target) workspace.Proposal {
-	s := p.s
+func (p *pullState) proposal(t target) workspace.Proposal {
+	s := p.state
 	proposal := workspace.Proposal{Ref: p.Ref, Commit: p.Head, Namespace: s.key.Namespace, Config: s.planner.Spec.ProviderConfigReference}
 	if !p.files.Truncated {
 		proposal.Changed = p.files.Paths
 	}
-	l := s.linked()
-	if proposal.Repository, _ = among(l.addresses(), *t.Source); strings.HasPrefix(proposal.Repository.Location, "http") {
-		repository := proposal.Repository
-		proposal.Key = func(ctx context.Context) (*address.Key, error) { return cmp.Or(s.linked(), l).gitKey(ctx, repository) }
+	conn := s.connection()
+	repository, _ := findRepository(conn.addresses(), *t.Source)
+	proposal.Repository = repository
+	if strings.HasPrefix(repository.Location, "http") {
+		proposal.Key = func(ctx context.Context) (*address.Key, error) {
+			return cmp.Or(s.connection(), conn).gitKey(ctx, repository)
+		}
 	}
 	return proposal
 }
 
-// persist tries a preview until it comes at the right moment, or has tried enough.
-func (s *session) persist(ctx context.Context, id queue.ID, proposal workspace.Proposal) (run.Result, error) {
+// previewWithRetries makes a preview, and tries again after an error of the class run.Stale.
+func (s *plannerState) previewWithRetries(ctx context.Context, id queue.ID, proposal workspace.Proposal) (run.Result, error) {
 	for try := 1; ; try++ {
 		result, err := s.Previews.Preview(ctx, id, proposal)
 		if run.ClassOf(err) != run.Stale || try == staleTries {
@@ -173,7 +182,7 @@ func (s *session) persist(ctx context.Context, id queue.ID, proposal workspace.P
 		select {
 		case <-ctx.Done():
 			return result, err
-		case <-time.After(moment << (try - 1)):
+		case <-time.After(shortWait << (try - 1)):
 		}
 	}
 }

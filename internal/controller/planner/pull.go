@@ -15,160 +15,186 @@ import (
 	"github.com/provideriac/provider-iac/internal/forge"
 )
 
-// commentPatience is how long a comment waits for the last Workspace, which may be
-// in the middle of a long apply.
-const commentPatience = 5 * time.Minute
+// maxCommentDelay is how long a comment waits for the slowest Workspace, which may be in the middle
+// of a long apply.
+const maxCommentDelay = 5 * time.Minute
 
-// A pull is what is remembered of a pull request.
-type pull struct {
+// A pullState is what the planner remembers about one pull request.
+type pullState struct {
 	forge.PullRequest
 
-	s *session
+	state *plannerState
 
-	// previews go by their Runs' names.
+	// previews are keyed by the names of their Runs.
 	previews map[client.ObjectKey]*preview
 
-	// served is when it was last looked at, and recheck, if set, when it has to be again.
-	served, recheck time.Time
-	trouble         error
+	// syncedAt is when the pull request was last synced, and syncErr is how that ended. If recheck
+	// is set, the pull request is synced again at that time.
+	syncedAt, recheck time.Time
+	syncErr           error
 
-	head
+	headState
 }
 
-// A head is what is forgotten with each push.
-type head struct {
-	files  *forge.Files
-	stale  int
-	orders map[order]verdict
+// A headState is the part of a pullState that each push resets.
+type headState struct {
+	files    *forge.Files
+	commands map[command]commandState
 
-	// asked is the last command. fresh means that it, or the push, has had no answer
-	// yet, and silent that there is no comment, nor any need to look for one.
-	asked         int64
-	fresh, silent bool
+	// staleReads counts how often the forge listed the files of another commit.
+	staleReads int
 
-	// waiting is since when some preview has had no result.
-	waiting time.Time
+	// lastCommand is the id of the latest accepted command.
+	lastCommand int64
 
-	// status is the one that the forge shows, if that is known.
+	// unanswered is true while the push or the latest command has had no result.
+	unanswered bool
+
+	// noComment is true if the planner has no comment here, and need not look for one.
+	noComment bool
+
+	// pendingSince is when the wait for an unfinished preview began.
+	pendingSince time.Time
+
+	// status is the commit status that the forge shows, if that is known.
 	status forge.Status
 }
 
-func (s *session) pull(number int64) *pull {
+func (s *plannerState) pull(number int64) *pullState {
 	if s.pulls[number] == nil {
-		s.pulls[number] = &pull{s: s, previews: map[client.ObjectKey]*preview{}}
+		s.pulls[number] = &pullState{state: s, previews: map[client.ObjectKey]*preview{}}
 	}
 	return s.pulls[number]
 }
 
-// follow takes note of a push, or of a new base.
-func (p *pull) follow(pr forge.PullRequest, inherited bool) {
+// update stores the forge's view of the pull request. A push or a new base cancels its previews.
+func (p *pullState) update(pr forge.PullRequest, inherited bool) {
 	if pr.Head != p.Head || pr.Base != p.Base {
 		for _, v := range p.previews {
 			v.stop()
 		}
-		p.head, p.recheck = head{fresh: !inherited, orders: map[order]verdict{}}, time.Now()
+		p.headState, p.recheck = headState{unanswered: !inherited, commands: map[command]commandState{}}, time.Now()
 	}
 	p.PullRequest = pr
 }
 
-func (p *pull) recheckAt(t time.Time) {
+func (p *pullState) recheckAt(t time.Time) {
 	if p.recheck.IsZero() || t.Before(p.recheck) {
 		p.recheck = t
 	}
 }
 
-// serve does all that can be done for a pull request now.
-func (p *pull) serve(ctx context.Context, l *link, targets []target) error {
-	targets, err := p.affected(ctx, l, targets)
+// sync handles a pull request's commands, starts its previews and publishes their results.
+func (p *pullState) sync(ctx context.Context, conn *connection, targets []target) error {
+	targets, err := p.affected(ctx, conn, targets)
 	if errors.Is(err, forge.ErrStale) {
-		// A forge takes a moment to digest a push.
+		// A forge needs a moment to process a push.
 		const tries = 5
-		if p.stale++; p.stale <= tries {
-			p.recheckAt(time.Now().Add(moment << (p.stale - 1)))
+		p.staleReads++
+		if p.staleReads <= tries {
+			p.recheckAt(time.Now().Add(shortWait << (p.staleReads - 1)))
 			return nil
 		}
 	}
-	if err != nil || p.silent && len(targets) == 0 {
+	if err != nil || p.noComment && len(targets) == 0 {
 		return err
 	}
-	comments, err := l.Comments(ctx, p.Number)
+	comments, err := conn.Comments(ctx, p.Number)
 	if err != nil {
 		return err
 	}
-	asked, deaf := p.obey(ctx, l, comments)
-	if stopsAll(deaf) || deaf != nil && p.Fork && asked == 0 {
-		return deaf
+	asked, commandErr := p.processCommands(ctx, conn, comments)
+	if abortsPoll(commandErr) || commandErr != nil && p.Fork && asked == 0 {
+		return commandErr
 	}
-	if asked > p.asked {
-		p.asked, p.waiting = asked, time.Time{}
+	if asked > p.lastCommand {
+		p.lastCommand, p.pendingSince = asked, time.Time{}
 	}
-	if p.silent = false; p.Fork && asked == 0 && len(targets) > 0 {
-		return cmp.Or(p.keepOnly(ctx, nil), p.setStatus(ctx, l, comment.Unasked(p.Head)))
+	p.noComment = false
+	if p.Fork && asked == 0 && len(targets) > 0 {
+		pruneErr := p.keepOnly(ctx, nil)
+		statusErr := p.setStatus(ctx, conn, comment.AwaitingCommand(p.Head))
+		return cmp.Or(pruneErr, statusErr)
 	}
 
-	rows, unfiled := p.advance(ctx, targets)
+	rows, runErr := p.syncPreviews(ctx, targets)
 	c := comment.Comment{
-		Marker: p.s.marker, Planner: p.s.key.String(), Commit: p.Head, Full: p.s.planner.Spec.Detail == v1beta1.DetailFull,
-		Rows: rows, Unread: len(p.s.strange),
+		Marker: p.state.marker, Planner: p.state.key.String(), Commit: p.Head, Full: p.state.planner.Spec.Detail == v1beta1.DetailFull,
+		Rows: rows, Unread: len(p.state.untracked),
 	}
-	err = cmp.Or(p.tell(ctx, l, c, comments), deaf, unfiled)
-	p.silent = p.silent && err == nil && c.Unread == 0
+	publishErr := p.publish(ctx, conn, c, comments)
+	err = cmp.Or(publishErr, commandErr, runErr)
+	p.noComment = p.noComment && err == nil && c.Unread == 0
 	return err
 }
 
 // affected returns the targets whose code the pull request may change.
-func (p *pull) affected(ctx context.Context, l *link, targets []target) ([]target, error) {
-	targets = slices.DeleteFunc(slices.Clone(targets), func(t target) bool { return !follows(*t.Source, p.Base, l.repository) })
+func (p *pullState) affected(ctx context.Context, conn *connection, targets []target) ([]target, error) {
+	targets = slices.DeleteFunc(slices.Clone(targets), func(t target) bool { return !follows(*t.Source, p.Base, conn.repository) })
 	if len(targets) > 0 && p.files == nil {
-		files, err := l.Files(ctx, p.PullRequest)
+		files, err := conn.Files(ctx, p.PullRequest)
 		if err != nil {
 			return nil, err
 		}
 		p.files = &files
 	}
-	return slices.DeleteFunc(targets, func(t target) bool { return !t.reaches(*p.files) }), nil
+	return slices.DeleteFunc(targets, func(t target) bool { return !t.loadsAny(*p.files) }), nil
 }
 
-// tell brings the comment and the commit's status up to date. That plans are under
-// way is for the status to say, and only once for each push or command.
-func (p *pull) tell(ctx context.Context, l *link, c comment.Comment, comments []forge.Comment) error {
+// publish updates the comment and the commit status. While previews are running, the comment is
+// held back, and the status is set to pending only once for each push or command.
+func (p *pullState) publish(ctx context.Context, conn *connection, c comment.Comment, comments []forge.Comment) error {
 	status := c.Status()
 	if status.State != forge.Pending {
-		p.waiting, p.fresh = time.Time{}, false
-	} else if p.waiting = cmp.Or(p.waiting, time.Now()); time.Since(p.waiting) < commentPatience {
-		if p.recheckAt(p.waiting.Add(commentPatience)); !p.fresh {
+		p.pendingSince, p.unanswered = time.Time{}, false
+	} else if p.pendingSince.IsZero() {
+		p.pendingSince = time.Now()
+	}
+	if status.State == forge.Pending && time.Since(p.pendingSince) < maxCommentDelay {
+		p.recheckAt(p.pendingSince.Add(maxCommentDelay))
+		if !p.unanswered {
 			return nil
 		}
-		return p.setStatus(ctx, l, status)
+		return p.setStatus(ctx, conn, status)
 	}
-
-	i := slices.IndexFunc(comments, func(old forge.Comment) bool {
-		return old.Author.ID == l.self.ID && strings.HasPrefix(old.Body, c.Marker)
-	})
-	var err error
-	switch body := c.Render(l.CommentLimit()); {
-	case i < 0 && len(c.Rows) == 0:
-		p.silent = true
-	case i < 0:
-		_, err = l.CreateComment(ctx, p.Number, body)
-	case strings.TrimSpace(strings.ReplaceAll(comments[i].Body, "\r", "")) != body:
-		if err = l.EditComment(ctx, p.Number, comments[i].ID, body); errors.Is(err, forge.ErrCommentGone) {
-			_, err = l.CreateComment(ctx, p.Number, body)
-		}
-	}
-	return cmp.Or(err, p.setStatus(ctx, l, status))
+	commentErr := p.writeComment(ctx, conn, c, comments)
+	statusErr := p.setStatus(ctx, conn, status)
+	return cmp.Or(commentErr, statusErr)
 }
 
-func (p *pull) setStatus(ctx context.Context, l *link, status forge.Status) error {
-	// A status is a commit's, which may be proposed to several branches.
-	if status.Context = "provider-iac/" + p.s.key.String(); p.Base != l.repository.DefaultBranch {
+// writeComment edits the planner's comment, or creates it if there is something to say.
+func (p *pullState) writeComment(ctx context.Context, conn *connection, c comment.Comment, comments []forge.Comment) error {
+	i := slices.IndexFunc(comments, func(old forge.Comment) bool {
+		return old.Author.ID == conn.self.ID && strings.HasPrefix(old.Body, c.Marker)
+	})
+	body := c.Render(conn.CommentLimit())
+	switch {
+	case i < 0 && len(c.Rows) == 0:
+		p.noComment = true
+		return nil
+	case i < 0:
+	case strings.TrimSpace(strings.ReplaceAll(comments[i].Body, "\r", "")) == body:
+		return nil
+	default:
+		if err := conn.EditComment(ctx, p.Number, comments[i].ID, body); !errors.Is(err, forge.ErrCommentGone) {
+			return err
+		}
+	}
+	_, err := conn.CreateComment(ctx, p.Number, body)
+	return err
+}
+
+func (p *pullState) setStatus(ctx context.Context, conn *connection, status forge.Status) error {
+	// A status belongs to a commit, and one commit may be proposed to several base branches.
+	status.Context = "provider-iac/" + p.state.key.String()
+	if p.Base != conn.repository.DefaultBranch {
 		status.Context += "/" + p.Base
 	}
 	if status == p.status {
 		return nil
 	}
-	p.status = forge.Status{} // A failed write may have happened.
-	if err := l.SetStatus(ctx, p.PullRequest, status); err != nil {
+	p.status = forge.Status{} // A write that fails may still have taken effect.
+	if err := conn.SetStatus(ctx, p.PullRequest, status); err != nil {
 		return err
 	}
 	p.status = status

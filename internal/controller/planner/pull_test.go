@@ -12,7 +12,7 @@ import (
 	"github.com/provideriac/provider-iac/internal/model/run"
 )
 
-// statusNames notes those of the statuses that are set.
+// statusNames records the context of each status that is set.
 type statusNames struct {
 	forge.Client
 
@@ -25,11 +25,11 @@ func (s *statusNames) SetStatus(_ context.Context, _ forge.PullRequest, status f
 }
 
 func TestACommitHasAStatusForEachBase(t *testing.T) {
-	seen, s := &statusNames{}, &session{key: client.ObjectKey{Namespace: "team", Name: "modules"}}
-	l := &link{Client: seen, repository: forge.Repository{DefaultBranch: "main"}}
+	seen, s := &statusNames{}, &plannerState{key: client.ObjectKey{Namespace: "team", Name: "modules"}}
+	conn := &connection{Client: seen, repository: forge.Repository{DefaultBranch: "main"}}
 	for _, base := range []string{"main", "release"} {
-		p := &pull{s: s, PullRequest: forge.PullRequest{Base: base}}
-		if err := p.setStatus(t.Context(), l, forge.Status{State: forge.Success}); err != nil {
+		p := &pullState{state: s, PullRequest: forge.PullRequest{Base: base}}
+		if err := p.setStatus(t.Context(), conn, forge.Status{State: forge.Success}); err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -48,7 +48,7 @@ func TestAFailureIsRetriedUnlessAllTheCodeWasThere(t *testing.T) {
 		"the plan":          {run.Result{Revision: "r", Identity: "i"}, false},
 	} {
 		r := &v1beta1.Run{Spec: v1beta1.RunSpec{Preview: &v1beta1.PreviewSpec{Basis: "b"}}}
-		conclude(r, &c.result, run.Failedf("", "It failed."))
+		setResult(r, &c.result, run.Failedf("", "It failed."))
 		if retried := r.Spec.Preview.Basis == ""; retried != c.retried {
 			t.Errorf("%s: retried is %t", name, retried)
 		}

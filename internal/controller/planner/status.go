@@ -19,16 +19,16 @@ import (
 
 const maxListed, maxMessage = 100, 4 << 10
 
-// saveStatus writes the outcome of a poll, if that is news.
-func (s *session) saveStatus(ctx context.Context, planner *v1beta1.BranchPlanner, workspaces int, failure error) error {
+// saveStatus writes the outcome of a poll to the planner's status, if the status would change.
+func (s *plannerState) saveStatus(ctx context.Context, planner *v1beta1.BranchPlanner, workspaces int, failure error) error {
 	before, status := planner.DeepCopy(), &planner.Status
 	ready, synced := xpv2.Available(), xpv2.ReconcileSuccess()
 	if failure != nil {
-		ready, synced = failed(xpv2.TypeReady, failure), failed(xpv2.TypeSynced, failure)
+		ready, synced = failedCondition(xpv2.TypeReady, failure), failedCondition(xpv2.TypeSynced, failure)
 	} else {
-		status.Workspaces, status.PullRequests = workspaces, s.listing(status.PullRequests)
-		if err := s.trouble(); err != nil {
-			synced = failed(xpv2.TypeSynced, err)
+		status.Workspaces, status.PullRequests = workspaces, s.pullRequestStatuses(status.PullRequests)
+		if err := s.firstSyncError(); err != nil {
+			synced = failedCondition(xpv2.TypeSynced, err)
 		}
 	}
 	status.ObservedGeneration = planner.Generation
@@ -42,8 +42,9 @@ func (s *session) saveStatus(ctx context.Context, planner *v1beta1.BranchPlanner
 	return client.IgnoreNotFound(s.Live.Status().Patch(ctx, planner, client.MergeFrom(before)))
 }
 
-// listing keeps the stored entry of a pull request for which this process has set no status.
-func (s *session) listing(earlier []v1beta1.PullRequestStatus) (list []v1beta1.PullRequestStatus) {
+// pullRequestStatuses builds status.pullRequests. It keeps the earlier entry of a pull request
+// whose commit status this process has not set.
+func (s *plannerState) pullRequestStatuses(earlier []v1beta1.PullRequestStatus) (list []v1beta1.PullRequestStatus) {
 	for _, number := range slices.Sorted(maps.Keys(s.pulls)) {
 		p := s.pulls[number]
 		same := slices.IndexFunc(earlier, func(e v1beta1.PullRequestStatus) bool { return e.Number == number && e.Commit == p.Head })
@@ -56,11 +57,11 @@ func (s *session) listing(earlier []v1beta1.PullRequestStatus) (list []v1beta1.P
 	return list[max(0, len(list)-maxListed):]
 }
 
-func failed(t xpv2.ConditionType, err error) xpv2.Condition {
-	return xpv2.Condition{Type: t, Status: corev1.ConditionFalse, LastTransitionTime: metav1.Now(), Reason: reason(err), Message: run.Truncate(err.Error(), maxMessage)}
+func failedCondition(t xpv2.ConditionType, err error) xpv2.Condition {
+	return xpv2.Condition{Type: t, Status: corev1.ConditionFalse, LastTransitionTime: metav1.Now(), Reason: conditionReason(err), Message: run.Truncate(err.Error(), maxMessage)}
 }
 
-func reason(err error) xpv2.ConditionReason {
+func conditionReason(err error) xpv2.ConditionReason {
 	_, setup := errors.AsType[setupError](err)
 	_, limited := errors.AsType[*forge.RateLimitError](err)
 	switch {

@@ -22,8 +22,8 @@ import (
 	"github.com/provideriac/provider-iac/internal/schedule/queue"
 )
 
-// trackPatience is how long one Workspace that is not reconciled can hold up a planner.
-const trackPatience = 2 * time.Minute
+// maxTrackWait is how long a Workspace that has not been reconciled can hold up a planner.
+const maxTrackWait = 2 * time.Minute
 
 // A target is a Workspace that follows a ref of some git repository.
 type target struct {
@@ -34,8 +34,9 @@ type target struct {
 	tenant v1beta1.Tenant
 }
 
-// workspaces returns the targets within the planner's reach.
-func (s *session) workspaces(ctx context.Context) ([]target, error) {
+// listTargets returns the Workspaces that the planner may preview: those of its namespace, or all
+// of them if it is in the provider's namespace.
+func (s *plannerState) listTargets(ctx context.Context) ([]target, error) {
 	selector, err := metav1.LabelSelectorAsSelector(cmp.Or(s.planner.Spec.WorkspaceSelector, &metav1.LabelSelector{}))
 	if err != nil {
 		return nil, misconfigured("workspaceSelector: %w", err)
@@ -46,13 +47,13 @@ func (s *session) workspaces(ctx context.Context) ([]target, error) {
 	}
 	selected := client.MatchingLabelsSelector{Selector: selector}
 	own, err := scope.List(ctx, s.cache, v1beta1.ScopeNamespaced, selected, client.InNamespace(tenant), client.UnsafeDisableDeepCopy)
-	claimed, other := scope.List(ctx, s.cache, v1beta1.ScopeCluster, selected, client.UnsafeDisableDeepCopy)
-	if err := cmp.Or(err, other); err != nil {
+	claimed, clusterErr := scope.List(ctx, s.cache, v1beta1.ScopeCluster, selected, client.UnsafeDisableDeepCopy)
+	if err := cmp.Or(err, clusterErr); err != nil {
 		return nil, fmt.Errorf("cannot list the Workspaces: %w", err)
 	}
 
 	var targets []target
-	strange := map[queue.ID]time.Time{}
+	untracked := map[queue.ID]time.Time{}
 	for _, ws := range slices.Concat(own, claimed) {
 		t := target{id: client.ObjectKeyFromObject(ws), uid: ws.GetUID(), tenant: scope.Tenant(ws)}
 		if tenant != metav1.NamespaceAll && t.tenant.Namespace != tenant || ws.GetLabels()[v1beta1.LabelShard] != s.Shard ||
@@ -60,19 +61,21 @@ func (s *session) workspaces(ctx context.Context) ([]target, error) {
 			continue
 		}
 		var known bool
-		if t.Track, known = s.Previews.Track(t.id); t.Source != nil {
+		t.Track, known = s.Previews.Track(t.id)
+		if t.Source != nil {
 			targets = append(targets, t)
 		} else if !known {
-			if strange[t.id] = cmp.Or(s.strange[t.id], time.Now()); time.Since(strange[t.id]) < trackPatience {
-				err = errUnsettled
+			untracked[t.id] = cmp.Or(s.untracked[t.id], time.Now())
+			if time.Since(untracked[t.id]) < maxTrackWait {
+				err = errNotReconciled
 			}
 		}
 	}
-	s.strange = strange
+	s.untracked = untracked
 	return targets, err
 }
 
-// follows reports whether an address is of a branch.
+// follows reports whether an address's ref is the given branch.
 func follows(a address.Address, branch string, repository forge.Repository) bool {
 	if a.Ref == "" || a.Ref == "HEAD" {
 		return branch == repository.DefaultBranch
@@ -80,24 +83,24 @@ func follows(a address.Address, branch string, repository forge.Repository) bool
 	return strings.TrimPrefix(a.Ref, "refs/heads/") == branch
 }
 
-// reaches reports whether a Workspace's code can load any of some files.
-func (t target) reaches(files forge.Files) bool {
+// loadsAny reports whether a Workspace's code can load any of the changed files.
+func (t target) loadsAny(files forge.Files) bool {
 	return files.Truncated || slices.ContainsFunc(files.Paths, t.Reach.Covers)
 }
 
-// reachesOnlyProse reports whether all such files are Markdown.
-func (t target) reachesOnlyProse(files forge.Files) bool {
+// loadsOnlyMarkdown reports whether all the changed files that the code can load are Markdown.
+func (t target) loadsOnlyMarkdown(files forge.Files) bool {
 	files.Paths = slices.DeleteFunc(slices.Clone(files.Paths), func(name string) bool { return path.Ext(name) == ".md" })
-	return !t.reaches(files)
+	return !t.loadsAny(files)
 }
 
-// addresses returns the repository's, the forge's own for HTTP first.
-func (l *link) addresses() (all []address.Address) {
-	configured := l.config.Repository
+// addresses returns the repository's git addresses. The forge's own HTTP address comes first.
+func (conn *connection) addresses() (all []address.Address) {
+	configured := conn.config.Repository
 	if a, err := forge.ParseAddress(configured); err == nil {
 		configured = a.Scheme + "://" + a.Host + "/" + strings.Join(a.Path, "/")
 	}
-	for _, text := range []string{l.repository.HTTPURL, configured, l.repository.SSHURL} {
+	for _, text := range []string{conn.repository.HTTPURL, configured, conn.repository.SSHURL} {
 		if a, err := address.Parse("git::"+text, ""); err == nil {
 			all = append(all, a.WithoutLogin())
 		}
@@ -105,8 +108,8 @@ func (l *link) addresses() (all []address.Address) {
 	return all
 }
 
-// among returns the one of a repository's addresses that another leads to.
-func among(addresses []address.Address, a address.Address) (address.Address, bool) {
+// findRepository returns the first of the addresses that leads to the same repository as a.
+func findRepository(addresses []address.Address, a address.Address) (address.Address, bool) {
 	for _, own := range addresses {
 		if policy.SameRepository(own, a) {
 			return own, true
@@ -115,14 +118,14 @@ func among(addresses []address.Address, a address.Address) (address.Address, boo
 	return address.Address{}, false
 }
 
-// gitKey returns the planner's credentials as a key to one of the repository's addresses.
-func (l *link) gitKey(ctx context.Context, a address.Address) (*address.Key, error) {
-	token := l.config.Value(forge.KeyToken)
-	if app, ok := l.Client.(forge.TokenSource); ok && token == "" {
+// gitKey returns the planner's credentials in the form that fetching from an address needs.
+func (conn *connection) gitKey(ctx context.Context, a address.Address) (*address.Key, error) {
+	token := conn.config.Value(forge.KeyToken)
+	if app, ok := conn.Client.(forge.TokenSource); ok && token == "" {
 		var err error
 		if token, err = app.Token(ctx); err != nil {
 			return nil, err
 		}
 	}
-	return &address.Key{URL: a.Location, Token: token, CA: l.config.Value(forge.KeyCA)}, nil
+	return &address.Key{URL: a.Location, Token: token, CA: conn.config.Value(forge.KeyCA)}, nil
 }

@@ -12,25 +12,25 @@ import (
 	"github.com/provideriac/provider-iac/internal/model/address"
 )
 
-// maxDeliveries is how many are read at once.
+// maxDeliveries is how many webhook requests are read at once.
 const maxDeliveries = 16
 
-// Webhooks takes forges' deliveries for whichever controller leads. The zero value
-// is ready to be put into Options.
+// Webhooks receives webhook deliveries and passes them to the controller, while this process is the
+// leader. The zero value is ready to be put into Options.
 type Webhooks struct {
 	leader  atomic.Pointer[reconciler]
 	reading atomic.Int32
 }
 
-// Handler serves POST /hooks/NAMESPACE/NAME. Its server has to bound the time for reading.
+// Handler serves POST /hooks/NAMESPACE/NAME. The server must set a read timeout.
 func (h *Webhooks) Handler() http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("POST /hooks/{namespace}/{name}", h.deliver)
 	return mux
 }
 
-// deliver answers alike for a planner that does not exist and for a wrong signature,
-// and asks nothing of the API server or the forge.
+// deliver answers an unknown planner as it does a wrong signature, so that callers cannot discover
+// planners. It never calls the API server or the forge.
 func (h *Webhooks) deliver(w http.ResponseWriter, req *http.Request) {
 	defer h.reading.Add(-1)
 	r := h.leader.Load()
@@ -56,31 +56,31 @@ func (h *Webhooks) deliver(w http.ResponseWriter, req *http.Request) {
 	}
 }
 
-// receive takes a delivery only as a reason to look: it can be replayed.
+// receive treats a delivery only as a hint to poll, because a delivery can be replayed.
 func (r *reconciler) receive(key client.ObjectKey, header http.Header, body []byte) error {
-	s := r.session(key)
+	s := r.stateOf(key)
 	if s == nil {
 		return forge.ErrSignature
 	}
-	l := s.linked()
-	if l == nil {
+	conn := s.connection()
+	if conn == nil {
 		return forge.ErrSignature
 	}
-	event, err := forge.ParseWebhook(l.config.Kind, l.config.Secret[forge.KeyWebhookSecret], header, body)
-	// An organisation's hook also tells of its other repositories.
-	if err != nil || !event.Repository.Is(l.repository.WebURL) {
+	event, err := forge.ParseWebhook(conn.config.Kind, conn.config.Secret[forge.KeyWebhookSecret], header, body)
+	// An organisation's webhook also sends the events of its other repositories.
+	if err != nil || !event.Repository.Is(conn.repository.WebURL) {
 		return err
 	}
 	switch event.Type {
 	case forge.EventPullRequest, forge.EventComment:
-		s.soil(event.Number)
+		s.markDirty(event.Number)
 	case forge.EventPush:
-		addresses := l.addresses()
+		addresses := conn.addresses()
 		r.Sources.Refresh(func(a address.Address) bool {
-			if !follows(a, event.Branch, l.repository) {
+			if !follows(a, event.Branch, conn.repository) {
 				return false
 			}
-			_, ours := among(addresses, a)
+			_, ours := findRepository(addresses, a)
 			return ours
 		})
 	case forge.EventOther:

@@ -9,23 +9,23 @@ import (
 )
 
 const (
-	// gap has no width, and parts characters that would mean something together.
-	gap = "\u200b"
+	// zeroWidthSpace separates characters that would have a meaning together, such as @ and a name.
+	zeroWidthSpace = "\u200b"
 
 	maxLine = 2000
 )
 
-// A block is a module's text in whole lines, made safe to stand between fences. That
-// is the only place where such text goes. Bots do not parse Markdown, so even there
-// it has no mention and no line that starts like a command.
+// A block is text that a module controls, escaped so that it is safe inside a code fence. Such text
+// goes nowhere else. Bots do not parse Markdown, so even inside the fence it must have no mention,
+// and no line that starts like a command.
 type block string
 
-var defuser = strings.NewReplacer("@", "@"+gap, "``", "`"+gap+"`"+gap, "~~", "~"+gap+"~"+gap, "<!", "<"+gap+"!")
+var escaper = strings.NewReplacer("@", "@"+zeroWidthSpace, "``", "`"+zeroWidthSpace+"`"+zeroWidthSpace, "~~", "~"+zeroWidthSpace+"~"+zeroWidthSpace, "<!", "<"+zeroWidthSpace+"!")
 
 func newBlock(text string) block {
 	var b strings.Builder
 	for line := range strings.Lines(strings.TrimSpace(text)) {
-		line = defuser.Replace(run.Truncate(strings.Map(visible, strings.TrimRight(line, "\r\n")), maxLine))
+		line = escaper.Replace(run.Truncate(strings.Map(visible, strings.TrimRight(line, "\r\n")), maxLine))
 		if start := strings.TrimSpace(line); start != "" && strings.ContainsRune("/!>`@", rune(start[0])) {
 			b.WriteString("│ ")
 		}
@@ -34,7 +34,7 @@ func newBlock(text string) block {
 	return block(b.String())
 }
 
-// visible replaces what could end a line, hide text or turn it around.
+// visible replaces a character that could end a line, hide text or reverse its direction.
 func visible(r rune) rune {
 	if r == '\t' || unicode.IsGraphic(r) {
 		return r
@@ -42,7 +42,7 @@ func visible(r rune) rune {
 	return utf8.RuneError
 }
 
-// head returns the lines that fit in a number of bytes, or else the start of the first.
+// head returns the whole lines that fit in size bytes, or else the start of the first line.
 func (b block) head(size int) block {
 	if len(b) <= size {
 		return b
@@ -65,8 +65,8 @@ func (b block) fenced(language string) string {
 	return "```" + language + "\n" + strings.TrimSuffix(string(b), "\n") + "\n```\n\n"
 }
 
-// word keeps a name or a hash to the characters that such have.
-func word(name string) string {
+// safeName replaces every character that does not belong in an object's name or a hash.
+func safeName(name string) string {
 	return strings.Map(func(r rune) rune {
 		if r < utf8.RuneSelf && (unicode.IsLetter(r) || unicode.IsDigit(r) || strings.ContainsRune("-_./", r)) {
 			return r

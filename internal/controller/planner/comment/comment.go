@@ -1,5 +1,5 @@
-// Package comment words what a branch planner says on a pull request, and reads what
-// is said to it. It is pure, and has no clock: the same plans give the same text.
+// Package comment renders a branch planner's comment and commit status, and parses the commands
+// that people post. It is pure and has no clock, so the same plans always give the same text.
 package comment
 
 import (
@@ -13,29 +13,29 @@ import (
 	"github.com/provideriac/provider-iac/internal/forge"
 )
 
-// A Comment is all that is known of one commit.
+// A Comment holds the previews of one commit.
 type Comment struct {
-	// Marker starts the text, and Planner is its author's namespace and name.
+	// Marker is the hidden first line. Planner is the BranchPlanner's namespace and name.
 	Marker, Planner string
 
 	Commit string
 	Full   bool
 	Rows   []Row
 
-	// Unread counts the Workspaces of which it is not known what they follow.
+	// Unread counts the Workspaces whose source is not known yet.
 	Unread int
 }
 
-// A Row is one Workspace's preview. Its result is RunRunning while there is none.
+// A Row is one Workspace's preview. Its result is RunRunning until the preview has ended.
 type Row struct {
 	Workspace, Claim string
 
-	// Run is the namespace and name of the Run that has the rest.
+	// Run is the namespace and name of the Run that has the full result.
 	Run    string
 	Status *v1beta1.RunStatus
 }
 
-// Marker returns the hidden first line of the comments that go by an id.
+// Marker returns the hidden first line by which a planner recognises its own comment.
 func Marker(id string) string { return "<!-- provider-iac:" + id + " -->" }
 
 func (r Row) failed() bool  { return r.Status.Result == v1beta1.RunFailed }
@@ -43,17 +43,27 @@ func (r Row) waiting() bool { return r.Status.Result == v1beta1.RunRunning }
 
 func (r Row) plan() v1beta1.PlanSummary { return *cmp.Or(r.Status.Plan, &v1beta1.PlanSummary{}) }
 
-// rank puts first what must not be missed, or cut.
+// rank sorts the rows that matter most to the top, where they are not truncated.
 func (r Row) rank() int {
-	return slices.Index([]bool{r.plan().Destroy > 0, r.failed(), r.waiting(), r.plan() != v1beta1.PlanSummary{}, true}, true)
+	switch {
+	case r.plan().Destroy > 0:
+		return 0
+	case r.failed():
+		return 1
+	case r.waiting():
+		return 2
+	case r.plan() != v1beta1.PlanSummary{}:
+		return 3
+	}
+	return 4
 }
 
-// room says how much is shown: the bytes of each block of a kind, and how many
-// Workspaces get blocks, and a row.
-type room struct{ diff, list, message, sections, rows int }
+// A budget says how much is shown: the bytes of each diff, list and message, and how many
+// Workspaces get a section and a row.
+type budget struct{ diff, list, message, sections, rows int }
 
-// Render returns the text, cut to a limit of 1,000 or more. Diffs give way first, then
-// addresses, then messages, and the table last.
+// Render returns the text, truncated to a limit of at least 1,000. It shortens the diffs first,
+// then the lists of addresses, then the messages, and the table last.
 func (c Comment) Render(limit forge.Limit) string {
 	c.Rows = slices.SortedFunc(slices.Values(c.Rows), func(a, b Row) int {
 		return cmp.Or(cmp.Compare(a.rank(), b.rank()), strings.Compare(a.Workspace, b.Workspace))
@@ -64,12 +74,12 @@ func (c Comment) Render(limit forge.Limit) string {
 			sections = append(sections, s)
 		}
 	}
-	const whole, someOfIt = 1 << 20, 300
-	r := room{whole, whole, whole, len(sections), len(c.Rows)}
+	const whole, minBlock = 1 << 20, 300
+	r := budget{whole, whole, whole, len(sections), len(c.Rows)}
 	for _, step := range []struct {
 		size  *int
 		least int
-	}{{&r.diff, 0}, {&r.list, someOfIt}, {&r.message, someOfIt}, {&r.sections, 0}, {&r.rows, 0}} {
+	}{{&r.diff, 0}, {&r.list, minBlock}, {&r.message, minBlock}, {&r.sections, 0}, {&r.rows, 0}} {
 		if text := c.text(sections, r); limit.Fits(text) {
 			return text
 		}
@@ -82,9 +92,9 @@ func (c Comment) Render(limit forge.Limit) string {
 	return c.text(sections, r)
 }
 
-func (c Comment) text(sections []section, r room) string {
+func (c Comment) text(sections []section, r budget) string {
 	var b strings.Builder
-	fmt.Fprintf(&b, "%s\n\n### Plan for commit %s\n\n", c.Marker, word(c.Commit))
+	fmt.Fprintf(&b, "%s\n\n### Plan for commit %s\n\n", c.Marker, safeName(c.Commit))
 	if n := c.total().Destroy; n > 0 {
 		fmt.Fprintf(&b, "> ⚠️ **This destroys %s.**\n\n", count(n, "resource"))
 	}
@@ -106,14 +116,14 @@ func (c Comment) text(sections []section, r room) string {
 	if left := len(sections) - r.sections; left > 0 {
 		fmt.Fprintf(&b, "Cut to fit: the details of %s. They are in the Runs: `kubectl get runs`.\n\n", count(left, "Workspace"))
 	}
-	fmt.Fprintf(&b, "Nothing has been applied. Comment `!replan` to have BranchPlanner `%s` plan again.", word(c.Planner))
+	fmt.Fprintf(&b, "Nothing has been applied. Comment `!replan` to have BranchPlanner `%s` plan again.", safeName(c.Planner))
 	return b.String()
 }
 
 func (r Row) line() string {
-	name := "`" + word(r.Workspace) + "`"
+	name := "`" + safeName(r.Workspace) + "`"
 	if r.Claim != "" {
-		name += " (claim `" + word(r.Claim) + "`)"
+		name += " (claim `" + safeName(r.Claim) + "`)"
 	}
 	p := r.plan()
 	destroy, result := "0", "Planned"

@@ -98,7 +98,7 @@ func TestWhatIsCutFirst(t *testing.T) {
 }
 
 var (
-	// A fence is as CommonMark and GitLab's filter for quick actions know one.
+	// fence matches what CommonMark, or GitLab's filter for quick actions, takes for a code fence.
 	fence     = regexp.MustCompile("```|~~~")
 	dangerous = regexp.MustCompile(`(?m)^\s*[/!>@]|@[^\x{200b}]|<!--`)
 	ourLine   = regexp.MustCompile("^(|### Plan for commit abc|#### `[a-z]`|</details>|<details><summary>Diff</summary>|> ⚠️ .* 1 resource.\\*\\*|" +
@@ -106,12 +106,12 @@ var (
 		"Cut to fit: [0-9a-zW ,]+\\.( See Run `[a-z]-pr1`\\.| They are .*)?|Nothing has been applied.*)$")
 )
 
-// confined checks that a text, wherever a module can put it, stays harmless in its block.
+// confined checks that text from a module cannot escape its code block, wherever it appears.
 func confined(text string, limit forge.Limit) error {
 	body := of(planned("a", v1beta1.PlanSummary{Destroy: 1}, text, text, text), failing("b", text)).Render(limit)
 	rest, ok := strings.CutPrefix(body, Marker("id")+"\n")
-	hidden := func(r rune) bool { return !unicode.IsGraphic(r) && !strings.ContainsRune("\n\t"+gap, r) }
-	if _, obeyed := Command(body); !ok || obeyed || !limit.Fits(body) || !utf8.ValidString(body) || strings.ContainsFunc(body, hidden) {
+	hidden := func(r rune) bool { return !unicode.IsGraphic(r) && !strings.ContainsRune("\n\t"+zeroWidthSpace, r) }
+	if _, isCommand := Command(body); !ok || isCommand || !limit.Fits(body) || !utf8.ValidString(body) || strings.ContainsFunc(body, hidden) {
 		return fmt.Errorf("it is not fit to post: %q", body)
 	}
 	inside := false

@@ -8,13 +8,13 @@ import (
 	"github.com/provideriac/provider-iac/internal/model/run"
 )
 
-// maxChanges is how many a Run lists.
+// maxChanges is how many changes a Run lists.
 const maxChanges = 500
 
-// The signs that a diff block is coloured by.
+// signs are the prefixes by which a forge colours the lines of a diff block.
 var signs = map[run.Action]string{run.Create: "+", run.Delete: "-", run.Replace: "-"}
 
-// A section is what stands under the table for one Workspace.
+// A section holds one Workspace's details, which follow the table.
 type section struct {
 	row                 Row
 	message, list, diff block
@@ -29,7 +29,8 @@ func newSection(r Row, full bool) section {
 	for _, c := range r.Status.Changes {
 		fmt.Fprintf(&list, "%s %s (%s)\n", cmp.Or(signs[run.Action(c.Action)], "~"), strings.ReplaceAll(c.Address, "\n", " "), c.Action)
 	}
-	if s.list = newBlock(list.String()); full {
+	s.list = newBlock(list.String())
+	if full {
 		s.diff = newBlock(r.Status.Diff)
 	}
 	return s
@@ -37,8 +38,8 @@ func newSection(r Row, full bool) section {
 
 func (s section) empty() bool { return s.message+s.list+s.diff == "" }
 
-func (s section) write(b *strings.Builder, r room) {
-	fmt.Fprintf(b, "#### `%s`\n\n", word(s.row.Workspace))
+func (s section) write(b *strings.Builder, r budget) {
+	fmt.Fprintf(b, "#### `%s`\n\n", safeName(s.row.Workspace))
 	var cuts []string
 	show := func(what, language string, all block, size int) string {
 		kept := all.head(size)
@@ -56,6 +57,6 @@ func (s section) write(b *strings.Builder, r room) {
 		b.WriteString("<details><summary>Diff</summary>\n\n" + diff + "</details>\n\n")
 	}
 	if cuts != nil {
-		fmt.Fprintf(b, "Cut to fit: %s. See Run `%s`.\n\n", strings.Join(cuts, ", "), word(s.row.Run))
+		fmt.Fprintf(b, "Cut to fit: %s. See Run `%s`.\n\n", strings.Join(cuts, ", "), safeName(s.row.Run))
 	}
 }

@@ -13,7 +13,7 @@ const unaffected = "No Workspace is affected"
 // Status returns the state and the description of the commit's status.
 func (c Comment) Status() forge.Status {
 	failed := len(slices.DeleteFunc(slices.Clone(c.Rows), func(r Row) bool { return !r.failed() }))
-	switch sum := c.total(); {
+	switch {
 	case slices.ContainsFunc(c.Rows, Row.waiting):
 		return forge.Status{State: forge.Pending, Description: "Planning"}
 	case failed > 0:
@@ -23,12 +23,14 @@ func (c Comment) Status() forge.Status {
 	case len(c.Rows) == 0:
 		return forge.Status{State: forge.Success, Description: unaffected}
 	default:
+		sum := c.total()
 		counts := run.Counts{Add: sum.Add, Change: sum.Change, Destroy: sum.Destroy, Other: sum.Other}
 		return forge.Status{State: forge.Success, Description: fmt.Sprintf("%s in %s", counts, count(len(c.Rows), "Workspace"))}
 	}
 }
 
-// Unasked returns the status of a fork's commit for which no writer has asked.
-func Unasked(commit string) forge.Status {
-	return forge.Status{State: forge.Pending, Description: "Review this fork's commit, then comment: !replan " + word(commit)}
+// AwaitingCommand returns the status of a fork's commit that no user with write access has asked to
+// plan.
+func AwaitingCommand(commit string) forge.Status {
+	return forge.Status{State: forge.Pending, Description: "Review this fork's commit, then comment: !replan " + safeName(commit)}
 }
