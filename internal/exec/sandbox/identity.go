@@ -10,7 +10,8 @@ import (
 	"github.com/provideriac/provider-iac/internal/model/run"
 )
 
-// IdentityEnv returns the provider's own variables, if the config passes them on.
+// IdentityEnv returns the provider's own environment variables if the config lets runs use the
+// provider's identity. Otherwise it returns an empty map.
 func IdentityEnv(c *run.Config) map[string]string {
 	env := map[string]string{}
 	if !c.ProviderIdentity {
@@ -20,15 +21,15 @@ func IdentityEnv(c *run.Config) map[string]string {
 		name, value, _ := strings.Cut(kv, "=")
 		env[name] = value
 	}
-	// These would steer the engine itself, or lead to folders that are closed to it.
+	// These variables would change how the engine behaves, or point at folders outside the sandbox.
 	maps.DeleteFunc(env, func(name, _ string) bool {
 		return name == "HOME" || strings.HasPrefix(name, "XDG_") || strings.HasPrefix(name, "TF_") && !strings.HasPrefix(name, "TF_VAR_") && !strings.HasPrefix(name, "TF_TOKEN_")
 	})
 	return env
 }
 
-// CommandEnv returns the environment of a run's commands: the provider's identity, if the
-// config passes that on, and then each layer of variables. A later layer wins.
+// CommandEnv returns the environment of a run's commands: IdentityEnv, and then each layer of
+// variables. A later layer overrides an earlier layer.
 func CommandEnv(c *run.Config, layers ...[]run.Value) map[string]string {
 	env := IdentityEnv(c)
 	for _, v := range slices.Concat(layers...) {
@@ -43,7 +44,7 @@ var identityFiles = []string{
 	"AZURE_FEDERATED_TOKEN_FILE", "ARM_OIDC_TOKEN_FILE_PATH", "GOOGLE_APPLICATION_CREDENTIALS", "KUBECONFIG", "KUBE_CONFIG_PATH",
 }
 
-// ReadablePaths returns the provider's paths that the config lets runs read.
+// ReadablePaths returns the paths in the provider's pod that the config lets runs read.
 func ReadablePaths(c *run.Config) []string {
 	var paths []string
 	for _, p := range c.HostPaths {

@@ -22,15 +22,17 @@ const (
 	writeFile  = readFile | ll.AccessFSWriteFile | ll.AccessFSTruncate | ll.AccessFSIoctlDev | ll.AccessFSResolveUnix
 	readFolder = readFile | ll.AccessFSReadDir
 
-	// No device can be made: through one, a command that runs as root could read the disk.
+	// Making devices is not allowed, because a command that runs as root could read the disk
+	// through a device.
 	writeFolder = writeFile | readFolder | ll.AccessFSRemoveDir | ll.AccessFSRemoveFile | ll.AccessFSRefer |
 		ll.AccessFSMakeDir | ll.AccessFSMakeReg | ll.AccessFSMakeSock | ll.AccessFSMakeFifo | ll.AccessFSMakeSym
 )
 
-// raise confines this process and all that it starts. It leaves the network open.
+// enforce confines this process, and every process that it starts, to the rules. It does not
+// restrict the network.
 //
-// The library's best-effort mode is not used, since it can fall back to nothing.
-func (w PathRules) raise() error {
+// The library's best-effort mode is not used, because that mode can silently enforce nothing.
+func (r PathRules) enforce() error {
 	versions := []landlock.Config{
 		landlock.V1, landlock.V2, landlock.V3, landlock.V4, landlock.V5, landlock.V6, landlock.V7, landlock.V8, landlock.V9,
 	}
@@ -40,15 +42,19 @@ func (w PathRules) raise() error {
 	var rules []landlock.Rule
 	allow := func(paths []string, file, folder landlock.AccessFSSet) {
 		for _, path := range paths {
-			if info, err := os.Stat(path); err == nil && info.IsDir() {
-				rules = append(rules, landlock.PathAccess(folder&config.HandledAccessFS, path))
-			} else if err == nil {
-				rules = append(rules, landlock.PathAccess(file&config.HandledAccessFS, path))
+			info, err := os.Stat(path)
+			if err != nil {
+				continue
 			}
+			access := file
+			if info.IsDir() {
+				access = folder
+			}
+			rules = append(rules, landlock.PathAccess(access&config.HandledAccessFS, path))
 		}
 	}
-	allow(w.Read, readFile, readFolder)
-	allow(w.Write, writeFile, writeFolder)
-	allow(w.List, 0, ll.AccessFSReadDir)
+	allow(r.Read, readFile, readFolder)
+	allow(r.Write, writeFile, writeFolder)
+	allow(r.List, 0, ll.AccessFSReadDir)
 	return config.Restrict(rules...)
 }

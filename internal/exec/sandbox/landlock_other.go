@@ -7,4 +7,4 @@ import "errors"
 // ABI returns the kernel's version of Landlock, or 0 if it has none.
 func ABI() int { return 0 }
 
-func (Walls) raise() error { return errors.New("this system has no Landlock") }
+func (PathRules) enforce() error { return errors.New("this system has no Landlock") }

@@ -11,52 +11,54 @@ import (
 	"time"
 )
 
-// exitLaunchFailed is what a shell returns for a command that it cannot run.
-// It must not be 2, which from a plan means "there are changes".
+// exitLaunchFailed is the code that a shell returns for a command that it cannot run. It must not
+// be 2, because a plan exits with 2 to say that there are changes.
 const exitLaunchFailed = 126
 
-// KilledNotice goes to standard error when a signal has ended the command.
+// KilledNotice is printed to standard error when a signal has ended the command.
 const KilledNotice = "The process was ended by a signal"
 
-// The launcher takes over during initialisation, for two reasons: it is on the
-// main thread, which holds the parent-death signal, and it skips the start-up
-// work of most of the program's other packages.
+// If this process was started as a launcher, init does the launcher's work and exits. It is done
+// here for two reasons: init runs on the main thread, which holds the parent-death signal, and most
+// of the program's other packages have not done their start-up work yet.
 func init() { //nolint:gochecknoinits // See above.
-	switch program := os.Getenv(envProgram); {
-	case os.Getenv(envSay) != "":
-		fmt.Fprintln(os.Stdout, os.Getenv(envSay))
+	program := os.Getenv(envProgram)
+	switch {
+	case os.Getenv(envPrint) != "":
+		fmt.Fprintln(os.Stdout, os.Getenv(envPrint))
 		os.Exit(0)
 	case program == "":
-	case os.Getenv(envInside) != "":
-		os.Exit(launchFailed(program, become(program, os.Args[1:])))
+	case os.Getenv(envConfine) != "":
+		os.Exit(launchFailed(program, confineAndExec(program, os.Args[1:])))
 	default:
 		os.Exit(launch(program, os.Args[1:]))
 	}
 }
 
-// become confines this process and replaces it with the command. It returns only
-// if that fails.
-func become(program string, args []string) error {
-	var walls PathRules
-	if err := json.Unmarshal([]byte(os.Getenv(envWalls)), &walls); err != nil {
+// confineAndExec confines this process and replaces it with the command. It returns only if that
+// fails.
+func confineAndExec(program string, args []string) error {
+	var rules PathRules
+	if err := json.Unmarshal([]byte(os.Getenv(envPathRules)), &rules); err != nil {
 		return err
 	}
-	if err := walls.raise(); err != nil {
+	if err := rules.enforce(); err != nil {
 		return fmt.Errorf("cannot confine it: %w", err)
 	}
 	return syscall.Exec(program, append([]string{program}, args...), commandEnv())
 }
 
-// command returns the launcher's child. The walls go up in that child, since
-// within them the command could kill the launcher and leave daemons behind.
+// command returns the launcher's child process. The path rules are enforced in the child and not in
+// the launcher. If both were in one Landlock domain, the command could kill the launcher and leave
+// daemons behind.
 func command(program string, args []string) (*exec.Cmd, error) {
 	env := commandEnv()
-	if os.Getenv(envWalls) != "" {
+	if os.Getenv(envPathRules) != "" {
 		var err error
 		if program, err = os.Executable(); err != nil {
 			return nil, err
 		}
-		env = append(os.Environ(), envInside+"=1")
+		env = append(os.Environ(), envConfine+"=1")
 	}
 	cmd := exec.Command(program, args...) //nolint:noctx // Signals end it.
 	cmd.Env = env
@@ -68,10 +70,10 @@ func command(program string, args []string) (*exec.Cmd, error) {
 func launch(program string, args []string) int {
 	signals := make(chan os.Signal, 2)
 	signal.Notify(signals, syscall.SIGINT, syscall.SIGHUP)
-	// A supervisor may send SIGTERM to every process. Only the provider decides
-	// when a command stops. And once the provider is gone, writing to its pipes must
-	// not end the launcher before the descendants. Notify, unlike Ignore, is not
-	// inherited.
+	// A process supervisor may send SIGTERM to every process, but only the provider decides when a
+	// command stops. SIGPIPE is caught so that, once the provider is gone, a write to its pipes
+	// does not end the launcher before the command's descendants. Notify is used because the
+	// command would inherit Ignore.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGTERM, syscall.SIGPIPE)
 
 	grace, err := time.ParseDuration(os.Getenv(envGrace))
@@ -99,7 +101,7 @@ func launch(program string, args []string) int {
 	return cmd.ProcessState.ExitCode()
 }
 
-// supervise returns when the command has exited.
+// supervise passes signals on to the command, and returns when the command has exited.
 func supervise(cmd *exec.Cmd, signals <-chan os.Signal, grace time.Duration) {
 	exited := make(chan struct{})
 	go func() {
@@ -126,8 +128,8 @@ func supervise(cmd *exec.Cmd, signals <-chan os.Signal, grace time.Duration) {
 	}
 }
 
-// commandEnv unwraps the box's variables. They override those that the caller of
-// the launcher set.
+// commandEnv returns the command's environment. The sandbox's variables lose their prefix, and
+// override any variables that the launcher's caller set.
 func commandEnv() []string {
 	env := []string{}
 	for _, kv := range os.Environ() {

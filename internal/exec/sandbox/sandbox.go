@@ -1,8 +1,8 @@
-// Package sandbox starts the commands that a tenant's input can steer.
+// Package sandbox starts the commands that a tenant's input can influence.
 //
-// Each command runs under a launcher, which is this same program started
-// again. The launcher gives the command an environment built from nothing,
-// confines it with Landlock, and sees to it that no descendant outlives it.
+// Each command runs under a launcher, which is this same program started again. The launcher gives
+// the command a clean environment, confines it with Landlock, and makes sure that none of the
+// command's descendants outlives it.
 package sandbox
 
 import (
@@ -15,19 +15,19 @@ import (
 	"time"
 )
 
-// The launcher's own environment. The command's variables carry a prefix on
-// the way, so that none of them can act on the launcher.
+// These variables configure the launcher. The command's own variables are passed with envPrefix in
+// front, so that they cannot affect the launcher.
 const (
-	envOwn     = "IAC_LAUNCH_"
-	envProgram = envOwn + "PROGRAM"
-	envGrace   = envOwn + "GRACE"
-	envWalls   = envOwn + "WALLS"
-	envInside  = envOwn + "INSIDE"
-	envSay     = envOwn + "SAY"
-	envPrefix  = envOwn + "SET_"
+	envOwn       = "IAC_LAUNCH_"
+	envProgram   = envOwn + "PROGRAM"
+	envGrace     = envOwn + "GRACE"
+	envPathRules = envOwn + "PATH_RULES"
+	envConfine   = envOwn + "CONFINE"
+	envPrint     = envOwn + "PRINT"
+	envPrefix    = envOwn + "SET_"
 )
 
-// A Sandbox describes the surroundings of a command.
+// A Sandbox describes the environment of a command, and the files that the command can reach.
 type Sandbox struct {
 	// Env is the command's whole environment.
 	Env map[string]string
@@ -35,16 +35,16 @@ type Sandbox struct {
 	// Grace is how long an interrupted command may take before it is killed.
 	Grace time.Duration
 
-	// Confined means that the command reaches only itself and what Walls name.
+	// Confined means that the command can reach only its own executable and what PathRules allow.
 	Confined  bool
 	PathRules PathRules
 }
 
-// New returns a box that can use the system's programs and certificates, and
-// write nowhere. It is confined wherever the kernel has Landlock.
+// New returns a sandbox that can use the system's programs and certificates, and can write no file.
+// It is confined if the kernel has Landlock.
 func New() Sandbox {
 	env := HostEnv()
-	return Sandbox{Env: env, Confined: ABI() > 0, PathRules: systemWalls(env)}
+	return Sandbox{Env: env, Confined: ABI() > 0, PathRules: systemRules(env)}
 }
 
 // HostEnv returns the few variables of this process that every command needs
@@ -55,7 +55,8 @@ func HostEnv() map[string]string {
 	return env
 }
 
-// ProxyEnv returns those of HostEnv that would hold in another pod too.
+// ProxyEnv returns the HTTP proxy variables. They are the part of HostEnv that is also valid in
+// another pod.
 func ProxyEnv() map[string]string {
 	return lookUp("HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "no_proxy")
 }
@@ -70,18 +71,18 @@ func lookUp(names ...string) map[string]string {
 	return env
 }
 
-// With returns a copy of the box with more variables.
-func (b Sandbox) With(env map[string]string) Sandbox {
-	merged := make(map[string]string, len(b.Env)+len(env))
-	maps.Copy(merged, b.Env)
+// With returns a copy of the sandbox with more variables.
+func (s Sandbox) With(env map[string]string) Sandbox {
+	merged := make(map[string]string, len(s.Env)+len(env))
+	maps.Copy(merged, s.Env)
 	maps.Copy(merged, env)
-	b.Env = merged
-	return b
+	s.Env = merged
+	return s
 }
 
-// Launcher returns an executable and the environment to start it with. It
-// passes its arguments, its exit code and SIGINT on to and from program.
-func (b Sandbox) Launcher(program string) (string, map[string]string, error) {
+// Launcher returns the launcher's executable, and the environment to start it with. The launcher
+// passes its arguments and SIGINT on to program, and exits with the program's exit code.
+func (s Sandbox) Launcher(program string) (string, map[string]string, error) {
 	self, err := os.Executable()
 	if err != nil {
 		return "", nil, fmt.Errorf("cannot find this program's executable: %w", err)
@@ -90,28 +91,28 @@ func (b Sandbox) Launcher(program string) (string, map[string]string, error) {
 	if err != nil {
 		return "", nil, fmt.Errorf("cannot find %s: %w", program, err)
 	}
-	env := map[string]string{envProgram: path, envGrace: b.Grace.String()}
-	if b.Confined {
-		walls, err := json.Marshal(b.Reading(path).PathRules)
+	env := map[string]string{envProgram: path, envGrace: s.Grace.String()}
+	if s.Confined {
+		rules, err := json.Marshal(s.Reading(path).PathRules)
 		if err != nil {
 			return "", nil, err
 		}
-		env[envWalls] = string(walls)
+		env[envPathRules] = string(rules)
 	}
-	for name, value := range b.Env {
+	for name, value := range s.Env {
 		env[envPrefix+name] = value
 	}
 	return self, env, nil
 }
 
-// Saying returns the environment in which a launcher prints some text, and starts
-// nothing.
-func Saying(text string) map[string]string { return map[string]string{envSay: text} }
+// Saying returns an environment that makes the launcher print text and exit, without starting a
+// command.
+func Saying(text string) map[string]string { return map[string]string{envPrint: text} }
 
-// Command prepares program to run in dir. When ctx ends the program is
-// interrupted, and killed with its descendants once the grace is over.
-func (b Sandbox) Command(ctx context.Context, dir, program string, args ...string) (*exec.Cmd, error) {
-	launcher, env, err := b.Launcher(program)
+// Command prepares program to run in dir. When ctx ends, the program is interrupted. If it is still
+// running after Grace, it is killed with all its descendants.
+func (s Sandbox) Command(ctx context.Context, dir, program string, args ...string) (*exec.Cmd, error) {
+	launcher, env, err := s.Launcher(program)
 	if err != nil {
 		return nil, err
 	}

@@ -13,8 +13,16 @@ import (
 	"time"
 )
 
+func needsSystemTools(t *testing.T) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("needs a shell, the system's tools or Landlock")
+	}
+}
+
 func shell(ctx context.Context, t *testing.T, grace time.Duration, script string) *exec.Cmd {
 	t.Helper()
+	needsSystemTools(t)
 	cmd, err := Sandbox{Env: HostEnv(), Grace: grace}.Command(ctx, t.TempDir(), "sh", "-c", script)
 	if err != nil {
 		t.Fatal(err)
@@ -22,10 +30,11 @@ func shell(ctx context.Context, t *testing.T, grace time.Duration, script string
 	return cmd
 }
 
-func TestEnvironmentIsOnlyTheBoxes(t *testing.T) {
+func TestACommandGetsOnlyTheSandboxEnvironment(t *testing.T) {
+	needsSystemTools(t)
 	t.Setenv("PROVIDER_SECRET", "x")
-	box := Sandbox{}.With(map[string]string{"A": "b=c", "TF_VAR_größe": "1 2"})
-	cmd, err := box.Command(t.Context(), t.TempDir(), "env")
+	sb := Sandbox{}.With(map[string]string{"A": "b=c", "TF_VAR_größe": "1 2"})
+	cmd, err := sb.Command(t.Context(), t.TempDir(), "env")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -69,7 +78,7 @@ func TestInterrupt(t *testing.T) {
 		want  int
 	}{
 		"a command may finish within the grace": {trap: "exit 3", grace: time.Hour, want: 3},
-		"one that does not is killed":           {trap: "", grace: time.Millisecond, want: 128 + int(syscall.SIGKILL)},
+		"a command that does not is killed":     {trap: "", grace: time.Millisecond, want: 128 + int(syscall.SIGKILL)},
 	}
 	for name, tc := range cases {
 		t.Run(name, func(t *testing.T) {

@@ -15,8 +15,8 @@ func boundToParent() *syscall.SysProcAttr {
 	return &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL}
 }
 
-// adoptDescendants makes orphans children of the launcher, and turns the
-// provider's death into a SIGHUP, which leaves the launcher time to end them.
+// adoptDescendants makes the launcher the parent of any orphaned descendant. It also turns the
+// provider's death into a SIGHUP, so that the launcher has time to end the descendants.
 func adoptDescendants() error {
 	if err := unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0); err != nil {
 		return fmt.Errorf("cannot become a subreaper: %w", err)
@@ -27,8 +27,8 @@ func adoptDescendants() error {
 	return nil
 }
 
-// endDescendants kills and reaps all that the command left behind, daemons in
-// sessions of their own included.
+// endDescendants kills and reaps every process that the command left behind, including daemons that
+// started a session of their own.
 func endDescendants(group int) {
 	_ = unix.Kill(-group, unix.SIGKILL)
 	for {

@@ -8,40 +8,40 @@ import (
 	"strings"
 )
 
-// PathRules say what a command can reach on disk. Each path stands for all that is
-// under it, and one that does not exist is passed over.
+// PathRules say what a command can reach on disk. A rule for a folder covers everything under it. A
+// path that does not exist is ignored.
 //
-// A path is resolved, links and all, each time a command starts. So never name
-// one whose parent an earlier command could write.
+// Symbolic links in a path are followed each time a command starts. So never name a path whose
+// parent folder an earlier command could write: that command could replace the path with a link.
 type PathRules struct {
-	// Read also lets programs be run, and Write lets sockets be connected to.
+	// Read also allows running programs, and Write also allows connecting to sockets.
 	Read  []string `json:"read,omitempty"`
 	Write []string `json:"write,omitempty"`
 
-	// List shows names, and no content.
+	// List allows listing a folder, but not reading its files.
 	List []string `json:"list,omitempty"`
 }
 
-// Reading returns a copy of the box that can read more paths.
-func (b Sandbox) Reading(paths ...string) Sandbox {
-	b.PathRules.Read = slices.Concat(b.PathRules.Read, paths)
-	return b
+// Reading returns a copy of the sandbox that can read more paths.
+func (s Sandbox) Reading(paths ...string) Sandbox {
+	s.PathRules.Read = slices.Concat(s.PathRules.Read, paths)
+	return s
 }
 
-// Writing returns a copy of the box that can read and write more paths.
-func (b Sandbox) Writing(paths ...string) Sandbox {
-	b.PathRules.Write = slices.Concat(b.PathRules.Write, paths)
-	return b
+// Writing returns a copy of the sandbox that can read and write more paths.
+func (s Sandbox) Writing(paths ...string) Sandbox {
+	s.PathRules.Write = slices.Concat(s.PathRules.Write, paths)
+	return s
 }
 
-// Listing returns a copy of the box that can list more folders.
-func (b Sandbox) Listing(paths ...string) Sandbox {
-	b.PathRules.List = slices.Concat(b.PathRules.List, paths)
-	return b
+// Listing returns a copy of the sandbox that can list more folders.
+func (s Sandbox) Listing(paths ...string) Sandbox {
+	s.PathRules.List = slices.Concat(s.PathRules.List, paths)
+	return s
 }
 
-// Neither /etc nor /proc is here whole: secrets get mounted in the one, and the
-// other shows the command lines of other runs.
+// systemFiles names only parts of /etc and /proc. Secrets are often mounted under /etc, and /proc
+// shows the command lines of other runs.
 var systemFiles = strings.Fields(`
 	/usr /bin /sbin /lib /lib32 /lib64 /nix/store
 	/etc/alternatives /etc/ld.so.cache /etc/ld.so.conf /etc/ld.so.conf.d /etc/os-release /etc/mime.types
@@ -53,8 +53,8 @@ var systemFiles = strings.Fields(`
 	/proc/self /proc/cpuinfo /proc/meminfo /proc/stat /proc/loadavg /proc/uptime /proc/version /proc/filesystems /proc/sys
 	/sys/devices/system/cpu /sys/kernel/mm/transparent_hugepage /sys/fs/cgroup/cpu.max /sys/fs/cgroup/memory.max`)
 
-// systemWalls lets a command find programs, libraries and certificates.
-func systemWalls(env map[string]string) PathRules {
+// systemRules lets a command find programs, libraries and certificates.
+func systemRules(env map[string]string) PathRules {
 	read := slices.Concat(systemFiles, []string{env["SSL_CERT_FILE"]}, filepath.SplitList(env["SSL_CERT_DIR"]))
 	programs := filepath.SplitList(env["PATH"])
 	if git, err := exec.LookPath("git"); err == nil {
@@ -75,11 +75,11 @@ func systemWalls(env map[string]string) PathRules {
 	}
 }
 
-// Exposing returns the path by which the box can read another, or "" if it cannot.
-func (b Sandbox) Exposing(path string) string {
-	for _, wall := range slices.Concat(b.PathRules.Read, b.PathRules.Write) {
-		if Contains(wall, path) {
-			return wall
+// Exposing returns the rule that lets the sandbox read path, or "" if no rule does.
+func (s Sandbox) Exposing(path string) string {
+	for _, rule := range slices.Concat(s.PathRules.Read, s.PathRules.Write) {
+		if Contains(rule, path) {
+			return rule
 		}
 	}
 	return ""
