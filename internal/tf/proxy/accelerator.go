@@ -1,10 +1,10 @@
-// Package proxy stands between an engine and its providers, and takes the
-// fixed costs out of a plan.
+// Package proxy sits between an engine and its providers, and takes the fixed costs out of a plan.
+// Users know it as "the accelerator".
 //
-// The engine finds it through TF_REATTACH_PROVIDERS. It answers schema calls from
-// a cache, with only the types in use, and repeats the answers to validations that
-// have passed. Every other call goes, byte for byte, to a real provider process
-// that belongs to one connection of the engine's.
+// The engine finds the proxy through TF_REATTACH_PROVIDERS. The proxy answers schema calls from a
+// cache, sending only the types that are in use, and it caches the replies to validations that
+// passed. It forwards every other call, byte for byte, to a real provider process. Each connection
+// from the engine gets a provider process of its own.
 package proxy
 
 import (
@@ -25,10 +25,10 @@ import (
 
 const envReattach = "TF_REATTACH_PROVIDERS"
 
-// Options place and bound the caches. A bound of zero means its default.
+// Options say where the caches are, and how large they may grow. A size of zero means the default.
 type Options struct {
-	// Dir holds schemas and scratch folders. Sockets go there, so its absolute path
-	// may be 70 bytes long. No box may reach it. It may be emptied between runs.
+	// Dir holds schemas and scratch folders. Sockets are made there, so its absolute path may be at
+	// most 70 bytes long. No run's sandbox may reach it. It may be emptied between runs.
 	Dir string
 
 	// SchemaMemory (64 MiB) and SchemaDisk (512 MiB) bound the schemas, and
@@ -36,21 +36,22 @@ type Options struct {
 	SchemaMemory, SchemaDisk, ReplyMemory int
 }
 
-// An Accelerator holds what runs share. It is safe for concurrent use.
+// An Accelerator holds the caches that runs share. It is safe for concurrent use.
 type Accelerator struct {
-	schemas *library
-	replies replies
+	schemas *schemaCache
+	replies replyCaches
 }
 
-// replies to validations are kept apart, so that many cheap ones cannot push out a costly one.
-type replies struct{ costly, others *lru[[]byte] }
+// replyCaches hold the replies to validations. Costly replies have a cache of their own, so that
+// many cheap replies cannot evict them.
+type replyCaches struct{ costly, others *lru[[]byte] }
 
 // New returns an Accelerator. It does not touch the disk.
 func New(o Options) *Accelerator {
 	half := cmp.Or(o.ReplyMemory, 32<<20) / 2
 	return &Accelerator{
-		schemas: newLibrary(shelf{dir: o.Dir, limit: cmp.Or(o.SchemaDisk, 512<<20)}, cmp.Or(o.SchemaMemory, 64<<20)),
-		replies: replies{costly: newLRU[[]byte](half), others: newLRU[[]byte](half)},
+		schemas: newSchemaCache(diskCache{dir: o.Dir, limit: cmp.Or(o.SchemaDisk, 512<<20)}, cmp.Or(o.SchemaMemory, 64<<20)),
+		replies: replyCaches{costly: newLRU[[]byte](half), others: newLRU[[]byte](half)},
 	}
 }
 
@@ -59,8 +60,8 @@ type Provider struct {
 	// Address is the full address, and Dir the unpacked package.
 	Address, Dir string
 
-	// Hash is a checksum that was computed from Dir. Tenants share what it keys, so
-	// it must not come from a module's lock file.
+	// Hash is a checksum that was computed from Dir. It is the key to cache entries that tenants
+	// share, so it must not come from a module's lock file.
 	Hash string
 }
 
@@ -68,22 +69,23 @@ type Provider struct {
 type Run struct {
 	Providers []Provider
 
-	// Sandbox is the engine's, and Dir the root module. Providers start in both.
+	// Sandbox is the engine's sandbox, and Dir is the root module. Providers start in that sandbox
+	// and that folder.
 	Sandbox sandbox.Sandbox
 	Dir     string
 
-	// Sockets is the box's TMPDIR: a short path that it can write, but not replace.
+	// Sockets is the sandbox's TMPDIR: a short path that the run can write to, but cannot replace.
 	Sockets string
 
 	// Types names every resource, data, ephemeral, action and list type in the
 	// configuration and in the state. If it is empty, schemas are sent whole.
 	Types []string
 
-	// SchemaEnv is the part of the box's environment that is no secret.
+	// SchemaEnv is the part of the sandbox's environment that is not secret.
 	SchemaEnv map[string]string
 
-	// Scope is a digest of the tenant and of all else that may sway a validation.
-	// If it is empty, no validation is remembered.
+	// Scope is a digest of the tenant, and of everything else that may affect a validation. If it
+	// is empty, no validation is cached.
 	Scope string
 }
 
@@ -114,7 +116,7 @@ type endpoint struct {
 	Provider
 
 	program string
-	about
+	providerInfo
 
 	// keep reports whether a type's schema is sent.
 	keep func(name string) bool
@@ -126,7 +128,7 @@ func (a *Accelerator) endpoint(ctx context.Context, r Run, p Provider) (*endpoin
 		return nil, errors.New("the run sets " + envReattach + " itself")
 	case p.Hash == "":
 		return nil, errors.New("its checksum is not known")
-	case slices.ContainsFunc(r.Sandbox.PathRules.Write, func(wall string) bool { return sandbox.Contains(wall, p.Dir) }):
+	case slices.ContainsFunc(r.Sandbox.PathRules.Write, func(writable string) bool { return sandbox.Contains(writable, p.Dir) }):
 		return nil, errors.New("the run can change its package")
 	}
 	program, err := executable(p)
@@ -134,11 +136,11 @@ func (a *Accelerator) endpoint(ctx context.Context, r Run, p Provider) (*endpoin
 		return nil, err
 	}
 	e := &endpoint{Provider: p, program: program}
-	e.about, err = a.schemas.forRun(ctx, e, r)
+	e.providerInfo, err = a.schemas.forRun(ctx, e, r)
 	return e, err
 }
 
-// executable chooses the file that the engines would.
+// executable finds the provider's program in its package, by the same rule as the engines.
 func executable(p Provider) (string, error) {
 	files, err := os.ReadDir(p.Dir)
 	if err != nil {
@@ -159,8 +161,8 @@ type reattachment struct {
 	ProtocolVersion int    `json:"ProtocolVersion"`
 	Pid             int64  `json:"Pid"`
 
-	// Test stops the engine from killing Pid. It also leaves every connection open
-	// until the engine exits.
+	// Test stops the engine from killing Pid. It also makes the engine leave every connection open
+	// until it exits.
 	Test bool `json:"Test"`
 	Addr struct {
 		Network string `json:"Network"`
@@ -171,8 +173,9 @@ type reattachment struct {
 	Token string `json:"Token"`
 }
 
-// listen opens a socket for each endpoint. Each lies directly in Sockets, since
-// neither making nor removing it follows a link in the last place of a path.
+// listen opens a socket for each endpoint. The sockets are directly in Sockets, with no folder
+// between that the run could replace with a link. Neither making nor removing a socket follows a
+// link in the last element of a path.
 func (s *Session) listen(ctx context.Context) error {
 	if len(s.endpoints) == 0 {
 		return nil
@@ -185,13 +188,13 @@ func (s *Session) listen(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		s.doors = append(s.doors, door{Listener: l, session: s, endpoint: e})
+		s.listeners = append(s.listeners, authListener{Listener: l, session: s, endpoint: e})
 		entries[e.Address] = entry
 	}
 	value, err := json.Marshal(entries)
 	s.reattach = string(value)
-	for _, d := range s.doors {
-		s.work.Go(func() { _ = s.server.Serve(d) }) // It returns when the session is closed.
+	for _, l := range s.listeners {
+		s.spawn(func() { _ = s.server.Serve(l) }) // It returns when the session is closed.
 	}
 	return err
 }

@@ -16,7 +16,7 @@ import (
 func newRun(t *testing.T, env map[string]string) Run {
 	t.Helper()
 	dir := shortDir(t)
-	return Run{Providers: []Provider{six}, Sandbox: sandbox.New().Writing(dir).With(env), Dir: dir, Sockets: dir, SchemaEnv: env}
+	return Run{Providers: []Provider{six(t)}, Sandbox: sandbox.New().Writing(dir).With(env), Dir: dir, Sockets: dir, SchemaEnv: env}
 }
 
 func open(t *testing.T, a *Accelerator, r Run) *Session {
@@ -27,13 +27,14 @@ func open(t *testing.T, a *Accelerator, r Run) *Session {
 	return s
 }
 
-// nonce returns the types of a schema that no two processes agree on.
+// nonce returns the types of a schema that is different each time the provider starts.
 func nonce(t *testing.T, a *Accelerator) string {
 	t.Helper()
 	return fmt.Sprint(names(open(t, a, newRun(t, map[string]string{"SIX_NONCE": "true"})).endpoints[0].schema.types))
 }
 
-func TestASchemaIsTakenOnce(t *testing.T) {
+func TestAProviderIsProbedOnce(t *testing.T) {
+	six(t) // A skip has to happen on the test's own goroutine.
 	o := Options{Dir: shortDir(t)}
 	a := New(o)
 	seen := make([]string, 4)
@@ -67,10 +68,10 @@ func TestWhichSchemasAreShared(t *testing.T) {
 		open, secret map[string]string
 		shared       bool
 	}{
-		"a clean one":                           {shared: true},
-		"one whose arguments follow a secret":   {secret: map[string]string{"SIX_TOKEN": "hunter2"}, shared: true},
-		"not one with a warning":                {open: map[string]string{"SIX_WARN": "true"}},
-		"not one whose types follow any secret": {secret: map[string]string{"SIX_EXTRA": "hunter2"}},
+		"a schema with no diagnostics":               {shared: true},
+		"a schema whose arguments follow a secret":   {secret: map[string]string{"SIX_TOKEN": "hunter2"}, shared: true},
+		"not a schema with a warning":                {open: map[string]string{"SIX_WARN": "true"}},
+		"not a schema whose types follow any secret": {secret: map[string]string{"SIX_EXTRA": "hunter2"}},
 	} {
 		r := newRun(t, c.open)
 		r.Sandbox = r.Sandbox.With(c.secret)
@@ -81,11 +82,11 @@ func TestWhichSchemasAreShared(t *testing.T) {
 		must(t, err)
 		same(t, name+": files in the run's folder, which are its socket alone", 1, len(left))
 	}
-	same(t, "scratch folders", 0, len(newestFirst(filepath.Join(a.schemas.shelf.dir, "t"))))
+	same(t, "scratch folders", 0, len(newestFirst(filepath.Join(a.schemas.disk.dir, "t"))))
 }
 
 func TestTheDiskIsBounded(t *testing.T) {
-	s := shelf{dir: t.TempDir(), limit: 4 * blockSize}
+	s := diskCache{dir: t.TempDir(), limit: 4 * blockSize}
 	for _, content := range []string{"a", "b", "c", "d"} {
 		must(t, s.save("key-"+content, keyOf(content), []byte(content)))
 	}
@@ -97,14 +98,14 @@ func TestWhatIsLeftToTheEngine(t *testing.T) {
 	for reason, change := range map[string]func(*Run){
 		"sets TF_REATTACH_PROVIDERS": func(r *Run) { r.Sandbox.Env[envReattach] = "{}" },
 		"checksum":                   func(r *Run) { r.Providers[0].Hash = "" },
-		"can change its package":     func(r *Run) { r.Sandbox = r.Sandbox.Writing(filepath.Dir(six.Dir)) },
+		"can change its package":     func(r *Run) { r.Sandbox = r.Sandbox.Writing(filepath.Dir(six(t).Dir)) },
 		"no file named":              func(r *Run) { r.Providers[0].Dir = t.TempDir() },
 		"six is broken":              func(r *Run) { r.SchemaEnv = map[string]string{"SIX_BROKEN": "true"} },
 	} {
 		r := newRun(t, nil)
 		change(&r)
 		s := open(t, a, r)
-		if err := s.Skipped()[six.Address]; err == nil || !strings.Contains(err.Error(), reason) || s.Env() != nil {
+		if err := s.Skipped()[six(t).Address]; err == nil || !strings.Contains(err.Error(), reason) || s.Env() != nil {
 			t.Errorf("want %q and no variables, got %v and %v", reason, err, s.Env())
 		}
 	}

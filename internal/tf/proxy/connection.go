@@ -8,22 +8,25 @@ import (
 	"time"
 )
 
-// The engines never say that they are done with a reattached provider. So a process
-// that has no state is ended when it falls idle, and another starts if need be.
-// Terraform makes a connection for each call of a function.
+// The engines never say that they are done with a reattached provider. So a process that holds no
+// state is ended once it is idle, and a new process starts if another call comes. Terraform makes a
+// new connection for each function call, so those processes are ended almost at once.
 const (
-	linger              = 2 * time.Second
-	lingerAfterFunction = 10 * time.Millisecond
+	idleTimeout       = 2 * time.Second
+	idleAfterFunction = 10 * time.Millisecond
 )
 
 var errEnded = errors.New("the provider has been shut down")
 
-// A connection is what the engine takes for one provider process.
+// A connection is one connection from the engine, which the engine treats as one provider process.
+// The real process starts only when a call has to be forwarded.
 type connection struct {
 	session  *Session
 	endpoint *endpoint
 	caller   caller
-	closed   <-chan struct{}
+
+	// ctx ends when the engine disconnects.
+	ctx context.Context //nolint:containedctx // It is the lifetime of the socket, not of a call.
 
 	mu      sync.Mutex
 	process *process
@@ -34,7 +37,7 @@ type connection struct {
 	// stateful means that the process has had a call that it may remember.
 	stateful bool
 
-	// calls counts all that were forwarded, and active those still in progress.
+	// calls counts all forwarded calls, and active counts the calls that are still in progress.
 	calls, active int
 }
 
@@ -69,19 +72,22 @@ func (c *connection) acquire(r role) (*process, error) {
 func (c *connection) release(r role) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.active--; c.active > 0 || c.stateful {
+	c.active--
+	if c.active > 0 || c.stateful {
 		return
 	}
-	calls, wait := c.calls, linger
+	calls, wait := c.calls, idleTimeout
 	if r == callFunction && calls == 1 {
-		wait = lingerAfterFunction
+		wait = idleAfterFunction
 	}
 	time.AfterFunc(wait, func() {
+		defer onPanic(c.session.abort)
 		c.mu.Lock()
 		defer c.mu.Unlock()
-		// One that has crashed stays, so that later calls fail as they would have.
+		// A crashed process is not replaced, so that later calls fail as they would without the
+		// proxy.
 		if c.calls == calls && c.process != nil && !c.process.hasExited() {
-			c.dismiss()
+			c.endProcess()
 		}
 	})
 }
@@ -92,33 +98,23 @@ func (c *connection) end() {
 	defer c.mu.Unlock()
 	c.failure = errEnded
 	if c.process != nil {
-		c.dismiss()
+		c.endProcess()
 	}
 }
 
-func (c *connection) dismiss() {
-	c.session.work.Go(c.process.end)
+func (c *connection) endProcess() {
+	c.session.spawn(c.process.end)
 	c.process = nil
 }
 
-// start starts a process for a first call.
+// start starts a process. Other calls wait for the same process, so only the end of the connection
+// cancels the start.
 func (c *connection) start(first role) (*process, error) {
-	// Other calls wait for this start too, so only the connection's end cancels it.
-	ctx, cancel := context.WithCancel(context.Background())
-	defer cancel()
-	go func() {
-		select {
-		case <-c.closed:
-			cancel()
-		case <-ctx.Done():
-		}
-	}()
-
-	s, e := c.session, c.endpoint
-	box := s.run.Sandbox.Reading(e.Dir)
-	box.Env = c.caller.env
-	p, err := launch{box: box, dir: c.caller.dir, program: e.program, sockets: s.run.Sockets, crashed: func(words string) {
-		s.crashed(fmt.Sprintf("The provider %s crashed: %s", e.Address, words))
+	ctx, s, e := c.ctx, c.session, c.endpoint
+	sb := s.run.Sandbox.Reading(e.Dir)
+	sb.Env = c.caller.env
+	p, err := processSpec{sandbox: sb, dir: c.caller.dir, program: e.program, sockets: s.run.Sockets, crashed: func(output string) {
+		s.crashed(fmt.Sprintf("The provider %s crashed: %s", e.Address, output))
 	}}.start(ctx)
 	if err != nil {
 		if ctx.Err() == nil {
@@ -126,8 +122,9 @@ func (c *connection) start(first role) (*process, error) {
 		}
 		return nil, err
 	}
-	if first != getSchema && (c.caller.guest || e.schema == nil || !e.schema.optional) {
-		// Whatever made this fail will fail the call that follows too.
+	if first != getSchema && (c.caller.nested || e.schema == nil || !e.schema.optional) {
+		// Some providers work only after a schema call, which the cache may have answered in their
+		// place. If this call fails, the call that follows fails too.
 		_, _ = p.ask(ctx, schemaMethod(p.protocol))
 	}
 	return p, nil

@@ -10,27 +10,27 @@ import (
 	"time"
 )
 
-// blockSize is the least that a file takes on disk.
+// blockSize is the least space that a file takes on disk.
 const blockSize = 4096
 
-// A shelf keeps schemas on disk. One file holds a schema under its digest, and one
-// for each key holds that digest.
-type shelf struct {
+// A diskCache keeps schemas on disk. Each schema is in a file that is named after its digest. Each
+// key has a small file that holds the digest of its schema.
+type diskCache struct {
 	dir   string
 	limit int
 }
 
-func (s shelf) path(name string) string { return filepath.Join(s.dir, "schemas", name) }
+func (c diskCache) path(name string) string { return filepath.Join(c.dir, "schemas", name) }
 
 // lookUp returns the digest saved for a key, or "".
-func (s shelf) lookUp(key string) string {
-	digest, _ := os.ReadFile(s.path(key))
+func (c diskCache) lookUp(key string) string {
+	digest, _ := os.ReadFile(c.path(key))
 	return string(digest)
 }
 
 // read returns nil for a schema that is missing or damaged.
-func (s shelf) read(digest string) []byte {
-	stored, err := os.ReadFile(s.path(digest))
+func (c diskCache) read(digest string) []byte {
+	stored, err := os.ReadFile(c.path(digest))
 	if err != nil || keyOf(string(stored)) != digest {
 		return nil
 	}
@@ -38,39 +38,41 @@ func (s shelf) read(digest string) []byte {
 }
 
 // touch marks files as used.
-func (s shelf) touch(names ...string) {
+func (c diskCache) touch(names ...string) {
 	for _, name := range names {
-		_ = os.Chtimes(s.path(name), time.Time{}, time.Now()) // It may have been pruned.
+		_ = os.Chtimes(c.path(name), time.Time{}, time.Now()) // It may have been pruned.
 	}
 }
 
-func (s shelf) save(key, digest string, stored []byte) error {
-	defer s.prune()
-	return errors.Join(os.MkdirAll(s.path(""), 0o700), s.write(digest, stored), s.write(key, []byte(digest)))
+func (c diskCache) save(key, digest string, stored []byte) error {
+	defer c.prune()
+	return errors.Join(os.MkdirAll(c.path(""), 0o700), c.write(digest, stored), c.write(key, []byte(digest)))
 }
 
-func (s shelf) write(name string, content []byte) error {
-	draft := s.path(rand.Text())
+func (c diskCache) write(name string, content []byte) error {
+	draft := c.path(rand.Text())
 	defer os.Remove(draft)
 	if err := os.WriteFile(draft, content, 0o600); err != nil {
 		return err
 	}
-	return os.Rename(draft, s.path(name))
+	return os.Rename(draft, c.path(name))
 }
 
-// prune removes the files that were used longest ago, down to the limit.
-func (s shelf) prune() {
-	room := int64(s.limit)
-	for _, f := range newestFirst(s.path("")) {
-		if room -= max(f.Size(), blockSize); room < 0 {
-			_ = os.Remove(s.path(f.Name()))
+// prune removes the least recently used files until the rest fit the limit.
+func (c diskCache) prune() {
+	room := int64(c.limit)
+	for _, f := range newestFirst(c.path("")) {
+		room -= max(f.Size(), blockSize)
+		if room < 0 {
+			_ = os.Remove(c.path(f.Name()))
 		}
 	}
 }
 
-// scratch makes an empty folder, and removes any that a killed process has left.
-func (s shelf) scratch() (string, error) {
-	parent, err := filepath.Abs(filepath.Join(s.dir, "t"))
+// scratch makes an empty folder. It also removes old scratch folders that a killed process left
+// behind.
+func (c diskCache) scratch() (string, error) {
+	parent, err := filepath.Abs(filepath.Join(c.dir, "t"))
 	if err != nil {
 		return "", err
 	}
@@ -86,7 +88,7 @@ func (s shelf) scratch() (string, error) {
 }
 
 func newestFirst(dir string) []fs.FileInfo {
-	entries, _ := os.ReadDir(dir) // With no folder there are none.
+	entries, _ := os.ReadDir(dir) // A missing folder has no entries.
 	var files []fs.FileInfo
 	for _, e := range entries {
 		if info, err := e.Info(); err == nil {

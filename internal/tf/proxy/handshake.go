@@ -22,8 +22,8 @@ import (
 )
 
 var (
-	errSilent   = errors.New("it ended before its handshake")
-	errNoSocket = errors.New("it does not listen on a Unix socket in its temporary folder")
+	errNoHandshake = errors.New("it ended before its handshake")
+	errNoSocket    = errors.New("it does not listen on a Unix socket in its temporary folder")
 )
 
 // A handshake is the line that a provider prints when it is ready.
@@ -33,18 +33,20 @@ type handshake struct {
 	certificate string
 }
 
-// parseHandshake accepts only a socket that lies directly in sockets. The proxy is
-// outside the sandbox, and must not be sent where the provider could not go.
+// parseHandshake accepts only a socket that is directly in the sockets folder. The proxy runs
+// outside the sandbox, so a provider must not be able to point it at a socket that the provider
+// itself cannot reach.
 func parseHandshake(line, sockets string) (handshake, error) {
 	if line == "" {
-		return handshake{}, errSilent
+		return handshake{}, errNoHandshake
 	}
 	parts := strings.Split(strings.TrimSpace(line), "|")
 	if len(parts) < 5 || parts[0] != "1" || parts[4] != "grpc" {
 		return handshake{}, errors.New("its first line of output is not a plugin's handshake")
 	}
-	h := handshake{socket: filepath.Clean(parts[3])}
-	if h.protocol, _ = strconv.Atoi(parts[1]); h.protocol != 5 && h.protocol != 6 {
+	protocol, _ := strconv.Atoi(parts[1]) // What is not a number is refused below.
+	h := handshake{protocol: protocol, socket: filepath.Clean(parts[3])}
+	if h.protocol != 5 && h.protocol != 6 {
 		return handshake{}, errors.New("it speaks neither plugin protocol 5 nor 6")
 	}
 	if parts[2] != "unix" || filepath.Dir(h.socket) != filepath.Clean(sockets) {
@@ -76,13 +78,13 @@ func (h handshake) credentials(secure bool) (credentials.TransportCredentials, e
 	}), err
 }
 
-// An identity is the one client that a provider will accept.
+// An identity is the proxy's client certificate. A provider accepts no other client.
 type identity struct {
 	certificate tls.Certificate
 	pem         string
 }
 
-// ownIdentity serves for every provider, since its key never leaves this process.
+// ownIdentity is used with every provider, which is safe because its key never leaves this process.
 var ownIdentity = sync.OnceValues(func() (identity, error) {
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	if err != nil {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"sync"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -11,28 +12,31 @@ import (
 	"github.com/provideriac/provider-iac/test/provider6"
 )
 
-// What needs an engine is tested in test/differential.
+// The tests that need an engine are in test/differential.
 
-var six = Provider{Address: provider6.Address, Hash: "h1:six"}
+var (
+	mirror   string
+	buildSix = sync.OnceValues(func() (string, error) { return provider6.Build(context.Background(), mirror) })
+)
 
 func TestMain(m *testing.M) {
-	if err := runAll(m); err != nil {
-		fmt.Fprintln(os.Stderr, err)
-		os.Exit(1)
-	}
-}
-
-func runAll(m *testing.M) error {
-	mirror, err := os.MkdirTemp("", "")
-	if err != nil {
-		return err
+	var err error
+	if mirror, err = os.MkdirTemp("", ""); err != nil {
+		panic(err)
 	}
 	defer os.RemoveAll(mirror)
-	if six.Dir, err = provider6.Build(context.Background(), mirror); err != nil {
-		return err
-	}
 	m.Run()
-	return nil
+}
+
+// six returns the test provider, which speaks protocol 6.
+func six(t *testing.T) Provider {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("builds and starts a provider")
+	}
+	dir, err := buildSix()
+	must(t, err)
+	return Provider{Address: provider6.Address, Dir: dir, Hash: "h1:six"}
 }
 
 func must(t *testing.T, err error) {

@@ -20,7 +20,8 @@ const (
 	// maxPath is the longest string that is tried as a path.
 	maxPath = 1024
 
-	// maxHashed is the largest file that is known by its content, and not by its time.
+	// maxHashed is the largest file whose content is hashed. A larger file is identified by its
+	// size and modification time.
 	maxHashed = 1 << 20
 
 	fieldMsgpack = 1
@@ -36,9 +37,9 @@ func keyOf(parts ...string) string {
 	return hex.EncodeToString(sum.Sum(nil))
 }
 
-// replyKey digests all that a validation depends on. That includes the files that
-// the request names: the engines never validate a provider's own configuration, or
-// a resource with no instances, on a configured process.
+// replyKey digests everything that a validation depends on, including the files that the request
+// names. A cached reply may be the only check of those files, because the engines never validate a
+// provider's own configuration, or a resource with no instances, on a configured process.
 func (c *connection) replyKey(method string, request []byte) string {
 	r := c.session.run
 	parts := []string{r.Scope, c.endpoint.Hash, filepath.Base(c.endpoint.program), method, string(request)}
@@ -49,7 +50,7 @@ func (c *connection) replyKey(method string, request []byte) string {
 		} else if !filepath.IsAbs(path) {
 			path = filepath.Join(r.Dir, path)
 		}
-		parts = append(parts, stamp(folders, path))
+		parts = append(parts, fingerprint(folders, path))
 	}
 	return keyOf(parts...)
 }
@@ -69,7 +70,7 @@ func stringsIn(request []byte) []string {
 	return found
 }
 
-// nextString reads one token, and returns "" if it is no string. It steps into lists and maps.
+// nextString reads one token, and returns "" if the token is not a string. It steps into lists and maps.
 func nextString(d *msgpack.Decoder) (string, error) {
 	code, err := d.PeekCode()
 	switch {
@@ -86,12 +87,12 @@ func nextString(d *msgpack.Decoder) (string, error) {
 	return "", err
 }
 
-// stamp describes the file at a path, or returns "". It looks only within folders,
-// so it learns nothing that the run could not.
-func stamp(folders []string, path string) string {
+// fingerprint describes the file at path, or returns "". It looks only inside the given folders, so
+// it learns nothing that the run could not.
+func fingerprint(folders []string, path string) string {
 	for _, folder := range folders {
 		if inside, err := filepath.Rel(folder, path); err == nil && filepath.IsLocal(inside) {
-			if s := stampWithin(folder, inside); s != "" {
+			if s := fingerprintWithin(folder, inside); s != "" {
 				return s
 			}
 		}
@@ -99,7 +100,7 @@ func stamp(folders []string, path string) string {
 	return ""
 }
 
-func stampWithin(folder, name string) string {
+func fingerprintWithin(folder, name string) string {
 	root, err := os.OpenRoot(folder)
 	if err != nil {
 		return ""

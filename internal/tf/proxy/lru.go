@@ -8,7 +8,7 @@ import (
 // entryOverhead is about what a key and the bookkeeping for it take, in bytes.
 const entryOverhead = 256
 
-// An lru drops the values that were used longest ago, to stay within a size.
+// An lru is a cache that drops its least recently used values to stay within a size in bytes.
 type lru[V any] struct {
 	mu          sync.Mutex
 	limit, size int
@@ -41,11 +41,13 @@ func (c *lru[V]) put(key string, value V, size int) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.remove(key)
-	if size += entryOverhead; size > c.limit {
+	size += entryOverhead
+	if size > c.limit {
 		return
 	}
 	c.entries[key] = entry[V]{value: value, size: size, place: c.order.PushFront(key)}
-	for c.size += size; c.size > c.limit; {
+	c.size += size
+	for c.size > c.limit {
 		oldest, _ := c.order.Back().Value.(string)
 		c.remove(oldest)
 	}

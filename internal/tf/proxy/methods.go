@@ -16,28 +16,30 @@ const (
 type role int
 
 const (
-	// stateful is every method that is not named here. Configuring is one.
+	// stateful is the role of every method that is not in the table below, such as
+	// ConfigureProvider.
 	stateful role = iota
 	getSchema
 	getIdentities
 	stop
 	callFunction
 
-	// A question has the same answer each time, until the provider is configured.
-	question
+	// A cacheable method gives the same reply to the same request until the provider is configured.
+	cacheable
 )
 
 type method struct {
 	role role
 
-	// diagnostics is the field of a question's reply that holds them.
+	// diagnostics is the number of the field that holds the diagnostics in a cacheable reply.
 	diagnostics protowire.Number
 
-	// costly questions can take a large provider seconds.
+	// costly marks the methods that can take seconds in a large provider.
 	costly bool
 }
 
-// The two protocols give some methods different names, but no name two meanings.
+// methods covers protocols 5 and 6. Some methods have a different name in each, but no name has two
+// meanings.
 var methods = map[string]method{
 	"GetSchema":                       {role: getSchema},
 	"GetProviderSchema":               {role: getSchema},
@@ -45,16 +47,16 @@ var methods = map[string]method{
 	"Stop":                            {role: stop},
 	"StopProvider":                    {role: stop},
 	"CallFunction":                    {role: callFunction},
-	"GetFunctions":                    {role: question, diagnostics: 2},
-	"PrepareProviderConfig":           {role: question, diagnostics: 2, costly: true},
-	"ValidateProviderConfig":          {role: question, diagnostics: 2, costly: true},
-	"ValidateResourceTypeConfig":      {role: question, diagnostics: 1},
-	"ValidateResourceConfig":          {role: question, diagnostics: 1},
-	"ValidateDataSourceConfig":        {role: question, diagnostics: 1},
-	"ValidateDataResourceConfig":      {role: question, diagnostics: 1},
-	"ValidateEphemeralResourceConfig": {role: question, diagnostics: 1},
-	"ValidateListResourceConfig":      {role: question, diagnostics: 1},
-	"ValidateActionConfig":            {role: question, diagnostics: 1},
+	"GetFunctions":                    {role: cacheable, diagnostics: 2},
+	"PrepareProviderConfig":           {role: cacheable, diagnostics: 2, costly: true},
+	"ValidateProviderConfig":          {role: cacheable, diagnostics: 2, costly: true},
+	"ValidateResourceTypeConfig":      {role: cacheable, diagnostics: 1},
+	"ValidateResourceConfig":          {role: cacheable, diagnostics: 1},
+	"ValidateDataSourceConfig":        {role: cacheable, diagnostics: 1},
+	"ValidateDataResourceConfig":      {role: cacheable, diagnostics: 1},
+	"ValidateEphemeralResourceConfig": {role: cacheable, diagnostics: 1},
+	"ValidateListResourceConfig":      {role: cacheable, diagnostics: 1},
+	"ValidateActionConfig":            {role: cacheable, diagnostics: 1},
 }
 
 func service(protocol int) string {

@@ -18,19 +18,19 @@ import (
 	"github.com/provideriac/provider-iac/internal/exec/sandbox"
 )
 
-// The engines give a provider as long to start, and to exit.
+// These are the times that the engines themselves give a provider to start and to exit.
 const (
 	startTimeout = time.Minute
 	exitTimeout  = 2 * time.Second
 )
 
-// A launch says how to start a provider.
-type launch struct {
-	box                   sandbox.Sandbox
+// A processSpec says how to start a provider.
+type processSpec struct {
+	sandbox               sandbox.Sandbox
 	dir, program, sockets string
 
-	// crashed hears of a process that has started, and then exits unasked.
-	crashed func(lastWords string)
+	// crashed is called if the process exits after its handshake without being asked to.
+	crashed func(output string)
 }
 
 // A process is a running provider.
@@ -46,32 +46,37 @@ type process struct {
 }
 
 // start returns once the provider is connected. The context bounds only the start.
-func (l launch) start(ctx context.Context) (*process, error) {
-	// From version 9, Landlock keeps other runs from the socket.
-	secure := !l.box.Confined || sandbox.ABI() < 9
-	box, err := l.pluginBox(secure)
+func (spec processSpec) start(ctx context.Context) (*process, error) {
+	// From version 9, Landlock stops other runs from connecting to the provider's socket. Without
+	// that, mutual TLS has to.
+	secure := !spec.sandbox.Confined || sandbox.ABI() < 9
+	sb, err := spec.pluginSandbox(secure)
 	if err != nil {
 		return nil, err
 	}
 	life, kill := context.WithCancel(context.Background())
 	p := &process{kill: kill, exited: make(chan struct{})}
-	stderr := &lastWords{}
-	greeting, err := p.run(life, l, box, stderr)
+	defer func() {
+		if !p.needed.Load() {
+			kill()
+		}
+	}()
+	stderr := &stderrTail{}
+	firstLine, err := p.run(life, spec, sb, stderr)
 	if err != nil {
-		kill()
 		return nil, err
 	}
 
 	ctx, cancel := context.WithTimeoutCause(ctx, startTimeout, errors.New("it was not ready within a minute"))
 	defer cancel()
 	select {
-	case line := <-greeting:
-		err = p.connect(ctx, line, l.sockets, secure)
+	case line := <-firstLine:
+		err = p.connect(ctx, line, spec.sockets, secure)
 	case <-ctx.Done():
 		err = context.Cause(ctx)
 	}
 	if err != nil {
-		if errors.Is(err, errSilent) {
+		if errors.Is(err, errNoHandshake) {
 			p.awaitExit()
 		}
 		kill()
@@ -79,32 +84,32 @@ func (l launch) start(ctx context.Context) (*process, error) {
 		return nil, fmt.Errorf("%w%s", err, strings.TrimRight("\n"+stderr.String(), "\n"))
 	}
 	p.needed.Store(true)
-	go p.drainOutput(life)
+	p.spawn(spec, func() { p.drainOutput(life) })
 	return p, nil
 }
 
-// pluginBox adds what the engines tell a provider.
-func (l launch) pluginBox(secure bool) (sandbox.Sandbox, error) {
-	box := l.box.With(map[string]string{
+// pluginSandbox adds the variables that the engines set for a provider.
+func (spec processSpec) pluginSandbox(secure bool) (sandbox.Sandbox, error) {
+	sb := spec.sandbox.With(map[string]string{
 		"TF_PLUGIN_MAGIC_COOKIE":   "d602bf8f470bc67ca7faa0386276bbdd4330efaf76d1a219cb4d6991ca9872b2",
 		"PLUGIN_PROTOCOL_VERSIONS": "5,6",
 		"PLUGIN_MIN_PORT":          "10000",
 		"PLUGIN_MAX_PORT":          "25000",
-		"PLUGIN_UNIX_SOCKET_DIR":   l.sockets,
+		"PLUGIN_UNIX_SOCKET_DIR":   spec.sockets,
 	})
-	// A provider ignores the interrupt that comes before the kill.
-	box.Grace = 0
+	// Providers ignore SIGINT, so there is no point in waiting before the kill.
+	sb.Grace = 0
 	if !secure {
-		return box, nil
+		return sb, nil
 	}
 	id, err := ownIdentity()
-	box.Env["PLUGIN_CLIENT_CERT"] = id.pem
-	return box, err
+	sb.Env["PLUGIN_CLIENT_CERT"] = id.pem
+	return sb, err
 }
 
-// run starts the program, and returns where its first line of output will arrive.
-func (p *process) run(life context.Context, l launch, box sandbox.Sandbox, stderr *lastWords) (<-chan string, error) {
-	cmd, err := box.Command(life, l.dir, l.program)
+// run starts the program, and returns a channel that receives its first line of output.
+func (p *process) run(life context.Context, spec processSpec, sb sandbox.Sandbox, stderr *stderrTail) (<-chan string, error) {
+	cmd, err := sb.Command(life, spec.dir, spec.program)
 	if err != nil {
 		return nil, err
 	}
@@ -117,21 +122,32 @@ func (p *process) run(life context.Context, l launch, box sandbox.Sandbox, stder
 	if err := cmd.Start(); err != nil {
 		return nil, errors.Join(err, stdout.Close())
 	}
-	greeting := make(chan string, 1)
-	go func() {
+	firstLine := make(chan string, 1)
+	p.spawn(spec, func() {
 		defer stdout.Close()
 		line, _ := bufio.NewReaderSize(stdout, 16<<10).ReadSlice('\n')
-		greeting <- string(line)
+		firstLine <- string(line)
 		_, _ = io.Copy(io.Discard, stdout)
-	}()
-	go func() {
+	})
+	p.spawn(spec, func() {
 		defer close(p.exited)
 		_ = cmd.Wait() // The outcome is read from ProcessState.
 		if p.needed.Load() {
-			l.crashed(strings.TrimSpace(cmd.ProcessState.String() + "\n" + stderr.String()))
+			spec.crashed(strings.TrimSpace(cmd.ProcessState.String() + "\n" + stderr.String()))
 		}
+	})
+	return firstLine, nil
+}
+
+// spawn runs f on a goroutine. A panic in f kills the provider, and counts as its crash.
+func (p *process) spawn(spec processSpec, f func()) {
+	go func() {
+		defer onPanic(func(err error) {
+			spec.crashed(err.Error())
+			p.kill()
+		})
+		f()
 	}()
-	return greeting, nil
 }
 
 func (p *process) connect(ctx context.Context, line, sockets string, secure bool) error {
@@ -147,7 +163,7 @@ func (p *process) connect(ctx context.Context, line, sockets string, secure bool
 	if err != nil {
 		return err
 	}
-	// There is one connection. If it breaks, the provider is taken to be gone.
+	// gRPC may dial only once. If that connection breaks, the provider counts as gone.
 	var used atomic.Bool
 	p.protocol = h.protocol
 	p.client, err = grpc.NewClient("passthrough:///localhost",
@@ -165,9 +181,10 @@ func (p *process) connect(ctx context.Context, line, sockets string, secure bool
 	return err
 }
 
-// drainOutput reads what the provider prints after its handshake, or it would block.
+// drainOutput discards what the provider prints after its handshake. The provider would block if
+// nobody read it.
 func (p *process) drainOutput(ctx context.Context) {
-	stream, err := p.client.NewStream(ctx, anyShape, stdioMethod)
+	stream, err := p.client.NewStream(ctx, anyStream, stdioMethod)
 	if err != nil || stream.SendMsg(new(frame)) != nil || stream.CloseSend() != nil {
 		return
 	}
@@ -202,6 +219,10 @@ func (p *process) awaitExit() {
 // end asks the provider to exit, kills it if it does not, and waits.
 func (p *process) end() {
 	p.needed.Store(false)
+	defer func() {
+		p.kill()
+		<-p.exited
+	}()
 	ctx, cancel := context.WithTimeout(context.Background(), exitTimeout)
 	defer cancel()
 	_, _ = p.ask(ctx, shutdownMethod) // A provider hangs up before it replies.
@@ -210,6 +231,4 @@ func (p *process) end() {
 	case <-p.exited:
 	case <-ctx.Done():
 	}
-	p.kill()
-	<-p.exited
 }

@@ -12,11 +12,15 @@ import (
 	"google.golang.org/grpc/status"
 )
 
-// anyShape describes a call of which nothing is known. On the wire, a unary call is
-// a stream of one message.
-var anyShape = &grpc.StreamDesc{ClientStreams: true, ServerStreams: true}
+// anyStream describes a call of any shape. On the wire, a unary call is a stream of one message.
+var anyStream = &grpc.StreamDesc{ClientStreams: true, ServerStreams: true}
 
-func handle(_ any, stream grpc.ServerStream) error {
+// handle serves every gRPC call of the session. A panic fails only that call.
+func (s *Session) handle(_ any, stream grpc.ServerStream) (err error) {
+	defer onPanic(func(cause error) {
+		s.crashed(cause.Error())
+		err = status.Error(codes.Internal, errPanic.Error())
+	})
 	name, _ := grpc.MethodFromServerStream(stream)
 	if p, ok := peer.FromContext(stream.Context()); ok {
 		if a, ok := p.Addr.(address); ok {
@@ -29,12 +33,12 @@ func handle(_ any, stream grpc.ServerStream) error {
 func (c *connection) serve(name string, stream grpc.ServerStream) error {
 	switch name {
 	case stdioMethod:
-		// With no call open for 30 minutes, the engine's gRPC would hang up and dial
-		// again, and so lose the process that it has configured.
+		// Keep this call open. With no call open for 30 minutes, the engine's gRPC client would
+		// reconnect, and so lose the provider process that it has configured.
 		<-stream.Context().Done()
 		return nil
 	case brokerMethod:
-		// The engines open it on every connection, and do without it.
+		// The engines open this stream on every connection, but work without it.
 		return status.Error(codes.Unimplemented, "not served")
 	case shutdownMethod:
 		c.end()
@@ -44,23 +48,23 @@ func (c *connection) serve(name string, stream grpc.ServerStream) error {
 	switch {
 	case m.role == stop && !c.started():
 		return stream.SendMsg(new(frame))
-	case c.caller.guest || c.endpoint.schema == nil:
+	case c.caller.nested || c.endpoint.schema == nil:
 	case m.role == getSchema || m.role == getIdentities:
-		return c.describe(name, m, stream)
-	case m.role == question && c.session.run.Scope != "":
-		return c.answer(name, m, stream)
+		return c.serveSchema(name, m, stream)
+	case m.role == cacheable && c.session.run.Scope != "":
+		return c.serveCached(name, m, stream)
 	}
 	return c.forward(name, m, stream)
 }
 
-// describe answers a request for schemas.
-func (c *connection) describe(name string, m method, stream grpc.ServerStream) error {
-	call, err := overhear(stream)
+// serveSchema answers a request for schemas from the cache.
+func (c *connection) serveSchema(name string, m method, stream grpc.ServerStream) error {
+	call, err := recordCall(stream)
 	if err != nil {
 		return err
 	}
 	switch e := c.endpoint; {
-	case len(call.request) > 0: // It is empty in every protocol that is known.
+	case len(call.request) > 0: // The request is empty in every known protocol.
 		return c.forward(name, m, call)
 	case m.role == getSchema:
 		return stream.SendMsg(frameOf(e.schema.types.render(e.keep)))
@@ -70,13 +74,14 @@ func (c *connection) describe(name string, m method, stream grpc.ServerStream) e
 	return status.Error(codes.Unimplemented, "the provider has no resource identities")
 }
 
-// answer repeats a clean reply from an unconfigured process. When the engines plan a
-// resource they validate it again, on a configured one, and that is always forwarded.
-func (c *connection) answer(name string, m method, stream grpc.ServerStream) error {
+// serveCached answers a validation from the cache if it can. It caches only a reply that has no
+// diagnostics, and that came from an unconfigured process. When the engines plan a resource they
+// validate it again on a configured process, and that call is always forwarded.
+func (c *connection) serveCached(name string, m method, stream grpc.ServerStream) error {
 	if c.hasState() {
 		return c.forward(name, m, stream)
 	}
-	call, err := overhear(stream)
+	call, err := recordCall(stream)
 	if err != nil {
 		return err
 	}
@@ -96,36 +101,37 @@ func (c *connection) answer(name string, m method, stream grpc.ServerStream) err
 	return nil
 }
 
-// An overheard call has had its request read. It gives it out again, and notes the replies.
-type overheard struct {
+// A recordedCall is a call whose request has already been read. It replays the request to the next
+// reader, and records the replies.
+type recordedCall struct {
 	grpc.ServerStream
 
 	request  []byte
-	repeated bool
+	replayed bool
 	replies  [][]byte
 }
 
-func overhear(stream grpc.ServerStream) (*overheard, error) {
+func recordCall(stream grpc.ServerStream) (*recordedCall, error) {
 	request := new(frame)
 	err := stream.RecvMsg(request)
-	return &overheard{ServerStream: stream, request: bytesOf(request)}, err
+	return &recordedCall{ServerStream: stream, request: bytesOf(request)}, err
 }
 
-func (o *overheard) RecvMsg(message any) error {
+func (r *recordedCall) RecvMsg(message any) error {
 	f, ok := message.(*frame)
-	if !ok || o.repeated {
-		return o.ServerStream.RecvMsg(message)
+	if !ok || r.replayed {
+		return r.ServerStream.RecvMsg(message)
 	}
-	o.repeated = true
-	f.ProtoReflect().SetUnknown(o.request)
+	r.replayed = true
+	f.ProtoReflect().SetUnknown(r.request)
 	return nil
 }
 
-func (o *overheard) SendMsg(message any) error {
+func (r *recordedCall) SendMsg(message any) error {
 	if f, ok := message.(*frame); ok {
-		o.replies = append(o.replies, bytesOf(f))
+		r.replies = append(r.replies, bytesOf(f))
 	}
-	return o.ServerStream.SendMsg(message)
+	return r.ServerStream.SendMsg(message)
 }
 
 // forward passes a call to the connection's process.
@@ -137,7 +143,7 @@ func (c *connection) forward(name string, m method, stream grpc.ServerStream) er
 	defer c.release(m.role)
 	err = relay(p.client, name, stream)
 	if status.Code(err) == codes.Unavailable {
-		// A crash has to be on record before the engine can fail of it.
+		// Record the crash before the engine sees the error and ends the run.
 		p.awaitExit()
 	}
 	return err
@@ -146,13 +152,16 @@ func (c *connection) forward(name string, m method, stream grpc.ServerStream) er
 // relay copies messages both ways, and then the provider's status.
 func relay(provider *grpc.ClientConn, name string, engine grpc.ServerStream) error {
 	headers, _ := metadata.FromIncomingContext(engine.Context())
-	ctx, cancel := context.WithCancel(metadata.NewOutgoingContext(engine.Context(), headers))
-	defer cancel()
-	call, err := provider.NewStream(ctx, anyShape, name)
+	ctx, cancel := context.WithCancelCause(metadata.NewOutgoingContext(engine.Context(), headers))
+	defer cancel(nil)
+	call, err := provider.NewStream(ctx, anyStream, name)
 	if err != nil {
 		return err
 	}
-	go relayRequests(engine, call)
+	go func() {
+		defer onPanic(cancel)
+		relayRequests(engine, call)
+	}()
 
 	if headers, err := call.Header(); err == nil && headers != nil {
 		if err := engine.SendHeader(headers); err != nil {
@@ -166,6 +175,9 @@ func relay(provider *grpc.ClientConn, name string, engine grpc.ServerStream) err
 			if errors.Is(err, io.EOF) {
 				return nil
 			}
+			if cause := context.Cause(ctx); errors.Is(cause, errPanic) {
+				return status.Error(codes.Internal, cause.Error())
+			}
 			return err
 		}
 		if err := engine.SendMsg(reply); err != nil {
@@ -174,8 +186,9 @@ func relay(provider *grpc.ClientConn, name string, engine grpc.ServerStream) err
 	}
 }
 
-// relayRequests closes the stream only if the engine has, so that one that was cut
-// short never looks whole. After any other error, gRPC cancels the call.
+// relayRequests copies the engine's messages to the provider. It closes the stream only if the
+// engine did, so that a stream that was cut short never looks complete. After any other error, gRPC
+// cancels the call.
 func relayRequests(engine grpc.ServerStream, call grpc.ClientStream) {
 	for {
 		request := new(frame)

@@ -57,7 +57,7 @@ func TestAnUnknownStreamPassesUntouched(t *testing.T) {
 	})
 	proxy := serve(t, func(name string, stream grpc.ServerStream) error { return relay(echo, name, stream) })
 
-	call, err := proxy.NewStream(metadata.AppendToOutgoingContext(t.Context(), "asked", "this"), anyShape, "/future.Service/Method")
+	call, err := proxy.NewStream(metadata.AppendToOutgoingContext(t.Context(), "asked", "this"), anyStream, "/future.Service/Method")
 	must(t, err)
 	for _, message := range [][]byte{appendField(appendField(nil, 900, []byte("b")), 1, []byte("a")), nil, appendField(nil, 1, make([]byte, 5<<20))} {
 		reply := new(frame)
@@ -76,7 +76,7 @@ func TestAnUnknownStreamPassesUntouched(t *testing.T) {
 func connect(t *testing.T, a *Accelerator, r Run) func(method string, request []byte) {
 	t.Helper()
 	s := open(t, a, r)
-	c := &connection{session: s, endpoint: s.endpoints[0], caller: caller{env: r.Sandbox.Env, dir: r.Dir}}
+	c := &connection{session: s, endpoint: s.endpoints[0], caller: caller{env: r.Sandbox.Env, dir: r.Dir}, ctx: context.WithoutCancel(t.Context())}
 	t.Cleanup(c.end)
 	client := serve(t, c.serve)
 	return func(method string, request []byte) {
@@ -130,7 +130,7 @@ func TestWhichCallsReachAProcess(t *testing.T) {
 
 func TestTheOutputStreamKeepsAConnectionFromFallingIdle(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
-	stream, err := serve(t, new(connection).serve).NewStream(ctx, anyShape, stdioMethod)
+	stream, err := serve(t, new(connection).serve).NewStream(ctx, anyStream, stdioMethod)
 	must(t, err)
 	time.AfterFunc(200*time.Millisecond, cancel)
 	same(t, "how the stream ends", codes.Canceled, status.Code(stream.RecvMsg(new(frame))))
@@ -139,9 +139,9 @@ func TestTheOutputStreamKeepsAConnectionFromFallingIdle(t *testing.T) {
 func TestWithoutLandlockAProviderAcceptsOnlyTheProxy(t *testing.T) {
 	r := newRun(t, nil)
 	r.Sandbox.Confined = false
-	program, err := executable(six)
+	program, err := executable(six(t))
 	must(t, err)
-	p, err := launch{box: r.Sandbox, dir: r.Dir, program: program, sockets: r.Sockets, crashed: func(string) {}}.start(t.Context())
+	p, err := processSpec{sandbox: r.Sandbox, dir: r.Dir, program: program, sockets: r.Sockets, crashed: func(string) {}}.start(t.Context())
 	must(t, err)
 	defer p.end()
 	_, err = p.ask(t.Context(), schemaMethod(6))
@@ -153,15 +153,15 @@ func TestWithoutLandlockAProviderAcceptsOnlyTheProxy(t *testing.T) {
 	same(t, "the status of a client with no certificate", codes.Unavailable, status.Code(err))
 }
 
-func TestLastWords(t *testing.T) {
-	long := strings.Repeat("x", maxWords)
+func TestStderrTail(t *testing.T) {
+	long := strings.Repeat("x", maxCrashOutput)
 	for name, c := range map[string]struct{ in, want string }{
 		"logs are dropped":           {"{\"@level\":\"debug\"}\n2026/01/01 10:00:00 [DEBUG] body\nout of luck", "out of luck"},
 		"the end is kept":            {long[2:] + "\nlast\n", "last"},
 		"no line is cut":             {"a\n" + long + long + "\nb\n", "a\nb"},
 		"a panic is kept from start": {"before\npanic: why\ntrace\n" + long[9:] + "\nlater\n", "panic: why\ntrace"},
 	} {
-		w := &lastWords{}
+		w := &stderrTail{}
 		for _, piece := range strings.SplitAfter(c.in, "a") {
 			_, _ = io.WriteString(w, piece)
 		}

@@ -37,7 +37,7 @@ const (
 	storedIdentities
 )
 
-var errUnclean = errors.New("the schema comes with diagnostics")
+var errDiagnostics = errors.New("the schema comes with diagnostics")
 
 // A part is a field of a reply. Its name is set if it describes one type.
 type part struct {
@@ -55,7 +55,7 @@ func indexOf(reply []byte, diagnostics protowire.Number, byType ...protowire.Num
 	parts := make(index, len(fields))
 	for i, f := range fields {
 		if f.number == diagnostics {
-			return nil, errUnclean
+			return nil, errDiagnostics
 		}
 		parts[i].field = f
 		if slices.Contains(byType, f.number) {
@@ -65,7 +65,7 @@ func indexOf(reply []byte, diagnostics protowire.Number, byType ...protowire.Num
 	return parts, err
 }
 
-// render returns the reply with the types to keep, and with all that is no type.
+// render encodes the reply again, without the types that keep rejects.
 func (x index) render(keep func(name string) bool) []byte {
 	var parts [][]byte
 	for _, p := range x {
@@ -91,11 +91,12 @@ type schema struct {
 	types, identities index
 	hasIdentities     bool
 
-	// optional means that a process works without being asked for its schema.
+	// optional means that a provider process works without first being asked for its schema.
 	optional bool
 
-	// gist is a digest of the types, functions and capabilities.
-	gist [sha256.Size]byte
+	// typesDigest is a digest of everything but the provider's own arguments: the types, functions
+	// and capabilities.
+	typesDigest [sha256.Size]byte
 }
 
 // encodeSchema returns the stored form of a provider's replies.
@@ -137,6 +138,6 @@ func decodeSchema(stored []byte) (*schema, error) {
 			sum.Write(p.raw)
 		}
 	}
-	sum.Sum(s.gist[:0])
+	sum.Sum(s.typesDigest[:0])
 	return s, nil
 }

@@ -40,7 +40,7 @@ func TestTrim(t *testing.T) {
 			must(t, err)
 			s, err := decodeSchema(stored)
 			must(t, err)
-			endpoints = append(endpoints, &endpoint{about: about{schema: s}})
+			endpoints = append(endpoints, &endpoint{providerInfo: providerInfo{schema: s}})
 		}
 		trim(endpoints, c.types)
 		sent := endpoints[0].schema.types.render(endpoints[0].keep)
@@ -97,7 +97,7 @@ func TestLRU(t *testing.T) {
 }
 
 func TestAKeyCoversTheRunsFilesThatARequestNames(t *testing.T) {
-	r, outside := newRun(t, nil), t.TempDir()
+	r, outside := Run{Dir: t.TempDir()}, t.TempDir()
 	c := &connection{session: &Session{run: r}, endpoint: &endpoint{}, caller: caller{env: map[string]string{"HOME": r.Dir}}}
 	must(t, errors.Join(os.Symlink(outside, filepath.Join(r.Dir, "link")), syscall.Mkfifo(filepath.Join(r.Dir, "pipe"), 0o600)))
 	for name, file := range map[string]string{

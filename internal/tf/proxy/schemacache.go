@@ -26,129 +26,141 @@ const (
 
 	probeTimeout = 3 * time.Minute
 
-	// retryAfter is how long a provider that gave no clean schema is not asked again.
+	// retryAfter is how long to wait before probing a provider again that gave no usable schema.
 	retryAfter = 10 * time.Minute
 
-	// standIn takes a secret's place in a clean box.
-	standIn = "true"
+	// placeholder replaces a secret's value in the environment of a probe.
+	placeholder = "true"
 )
 
-// about is what is known of a provider. With no schema, every call is forwarded.
-type about struct {
+// providerInfo is what is known of a provider. If schema is nil, every call is forwarded.
+type providerInfo struct {
 	protocol int
 	schema   *schema
 }
 
-// A finding is the outcome of asking a provider for its schema.
-type finding struct {
-	// digest names the schema. If there is none, the rest holds until expiry.
+// A probeResult is the outcome of asking a provider for its schema.
+type probeResult struct {
+	// digest identifies the schema. If the probe gave no schema, the other fields are valid until
+	// expiry.
 	digest   string
 	protocol int
 	err      error
 	expiry   time.Time
 }
 
-// A library keeps schemas by their content, since most environments give the same one.
-type library struct {
-	shelf    shelf
-	findings *lru[finding]
-	schemas  *lru[*schema]
-	flights  singleflight.Group
+// A schemaCache stores schemas by a digest of their content, because a provider gives the same
+// schema in most environments.
+type schemaCache struct {
+	disk    diskCache
+	probes  *lru[probeResult]
+	schemas *lru[*schema]
+	lookups singleflight.Group
 }
 
-func newLibrary(s shelf, memory int) *library {
-	return &library{shelf: s, findings: newLRU[finding](2 << 20), schemas: newLRU[*schema](memory)}
+func newSchemaCache(disk diskCache, memory int) *schemaCache {
+	return &schemaCache{disk: disk, probes: newLRU[probeResult](2 << 20), schemas: newLRU[*schema](memory)}
 }
 
-// forRun returns the schema that a provider would give in a run's box.
+// forRun returns the schema that a provider would give in a run's sandbox.
 //
-// No secret may reach a schema that is shared, but one can shape it: the plugin SDK
-// makes a provider's argument optional if the variable that it defaults to is set.
-// So secrets get stand-ins. If those change more than the provider's arguments,
-// their values may matter too, and only the run's own process can tell.
-func (l *library) forRun(ctx context.Context, e *endpoint, r Run) (about, error) {
-	open := maps.Collect(maps.All(r.SchemaEnv))
-	maps.DeleteFunc(open, func(name, _ string) bool { return isPlumbing(name) })
-	masked, host := maps.Clone(open), sandbox.HostEnv()
+// Tenants share schemas, so no secret may reach a probe. But a secret can shape a schema: the
+// plugin SDK makes a provider's argument optional if the variable that it defaults to is set. So
+// the probe gets a placeholder for each secret. If the placeholders change more than the provider's
+// arguments, the real values may matter too, and the run's own provider process has to give the
+// schema.
+func (c *schemaCache) forRun(ctx context.Context, e *endpoint, r Run) (providerInfo, error) {
+	public := maps.Collect(maps.All(r.SchemaEnv))
+	maps.DeleteFunc(public, func(name, _ string) bool { return isEngineOnly(name) })
+	masked, host := maps.Clone(public), sandbox.HostEnv()
 	for name, value := range r.Sandbox.Env {
-		if _, known := open[name]; !known && value != host[name] && !isPlumbing(name) {
-			masked[name] = standIn
+		if _, known := public[name]; !known && value != host[name] && !isEngineOnly(name) {
+			masked[name] = placeholder
 		}
 	}
-	with, err := l.get(ctx, e, masked)
-	if err != nil || with.schema == nil || len(masked) == len(open) {
+	with, err := c.get(ctx, e, masked)
+	if err != nil || with.schema == nil || len(masked) == len(public) {
 		return with, err
 	}
-	if without, _ := l.get(ctx, e, open); without.schema == nil || without.schema.gist != with.schema.gist {
+	if without, _ := c.get(ctx, e, public); without.schema == nil || without.schema.typesDigest != with.schema.typesDigest {
 		with.schema = nil
 	}
 	return with, nil
 }
 
-// isPlumbing reports whether a variable is for the engine alone, or names a run's own folder.
-func isPlumbing(name string) bool {
+// isEngineOnly reports whether a variable is meant for the engine alone, or names a folder of the
+// run.
+func isEngineOnly(name string) bool {
 	return strings.HasPrefix(name, "TF_VAR_") || strings.HasPrefix(name, "TF_CLI_") ||
 		slices.Contains([]string{"HOME", "TMPDIR", "PATH", "TF_WORKSPACE", "TF_DATA_DIR", "TF_ENCRYPTION", "CHECKPOINT_DISABLE"}, name)
 }
 
-// get has all who ask together share one search, which outlives any that give up.
-func (l *library) get(ctx context.Context, e *endpoint, env map[string]string) (about, error) {
+// get returns a provider's schema for an environment. Concurrent callers share one lookup, which
+// goes on even if some of them give up.
+func (c *schemaCache) get(ctx context.Context, e *endpoint, env map[string]string) (providerInfo, error) {
 	key := keyOf(format, e.Hash, filepath.Base(e.program), run.Digest(env))
+	results := c.lookups.DoChan(key, func() (_ any, err error) {
+		defer onPanic(func(cause error) { err = cause })
+		return c.find(key, e, env)
+	})
 	select {
-	case result := <-l.flights.DoChan(key, func() (any, error) { return l.find(key, e, env) }):
-		found, _ := result.Val.(about)
+	case result := <-results:
+		found, _ := result.Val.(providerInfo)
 		return found, result.Err
 	case <-ctx.Done():
-		return about{}, ctx.Err()
+		return providerInfo{}, ctx.Err()
 	}
 }
 
-func (l *library) find(key string, e *endpoint, env map[string]string) (about, error) {
-	f, ok := l.findings.get(key)
+func (c *schemaCache) find(key string, e *endpoint, env map[string]string) (providerInfo, error) {
+	f, ok := c.probes.get(key)
 	if !ok {
-		f.digest = l.shelf.lookUp(key)
+		f.digest = c.disk.lookUp(key)
 	}
 	if time.Now().Before(f.expiry) {
-		return about{protocol: f.protocol}, f.err
+		return providerInfo{protocol: f.protocol}, f.err
 	}
-	s := l.load(f.digest)
+	s := c.load(f.digest)
 	if s == nil {
-		protocol, stored, err := l.probe(e, env)
+		protocol, stored, err := c.probe(e, env)
 		f.digest = keyOf(string(stored))
-		if s = l.admit(f.digest, stored); s == nil {
-			f = finding{protocol: protocol, err: err, expiry: time.Now().Add(retryAfter)}
-			l.findings.put(key, f, maxWords)
-			return about{protocol: protocol}, err
+		s = c.decodeAndKeep(f.digest, stored)
+		if s == nil {
+			f = probeResult{protocol: protocol, err: err, expiry: time.Now().Add(retryAfter)}
+			c.probes.put(key, f, maxCrashOutput)
+			return providerInfo{protocol: protocol}, err
 		}
-		// A schema that cannot be saved is only asked for again after a restart.
-		_ = l.shelf.save(key, f.digest, stored)
+		// If the save fails, the only cost is another probe after a restart.
+		_ = c.disk.save(key, f.digest, stored)
 	}
-	l.findings.put(key, finding{digest: f.digest}, 0)
-	l.shelf.touch(key, f.digest)
-	return about{protocol: s.protocol, schema: s}, nil
+	c.probes.put(key, probeResult{digest: f.digest}, 0)
+	c.disk.touch(key, f.digest)
+	return providerInfo{protocol: s.protocol, schema: s}, nil
 }
 
 // load returns a schema from memory or from disk, or nil.
-func (l *library) load(digest string) *schema {
-	if s, ok := l.schemas.get(digest); ok {
+func (c *schemaCache) load(digest string) *schema {
+	if s, ok := c.schemas.get(digest); ok {
 		return s
 	}
-	return l.admit(digest, l.shelf.read(digest))
+	return c.decodeAndKeep(digest, c.disk.read(digest))
 }
 
-func (l *library) admit(digest string, stored []byte) *schema {
+// decodeAndKeep puts a stored schema in memory. It returns nil if the schema cannot be decoded.
+func (c *schemaCache) decodeAndKeep(digest string, stored []byte) *schema {
 	s, err := decodeSchema(stored)
 	if err != nil || len(stored) == 0 {
 		return nil
 	}
-	l.schemas.put(digest, s, cap(stored)+(len(s.types)+len(s.identities))*128)
+	c.schemas.put(digest, s, cap(stored)+(len(s.types)+len(s.identities))*128)
 	return s
 }
 
-// probe starts a provider where no tenant can reach it, and returns its schema in
-// stored form, if it gives a clean one. An error means that it did not even start.
-func (l *library) probe(e *endpoint, env map[string]string) (protocol int, stored []byte, err error) {
-	scratch, err := l.shelf.scratch()
+// probe starts a provider in a sandbox that no tenant can reach, and returns its schema in stored
+// form. The schema is nil if it came with diagnostics. An error means that the provider did not
+// start.
+func (c *schemaCache) probe(e *endpoint, env map[string]string) (protocol int, stored []byte, err error) {
+	scratch, err := c.disk.scratch()
 	if err != nil {
 		return 0, nil, err
 	}
@@ -156,8 +168,8 @@ func (l *library) probe(e *endpoint, env map[string]string) (protocol int, store
 	ctx, cancel := context.WithTimeout(context.Background(), probeTimeout)
 	defer cancel()
 
-	box := sandbox.New().With(env).With(map[string]string{"HOME": scratch, "TMPDIR": scratch}).Reading(e.Dir).Writing(scratch)
-	p, err := launch{box: box, dir: scratch, program: e.program, sockets: scratch, crashed: func(string) {}}.start(ctx)
+	sb := sandbox.New().With(env).With(map[string]string{"HOME": scratch, "TMPDIR": scratch}).Reading(e.Dir).Writing(scratch)
+	p, err := processSpec{sandbox: sb, dir: scratch, program: e.program, sockets: scratch, crashed: func(string) {}}.start(ctx)
 	if err != nil {
 		return 0, nil, err
 	}
@@ -165,7 +177,8 @@ func (l *library) probe(e *endpoint, env map[string]string) (protocol int, store
 	return p.protocol, p.storedSchema(ctx), nil
 }
 
-// storedSchema returns nil if there is any fault. The run's own process will show it.
+// storedSchema asks the provider for its schema. It returns nil after any fault, which the run's
+// own provider process then reports to the engine.
 func (p *process) storedSchema(ctx context.Context) []byte {
 	types, err := p.ask(ctx, schemaMethod(p.protocol))
 	if err != nil {

@@ -5,8 +5,8 @@ import (
 	"regexp"
 )
 
-// maxWords bounds a crash's message.
-const maxWords = 4 << 10
+// maxCrashOutput bounds the output that is kept of a provider that crashed.
+const maxCrashOutput = 4 << 10
 
 var (
 	// Log lines can hold whole requests, and the engines do not show them either.
@@ -14,17 +14,17 @@ var (
 	panicLine = regexp.MustCompile(`^(panic|fatal error): `)
 )
 
-// lastWords keeps the end of a provider's standard error or, if it panics, the
-// start of the panic. It keeps only whole lines, so that no secret is cut in two
-// before it is scrubbed.
-type lastWords struct {
+// A stderrTail keeps the end of a provider's standard error or, if the provider panics, the start
+// of the panic. It keeps only whole lines, so that no secret is cut in two before it is scrubbed.
+type stderrTail struct {
 	kept, line     []byte
 	panicked, full bool
 }
 
-func (w *lastWords) Write(p []byte) (int, error) {
+func (w *stderrTail) Write(p []byte) (_ int, err error) {
+	defer onPanic(func(cause error) { err = cause }) // os/exec calls Write on a goroutine of its own.
 	for part := range bytes.Lines(p) {
-		if len(w.line) <= maxWords {
+		if len(w.line) <= maxCrashOutput {
 			w.line = append(w.line, part...)
 		}
 		if bytes.HasSuffix(part, []byte("\n")) {
@@ -34,26 +34,27 @@ func (w *lastWords) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-func (w *lastWords) endLine() {
+func (w *stderrTail) endLine() {
 	line := w.line
 	w.line = w.line[:0]
 	if !w.panicked && panicLine.Match(line) {
 		w.panicked, w.kept = true, nil
 	}
-	if len(line) > maxWords || logLine.Match(line) {
+	if len(line) > maxCrashOutput || logLine.Match(line) {
 		return
 	}
-	if w.full = w.full || w.panicked && len(w.kept)+len(line) > maxWords; w.full {
+	if w.full || w.panicked && len(w.kept)+len(line) > maxCrashOutput {
+		w.full = true
 		return
 	}
 	w.kept = append(w.kept, line...)
-	for len(w.kept) > maxWords {
+	for len(w.kept) > maxCrashOutput {
 		_, w.kept, _ = bytes.Cut(w.kept, []byte("\n"))
 	}
 }
 
-// String may be called once the process has exited.
-func (w *lastWords) String() string {
+// String returns the kept output. Call it only after the process has exited.
+func (w *stderrTail) String() string {
 	w.endLine()
 	return string(bytes.TrimSpace(w.kept))
 }

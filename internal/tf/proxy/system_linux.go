@@ -13,10 +13,10 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// watchedPID is the process that the engine takes for the provider. Terraform sends
-// it signal 0 every second, and cancels all calls if that fails, as under Landlock
-// it does for any process outside the box. The kernel reads only the low 32 bits,
-// so this number is 0, the engine's own process group. Go refuses a plain 0.
+// watchedPID is the PID that the engine is given for the provider. Terraform sends it signal 0
+// every second, and cancels all calls if that fails. Under Landlock it fails for any process
+// outside the sandbox. The kernel reads only the low 32 bits, so this number means 0, the engine's
+// own process group. Go refuses a plain 0.
 func watchedPID() int64 { return 1 << 32 }
 
 // identify asks the kernel who has connected.
@@ -35,10 +35,11 @@ func (*Session) identify(conn net.Conn) (caller, error) {
 			who.env[name] = value
 		}
 	}
-	// The engine leads a process group, under a launcher that this process started.
-	launcher, group := family(pid)
-	starter, _ := family(launcher)
-	who.guest = group != pid || starter != strconv.Itoa(os.Getpid())
+	// The run's engine leads a process group, and its parent is a launcher that this process
+	// started.
+	launcher, group := parentAndGroup(pid)
+	starter, _ := parentAndGroup(launcher)
+	who.nested = group != pid || starter != strconv.Itoa(os.Getpid())
 	who.dir, err = os.Readlink("/proc/" + pid + "/cwd")
 	return who, err
 }
@@ -60,8 +61,8 @@ func peerPID(conn net.Conn) (string, error) {
 	return strconv.Itoa(int(peer.Pid)), nil
 }
 
-// family returns a process's parent and group, or nothing if it is gone.
-func family(pid string) (parent, group string) {
+// parentAndGroup returns a process's parent and group, or empty strings if the process is gone.
+func parentAndGroup(pid string) (parent, group string) {
 	stat, err := os.ReadFile("/proc/" + pid + "/stat")
 	// The line is "pid (name) state parent group ...", and the name may hold anything.
 	fields := bytes.Fields(stat[bytes.LastIndexByte(stat, ')')+1:])
@@ -71,7 +72,7 @@ func family(pid string) (parent, group string) {
 	return string(fields[1]), string(fields[2])
 }
 
-// dialSocket connects to the socket at path, and never to where a link there leads.
+// dialSocket connects to the socket at path. It does not follow a symbolic link there.
 func dialSocket(ctx context.Context, path string) (net.Conn, error) {
 	fd, err := unix.Open(path, unix.O_PATH|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
 	if err != nil {

@@ -11,7 +11,7 @@ import (
 
 func TestAProcessOfAnotherRunIsTurnedAway(t *testing.T) {
 	s := open(t, New(Options{Dir: shortDir(t)}), newRun(t, nil))
-	socket := s.doors[0].Addr().String()
+	socket := s.listeners[0].Addr().String()
 	conn, err := new(net.Dialer).DialContext(t.Context(), "unix", socket)
 	must(t, err)
 	defer conn.Close()

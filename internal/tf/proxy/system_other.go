@@ -1,6 +1,6 @@
 //go:build !linux
 
-package accelerator
+package proxy
 
 import (
 	"context"
@@ -9,12 +9,13 @@ import (
 	"os"
 )
 
-// watchedPID is the process that the engine takes for the provider.
+// watchedPID is the PID that the engine is given for the provider.
 func watchedPID() int64 { return int64(os.Getpid()) }
 
-// identify takes every caller for the engine. With no sandbox, there is nobody to keep out.
+// identify treats every caller as the run's engine. Without a sandbox, runs are not isolated
+// anyway.
 func (s *Session) identify(net.Conn) (caller, error) {
-	return caller{env: s.run.Box.With(s.Env()).Env, dir: s.run.Dir}, nil
+	return caller{env: s.run.Sandbox.With(s.Env()).Env, dir: s.run.Dir}, nil
 }
 
 func dialSocket(ctx context.Context, path string) (net.Conn, error) {

@@ -7,11 +7,12 @@ import (
 	"github.com/agext/levenshtein"
 )
 
-// suggestionDistance is how far a name may be from an unknown one, for the engines to suggest it.
+// suggestionDistance is the largest edit distance at which the engines suggest a name in the place
+// of an unknown name.
 const suggestionDistance = 2
 
-// trim decides which types each endpoint describes. A name is kept for every kind
-// of block, since the engines point out a data source that is used as a resource.
+// trim decides which types each endpoint sends in its schema. A name is kept for every kind of
+// block, so that the engines can still point out a data source that is used as a resource.
 func trim(endpoints []*endpoint, types []string) {
 	unknown := slices.DeleteFunc(slices.Clone(types), func(name string) bool {
 		return slices.ContainsFunc(endpoints, func(e *endpoint) bool {
@@ -19,11 +20,12 @@ func trim(endpoints []*endpoint, types []string) {
 		})
 	})
 	for _, e := range endpoints {
-		switch e.keep = everything; {
+		e.keep = everything
+		switch {
 		case e.schema == nil || len(types) == 0:
 		case slices.ContainsFunc(unknown, e.schema.types.hasPrefixOf):
-			// It may be a mistake, or a type that the provider makes up from the run's own
-			// files or secrets. Only the run's own process can tell.
+			// The unknown type may be a typo, or a type that the provider derives from the run's
+			// files or secrets. Only the run's own provider process can tell.
 			e.schema = nil
 		default:
 			kept := e.schema.types.needed(types)
@@ -41,8 +43,8 @@ func (x index) hasPrefixOf(name string) bool {
 	})
 }
 
-// needed returns the types in use, and those that the engine might suggest if one
-// of another provider's were given to this one.
+// needed returns the types in use. For a name that this provider does not have, it adds the similar
+// names that the engine might suggest in an error.
 func (x index) needed(types []string) map[string]bool {
 	kept := map[string]bool{}
 	for _, name := range types {

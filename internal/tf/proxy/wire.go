@@ -10,7 +10,8 @@ import (
 
 var errMalformed = errors.New("the message is malformed")
 
-// A frame carries any message. It knows no field, and so keeps them all as they came.
+// A frame carries any protobuf message. It declares no fields, so it keeps all of them unchanged as
+// unknown fields.
 type frame = emptypb.Empty
 
 func frameOf(message []byte) *frame {
@@ -25,7 +26,7 @@ func bytesOf(f *frame) []byte { return f.ProtoReflect().GetUnknown() }
 type field struct {
 	number protowire.Number
 
-	// raw includes the tag. value has neither that nor a length.
+	// raw is the whole field, with its tag. value has neither the tag nor a length prefix.
 	raw, value []byte
 }
 
