@@ -6,8 +6,8 @@ import (
 	"github.com/provideriac/provider-iac/internal/model/run"
 )
 
-// Steering digests each part of the inputs that is tenant code, and that a destroy
-// takes as it now is.
+// Steering returns a digest of each piece of tenant code that a destroy takes from the current spec
+// rather than from the last apply: destroyArgs, and the files, variables and pod that load code.
 func Steering(in *run.Inputs) []string {
 	var parts []string
 	if slices.Contains(in.Args, "destroyArgs") {
@@ -33,13 +33,13 @@ func Steering(in *run.Inputs) []string {
 	return parts
 }
 
-// CheckDestroy lets a destroy do without a grant, unless it brings tenant code that
-// was not in the Steering of the last apply.
+// CheckDestroy allows a destroy with no grant, so that a Workspace can always be deleted. The
+// exception is a destroy with new tenant code: applied is the Steering of the last apply.
 func (s Set) CheckDestroy(applied []string, in *run.Inputs) error {
 	if !slices.ContainsFunc(Steering(in), func(part string) bool { return !slices.Contains(applied, part) }) {
 		return nil
 	}
-	grants, _ := s.Check(in) // With no grant there is no tenant code either.
+	grants, _ := s.Check(in) // A refusal returns no grants, which allow no tenant code.
 	if err := RequireTenantCode(grants, "a change to destroyArgs, or to a file, variable or pod that loads code,"); err != nil {
 		return run.Rewordf(err, "%s Or undo the change, and it is destroyed as it was last applied.", err)
 	}

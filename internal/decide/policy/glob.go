@@ -18,7 +18,7 @@ func glob(pattern, text string, separator byte) bool {
 		return false
 	}
 	text = text[first:]
-	// ends[n] says that the pattern so far matches text[:n].
+	// ends[n] is true if the pattern so far matches text[:n].
 	ends := make([]bool, len(text)+1)
 	ends[0] = true
 	for i := first; i < len(pattern); {
@@ -44,7 +44,7 @@ func glob(pattern, text string, separator byte) bool {
 	return ends[len(text)]
 }
 
-// skipSegments extends each match by any number of whole segments, none included.
+// skipSegments extends each match by zero or more whole path segments.
 func skipSegments(ends []bool, text string) {
 	begun := false
 	for n := range len(text) {

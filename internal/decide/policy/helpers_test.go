@@ -52,7 +52,7 @@ func allows(pattern string, a *address.Address) bool {
 	return err == nil
 }
 
-// named makes the policies a, b and so on.
+// named wraps the specs in policies named a, b and so on.
 func named(specs ...spec) []v1beta1.ModulePolicy {
 	policies := make([]v1beta1.ModulePolicy, len(specs))
 	for i, s := range specs {

@@ -8,10 +8,10 @@ import (
 	"github.com/provideriac/provider-iac/internal/model/run"
 )
 
-// systemFolders hold the programs that a run starts, and the files that steer them.
+// systemFolders hold the programs that a run starts, and their configuration.
 var systemFolders = []string{"/bin", "/etc", "/lib", "/lib32", "/lib64", "/nix", "/opt", "/sbin", "/usr"}
 
-// jobCode says what in an own config's pod could swap the programs of a run.
+// jobCode names the settings of a Job's pod that could replace the programs of a run.
 func jobCode(job *run.Job) []string {
 	if job == nil {
 		return nil
@@ -36,11 +36,12 @@ func jobGap(c *run.Config) gap {
 	}
 }
 
-// CheckLocalDestroy refuses to destroy in the provider's pod what was applied in a
-// Job, unless a grant would let it run there. Under an own config that takes tenant
-// code, since the stored code came from a pod that the tenant may control.
+// CheckLocalDestroy checks a destroy in the provider's pod of code that was last applied in a Job.
+// A grant must allow the Workspace to run there. With a tenant's own config the grant must also
+// allow tenant code, because the stored code came from a pod that the tenant may control.
 func (s Set) CheckLocalDestroy(in *run.Inputs) error {
-	if grants, err := s.Check(in); err != nil || !in.Config.Shared && !AllowsTenantCode(grants) {
+	grants, err := s.Check(in)
+	if err != nil || !in.Config.Shared && !AllowsTenantCode(grants) {
 		return run.Refusedf(reason.JobRequired, "This was last applied in a Job, and no grant lets it run in the provider's pod. Set runner.mode: Job in %s %s again.", in.Config.Kind, in.Config.Name)
 	}
 	return nil

@@ -80,8 +80,9 @@ func TestTenantCodeOfAPod(t *testing.T) {
 		} else {
 			expect(t, err, badCode(want))
 		}
-		if in.Config.Shared = true; TenantCode(in) != nil {
-			t.Errorf("%+v is the administrators', but got %q", job, TenantCode(in))
+		in.Config.Shared = true
+		if TenantCode(in) != nil {
+			t.Errorf("%+v belongs to a shared config, but got %q", job, TenantCode(in))
 		}
 	}
 }

@@ -10,14 +10,15 @@ import (
 	"github.com/provideriac/provider-iac/internal/model/run"
 )
 
-// plainUser has nothing that could end the user's name once git has decoded it.
+// plainUser matches a user name that cannot turn into a host or a path once git has decoded it.
 var plainUser = regexp.MustCompile(`^[\w.@+-]*$`)
 
-// A fit says how near a pattern comes to an address. Greater is nearer.
+// A fit says how close a pattern comes to matching an address. A higher value is closer, and a
+// refusal explains the closest miss.
 type fit int
 
 const (
-	elsewhere fit = iota
+	otherPlace fit = iota
 	otherKind
 	otherScheme
 	otherQuery
@@ -28,24 +29,23 @@ const (
 	fitsAnyCommit
 )
 
-// A target is an address in normal form.
+// A target is an address in normal form, ready to be matched.
 type target struct {
 	place
 
 	kind                         address.Kind
 	folder, ref, query, checksum string
 
-	// bucket means that it is a Flux Bucket, rather than one archive in a bucket.
+	// bucket is true for a whole Flux Bucket, and false for one archive in a bucket.
 	bucket bool
 }
 
-// newTarget returns nil for an address that has no certain normal form, which
-// only ** matches.
+// newTarget returns nil for an address whose normal form is ambiguous. Only ** matches nil.
 func newTarget(a *address.Address) *target {
 	if a == nil {
 		return nil
 	}
-	t := &target{kind: a.Kind, ref: a.Ref, query: a.Query, checksum: digits(a.Checksum), bucket: a.Kind == address.S3 && a.Archive == ""}
+	t := &target{kind: a.Kind, ref: a.Ref, query: a.Query, checksum: hexDigest(a.Checksum), bucket: a.Kind == address.S3 && a.Archive == ""}
 	scheme, location := "", a.Location
 	switch a.Kind {
 	case address.Registry:
@@ -59,7 +59,7 @@ func newTarget(a *address.Address) *target {
 		if err != nil || strings.ContainsAny(location, "?#") || !plainUser.MatchString(u.User.Username()) {
 			return nil
 		}
-		// The text is used as it is: encoding it afresh could hide an encoded slash.
+		// The raw path is used, because decoding and encoding it again could hide an encoded slash.
 		_, rest, _ := strings.Cut(location, "://")
 		_, name, _ := strings.Cut(rest, "/")
 		scheme, location = u.Scheme, u.Host+"/"+name
@@ -74,16 +74,17 @@ func newTarget(a *address.Address) *target {
 	return t
 }
 
-// fit matches the text of one pattern.
+// fit returns the best fit of any reading of a pattern.
 func (t *target) fit(text string) fit {
-	if text = strings.TrimSpace(text); text == anything {
+	text = strings.TrimSpace(text)
+	if text == anything {
 		return fitsAnyCommit
 	}
 	if t == nil {
-		return elsewhere
+		return otherPlace
 	}
-	best := elsewhere
-	readings, _ := parsePattern(text) // A bad pattern has none.
+	best := otherPlace
+	readings, _ := parsePattern(text) // A bad pattern has no readings.
 	for i := range readings {
 		best = max(best, readings[i].fit(t))
 	}
@@ -92,9 +93,9 @@ func (t *target) fit(text string) fit {
 
 func (p *pattern) fit(t *target) fit {
 	switch {
-	case !p.holds(t):
-		return elsewhere
-	case p.kind != t.kind, p.strays(t):
+	case !p.coversPlace(t):
+		return otherPlace
+	case p.kind != t.kind, p.reachesDownloads(t):
 		return otherKind
 	case p.scheme != t.scheme:
 		return otherScheme
@@ -112,9 +113,10 @@ func (p *pattern) fit(t *target) fit {
 	return fits
 }
 
-// holds reports whether the pattern's place covers the target's. For a bucket it has
-// to cover all the objects in the root module's folder, or name an endpoint's bucket.
-func (p *pattern) holds(t *target) bool {
+// coversPlace reports whether the pattern's host and path cover the target. For a Flux Bucket, the
+// pattern must cover every object in the root module's folder, or name the bucket under its
+// endpoint.
+func (p *pattern) coversPlace(t *target) bool {
 	if !t.bucket {
 		return p.covers(&t.place)
 	}
@@ -123,9 +125,10 @@ func (p *pattern) holds(t *target) bool {
 	return p.covers(&objects) || t.path != "" && p.covers(&t.place)
 }
 
-// strays reports whether a URL that may be meant for git would reach a forge's downloads.
-func (p *pattern) strays(t *target) bool {
-	return p.guessed && p.kind == address.HTTP && forgeDownload.MatchString(t.path) && !forgeDownload.MatchString(p.path)
+// reachesDownloads reports whether a pattern that may have been meant for git would match a forge's
+// downloads.
+func (p *pattern) reachesDownloads(t *target) bool {
+	return p.ambiguous && p.kind == address.HTTP && forgeDownload.MatchString(t.path) && !forgeDownload.MatchString(p.path)
 }
 
 func (p *pattern) coversFolder(folder string) bool {
@@ -142,16 +145,16 @@ func (p *pattern) coversRef(ref string) bool {
 	case p.ref == "" || p.ref == anything:
 		return true
 	case ref == "":
-		// A registry module is checked again once it has one version.
+		// A registry module is checked again once its version has been resolved.
 		return p.kind == address.Registry
 	case p.kind == address.OCI:
-		// So a wildcard for tags takes no digest.
+		// With ':' as the separator, a wildcard for tags does not match a digest.
 		return glob(p.ref, ref, ':')
 	}
 	return glob(p.ref, ref, '/')
 }
 
-// A match is the pattern that comes nearest to an address.
+// A match is the pattern that comes closest to an address, and the grant that has it.
 type match struct {
 	fit            fit
 	grant, pattern string

@@ -98,7 +98,7 @@ func TestModulePatterns(t *testing.T) {
 				}
 			}
 			for _, text := range row.refused {
-				// What does not parse is never fetched.
+				// An address that does not parse is never fetched.
 				module, version, _ := strings.Cut(text, " @ ")
 				if a, err := address.Parse(module, version); err != nil {
 					t.Logf("%s: %v", text, err)

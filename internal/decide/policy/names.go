@@ -52,7 +52,8 @@ func coversConfig(g run.Grant, c *run.Config) bool {
 	})
 }
 
-// uncoveredEnv returns the Workspace's variables that are tenant code under this grant.
+// uncoveredEnv returns the Workspace's variables that a grant does not allow under a shared config.
+// A wildcard never allows a variable that loads code.
 func uncoveredEnv(g run.Grant, in *run.Inputs) []string {
 	var names []string
 	for _, v := range in.Env {
@@ -66,9 +67,10 @@ func uncoveredEnv(g run.Grant, in *run.Inputs) []string {
 	return sorted(names)
 }
 
-// providerPlace reads a provider's address, or a pattern of them.
+// providerPlace parses a provider's address or a provider pattern.
 func providerPlace(text string) (place, error) {
-	if text = strings.ToLower(text); strings.Count(text, "/") < 2 {
+	text = strings.ToLower(text)
+	if strings.Count(text, "/") < 2 {
 		text = withRegistry(text)
 	}
 	if _, name, _ := strings.Cut(text, "/"); !providerPath.MatchString(name) {
@@ -81,7 +83,8 @@ func providerPlace(text string) (place, error) {
 func uncoveredProviders(patterns, addresses []string) []string {
 	var places []place
 	for _, text := range patterns {
-		if text = strings.TrimSpace(text); text == anything {
+		text = strings.TrimSpace(text)
+		if text == anything {
 			return nil
 		}
 		if p, err := providerPlace(text); err == nil {
@@ -94,7 +97,7 @@ func uncoveredProviders(patterns, addresses []string) []string {
 	}))
 }
 
-// sorted keeps a message the same whatever order its parts came in.
+// sorted sorts names and removes duplicates, so that a message does not change with their order.
 func sorted(names []string) []string {
 	return slices.Compact(slices.Sorted(slices.Values(names)))
 }

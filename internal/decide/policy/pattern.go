@@ -21,7 +21,7 @@ var (
 	prefixes   = regexp.MustCompile(`^(?:([A-Za-z0-9]+)::)?(?:([A-Za-z][A-Za-z0-9+.-]*)://)?`)
 	scpStyle   = regexp.MustCompile(`^[^@/:]+@([^@/:]+):/?`)
 	archiveEnd = regexp.MustCompile(`(?i)/.*\.(?:zip|tar|tar\.[a-z0-9*]+|tgz|tbz2|txz|tzst)$`)
-	// forgeDownload finds the paths where forges serve any commit, or what visitors upload.
+	// forgeDownload matches the paths where forges serve any commit, or files that visitors upload.
 	forgeDownload = regexp.MustCompile(`(?i)^(?:api|rest|attachments|uploads|_codeload|-)/|^[^/]+/.+/(?:-|\+?archive|raw|media|get|zipball|tarball|releases|files|uploads|attachments)/`)
 
 	kindsByName = map[string]address.Kind{
@@ -31,7 +31,8 @@ var (
 		address.Git: {"", "https", "http", "ssh", "git"}, address.HTTP: {"https", "http"},
 		address.S3: {"", "https", "http", "s3"}, address.OCI: {"oci"}, address.Registry: {""},
 	}
-	// parameters are those that each kind's addresses take, beside an HTTP query.
+	// parameters are the query parameters that each kind of address takes. An HTTP address may have
+	// others too.
 	parameters = map[address.Kind][]string{
 		address.Git: {"ref", "depth", "sshkey"}, address.HTTP: {"archive", "checksum"},
 		address.S3:  {"version", "region", "archive", "checksum", "aws_access_key_id", "aws_access_key_secret", "aws_access_token"},
@@ -45,20 +46,20 @@ type pattern struct {
 
 	kind address.Kind
 
-	// guessed means that the text could be of another kind too.
-	guessed bool
+	// ambiguous is true if the same text also has a reading of another kind.
+	ambiguous bool
 
 	folder, ref, query, checksum string
 }
 
-// A spelling is a pattern cut up as forced::scheme://location//folder?query.
-type spelling struct {
+// A rawPattern is a pattern split up as forced::scheme://location//folder?query.
+type rawPattern struct {
 	forced, scheme, location, folder, query string
 	hasFolder                               bool
 }
 
-// parsePattern returns a reading for each kind that the text can be of. ** alone
-// is not for it.
+// parsePattern returns one reading for each kind of address that the text could be. The caller must
+// handle ** alone.
 func parsePattern(text string) ([]pattern, error) {
 	switch {
 	case strings.ContainsFunc(text, unicode.IsControl):
@@ -66,14 +67,15 @@ func parsePattern(text string) ([]pattern, error) {
 	case strings.Contains(strings.ToUpper(text), "%2A"):
 		return nil, errors.New("it has an encoded *; write the wildcard plainly")
 	}
-	s := cutUp(text)
+	s := splitPattern(text)
 	kinds := s.kinds()
 	var readings []pattern
 	var problem error
 	for _, kind := range kinds {
-		fresh := s // Reading changes it.
+		fresh := s // The method read changes its receiver.
 		p, err := fresh.read(kind)
-		if p.guessed = len(kinds) > 1; err == nil {
+		if err == nil {
+			p.ambiguous = len(kinds) > 1
 			readings = append(readings, p)
 		}
 		problem = cmp.Or(problem, err)
@@ -84,13 +86,14 @@ func parsePattern(text string) ([]pattern, error) {
 	return readings, nil
 }
 
-func cutUp(text string) spelling {
+func splitPattern(text string) rawPattern {
 	m := prefixes.FindStringSubmatch(text)
-	s := spelling{forced: strings.ToLower(m[1]), scheme: strings.ToLower(m[2])}
+	s := rawPattern{forced: strings.ToLower(m[1]), scheme: strings.ToLower(m[2])}
 	text, s.query, _ = strings.Cut(text[len(m[0]):], "?")
 	s.location, s.folder, s.hasFolder = strings.Cut(text, "//")
 	authority, _, _ := strings.Cut(s.location, "/")
-	switch user := strings.LastIndex(authority, "@"); {
+	user := strings.LastIndex(authority, "@")
+	switch {
 	case user < 0:
 	case s.scheme != "":
 		s.location = s.location[user+1:]
@@ -100,8 +103,9 @@ func cutUp(text string) spelling {
 	return s
 }
 
-func (s *spelling) kinds() []address.Kind {
-	switch name := cmp.Or(s.forced, s.scheme); {
+func (s *rawPattern) kinds() []address.Kind {
+	name := cmp.Or(s.forced, s.scheme)
+	switch {
 	case name == "":
 		return s.shorthandKinds()
 	case s.forced == "" && kindsByName[name] == address.HTTP:
@@ -112,7 +116,7 @@ func (s *spelling) kinds() []address.Kind {
 	return nil
 }
 
-func (s *spelling) urlKinds() []address.Kind {
+func (s *rawPattern) urlKinds() []address.Kind {
 	authority, name, _ := strings.Cut(strings.TrimRight(s.location, "/"), "/")
 	host, _, _ := normalHost(authority, s.scheme)
 	params, _ := s.parameters("ref", "archive")
@@ -126,7 +130,7 @@ func (s *spelling) urlKinds() []address.Kind {
 	return []address.Kind{address.Git, address.HTTP}
 }
 
-func (s *spelling) shorthandKinds() []address.Kind {
+func (s *rawPattern) shorthandKinds() []address.Kind {
 	location := strings.ToLower(strings.TrimRight(s.location, "/"))
 	host, name, _ := strings.Cut(location, "/")
 	params, _ := s.parameters("ref")
@@ -143,14 +147,14 @@ func (s *spelling) shorthandKinds() []address.Kind {
 	return []address.Kind{address.Git, address.Registry}
 }
 
-// hasHost tells host/namespace/... from namespace/..., since no namespace has a dot.
+// hasHost tells host/namespace/... from namespace/..., which works because no namespace has a dot.
 func hasHost(location string) bool {
 	first, _, _ := strings.Cut(location, "/")
 	return strings.ContainsAny(first, ".:")
 }
 
-// parameters returns the named ones, and the rest of the query as it was.
-func (s *spelling) parameters(names ...string) (map[string]string, string) {
+// parameters returns the values of the named parameters, and the rest of the query unchanged.
+func (s *rawPattern) parameters(names ...string) (map[string]string, string) {
 	if s.query == "" {
 		return nil, ""
 	}
@@ -169,7 +173,7 @@ func (s *spelling) parameters(names ...string) (map[string]string, string) {
 	return taken, strings.Join(rest, "&")
 }
 
-func (s *spelling) read(kind address.Kind) (pattern, error) {
+func (s *rawPattern) read(kind address.Kind) (pattern, error) {
 	if !slices.Contains(schemes[kind], s.scheme) || s.location == "" || strings.ContainsAny(s.location[:1], `./\~`) {
 		return pattern{}, errForm
 	}
@@ -182,7 +186,7 @@ func (s *spelling) read(kind address.Kind) (pattern, error) {
 			return pattern{}, fmt.Errorf("its %s is empty; give one, or leave the parameter out to allow any", name)
 		}
 	}
-	p := pattern{kind: kind, checksum: digits(params["checksum"])}
+	p := pattern{kind: kind, checksum: hexDigest(params["checksum"])}
 	var err error
 	switch kind {
 	case address.Git:
@@ -194,7 +198,8 @@ func (s *spelling) read(kind address.Kind) (pattern, error) {
 	case address.S3:
 		p.ref = params["version"]
 	case address.HTTP:
-		if p.query = strings.ReplaceAll(rest, " ", "%20"); rest != anyQuery && wild(rest) {
+		p.query = strings.ReplaceAll(rest, " ", "%20")
+		if rest != anyQuery && wild(rest) {
 			err = errors.New("its query has a wildcard; write the exact query, or ?* for any")
 		}
 	}
@@ -205,7 +210,7 @@ func (s *spelling) read(kind address.Kind) (pattern, error) {
 }
 
 // locate sets a pattern's place and folder.
-func (s *spelling) locate(p *pattern, region string) (err error) {
+func (s *rawPattern) locate(p *pattern, region string) (err error) {
 	if p.place, err = newPlace(p.kind, s.scheme, s.location, region); err != nil {
 		return err
 	}
@@ -215,14 +220,16 @@ func (s *spelling) locate(p *pattern, region string) (err error) {
 	case p.kind == address.S3 && p.partition == "" && wild(p.host) && strings.HasSuffix(p.host, ".amazonaws.com"):
 		return errors.New("its host names no bucket; write it like s3://bucket/modules/*, which is for every region")
 	}
-	if p.folder = anything; s.hasFolder {
+	p.folder = anything
+	if s.hasFolder {
 		p.folder, err = normalFolder(s.folder)
 	}
 	return err
 }
 
-// git returns the ref, and moves the folder out of a forge's host/owner/repository/folder.
-func (s *spelling) git(ref string) (string, error) {
+// git returns the normalised ref. It also splits a forge's shorthand, host/owner/repository/folder,
+// into the location and the folder.
+func (s *rawPattern) git(ref string) (string, error) {
 	if strings.ContainsAny(ref, ` ~^:?[\`) {
 		return "", errors.New("its ref can match no branch, tag or commit; write it like ?ref=v1.*, where only * and ** are wildcards")
 	}
@@ -242,8 +249,9 @@ func (s *spelling) git(ref string) (string, error) {
 	return normalRef(ref), nil
 }
 
-// registry returns the version, and gives the location its host.
-func (s *spelling) registry(version string) (string, error) {
+// registry returns the version pattern. It also adds the default registry to a location with no
+// host.
+func (s *rawPattern) registry(version string) (string, error) {
 	s.location = withRegistry(strings.TrimRight(s.location, "/"))
 	_, name, _ := strings.Cut(s.location, "/")
 	if n := strings.Count(name, "/"); n > 2 || n < 2 && !strings.Contains(name, anything) || strings.ContainsAny(name, " ,.:@[{") {
@@ -262,8 +270,8 @@ func withRegistry(location string) string {
 	return publicRegistries[0] + "/" + location
 }
 
-// oci returns the tag or digest, and takes it off the location.
-func (s *spelling) oci(tag, digest string) (string, error) {
+// oci returns the tag or the digest, and removes it from the location.
+func (s *rawPattern) oci(tag, digest string) (string, error) {
 	host, name, _ := strings.Cut(strings.TrimRight(s.location, "/"), "/")
 	name, inlineDigest, _ := strings.Cut(name, "@")
 	name, inlineTag, _ := strings.Cut(name, ":")
@@ -271,13 +279,14 @@ func (s *spelling) oci(tag, digest string) (string, error) {
 	if tag != "" && digest != "" || tag+digest != "" && inlineTag+inlineDigest != "" {
 		return "", errors.New("it names its version twice; keep one tag or digest")
 	}
-	if digest += inlineDigest; digest != "" {
-		return "sha256:" + digits(digest), nil
+	digest += inlineDigest
+	if digest != "" {
+		return "sha256:" + hexDigest(digest), nil
 	}
 	return tag + inlineTag, nil
 }
 
-// digits returns a digest without its algorithm, which its length tells.
-func digits(digest string) string {
+// hexDigest returns a digest without the name of its algorithm, which the length implies.
+func hexDigest(digest string) string {
 	return strings.ToLower(digest[strings.LastIndex(digest, ":")+1:])
 }

@@ -24,19 +24,21 @@ var (
 	defaultPorts     = map[string]string{"": "443", "https": "443", "oci": "443", "ssh": "22", "http": "80", "git": "9418"}
 
 	hostAndPort = regexp.MustCompile(`^([^:\[\]]+|\[[0-9a-f:.]+\])(?::([0-9*]*))?$`)
-	// awsPartition finds the regions whose buckets have names and owners of their own.
+	// awsPartition matches the regions outside the main AWS partition, where the same bucket name
+	// can have another owner.
 	awsPartition = regexp.MustCompile(`^(?:cn|eusc|us-gov|[a-z]+-iso[a-z]?)-`)
 
-	// unclear keeps encoded what some servers read as a path's structure.
-	unclear = strings.NewReplacer("%", "%25", "/", "%2F", `\`, "%5C", "?", "%3F", "#", "%23", ";", "%3B")
+	// reencoder encodes again the characters that some servers read as part of a path's structure.
+	reencoder = strings.NewReplacer("%", "%25", "/", "%2F", `\`, "%5C", "?", "%3F", "#", "%23", ";", "%3B")
 )
 
-// A place is where a module is kept, in normal form. A pattern's has wildcards.
+// A place is the server and path where a module is kept, in normal form. The place of a pattern may
+// have wildcards.
 type place struct {
-	// scheme is empty for the encrypted ones, which are all alike.
+	// scheme is empty for every encrypted scheme, because those count as the same.
 	scheme string
 
-	// partition is set for an object in AWS, whose host is then its bucket.
+	// partition is set only for an object in AWS S3. host is then the bucket's name.
 	partition string
 
 	host, port, path string
@@ -67,8 +69,9 @@ func newPlace(kind address.Kind, scheme, location, region string) (place, error)
 			p.path = lowerASCII(p.path)
 		}
 	case address.S3:
-		// To S3, a/../b is not b.
-		if p.findBucket(scheme, region); rest != "" && rest != path.Clean("./"+rest) || strings.Contains(p.host, "%") {
+		p.findBucket(scheme, region)
+		// S3 does not resolve dots, so a/../b is not b.
+		if rest != "" && rest != path.Clean("./"+rest) || strings.Contains(p.host, "%") {
 			return place{}, errPath
 		}
 	case address.HTTP, address.OCI:
@@ -77,9 +80,11 @@ func newPlace(kind address.Kind, scheme, location, region string) (place, error)
 }
 
 func (p *place) findBucket(scheme, region string) {
-	switch m := address.AWSHost.FindStringSubmatch(p.host); {
+	m := address.AWSHost.FindStringSubmatch(p.host)
+	switch {
 	case m != nil && p.port == "":
-		if p.host, region = m[1], cmp.Or(region, m[2]); p.host == "" {
+		p.host, region = m[1], cmp.Or(region, m[2])
+		if p.host == "" {
 			p.host, p.path, _ = strings.Cut(p.path, "/")
 		}
 	case scheme != "s3":
@@ -93,7 +98,8 @@ func normalHost(authority, scheme string) (host, port string, err error) {
 	if m == nil {
 		return "", "", errHost
 	}
-	if port = m[2]; len(port) > 1 {
+	port = m[2]
+	if len(port) > 1 {
 		port = cmp.Or(strings.TrimLeft(port, "0"), "0")
 	}
 	if port == defaultPorts[scheme] {
@@ -111,8 +117,8 @@ func normalHost(authority, scheme string) (host, port string, err error) {
 	return strings.Join(labels, "."), port, nil
 }
 
-// normalPath decodes a path and resolves its dots. A percent sign is left wherever
-// servers may differ on what it names.
+// normalPath decodes a path and resolves its dot segments. A segment that servers may read in
+// different ways stays percent-encoded, so that no wildcard matches it.
 func normalPath(escaped string) (string, error) {
 	segments := strings.Split(escaped, "/")
 	for i, segment := range segments {
@@ -123,7 +129,8 @@ func normalPath(escaped string) (string, error) {
 		if err != nil || strings.ContainsFunc(plain, unicode.IsControl) {
 			return "", errPath
 		}
-		if segments[i] = unclear.Replace(plain); plain != ".git" && strings.Trim(strings.TrimSuffix(plain, ".git"), ". ") == "" {
+		segments[i] = reencoder.Replace(plain)
+		if plain != ".git" && strings.Trim(strings.TrimSuffix(plain, ".git"), ". ") == "" {
 			segments[i] = strings.ReplaceAll(plain, ".", "%2E")
 		}
 	}
@@ -134,9 +141,10 @@ func normalPath(escaped string) (string, error) {
 	return normalFolder(joined)
 }
 
-// normalFolder cleans a relative path. The top is empty.
+// normalFolder cleans a relative path. The top folder is "".
 func normalFolder(folder string) (string, error) {
-	switch clean := path.Clean("./" + folder); {
+	clean := path.Clean("./" + folder)
+	switch {
 	case clean == ".":
 		return "", nil
 	case clean == ".." || strings.HasPrefix(clean, "../"):
@@ -146,7 +154,8 @@ func normalFolder(folder string) (string, error) {
 	}
 }
 
-// lowerASCII leaves other scripts alone, some of whose letters fold into ASCII.
+// lowerASCII lowers only ASCII letters, because some letters of other scripts would fold into
+// ASCII.
 func lowerASCII(s string) string {
 	return strings.Map(func(r rune) rune {
 		if r > unicode.MaxASCII {
@@ -156,7 +165,8 @@ func lowerASCII(s string) string {
 	}, s)
 }
 
-// covers reports whether a pattern's place holds an address's, by any scheme.
+// covers reports whether the place of a pattern covers the place of an address, ignoring the
+// scheme.
 func (p *place) covers(a *place) bool {
 	return p.partition == a.partition && p.coversHost(a.host) && glob(p.port, a.port, '/') && p.coversPath(a.path)
 }

@@ -8,20 +8,22 @@ import (
 	"github.com/provideriac/provider-iac/internal/model/run"
 )
 
-// CheckPreview returns what a pull request's code may load under the config of some
-// inputs. live are the Workspace's own, which differ if a config is swapped in.
+// CheckPreview returns the grants under which a pull request's code may be planned. in holds the
+// inputs of the preview, and live holds the Workspace's own inputs. They differ if the
+// BranchPlanner swaps in another config.
 //
-// A preview reads the state. So a config that may run anything does not open the
-// state of another: that takes a grant for the other, or one that says allowPreviews.
+// A preview reads the Workspace's state. So the right to run any code under the swapped config is
+// not enough. Either the Workspace's own config must allow previews too, or the swapped config must
+// be shared and its grant must set allowPreviews itself.
 func (s Set) CheckPreview(in, live *run.Inputs) (run.Grants, error) {
 	grants, err := s.Check(in)
 	if err != nil {
 		return grants, err
 	}
 	own, _ := s.Check(live)
-	open := slices.ContainsFunc(own.Root, previews)
+	liveAllows := slices.ContainsFunc(own.Root, allowsPreviews)
 	grants.Root = slices.DeleteFunc(grants.Root, func(g run.Grant) bool {
-		return !previews(g) || !open && (!g.Previews || !in.Config.Shared)
+		return !allowsPreviews(g) || !liveAllows && (!g.Previews || !in.Config.Shared)
 	})
 	if len(grants.Root) > 0 {
 		return grants, nil
@@ -35,10 +37,10 @@ func (s Set) CheckPreview(in, live *run.Inputs) (run.Grants, error) {
 		where(s.tenant), config.Kind, config.Name, somePolicy(s.tenant))
 }
 
-func previews(g run.Grant) bool { return g.Previews || g.TenantCode }
+func allowsPreviews(g run.Grant) bool { return g.Previews || g.TenantCode }
 
-// SameRepository reports whether two git addresses lead to one repository, however
-// each is spelled.
+// SameRepository reports whether two git addresses lead to the same repository, however they are
+// written.
 func SameRepository(a, b address.Address) bool {
 	a.Subdir, b.Subdir = "", ""
 	x, y := newTarget(&a), newTarget(&b)

@@ -27,7 +27,8 @@ func Problems(spec *v1beta1.ModulePolicySpec) []string {
 }
 
 func selectorProblems(s *metav1.LabelSelector) []string {
-	// The library reads matchLabels in no fixed order, and stops at the first error.
+	// The library reads matchLabels in map order and stops at the first error, so its message would
+	// vary. Sorted expressions keep it steady.
 	ordered := metav1.LabelSelector{}
 	for _, key := range slices.Sorted(maps.Keys(s.MatchLabels)) {
 		ordered.MatchExpressions = append(ordered.MatchExpressions,
@@ -44,14 +45,14 @@ func problems(field string, patterns []string, problem func(string) error) []str
 	var found []string
 	for _, text := range patterns {
 		if err := problem(strings.TrimSpace(text)); err != nil {
-			found = append(found, fmt.Sprintf("%s in %s grants nothing: %s", show(text), field, err))
+			found = append(found, fmt.Sprintf("%s in %s grants nothing: %s", quotePattern(text), field, err))
 		}
 	}
 	return found
 }
 
-// show quotes a pattern without any credentials that were pasted in with an address.
-func show(text string) string {
+// quotePattern quotes a pattern, and hides any credentials that were pasted in with an address.
+func quotePattern(text string) string {
 	text = strings.TrimSpace(text)
 	prefix := prefixes.FindString(text)
 	base, query, hasQuery := strings.Cut(text[len(prefix):], "?")

@@ -46,7 +46,7 @@ func TestProblems(t *testing.T) {
 	}
 }
 
-func TestBadSelectorIsToldSteadily(t *testing.T) {
+func TestABadSelectorAlwaysHasTheSameMessage(t *testing.T) {
 	s := &spec{NamespaceSelector: metav1.LabelSelector{MatchLabels: map[string]string{"a a": "", "b b": "", "c c": ""}}}
 	for range 20 {
 		if got := Problems(s); len(got) != 1 || !strings.Contains(got[0], "spec.namespaceSelector") || !strings.Contains(got[0], `"a a"`) {

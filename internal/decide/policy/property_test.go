@@ -15,8 +15,8 @@ import (
 
 func pick(t *rapid.T, choices ...string) string { return rapid.SampledFrom(choices).Draw(t, "choice") }
 
-// gitParts draws from so few words that patterns often match, and that any part
-// could pass for another.
+// gitParts are drawn from so few words that patterns often match, and that any part could be
+// mistaken for another.
 type gitParts struct{ host, path, folder, ref string }
 
 func drawParts(t *rapid.T, words ...string) gitParts {
@@ -69,7 +69,7 @@ func TestAnAddressIsItsOwnPattern(t *testing.T) {
 	})
 }
 
-// expression is a second, plain account of the wildcards.
+// expression translates wildcards into a regular expression, as an independent check on glob.
 func expression(pattern, separator string) *regexp.Regexp {
 	text := strings.NewReplacer(`/\*\*/`, `/(?:.*/)?`, `\*\*`, `.*`, `\*`, `[^`+separator+`]*`).Replace(regexp.QuoteMeta("/" + pattern))
 	return regexp.MustCompile("^" + text + "$")

@@ -13,28 +13,30 @@ const head = "HEAD"
 var (
 	commitHash = regexp.MustCompile(`^(?:[0-9a-fA-F]{40}|[0-9a-fA-F]{64})$`)
 	shortHash  = regexp.MustCompile(`^[0-9a-fA-F]{4,}$`)
-	// proposal finds the short forms of the refs that people without the right to push can make.
-	proposal = regexp.MustCompile(`^(?:(?:pull|pull-requests|merge-requests)/[\d*]+/|changes/[\d*]+/[\d*]+/|remotes/)`)
+	// untrustedRef matches the short forms of refs that people without push access can create.
+	untrustedRef = regexp.MustCompile(`^(?:(?:pull|pull-requests|merge-requests)/[\d*]+/|changes/[\d*]+/[\d*]+/|remotes/)`)
 )
 
-// normalRef gives a git ref in full if it says what it is, as heads/main does.
+// normalRef lowers a commit hash, and adds refs/ to a ref that names its namespace, such as
+// heads/main.
 func normalRef(ref string) string {
 	switch {
 	case commitHash.MatchString(ref):
 		return strings.ToLower(ref)
-	case strings.HasPrefix(ref, "heads/"), strings.HasPrefix(ref, "tags/"), proposal.MatchString(ref):
+	case strings.HasPrefix(ref, "heads/"), strings.HasPrefix(ref, "tags/"), untrustedRef.MatchString(ref):
 		return "refs/" + ref
 	}
 	return ref
 }
 
-// coversRef takes both in normal form.
+// coversRef reports whether a pattern's ref covers a git ref. Both must be in normal form.
 func coversRef(pattern, ref string) bool {
 	name, own := ref, true
 	if rest, full := strings.CutPrefix(ref, "refs/"); full {
 		var space string
 		space, name, _ = strings.Cut(rest, "/")
-		if own = space == "heads" || space == "tags"; !own && !strings.HasPrefix(pattern+"/", "refs/"+space+"/") {
+		own = space == "heads" || space == "tags"
+		if !own && !strings.HasPrefix(pattern+"/", "refs/"+space+"/") {
 			return false
 		}
 	}
@@ -44,8 +46,9 @@ func coversRef(pattern, ref string) bool {
 	case ref == "" || ref == head:
 		return pattern == head
 	case shortHash.MatchString(ref), commitHash.MatchString(pattern):
-		// 2024* is about names, and a branch that is named like a commit is not that commit.
-		// A name that could be a short hash has to say heads/ or tags/.
+		// A pattern such as 2024* is meant for names, and must not match an abbreviated hash. A
+		// branch that is named like a commit is not that commit either. So a name that could be a
+		// hash has to start with heads/ or tags/.
 		return pattern == ref || pattern == "*"
 	case strings.HasPrefix(pattern, "refs/"):
 		return glob(pattern, ref, '/')
@@ -53,8 +56,8 @@ func coversRef(pattern, ref string) bool {
 	return glob(pattern, name, '/')
 }
 
-// exactVersion returns the one version that a constraint names, or none. As in
-// choosing a version, build metadata does not count.
+// exactVersion returns the version that a constraint names, or "" if the constraint is a range.
+// Build metadata is dropped, as it is when a version is resolved.
 func exactVersion(constraint string) string {
 	v, err := goversion.NewVersion(strings.Trim(constraint, "= \t"))
 	if err != nil {

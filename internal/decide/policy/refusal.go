@@ -24,12 +24,13 @@ var nearMisses = map[fit]string{
 	otherRef:      "does not allow that ref or version",
 }
 
-// A gap is something that a grant does not cover.
+// A gap is something that a grant does not cover, and the way to fix that.
 type gap struct {
 	reason    reason.Reason
 	what, fix string
 
-	// byAnnotation is the fix for the annotations' grant, if they can make it.
+	// byAnnotation is the fix if the grant comes from a namespace's annotations. It is empty if
+	// annotations cannot close the gap.
 	byAnnotation string
 }
 
@@ -58,7 +59,7 @@ func providerGap(addresses []string) gap {
 	return gap{reason: reason.ProviderNotAllowed, what: "the provider " + run.Names(addresses), fix: "add each provider to spec.providers"}
 }
 
-func strayGap(addresses []string) gap {
+func stateOnlyProviderGap(addresses []string) gap {
 	return gap{
 		reason: reason.ProviderNotAllowed,
 		what:   "the provider " + run.Names(addresses) + ", which only the state names",
@@ -66,20 +67,27 @@ func strayGap(addresses []string) gap {
 	}
 }
 
-// A shortfall is the grant that lacks least, of those that cover the root module.
-type shortfall struct {
+// A nearestGrant is the grant with the fewest gaps, among those that cover the root module.
+type nearestGrant struct {
 	grant string
 	gaps  []gap
 }
 
-func (s *shortfall) consider(g run.Grant, gaps []gap) {
+func (s *nearestGrant) consider(g run.Grant, gaps []gap) {
 	if s.gaps == nil || len(gaps) < len(s.gaps) {
 		s.grant, s.gaps = g.Name, gaps
 	}
 }
 
-// refusal names every gap in its message, and has the reason of the first gap.
-func (s *shortfall) refusal(tenant string, root *address.Address, grants []run.Grant) error {
+// refusal explains why no grant was enough. It names every gap of the nearest grant, and has the
+// reason of the first gap. With no nearest grant, the root module itself is refused.
+func (s *nearestGrant) refusal(tenant string, root *address.Address, grants []run.Grant) error {
+	switch {
+	case s.gaps == nil && root == nil:
+		return RequireTenantCode(run.Grants{Tenant: tenant}, "an inline module")
+	case s.gaps == nil:
+		return moduleRefusal(tenant, describe(root), root, grants)
+	}
 	var lacks, fixes []string
 	for _, g := range s.gaps {
 		lacks, fixes = append(lacks, g.what), append(fixes, g.fix)
@@ -97,18 +105,19 @@ func (s *shortfall) refusal(tenant string, root *address.Address, grants []run.G
 		capital(describe(root)), where(tenant), s.grant, strings.Join(lacks, " or "), capital(fix), badAnnotation(grants))
 }
 
-// moduleRefusal is for an address that none of the grants' patterns match.
+// moduleRefusal explains why none of the grants' patterns match an address.
 func moduleRefusal(tenant, subject string, a *address.Address, grants []run.Grant) error {
 	t := newTarget(a)
 	var why string
 	what := "it"
-	switch m := t.nearest(grants...); {
+	m := t.nearest(grants...)
+	switch {
 	case a == nil:
 		why, what = ": no pattern but ** matches its kind of source", anything
 	case t == nil:
 		why, what = ": servers may differ on what its address names, so no pattern but ** matches it", "a plain form of it"
-	case m.fit != elsewhere:
-		why = fmt.Sprintf(": the nearest pattern, %s in %s, %s", show(m.pattern), m.grant, nearMisses[m.fit])
+	case m.fit != otherPlace:
+		why = fmt.Sprintf(": the nearest pattern, %s in %s, %s", quotePattern(m.pattern), m.grant, nearMisses[m.fit])
 	}
 	fix := "spec.modules of " + somePolicy(tenant) + " and allows the Workspace's config"
 	if tenant != "" {
@@ -117,15 +126,16 @@ func moduleRefusal(tenant, subject string, a *address.Address, grants []run.Gran
 	return run.Refusedf(reason.ModuleNotAllowed, "%s is not allowed %s%s. Add %s to %s%s.", capital(subject), where(tenant), why, what, fix, badAnnotation(grants))
 }
 
-// badAnnotation tells of the annotations' first bad pattern, since a namespace has
-// no status to hold it.
+// badAnnotation describes the first bad pattern in the namespace's annotations. It is part of the
+// refusal because a namespace, unlike a ModulePolicy, has no status to report it in.
 func badAnnotation(grants []run.Grant) string {
 	for _, g := range grants {
 		if g.Name != annotationGrant {
 			continue
 		}
 		found := problems(v1beta1.AnnotationAllowedModules, g.Modules, moduleProblem)
-		if found = append(found, problems(v1beta1.AnnotationAllowedProviderConfigs, g.Configs, configProblem)...); len(found) > 0 {
+		found = append(found, problems(v1beta1.AnnotationAllowedProviderConfigs, g.Configs, configProblem)...)
+		if len(found) > 0 {
 			return " (" + found[0] + ")"
 		}
 	}

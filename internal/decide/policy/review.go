@@ -16,16 +16,16 @@ func Review(t Tenant, policies []v1beta1.ModulePolicy, spec *v1beta1.ModuleRevie
 	t.Scope = cmp.Or(spec.WorkspaceScope, v1beta1.ScopeNamespaced)
 	in := &run.Inputs{
 		Entrypoint: path.Clean(strings.TrimLeft(spec.Entrypoint, "/")),
-		// The config's mode is not known, and no grant forbids a Job.
+		// The config's runner mode is not known. A Job is assumed, since no grant forbids Jobs.
 		Config: run.Config{Name: spec.SharedConfig, Shared: spec.SharedConfig != "", Job: &run.Job{}},
 	}
 	var root *address.Address
 	if module := strings.TrimSpace(spec.Module); module != "" {
-		address, err := address.Parse(module, spec.ModuleVersion)
+		source, err := address.Parse(module, spec.ModuleVersion)
 		if err != nil {
 			return v1beta1.ModuleReviewStatus{Message: "The module's address cannot be used: " + err.Error()}
 		}
-		in.Source = &address
+		in.Source = &source
 		root = new(in.RootAddress())
 	}
 	grants, err := For(t, policies).Check(in)

@@ -13,7 +13,7 @@ import (
 	"github.com/provideriac/provider-iac/internal/model/run"
 )
 
-// annotationGrant names the grant that a namespace's annotations make.
+// annotationGrant is the name of the grant that comes from a namespace's annotations.
 const annotationGrant = "the namespace's annotation"
 
 // A Tenant is the namespace that a Workspace belongs to, and that Workspace's scope.
@@ -23,21 +23,21 @@ type Tenant struct {
 	Labels, Annotations map[string]string
 	Scope               v1beta1.WorkspaceScope
 
-	// Absent means that there is no such namespace, whose labels a selector could judge.
+	// Absent is true if the namespace does not exist. Only an empty selector then selects it.
 	Absent bool
 }
 
-// A Set is the grants that fit a tenant. The zero value allows nothing.
+// A Set holds the grants that apply to a tenant. The zero value allows nothing.
 type Set struct {
 	tenant string
 	grants []run.Grant
 }
 
-// For returns the grants that fit a tenant. They share the policies' lists.
+// For returns the grants that apply to a tenant. The grants share their slices with the policies.
 func For(t Tenant, policies []v1beta1.ModulePolicy) Set {
 	s := Set{tenant: t.Name}
 	for i := range policies {
-		if spec := &policies[i].Spec; t.fits(spec) {
+		if spec := &policies[i].Spec; t.selectedBy(spec) {
 			s.grants = append(s.grants, run.Grant{
 				Name:    "ModulePolicy " + policies[i].Name,
 				Modules: spec.Modules, Configs: spec.ProviderConfigs, Env: spec.Env, Providers: spec.Providers,
@@ -60,7 +60,7 @@ func For(t Tenant, policies []v1beta1.ModulePolicy) Set {
 // All returns the grants.
 func (s Set) All() []run.Grant { return s.grants }
 
-func (t Tenant) fits(spec *v1beta1.ModulePolicySpec) bool {
+func (t Tenant) selectedBy(spec *v1beta1.ModulePolicySpec) bool {
 	if spec.WorkspaceScope != "" && spec.WorkspaceScope != t.Scope {
 		return false
 	}
@@ -72,9 +72,9 @@ func list(annotation string) []string {
 	return strings.FieldsFunc(annotation, func(r rune) bool { return r == ',' || unicode.IsSpace(r) })
 }
 
-// Check refuses inputs unless one grant covers their root module, config,
-// environment and tenant code together. It returns what the run may then load,
-// which after a refusal is nothing.
+// Check refuses inputs unless one grant covers their root module, config, environment and tenant
+// code together. It returns the grants that the run must check its code against. After a refusal
+// there are none.
 func (s Set) Check(in *run.Inputs) (run.Grants, error) {
 	var root *address.Address
 	if in.Source != nil {
@@ -83,7 +83,7 @@ func (s Set) Check(in *run.Inputs) (run.Grants, error) {
 	t, code := newTarget(root), TenantCode(in)
 
 	grants := run.Grants{Tenant: s.tenant}
-	var nearest shortfall
+	var nearest nearestGrant
 	for _, g := range s.grants {
 		if coversConfig(g, &in.Config) && (!g.RequireJob || in.Config.Job != nil) {
 			grants.Nested = append(grants.Nested, g)
@@ -97,16 +97,10 @@ func (s Set) Check(in *run.Inputs) (run.Grants, error) {
 			grants.Root = append(grants.Root, g)
 		}
 	}
-	none := run.Grants{Tenant: s.tenant}
-	switch {
-	case len(grants.Root) > 0:
-		return grants, nil
-	case nearest.gaps != nil:
-		return none, nearest.refusal(s.tenant, root, s.grants)
-	case root == nil:
-		return none, RequireTenantCode(grants, "an inline module")
+	if len(grants.Root) == 0 {
+		return run.Grants{Tenant: s.tenant}, nearest.refusal(s.tenant, root, s.grants)
 	}
-	return none, moduleRefusal(s.tenant, describe(root), root, s.grants)
+	return grants, nil
 }
 
 func inputGaps(g run.Grant, in *run.Inputs, code []string) []gap {

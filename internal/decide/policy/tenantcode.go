@@ -44,7 +44,7 @@ func LoadsCode(envName string) bool {
 		slices.ContainsFunc(loaderPrefixes, func(prefix string) bool { return strings.HasPrefix(envName, prefix) })
 }
 
-// TenantCode says, in words, what in the inputs is tenant code whatever the grant.
+// TenantCode describes, for messages, each part of the inputs that needs allowTenantCode.
 func TenantCode(in *run.Inputs) []string {
 	var found []string
 	if in.Source == nil {
@@ -113,8 +113,8 @@ func configurationCode(configuration string) []string {
 	return found
 }
 
-// runsProgram finds the kubernetes backend's exec, and encryption's external key
-// provider and method.
+// runsProgram reports whether a block starts a program: through the kubernetes backend's exec, or
+// through state encryption's external key provider or method.
 func runsProgram(body *hclsyntax.Body) bool {
 	return body.Attributes["exec"] != nil || slices.ContainsFunc(body.Blocks, func(b *hclsyntax.Block) bool {
 		external := (b.Type == "key_provider" || b.Type == "method") && len(b.Labels) > 0 && b.Labels[0] == "external"
@@ -122,7 +122,8 @@ func runsProgram(body *hclsyntax.Body) bool {
 	})
 }
 
-// backendRunsProgram leaves settings that do not parse to the run, which cannot use them.
+// backendRunsProgram is runsProgram for a backend's settings. It ignores settings that do not
+// parse, because the run fails on those.
 func backendRunsProgram(c *run.Config) bool {
 	for _, text := range [][]byte{c.BackendConfig, tfconfig.Text([]byte(c.BackendFile))} {
 		if len(text) == 0 {

@@ -71,7 +71,7 @@ func TestTenantCodeOfAConfig(t *testing.T) {
 		}
 		in.Config.Shared = true
 		if got := TenantCode(in); got != nil {
-			t.Errorf("%+v is the administrators', but got %q", in.Config, got)
+			t.Errorf("%+v belongs to a shared config, but got %q", in.Config, got)
 		}
 	}
 }

@@ -15,8 +15,8 @@ import (
 const maxField = 2048
 
 var (
-	checkable = regexp.MustCompile(`^(?:sha256:[0-9a-f]{64}|sha384:[0-9a-f]{96}|sha512:[0-9a-f]{128})$`)
-	fileName  = regexp.MustCompile(`^\w[\w.:-]*$`)
+	supportedDigest = regexp.MustCompile(`^(?:sha256:[0-9a-f]{64}|sha384:[0-9a-f]{96}|sha512:[0-9a-f]{128})$`)
+	fileName        = regexp.MustCompile(`^\w[\w.:-]*$`)
 
 	defaultPorts = map[string]string{"http": "80", "https": "443"}
 )
@@ -27,12 +27,12 @@ type artifact struct {
 	Revision string `json:"revision"`
 }
 
-// check distrusts the status, which a tenant may be able to write.
+// check validates an artifact, because a tenant may be able to write the source's status.
 func (a *artifact) check(ref Reference, storage Storage) error {
 	switch {
 	case a.Digest == "":
 		return errors.New("it has no digest; upgrade Flux to 2.0 or later")
-	case !checkable.MatchString(a.Digest):
+	case !supportedDigest.MatchString(a.Digest):
 		return errors.New("its digest is not a SHA-256, SHA-384 or SHA-512; set source-controller's --artifact-digest-algo to one of those")
 	case max(len(a.URL), len(a.Revision)) > maxField || strings.ContainsFunc(a.Revision, unicode.IsControl):
 		return errors.New("its URL or revision is not one line of at most 2,048 bytes; have Flux reconcile the source")
@@ -45,18 +45,19 @@ func (a *artifact) check(ref Reference, storage Storage) error {
 		return nil
 	}
 	want := path.Join("/", storage.url.Path, strings.ToLower(ref.Kind), ref.Namespace, ref.Name) + "/"
-	if folder, file := path.Split(u.Path); server(u) != server(storage.url) || folder != want || u.RawPath != "" || !fileName.MatchString(file) {
+	folder, file := path.Split(u.Path)
+	if server(u) != server(storage.url) || folder != want || u.RawPath != "" || !fileName.MatchString(file) {
 		return fmt.Errorf("its URL, %s, is not in %s://%s%s; have Flux reconcile the source, or correct the provider's --flux-storage-url", u, storage.url.Scheme, storage.url.Host, want)
 	}
 	return nil
 }
 
-// Storage is where artifacts have to be. The zero value allows any place.
+// Storage is the file server that artifacts must come from. The zero value allows any server.
 type Storage struct {
 	url *url.URL
 }
 
-// ParseStorage reads the URL of source-controller's file server, which may be empty.
+// ParseStorage parses the URL of source-controller's file server. An empty URL allows any server.
 func ParseStorage(raw string) (Storage, error) {
 	if raw == "" {
 		return Storage{}, nil
@@ -76,7 +77,7 @@ func webURL(raw string) (*url.URL, error) {
 	return u, err
 }
 
-// server drops the final dot, which Flux gives its own host name.
+// server returns a URL's normalised scheme, host and port. Flux ends its own host name with a dot.
 func server(u *url.URL) string {
 	return u.Scheme + "://" + strings.TrimSuffix(strings.ToLower(u.Hostname()), ".") + ":" + cmp.Or(u.Port(), defaultPorts[u.Scheme])
 }

@@ -28,18 +28,19 @@ var errNotServed = errors.New("the cluster does not serve the kind")
 type Options struct {
 	Storage Storage
 
-	// Poll is the time between looks at a kind that cannot be watched.
+	// Poll is the time between polls of a kind that cannot be watched.
 	Poll time.Duration
 
-	// Changed is told of a source that may have changed, or of a whole kind.
+	// Changed is called with a source that may have changed. A Reference with no name means that
+	// any source of its kind may have changed.
 	Changed func(Reference)
 
 	Log logr.Logger
 }
 
-// A Client reads sources from the API server. It keeps clear of the manager's cache
-// and REST mapper: the one waits for ever on a kind that it cannot list, and the
-// other remembers versions that have gone.
+// A Client reads Flux sources straight from the API server. It does not use the manager's cache,
+// which waits for ever on a kind that it cannot list. Nor does it use the manager's REST mapper,
+// which remembers versions that are no longer served.
 type Client struct {
 	Options
 
@@ -51,15 +52,15 @@ type Client struct {
 type kind struct {
 	name string
 
-	// served is the version that was last found.
+	// served is the API version that discovery last found.
 	served atomic.Pointer[schema.GroupVersionResource]
 
-	// want closes wanted, which starts the watch.
-	want   func()
-	wanted chan struct{}
+	// startWatch closes the channel wanted, which starts the watch.
+	startWatch func()
+	wanted     chan struct{}
 }
 
-// New returns a Client that has yet to ask the API server anything.
+// New returns a Client. It makes no request to the API server.
 func New(config *rest.Config, o Options) (*Client, error) {
 	api, err := discovery.NewDiscoveryClientForConfig(config) // Its calls have a time limit.
 	if err != nil {
@@ -68,19 +69,20 @@ func New(config *rest.Config, o Options) (*Client, error) {
 	c := &Client{Options: o, api: api.RESTClient(), kinds: map[string]*kind{}}
 	for name := range resources {
 		wanted := make(chan struct{})
-		c.kinds[name] = &kind{name: name, wanted: wanted, want: sync.OnceFunc(func() { close(wanted) })}
+		c.kinds[name] = &kind{name: name, wanted: wanted, startWatch: sync.OnceFunc(func() { close(wanted) })}
 	}
 	c.metadata, err = metadata.NewForConfig(config)
 	return c, err
 }
 
-// Read returns a source whose root module is in the folder entrypoint. From then
-// on, its kind is watched.
+// Read returns a source whose root module is in the folder entrypoint. The first Read of a kind
+// starts the watch on that kind.
 func (c *Client) Read(ctx context.Context, ref Reference, entrypoint string) (Source, error) {
 	k := c.kinds[ref.Kind]
-	k.want()
+	k.startWatch()
 	var o object
-	switch err := c.read(ctx, k, ref, &o); {
+	err := c.read(ctx, k, ref, &o)
+	switch {
 	case errors.Is(err, errNotServed):
 		return Source{}, run.Blockedf(reason.FluxSourceUnusable, "%s cannot be read, since the cluster has no %s.%s. Install Flux's source-controller, or use source: Remote.", ref, resources[ref.Kind], group)
 	case kerrors.IsNotFound(err):
@@ -98,7 +100,7 @@ func (c *Client) read(ctx context.Context, k *kind, ref Reference, into *object)
 		return c.get(ctx, into, r.Version, "namespaces", ref.Namespace, r.Resource, ref.Name)
 	}
 	if served := k.served.Load(); served != nil {
-		// What is not found may be the version.
+		// NotFound may mean that the version is no longer served, so discover it again.
 		if err := get(*served); !kerrors.IsNotFound(err) {
 			return err
 		}
@@ -110,7 +112,7 @@ func (c *Client) read(ctx context.Context, k *kind, ref Reference, into *object)
 	return get(served)
 }
 
-// discover finds the best version that serves a kind.
+// discover finds the most preferred API version that serves a kind.
 func (c *Client) discover(ctx context.Context, k *kind) (schema.GroupVersionResource, error) {
 	found := schema.GroupVersionResource{Group: group, Resource: resources[k.name]}
 	var g metav1.APIGroup

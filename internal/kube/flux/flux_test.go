@@ -23,8 +23,8 @@ const (
 	stored   = "artifact: {url: 'http://flux/a.tar.gz', digest: '" + digest + "', revision: 'v1.2.0@sha1:" + commit + "'}"
 )
 
-// read judges an object of generation 2 whose root module is in rds. Its spec and
-// status are the fields of YAML mappings.
+// read converts an object of generation 2 whose root module is in the folder rds. The spec and the
+// status are written as the fields of YAML flow mappings.
 func read(t *testing.T, kind, spec, status string) (Source, error) {
 	t.Helper()
 	var o object
@@ -243,7 +243,7 @@ func TestANewArtifactChangesNoDigest(t *testing.T) {
 			t.Errorf("the status {%s} changes a digest", status)
 		}
 	}
-	// Code that came another way must not be taken for this.
+	// Code that was fetched in another way must not be mistaken for this code.
 	remote := inputsOf(t, GitRepository, spec, stored)
 	remote.Artifact = nil
 	for _, other := range []*run.Inputs{remote, inputsOf(t, GitRepository, spec+", ignore: a", stored), inputsOf(t, GitRepository, repo+", ref: {semver: '*'}", stored)} {

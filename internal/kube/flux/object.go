@@ -14,20 +14,20 @@ import (
 	"github.com/provideriac/provider-iac/internal/model/run"
 )
 
-// maxMessage bounds what is repeated of a status, in bytes.
+// maxMessage bounds the text that is quoted from a Flux status, in bytes.
 const maxMessage = 1024
 
-// A Source is what a Flux object comes to.
+// A Source is what the provider needs to know about a Flux object.
 type Source struct {
 	// Upstream is where Flux fetches from.
 	Upstream address.Address
 	Artifact run.Artifact
 
-	// Waiting says why the Artifact has no URL.
+	// Waiting explains to people why Artifact has no URL. It is empty if Artifact has a URL.
 	Waiting string
 }
 
-// An object has the fields that matter here, of all three kinds and every version.
+// An object holds the fields that the provider reads, for all three kinds and every API version.
 type object struct {
 	Metadata struct {
 		Generation int64 `json:"generation"`
@@ -69,7 +69,7 @@ type spec struct {
 	} `json:"layerSelector"`
 }
 
-// source judges an object whose root module is in the folder entrypoint.
+// source converts the object. The root module is in the folder entrypoint.
 func (o *object) source(ref Reference, entrypoint string, storage Storage) (Source, error) {
 	s := Source{Artifact: run.Artifact{
 		Object:     ref.String(),
@@ -91,11 +91,11 @@ func (o *object) source(ref Reference, entrypoint string, storage Storage) (Sour
 	return s, nil
 }
 
-// current reports whether the artifact was made from the present spec.
+// current reports whether the artifact was made from the current spec.
 //
-// Ready counts only in a status that Flux did not write. Flux renews it for each
-// generation of a suspended source, without fetching. It renews ArtifactInStorage
-// only after a fetch, and keeps that through an outage.
+// It trusts ArtifactInStorage, which Flux renews only after a fetch and keeps through an outage.
+// Flux renews Ready for each generation of a suspended source without fetching, so Ready counts
+// only in a status that has no ArtifactInStorage, which Flux did not write.
 func (o *object) current() bool {
 	observed := o.Status.ObservedGeneration
 	if c := cmp.Or(o.condition("ArtifactInStorage"), o.condition("Ready")); c != nil {
@@ -122,8 +122,8 @@ func (o *object) waiting(ref Reference) string {
 	return text
 }
 
-// tenantCode names the fields that add files to the upstream's, take some away, or
-// let another server answer for it. Leaving out a file can take away a safeguard.
+// tenantCode names the fields that add files to the upstream code, remove files, or let another
+// server answer for the upstream. Removing a file counts because it can remove a safeguard.
 func (s *spec) tenantCode(kind, entrypoint string) []string {
 	var found []string
 	note := func(field string, set bool) {
@@ -133,7 +133,7 @@ func (s *spec) tenantCode(kind, entrypoint string) []string {
 	}
 	note("ignore", strings.TrimSpace(s.Ignore) != "")
 	note("include", len(s.Include) > 0)
-	note("insecure", s.Insecure && kind == OCIRepository) // A Bucket's shows in its address.
+	note("insecure", s.Insecure && kind == OCIRepository) // An insecure Bucket has http:// in its address.
 	note("layerSelector", s.LayerSelector.MediaType != "")
 	note("prefix", !strings.HasPrefix(strings.TrimPrefix(entrypoint+"/", "./"), s.Prefix))
 	note("proxySecretRef", s.ProxySecretRef != nil)

@@ -1,5 +1,5 @@
-// Package flux reads and watches the sources of Flux's source-controller, which
-// need not be installed. An error that a person has to mend is of the class run.Blocked.
+// Package flux reads and watches the sources of Flux's source-controller, which need not be
+// installed. An error that a person has to fix has the class run.Blocked, and a reason.
 package flux
 
 import (
@@ -20,7 +20,7 @@ const (
 	Bucket        = "Bucket"
 )
 
-// resources are by kind.
+// resources maps each kind to its resource name.
 var resources = map[string]string{GitRepository: "gitrepositories", OCIRepository: "ocirepositories", Bucket: "buckets"}
 
 // A Reference names a source. With only a Kind, it stands for all of that kind.
@@ -30,7 +30,7 @@ type Reference struct {
 
 func (r Reference) String() string { return r.Kind + " " + r.Namespace + "/" + r.Name }
 
-// Parse reads KIND::[NAMESPACE/]NAME, where the namespace is home unless it is given.
+// Parse parses KIND::[NAMESPACE/]NAME. The namespace defaults to home.
 func Parse(module, home string) (Reference, error) {
 	kind, name, _ := strings.Cut(strings.TrimSpace(strings.TrimPrefix(module, "\ufeff")), "::")
 	ref := Reference{Namespace: home, Name: name}
@@ -43,7 +43,7 @@ func Parse(module, home string) (Reference, error) {
 		}
 	}
 	if ref.Kind == "" || len(validation.IsDNS1123Label(ref.Namespace)) > 0 || len(validation.IsDNS1123Subdomain(ref.Name)) > 0 {
-		// It is not repeated: it may be an address with a password.
+		// The message does not quote module, which may be an address with a password.
 		return Reference{}, run.Blockedf(reason.InvalidSpec, "module does not name a Flux source. Write KIND::NAME or KIND::NAMESPACE/NAME, where KIND is GitRepository, OCIRepository or Bucket.")
 	}
 	return ref, nil

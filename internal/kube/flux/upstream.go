@@ -15,24 +15,24 @@ import (
 
 var (
 	fullCommit = regexp.MustCompile(`^(?i:[0-9a-f]{40}|[0-9a-f]{64})$`)
-	// unclearBranch matches the names that, as an address's ref, would mean something else.
-	unclearBranch = regexp.MustCompile(`^(?:(?:refs|heads|tags|remotes|pull|pull-requests|merge-requests|changes)/|HEAD$|[0-9a-fA-F]{4,}$)`)
-	plainName     = regexp.MustCompile(`^(?:[A-Za-z0-9$][\w.-]*)?$`)
+	// ambiguousBranch matches the branch names that would mean something else as an address's ref.
+	ambiguousBranch = regexp.MustCompile(`^(?:(?:refs|heads|tags|remotes|pull|pull-requests|merge-requests|changes)/|HEAD$|[0-9a-fA-F]{4,}$)`)
+	plainName       = regexp.MustCompile(`^(?:[A-Za-z0-9$][\w.-]*)?$`)
 )
 
-// versionRange returns what Flux picks a tag by, if it does.
+// versionRange returns the fields by which Flux picks a tag, or "" if the spec names its version.
 func (s *spec) versionRange(kind string) string {
 	r := &s.Ref
 	if kind == Bucket || r.SemVer == "" || r.Commit+r.Name+r.Digest != "" {
 		return ""
 	}
-	// Flux's manual and its code differ on whether a git tag or a range wins. The
-	// revision tells.
+	// Flux's manual and its code disagree on whether a git tag or a range wins, so both are
+	// included. The artifact's revision shows which tag was picked.
 	return strings.TrimSpace(r.SemVer + " " + r.SemVerFilter + " " + r.Tag)
 }
 
-// upstream returns the address that Flux fetches from. That of a range has no Ref
-// until there is a revision.
+// upstream returns the address that Flux fetches from. With a version range, the address has no Ref
+// until Flux has picked a revision.
 func (s *spec) upstream(kind, revision string) (address.Address, error) {
 	if kind == Bucket {
 		return s.bucket()
@@ -72,7 +72,7 @@ func (s *spec) git(u *url.URL, picked string) (address.Address, error) {
 		ref = picked
 	case r.Tag != "":
 		ref = "refs/tags/" + r.Tag
-	case unclearBranch.MatchString(ref):
+	case ambiguousBranch.MatchString(ref):
 		ref = "refs/heads/" + ref
 	}
 	return address.Parse("git::"+u.String()+"?ref="+escape(ref), "")
@@ -83,7 +83,7 @@ func (s *spec) oci(u *url.URL, picked string) (address.Address, error) {
 		return address.Address{}, errors.New("its spec.url does not start with oci://; correct it")
 	}
 	if !strings.ContainsAny(u.Host, ".:") && u.Host != "localhost" {
-		u = &url.URL{Scheme: u.Scheme, Host: "docker.io", Path: "/" + u.Host + u.Path} // As Flux reads it.
+		u = &url.URL{Scheme: u.Scheme, Host: "docker.io", Path: "/" + u.Host + u.Path} // Flux defaults to Docker Hub.
 	}
 	if s.Ref.Digest != "" {
 		return address.Parse(u.String()+"?digest="+escape(s.Ref.Digest), "")
@@ -91,7 +91,7 @@ func (s *spec) oci(u *url.URL, picked string) (address.Address, error) {
 	return address.Parse(u.String()+"?tag="+escape(cmp.Or(picked, s.Ref.Tag, "latest")), "")
 }
 
-// bucket gives every provider's the form of an S3 address, whose folders are the objects'.
+// bucket returns a bucket of any cloud as an S3 address, whose folders are the objects' prefixes.
 func (s *spec) bucket() (address.Address, error) {
 	endpoint := "https://" + s.Endpoint
 	switch {
@@ -114,15 +114,16 @@ func (s *spec) bucket() (address.Address, error) {
 	if aws != nil {
 		a.Region = s.Region
 	}
-	if u.Path = strings.TrimRight(u.Path, "/"); aws != nil && aws[1] != "" || u.Path != "" && s.Provider != "azure" {
+	u.Path = strings.TrimRight(u.Path, "/")
+	if aws != nil && aws[1] != "" || u.Path != "" && s.Provider != "azure" {
 		return address.Address{}, errors.New("its spec.endpoint names a bucket or a path; give the service's host alone")
 	}
 	a.Location = (&url.URL{Scheme: u.Scheme, Host: u.Host, Path: u.Path + "/" + s.BucketName}).String()
 	return a, nil
 }
 
-// plainURL accepts only a URL that Flux, its server and a pattern all read alike.
-// Its error follows a field's name, and never repeats the URL.
+// plainURL accepts only a URL that Flux, the upstream server and a module pattern all read in the
+// same way. Its error is worded to follow a field's name, and never quotes the URL.
 func plainURL(raw string) (*url.URL, error) {
 	u, err := url.Parse(raw)
 	if err != nil || u.Scheme == "" || u.Hostname() == "" {
@@ -135,5 +136,5 @@ func plainURL(raw string) (*url.URL, error) {
 	return u, nil
 }
 
-// escape leaves no "+", which an address does not read as a space.
+// escape encodes a space as %20, because an address does not read "+" as a space.
 func escape(value string) string { return strings.ReplaceAll(url.QueryEscape(value), "+", "%20") }

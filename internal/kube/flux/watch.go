@@ -16,8 +16,11 @@ const (
 	// watchTime is how long the API server is asked to keep a watch open.
 	watchTime = 10 * time.Minute
 
-	// breath keeps a watch that ends at once from making a busy loop.
-	breath = time.Second
+	// reconnectDelay keeps a watch that ends at once from causing a busy loop.
+	reconnectDelay = time.Second
+
+	// retryDelay is the wait after an outage or an expired version, which are likely to pass.
+	retryDelay = 5 * time.Second
 )
 
 // Start watches each kind from its first Read until ctx ends.
@@ -36,20 +39,20 @@ func (c *Client) Start(ctx context.Context) error {
 	return nil
 }
 
-// follow reports a kind's changes. While it cannot watch, it reports the whole kind
-// at each poll.
+// follow reports a kind's changes. While it cannot watch, it reports the whole kind at each poll.
 func (c *Client) follow(ctx context.Context, k *kind) {
 	var logged string
 	for wait := time.Duration(0); sleep(ctx, wait); {
 		objects, version, err := c.open(ctx, k)
-		// This covers whatever happened before that version.
+		// This covers every change before the version that the watch starts from.
 		c.Changed(Reference{Kind: k.name})
 		if err == nil {
 			err = c.watch(ctx, k, objects, version)
 		}
-		// After an outage or an expired version, the next try is likely to work.
-		if wait = min(c.Poll, 5*breath); errors.Is(err, errNotServed) || kerrors.IsForbidden(err) {
-			if wait = c.Poll; err.Error() != logged {
+		wait = min(c.Poll, retryDelay)
+		if errors.Is(err, errNotServed) || kerrors.IsForbidden(err) {
+			wait = c.Poll
+			if err.Error() != logged {
 				logged = err.Error()
 				c.Log.Info("Cannot watch Flux sources; polling instead", "kind", k.name, "cause", logged)
 			}
@@ -57,7 +60,7 @@ func (c *Client) follow(ctx context.Context, k *kind) {
 	}
 }
 
-// open returns a kind's objects, and the version to watch them from.
+// open returns a client for a kind's objects, and the resource version to watch from.
 func (c *Client) open(ctx context.Context, k *kind) (metadata.ResourceInterface, string, error) {
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
@@ -73,9 +76,9 @@ func (c *Client) open(ctx context.Context, k *kind) (metadata.ResourceInterface,
 	return objects, list.ResourceVersion, nil
 }
 
-// watch goes on until it can no longer resume from where it was.
+// watch reports changes until it can no longer resume from the last resource version.
 func (c *Client) watch(ctx context.Context, k *kind, objects metadata.ResourceInterface, version string) error {
-	for wait := time.Duration(0); sleep(ctx, wait); wait = breath {
+	for wait := time.Duration(0); sleep(ctx, wait); wait = reconnectDelay {
 		w, err := objects.Watch(ctx, metav1.ListOptions{ResourceVersion: version, AllowWatchBookmarks: true, TimeoutSeconds: new(int64(watchTime.Seconds()))})
 		if err != nil {
 			return err
@@ -86,7 +89,8 @@ func (c *Client) watch(ctx context.Context, k *kind, objects metadata.ResourceIn
 				w.Stop()
 				return kerrors.FromObject(event.Object)
 			}
-			if version = o.ResourceVersion; event.Type != watch.Bookmark {
+			version = o.ResourceVersion
+			if event.Type != watch.Bookmark {
 				c.Changed(Reference{Kind: k.name, Namespace: o.Namespace, Name: o.Name})
 			}
 		}
@@ -94,7 +98,7 @@ func (c *Client) watch(ctx context.Context, k *kind, objects metadata.ResourceIn
 	return ctx.Err()
 }
 
-// sleep reports whether ctx has outlasted the wait.
+// sleep waits, and returns false if ctx has ended.
 func sleep(ctx context.Context, wait time.Duration) bool {
 	select {
 	case <-ctx.Done():

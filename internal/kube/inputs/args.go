@@ -1,7 +1,6 @@
 package inputs
 
 import (
-	"cmp"
 	"errors"
 	"maps"
 	"slices"
@@ -14,7 +13,8 @@ import (
 	"github.com/provideriac/provider-iac/internal/model/run"
 )
 
-// A flag takes its value after = or, unless it is a switch, as the next argument.
+// A flag is one of the engine's command-line flags. Its value follows an equals sign or, unless the
+// flag is a switch, comes as the next argument.
 type flag struct {
 	isSwitch bool
 	set      func(value string) error
@@ -27,14 +27,15 @@ func option(set func(string) error) flag { return flag{set: set} }
 func toggle(set func(bool)) flag {
 	return flag{isSwitch: true, set: func(value string) error {
 		on, err := strconv.ParseBool(value)
-		if set(on); err != nil {
+		if err != nil {
 			return errors.New("takes true or false")
 		}
+		set(on)
 		return nil
 	}}
 }
 
-// only accepts a switch that says what the provider does anyway.
+// only returns a switch that accepts one value, which is how the provider always behaves.
 func only(want bool) flag {
 	return flag{isSwitch: true, set: func(value string) error {
 		if on, err := strconv.ParseBool(value); err != nil || on != want {
@@ -51,7 +52,7 @@ func list(into *[]string) flag {
 	})
 }
 
-// Flags that change nothing but what the engine would print.
+// These flags are accepted and ignored, because they make no difference to what a run does.
 var (
 	ignoredSwitch = toggle(func(bool) {})
 	ignoredOption = option(func(string) error { return nil })
@@ -79,9 +80,11 @@ func runFlags(field string, o *run.Options) flags {
 			return nil
 		}),
 		"parallelism": option(func(value string) error {
-			if o.Parallelism, _ = strconv.Atoi(value); o.Parallelism < 1 {
+			n, err := strconv.Atoi(value)
+			if err != nil || n < 1 {
 				return errors.New("takes a number from 1")
 			}
+			o.Parallelism = n
 			return nil
 		}),
 		"var": option(func(value string) error {
@@ -101,7 +104,7 @@ func runFlags(field string, o *run.Options) flags {
 	}
 }
 
-// parse never repeats a value in an error, since it may be a secret.
+// parse applies the arguments of one field. An error never quotes a value, which may be a secret.
 func (known flags) parse(field string, args []string) error {
 	for i := 0; i < len(args); i++ {
 		name, value, hasValue := strings.Cut(args[i], "=")
@@ -131,19 +134,20 @@ func (known flags) parse(field string, args []string) error {
 	return nil
 }
 
-// parseArgs maps the flags onto typed options. What is applied is the saved plan,
-// so the apply's flags that shape a plan go to the plan.
+// parseArgs turns the four lists of flags into typed options. An apply only applies the saved plan,
+// so the flags in applyArgs that shape a plan, such as -target, are given to the plan.
 func parseArgs(in *run.Inputs, p *v1beta1.WorkspaceParameters) error {
 	noteArgs(in, "initArgs", p.InitArgs)
 	noteArgs(in, "planArgs", p.PlanArgs)
 	noteArgs(in, "applyArgs", p.ApplyArgs)
 	var plan, apply run.Options
-	if err := cmp.Or(
-		initFlags(&in.Init).parse("initArgs", p.InitArgs),
-		runFlags("planArgs", &plan).parse("planArgs", p.PlanArgs),
-		runFlags("applyArgs", &apply).parse("applyArgs", p.ApplyArgs),
-		parseDestroyArgs(in, p),
-	); err != nil {
+	if err := initFlags(&in.Init).parse("initArgs", p.InitArgs); err != nil {
+		return err
+	}
+	if err := runFlags("planArgs", &plan).parse("planArgs", p.PlanArgs); err != nil {
+		return err
+	}
+	if err := runFlags("applyArgs", &apply).parse("applyArgs", p.ApplyArgs); err != nil {
 		return err
 	}
 	in.Variables = slices.Concat(in.Variables, plan.Variables, apply.Variables)
@@ -154,7 +158,7 @@ func parseArgs(in *run.Inputs, p *v1beta1.WorkspaceParameters) error {
 		Targets:   slices.Concat(plan.Targets, apply.Targets),
 		Replace:   slices.Concat(plan.Replace, apply.Replace),
 	}
-	return nil
+	return parseDestroyArgs(in, p)
 }
 
 func parseDestroyArgs(in *run.Inputs, p *v1beta1.WorkspaceParameters) error {
@@ -166,6 +170,7 @@ func parseDestroyArgs(in *run.Inputs, p *v1beta1.WorkspaceParameters) error {
 	return known.parse("destroyArgs", p.DestroyArgs)
 }
 
+// noteArgs records that a field has flags, because the policy counts those as tenant code.
 func noteArgs(in *run.Inputs, field string, args []string) {
 	if len(args) > 0 {
 		in.Args = append(in.Args, field)

@@ -24,7 +24,7 @@ func (r *Resolver) configSpec(ctx context.Context, kind, name, tenant string) (*
 		config := &v1beta1.ClusterProviderConfig{}
 		return &config.Spec, r.get(ctx, Reference{Kind: kind, Name: name}, config)
 	case cluster.QualifiedConfigKind:
-		if r.roaming {
+		if r.clusterScoped {
 			config := &cluster.ProviderConfig{}
 			return &config.Spec, r.get(ctx, Reference{Kind: kind, Name: name}, config)
 		}
@@ -35,8 +35,20 @@ func (r *Resolver) configSpec(ctx context.Context, kind, name, tenant string) (*
 	return nil, run.Blockedf(reason.InvalidSpec, "providerConfigRef: the kind %q is unknown. Use ProviderConfig or ClusterProviderConfig.", kind)
 }
 
-// installationBlock finds a provider_installation block in a CLI configuration.
+// installationBlock finds a provider_installation block in the engine's CLI configuration.
 var installationBlock = regexp.MustCompile(`(?m)^\s*provider_installation\s*\{`)
+
+// A configReader resolves the references in a config's spec.
+type configReader struct {
+	resolver *Resolver
+	spec     *v1beta1.ProviderConfigSpec
+
+	// tenant is the only namespace that a config may read unless it is shared.
+	tenant string
+
+	// config receives the results.
+	config *run.Config
+}
 
 func (r *Resolver) config(ctx context.Context, kind, name, tenant string, spec *v1beta1.ProviderConfigSpec) (run.Config, error) {
 	c := run.Config{
@@ -47,49 +59,51 @@ func (r *Resolver) config(ctx context.Context, kind, name, tenant string, spec *
 		BackendFile:   spec.BackendFile,
 		OwnPlugins:    spec.PluginCache != nil && !*spec.PluginCache,
 	}
-	takeRules(&c, spec)
+	copyRules(&c, spec)
 	if b := spec.Backend; b != nil {
-		if c.BackendType = b.Type; b.Config != nil {
+		c.BackendType = b.Type
+		if b.Config != nil {
 			c.BackendConfig = b.Config.Raw
 		}
 	}
-	for _, take := range r.logins() {
-		if err := take(ctx, &c, tenant, spec); err != nil {
-			return c, withinConfig(&c, err)
+	err := configReader{resolver: r, spec: spec, tenant: tenant, config: &c}.resolve(ctx)
+	if run.ReasonOf(err) == reason.InvalidSpec {
+		// The check is shared with Workspaces, but here the config is the object to correct.
+		err = run.Blockedf(reason.InvalidConfig, "%s", err)
+	}
+	return c, within(kind+" "+name, err)
+}
+
+func (cr configReader) resolve(ctx context.Context) error {
+	c := cr.config
+	for _, resolveLogin := range cr.logins() {
+		if err := resolveLogin(ctx); err != nil {
+			return err
 		}
 	}
-	for _, credential := range spec.Credentials {
-		file, err := r.credential(ctx, &c, tenant, credential)
+	for _, credential := range cr.spec.Credentials {
+		file, err := cr.credential(ctx, credential)
 		if err != nil {
-			return c, withinConfig(&c, err)
+			return err
 		}
 		c.Credentials = append(c.Credentials, file)
 	}
-	for _, v := range spec.Env {
-		value, err := r.configEnv(ctx, &c, tenant, v)
+	for _, v := range cr.spec.Env {
+		value, err := cr.env(ctx, v)
 		if err != nil {
-			return c, withinConfig(&c, err)
+			return err
 		}
 		c.Env = append(c.Env, value)
 	}
 	c.Env = slices.DeleteFunc(c.Env, redundant)
-	if installationBlock.Match(r.CLIConfig) && installationBlock.Match(c.CLIConfig()) {
-		return c, run.Blockedf(reason.InvalidConfig, "%s %s: its CLI configuration has a provider_installation block, and so has the provider's --cli-config-file. The engine takes only one: remove the config's.", kind, name)
+	if installationBlock.Match(cr.resolver.CLIConfig) && installationBlock.Match(c.CLIConfig()) {
+		return run.Blockedf(reason.InvalidConfig, "its CLI configuration has a provider_installation block, and so has the provider's --cli-config-file. The engine takes only one: remove the config's.")
 	}
-	return c, nil
+	return nil
 }
 
-// withinConfig names the config in an error. The checks that a config shares with a Workspace
-// report InvalidSpec, but here the config is the object to correct.
-func withinConfig(c *run.Config, err error) error {
-	if run.ReasonOf(err) == reason.InvalidSpec {
-		err = run.Blockedf(reason.InvalidConfig, "%s", err)
-	}
-	return within(c.Kind+" "+c.Name, err)
-}
-
-// takeRules copies the settings that hold as they now are, even for a destroy.
-func takeRules(c *run.Config, spec *v1beta1.ProviderConfigSpec) {
+// copyRules copies the settings that always follow the current spec, even for a destroy.
+func copyRules(c *run.Config, spec *v1beta1.ProviderConfigSpec) {
 	c.MinimumApproval, c.ProviderIdentity, c.HostPaths = string(spec.MinimumApprovalPolicy), false, nil
 	c.Job = jobOf(spec.Runner)
 	c.Unaccelerated = spec.Runner != nil && spec.Runner.Accelerate != nil && !*spec.Runner.Accelerate
@@ -101,37 +115,38 @@ func takeRules(c *run.Config, spec *v1beta1.ProviderConfigSpec) {
 	}
 }
 
-// A login resolves one part of a config, and leaves it as it was if that fails.
-type login func(ctx context.Context, c *run.Config, tenant string, spec *v1beta1.ProviderConfigSpec) error
-
-func (r *Resolver) logins() []login { return []login{r.takeRepositories, r.takeVault, r.takeKMS} }
-
-// namespaceOf keeps an own config within its namespace.
-func namespaceOf(c *run.Config, tenant, named string) string {
-	if c.Shared {
-		return named
-	}
-	return tenant
+// logins returns the steps that resolve the logins to repositories and secret managers. A step
+// that fails leaves its part of the config unchanged, so that a destroy can use the old login.
+func (cr configReader) logins() []func(context.Context) error {
+	return []func(context.Context) error{cr.resolveRepositories, cr.resolveVault, cr.resolveKMS}
 }
 
-func reference(c *run.Config, tenant, kind string, to v1beta1.ConfigReference) (Reference, error) {
-	ref := Reference{Kind: kind, Namespace: namespaceOf(c, tenant, to.Namespace), Name: to.Name}
+// namespaceOf returns the namespace to read. Only a shared config may name another namespace.
+func (cr configReader) namespaceOf(named string) string {
+	if cr.config.Shared {
+		return named
+	}
+	return cr.tenant
+}
+
+func (cr configReader) reference(kind string, to v1beta1.ConfigReference) (Reference, error) {
+	ref := Reference{Kind: kind, Namespace: cr.namespaceOf(to.Namespace), Name: to.Name}
 	if ref.Namespace == "" {
 		return ref, run.Blockedf(reason.InvalidConfig, "the reference to %s needs a namespace.", ref)
 	}
 	return ref, ref.check()
 }
 
-// configValue returns the content of a key of a Secret that a config names.
-func (r *Resolver) configValue(ctx context.Context, c *run.Config, tenant string, key *v1beta1.ConfigKeyReference) ([]byte, error) {
-	ref, err := reference(c, tenant, KindSecret, v1beta1.ConfigReference{Name: key.Name, Namespace: key.Namespace})
+// secretValue returns the value of a key in a Secret that the config names.
+func (cr configReader) secretValue(ctx context.Context, key *v1beta1.ConfigKeyReference) ([]byte, error) {
+	ref, err := cr.reference(KindSecret, v1beta1.ConfigReference{Name: key.Name, Namespace: key.Namespace})
 	if err != nil {
 		return nil, err
 	}
-	return r.value(ctx, KindSecret, ref.Namespace, key.KeyReference)
+	return cr.resolver.value(ctx, KindSecret, ref.Namespace, key.KeyReference)
 }
 
-func (r *Resolver) credential(ctx context.Context, c *run.Config, tenant string, credential v1beta1.Credential) (run.File, error) {
+func (cr configReader) credential(ctx context.Context, credential v1beta1.Credential) (run.File, error) {
 	file := run.File{Name: path.Base(credential.Filename)}
 	where := fmt.Sprintf("credentials %q", credential.Filename)
 	if slices.Contains([]string{".", "..", "/", ".terraform"}, file.Name) {
@@ -141,18 +156,19 @@ func (r *Resolver) credential(ctx context.Context, c *run.Config, tenant string,
 	switch {
 	case credential.Source == xpv2.CredentialsSourceNone:
 	case credential.Source == xpv2.CredentialsSourceSecret:
-		file.Data, err = r.configValue(ctx, c, tenant, credential.SecretRef)
+		file.Data, err = cr.secretValue(ctx, credential.SecretRef)
 	case file.IsCode() && (credential.Source == v1beta1.CredentialsSourceVault || credential.Source == v1beta1.CredentialsSourceAWSKMS):
 		err = run.Blockedf(reason.InvalidConfig, "the engine would save this file in its plan, and a secret manager's values are never stored. Give it a name that the engine does not load, or use source: Secret.")
 	case credential.Source == v1beta1.CredentialsSourceVault:
-		file.From, err = managed(credential.Vault, nil)
+		file.From, err = managedSecret(credential.Vault, nil)
 	case credential.Source == v1beta1.CredentialsSourceAWSKMS:
-		file.From, err = managed(nil, credential.AWSKMS)
-	case !c.Shared:
+		file.From, err = managedSecret(nil, credential.AWSKMS)
+	case !cr.config.Shared:
 		err = run.Blockedf(reason.ReferenceNotAllowed, "only a ClusterProviderConfig can read the provider's environment or files. Use source: Secret.")
 	case credential.Source == xpv2.CredentialsSourceEnvironment:
 		value, ok := os.LookupEnv(credential.Env.Name)
-		if file.Data = []byte(value); !ok {
+		file.Data = []byte(value)
+		if !ok {
 			err = run.Blockedf(reason.InvalidConfig, "the provider's environment has no variable %s.", credential.Env.Name)
 		}
 	default:
@@ -160,25 +176,26 @@ func (r *Resolver) credential(ctx context.Context, c *run.Config, tenant string,
 			err = run.Blockedf(reason.InvalidConfig, "the provider cannot read the file: %s.", err)
 		}
 	}
-	// These are joined with others, so a BOM would end up in the middle.
+	// A file that is not for the module is concatenated with others, so a byte order mark would end
+	// up in the middle.
 	if !file.ForModule() {
 		file.Data = tfconfig.Text(file.Data)
 	}
 	return file, within(where, err)
 }
 
-func (r *Resolver) configEnv(ctx context.Context, c *run.Config, tenant string, v v1beta1.ConfigEnvVar) (run.Value, error) {
-	plain, namespace := v1beta1.EnvVar{Name: v.Name, Value: v.Value}, tenant
+func (cr configReader) env(ctx context.Context, v v1beta1.ConfigEnvVar) (run.Value, error) {
+	plain, namespace := v1beta1.EnvVar{Name: v.Name, Value: v.Value}, cr.tenant
 	switch {
 	case v.ConfigMapKeyRef != nil:
-		plain.ConfigMapKeyRef, namespace = &v.ConfigMapKeyRef.KeyReference, namespaceOf(c, tenant, v.ConfigMapKeyRef.Namespace)
+		plain.ConfigMapKeyRef, namespace = &v.ConfigMapKeyRef.KeyReference, cr.namespaceOf(v.ConfigMapKeyRef.Namespace)
 	case v.SecretKeyRef != nil:
-		plain.SecretKeyRef, namespace = &v.SecretKeyRef.KeyReference, namespaceOf(c, tenant, v.SecretKeyRef.Namespace)
+		plain.SecretKeyRef, namespace = &v.SecretKeyRef.KeyReference, cr.namespaceOf(v.SecretKeyRef.Namespace)
 	}
-	value, err := r.env(ctx, namespace, plain)
+	value, err := cr.resolver.env(ctx, namespace, plain)
 	if err == nil && (v.Vault != nil || v.AWSKMS != nil) {
 		value.Secret = true
-		value.From, err = managed(v.Vault, v.AWSKMS)
+		value.From, err = managedSecret(v.Vault, v.AWSKMS)
 		err = within("env "+v.Name, err)
 	}
 	return value, err

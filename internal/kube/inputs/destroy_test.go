@@ -25,7 +25,8 @@ func TestDestroyTakesRotatedKeysAndNothingElse(t *testing.T) {
 	}{
 		"rotated keys, and other variables": {using("next", "east"), func(in *run.Inputs) {
 			in.Env[0].Value, in.Config.Env[0].Value, in.Config.Credentials[0].Data = "rotated", "rotated", []byte("rotated")
-			// A config's secret TF_VAR is how its provider blocks get a token. A Workspace's is an input.
+			// A config's secret TF_VAR gives its provider blocks a token, so it rotates. A
+			// Workspace's TF_VAR is an input, so it does not.
 			in.Config.Env[2].Value = "rotated"
 		}},
 		"keys that are gone":   {using("absent", "west"), func(*run.Inputs) {}},

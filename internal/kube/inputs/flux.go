@@ -15,14 +15,15 @@ type FluxReader interface {
 	Read(ctx context.Context, ref flux.Reference, entrypoint string) (flux.Source, error)
 }
 
-// takeFlux completes the code of a Workspace whose source is Flux's.
-func (r *Resolver) takeFlux(ctx context.Context, ws scope.Workspace, home string, in *Resolved) error {
+// resolveFlux sets the source and the artifact of a Workspace with source: Flux.
+func (r *Resolver) resolveFlux(ctx context.Context, ws scope.Workspace, home string, in *Resolved) error {
 	p := ws.GetParameters()
 	if p.Source != v1beta1.ModuleSourceFlux {
 		return nil
 	}
 	ref, err := flux.Parse(p.Module, home)
-	switch tenant := scope.Tenant(ws).Namespace; {
+	tenant := scope.Tenant(ws).Namespace
+	switch {
 	case err != nil:
 		return err
 	case p.ModuleVersion != "":
@@ -33,7 +34,7 @@ func (r *Resolver) takeFlux(ctx context.Context, ws scope.Workspace, home string
 		return nil
 	}
 	r.Touch(Reference(ref))
-	r.Touch(Reference{Kind: ref.Kind})
+	r.Touch(Reference{Kind: ref.Kind}) // A kind that cannot be watched is reported as a whole.
 	s, err := r.Flux.Read(ctx, ref, in.Entrypoint)
 	if err != nil {
 		return err

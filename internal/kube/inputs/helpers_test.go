@@ -43,8 +43,8 @@ func wantBlocked(t *testing.T, err error, why reason.Reason, phrases ...string) 
 	}
 }
 
-// A setup is the Workspace team/db and the config default, each part as the
-// fields of a YAML mapping.
+// A setup describes the Workspace team/db and the config named default. Each spec is written as the
+// fields of a YAML flow mapping.
 type setup struct {
 	forProvider, config string
 	externalName        string

@@ -1,10 +1,11 @@
-// Package inputs resolves a Workspace, its config and all that they refer to
-// into one value. An error that a person has to mend is of the class run.Blocked.
+// Package inputs resolves a Workspace, its config and every object that they refer to into one
+// run.Inputs. An error that a person has to fix has the class run.Blocked, and a reason.
 package inputs
 
 import (
 	"cmp"
 	"context"
+	"maps"
 	"net/url"
 	"path"
 	"slices"
@@ -21,56 +22,57 @@ import (
 	"github.com/provideriac/provider-iac/internal/tf/tfconfig"
 )
 
-// A Resolver serves one resolution of one Workspace.
+// A Resolver resolves one Workspace once. It caches what it reads, so do not keep it.
 type Resolver struct {
 	// Reader reads Secrets, ConfigMaps and configs.
 	Reader client.Reader
 
-	// Flux reads Flux's sources. Without it, only their names are checked.
+	// Flux reads Flux sources. If it is nil, only the source's name is checked.
 	Flux FluxReader
 
-	// Touch is told of each object before it is read, so that it can be watched.
+	// Touch is called with each object before it is read, so that the caller can watch it.
 	Touch func(Reference)
 
-	// Output returns another Workspace's.
+	// Output returns an output of another Workspace.
 	Output func(ctx context.Context, ref v1beta1.KeyReference) (run.Output, error)
 
 	// CLIConfig is the provider's own CLI configuration.
 	CLIConfig []byte
 
-	// Namespace is the provider's, which stands in for that of a Workspace with no tenant.
+	// Namespace is the provider's namespace, which is the default for a Workspace with no tenant.
 	Namespace string
 
-	// roaming means that references may name any namespace.
-	roaming bool
-	data    map[Reference]map[string][]byte
+	// clusterScoped is true for a cluster-scoped Workspace, whose references may name any
+	// namespace.
+	clusterScoped bool
+	data          map[Reference]map[string][]byte
 }
 
-// Resolved are inputs, and what else is known once the config has been read.
+// Resolved holds a Workspace's inputs, and what else was learned while resolving them.
 type Resolved struct {
 	run.Inputs
 
-	// DefaultEngine means that nothing names the engine.
+	// DefaultEngine is true if neither the Workspace nor its config names an engine.
 	DefaultEngine bool
 
 	// Waiting says why a Flux source has no artifact to fetch.
 	Waiting string
 }
 
-// enter returns the namespace in which a Workspace's references are looked up.
-func (r *Resolver) enter(ws scope.Workspace) string {
-	r.roaming = ws.GetNamespace() == ""
+// begin records the Workspace's scope, and returns the default namespace of its references.
+func (r *Resolver) begin(ws scope.Workspace) string {
+	r.clusterScoped = ws.GetNamespace() == ""
 	return cmp.Or(scope.Tenant(ws).Namespace, r.Namespace)
 }
 
 // Resolve returns a Workspace's inputs.
 func (r *Resolver) Resolve(ctx context.Context, ws scope.Workspace) (*Resolved, error) {
-	p, home := ws.GetParameters(), r.enter(ws)
+	p, home := ws.GetParameters(), r.begin(ws)
 	in := &Resolved{Inputs: run.Inputs{Name: scope.ExternalName(ws)}}
 	if err := TakeCode(&in.Inputs, p); err != nil {
 		return nil, err
 	}
-	if err := r.takeFlux(ctx, ws, home, in); err != nil {
+	if err := r.resolveFlux(ctx, ws, home, in); err != nil {
 		return nil, err
 	}
 	kind, name := scope.Config(ws)
@@ -84,7 +86,7 @@ func (r *Resolver) Resolve(ctx context.Context, ws scope.Workspace) (*Resolved, 
 	if in.Config, err = r.config(ctx, kind, name, home, spec); err != nil {
 		return nil, err
 	}
-	if err := r.takeSourceKey(ctx, home, p, &in.Inputs); err != nil {
+	if err := r.resolveSourceKey(ctx, home, p, &in.Inputs); err != nil {
 		return nil, err
 	}
 	in.Engine, in.DefaultEngine = chooseEngine(p.Engine, spec.Engine)
@@ -103,11 +105,11 @@ func (r *Resolver) Resolve(ctx context.Context, ws scope.Workspace) (*Resolved, 
 	return in, parseArgs(&in.Inputs, p)
 }
 
-// Config returns another config than the one that a Workspace names. For a
-// cluster-scoped Workspace, the kind is always its own group's.
+// Config resolves a config other than the one that the Workspace names. A cluster-scoped Workspace
+// can only use its own group's ProviderConfig, so kind is then ignored.
 func (r *Resolver) Config(ctx context.Context, ws scope.Workspace, kind, name string) (run.Config, error) {
-	home := r.enter(ws)
-	if r.roaming {
+	home := r.begin(ws)
+	if r.clusterScoped {
 		kind = cluster.QualifiedConfigKind
 	}
 	spec, err := r.configSpec(ctx, kind, name, home)
@@ -117,19 +119,19 @@ func (r *Resolver) Config(ctx context.Context, ws scope.Workspace, kind, name st
 	return r.config(ctx, kind, name, home, spec)
 }
 
-// TakeCode replaces the module and its files with a Workspace's, and nothing else.
-// Only Resolve can fill in a Flux source.
+// TakeCode replaces the module and the files in the inputs with those of a Workspace, and changes
+// nothing else. It cannot fill in a Flux source, which only Resolve does.
 func TakeCode(in *run.Inputs, p *v1beta1.WorkspaceParameters) error {
-	// Like provider-terraform, this takes /dir for a folder of the source.
+	// As in provider-terraform, an entrypoint of /dir means the folder dir of the source.
 	in.Entrypoint, in.Source, in.Pinned = path.Clean(strings.TrimLeft(p.Entrypoint, "/")), nil, false
 	in.Artifact = nil
 	subdir := ""
 	if p.Source == v1beta1.ModuleSourceRemote {
-		address, err := address.Parse(strings.TrimSpace(p.Module), p.ModuleVersion)
+		source, err := address.Parse(strings.TrimSpace(p.Module), p.ModuleVersion)
 		if err != nil {
 			return run.Blockedf(reason.InvalidSpec, "module: %s", err)
 		}
-		in.Source, in.Pinned, subdir = &address, p.RemotePullPolicy == v1beta1.RemotePullIfNotPresent, address.Subdir
+		in.Source, in.Pinned, subdir = &source, p.RemotePullPolicy == v1beta1.RemotePullIfNotPresent, source.Subdir
 	}
 	root, err := address.CleanRelativePath(path.Join(subdir, in.Entrypoint))
 	if err != nil {
@@ -144,7 +146,7 @@ func TakeCode(in *run.Inputs, p *v1beta1.WorkspaceParameters) error {
 		}
 		in.Files[name] = string(tfconfig.Text([]byte(p.Module)))
 	}
-	for _, name := range sortedKeys(p.Files) {
+	for _, name := range slices.Sorted(maps.Keys(p.Files)) {
 		if err := addFile(in.Files, root, name, p.Files[name]); err != nil {
 			return err
 		}
@@ -163,7 +165,8 @@ func addFile(files map[string]string, root, name, text string) error {
 	if _, taken := files[clean]; taken {
 		return run.Blockedf(reason.InvalidSpec, "files: %q is given twice, or is the inline module's own file. Rename it.", name)
 	}
-	// The engines refuse a BOM before JSON, and other files are not ours to touch.
+	// The engines refuse JSON code that starts with a byte order mark. Other files stay as they
+	// are.
 	if strings.HasSuffix(clean, ".json") && (run.File{Name: clean}).IsCode() {
 		text = string(tfconfig.Text([]byte(text)))
 	}
@@ -171,7 +174,8 @@ func addFile(files map[string]string, root, name, text string) error {
 	return nil
 }
 
-// chooseEngine takes the config's version only with the config's engine.
+// chooseEngine prefers the Workspace's settings. The config's version counts only if the chosen
+// engine is the config's engine.
 func chooseEngine(own, config *v1beta1.Engine) (e run.Engine, byDefault bool) {
 	own, config = cmp.Or(own, &v1beta1.Engine{}), cmp.Or(config, &v1beta1.Engine{})
 	name, version := cmp.Or(own.Name, config.Name, v1beta1.EngineOpenTofu), own.Version
@@ -187,7 +191,7 @@ func chooseWorkspace(ws scope.Workspace, config *run.Config) (run.Workspace, err
 	if name != url.PathEscape(name) || strings.HasPrefix(name, ".") {
 		return run.Workspace{}, run.Blockedf(reason.InvalidSpec, "The external name %q cannot name the engine's workspace. Set engineWorkspace to letters, digits, dots and dashes.", name)
 	}
-	// Otherwise two tenants' Workspaces of one name would meet in one state.
+	// Without the prefix, two tenants' Workspaces of the same name would share one state.
 	if tenant := scope.Tenant(ws).Namespace; tenant != "" && config.Shared && config.BackendType != "" && config.BackendType != "local" {
 		name = tenant + "." + name
 	}

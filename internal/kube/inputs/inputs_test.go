@@ -152,14 +152,14 @@ func TestBadInputsBlockWithAReasonAndAMessage(t *testing.T) {
 	}
 }
 
-// secretsAway fails to read any Secret.
-type secretsAway struct{ client.Reader }
+// secretOutage fails to read any Secret.
+type secretOutage struct{ client.Reader }
 
-var errAway = errors.New("the API server is away")
+var errOutage = errors.New("the API server is down")
 
-func (r secretsAway) Get(ctx context.Context, key client.ObjectKey, obj client.Object, opts ...client.GetOption) error {
+func (r secretOutage) Get(ctx context.Context, key client.ObjectKey, obj client.Object, opts ...client.GetOption) error {
 	if key.Name == "s" {
-		return errAway
+		return errOutage
 	}
 	return r.Reader.Get(ctx, key, obj, opts...)
 }
@@ -167,10 +167,10 @@ func (r secretsAway) Get(ctx context.Context, key client.ObjectKey, obj client.O
 func TestAnOutageIsNotTakenForAMissingSecret(t *testing.T) {
 	s := setup{config: "env: [{name: KEY, secretKeyRef: {name: s, key: key}}]"}
 	last, r := s.resolve(t), s.resolver(t)
-	r.Reader = secretsAway{r.Reader}
+	r.Reader = secretOutage{r.Reader}
 	_, err := r.Resolve(t.Context(), s.workspace(t))
 	for _, err := range []error{err, r.ForDestroy(t.Context(), s.workspace(t), &last.Inputs)} {
-		if !errors.Is(err, errAway) {
+		if !errors.Is(err, errOutage) {
 			t.Errorf("got %v", err)
 		}
 	}

@@ -9,7 +9,7 @@ import (
 	"github.com/provideriac/provider-iac/internal/model/run"
 )
 
-// jobOf returns nil for runs that are local.
+// jobOf returns the Job settings of a config, or nil if its runs are local.
 func jobOf(runner *v1beta1.Runner) *run.Job {
 	if runner == nil || runner.Mode != v1beta1.RunnerJob {
 		return nil

@@ -15,7 +15,7 @@ func TestAConfigsJob(t *testing.T) {
 		"runner: {}":            nil,
 		"runner: {mode: Local}": nil,
 		"runner: {mode: Job}":   {Template: []byte("{}")},
-		// Grants judge the paths, so they are clean.
+		// The policy checks the mount paths, so they must be cleaned.
 		inJob: {
 			ServiceAccount: "deployer", Image: "tools", Mounts: []run.HostPath{{Path: "/usr/bin"}, {Path: "/mnt/cache", Writable: true}},
 			Template: []byte(`{"image":"tools","volumes":[{"name":"v","emptyDir":{}}],` +
@@ -26,7 +26,7 @@ func TestAConfigsJob(t *testing.T) {
 	}
 }
 
-// A new Desired digest would void every Approval, and have each Workspace not Ready.
+// A changed Desired digest would void every Approval, and make every Workspace not Ready.
 func TestTheModeIsNotAnEdit(t *testing.T) {
 	local := setup{}.resolve(t).Digests()
 	same(t, "mode: Local, spelt out", local, setup{config: "runner: {mode: Local}"}.resolve(t).Digests())

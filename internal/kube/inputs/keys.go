@@ -10,7 +10,7 @@ import (
 	"github.com/provideriac/provider-iac/internal/model/run"
 )
 
-// key reads the key to the sources under a URL from a Secret.
+// key reads from a Secret the credentials for the sources under a URL.
 func (r *Resolver) key(ctx context.Context, url string, ref Reference) (address.Key, error) {
 	data, err := r.object(ctx, ref)
 	if err != nil {
@@ -23,7 +23,7 @@ func (r *Resolver) key(ctx context.Context, url string, ref Reference) (address.
 	return key, nil
 }
 
-func (r *Resolver) takeSourceKey(ctx context.Context, home string, p *v1beta1.WorkspaceParameters, in *run.Inputs) error {
+func (r *Resolver) resolveSourceKey(ctx context.Context, home string, p *v1beta1.WorkspaceParameters, in *run.Inputs) error {
 	ref := p.SourceSecretRef
 	if ref == nil {
 		return nil
@@ -33,19 +33,19 @@ func (r *Resolver) takeSourceKey(ctx context.Context, home string, p *v1beta1.Wo
 	return within("sourceSecretRef", err)
 }
 
-func (r *Resolver) takeRepositories(ctx context.Context, c *run.Config, tenant string, spec *v1beta1.ProviderConfigSpec) error {
+func (cr configReader) resolveRepositories(ctx context.Context) error {
 	var keys []address.Key
-	for i, repo := range spec.Repositories {
+	for i, repo := range cr.spec.Repositories {
+		ref, err := cr.reference(KindSecret, repo.SecretRef)
 		var key address.Key
-		ref, err := reference(c, tenant, KindSecret, repo.SecretRef)
 		if err == nil {
-			key, err = r.key(ctx, repo.URL, ref)
+			key, err = cr.resolver.key(ctx, repo.URL, ref)
 		}
 		if err != nil {
 			return within(fmt.Sprintf("repositories[%d]", i), err)
 		}
 		keys = append(keys, key)
 	}
-	c.Repositories = keys
+	cr.config.Repositories = keys
 	return nil
 }

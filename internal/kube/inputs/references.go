@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	kerrors "k8s.io/apimachinery/pkg/api/errors"
@@ -58,10 +57,10 @@ func (r *Resolver) get(ctx context.Context, ref Reference, into client.Object) e
 	return nil
 }
 
-// value returns a key's content.
+// value returns the value of one key in a Secret or a ConfigMap.
 func (r *Resolver) value(ctx context.Context, kind, namespace string, key v1beta1.KeyReference) ([]byte, error) {
 	ref := Reference{Kind: kind, Namespace: cmp.Or(key.Namespace, namespace), Name: key.Name}
-	if ref.Namespace != namespace && !r.roaming {
+	if ref.Namespace != namespace && !r.clusterScoped {
 		return nil, run.Blockedf(reason.ReferenceNotAllowed, "%s is in another namespace, and a namespaced Workspace reads only its own. Copy it to %s, and remove namespace from the reference.", ref, namespace)
 	}
 	data, err := r.object(ctx, ref)
@@ -75,7 +74,8 @@ func (r *Resolver) value(ctx context.Context, kind, namespace string, key v1beta
 	return value, nil
 }
 
-// object reads each Secret or ConfigMap once, so that its keys are of one version.
+// object returns the data of a Secret or a ConfigMap. Each object is read only once, so that all
+// its keys come from the same version.
 func (r *Resolver) object(ctx context.Context, ref Reference) (map[string][]byte, error) {
 	if data, ok := r.data[ref]; ok {
 		return data, nil
@@ -114,12 +114,10 @@ func (r *Resolver) read(ctx context.Context, ref Reference) (map[string][]byte, 
 	return data, nil
 }
 
-// within says where in the spec an error arose, and keeps its class.
+// within prefixes a Blocked error with the place in the spec that caused it.
 func within(where string, err error) error {
 	if run.ClassOf(err) == run.Blocked {
 		return run.Rewordf(err, "%s: %s", where, err)
 	}
 	return err
 }
-
-func sortedKeys(m map[string]string) []string { return slices.Sorted(maps.Keys(m)) }

@@ -13,7 +13,7 @@ import (
 	"github.com/provideriac/provider-iac/internal/model/run"
 )
 
-// variables returns the layers of variables, from the weakest to the strongest.
+// variables returns the layers of variables, from the lowest precedence to the highest.
 func (r *Resolver) variables(ctx context.Context, home string, p *v1beta1.WorkspaceParameters) ([]run.Variables, error) {
 	var layers []run.Variables
 	if len(p.Vars) > 0 {
@@ -54,7 +54,7 @@ func (r *Resolver) variable(ctx context.Context, namespace string, v v1beta1.Var
 	case v.OutputRef != nil:
 		var output run.Output
 		output, err = r.Output(ctx, *v.OutputRef)
-		// As JSON it keeps its type, and its strings stay text.
+		// The output is passed as JSON, so that it keeps its type and no string is read as HCL.
 		data, value.JSON, value.Secret = output.Value, true, output.Sensitive || output.RevealsSecret
 	}
 	if err == nil && !utf8.Valid(data) {
@@ -108,13 +108,14 @@ func (r *Resolver) env(ctx context.Context, namespace string, v v1beta1.EnvVar) 
 		value.Secret = true
 		data, err = r.value(ctx, KindSecret, namespace, *v.SecretKeyRef)
 	}
-	if value.Value = string(data); err == nil {
+	value.Value = string(data)
+	if err == nil {
 		err = checkEnv(value)
 	}
 	return value, within("env "+v.Name, err)
 }
 
-// redundant variables ask for what the provider does anyway.
+// redundant reports whether a variable only asks for what the provider does anyway.
 func redundant(v run.Value) bool {
 	switch v.Name {
 	case "TF_PLUGIN_CACHE_DIR", "TF_PLUGIN_CACHE_MAY_BREAK_DEPENDENCY_LOCK_FILE", "TF_IN_AUTOMATION", "TF_INPUT":

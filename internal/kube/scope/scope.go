@@ -23,7 +23,7 @@ func AddToScheme(s *runtime.Scheme) error {
 	return errors.Join(v1beta1.AddToScheme(s), cluster.AddToScheme(s))
 }
 
-// A Workspace is one of either scope.
+// A Workspace is either a namespaced or a cluster-scoped Workspace.
 type Workspace interface {
 	resource.Managed
 
@@ -31,7 +31,7 @@ type Workspace interface {
 	GetStatus() *v1beta1.WorkspaceStatus
 }
 
-// Kind returns that of the Workspaces of a namespace.
+// Kind returns the group, version and kind of the Workspaces in a namespace.
 func Kind(namespace string) schema.GroupVersionKind {
 	if namespace == "" {
 		return cluster.SchemeGroupVersion.WithKind(v1beta1.WorkspaceKind)
@@ -85,7 +85,7 @@ func List(ctx context.Context, r client.Reader, s v1beta1.WorkspaceScope, opts .
 	return all, err
 }
 
-// Name returns a Workspace's for people: namespace/name, or the name alone.
+// Name formats a Workspace's name for people: namespace/name, or the name alone.
 func Name(key client.ObjectKey) string {
 	if key.Namespace == "" {
 		return key.Name
@@ -98,8 +98,8 @@ func ExternalName(ws Workspace) string {
 	return cmp.Or(meta.GetExternalName(ws), ws.GetName())
 }
 
-// Tenant returns whom a Workspace is for. A cluster-scoped one's labels count only
-// until its status has recorded them.
+// Tenant returns the tenant that a Workspace belongs to. For a cluster-scoped Workspace, the labels
+// count only until the status has recorded the tenant, so that it cannot be changed later.
 func Tenant(ws Workspace) v1beta1.Tenant {
 	if recorded := ws.GetStatus().AtProvider.Tenant; recorded != nil && ws.GetNamespace() == "" {
 		return *recorded
@@ -112,8 +112,8 @@ func Tenant(ws Workspace) v1beta1.Tenant {
 	}
 }
 
-// Config returns the config that a Workspace names, or nothing. A cluster-scoped
-// one's kind is cluster.QualifiedConfigKind.
+// Config returns the config that a Workspace names, or empty strings. For a cluster-scoped
+// Workspace, the kind is cluster.QualifiedConfigKind.
 func Config(ws Workspace) (kind, name string) {
 	switch ws := ws.(type) {
 	case *v1beta1.Workspace:
@@ -148,7 +148,7 @@ func ConnectionSecret(ws Workspace) *client.ObjectKey {
 	return nil
 }
 
-// Policies returns what the management policies allow, with any deletionPolicy.
+// Policies returns a checker for the management policies, combined with any deletionPolicy.
 func Policies(ws Workspace) managed.ManagementPoliciesChecker {
 	if legacy, ok := ws.(resource.Orphanable); ok {
 		return managed.NewLegacyManagementPoliciesResolver(true, ws.GetManagementPolicies(), legacy.GetDeletionPolicy()) //nolint:staticcheck // Claims need it.

@@ -14,8 +14,8 @@ func AllowsTenantCode(g run.Grants) bool {
 	return slices.ContainsFunc(g.Root, func(g run.Grant) bool { return g.TenantCode })
 }
 
-// RequireTenantCode refuses what, as in "importing a state under a shared config",
-// unless tenant code is allowed.
+// RequireTenantCode returns a refusal unless tenant code is allowed. what names the act that needs
+// it, as in "importing a state under a shared config".
 func RequireTenantCode(g run.Grants, what string) error {
 	if AllowsTenantCode(g) {
 		return nil
@@ -24,9 +24,9 @@ func RequireTenantCode(g run.Grants, what string) error {
 		capital(what), where(g.Tenant), somePolicy(g.Tenant))
 }
 
-// CheckRoot refuses a root module that no grant covers. Its Subdir includes the
-// entrypoint. Unless anyCommit, a commit must be on one of the repository's own
-// branches or tags, which only the fetcher can tell.
+// CheckRoot refuses a root module that no grant covers. The address's Subdir must include the
+// entrypoint. If anyCommit is false, the caller must also check that a commit is on one of the
+// repository's own branches or tags, which needs a fetch.
 func CheckRoot(g run.Grants, a address.Address) (anyCommit bool, err error) {
 	return checkModule(g.Tenant, describe(&a), &a, g.Root)
 }
@@ -48,14 +48,14 @@ func checkModule(tenant, subject string, a *address.Address, grants []run.Grant)
 	return m.fit == fitsAnyCommit, nil
 }
 
-// CheckRequirements refuses loads unless one grant covers their root, providers and tenant
-// code together, and some grant each nested module.
-func CheckRequirements(g run.Grants, l run.Requirements) error {
-	if err := checkOwnLoads(g, l); err != nil {
+// CheckRequirements checks what a run found in the code. One grant must cover the root module, the
+// providers and the tenant code together. Each nested module may be covered by any grant.
+func CheckRequirements(g run.Grants, req run.Requirements) error {
+	if err := checkRootRequirements(g, req); err != nil {
 		return err
 	}
 	byKey := func(a, b run.NestedModule) int { return strings.Compare(a.Key, b.Key) }
-	for _, m := range slices.SortedStableFunc(slices.Values(l.Modules), byKey) {
+	for _, m := range slices.SortedStableFunc(slices.Values(req.Modules), byKey) {
 		if _, err := CheckNested(g, m); err != nil {
 			return err
 		}
@@ -63,39 +63,33 @@ func CheckRequirements(g run.Grants, l run.Requirements) error {
 	return nil
 }
 
-func checkOwnLoads(grants run.Grants, l run.Requirements) error {
-	t := newTarget(l.Root)
-	var nearest shortfall
+func checkRootRequirements(grants run.Grants, req run.Requirements) error {
+	t := newTarget(req.Root)
+	var nearest nearestGrant
 	for _, g := range grants.Root {
-		if l.Root != nil && !t.nearest(g).allows() {
+		if req.Root != nil && !t.nearest(g).allows() {
 			continue
 		}
-		gaps := loadGaps(g, l)
+		gaps := requirementGaps(g, req)
 		if len(gaps) == 0 {
 			return nil
 		}
 		nearest.consider(g, gaps)
 	}
-	switch {
-	case nearest.gaps != nil:
-		return nearest.refusal(grants.Tenant, l.Root, grants.Root)
-	case l.Root == nil:
-		return RequireTenantCode(grants, "an inline module")
-	}
-	return moduleRefusal(grants.Tenant, describe(l.Root), l.Root, grants.Root)
+	return nearest.refusal(grants.Tenant, req.Root, grants.Root)
 }
 
-func loadGaps(g run.Grant, l run.Requirements) []gap {
+func requirementGaps(g run.Grant, req run.Requirements) []gap {
 	var gaps []gap
 	if g.Providers != nil {
-		if addresses := uncoveredProviders(g.Providers, slices.Concat(l.Providers, l.StateOnlyProviders)); len(addresses) > 0 {
+		if addresses := uncoveredProviders(g.Providers, slices.Concat(req.Providers, req.StateOnlyProviders)); len(addresses) > 0 {
 			gaps = append(gaps, providerGap(addresses))
 		}
-	} else if len(l.StateOnlyProviders) > 0 && !g.TenantCode {
-		gaps = append(gaps, strayGap(sorted(l.StateOnlyProviders)))
+	} else if len(req.StateOnlyProviders) > 0 && !g.TenantCode {
+		gaps = append(gaps, stateOnlyProviderGap(sorted(req.StateOnlyProviders)))
 	}
-	if len(l.TenantCode) > 0 && !g.TenantCode {
-		gaps = append(gaps, codeGap(sorted(l.TenantCode)))
+	if len(req.TenantCode) > 0 && !g.TenantCode {
+		gaps = append(gaps, codeGap(sorted(req.TenantCode)))
 	}
 	return gaps
 }

@@ -11,8 +11,8 @@ import (
 	"github.com/provideriac/provider-iac/internal/tf/tfconfig"
 )
 
-// managed says where a value is. Only a run fetches it.
-func managed(vault *v1beta1.VaultSecret, kms *v1beta1.AWSKMSSecret) (*run.ManagedSecret, error) {
+// managedSecret says where a secret manager keeps a value. The value is fetched only during a run.
+func managedSecret(vault *v1beta1.VaultSecret, kms *v1beta1.AWSKMSSecret) (*run.ManagedSecret, error) {
 	if vault != nil {
 		return &run.ManagedSecret{Vault: new(run.VaultSecret(*vault))}, nil
 	}
@@ -23,8 +23,8 @@ func managed(vault *v1beta1.VaultSecret, kms *v1beta1.AWSKMSSecret) (*run.Manage
 	return &run.ManagedSecret{KMS: &run.KMSSecret{Ciphertext: ciphertext, Context: kms.Context}}, nil
 }
 
-func (r *Resolver) takeVault(ctx context.Context, c *run.Config, tenant string, spec *v1beta1.ProviderConfigSpec) error {
-	s := spec.Vault
+func (cr configReader) resolveVault(ctx context.Context) error {
+	s := cr.spec.Vault
 	if s == nil {
 		return nil
 	}
@@ -32,21 +32,21 @@ func (r *Resolver) takeVault(ctx context.Context, c *run.Config, tenant string, 
 	var err error
 	if k := s.Kubernetes; k != nil {
 		v.Role, v.Mount = k.Role, k.MountPath
-		v.ServiceAccount, err = serviceAccount(c, tenant, k.ServiceAccountRef)
+		v.ServiceAccount, err = cr.serviceAccount(k.ServiceAccountRef)
 	} else {
-		v.Token, err = r.text(ctx, c, tenant, s.TokenSecretRef)
+		v.Token, err = cr.secretText(ctx, s.TokenSecretRef)
 	}
 	if err == nil && s.CASecretRef != nil {
-		v.CA, err = r.text(ctx, c, tenant, s.CASecretRef)
+		v.CA, err = cr.secretText(ctx, s.CASecretRef)
 	}
 	if err == nil {
-		c.Vault = v
+		cr.config.Vault = v
 	}
 	return within("vault", err)
 }
 
-func (r *Resolver) takeKMS(ctx context.Context, c *run.Config, tenant string, spec *v1beta1.ProviderConfigSpec) error {
-	s := spec.AWSKMS
+func (cr configReader) resolveKMS(ctx context.Context) error {
+	s := cr.spec.AWSKMS
 	if s == nil {
 		return nil
 	}
@@ -54,22 +54,22 @@ func (r *Resolver) takeKMS(ctx context.Context, c *run.Config, tenant string, sp
 	var err error
 	switch {
 	case s.ServiceAccountRef != nil:
-		k.ServiceAccount, err = serviceAccount(c, tenant, *s.ServiceAccountRef)
+		k.ServiceAccount, err = cr.serviceAccount(*s.ServiceAccountRef)
 	case s.SecretRef != nil:
-		err = r.takeAccessKey(ctx, c, tenant, *s.SecretRef, k)
+		err = cr.resolveAccessKey(ctx, *s.SecretRef, k)
 	}
 	if err == nil {
-		c.KMS = k
+		cr.config.KMS = k
 	}
 	return within("awsKMS", err)
 }
 
-func (r *Resolver) takeAccessKey(ctx context.Context, c *run.Config, tenant string, secret v1beta1.ConfigReference, k *run.KMS) error {
-	ref, err := reference(c, tenant, KindSecret, secret)
+func (cr configReader) resolveAccessKey(ctx context.Context, secret v1beta1.ConfigReference, k *run.KMS) error {
+	ref, err := cr.reference(KindSecret, secret)
 	if err != nil {
 		return err
 	}
-	data, err := r.object(ctx, ref)
+	data, err := cr.resolver.object(ctx, ref)
 	if err != nil {
 		return err
 	}
@@ -80,13 +80,13 @@ func (r *Resolver) takeAccessKey(ctx context.Context, c *run.Config, tenant stri
 	return nil
 }
 
-func serviceAccount(c *run.Config, tenant string, account v1beta1.ConfigReference) (*run.ServiceAccount, error) {
-	ref, err := reference(c, tenant, "ServiceAccount", account)
+func (cr configReader) serviceAccount(account v1beta1.ConfigReference) (*run.ServiceAccount, error) {
+	ref, err := cr.reference("ServiceAccount", account)
 	return &run.ServiceAccount{Namespace: ref.Namespace, Name: ref.Name}, err
 }
 
-func (r *Resolver) text(ctx context.Context, c *run.Config, tenant string, key *v1beta1.ConfigKeyReference) (string, error) {
-	data, err := r.configValue(ctx, c, tenant, key)
+func (cr configReader) secretText(ctx context.Context, key *v1beta1.ConfigKeyReference) (string, error) {
+	data, err := cr.secretValue(ctx, key)
 	return trim(data), err
 }
 

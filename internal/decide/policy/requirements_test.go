@@ -6,17 +6,17 @@ import (
 	"github.com/provideriac/provider-iac/internal/model/run"
 )
 
-func TestCheckLoads(t *testing.T) {
+func TestCheckRequirements(t *testing.T) {
 	type list = []string
 	type grants = []run.Grant
 	root, every, aws := mustAddress("acme/vpc/aws @ 1.2.3"), list{"**"}, list{"registry.opentofu.org/hashicorp/aws"}
 	private, changed := list{"example.com/hashicorp/aws"}, list{"a changed source for provider aws"}
 	providers := func(patterns ...string) grants { return grants{{Providers: append(list{}, patterns...)}} }
 	for _, row := range []struct {
-		promise          string
-		loads            run.Requirements
-		refused, allowed grants
-		want             refusal
+		promise            string
+		requirements       run.Requirements
+		refusing, allowing grants
+		want               refusal
 	}{
 		{"no grant", run.Requirements{}, nil, grants{{TenantCode: true}}, badCode("tenant code")},
 		{"the resolved version", run.Requirements{Root: root}, grants{{Modules: list{"acme/**?version=2.*"}}}, grants{{Modules: list{"acme/**?version=1.*"}}}, badModule("acme/vpc/aws at version 1.2.3")},
@@ -25,8 +25,8 @@ func TestCheckLoads(t *testing.T) {
 		{"the public registries are one", run.Requirements{Providers: aws}, providers("example.com/*/*"), providers("registry.terraform.io/hashicorp/aws"), badProvider(aws[0])},
 		{"no host is public", run.Requirements{Providers: private}, providers("*/*"), providers("Example.com/**"), badProvider(private[0])},
 		{"tenant code lifts no list", run.Requirements{Providers: private}, grants{{Providers: aws, TenantCode: true}}, providers("**"), badProvider(private[0])},
-		{"strays by name", run.Requirements{StateOnlyProviders: aws}, grants{{}}, providers("hashicorp/aws"), badProvider("only the state names")},
-		{"strays as tenant code", run.Requirements{StateOnlyProviders: aws}, grants{{Providers: private, TenantCode: true}}, grants{{TenantCode: true}}, badProvider(aws[0])},
+		{"state-only providers by name", run.Requirements{StateOnlyProviders: aws}, grants{{}}, providers("hashicorp/aws"), badProvider("only the state names")},
+		{"state-only providers as tenant code", run.Requirements{StateOnlyProviders: aws}, grants{{Providers: private, TenantCode: true}}, grants{{TenantCode: true}}, badProvider(aws[0])},
 		{"tenant code", run.Requirements{TenantCode: changed}, grants{{}}, grants{{}, {TenantCode: true}}, badCode(changed[0])},
 		{
 			"one grant for providers and code", run.Requirements{Providers: aws, TenantCode: changed},
@@ -38,8 +38,8 @@ func TestCheckLoads(t *testing.T) {
 		},
 	} {
 		t.Run(row.promise, func(t *testing.T) {
-			expect(t, CheckRequirements(run.Grants{Root: row.refused, Nested: row.allowed}, row.loads), row.want)
-			expect(t, CheckRequirements(run.Grants{Root: row.allowed}, row.loads), allowed)
+			expect(t, CheckRequirements(run.Grants{Root: row.refusing, Nested: row.allowing}, row.requirements), row.want)
+			expect(t, CheckRequirements(run.Grants{Root: row.allowing}, row.requirements), allowed)
 		})
 	}
 }
