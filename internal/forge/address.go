@@ -7,28 +7,28 @@ import (
 	"strings"
 )
 
-// An Address is a repository's, taken apart.
+// An Address is a repository's address, split into its parts.
 type Address struct {
 	// Scheme is https, http or ssh.
 	Scheme string
 
-	// Host is in lower case, with a port unless that is the scheme's own.
+	// Host is in lower case. It has a port unless that is the scheme's default.
 	Host string
 
 	// Path has at least two parts, and no .git.
 	Path []string
 
-	// Login says that an HTTP address has a user name or a password.
+	// Login is true if an HTTP address has a user name or a password.
 	Login bool
 }
 
-// It does not quote the address, which may hold a token.
+// errAddress does not quote the address, which may hold a token.
 var errAddress = errors.New("the repository is not an address such as https://github.com/OWNER/NAME or git@github.com:OWNER/NAME.git")
 
 var defaultPorts = map[string]string{"https": ":443", "http": ":80", "ssh": ":22"}
 
-// ParseAddress reads an address for a browser or for git, or a git module's
-// source, whose folder and ref it drops. With no scheme it is HTTPS.
+// ParseAddress parses a repository's web address, its git address, or a git module's source, whose
+// folder and ref it drops. An address with no scheme is HTTPS.
 func ParseAddress(text string) (Address, error) {
 	text = strings.TrimPrefix(strings.TrimSpace(text), "git::")
 	if !strings.Contains(text, "://") {
@@ -50,19 +50,19 @@ func ParseAddress(text string) (Address, error) {
 		Path:   strings.Split(strings.TrimSuffix(strings.Trim(path, "/"), ".git"), "/"),
 		Login:  u.User != nil && u.Scheme != "ssh",
 	}
-	if len(a.Path) < 2 || slices.ContainsFunc(a.Path, unfit) {
+	if len(a.Path) < 2 || slices.ContainsFunc(a.Path, unsafeSegment) {
 		return Address{}, errAddress
 	}
 	return a, nil
 }
 
-// unfit reports whether part would change the meaning of a request's path.
-func unfit(part string) bool {
+// unsafeSegment reports whether a path segment would change the meaning of a request's path.
+func unsafeSegment(part string) bool {
 	return part == "" || part == "." || part == ".." || strings.ContainsAny(part, `?#%\ `)
 }
 
-// Site returns the scheme and host of the forge's pages. For an SSH address that
-// is a guess: HTTPS on its usual port.
+// Site returns the scheme and host of the forge's web pages. For an SSH address it guesses HTTPS on
+// the default port.
 func (a Address) Site() string {
 	if a.Scheme != "ssh" {
 		return a.Scheme + "://" + a.Host
@@ -79,7 +79,7 @@ func SameRepository(a, b string) bool {
 	return errX == nil && errY == nil && x.Host == y.Host && slices.EqualFunc(x.Path, y.Path, strings.EqualFold)
 }
 
-// Is reports whether address is any of the repository's.
+// Is reports whether address is one of the repository's addresses.
 func (r Repository) Is(address string) bool {
 	return SameRepository(address, r.WebURL) || SameRepository(address, r.HTTPURL) || SameRepository(address, r.SSHURL)
 }

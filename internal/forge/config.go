@@ -16,29 +16,29 @@ const (
 	KeyWebhookSecret  = "webhookSecret"
 )
 
-// Config is all that a Client is made from. Make a new one when any of it changes.
+// Config holds the settings of a Client. Make a new Client when any of them changes.
 type Config struct {
 	Kind Kind
 
-	// Repository is an address for a browser or for git.
+	// Repository is the repository's web address or git address.
 	Repository string
 
-	// APIURL replaces the API's address that follows from Repository.
+	// APIURL overrides the API's address, which otherwise follows from Repository.
 	APIURL string
 
 	// Secret is a Secret's data.
 	Secret map[string][]byte
 }
 
-// Value returns a key of the Secret, without a byte order mark or space around it.
+// Value returns the value of a key in the Secret, without a byte order mark or surrounding space.
 func (c Config) Value(key string) string { return clean(c.Secret[key]) }
 
 func clean(value []byte) string {
 	return strings.TrimSpace(strings.TrimPrefix(string(value), "\uFEFF"))
 }
 
-// Addresses checks Repository and APIURL. api has no last slash, and is empty if
-// APIURL is.
+// Addresses validates and returns Repository and APIURL. api has no trailing slash, and is empty if
+// APIURL is not set.
 func (c Config) Addresses() (repository Address, api string, err error) {
 	if repository, err = ParseAddress(c.Repository); err != nil {
 		return Address{}, "", err
@@ -46,7 +46,8 @@ func (c Config) Addresses() (repository Address, api string, err error) {
 	if repository.Login {
 		return Address{}, "", errors.New("the repository's address has a login; remove it, and put the token in the Secret")
 	}
-	if api = strings.TrimRight(strings.TrimSpace(c.APIURL), "/"); api == "" {
+	api = strings.TrimRight(strings.TrimSpace(c.APIURL), "/")
+	if api == "" {
 		return repository, "", nil
 	}
 	u, err := url.Parse(api)

@@ -5,18 +5,18 @@ import (
 	"time"
 )
 
-// What a Client's errors may be. Test with errors.Is.
+// The errors of a Client. Test for them with errors.Is.
 var (
-	// ErrCredentials needs a person: the token or key is wrong, expired or revoked.
+	// ErrCredentials means that the token or key is wrong, expired or revoked.
 	ErrCredentials = errors.New("the forge refused the credentials")
 
-	// ErrForbidden needs a person: the credentials lack a right.
+	// ErrForbidden means that the credentials are valid, but lack a permission.
 	ErrForbidden = errors.New("the credentials lack a permission")
 
-	// ErrNotFound is also how forges answer for what the credentials may not see.
+	// ErrNotFound is also what a forge answers for something that the credentials may not see.
 	ErrNotFound = errors.New("not found, or hidden from these credentials")
 
-	// ErrUnavailable may pass: a timeout, a failed connection or a server's error.
+	// ErrUnavailable is transient: a timeout, a failed connection or a server error.
 	ErrUnavailable = errors.New("the forge is unavailable")
 
 	ErrCommentGone = errors.New("the comment was deleted")
@@ -25,7 +25,7 @@ var (
 	ErrHeadUnknown = errors.New("the forge has no record of the pull request's head at that time")
 )
 
-// A RateLimitError says when to come back. Until then the Client sends nothing.
+// A RateLimitError says when the rate limit ends. Until then, the Client sends no requests.
 type RateLimitError struct {
 	Until time.Time
 }

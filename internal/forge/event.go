@@ -1,13 +1,12 @@
 package forge
 
-// MaxDelivery is the size of the largest webhook body. Read one byte more, so
-// that a larger one is refused for its size.
+// MaxDelivery is the size of the largest webhook body that is accepted, in bytes.
 const MaxDelivery = 5 << 20
 
 // An EventType is what a webhook reports.
 type EventType string
 
-// The types. Other is a genuine delivery that calls for nothing, such as a ping or a tag.
+// The types of event. EventOther is a valid delivery that needs no action, such as a ping or a tag.
 const (
 	EventOther       EventType = "Other"
 	EventPullRequest EventType = "PullRequest"
@@ -15,17 +14,16 @@ const (
 	EventPush        EventType = "Push"
 )
 
-// An Event is a verified delivery. It can be replayed, so take it only as a
-// reason to ask the forge.
+// An Event is a verified webhook delivery. It can be replayed, so treat it only as a hint to poll.
 type Event struct {
 	Type EventType
 
-	// Repository is the one that the hook belongs to, never a fork.
+	// Repository is the repository that the webhook belongs to, which is never a fork.
 	Repository Repository
 
-	// Number is the pull request's, for EventPullRequest and EventComment.
+	// Number is the pull request's number, for EventPullRequest and EventComment.
 	Number int64
 
-	// Branch is what an EventPush moved, without refs/heads/.
+	// Branch is the branch that an EventPush moved, without refs/heads/.
 	Branch string
 }

@@ -1,6 +1,5 @@
-// Package forge is what a branch planner needs of GitHub, GitLab and Gitea: one
-// repository's pull requests, their comments, and commit statuses. Package
-// connect makes a Client.
+// Package forge defines what a branch planner needs from GitHub, GitLab and Gitea: one repository's
+// pull requests, their comments, and commit statuses. Package connect makes a Client.
 package forge
 
 import (
@@ -18,33 +17,33 @@ const (
 	Gitea  Kind = "Gitea"
 )
 
-// The longest lists that are read.
+// The most items that a Client reads from each list.
 const (
 	MaxPullRequests = 1000
 	MaxFiles        = 3000
 	MaxComments     = 5000
 )
 
-// A Client speaks for one account about one repository. It is safe for
-// concurrent use. Keep it between polls: it remembers answers, so as to ask
-// only whether they changed, and when a rate limit ends.
+// A Client acts as one account on one repository. It is safe for concurrent use. Keep it between
+// polls, because it caches responses for conditional requests, and remembers when a rate limit
+// ends.
 //
-// Any method may fail with ErrCredentials, ErrForbidden, ErrNotFound,
-// ErrUnavailable or a *RateLimitError. No error holds a credential. A write that
-// failed with ErrUnavailable may have happened, and is not repeated here.
-type Client interface { //nolint:interfacebloat // One planner uses them all, of one repository.
-	// Repository checks the credentials and the repository.
+// Any method may fail with ErrCredentials, ErrForbidden, ErrNotFound, ErrUnavailable or a
+// *RateLimitError. No error contains a credential. A write that failed with ErrUnavailable may
+// still have taken effect, and the Client does not retry it.
+type Client interface { //nolint:interfacebloat // The planner uses every method.
+	// Repository reads the repository, which also checks the credentials.
 	Repository(ctx context.Context) (Repository, error)
 
-	// Self returns the author of what this client writes. Compare IDs.
+	// Self returns the account that the Client writes as. Compare accounts by ID.
 	Self(ctx context.Context) (User, error)
 
-	// PullRequests returns the open ones, drafts too, by rising number. With
-	// more than MaxPullRequests it fails with ErrTooMany.
+	// PullRequests returns the open pull requests, including drafts, in ascending order of number.
+	// It fails with ErrTooMany if there are more than MaxPullRequests.
 	PullRequests(ctx context.Context) ([]PullRequest, error)
 
-	// Files returns what pr changes at pr.Head. It fails with ErrStale if the
-	// forge no longer, or not yet, describes that commit.
+	// Files returns the files that pr changes at pr.Head. It fails with ErrStale if the forge
+	// describes an older or a newer commit.
 	Files(ctx context.Context, pr PullRequest) (Files, error)
 
 	// Comments returns a pull request's conversation, oldest first, without
@@ -54,50 +53,56 @@ type Client interface { //nolint:interfacebloat // One planner uses them all, of
 	// CreateComment adds a comment. A forge may trim white space around body.
 	CreateComment(ctx context.Context, number int64, body string) (Comment, error)
 
-	// EditComment replaces a body. It fails with ErrCommentGone if that was deleted.
+	// EditComment replaces a comment's body. It fails with ErrCommentGone if the comment was
+	// deleted.
 	EditComment(ctx context.Context, number, id int64, body string) error
 
-	// Acknowledge puts this account's reaction on a comment, unless it is
-	// there. It fails with ErrCommentGone if that was deleted.
+	// Acknowledge adds this account's reaction to a comment, unless the reaction is there already.
+	// It fails with ErrCommentGone if the comment was deleted.
 	Acknowledge(ctx context.Context, number, id int64) error
 
-	// Acknowledged reports whether a comment has this account's reaction. It
-	// fails with ErrCommentGone if that was deleted.
+	// Acknowledged reports whether a comment has this account's reaction. It fails with
+	// ErrCommentGone if the comment was deleted.
 	Acknowledged(ctx context.Context, number, id int64) (bool, error)
 
 	// CanWrite reports whether a user may push to the repository.
 	CanWrite(ctx context.Context, user User) (bool, error)
 
-	// HeadWhen returns the commit that was pr's head when c was created, by the
-	// server's own record of pushes. It need not be pr.Head. Where the record
-	// does not settle it, it fails with ErrHeadUnknown, and the command has to
-	// name its commit.
+	// HeadWhen returns the commit that was pr's head when c was created, according to the server's
+	// record of pushes. That need not be pr.Head. If the record is not conclusive, it fails with
+	// ErrHeadUnknown, and the command has to name its commit in full.
 	HeadWhen(ctx context.Context, pr PullRequest, c Comment) (string, error)
 
-	// SetStatus sets a status of pr.Head. It reads first, and posts nothing if
-	// the forge already shows s, so it may be repeated.
+	// SetStatus sets a status on the commit pr.Head. It posts nothing if the forge already shows s,
+	// so it is safe to repeat.
 	SetStatus(ctx context.Context, pr PullRequest, s Status) error
 
 	// CommentLimit returns the size of the largest comment.
 	CommentLimit() Limit
 }
 
-// A Repository is as the forge names it today, which differs from the
-// configured address after a rename.
+// A TokenSource is a Client that gets its own tokens, as a GitHub App does.
+type TokenSource interface {
+	// Token returns a token that is valid for some minutes more, and that git can also use.
+	Token(ctx context.Context) (string, error)
+}
+
+// A Repository holds the addresses that the forge reports. After a rename, they differ from the
+// configured address.
 type Repository struct {
-	// WebURL is its page. HTTPURL and SSHURL are for git; either may be empty.
+	// WebURL is the repository's page. HTTPURL and SSHURL are for git, and either may be empty.
 	WebURL, HTTPURL, SSHURL string
 
 	DefaultBranch string
 }
 
-// A User is a person's or a bot's account. Names change hands, and IDs do not.
+// A User is the account of a person or a bot. A name can pass to another account, but an ID cannot.
 type User struct {
 	ID   int64
 	Name string
 }
 
-// A PullRequest is open. GitLab calls it a merge request.
+// A PullRequest is an open pull request. GitLab calls it a merge request.
 type PullRequest struct {
 	Number int64
 	URL    string
@@ -105,8 +110,8 @@ type PullRequest struct {
 	// Base is the branch to merge into, without refs/heads/.
 	Base string
 
-	// Head is the commit, and Ref where the base repository serves it, such as
-	// refs/pull/7/head. Ref moves with each push, so check what it gave.
+	// Head is the latest commit. Ref is where the base repository serves it, such as
+	// refs/pull/7/head. Ref moves with each push, so check that a fetch of Ref gave Head.
 	Head, Ref string
 
 	// Fork is set unless the head is known to be a branch of the repository itself.
@@ -115,10 +120,10 @@ type PullRequest struct {
 
 // Files are the paths that a pull request changes.
 type Files struct {
-	// Paths are sorted, from the repository's root, with both names of a rename.
+	// Paths are sorted, and relative to the repository's root. A renamed file has both its names.
 	Paths []string
 
-	// Truncated says that the forge or MaxFiles cut the list: any file may have changed.
+	// Truncated is true if the forge or MaxFiles cut the list short, so any file may have changed.
 	Truncated bool
 }
 
@@ -133,7 +138,7 @@ type Comment struct {
 	Created, Edited time.Time
 }
 
-// A State is how a commit's check stands.
+// A State is the result of a commit's check.
 type State string
 
 // The states.
@@ -150,8 +155,8 @@ type Status struct {
 
 	State State
 
-	// Description is cut to DescriptionLimit. GitLab keeps the first one for as
-	// long as the state stays Pending.
+	// Description is truncated to DescriptionLimit. GitLab keeps the first description for as long
+	// as the state stays Pending.
 	Description string
 
 	// URL is an optional link.

@@ -5,7 +5,7 @@ import (
 	"unicode/utf8"
 )
 
-// A Unit is what a forge counts.
+// A Unit is what a forge counts when it measures a text.
 type Unit string
 
 // The units. A character is a Unicode code point.
@@ -20,7 +20,7 @@ type Limit struct {
 	Unit Unit
 }
 
-// DescriptionLimit is GitHub's, the least of the three forges'.
+// DescriptionLimit is GitHub's limit for a status's description, the smallest of the three forges.
 var DescriptionLimit = Limit{Max: 140, Unit: Characters}
 
 // Size measures text in the limit's unit.

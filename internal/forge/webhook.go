@@ -22,8 +22,8 @@ var (
 	ErrPayload   = errors.New("the delivery is not an event in JSON")
 )
 
-// ParseWebhook verifies a delivery, and says what it is about. secret is the
-// Secret's value as it stands. Nothing verifies with an empty one.
+// ParseWebhook verifies a delivery, and returns its event. secret is the raw value from the Secret.
+// If it is empty, every delivery is refused.
 func ParseWebhook(kind Kind, secret []byte, header http.Header, body []byte) (Event, error) {
 	if len(body) > MaxDelivery {
 		return Event{}, ErrTooLarge
@@ -32,15 +32,17 @@ func ParseWebhook(kind Kind, secret []byte, header http.Header, body []byte) (Ev
 	if key == "" {
 		return Event{}, ErrSignature
 	}
-	// GitHub signs a form whole, and Gitea only the JSON in it.
+	// For a form-encoded delivery, GitHub signs the whole form, but Gitea signs only the JSON in
+	// it.
 	switch kind {
 	case GitHub:
 		if equal(header.Get("X-Hub-Signature-256"), "sha256="+hex.EncodeToString(sign([]byte(key), body))) {
-			return hubEvent(header.Get("X-Github-Event"), payload(header, body))
+			return gitHubEvent(header.Get("X-Github-Event"), payload(header, body))
 		}
 	case Gitea:
-		if body = payload(header, body); equal(header.Get("X-Gitea-Signature"), hex.EncodeToString(sign([]byte(key), body))) {
-			return hubEvent(header.Get("X-Gitea-Event"), body)
+		body = payload(header, body)
+		if equal(header.Get("X-Gitea-Signature"), hex.EncodeToString(sign([]byte(key), body))) {
+			return gitHubEvent(header.Get("X-Gitea-Event"), body)
 		}
 	case GitLab:
 		if equal(header.Get("X-Gitlab-Token"), key) || gitLabSigned(key, header, body) {
@@ -58,13 +60,14 @@ func sign(key []byte, parts ...[]byte) []byte {
 	return mac.Sum(nil)
 }
 
-// equal compares digests, so that its time does not tell a token's length either.
+// equal compares in constant time. It compares digests, so that a token's length does not leak
+// either.
 func equal(a, b string) bool {
 	x, y := sha256.Sum256([]byte(a)), sha256.Sum256([]byte(b))
 	return hmac.Equal(x[:], y[:])
 }
 
-// gitLabSigned checks a signing token, which follows Standard Webhooks.
+// gitLabSigned checks a delivery against a GitLab signing token, as Standard Webhooks specifies.
 func gitLabSigned(token string, header http.Header, body []byte) bool {
 	encoded, ok := strings.CutPrefix(token, "whsec_")
 	key, err := base64.StdEncoding.DecodeString(encoded)
@@ -81,12 +84,12 @@ func payload(header http.Header, body []byte) []byte {
 	if media, _, _ := mime.ParseMediaType(header.Get("Content-Type")); media != "application/x-www-form-urlencoded" {
 		return body
 	}
-	form, _ := url.ParseQuery(string(body)) // What does not parse is left out.
+	form, _ := url.ParseQuery(string(body)) // A bad form gives no payload, which is refused.
 	return []byte(form.Get("payload"))
 }
 
-// hubEvent reads GitHub's format, which is Gitea's too.
-func hubEvent(name string, body []byte) (Event, error) {
+// gitHubEvent parses GitHub's format, which Gitea also uses.
+func gitHubEvent(name string, body []byte) (Event, error) {
 	var p struct {
 		Ref        string `json:"ref"`
 		Number     int64  `json:"number"`

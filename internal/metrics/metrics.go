@@ -11,7 +11,7 @@ import (
 
 const namespace = "iac"
 
-// Metrics are the provider's own.
+// Metrics holds the provider's metrics, apart from those that controller-runtime adds.
 type Metrics struct {
 	QueueDepth   *prometheus.GaugeVec
 	QueueWait    *prometheus.HistogramVec
@@ -74,7 +74,7 @@ func (m *Metrics) Observe(namespace, name, phase string, drifted bool) {
 	m.drifted.WithLabelValues(namespace, name).Set(value)
 }
 
-// Checked records a successful plan.
+// Checked records when a Workspace's last successful plan ended.
 func (m *Metrics) Checked(namespace, name string, at time.Time) {
 	m.lastCheck.WithLabelValues(namespace, name).Set(float64(at.UnixMilli()) / 1000)
 }
@@ -90,7 +90,7 @@ func (m *Metrics) Forget(namespace, name string) {
 	delete(m.phases, key)
 }
 
-// Reset drops every Workspace's series, for when another replica leads.
+// Reset drops every Workspace's series. Call it when this replica stops being the leader.
 func (m *Metrics) Reset() {
 	m.mu.Lock()
 	defer m.mu.Unlock()

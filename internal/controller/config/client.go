@@ -9,16 +9,16 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// A sparingManager hands crossplane-runtime a sparingClient.
-type sparingManager struct{ ctrl.Manager }
+// A finalizerManager gives crossplane-runtime a finalizerClient.
+type finalizerManager struct{ ctrl.Manager }
 
-func (m sparingManager) GetClient() client.Client { return sparingClient{m.Manager.GetClient()} }
+func (m finalizerManager) GetClient() client.Client { return finalizerClient{m.Manager.GetClient()} }
 
-// A sparingClient writes finalizers alone. The runtime writes the whole object to
-// change them, which drops the empty values of a spec that Git owns.
-type sparingClient struct{ client.Client }
+// A finalizerClient turns each Update into a patch of the finalizers. crossplane-runtime updates
+// the whole object to change them, which drops empty values from a spec that Git owns.
+type finalizerClient struct{ client.Client }
 
-func (c sparingClient) Update(ctx context.Context, obj client.Object, _ ...client.UpdateOption) error {
+func (c finalizerClient) Update(ctx context.Context, obj client.Object, _ ...client.UpdateOption) error {
 	type metadata struct {
 		ResourceVersion string   `json:"resourceVersion"`
 		Finalizers      []string `json:"finalizers"`

@@ -26,7 +26,7 @@ func Setup(mgr ctrl.Manager, events event.Recorder) error {
 		{cluster.SchemeGroupVersion, v1beta1.ProviderConfigKind, &cluster.ProviderConfig{}, &cluster.ProviderConfigUsage{}},
 	} {
 		name := providerconfig.ControllerName(c.group.WithKind(c.kind).GroupKind().String())
-		r := providerconfig.NewReconciler(sparingManager{mgr}, resource.ProviderConfigKinds{
+		r := providerconfig.NewReconciler(finalizerManager{mgr}, resource.ProviderConfigKinds{
 			Config:    c.group.WithKind(c.kind),
 			Usage:     c.group.WithKind(v1beta1.ProviderConfigUsageKind),
 			UsageList: c.group.WithKind(v1beta1.ProviderConfigUsageKind + "List"),

@@ -1,5 +1,5 @@
-// Package defaults applies the configs named default. An installer cannot, because
-// their CRDs do not exist when it starts.
+// Package defaults creates the configs named default. An installer cannot create them, because
+// their CRDs do not exist yet when it starts.
 package defaults
 
 import (
@@ -24,11 +24,11 @@ const (
 	retryAfter = 10 * time.Second
 )
 
-// A Spec is the spec of both configs, with only the fields that were written. Nil
-// means that there are to be none.
+// A Spec is the spec of both default configs, with only the fields that the user wrote. If it is
+// nil, no configs are created.
 type Spec map[string]any
 
-// UnmarshalText reads YAML or JSON, and refuses what a config has no field for.
+// UnmarshalText parses YAML or JSON, and refuses any field that a config does not have.
 func (s *Spec) UnmarshalText(text []byte) error {
 	var fields map[string]any
 	if err := yaml.UnmarshalStrict(text, &v1beta1.ProviderConfigSpec{}); err != nil {
@@ -39,15 +39,15 @@ func (s *Spec) UnmarshalText(text []byte) error {
 	return err
 }
 
-// Configs is a runnable for the leader.
+// Configs is a manager.Runnable that only the leader runs.
 type Configs struct {
 	Client client.Client
 	Spec   Spec
 	Log    logr.Logger
 }
 
-// Start applies the configs once, and tries until it has. It never fails, since
-// Workspaces with other configs must go on.
+// Start applies the configs once, and retries until that succeeds. It never returns an error,
+// because Workspaces with other configs must keep working.
 func (c Configs) Start(ctx context.Context) error {
 	for c.Spec != nil {
 		err := errors.Join(
@@ -66,7 +66,7 @@ func (c Configs) Start(ctx context.Context) error {
 	return nil //nolint:nilerr // An error here would end the term as leader.
 }
 
-// apply is server-side, so fields that others have set stay.
+// apply uses server-side apply, so that fields which others have set are kept.
 func (c Configs) apply(ctx context.Context, kind schema.GroupVersionKind) error {
 	config := &unstructured.Unstructured{Object: map[string]any{"spec": map[string]any(c.Spec)}}
 	config.SetGroupVersionKind(kind)

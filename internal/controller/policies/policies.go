@@ -30,8 +30,8 @@ func Setup(mgr ctrl.Manager) error {
 	)
 }
 
-// Gather returns what a namespace's grants are made from. The policies are the
-// cache's own, and must not be changed. A claim's Workspace can outlive its namespace.
+// Gather returns what a namespace's grants are computed from. The policies belong to the cache, and
+// must not be changed. A missing namespace is no error, because a claim's Workspace can outlive it.
 func Gather(ctx context.Context, cache client.Reader, name string) (policy.Tenant, []v1beta1.ModulePolicy, error) {
 	namespace := &metav1.PartialObjectMetadata{}
 	namespace.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind("Namespace"))
@@ -52,7 +52,7 @@ func (r reconciler) Reconcile(ctx context.Context, p *v1beta1.ModulePolicy) (rec
 			Type: xpv2.TypeReady, Status: corev1.ConditionFalse, LastTransitionTime: metav1.Now(),
 			Reason: "BadPattern", Message: run.Truncate(strings.Join(problems, " "), maxMessage),
 		}
-		// Argo CD calls an object degraded by this condition.
+		// Argo CD uses the Synced condition to mark an object as degraded.
 		synced = ready
 		synced.Type = xpv2.TypeSynced
 	}

@@ -11,7 +11,7 @@ import (
 	"github.com/provideriac/provider-iac/internal/decide/policy"
 )
 
-// reviewLife is how long a ModuleReview is kept. Its answer does not follow the policies.
+// reviewLife is how long a ModuleReview is kept. It is short because the answer is never updated.
 const reviewLife = 10 * time.Minute
 
 type reviewer struct{ client client.Client }
@@ -21,7 +21,7 @@ func (r reviewer) Reconcile(ctx context.Context, review *v1beta1.ModuleReview) (
 	switch {
 	case left <= 0:
 		return reconcile.Result{}, client.IgnoreNotFound(r.client.Delete(ctx, review))
-	case review.Status.Message != "":
+	case review.Status.Conditions != nil: // It has been answered.
 		return reconcile.Result{RequeueAfter: left}, nil
 	}
 	tenant, all, err := Gather(ctx, r.client, review.Namespace)

@@ -10,7 +10,7 @@ import (
 	"github.com/provideriac/provider-iac/internal/forge/gitlab"
 )
 
-// New makes a client, without a request. An error is one of cfg, and needs a person.
+// New returns a client, and makes no request. An error means that cfg is wrong.
 func New(cfg forge.Config) (forge.Client, error) {
 	switch cfg.Kind {
 	case forge.GitHub:

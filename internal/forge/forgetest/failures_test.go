@@ -95,7 +95,7 @@ func testFailures(t *testing.T, s *site) {
 		s.Fail(map[forge.Kind]forgetest.Fault{
 			forge.GitHub: forgetest.Refuse(http.StatusForbidden, "X-RateLimit-Remaining", "0", "X-RateLimit-Reset", strconv.FormatInt(reset.Unix(), 10)),
 			forge.GitLab: forgetest.Refuse(http.StatusTooManyRequests, "RateLimit-Remaining", "0", "RateLimit-Reset", strconv.FormatInt(reset.Unix(), 10)),
-			forge.Gitea:  forgetest.Refuse(http.StatusTooManyRequests, "Retry-After", "1800"), // Only a proxy before it has one.
+			forge.Gitea:  forgetest.Refuse(http.StatusTooManyRequests, "Retry-After", "1800"), // Only a proxy in front of Gitea has a rate limit.
 		}[s.config.Kind])
 		s.Drain()
 		for _, err := range []error{second(s.client.PullRequests(t.Context())), second(s.client.CreateComment(t.Context(), number, "text"))} {

@@ -29,15 +29,14 @@ const (
 // A Fake is the API of one private repository, whose default branch is main. It
 // holds no git objects: tests name the commits, and can serve them with SetCloneURL.
 //
-// It follows GitHub's OpenAPI description, or GitLab's and that API's
-// source, and sends only some of the fields of each. Its clock moves on by a
-// second at least with each change.
+// It follows GitHub's OpenAPI description, or GitLab's description and source code, and sends only
+// some of the fields. Its clock advances by at least a second with each change.
 type Fake struct {
 	*Front
 
 	tb   testing.TB
 	kind forge.Kind
-	path string // of the repository's page
+	path string // The path of the repository's page.
 	key  *rsa.PrivateKey
 
 	mu           sync.Mutex
@@ -47,8 +46,8 @@ type Fake struct {
 	stopped      bool
 	lastID       int64
 	pulls        []*pull
-	statuses     map[string][]job // by commit
-	hook, secret string           // the URL, and its secret
+	statuses     map[string][]job // The key is the commit.
+	hook, secret string           // The webhook's URL and secret.
 }
 
 // A Change is a file of a pull request. From is set for a rename.
@@ -66,10 +65,10 @@ type Pull struct {
 type pull struct {
 	Pull
 
-	number                     int64
-	closed, forkGone, forkShut bool
-	pushes                     []push
-	notes                      []*note
+	number                       int64
+	closed, forkGone, forkHidden bool
+	pushes                       []push
+	notes                        []*note
 }
 
 type push struct {
@@ -116,7 +115,7 @@ func (f *Fake) lock() (unlock func()) {
 	return f.mu.Unlock
 }
 
-// Config returns what reaches the repository as Bot.
+// Config returns the settings that reach the repository as Bot.
 func (f *Fake) Config() forge.Config {
 	defer f.lock()()
 	secret := map[string][]byte{forge.KeyCA: []byte(f.CA), forge.KeyToken: []byte(f.token)}
@@ -133,7 +132,7 @@ func (f *Fake) SetCloneURL(url string) {
 	f.cloneURL = url
 }
 
-// Revoke ends the token. An App can get a new one.
+// Revoke revokes the token. An App can get a new token.
 func (f *Fake) Revoke() {
 	defer f.lock()()
 	f.token = rand.Text()
@@ -154,7 +153,7 @@ func (f *Fake) tick() time.Time {
 
 func (f *Fake) nextID() int64 {
 	f.lastID++
-	return 1<<32 + f.lastID // Real ones have outgrown 32 bits.
+	return 1<<32 + f.lastID // Real IDs have outgrown 32 bits.
 }
 
 func userID(name string) int64 {
@@ -195,7 +194,7 @@ func (p *pull) note(id int64) *note {
 	return nil
 }
 
-// branch is main in a fork, as it often is.
+// branch returns the head's branch. In a fork that is main, as it often is in practice.
 func (p *pull) branch() string {
 	if p.Fork {
 		return "main"

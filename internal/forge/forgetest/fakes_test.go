@@ -14,7 +14,8 @@ import (
 	"github.com/provideriac/provider-iac/internal/forge/forgetest"
 )
 
-// onFakes runs a test of what Gitea does not have, or cannot be made to show.
+// onFakes runs a test on each fake. It is for behaviour that Gitea lacks, or cannot be made to
+// show.
 func onFakes(t *testing.T, test func(*testing.T, *site, *forgetest.Fake)) {
 	for kind, start := range fakes {
 		t.Run(kind, func(t *testing.T) {
@@ -45,7 +46,8 @@ func TestAQuietPollIsAllNotModified(t *testing.T) {
 		if len(log) == 0 || slices.ContainsFunc(log, func(e forgetest.Exchange) bool { return e.Status != http.StatusNotModified }) {
 			t.Errorf("got the exchanges %v", log)
 		}
-		// The first page is full and has not changed, so only a second one shows this.
+		// The first page is full and has not changed, so the new comment shows only on a second
+		// page.
 		s.say(t, number, forgetest.Writer, "!replan")
 	})
 }
@@ -150,7 +152,7 @@ func TestGitHubApp(t *testing.T) {
 	equal(t, "look-ups of a given installation", 0, asked("/installation"))
 	is(t, check(t, s.with(forge.KeyInstallationID, "5")), forge.ErrCredentials)
 
-	// An App that is not installed says nothing about a comment.
+	// The error of an App that is not installed must not be taken for a deleted comment.
 	s.config.Repository += "-other"
 	is(t, must(connect.New(s.config))(t).EditComment(t.Context(), 1, 1, "text"), forge.ErrNotFound)
 }

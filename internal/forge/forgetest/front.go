@@ -1,5 +1,5 @@
-// Package forgetest has stand-ins for GitHub and GitLab, and a front that makes
-// any forge fail. Each ends with its test.
+// Package forgetest has fakes of GitHub and GitLab, and a proxy that injects faults in front of any
+// forge. Each stops when its test ends.
 package forgetest
 
 import (
@@ -16,7 +16,7 @@ import (
 	"testing"
 )
 
-// A Front serves a forge over HTTPS on loopback, and logs what is asked of it.
+// A Front serves a forge over HTTPS on loopback, logs its requests, and can inject a Fault.
 type Front struct {
 	// URL is https://host:port, and CA its certificate in PEM.
 	URL, CA string
@@ -26,7 +26,7 @@ type Front struct {
 	log   []Exchange
 }
 
-// An Exchange is a request that reached the forge, or a Fault in its place.
+// An Exchange is a request that reached the forge or a Fault.
 type Exchange struct {
 	Method, Path string
 
@@ -34,7 +34,7 @@ type Exchange struct {
 	Status int
 }
 
-// A Fault answers in the forge's place, and may call on it.
+// A Fault answers instead of the forge, and may pass the request on to it.
 type Fault func(w http.ResponseWriter, r *http.Request, forge http.Handler)
 
 // Refuse is a Fault that answers every request with status, and with header's
@@ -64,14 +64,14 @@ func NewFront(tb testing.TB, forge http.Handler) *Front {
 	tb.Helper()
 	f := &Front{}
 	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { f.serve(w, r, forge) }))
-	server.Config.ErrorLog = log.New(io.Discard, "", 0) // Clients that hang up are no news.
+	server.Config.ErrorLog = log.New(io.Discard, "", 0) // Some tests drop connections on purpose.
 	server.StartTLS()
 	tb.Cleanup(server.Close)
 	f.URL, f.CA = server.URL, string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}))
 	return f
 }
 
-// NewProxy puts a Front before a real forge, which client can reach.
+// NewProxy puts a Front in front of a real forge, which client can reach.
 func NewProxy(tb testing.TB, address string, client *http.Client) *Front {
 	tb.Helper()
 	target, err := url.Parse(address)
@@ -106,7 +106,7 @@ func (f *Front) serve(w http.ResponseWriter, r *http.Request, forge http.Handler
 	_, _ = answer.Body.WriteTo(w)
 }
 
-// Fail puts fault before the forge. nil takes it away.
+// Fail sends every later request to fault. Pass nil to end that.
 func (f *Front) Fail(fault Fault) {
 	f.mu.Lock()
 	defer f.mu.Unlock()

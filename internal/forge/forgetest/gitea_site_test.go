@@ -14,8 +14,8 @@ import (
 	"github.com/provideriac/provider-iac/test/origin"
 )
 
-// A gitea is a real one, with the same accounts as a fake. Each push costs it
-// several processes, so tests take turns with one repository and its branches.
+// A gitea is a real Gitea server, with the same accounts as a Fake. Each push starts several
+// processes, so the tests share one repository and reuse its branches.
 type gitea struct {
 	*origin.Gitea
 
@@ -43,7 +43,7 @@ func newGitea(t *testing.T) *gitea {
 	for name, permission := range map[string]string{forgetest.Bot: "write", forgetest.Writer: "write", forgetest.Reader: "read"} {
 		g.repo.Collaborator(g.users[name], permission)
 	}
-	// Only teams need the last.
+	// Only the tests of teams need read:organization.
 	g.token = g.users[forgetest.Bot].NewToken("write:repository", "write:issue", "read:user", "read:organization")
 	return g
 }
@@ -145,7 +145,7 @@ func (g *giteaPeople) react(number, id int64, user, name string) {
 	g.repo.Pull(number).React(g.users[user], id, name)
 }
 
-// smallPages has Gitea page as one does whose MAX_RESPONSE_ITEMS is 1.
+// smallPages makes Gitea page as if its MAX_RESPONSE_ITEMS were 1.
 func (g *giteaPeople) smallPages() int {
 	g.front.Fail(func(w http.ResponseWriter, r *http.Request, next http.Handler) {
 		r.URL.RawQuery = strings.Replace(r.URL.RawQuery, "limit=50", "limit=1", 1)

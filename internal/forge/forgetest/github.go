@@ -128,7 +128,7 @@ func (h hub) listActivity(w http.ResponseWriter, r *http.Request) {
 		if p.Fork {
 			repo = Reader + "/" + forkName(p)
 		}
-		return repo == r.PathValue("owner")+"/"+r.PathValue("repo") && r.FormValue("ref") == "refs/heads/"+p.branch() && !p.forkGone && !p.forkShut
+		return repo == r.PathValue("owner")+"/"+r.PathValue("repo") && r.FormValue("ref") == "refs/heads/"+p.branch() && !p.forkGone && !p.forkHidden
 	})
 	if i < 0 {
 		refuse(w, r, http.StatusNotFound, "Not Found")
@@ -147,9 +147,10 @@ func (hub) listComments(w http.ResponseWriter, r *http.Request, p *pull) {
 	reply(w, r, http.StatusOK, page(w, r, 30, p.notes, hubComment))
 }
 
-func hubBody(w http.ResponseWriter, r *http.Request) (body string, ok bool) {
-	body = read(r).Body
-	if ok = body != "" && utf8.RuneCountInString(body) <= 65536; !ok {
+func hubBody(w http.ResponseWriter, r *http.Request) (string, bool) {
+	body := read(r).Body
+	ok := body != "" && utf8.RuneCountInString(body) <= 65536
+	if !ok {
 		refuse(w, r, http.StatusUnprocessableEntity, "Validation Failed")
 	}
 	return body, ok

@@ -14,7 +14,7 @@ import (
 	"github.com/golang-jwt/jwt/v5"
 )
 
-// InstallationID is that of NewGitHubApp's App. Config leaves it out.
+// InstallationID is the id of the installation that NewGitHubApp has. Config leaves it out.
 const InstallationID = "77"
 
 const (
@@ -41,7 +41,7 @@ func keyPEM(key *rsa.PrivateKey) []byte {
 	return pem.EncodeToMemory(&pem.Block{Type: "RSA PRIVATE KEY", Bytes: x509.MarshalPKCS1PrivateKey(key)})
 }
 
-// appRoutes are those that take the App's own signature.
+// appRoutes returns the routes that need the App's own signature instead of a token.
 func (h hub) appRoutes() *http.ServeMux {
 	mux := http.NewServeMux()
 	route := func(pattern, only string, status int, answer func() object) {

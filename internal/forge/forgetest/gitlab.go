@@ -146,7 +146,8 @@ func (lab) listNotes(w http.ResponseWriter, r *http.Request, p *pull) {
 
 func labBody(w http.ResponseWriter, r *http.Request) (body string, ok bool) {
 	body = read(r).Body
-	if ok = body != "" && len(body) <= 1<<20 && utf8.RuneCountInString(body) <= 1_000_000; !ok {
+	ok = body != "" && len(body) <= 1<<20 && utf8.RuneCountInString(body) <= 1_000_000
+	if !ok {
 		refuse(w, r, http.StatusBadRequest, "400 Bad request - Note is too long or empty")
 	}
 	return body, ok

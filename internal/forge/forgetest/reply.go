@@ -10,7 +10,7 @@ import (
 	"strconv"
 )
 
-// An object is JSON. The clients' own types would hide a mistake in them.
+// An object is a JSON object. Using the SDKs' own types here would hide any mistake in them.
 type object = map[string]any
 
 func reply[T object | []object](w http.ResponseWriter, r *http.Request, status int, value T) {
@@ -69,7 +69,7 @@ func integer(text string) int64 {
 	return n
 }
 
-// An input has the fields of any request's body. One that does not parse has none.
+// An input has the fields of any request's body. They are all empty if the body does not parse.
 type input struct {
 	Body        string `json:"body"`
 	Content     string `json:"content"`
@@ -88,7 +88,8 @@ func read(r *http.Request) (in input) {
 	return in
 }
 
-// with adapts a handler of something that the path names. find returns nil for a 404.
+// with adapts a handler that needs the object named in the path. If find returns nil, the answer is
+// 404.
 func with[T any](find func(*http.Request) *T, message string, handle func(http.ResponseWriter, *http.Request, *T)) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		if found := find(r); found != nil {

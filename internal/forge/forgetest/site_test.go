@@ -17,7 +17,7 @@ import (
 	"github.com/provideriac/provider-iac/internal/forge/forgetest"
 )
 
-// people is what others do to a repository, and see of it, without the client under test.
+// people changes and inspects a repository as other users would, without the client under test.
 type people interface { //nolint:interfacebloat // The contract needs each.
 	open(fork bool, changes ...forgetest.Change) (number int64, head string)
 	push(number int64, path string) string

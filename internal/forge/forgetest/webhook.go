@@ -11,7 +11,7 @@ import (
 	"github.com/provideriac/provider-iac/internal/forge"
 )
 
-// Webhook has each later change by a test delivered to url, before the method that makes it returns.
+// Webhook delivers each later change to url, before the method that makes the change returns.
 func (f *Fake) Webhook(url, secret string) {
 	defer f.lock()()
 	f.hook, f.secret = url, secret

@@ -13,25 +13,25 @@ import (
 	"github.com/provideriac/provider-iac/internal/forge/rest"
 )
 
-// CanWrite cannot simply ask. Gitea tells a user's permission only to the
-// repository's administrators, and leaves out what a team grants for code alone.
+// CanWrite needs several requests. Gitea reveals a user's permission only to the repository's
+// administrators, and leaves out what a team grants for code alone.
 func (c *client) CanWrite(ctx context.Context, u forge.User) (bool, error) {
-	if u.ID <= 0 || u.Name == "" { // a deleted or an imported author
+	if u.ID <= 0 || u.Name == "" { // The author was deleted or imported.
 		return false, nil
 	}
 	doing := "read the permissions of " + u.Name
 	level, _, err := c.api(ctx).CollaboratorPermission(c.owner, c.name, u.Name)
-	told := err == nil
+	known := err == nil
 	switch {
 	case rest.Missing(err):
 		return false, nil
-	case !told && !errors.Is(err, forge.ErrForbidden):
+	case !known && !errors.Is(err, forge.ErrForbidden):
 		return false, rest.Explain(doing, err)
 	case writes(rest.Value(level).Permission):
 		return user(level.User).ID == u.ID, nil
 	}
 
-	// Those who can be assigned are the writers, and the members of most teams.
+	// The assignees are the users with write access, and the members of most teams.
 	assignees, _, err := c.api(ctx).GetAssignees(c.owner, c.name)
 	if err != nil || !slices.ContainsFunc(assignees, func(a *sdk.User) bool { return user(a) == u }) {
 		return false, rest.Explain(doing, err)
@@ -40,23 +40,24 @@ func (c *client) CanWrite(ctx context.Context, u forge.User) (bool, error) {
 		teams, _, err := c.api(ctx).GetRepoTeams(c.owner, c.name)
 		return teams, false, err
 	})
-	if status, _ := rest.Answer(err); err != nil && status != http.StatusMethodNotAllowed { // A user's repository has none.
+	if status, _ := rest.Answer(err); err != nil && status != http.StatusMethodNotAllowed { // A user's repository has no teams.
 		return false, rest.Explain(doing, err)
 	}
-	if !slices.ContainsFunc(teams, func(t *sdk.Team) bool { return !pushes(t) }) {
+	if !slices.ContainsFunc(teams, func(t *sdk.Team) bool { return !canPush(t) }) {
 		return true, nil
 	}
-	member, sure, err := c.inAny(ctx, slices.DeleteFunc(teams, func(t *sdk.Team) bool { return !pushes(t) }), u)
-	if err != nil || member || told && sure {
+	member, sure, err := c.inAnyTeam(ctx, slices.DeleteFunc(teams, func(t *sdk.Team) bool { return !canPush(t) }), u)
+	if err != nil || member || known && sure {
 		return member, rest.Explain(doing, err)
 	}
 	return false, fmt.Errorf("cannot %s: %w: make the token's account an administrator of the repository and a member of the teams that write to it, and give the token read:organization",
 		doing, forge.ErrForbidden)
 }
 
-// inAny reports whether u is in one of the teams. It is not sure if one is hidden
-// from this account. The owners' mostly is, and their permission is told anyway.
-func (c *client) inAny(ctx context.Context, teams []*sdk.Team, u forge.User) (member, sure bool, err error) {
+// inAnyTeam reports whether u is in one of the teams. sure is false if a team is hidden from this
+// account. The owners' team is usually hidden, but does not count, because an owner's permission is
+// revealed anyway.
+func (c *client) inAnyTeam(ctx context.Context, teams []*sdk.Team, u forge.User) (member, sure bool, err error) {
 	sure = true
 	for _, team := range teams {
 		_, _, err := c.api(ctx).GetTeamMember(team.ID, u.Name)
@@ -72,7 +73,7 @@ func (c *client) inAny(ctx context.Context, teams []*sdk.Team, u forge.User) (me
 	return false, sure, nil
 }
 
-func pushes(t *sdk.Team) bool {
+func canPush(t *sdk.Team) bool {
 	return t.Permission == sdk.AccessModeOwner || t.Permission == sdk.AccessModeAdmin || writes(sdk.AccessMode(t.UnitsMap["repo.code"]))
 }
 

@@ -10,8 +10,8 @@ import (
 	"github.com/provideriac/provider-iac/internal/forge/rest"
 )
 
-// CommentLimit is not Gitea's, which sets none. It is a size that any of its
-// databases stores, and that a proxy in front of it lets through.
+// CommentLimit is a size that all of Gitea's databases can store, and that a proxy in front of
+// Gitea lets through. Gitea itself sets no limit.
 func (*client) CommentLimit() forge.Limit { return forge.Limit{Max: 65535, Unit: forge.Bytes} }
 
 func (c *client) Comments(ctx context.Context, number int64) ([]forge.Comment, error) {

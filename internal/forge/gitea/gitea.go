@@ -25,11 +25,11 @@ const (
 type client struct {
 	http *http.Client
 
-	// root is the install's address, without /api/v1.
+	// root is the address of the Gitea installation, without /api/v1.
 	root, owner, name string
 }
 
-// New makes a client, without a request.
+// New returns a client, and makes no request.
 func New(cfg forge.Config) (forge.Client, error) {
 	root, owner, name, err := locate(cfg)
 	if err != nil {
@@ -56,15 +56,16 @@ func locate(cfg forge.Config) (root, owner, name string, err error) {
 	return cmp.Or(strings.TrimSuffix(api, "/api/v1"), root), repo.Path[n], repo.Path[n+1], nil
 }
 
-// api returns a client for one call, since the SDK keeps the context in it.
+// api returns an SDK client for one call, because the SDK stores the context in its client.
 func (c *client) api(ctx context.Context) *sdk.Client {
-	// It fails only in asking for the server's version, which the empty one turns off.
+	// NewClient can fail only when it asks for the server's version, which an empty version turns
+	// off.
 	api, _ := sdk.NewClient(c.root, sdk.SetGiteaVersion(""), sdk.SetHTTPClient(c.http), sdk.SetContext(ctx))
 	return api
 }
 
-// paged makes a Pager. It goes by the links alone, since some lists come whole
-// whichever page is asked for.
+// paged makes a Pager. It follows only the links, because Gitea returns some lists whole for any
+// page.
 func paged[T any](list func(sdk.ListOptions) ([]*T, *sdk.Response, error)) rest.Pager[T] {
 	return func(page int) ([]*T, bool, error) {
 		items, resp, err := list(sdk.ListOptions{Page: page, PageSize: perPage})
@@ -106,8 +107,9 @@ func (c *client) SetStatus(ctx context.Context, pr forge.PullRequest, s forge.St
 	if err != nil {
 		return rest.Explain("read the commit's statuses", err)
 	}
-	if history = slices.DeleteFunc(history, func(old *sdk.Status) bool { return old.Context != s.Context }); len(history) > 0 {
-		// They come newest first, but in any order within a second.
+	history = slices.DeleteFunc(history, func(old *sdk.Status) bool { return old.Context != s.Context })
+	if len(history) > 0 {
+		// Statuses come newest first, but in any order within a second.
 		last := slices.MaxFunc(history, func(a, b *sdk.Status) int { return cmp.Compare(a.ID, b.ID) })
 		if s == (forge.Status{Context: last.Context, State: forge.State(last.State), Description: last.Description, URL: last.TargetURL}) {
 			return nil

@@ -25,8 +25,8 @@ func (c *client) PullRequests(ctx context.Context) ([]forge.PullRequest, error) 
 		if head.Sha == "" { // It is still being created.
 			continue
 		}
-		// Any reader can open one by pushing to refs/for/ (AGit). Its head is in this
-		// repository, but on no branch.
+		// Any reader can open a pull request by pushing to refs/for/ (AGit). Its head is in this
+		// repository but on no branch, so it counts as a fork.
 		branch := head.Name != "" && !strings.HasPrefix(head.Ref, "refs/pull/")
 		pulls = append(pulls, forge.PullRequest{
 			Number: p.Index, URL: p.HTMLURL, Base: base.Ref,
@@ -37,8 +37,8 @@ func (c *client) PullRequests(ctx context.Context) ([]forge.PullRequest, error) 
 }
 
 func (c *client) Files(ctx context.Context, pr forge.PullRequest) (forge.Files, error) {
-	// The files are those of the pull request's ref, which lags behind the branch
-	// that the pull request itself reports.
+	// Gitea lists the files of the pull request's ref, which lags behind the head that the pull
+	// request itself reports.
 	describe := func() (rest.Diff, error) {
 		refs, _, err := c.api(ctx).GetRepoRefs(c.owner, c.name, strings.TrimPrefix(pr.Ref, "refs/"))
 		for _, ref := range refs {
@@ -54,19 +54,19 @@ func (c *client) Files(ctx context.Context, pr forge.PullRequest) (forge.Files, 
 	return rest.Files(pr, describe, read, func(f *sdk.ChangedFile) (string, string) { return f.PreviousFilename, f.Filename })
 }
 
-// An event is an entry of a timeline. The SDK's type fails on those about labels.
+// An event is an entry in a timeline. The SDK's own type cannot decode the entries about labels.
 type event struct {
 	ID   int64  `json:"id"`
 	Type string `json:"type"`
 	Body string `json:"body"`
 }
 
-// HeadWhen reads the timeline, where pushes and comments stand in order. A
-// force-push erases the pushes before it, so after one the head is unknown.
+// HeadWhen reads the timeline, which lists pushes and comments in order. A force-push erases the
+// pushes before it, so the head at an earlier comment is then unknown.
 func (c *client) HeadWhen(ctx context.Context, pr forge.PullRequest, comment forge.Comment) (string, error) {
 	events, _, err := rest.Take(forge.MaxComments, func(page int) ([]*event, bool, error) {
 		events, err := c.timeline(ctx, pr.Number, page)
-		return events, len(events) > 0, err // It has no links.
+		return events, len(events) > 0, err // The timeline has no links to further pages.
 	})
 	if err != nil {
 		return "", rest.Explain("read the pull request's timeline", err)
@@ -82,7 +82,8 @@ func (c *client) HeadWhen(ctx context.Context, pr forge.PullRequest, comment for
 		var push struct {
 			Commits []string `json:"commit_ids"`
 		}
-		if head = ""; json.Unmarshal([]byte(e.Body), &push) == nil && len(push.Commits) > 0 {
+		head = ""
+		if json.Unmarshal([]byte(e.Body), &push) == nil && len(push.Commits) > 0 {
 			head = push.Commits[len(push.Commits)-1]
 		}
 	}

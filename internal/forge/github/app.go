@@ -2,6 +2,7 @@ package github
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strconv"
 	"sync"
@@ -14,12 +15,13 @@ import (
 	"github.com/provideriac/provider-iac/internal/forge/rest"
 )
 
-// An installation's token lasts an hour. Counting from its arrival needs no common clock.
+// tokenLife is how long an installation token is reused. It is valid for an hour, and counting from
+// its arrival does not depend on GitHub's clock.
 const tokenLife = 50 * time.Minute
 
-// An app trades a GitHub App's key for its installation's tokens.
+// An app exchanges a GitHub App's private key for installation tokens.
 type app struct {
-	// api speaks as the App itself.
+	// api authenticates as the App itself.
 	api         *gh.Client
 	owner, name string
 
@@ -49,7 +51,8 @@ func newApp(cfg forge.Config, api, owner, name string) (*app, error) {
 	}
 	a := &app{owner: owner, name: name}
 	if text := cfg.Value(forge.KeyInstallationID); text != "" {
-		if a.installation, err = strconv.ParseInt(text, 10, 64); err != nil || a.installation <= 0 {
+		a.installation, err = strconv.ParseInt(text, 10, 64)
+		if err != nil || a.installation <= 0 {
 			return nil, fmt.Errorf("the Secret's %q is not a positive number; correct it, or remove it to have it looked up", forge.KeyInstallationID)
 		}
 	}
@@ -63,6 +66,14 @@ func newApp(cfg forge.Config, api, owner, name string) (*app, error) {
 	return a, err
 }
 
+// Token implements forge.TokenSource.
+func (c *client) Token(ctx context.Context) (string, error) {
+	if c.app == nil {
+		return "", errors.New("the Secret is not a GitHub App's")
+	}
+	return c.app.token(ctx)
+}
+
 func (a *app) token(ctx context.Context) (string, error) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
@@ -70,7 +81,7 @@ func (a *app) token(ctx context.Context) (string, error) {
 		return a.current, nil
 	}
 	id := a.installation
-	if id == 0 { // Each time, since it changes when the App is installed anew.
+	if id == 0 { // Look it up each time, since it changes when the App is reinstalled.
 		found, _, err := a.api.Apps.GetRepositoryInstallation(ctx, a.owner, a.name)
 		if err != nil {
 			return "", rest.Explain("find the GitHub App's installation on the repository", err)

@@ -24,11 +24,11 @@ type client struct {
 	api         *gh.Client
 	owner, name string
 
-	// app is nil with a token.
+	// app is nil if the Secret has a token.
 	app *app
 }
 
-// New makes a client, without a request.
+// New returns a client, and makes no request.
 func New(cfg forge.Config) (forge.Client, error) {
 	api, owner, name, err := locate(cfg)
 	if err != nil {
@@ -83,8 +83,8 @@ func newAPI(cfg forge.Config, api string, login rest.Login) (*gh.Client, error) 
 	return gh.NewClient(gh.WithHTTPClient(httpClient), gh.WithURLs(&api, nil), gh.WithDisableRateLimitCheck())
 }
 
-// paged makes a Pager. A full page may have a successor even if it names none: it
-// can be a remembered one, whose ETag covers only its items.
+// paged makes a Pager. It also asks for the next page after a full page with no link, because the
+// full page may come from the cache, and an ETag covers only a page's items.
 func paged[T any](list func(gh.ListOptions) ([]*T, *gh.Response, error)) rest.Pager[T] {
 	return func(page int) ([]*T, bool, error) {
 		items, resp, err := list(gh.ListOptions{Page: page, PerPage: perPage})
@@ -104,7 +104,7 @@ func (c *client) Repository(ctx context.Context) (forge.Repository, error) {
 }
 
 func (c *client) Self(ctx context.Context) (forge.User, error) {
-	name := "" // the token's own account
+	name := "" // No name means the token's own account.
 	if c.app != nil {
 		var err error
 		if name, err = c.app.bot(ctx); err != nil {

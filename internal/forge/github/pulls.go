@@ -19,7 +19,7 @@ func (c *client) PullRequests(ctx context.Context) ([]forge.PullRequest, error) 
 	}))
 	var pulls []forge.PullRequest
 	for _, p := range open {
-		from := p.GetHead().GetRepo().GetID() // 0 once a fork is deleted
+		from := p.GetHead().GetRepo().GetID() // The id is 0 if the fork was deleted.
 		pulls = append(pulls, forge.PullRequest{
 			Number: number(p), URL: p.GetHTMLURL(), Base: p.GetBase().GetRef(),
 			Head: p.GetHead().GetSHA(), Ref: fmt.Sprintf("refs/pull/%d/head", number(p)),
@@ -32,7 +32,7 @@ func (c *client) PullRequests(ctx context.Context) ([]forge.PullRequest, error) 
 func (c *client) Files(ctx context.Context, pr forge.PullRequest) (forge.Files, error) {
 	describe := func() (rest.Diff, error) {
 		p, _, err := c.api.PullRequests.Get(ctx, c.owner, c.name, int(pr.Number))
-		// GitHub lists 3,000 files, and its count of more is not to be relied on.
+		// GitHub lists at most 3,000 files, and its count is unreliable beyond that.
 		return rest.Diff{Head: p.GetHead().GetSHA(), Count: p.GetChangedFiles(), Cut: p.GetChangedFiles() >= forge.MaxFiles}, err
 	}
 	read := paged(func(page gh.ListOptions) ([]*gh.CommitFile, *gh.Response, error) {
@@ -41,8 +41,8 @@ func (c *client) Files(ctx context.Context, pr forge.PullRequest) (forge.Files, 
 	return rest.Files(pr, describe, read, func(f *gh.CommitFile) (string, string) { return f.GetPreviousFilename(), f.GetFilename() })
 }
 
-// HeadWhen reads the activity of the head's repository. The pull request's own
-// timeline will not do: it has a plain push only under its commits' dates.
+// HeadWhen reads the activity log of the head's repository. The pull request's timeline is no use,
+// because it dates an ordinary push by its commits, whose dates the author chooses.
 func (c *client) HeadWhen(ctx context.Context, pr forge.PullRequest, comment forge.Comment) (string, error) {
 	p, _, err := c.api.PullRequests.Get(ctx, c.owner, c.name, int(pr.Number))
 	if err != nil {
@@ -54,7 +54,7 @@ func (c *client) HeadWhen(ctx context.Context, pr forge.PullRequest, comment for
 	}
 	pushes, _, err := c.api.Repositories.ListRepositoryActivities(ctx, from.GetOwner().GetLogin(), from.GetName(),
 		&gh.ListRepositoryActivityOptions{Ref: ref, Direction: "desc", PerPage: perPage})
-	if rest.Missing(err) || errors.Is(err, forge.ErrForbidden) { // a private fork
+	if rest.Missing(err) || errors.Is(err, forge.ErrForbidden) { // The fork is private.
 		return "", forge.ErrHeadUnknown
 	}
 	if err != nil {
@@ -64,7 +64,8 @@ func (c *client) HeadWhen(ctx context.Context, pr forge.PullRequest, comment for
 		if push == nil || push.Ref != ref || push.GetTimestamp().After(comment.Created) {
 			continue
 		}
-		// Times are in seconds, so within one the order is unknown. A deletion leads to zeros.
+		// Times are in seconds, so the order within one second is unknown. A deleted branch has a
+		// hash of zeros.
 		if push.Timestamp == nil || push.Timestamp.Time.Equal(comment.Created) || strings.Trim(push.After, "0") == "" {
 			break
 		}

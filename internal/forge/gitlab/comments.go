@@ -10,7 +10,7 @@ import (
 	"github.com/provideriac/provider-iac/internal/forge/rest"
 )
 
-// CommentLimit is within both a million characters and a mebibyte, as releases have it.
+// CommentLimit satisfies both limits that GitLab releases have: a million characters, and 1 MiB.
 func (*client) CommentLimit() forge.Limit { return forge.Limit{Max: 1_000_000, Unit: forge.Bytes} }
 
 func (c *client) Comments(ctx context.Context, number int64) ([]forge.Comment, error) {
@@ -66,7 +66,8 @@ func (c *client) Acknowledge(ctx context.Context, number, id int64) error {
 	if !rest.Missing(err) {
 		return rest.Explain("react to the comment", err)
 	}
-	// A second reaction is "not found" too, and so is one that is not allowed.
+	// GitLab also answers "not found" for a duplicate reaction, and for a reaction that is not
+	// allowed.
 	done, why := c.Acknowledged(ctx, number, id)
 	if done || why != nil {
 		return why

@@ -22,14 +22,14 @@ const (
 	// maxOthers bounds the lists of statuses, reactions and pushes.
 	maxOthers = 1000
 
-	// maxSubPath is the number of folders under which an install is looked for.
+	// maxSubPath is how many path segments deep a GitLab installation is looked for.
 	maxSubPath = 2
 )
 
-// A place is where the project may be.
-type place struct{ api, path string }
+// A candidate is an API address and a project path where the project may be.
+type candidate struct{ api, path string }
 
-// A project is one that was found. Its number outlasts a rename, after which
+// A project is a project that has been found. It is addressed by its id, because after a rename
 // GitLab refuses writes to the old path.
 type project struct {
 	*gl.Client
@@ -37,14 +37,14 @@ type project struct {
 }
 
 type client struct {
-	places []place
-	apis   []*gl.Client // one for each place
-	found  atomic.Pointer[project]
+	candidates []candidate
+	apis       []*gl.Client // There is one for each candidate.
+	found      atomic.Pointer[project]
 }
 
-// New makes a client, without a request.
+// New returns a client, and makes no request.
 func New(cfg forge.Config) (forge.Client, error) {
-	places, err := locate(cfg)
+	candidates, err := locate(cfg)
 	if err != nil {
 		return nil, err
 	}
@@ -52,12 +52,12 @@ func New(cfg forge.Config) (forge.Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	httpClient, err := rest.NewClient(cfg, places[0].api, rest.Login{Header: "Private-Token", Token: token})
+	httpClient, err := rest.NewClient(cfg, candidates[0].api, rest.Login{Header: "Private-Token", Token: token})
 	if err != nil {
 		return nil, err
 	}
-	c := &client{places: places}
-	for _, p := range places {
+	c := &client{candidates: candidates}
+	for _, p := range candidates {
 		api, err := gl.NewClient("", gl.WithBaseURL(p.api), gl.WithHTTPClient(httpClient),
 			gl.WithoutRetries(), gl.WithCustomLimiter(unlimited{}), gl.WithURLWarningLogger(slog.New(slog.DiscardHandler)))
 		if err != nil {
@@ -68,14 +68,14 @@ func New(cfg forge.Config) (forge.Client, error) {
 	return c, nil
 }
 
-// unlimited leaves rate limits to package rest, which does not sleep through them.
+// unlimited turns off the SDK's rate limiter, which sleeps. Package rest returns an error instead.
 type unlimited struct{}
 
 func (unlimited) Wait(context.Context) error { return nil }
 
-// locate lists the readings of the address, the likeliest first: it does not show
-// where an install's sub-path ends and the groups begin.
-func locate(cfg forge.Config) ([]place, error) {
+// locate lists where the project may be, the likeliest first. An address does not show where the
+// installation's sub-path ends and the groups begin.
+func locate(cfg forge.Config) ([]candidate, error) {
 	repo, api, err := cfg.Addresses()
 	if err != nil {
 		return nil, err
@@ -89,23 +89,23 @@ func locate(cfg forge.Config) ([]place, error) {
 		if u, err := url.Parse(api); err == nil && u.Path != "" && repo.Scheme != "ssh" {
 			path = strings.TrimPrefix(path, u.Path[1:]+"/")
 		}
-		return []place{{api + "/api/v4", path}}, nil
+		return []candidate{{api + "/api/v4", path}}, nil
 	}
 	site := repo.Site()
 	if site == "https://gitlab.com" || site == "https://altssh.gitlab.com" {
-		return []place{{"https://gitlab.com/api/v4", path}}, nil
+		return []candidate{{"https://gitlab.com/api/v4", path}}, nil
 	}
-	places := []place{{site + "/api/v4", path}}
+	candidates := []candidate{{site + "/api/v4", path}}
 	for n := 1; repo.Scheme != "ssh" && n <= min(maxSubPath, len(repo.Path)-2); n++ {
-		places = append(places, place{site + "/" + strings.Join(repo.Path[:n], "/") + "/api/v4", strings.Join(repo.Path[n:], "/")})
+		candidates = append(candidates, candidate{site + "/" + strings.Join(repo.Path[:n], "/") + "/api/v4", strings.Join(repo.Path[n:], "/")})
 	}
-	return places, nil
+	return candidates, nil
 }
 
 func (c *client) Repository(ctx context.Context) (forge.Repository, error) {
 	var first error
 	for i, api := range c.apis {
-		p, _, err := api.Projects.GetProject(c.places[i].path, nil, gl.WithContext(ctx))
+		p, _, err := api.Projects.GetProject(c.candidates[i].path, nil, gl.WithContext(ctx))
 		if err == nil && rest.Value(p).WebURL != "" {
 			c.found.Store(&project{Client: api, id: p.ID})
 			return forge.Repository{WebURL: p.WebURL, HTTPURL: p.HTTPURLToRepo, SSHURL: p.SSHURLToRepo, DefaultBranch: p.DefaultBranch}, nil
@@ -113,9 +113,10 @@ func (c *client) Repository(ctx context.Context) (forge.Repository, error) {
 		if err == nil {
 			err = rest.ErrNotAPI
 		}
-		err = rest.Explain("read the project "+c.places[i].path, err)
+		err = rest.Explain("read the project "+c.candidates[i].path, err)
 		_, message := rest.Answer(err)
-		if elsewhere := errors.Is(err, rest.ErrNotAPI) || rest.Missing(err) && !strings.Contains(message, "Project Not Found"); !elsewhere {
+		elsewhere := errors.Is(err, rest.ErrNotAPI) || rest.Missing(err) && !strings.Contains(message, "Project Not Found")
+		if !elsewhere {
 			return forge.Repository{}, err
 		}
 		if first == nil {
@@ -134,8 +135,8 @@ func (c *client) project(ctx context.Context) (*project, error) {
 	return c.found.Load(), nil
 }
 
-// paged makes a Pager. A full page may have a successor even if it names none: it
-// can be a remembered one, whose ETag covers only its items.
+// paged makes a Pager. It also asks for the next page after a full page with no link, because the
+// full page may come from the cache, and an ETag covers only a page's items.
 func paged[T any](size int, list func(gl.ListOptions) ([]*T, *gl.Response, error)) rest.Pager[T] {
 	return func(page int) ([]*T, bool, error) {
 		items, resp, err := list(gl.ListOptions{Page: int64(page), PerPage: int64(size)})

@@ -49,8 +49,8 @@ func (c *client) Files(ctx context.Context, pr forge.PullRequest) (forge.Files, 
 		return forge.Files{}, err
 	}
 	describe := func() (rest.Diff, error) {
-		// The diff is made in the background, and has no head until then. The count of
-		// one that was cut is like "1000+", and an empty one has none.
+		// GitLab makes the diff in the background, and reports no head until then. A truncated diff
+		// has a count such as "1000+", and an empty diff has no count.
 		m, err := p.mergeRequest(ctx, pr.Number)
 		count, notNumber := strconv.Atoi(m.ChangesCount)
 		return rest.Diff{Head: m.DiffRefs.HeadSha, Count: count, Cut: notNumber != nil && m.ChangesCount != ""}, err
@@ -61,7 +61,7 @@ func (c *client) Files(ctx context.Context, pr forge.PullRequest) (forge.Files, 
 	return rest.Files(pr, describe, read, func(d *gl.MergeRequestDiff) (string, string) { return d.OldPath, d.NewPath })
 }
 
-// HeadWhen reads the versions of the diff, of which each push makes one.
+// HeadWhen reads the versions of the merge request's diff. Each push makes a version.
 func (c *client) HeadWhen(ctx context.Context, pr forge.PullRequest, comment forge.Comment) (string, error) {
 	p, err := c.project(ctx)
 	if err != nil {

@@ -12,7 +12,7 @@ import (
 
 var states = map[forge.State]gl.BuildStateValue{forge.Pending: gl.Pending, forge.Success: gl.Success, forge.Failure: gl.Failed}
 
-// SetStatus adds a job to one of the commit's pipelines, which is what a status is here.
+// SetStatus adds a job to one of the commit's pipelines, which is how GitLab models a status.
 func (c *client) SetStatus(ctx context.Context, pr forge.PullRequest, s forge.Status) error {
 	p, err := c.project(ctx)
 	if err != nil {
@@ -35,7 +35,7 @@ func (c *client) SetStatus(ctx context.Context, pr forge.PullRequest, s forge.St
 		if last.Status == string(job.State) && (s.State == forge.Pending || last.Description == s.Description && last.TargetURL == s.URL) {
 			return nil
 		}
-		// In any other pipeline, it would leave this one pending for ever.
+		// Use the same pipeline, or the earlier job would stay pending for ever.
 		job.Ref = &last.Ref
 		if last.PipelineID != 0 {
 			job.PipelineID = &last.PipelineID
@@ -50,14 +50,15 @@ func (c *client) SetStatus(ctx context.Context, pr forge.PullRequest, s forge.St
 	return rest.Explain("set the commit's status", err)
 }
 
-// pipeline picks one for a first status. A new one would displace the merge
-// request's own, so that is preferred.
+// pipeline picks the pipeline for a commit's first status. It prefers the merge request's own
+// pipeline, which a new one would displace.
 func (p *project) pipeline(ctx context.Context, pr forge.PullRequest) (ref *string, id *int64, err error) {
 	m, err := p.mergeRequest(ctx, pr.Number)
-	switch head := rest.Value(m.HeadPipeline); {
+	head := rest.Value(m.HeadPipeline)
+	switch {
 	case head.SHA == pr.Head && head.ProjectID == p.id:
 		return &head.Ref, &head.ID, err
-	case pr.Fork: // Its branch's name would be taken for one of this project's, such as main.
+	case pr.Fork: // A fork's branch would be mistaken for a branch of this project, such as main.
 		return &pr.Ref, nil, err
 	default:
 		return &m.SourceBranch, nil, err

@@ -19,8 +19,7 @@ func (f *Fake) Open(spec Pull) int64 {
 	return p.number
 }
 
-// Push gives a pull request a new head, forced or not. changes are all that it
-// then has against its base.
+// Push gives a pull request a new head, forced or not. changes replaces its whole list of files.
 func (f *Fake) Push(number int64, head string, changes ...Change) {
 	unlock := f.lock()
 	p := f.pull(number)
@@ -52,10 +51,10 @@ func (f *Fake) DeleteFork(number int64) {
 	f.pull(number).forkGone = true
 }
 
-// HideFork makes a pull request's fork one that Bot cannot read.
+// HideFork stops Bot from reading a pull request's fork.
 func (f *Fake) HideFork(number int64) {
 	defer f.lock()()
-	f.pull(number).forkShut = true
+	f.pull(number).forkHidden = true
 }
 
 // Comment adds a comment by one of the accounts, and returns its ID.
@@ -80,7 +79,7 @@ func (f *Fake) React(id int64, user, name string) {
 	f.react(f.note(id), user, name)
 }
 
-// Comments returns a pull request's, oldest first.
+// Comments returns a pull request's comments, oldest first.
 func (f *Fake) Comments(number int64) (comments []forge.Comment) {
 	defer f.lock()()
 	for _, n := range f.pull(number).notes {
@@ -95,7 +94,7 @@ func (f *Fake) Comments(number int64) (comments []forge.Comment) {
 	return comments
 }
 
-// Reactions returns a comment's, each as USER:REACTION.
+// Reactions returns a comment's reactions, each as USER:REACTION.
 func (f *Fake) Reactions(id int64) (reactions []string) {
 	defer f.lock()()
 	for _, r := range f.note(id).reactions {
@@ -104,7 +103,7 @@ func (f *Fake) Reactions(id int64) (reactions []string) {
 	return reactions
 }
 
-// Statuses returns all that were posted for a commit, oldest first.
+// Statuses returns every status that was posted for a commit, oldest first.
 func (f *Fake) Statuses(commit string) (statuses []forge.Status) {
 	defer f.lock()()
 	for _, j := range f.statuses[commit] {
