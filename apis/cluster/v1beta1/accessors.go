@@ -9,7 +9,7 @@ import (
 
 // crossplane-runtime chooses its code paths by these interfaces.
 //
-//nolint:staticcheck // Claims need the legacy ones.
+//nolint:staticcheck // Claims need the legacy interfaces.
 var (
 	_ resource.LegacyManaged             = &Workspace{}
 	_ resource.ManagedList               = &WorkspaceList{}

@@ -39,8 +39,8 @@ type ProviderConfigList struct {
 	Items []ProviderConfig `json:"items"`
 }
 
-// A ProviderConfigUsage records that a cluster-scoped Workspace uses a config, which
-// then cannot be deleted. The provider makes and removes them.
+// A ProviderConfigUsage records that a cluster-scoped Workspace uses a config. A config cannot be
+// deleted while it is in use. The provider creates and deletes these objects.
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:resource:scope=Cluster,path=clusterscopedproviderconfigusages,singular=clusterscopedproviderconfigusage,shortName=providerconfigusages,categories={crossplane,provider,iac}

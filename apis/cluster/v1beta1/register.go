@@ -2,9 +2,10 @@
 // cluster-scoped, for claims and Crossplane 1.x, and take their fields from the
 // kinds of iac.m.crossplane.io.
 //
-// Of two groups with one name for a resource, kubectl takes the first in the alphabet,
-// which is this one. So these have other resource names, and "kubectl get workspaces"
-// means the namespaced kind. The usual ones are short names, which count for less.
+// When two groups have a resource of the same name, kubectl picks the group that is first in the
+// alphabet, which is this group. So these kinds have other resource names, and "kubectl get
+// workspaces" means the namespaced kind. The usual names remain as short names, which kubectl ranks
+// lower.
 //
 // +kubebuilder:object:generate=true
 // +groupName=iac.crossplane.io
@@ -23,7 +24,8 @@ const (
 	Version = "v1beta1"
 )
 
-// QualifiedConfigKind tells this group's ProviderConfig from the other's, as kubectl does.
+// QualifiedConfigKind names this group's ProviderConfig as kubectl does, to tell it from the
+// namespaced kind.
 const QualifiedConfigKind = "ProviderConfig." + Group
 
 // SchemeGroupVersion identifies this package's kinds.

@@ -7,9 +7,9 @@ import (
 	namespaced "github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
 )
 
-// A Workspace keeps one OpenTofu or Terraform module applied, usually for a claim.
-// Its tenant is the namespace in its label crossplane.io/claim-namespace when the
-// provider first sees it.
+// A Workspace keeps one OpenTofu or Terraform module applied, usually for a claim. Its tenant is
+// the namespace that the label crossplane.io/claim-namespace names when the provider first sees the
+// Workspace.
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:subresource:status
@@ -28,7 +28,7 @@ type Workspace struct {
 
 	Spec WorkspaceSpec `json:"spec"`
 
-	// Argo CD takes an object with no status for healthy, hence the default.
+	// The status has a default because Argo CD treats an object with no status as healthy.
 
 	// +kubebuilder:default={atProvider: {phase: Pending, message: "", plan: {id: ""}}}
 	// +optional

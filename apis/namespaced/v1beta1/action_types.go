@@ -2,12 +2,12 @@ package v1beta1
 
 import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-// AnnotationPausedBy holds the namespace of the Pause action that paused a
-// Workspace. A tenant's Resume lifts no other pause of a cluster-scoped one.
+// AnnotationPausedBy holds the namespace of the Pause action that paused a Workspace. A tenant can
+// resume a cluster-scoped Workspace only if the pause came from the tenant's own namespace.
 const AnnotationPausedBy = "iac.crossplane.io/paused-by"
 
-// A WorkspaceAction is a one-time request to a Workspace. Any change that
-// follows from it passes the Workspace's gate.
+// A WorkspaceAction is a one-time request to a Workspace. Any plan that follows from it is subject
+// to the Workspace's approval policy and apply windows.
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:subresource:status
@@ -69,12 +69,12 @@ type WorkspaceActionSpec struct {
 	// The Workspace to act on.
 	WorkspaceRef ActionTarget `json:"workspaceRef"`
 
-	// What to do. Replan, Replace and Upgrade lead to a plan. Pause and Resume are
-	// for a claim's Workspace, which its tenant cannot annotate. The others act on
-	// the state, and work on a paused Workspace too.
+	// What to do. Replan, Replace and Upgrade lead to a new plan. Pause and Resume are for a
+	// claim's Workspace, which its tenant cannot annotate. The other types act on the state, and
+	// also work while the Workspace is paused.
 	Type ActionType `json:"type"`
 
-	// The resources to replace.
+	// The addresses of the resources to replace, for Replace.
 	// +kubebuilder:validation:MinItems=1
 	// +kubebuilder:validation:MaxItems=100
 	// +kubebuilder:validation:items:MinLength=1
@@ -82,14 +82,14 @@ type WorkspaceActionSpec struct {
 	// +optional
 	Addresses []string `json:"addresses,omitempty"`
 
-	// The id of the lock to release, as the Workspace's message gives it.
+	// The id of the lock to release, for ForceUnlock. The Workspace's message shows the id.
 	// +kubebuilder:validation:Pattern=`^[^-\s]\S*$`
 	// +kubebuilder:validation:MaxLength=1024
 	// +optional
 	LockID string `json:"lockID,omitempty"`
 
-	// The Secret in this namespace to import from or export to. The state is
-	// under the key tfstate, and a large one goes on in further Secrets.
+	// The Secret in this namespace to import from or export to. The state is under the key tfstate.
+	// A large state continues in further Secrets.
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=240
 	// +optional
@@ -100,12 +100,13 @@ type WorkspaceActionSpec struct {
 	// +optional
 	Version int `json:"version,omitempty"`
 
-	// Import even over a state that is newer or of another lineage.
+	// Whether to import even if the current state is newer, or has another lineage.
 	// +optional
 	Force bool `json:"force,omitempty"`
 
-	// The Secret holds the state in a bundle, as kubectl iac imports and exports it: with
-	// the files that its runs made and, in an export, the module and its inputs.
+	// Whether the Secret holds a bundle, which is the format that kubectl iac imports and exports.
+	// A bundle has the state and the files that runs created. An exported bundle also has the
+	// module and its inputs.
 	// +optional
 	Bundle bool `json:"bundle,omitempty"`
 }
@@ -119,14 +120,15 @@ type ActionTarget struct {
 	// +kubebuilder:validation:MaxLength=253
 	Name string `json:"name"`
 
-	// The Workspace's namespace. Only an action in the provider's namespace may
-	// name another than its own.
+	// The Workspace's namespace. Only an action in the provider's namespace may name a namespace
+	// other than its own.
 	// +kubebuilder:validation:MaxLength=63
 	// +optional
 	Namespace string `json:"namespace,omitempty"`
 
-	// The Workspace's scope. With neither this nor a namespace, the action is for the
-	// namespaced Workspace of that name if there is one, and else the cluster-scoped one.
+	// The Workspace's scope. If neither scope nor namespace is set, the action is for the
+	// namespaced Workspace of that name if it exists, and otherwise for the cluster-scoped
+	// Workspace.
 	// +optional
 	Scope WorkspaceScope `json:"scope,omitempty"`
 }
@@ -151,7 +153,7 @@ type WorkspaceActionStatus struct {
 	// +optional
 	Message string `json:"message,omitempty"`
 
-	// Ready, and Synced once it has failed, for tools such as Argo CD.
+	// Conditions for tools such as Argo CD. There is always Ready, and also Synced after a failure.
 	// +optional
 	Conditions *Conditions `json:"conditions,omitempty"`
 }

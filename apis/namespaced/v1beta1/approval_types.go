@@ -2,8 +2,8 @@ package v1beta1
 
 import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-// An Approval lets exactly one plan be applied, once. It reaches the Workspaces
-// whose tenant is its namespace, or any Workspace from the provider's namespace.
+// An Approval lets exactly one plan be applied, once. It can approve the plan of a Workspace whose
+// tenant is the Approval's namespace. An Approval in the provider's namespace can approve any plan.
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:subresource:status
@@ -51,16 +51,16 @@ const (
 
 // ApprovalStatus says what was approved.
 type ApprovalStatus struct {
-	// Unmatched if no pending plan has this id, Accepted if one has, and Used
-	// once its apply has started.
+	// Unmatched if no pending plan has this id, Accepted if a pending plan has it, and Used once
+	// the apply has started.
 	// +optional
 	State ApprovalState `json:"state,omitempty"`
 
-	// The state in words.
+	// An explanation of the state.
 	// +optional
 	Message string `json:"message,omitempty"`
 
-	// The plan's Workspace, as namespace/name, or the name of a cluster-scoped one.
+	// The plan's Workspace, as namespace/name. A cluster-scoped Workspace has only its name.
 	// +optional
 	Workspace string `json:"workspace,omitempty"`
 
@@ -68,7 +68,7 @@ type ApprovalStatus struct {
 	// +optional
 	Plan *PlanSummary `json:"plan,omitempty"`
 
-	// Ready, for tools such as Argo CD.
+	// The condition Ready, for tools such as Argo CD.
 	// +optional
 	Conditions *Conditions `json:"conditions,omitempty"`
 }

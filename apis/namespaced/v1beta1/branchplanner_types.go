@@ -8,17 +8,17 @@ import (
 // BranchPlannerKind is the kind that can own a preview's Run.
 const BranchPlannerKind = "BranchPlanner"
 
-// The labels of a preview's Run, beside its Workspace's.
+// The labels that a preview's Run has in addition to the labels of any Run.
 const (
 	LabelPlanner          = "iac.crossplane.io/planner"
 	LabelPlannerNamespace = "iac.crossplane.io/planner-namespace"
 	LabelPullRequest      = "iac.crossplane.io/pull-request"
 )
 
-// A BranchPlanner plans a repository's pull requests against the Workspaces that
-// track their base branches, and comments with the result. It reaches the Workspaces
-// whose tenant is its namespace, or any Workspace from the provider's namespace.
-// Planning runs the pull request's code with the Workspace's credentials.
+// A BranchPlanner plans a repository's pull requests against the Workspaces that follow their base
+// branches, and comments with the result. It covers the Workspaces whose tenant is its namespace. A
+// BranchPlanner in the provider's namespace covers all Workspaces. Planning runs the pull request's
+// code with the Workspace's credentials.
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:subresource:status
@@ -61,53 +61,55 @@ const (
 	DetailFull    Detail = "Full"
 )
 
-// BranchPlannerSpec names a repository, and the way into its forge.
+// BranchPlannerSpec names a repository, and the credentials for its forge.
 type BranchPlannerSpec struct {
 	// The kind of server. GitHub includes GitHub Enterprise.
 	// +kubebuilder:validation:Enum=GitHub;GitLab;Gitea
 	Forge string `json:"forge"`
 
-	// The repository's address, for a browser or for git, with no login.
+	// The repository's web address or git address, with no user name or password.
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=2048
 	Repository string `json:"repository"`
 
-	// The address of the forge's API, where that does not follow from repository.
+	// The address of the forge's API. Set it only if it does not follow from repository.
 	// +kubebuilder:validation:MaxLength=2048
 	// +optional
 	APIURL string `json:"apiURL,omitempty"`
 
-	// A Secret of this namespace. It has token, or githubAppID and githubAppPrivateKey,
-	// and may have githubAppInstallationID, ca.crt and webhookSecret.
+	// A Secret in this namespace with the forge's credentials. It must have either token, or
+	// githubAppID and githubAppPrivateKey. It may also have githubAppInstallationID, ca.crt and
+	// webhookSecret.
 	SecretRef xpv2.LocalSecretReference `json:"secretRef"`
 
-	// Time between polls of the forge: at least 1s. The default is 1m.
+	// The time between polls of the forge. The default is 1m, and the minimum is 1s.
 	// +optional
 	Interval Duration `json:"interval,omitempty"`
 
-	// Narrows the Workspaces by their labels. The default is all.
+	// Selects the Workspaces to preview by their labels. The default is all Workspaces.
 	// +optional
 	WorkspaceSelector *metav1.LabelSelector `json:"workspaceSelector,omitempty"`
 
-	// A config that previews use in the place of each Workspace's own, such as one
-	// with read-only credentials. It has to lead to the same state. A ProviderConfig
-	// is that of the Workspace's tenant.
+	// A config that previews use instead of each Workspace's own config, such as a config with
+	// read-only credentials. It must lead to the same state. A ProviderConfig is looked up in the
+	// namespace of the Workspace's tenant.
 	// +kubebuilder:validation:XValidation:rule="self.kind in ['ProviderConfig', 'ClusterProviderConfig']",message="kind has to be ProviderConfig or ClusterProviderConfig"
 	// +optional
 	ProviderConfigReference *xpv2.ProviderConfigReference `json:"providerConfigRef,omitempty"`
 
-	// Whether a fork's commit is planned once someone with write access has commented
-	// !replan on it. Otherwise pull requests from forks are ignored.
+	// Whether to plan pull requests from forks. Each commit is then planned only after a user with
+	// write access has commented !replan on it. By default, pull requests from forks are ignored.
 	// +optional
 	AllowForks bool `json:"allowForks,omitempty"`
 
-	// Summary, the default, lists addresses and actions. Full adds the redacted diff.
+	// How much of a plan the comment shows. Summary, the default, lists addresses and actions. Full
+	// adds the redacted diff.
 	// +optional
 	Detail Detail `json:"detail,omitempty"`
 }
 
-// BranchPlannerStatus says how the last poll went. Ready is False while the
-// repository cannot be read, and Synced also while some pull request cannot be served.
+// BranchPlannerStatus says how the last poll went. Ready is False while the repository cannot be
+// read. Synced is False then too, and also while any pull request has an error.
 type BranchPlannerStatus struct {
 	xpv2.ConditionedStatus `json:",inline"`
 
@@ -119,7 +121,7 @@ type BranchPlannerStatus struct {
 	// +optional
 	Workspaces int `json:"workspaces"`
 
-	// The open pull requests that are not ignored: the newest 100.
+	// The newest 100 open pull requests, apart from those that are ignored.
 	// +optional
 	PullRequests []PullRequestStatus `json:"pullRequests,omitempty"`
 }
@@ -129,12 +131,12 @@ type PullRequestStatus struct {
 	// The pull request's number.
 	Number int64 `json:"number"`
 
-	// Its head.
+	// The pull request's head commit.
 	Commit string `json:"commit"`
 
 	// One of pending, success and failure.
 	State string `json:"state"`
 
-	// The state in words.
+	// The description of the commit status.
 	Message string `json:"message"`
 }

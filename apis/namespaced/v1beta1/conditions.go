@@ -6,22 +6,22 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// Conditions repeat an outcome in Crossplane's terms. Argo CD takes an object of our
-// groups that has a status and no conditions to be progressing for ever. Statuses
-// hold them by pointer, so that those can still be compared.
+// Conditions repeat an outcome in Crossplane's terms. Without them, Argo CD shows an object of
+// these API groups as progressing for ever. A status holds them by pointer, so that the status can
+// still be compared with ==.
 type Conditions []xpv2.Condition //nolint:recvcheck // The generated methods take it by value.
 
-// Working returns the conditions of something that has yet to end, in the place of c.
+// Working returns the conditions that replace c while the work is in progress.
 func (c *Conditions) Working(reason string) *Conditions {
 	return c.replace(corev1.ConditionFalse, reason, "", xpv2.TypeReady)
 }
 
-// Done returns those of something that needs no attention.
+// Done returns the conditions that replace c once nothing needs attention.
 func (c *Conditions) Done(reason string) *Conditions {
 	return c.replace(corev1.ConditionTrue, reason, "", xpv2.TypeReady)
 }
 
-// Failed returns those of something that has failed.
+// Failed returns the conditions that replace c after a failure.
 func (c *Conditions) Failed(reason, message string) *Conditions {
 	return c.replace(corev1.ConditionFalse, reason, message, xpv2.TypeReady, xpv2.TypeSynced)
 }

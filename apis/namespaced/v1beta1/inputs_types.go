@@ -12,12 +12,12 @@ const (
 
 // An Engine is the program that plans and applies.
 type Engine struct {
-	// Which engine.
+	// The engine's name.
 	// +optional
 	Name EngineName `json:"name,omitempty"`
 
-	// An exact version, which is installed once with its signature checked. The
-	// default is the one on PATH.
+	// An exact version. The provider installs it once, and checks its signature. The default is the
+	// engine on the provider's PATH.
 	// +kubebuilder:validation:Pattern=`^v?[0-9]+\.[0-9]+\.[0-9]+(-[0-9A-Za-z.-]+)?$`
 	// +optional
 	Version string `json:"version,omitempty"`
@@ -31,11 +31,12 @@ type Provider struct {
 	// +kubebuilder:validation:Pattern=`^[A-Za-z][A-Za-z0-9-]*$`
 	Name string `json:"name"`
 
-	// The provider's address, such as hashicorp/aws. The default is the module's.
+	// The provider's address, such as hashicorp/aws. The default is the address that the module
+	// declares.
 	// +optional
 	Source string `json:"source,omitempty"`
 
-	// A version or a constraint. The default is the module's.
+	// A version or a version constraint. The default is the constraint that the module declares.
 	// +optional
 	Version string `json:"version,omitempty"`
 }
@@ -49,7 +50,8 @@ type Var struct {
 	// +kubebuilder:validation:MinLength=1
 	Key string `json:"key"`
 
-	// The value: text for a primitive or untyped variable, HCL for any other.
+	// The variable's value. It is plain text for a variable of a primitive type or of no type, and
+	// HCL for any other.
 	// +optional
 	Value *string `json:"value,omitempty"`
 
@@ -61,7 +63,8 @@ type Var struct {
 	// +optional
 	ConfigMapKeyRef *KeyReference `json:"configMapKeyRef,omitempty"`
 
-	// Take the value from another Workspace's output, and depend on it.
+	// Take the value from another Workspace's output. This Workspace then depends on that
+	// Workspace.
 	// +optional
 	OutputRef *KeyReference `json:"outputRef,omitempty"`
 }
@@ -99,14 +102,14 @@ type VarFile struct {
 	// +optional
 	SecretKeyRef *KeyReference `json:"secretKeyRef,omitempty"`
 
-	// The file's path from the root module, for source: Module.
+	// The file's path relative to the root module, for source: Module.
 	// +kubebuilder:validation:MinLength=1
 	// +optional
 	Path string `json:"path,omitempty"`
 }
 
-// An EnvVar is an environment variable. A value that is not empty wins, then
-// the ConfigMap, then the Secret.
+// An EnvVar is an environment variable. If several sources are set, the first of these is used: a
+// value that is not empty, configMapKeyRef, secretKeyRef.
 type EnvVar struct {
 	// The variable's name.
 	// +kubebuilder:validation:Pattern=`^[^=\s]+$`
@@ -135,8 +138,9 @@ type KeyReference struct {
 	// +kubebuilder:validation:MinLength=1
 	Key string `json:"key"`
 
-	// The object's namespace. A namespaced Workspace or config reads only its own. A
-	// cluster-scoped Workspace's default is its tenant's, and a shared config has none.
+	// The object's namespace. A namespaced Workspace or config can read only its own namespace. For
+	// a cluster-scoped Workspace, the default is the tenant's namespace. A shared config has no
+	// default.
 	// +optional
 	Namespace string `json:"namespace,omitempty"`
 }

@@ -5,8 +5,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// The annotations of a namespace that make one more grant, for it alone. Each holds
-// patterns, with commas between them.
+// These annotations on a namespace make one more grant, for that namespace alone. Each holds a
+// comma-separated list of patterns.
 const (
 	AnnotationAllowedModules = "iac.crossplane.io/allowed-modules"
 
@@ -45,40 +45,41 @@ type ModulePolicyList struct {
 	Items []ModulePolicy `json:"items"`
 }
 
-// ModulePolicySpec is one grant. In its patterns * stays within a segment, and **
-// crosses them.
+// ModulePolicySpec is one grant. In its patterns, * matches within one segment, and ** matches
+// across segments.
 type ModulePolicySpec struct {
-	// The namespaces that get the grant. Empty means all.
+	// The namespaces that get the grant. An empty selector selects all namespaces.
 	NamespaceSelector metav1.LabelSelector `json:"namespaceSelector"`
 
-	// Patterns of module addresses. ** alone matches any.
+	// Patterns of the module addresses that are allowed. ** alone matches any module.
 	// +kubebuilder:validation:MaxItems=1024
 	// +kubebuilder:validation:items:MaxLength=1024
 	// +optional
 	Modules []string `json:"modules,omitempty"`
 
-	// Patterns of the shared configs that may be used: the cluster-scoped ones of
-	// either group. A namespace's own ProviderConfigs always may.
+	// Patterns of the names of the shared configs that are allowed. The shared configs are the
+	// cluster-scoped configs of both API groups. A namespace may always use its own
+	// ProviderConfigs.
 	// +kubebuilder:validation:MaxItems=1024
 	// +kubebuilder:validation:items:MaxLength=1024
 	// +optional
 	ProviderConfigs []string `json:"providerConfigs,omitempty"`
 
-	// Patterns of providers, such as hashicorp/*. If it is left out, the allowed
-	// modules may declare any. An empty list allows none.
+	// Patterns of the providers that are allowed, such as hashicorp/*. If the field is left out, an
+	// allowed module may declare any provider. An empty list allows no provider.
 	// +kubebuilder:validation:MaxItems=1024
 	// +kubebuilder:validation:items:MaxLength=1024
 	// +optional
 	Providers []string `json:"providers,omitzero"`
 
-	// Patterns of the variables that a Workspace may set in env, beside TF_VAR_*,
-	// under a shared config.
+	// Patterns of the environment variables that a Workspace may set in env when it uses a shared
+	// config. TF_VAR_* is always allowed.
 	// +kubebuilder:validation:MaxItems=1024
 	// +kubebuilder:validation:items:MaxLength=1024
 	// +optional
 	Env []string `json:"env,omitempty"`
 
-	// The scope of the Workspaces that get the grant. The default is both.
+	// The scope of the Workspaces that get the grant. The default is both scopes.
 	// +optional
 	WorkspaceScope WorkspaceScope `json:"workspaceScope,omitempty"`
 
@@ -87,13 +88,13 @@ type ModulePolicySpec struct {
 	// +optional
 	AllowTenantCode bool `json:"allowTenantCode,omitempty"`
 
-	// Whether a BranchPlanner may plan pull requests, whose code then runs with the
-	// credentials of any config that the grant covers. allowTenantCode implies it.
+	// Whether a BranchPlanner may plan pull requests. Their code then runs with the credentials of
+	// any config that the grant covers. Setting allowTenantCode allows previews too.
 	// +optional
 	AllowPreviews bool `json:"allowPreviews,omitempty"`
 
-	// Whether the grant covers only configs with runner.mode: Job, so that nothing
-	// runs under it in the provider's pod.
+	// Whether the grant covers only configs with runner.mode: Job. The grant then lets nothing run
+	// in the provider's pod.
 	// +optional
 	RequireJob bool `json:"requireJob,omitempty"`
 }
@@ -108,8 +109,8 @@ const (
 	ScopeCluster    WorkspaceScope = "Cluster"
 )
 
-// ModulePolicyStatus says whether a policy is well formed. Ready is False, and
-// names them, if it has patterns that grant nothing.
+// ModulePolicyStatus says whether a policy is well formed. If some patterns grant nothing, Ready is
+// False and its message names them.
 type ModulePolicyStatus struct {
 	xpv2.ConditionedStatus `json:",inline"`
 }

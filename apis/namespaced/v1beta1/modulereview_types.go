@@ -2,8 +2,8 @@ package v1beta1
 
 import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-// A ModuleReview asks whether its namespace may run a module, for those who cannot
-// read the ModulePolicies. The provider answers once, and deletes it ten minutes later.
+// A ModuleReview asks whether its namespace may run a module. It is for users who cannot read the
+// ModulePolicies. The provider answers once, and deletes the ModuleReview after ten minutes.
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:subresource:status
@@ -35,7 +35,7 @@ type ModuleReviewList struct {
 
 // ModuleReviewSpec describes a Workspace that the namespace might have.
 type ModuleReviewSpec struct {
-	// The module's address. Without one, the question is about an inline module.
+	// The module's address. If it is empty, the question is about an inline module.
 	// +kubebuilder:validation:MaxLength=4096
 	// +optional
 	Module string `json:"module,omitempty"`
@@ -50,8 +50,8 @@ type ModuleReviewSpec struct {
 	// +optional
 	Entrypoint string `json:"entrypoint,omitempty"`
 
-	// The shared config that would be used. Without one, the question is about a
-	// ProviderConfig of the namespace's own.
+	// The name of the shared config that would be used. If it is empty, the question is about one
+	// of the namespace's own ProviderConfigs.
 	// +kubebuilder:validation:MaxLength=253
 	// +optional
 	SharedConfig string `json:"sharedConfig,omitempty"`
@@ -63,19 +63,19 @@ type ModuleReviewSpec struct {
 
 // ModuleReviewStatus is the answer. It is about the root module alone.
 type ModuleReviewStatus struct {
-	// Whether a grant allows it.
+	// Whether a grant allows the module.
 	// +optional
 	Allowed bool `json:"allowed"`
 
-	// The grants that do.
+	// The grants that allow the module.
 	// +optional
 	Grants []string `json:"grants,omitempty"`
 
-	// The answer in words. It is empty until there is one.
+	// An explanation of the answer. It is empty until the provider has answered.
 	// +optional
 	Message string `json:"message,omitempty"`
 
-	// Ready, for tools such as Argo CD.
+	// The condition Ready, for tools such as Argo CD.
 	// +optional
 	Conditions *Conditions `json:"conditions,omitempty"`
 }

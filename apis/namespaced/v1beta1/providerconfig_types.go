@@ -6,8 +6,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 )
 
-// A ProviderConfig gives credentials and settings to the Workspaces of its
-// namespace. It reads only that namespace, whatever its references say.
+// A ProviderConfig gives credentials and settings to the Workspaces of its namespace. It reads
+// objects only from that namespace, even if a reference names another.
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:subresource:status
@@ -86,17 +86,17 @@ type ProviderConfigSpec struct {
 	// +optional
 	Env []ConfigEnvVar `json:"env,omitempty"`
 
-	// Keys to private repositories and registries. They are used to fetch, and
-	// module code never sees them.
+	// Credentials for private repositories and registries. They are used only to fetch code, and a
+	// module never sees them.
 	// +kubebuilder:validation:MaxItems=256
 	// +optional
 	Repositories []Repository `json:"repositories,omitempty"`
 
-	// The Vault that credentials and env can come from.
+	// The Vault server that values in credentials and env can come from.
 	// +optional
 	Vault *Vault `json:"vault,omitempty"`
 
-	// The AWS KMS that decrypts credentials and env.
+	// The AWS KMS login that decrypts values in credentials and env.
 	// +optional
 	AWSKMS *AWSKMS `json:"awsKMS,omitempty"`
 
@@ -104,8 +104,8 @@ type ProviderConfigSpec struct {
 	// +optional
 	Configuration string `json:"configuration,omitempty"`
 
-	// Where state is kept. It replaces the module's backend. With neither, state
-	// is kept in the built-in store.
+	// Where the state is kept. This replaces the module's backend. If neither the config nor the
+	// module has a backend, the state is kept in the built-in store.
 	// +optional
 	Backend *Backend `json:"backend,omitempty"`
 
@@ -113,11 +113,12 @@ type ProviderConfigSpec struct {
 	// +optional
 	BackendFile string `json:"backendFile,omitempty"`
 
-	// The engine for Workspaces that name none.
+	// The engine for Workspaces that do not name an engine.
 	// +optional
 	Engine *Engine `json:"engine,omitempty"`
 
-	// The laxest approvalPolicy that a Workspace gets. It can be stricter.
+	// The least strict approvalPolicy that applies to the config's Workspaces. A Workspace can set
+	// a stricter policy.
 	// +optional
 	MinimumApprovalPolicy ApprovalPolicy `json:"minimumApprovalPolicy,omitempty"`
 
@@ -138,8 +139,8 @@ type ProviderConfigSpec struct {
 // +kubebuilder:validation:XValidation:rule="self.source != 'Vault' || has(self.vault)",message="source: Vault needs vault"
 // +kubebuilder:validation:XValidation:rule="self.source != 'AWSKMS' || has(self.awsKMS)",message="source: AWSKMS needs awsKMS"
 type Credential struct {
-	// The file's name; any folder is dropped. A .git-credentials goes to git
-	// alone, and a .terraformrc or .tofurc configures the engine's CLI.
+	// The file's name. Any folder in it is dropped. A file named .git-credentials is given only to
+	// git. A file named .terraformrc or .tofurc configures the engine's CLI.
 	// +kubebuilder:validation:MinLength=1
 	Filename string `json:"filename"`
 
@@ -155,7 +156,7 @@ type Credential struct {
 	// +optional
 	Env *xpv2.EnvSelector `json:"env,omitempty"`
 
-	// A file of the provider's, for source: Filesystem.
+	// A file in the provider's pod, for source: Filesystem.
 	// +optional
 	Fs *xpv2.FsSelector `json:"fs,omitempty"`
 
@@ -168,8 +169,8 @@ type Credential struct {
 	AWSKMS *AWSKMSSecret `json:"awsKMS,omitempty"`
 }
 
-// A ConfigEnvVar is an environment variable. A value that is not empty wins,
-// then the ConfigMap, then the Secret.
+// A ConfigEnvVar is an environment variable. If several sources are set, the first of these is
+// used: a value that is not empty, configMapKeyRef, secretKeyRef.
 //
 // +kubebuilder:validation:XValidation:rule="!(has(self.vault) || has(self.awsKMS)) || !(has(self.vault) && has(self.awsKMS) || has(self.value) || has(self.configMapKeyRef) || has(self.secretKeyRef))",message="a variable with vault or awsKMS can have no other source"
 type ConfigEnvVar struct {
@@ -198,15 +199,15 @@ type ConfigEnvVar struct {
 	AWSKMS *AWSKMSSecret `json:"awsKMS,omitempty"`
 }
 
-// A Repository gives a key to the addresses under a URL.
+// A Repository gives credentials to the addresses under a URL.
 type Repository struct {
-	// A host, an owner or one repository, such as https://git.example.com/platform.
-	// Of several that fit an address, the longest is used.
+	// A host, an owner or one repository, such as https://git.example.com/platform. If several URLs
+	// match an address, the longest is used.
 	// +kubebuilder:validation:MinLength=1
 	URL string `json:"url"`
 
-	// A Secret with username and password, token, or identity and known_hosts; and
-	// ca.crt.
+	// A Secret with the credentials. It has username and password, or token, or identity and
+	// known_hosts for SSH. It may also have ca.crt.
 	SecretRef ConfigReference `json:"secretRef"`
 }
 
@@ -216,8 +217,8 @@ type ConfigReference struct {
 	// +kubebuilder:validation:MinLength=1
 	Name string `json:"name"`
 
-	// The object's namespace, which a ClusterProviderConfig has to give. A
-	// ProviderConfig always uses its own.
+	// The object's namespace. A ClusterProviderConfig must set it. A ProviderConfig always uses its
+	// own namespace.
 	// +kubebuilder:validation:MinLength=1
 	// +optional
 	Namespace string `json:"namespace,omitempty"`
@@ -227,7 +228,7 @@ type ConfigReference struct {
 type ConfigKeyReference struct {
 	KeyReference `json:",inline"`
 
-	// The object's namespace. A ProviderConfig always reads its own.
+	// The object's namespace. A ProviderConfig always reads its own namespace.
 	// +kubebuilder:validation:MinLength=1
 	// +optional
 	Namespace string `json:"namespace,omitempty"`
@@ -245,8 +246,8 @@ type Backend struct {
 	Config *runtime.RawExtension `json:"config,omitempty"`
 }
 
-// A ProviderConfigUsage records that a Workspace uses a config, which then
-// cannot be deleted. The provider makes and removes them.
+// A ProviderConfigUsage records that a Workspace uses a config. A config cannot be deleted while it
+// is in use. The provider creates and deletes these objects.
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:resource:scope=Namespaced,categories={crossplane,provider,iac}

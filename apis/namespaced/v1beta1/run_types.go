@@ -9,10 +9,10 @@ const LabelWorkspace = "iac.crossplane.io/workspace"
 // LabelPending is "true" on the Run of the plan that has yet to be applied.
 const LabelPending = "iac.crossplane.io/pending"
 
-// A Run is a read-only report of one plan, apply, destroy or preview. The provider keeps
-// the pending plan's Run and the last 10 others, and applies nothing because of one.
-// A preview's is not among those: it stays for as long as its pull request is open.
-// It has the labels crossplane.io/claim-name and crossplane.io/composite of its Workspace.
+// A Run is a read-only report of one plan, apply, destroy or preview. Changing a Run never makes
+// the provider apply anything. The provider keeps the Run of the pending plan and the last 10
+// others. A preview's Run does not count towards those, and stays while its pull request is open. A
+// Run has its Workspace's labels crossplane.io/claim-name and crossplane.io/composite.
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:resource:scope=Namespaced,categories={crossplane,iac}
@@ -72,7 +72,7 @@ type RunSpec struct {
 	// The Workspace that ran.
 	WorkspaceRef WorkspaceReference `json:"workspaceRef"`
 
-	// Cluster if that Workspace is cluster-scoped.
+	// The Workspace's scope. It is Cluster if the Workspace is cluster-scoped.
 	// +optional
 	WorkspaceScope WorkspaceScope `json:"workspaceScope,omitempty"`
 
@@ -91,12 +91,12 @@ type RunSpec struct {
 	Preview *PreviewSpec `json:"preview,omitempty"`
 }
 
-// PreviewSpec says what a preview is of, so that it is not made twice.
+// PreviewSpec records what a preview planned, so that the same preview is not made twice.
 type PreviewSpec struct {
 	// The pull request's number.
 	PullRequest int64 `json:"pullRequest"`
 
-	// The pull request's page.
+	// The address of the pull request's web page.
 	// +optional
 	URL string `json:"url,omitempty"`
 
@@ -107,8 +107,8 @@ type PreviewSpec struct {
 	// +optional
 	Command int64 `json:"command,omitempty"`
 
-	// A digest of the Workspace's inputs, grants and state. It is empty after a failure
-	// that may pass by itself.
+	// A digest of the Workspace's inputs, grants and state. It is empty after a transient failure,
+	// so that the preview is retried.
 	// +optional
 	Basis string `json:"basis,omitempty"`
 }
@@ -140,19 +140,21 @@ type RunStatus struct {
 	// +optional
 	Plan *PlanSummary `json:"plan,omitempty"`
 
-	// The addresses that the plan changes: the first 500.
+	// The first 500 addresses that the plan changes.
 	// +optional
 	Changes []Change `json:"changes,omitempty"`
 
-	// The redacted plan, for reading: up to 256 KiB, marked where cut.
+	// The redacted plan, for people to read. It holds up to 256 KiB, and is marked where it was
+	// truncated.
 	// +optional
 	Diff string `json:"diff,omitempty"`
 
-	// The end of the engine's redacted log: up to 64 KiB, marked where cut.
+	// The end of the engine's redacted log. It holds up to 64 KiB, and is marked where it was
+	// truncated.
 	// +optional
 	Log string `json:"log,omitempty"`
 
-	// Ready, and Synced once it has failed, for tools such as Argo CD.
+	// Conditions for tools such as Argo CD. There is always Ready, and also Synced after a failure.
 	// +optional
 	Conditions *Conditions `json:"conditions,omitempty"`
 }

@@ -2,8 +2,8 @@ package v1beta1
 
 import corev1 "k8s.io/api/core/v1"
 
-// LabelShard gives a Workspace or a BranchPlanner to the provider that was started
-// with that --shard. Without it, it belongs to the one started with none.
+// LabelShard assigns a Workspace or a BranchPlanner to the provider that was started with the same
+// value in --shard. An object with no such label belongs to the provider with no --shard.
 const LabelShard = "iac.crossplane.io/shard"
 
 // Runner says how runs are carried out.
@@ -11,33 +11,37 @@ const LabelShard = "iac.crossplane.io/shard"
 // +kubebuilder:validation:XValidation:rule="has(self.mode) && self.mode == 'Job' || !has(self.serviceAccountName) && !has(self.podTemplate)",message="serviceAccountName and podTemplate need mode: Job"
 // +kubebuilder:validation:XValidation:rule="!has(self.mode) || self.mode != 'Job' || !has(self.hostPaths) && (!has(self.useProviderIdentity) || !self.useProviderIdentity)",message="a Job has neither the provider's files nor its identity: use podTemplate.volumes and serviceAccountName"
 type Runner struct {
-	// Where: in the provider's pod (Local, the default), or each in a pod of its own (Job).
+	// Where runs take place. Local, the default, uses the provider's pod. Job gives each run its
+	// own pod.
 	// +optional
 	Mode RunnerMode `json:"mode,omitempty"`
 
-	// Whether schemas and validations are answered from a cache, which spares most
-	// of a plan's cost and never changes it. The default is true.
+	// Whether provider schemas and validations are answered from a cache. That saves most of a
+	// plan's cost, and never changes the plan. The default is true.
 	// +optional
 	Accelerate *bool `json:"accelerate,omitempty"`
 
-	// Give runs the provider's own environment and tokens, which IRSA and the
-	// kubernetes backend's in_cluster_config need. Only for a shared config.
+	// Whether runs get the provider's own environment and tokens, which IRSA and the kubernetes
+	// backend's in_cluster_config need. Only a shared config may set this.
 	// +optional
 	UseProviderIdentity bool `json:"useProviderIdentity,omitempty"`
 
-	// Files and folders of the provider's that runs can reach. Only for a shared config.
+	// Files and folders in the provider's pod that runs can reach. Only a shared config may set
+	// this.
 	// +kubebuilder:validation:MaxItems=64
 	// +optional
 	HostPaths []HostPath `json:"hostPaths,omitempty"`
 
-	// The ServiceAccount of a Job, whose workload identity its run gets. It is in the
-	// tenant's namespace for an own config, and in the provider's for a shared one.
+	// The ServiceAccount of each Job. The run gets its workload identity. The ServiceAccount is in
+	// the tenant's namespace for a tenant's own config, and in the provider's namespace for a
+	// shared config.
 	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$`
 	// +kubebuilder:validation:MaxLength=253
 	// +optional
 	ServiceAccountName string `json:"serviceAccountName,omitempty"`
 
-	// What can be set of a Job's pod. The rest is fixed, at the restricted Pod Security level.
+	// Settings for each Job's pod. Everything else is fixed, and meets the restricted Pod Security
+	// level.
 	// +optional
 	PodTemplate *PodTemplate `json:"podTemplate,omitempty"`
 }
@@ -52,9 +56,9 @@ const (
 	RunnerJob   RunnerMode = "Job"
 )
 
-// A HostPath opens a part of the provider's file system to runs.
+// A HostPath gives runs access to a part of the provider's file system.
 type HostPath struct {
-	// An absolute path that exists, and is apart from the work folder.
+	// An absolute path that exists, and does not overlap the provider's work folder.
 	// +kubebuilder:validation:Pattern=`^/`
 	// +kubebuilder:validation:MaxLength=1024
 	Path string `json:"path"`
@@ -64,7 +68,7 @@ type HostPath struct {
 	Writable bool `json:"writable,omitempty"`
 }
 
-// A PodTemplate shapes the pod of a Job. Its JSON is stored for destroy.
+// A PodTemplate customises the pod of a Job. Its JSON is stored, so that a destroy can use it.
 type PodTemplate struct {
 	// The pod's labels.
 	// +optional
@@ -74,11 +78,12 @@ type PodTemplate struct {
 	// +optional
 	Annotations map[string]string `json:"annotations,omitempty"`
 
-	// An image built on the provider's, with more programs. In an own config it is tenant code.
+	// An image that is built on the provider's image, and adds programs. In a tenant's own config,
+	// it counts as tenant code.
 	// +optional
 	Image string `json:"image,omitempty"`
 
-	// Secrets that open the image's registry.
+	// Secrets for pulling the image.
 	// +optional
 	ImagePullSecrets []corev1.LocalObjectReference `json:"imagePullSecrets,omitempty"`
 
@@ -86,11 +91,11 @@ type PodTemplate struct {
 	// +optional
 	Resources Resources `json:"resources,omitzero"`
 
-	// Labels that the node must have. Its architecture is always the provider's.
+	// Labels that the node must have. The node always has the same architecture as the provider.
 	// +optional
 	NodeSelector map[string]string `json:"nodeSelector,omitempty"`
 
-	// Finer rules for the node.
+	// The pod's node affinity.
 	// +optional
 	NodeAffinity *corev1.NodeAffinity `json:"nodeAffinity,omitempty"`
 
@@ -102,35 +107,35 @@ type PodTemplate struct {
 	// +optional
 	PriorityClassName string `json:"priorityClassName,omitempty"`
 
-	// Volumes, from the Job's namespace.
+	// The pod's volumes. The objects that they name are in the Job's namespace.
 	// +kubebuilder:validation:MaxItems=32
 	// +listType=map
 	// +listMapKey=name
 	// +optional
 	Volumes []Volume `json:"volumes,omitempty"`
 
-	// Where runs find the volumes.
+	// Where the volumes are mounted.
 	// +kubebuilder:validation:MaxItems=32
 	// +optional
 	VolumeMounts []VolumeMount `json:"volumeMounts,omitempty"`
 }
 
-// Resources are those of a container.
+// Resources are a container's compute resources.
 type Resources struct {
-	// What it is sure to get.
+	// The resources that the container is guaranteed.
 	// +optional
 	Requests corev1.ResourceList `json:"requests,omitempty"`
 
-	// The most that it may use.
+	// The most resources that the container may use.
 	// +optional
 	Limits corev1.ResourceList `json:"limits,omitempty"`
 }
 
-// A Volume is one of the kinds that a restricted pod can have.
+// A Volume is a volume of a type that the restricted Pod Security level allows.
 //
 // +kubebuilder:validation:XValidation:rule="(has(self.secret) ? 1 : 0) + (has(self.configMap) ? 1 : 0) + (has(self.projected) ? 1 : 0) + (has(self.emptyDir) ? 1 : 0) + (has(self.persistentVolumeClaim) ? 1 : 0) == 1",message="a volume needs exactly one of secret, configMap, projected, emptyDir and persistentVolumeClaim"
 type Volume struct {
-	// The name that a mount gives.
+	// The volume's name, which volumeMounts refers to.
 	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9]*[a-z0-9])?$`
 	// +kubebuilder:validation:MaxLength=63
 	Name string `json:"name"`
@@ -151,28 +156,28 @@ type Volume struct {
 	// +optional
 	EmptyDir *corev1.EmptyDirVolumeSource `json:"emptyDir,omitempty"`
 
-	// A claim, as in a pod.
+	// A PersistentVolumeClaim, as in a pod.
 	// +optional
 	PersistentVolumeClaim *corev1.PersistentVolumeClaimVolumeSource `json:"persistentVolumeClaim,omitempty"`
 }
 
-// A VolumeMount opens a volume to runs.
+// A VolumeMount gives runs access to a volume.
 type VolumeMount struct {
 	// The volume's name.
 	// +kubebuilder:validation:MinLength=1
 	Name string `json:"name"`
 
-	// An absolute path apart from the work folder. In an own config, one among the
-	// system's files, such as under /usr or /etc, is tenant code.
+	// An absolute path that does not overlap the work folder. In a tenant's own config, a path in a
+	// system folder, such as /usr or /etc, counts as tenant code.
 	// +kubebuilder:validation:Pattern=`^/`
 	// +kubebuilder:validation:MaxLength=1024
 	MountPath string `json:"mountPath"`
 
-	// The part of the volume to mount. The default is all.
+	// The path inside the volume to mount. The default is the whole volume.
 	// +optional
 	SubPath string `json:"subPath,omitempty"`
 
-	// Whether runs can only read it.
+	// Whether the mount is read-only.
 	// +optional
 	ReadOnly bool `json:"readOnly,omitempty"`
 }

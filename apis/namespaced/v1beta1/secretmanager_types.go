@@ -20,8 +20,8 @@ type Vault struct {
 	// +optional
 	Namespace string `json:"namespace,omitempty"`
 
-	// The certificates, in PEM, that the server's is checked against. The default
-	// is the system's.
+	// The CA certificates, in PEM, that verify the server's certificate. The default is the
+	// system's CA certificates.
 	// +optional
 	CASecretRef *ConfigKeyReference `json:"caSecretRef,omitempty"`
 
@@ -48,20 +48,20 @@ type VaultKubernetes struct {
 	MountPath string `json:"mountPath,omitempty"`
 }
 
-// A VaultSecret is read for each run. If it has a lease, that lasts for the run and
-// is then revoked. Those of one config with the same path share one read.
+// A VaultSecret is read for each run. If the secret has a lease, the lease lasts for the run and is
+// then revoked. Entries of one config that have the same path share one read.
 type VaultSecret struct {
 	// The path in Vault's API, such as secret/data/team or aws/creds/deploy.
 	// +kubebuilder:validation:MinLength=1
 	Path string `json:"path"`
 
-	// The field to take. The default is all of them, as JSON.
+	// The field of the secret to use. The default is all fields, as JSON.
 	// +optional
 	Key string `json:"key,omitempty"`
 }
 
-// AWSKMS is a region, and the way to log in to it. A ClusterProviderConfig that
-// gives no login uses the provider's own identity, which runs do not get.
+// AWSKMS is an AWS region, and the way to log in to KMS there. A ClusterProviderConfig with no
+// login uses the provider's own identity to decrypt. Runs do not get that identity.
 //
 // +kubebuilder:validation:XValidation:rule="has(self.roleARN) == has(self.serviceAccountRef)",message="roleARN and serviceAccountRef go together"
 // +kubebuilder:validation:XValidation:rule="!has(self.secretRef) || !has(self.serviceAccountRef)",message="set secretRef or serviceAccountRef, not both"
@@ -70,7 +70,7 @@ type AWSKMS struct {
 	// +kubebuilder:validation:Pattern=`^[a-z0-9-]+$`
 	Region string `json:"region"`
 
-	// A URL that serves KMS and STS in the place of AWS's own.
+	// A URL that serves KMS and STS, instead of AWS's own endpoints.
 	// +kubebuilder:validation:Pattern=`^https?://[^@\s]+$`
 	// +optional
 	Endpoint string `json:"endpoint,omitempty"`
@@ -91,12 +91,12 @@ type AWSKMS struct {
 
 // An AWSKMSSecret is decrypted for each run.
 type AWSKMSSecret struct {
-	// What aws kms encrypt prints as CiphertextBlob. KMS encrypts up to 4 KiB.
+	// The CiphertextBlob that aws kms encrypt prints. KMS encrypts up to 4 KiB.
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=16384
 	Ciphertext string `json:"ciphertext"`
 
-	// The encryption context that it was made with.
+	// The encryption context that the ciphertext was made with.
 	// +optional
 	Context map[string]string `json:"context,omitempty"`
 }

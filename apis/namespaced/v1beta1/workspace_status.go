@@ -31,7 +31,7 @@ const (
 	PhaseFailed           Phase = "Failed"
 )
 
-// Condition types beside Crossplane's Ready and Synced.
+// The condition types that a Workspace has in addition to Crossplane's Ready and Synced.
 const (
 	// TypeLastAsyncOperation is False while the last run has failed.
 	TypeLastAsyncOperation xpv2.ConditionType = "LastAsyncOperation"
@@ -57,18 +57,16 @@ type WorkspaceObservation struct {
 	// +optional
 	Reason string `json:"reason"`
 
-	// Why the Workspace is in its phase, and what to do. Empty when there is
-	// nothing to say.
+	// Why the Workspace is in its phase, and what to do about it. It is empty when there is nothing
+	// to say.
 	// +optional
 	Message string `json:"message"`
 
-	// The plan that is waiting or being applied. Its id is empty when there is
-	// none.
+	// The plan that is waiting or being applied. Its id is empty when there is no such plan.
 	// +optional
 	Plan PlanSummary `json:"plan"`
 
-	// The outputs that are not sensitive, up to 64 KiB. The connection Secret
-	// has them all.
+	// The outputs that are not sensitive, up to 64 KiB. The connection Secret has all the outputs.
 	// +optional
 	Outputs map[string]extv1.JSON `json:"outputs,omitempty"`
 
@@ -96,8 +94,8 @@ type WorkspaceObservation struct {
 	// +optional
 	StateVersions []StateVersion `json:"stateVersions,omitempty"`
 
-	// Whom a cluster-scoped Workspace is for, from its labels when it was first
-	// seen. It never changes.
+	// The tenant of a cluster-scoped Workspace. It is taken from the Workspace's labels when the
+	// provider first sees the Workspace, and never changes.
 	// +optional
 	Tenant *Tenant `json:"tenant,omitempty"`
 }
@@ -109,7 +107,7 @@ const (
 	LabelComposite      = "crossplane.io/composite"
 )
 
-// A Tenant is whom a Workspace is for.
+// A Tenant is the namespace and the claim that a Workspace belongs to.
 type Tenant struct {
 	// The namespace whose grants apply, and which holds the Runs and Approvals. It
 	// is empty if there is no claim.
@@ -120,7 +118,7 @@ type Tenant struct {
 	// +optional
 	Claim string `json:"claim,omitempty"`
 
-	// The name of the composite resource at the top.
+	// The name of the top-level composite resource.
 	// +optional
 	Composite string `json:"composite,omitempty"`
 }
@@ -131,19 +129,19 @@ type PlanSummary struct {
 	// +optional
 	ID string `json:"id"`
 
-	// Resources to create. A replacement counts here and under destroy.
+	// The number of resources to create. A replacement counts here and under destroy.
 	// +optional
 	Add int `json:"add"`
 
-	// Resources to update in place.
+	// The number of resources to update in place.
 	// +optional
 	Change int `json:"change"`
 
-	// Resources to delete.
+	// The number of resources to delete.
 	// +optional
 	Destroy int `json:"destroy"`
 
-	// Changed outputs, imports, moves and forgets.
+	// The number of other changes: changed outputs, imports, moves and forgets.
 	// +optional
 	Other int `json:"other"`
 }
@@ -153,20 +151,20 @@ type StateVersion struct {
 	// The number that RestoreState takes.
 	Version int `json:"version"`
 
-	// The engine's serial.
+	// The serial number that the engine gave the state.
 	Serial int64 `json:"serial"`
 
-	// How many managed resources it holds.
+	// How many managed resources this version holds.
 	ResourceCount int `json:"resourceCount"`
 
-	// When it was stored.
+	// When this version was stored.
 	Time metav1.Time `json:"time"`
 
 	// Whether this is the state in use.
 	// +optional
 	Current bool `json:"current,omitempty"`
 
-	// Whether it was rescued from a run that could not save it where it belongs.
+	// Whether this version was rescued from a run that could not save the state to its backend.
 	// +optional
 	Recovery bool `json:"recovery,omitempty"`
 }

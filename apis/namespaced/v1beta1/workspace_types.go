@@ -24,7 +24,7 @@ type Workspace struct {
 
 	Spec WorkspaceSpec `json:"spec"`
 
-	// Argo CD takes an object with no status for healthy, hence the default.
+	// The status has a default because Argo CD treats an object with no status as healthy.
 
 	// +kubebuilder:default={atProvider: {phase: Pending, message: "", plan: {id: ""}}}
 	// +optional
@@ -57,16 +57,17 @@ type WorkspaceSpec struct {
 // +kubebuilder:validation:XValidation:rule="!has(self.moduleVersion) || self.source == 'Remote'",message="moduleVersion needs source: Remote and a registry address"
 // +kubebuilder:validation:XValidation:rule="!has(self.schedule) || !has(self.driftPolicy) || self.driftPolicy != 'Ignore'",message="schedule times drift checks, which driftPolicy: Ignore turns off"
 type WorkspaceParameters struct {
-	// Whether module is an address, the module's text, or a Flux source.
+	// What the field module holds: an address (Remote), the module's text (Inline), or the name of
+	// a Flux source (Flux).
 	Source ModuleSource `json:"source"`
 
-	// The address of a Remote module, or the text of an Inline one. For Flux it is
-	// KIND::[NAMESPACE/]NAME, of a GitRepository, an OCIRepository or a Bucket.
+	// The address of a Remote module, or the text of an Inline module. For Flux, write
+	// KIND::[NAMESPACE/]NAME, where KIND is GitRepository, OCIRepository or Bucket.
 	// +optional
 	Module string `json:"module,omitempty"`
 
-	// A version constraint for a registry module. The first resolution stays
-	// until the constraint changes or an Upgrade is requested.
+	// A version constraint for a registry module. The version that is first resolved is kept until
+	// the constraint changes or an Upgrade is requested.
 	// +optional
 	ModuleVersion string `json:"moduleVersion,omitempty"`
 
@@ -75,8 +76,9 @@ type WorkspaceParameters struct {
 	// +optional
 	Entrypoint string `json:"entrypoint,omitempty"`
 
-	// A Secret of the tenant's with the key to a private source: username and password,
-	// token, or identity and known_hosts; and ca.crt. It is used for the source's host alone.
+	// A Secret in the tenant's namespace with the credentials for a private source. It has username
+	// and password, or token, or identity and known_hosts for SSH. It may also have ca.crt. The
+	// credentials are sent only to the source's host.
 	// +optional
 	SourceSecretRef *xpv2.LocalSecretReference `json:"sourceSecretRef,omitempty"`
 
@@ -84,16 +86,17 @@ type WorkspaceParameters struct {
 	// +optional
 	InlineFormat FileFormat `json:"inlineFormat,omitempty"`
 
-	// Further files, from path to text, laid over the root module.
+	// More files, as a map from path to text. They are written over the root module's folder.
 	// +optional
 	Files map[string]string `json:"files,omitempty"`
 
-	// Always, the default, follows a branch or tag as it moves. IfNotPresent
+	// Whether to follow a branch or tag as it moves. Always, the default, follows it. IfNotPresent
 	// keeps the first fetch until the address changes.
 	// +optional
 	RemotePullPolicy RemotePullPolicy `json:"remotePullPolicy,omitempty"`
 
-	// The engine to run. The default is the config's, then OpenTofu on PATH.
+	// The engine to run. The default is the config's engine, or else OpenTofu on the provider's
+	// PATH.
 	// +optional
 	Engine *Engine `json:"engine,omitempty"`
 
@@ -109,21 +112,21 @@ type WorkspaceParameters struct {
 	// +optional
 	Providers []Provider `json:"providers,omitempty"`
 
-	// Variables, read as the engine reads -var. They beat TF_VAR_* and the
-	// module's own tfvars files.
+	// Variables, which are read as the engine reads -var. They override TF_VAR_* and the module's
+	// own tfvars files.
 	// +optional
 	Vars []Var `json:"vars,omitempty"`
 
-	// Files of variables. They beat vars, and a later file beats an earlier one.
+	// Files of variables. They override vars, and a later file overrides an earlier file.
 	// +optional
 	VarFiles []VarFile `json:"varFiles,omitempty"`
 
-	// Variables of any type. They beat varFiles.
+	// Variables of any type. They override varFiles.
 	// +kubebuilder:pruning:PreserveUnknownFields
 	// +optional
 	VarMap *runtime.RawExtension `json:"varmap,omitempty"`
 
-	// Environment variables for the engine. They beat the config's.
+	// Environment variables for the engine. They override the config's variables.
 	// +optional
 	Env []EnvVar `json:"env,omitempty"`
 
@@ -135,7 +138,7 @@ type WorkspaceParameters struct {
 	// +optional
 	PlanArgs []string `json:"planArgs,omitempty"`
 
-	// Flags for apply. Those that shape a plan, such as -target, go to the plan.
+	// Flags for apply. Flags that shape a plan, such as -target, are given to the plan instead.
 	// +optional
 	ApplyArgs []string `json:"applyArgs,omitempty"`
 
@@ -143,22 +146,24 @@ type WorkspaceParameters struct {
 	// +optional
 	DestroyArgs []string `json:"destroyArgs,omitempty"`
 
-	// Which plans wait for an Approval: none (Auto, the default), those that
-	// delete, replace or forget (NonDestructive), or all (Manual).
+	// Which plans wait for an Approval. With Auto, the default, no plan waits. With NonDestructive,
+	// a plan waits if it deletes, replaces or forgets a resource. With Manual, every plan with
+	// changes waits.
 	// +optional
 	ApprovalPolicy ApprovalPolicy `json:"approvalPolicy,omitempty"`
 
-	// What to do about drift: Repair it (the default), Report it and wait for
-	// an Approval, or Ignore it by making no routine checks.
+	// What to do about drift. Repair, the default, undoes it. Report shows it and waits for an
+	// Approval. Ignore makes no routine checks.
 	// +optional
 	DriftPolicy DriftPolicy `json:"driftPolicy,omitempty"`
 
-	// Cron times for drift checks, in place of the poll interval. They are in
-	// UTC unless prefixed, as in "CRON_TZ=Europe/Berlin 0 6 * * *".
+	// A cron expression for the times of drift checks, which replaces the poll interval. It is in
+	// UTC unless it has a prefix, as in "CRON_TZ=Europe/Berlin 0 6 * * *".
 	// +optional
 	Schedule string `json:"schedule,omitempty"`
 
-	// Times outside which plans wait. With none, any time will do.
+	// The times at which plans may be applied. Outside them, a plan waits. With no windows, a plan
+	// may be applied at any time.
 	// +optional
 	ApplyWindows []ApplyWindow `json:"applyWindows,omitempty"`
 
@@ -167,16 +172,17 @@ type WorkspaceParameters struct {
 	// +optional
 	Timeout Duration `json:"timeout,omitempty"`
 
-	// Workspaces of the same tenant and scope that must be Ready first, and are
-	// destroyed after this one.
+	// Workspaces of the same tenant and scope that this Workspace depends on. They must be Ready
+	// first, and are destroyed after this Workspace.
 	// +optional
 	DependsOn []WorkspaceReference `json:"dependsOn,omitempty"`
 
-	// Block, rather than create everything, if the state is empty.
+	// Whether an empty state blocks the Workspace. Otherwise the Workspace creates all its
+	// resources.
 	// +optional
 	RequireExistingState bool `json:"requireExistingState,omitempty"`
 
-	// Copy the engine's redacted output to the provider's log.
+	// Whether to copy the engine's redacted output to the provider's log.
 	// +optional
 	EnableTerraformCLILogging bool `json:"enableTerraformCLILogging,omitempty"`
 
@@ -249,7 +255,7 @@ type ApplyWindow struct {
 	// +kubebuilder:validation:MinLength=1
 	Start string `json:"start"`
 
-	// How long it stays open. An apply that has started is left to finish.
+	// How long the window stays open. An apply that has started is left to finish.
 	Duration Duration `json:"duration"`
 
 	// The IANA time zone of start. The default is UTC.
