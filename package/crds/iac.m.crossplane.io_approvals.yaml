@@ -34,8 +34,8 @@ spec:
     schema:
       openAPIV3Schema:
         description: |-
-          An Approval lets exactly one plan be applied, once. It reaches the Workspaces
-          whose tenant is its namespace, or any Workspace from the provider's namespace.
+          An Approval lets exactly one plan be applied, once. It can approve the plan of a Workspace whose
+          tenant is the Approval's namespace. An Approval in the provider's namespace can approve any plan.
         properties:
           apiVersion:
             description: |-
@@ -68,7 +68,7 @@ spec:
             description: ApprovalStatus says what was approved.
             properties:
               conditions:
-                description: Ready, for tools such as Argo CD.
+                description: The condition Ready, for tools such as Argo CD.
                 items:
                   description: A Condition that may apply to a resource.
                   properties:
@@ -111,36 +111,37 @@ spec:
                   type: object
                 type: array
               message:
-                description: The state in words.
+                description: An explanation of the state.
                 type: string
               plan:
                 description: The plan that was approved.
                 properties:
                   add:
-                    description: Resources to create. A replacement counts here and
-                      under destroy.
+                    description: The number of resources to create. A replacement
+                      counts here and under destroy.
                     type: integer
                   change:
-                    description: Resources to update in place.
+                    description: The number of resources to update in place.
                     type: integer
                   destroy:
-                    description: Resources to delete.
+                    description: The number of resources to delete.
                     type: integer
                   id:
                     description: The id that an Approval names.
                     type: string
                   other:
-                    description: Changed outputs, imports, moves and forgets.
+                    description: 'The number of other changes: changed outputs, imports,
+                      moves and forgets.'
                     type: integer
                 type: object
               state:
                 description: |-
-                  Unmatched if no pending plan has this id, Accepted if one has, and Used
-                  once its apply has started.
+                  Unmatched if no pending plan has this id, Accepted if a pending plan has it, and Used once
+                  the apply has started.
                 type: string
               workspace:
-                description: The plan's Workspace, as namespace/name, or the name
-                  of a cluster-scoped one.
+                description: The plan's Workspace, as namespace/name. A cluster-scoped
+                  Workspace has only its name.
                 type: string
             type: object
         required:

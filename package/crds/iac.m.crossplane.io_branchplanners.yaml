@@ -41,10 +41,10 @@ spec:
     schema:
       openAPIV3Schema:
         description: |-
-          A BranchPlanner plans a repository's pull requests against the Workspaces that
-          track their base branches, and comments with the result. It reaches the Workspaces
-          whose tenant is its namespace, or any Workspace from the provider's namespace.
-          Planning runs the pull request's code with the Workspace's credentials.
+          A BranchPlanner plans a repository's pull requests against the Workspaces that follow their base
+          branches, and comments with the result. It covers the Workspaces whose tenant is its namespace. A
+          BranchPlanner in the provider's namespace covers all Workspaces. Planning runs the pull request's
+          code with the Workspace's credentials.
         properties:
           apiVersion:
             description: |-
@@ -64,21 +64,22 @@ spec:
           metadata:
             type: object
           spec:
-            description: BranchPlannerSpec names a repository, and the way into its
-              forge.
+            description: BranchPlannerSpec names a repository, and the credentials
+              for its forge.
             properties:
               allowForks:
                 description: |-
-                  Whether a fork's commit is planned once someone with write access has commented
-                  !replan on it. Otherwise pull requests from forks are ignored.
+                  Whether to plan pull requests from forks. Each commit is then planned only after a user with
+                  write access has commented !replan on it. By default, pull requests from forks are ignored.
                 type: boolean
               apiURL:
-                description: The address of the forge's API, where that does not follow
-                  from repository.
+                description: The address of the forge's API. Set it only if it does
+                  not follow from repository.
                 maxLength: 2048
                 type: string
               detail:
-                description: Summary, the default, lists addresses and actions. Full
+                description: |-
+                  How much of a plan the comment shows. Summary, the default, lists addresses and actions. Full
                   adds the redacted diff.
                 enum:
                 - Summary
@@ -92,16 +93,16 @@ spec:
                 - Gitea
                 type: string
               interval:
-                description: 'Time between polls of the forge: at least 1s. The default
-                  is 1m.'
+                description: The time between polls of the forge. The default is 1m,
+                  and the minimum is 1s.
                 maxLength: 32
                 pattern: ^([0-9]+(\.[0-9]+)?(ms|s|m|h))+$
                 type: string
               providerConfigRef:
                 description: |-
-                  A config that previews use in the place of each Workspace's own, such as one
-                  with read-only credentials. It has to lead to the same state. A ProviderConfig
-                  is that of the Workspace's tenant.
+                  A config that previews use instead of each Workspace's own config, such as a config with
+                  read-only credentials. It must lead to the same state. A ProviderConfig is looked up in the
+                  namespace of the Workspace's tenant.
                 properties:
                   kind:
                     description: Kind of the referenced object.
@@ -117,15 +118,16 @@ spec:
                 - message: kind has to be ProviderConfig or ClusterProviderConfig
                   rule: self.kind in ['ProviderConfig', 'ClusterProviderConfig']
               repository:
-                description: The repository's address, for a browser or for git, with
-                  no login.
+                description: The repository's web address or git address, with no
+                  user name or password.
                 maxLength: 2048
                 minLength: 1
                 type: string
               secretRef:
                 description: |-
-                  A Secret of this namespace. It has token, or githubAppID and githubAppPrivateKey,
-                  and may have githubAppInstallationID, ca.crt and webhookSecret.
+                  A Secret in this namespace with the forge's credentials. It must have either token, or
+                  githubAppID and githubAppPrivateKey. It may also have githubAppInstallationID, ca.crt and
+                  webhookSecret.
                 properties:
                   name:
                     description: Name of the secret.
@@ -134,8 +136,8 @@ spec:
                 - name
                 type: object
               workspaceSelector:
-                description: Narrows the Workspaces by their labels. The default is
-                  all.
+                description: Selects the Workspaces to preview by their labels. The
+                  default is all Workspaces.
                 properties:
                   matchExpressions:
                     description: matchExpressions is a list of label selector requirements.
@@ -189,8 +191,8 @@ spec:
             default:
               observedGeneration: 0
             description: |-
-              BranchPlannerStatus says how the last poll went. Ready is False while the
-              repository cannot be read, and Synced also while some pull request cannot be served.
+              BranchPlannerStatus says how the last poll went. Ready is False while the repository cannot be
+              read. Synced is False then too, and also while any pull request has an error.
             properties:
               conditions:
                 description: Conditions of the resource.
@@ -243,17 +245,17 @@ spec:
                 format: int64
                 type: integer
               pullRequests:
-                description: 'The open pull requests that are not ignored: the newest
-                  100.'
+                description: The newest 100 open pull requests, apart from those that
+                  are ignored.
                 items:
                   description: A PullRequestStatus repeats a pull request's commit
                     status.
                   properties:
                     commit:
-                      description: Its head.
+                      description: The pull request's head commit.
                       type: string
                     message:
-                      description: The state in words.
+                      description: The description of the commit status.
                       type: string
                     number:
                       description: The pull request's number.

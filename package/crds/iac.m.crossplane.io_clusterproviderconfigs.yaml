@@ -53,11 +53,12 @@ spec:
             description: ProviderConfigSpec holds what Workspaces share.
             properties:
               awsKMS:
-                description: The AWS KMS that decrypts credentials and env.
+                description: The AWS KMS login that decrypts values in credentials
+                  and env.
                 properties:
                   endpoint:
-                    description: A URL that serves KMS and STS in the place of AWS's
-                      own.
+                    description: A URL that serves KMS and STS, instead of AWS's own
+                      endpoints.
                     pattern: ^https?://[^@\s]+$
                     type: string
                   region:
@@ -78,8 +79,8 @@ spec:
                         type: string
                       namespace:
                         description: |-
-                          The object's namespace, which a ClusterProviderConfig has to give. A
-                          ProviderConfig always uses its own.
+                          The object's namespace. A ClusterProviderConfig must set it. A ProviderConfig always uses its
+                          own namespace.
                         minLength: 1
                         type: string
                     required:
@@ -95,8 +96,8 @@ spec:
                         type: string
                       namespace:
                         description: |-
-                          The object's namespace, which a ClusterProviderConfig has to give. A
-                          ProviderConfig always uses its own.
+                          The object's namespace. A ClusterProviderConfig must set it. A ProviderConfig always uses its
+                          own namespace.
                         minLength: 1
                         type: string
                     required:
@@ -112,8 +113,8 @@ spec:
                   rule: '!has(self.secretRef) || !has(self.serviceAccountRef)'
               backend:
                 description: |-
-                  Where state is kept. It replaces the module's backend. With neither, state
-                  is kept in the built-in store.
+                  Where the state is kept. This replaces the module's backend. If neither the config nor the
+                  module has a backend, the state is kept in the built-in store.
                 properties:
                   config:
                     description: The backend's settings. Keep its credentials in env
@@ -147,7 +148,7 @@ spec:
                       description: 'The encrypted content, for source: AWSKMS.'
                       properties:
                         ciphertext:
-                          description: What aws kms encrypt prints as CiphertextBlob.
+                          description: The CiphertextBlob that aws kms encrypt prints.
                             KMS encrypts up to 4 KiB.
                           maxLength: 16384
                           minLength: 1
@@ -155,7 +156,8 @@ spec:
                         context:
                           additionalProperties:
                             type: string
-                          description: The encryption context that it was made with.
+                          description: The encryption context that the ciphertext
+                            was made with.
                           type: object
                       required:
                       - ciphertext
@@ -172,12 +174,12 @@ spec:
                       type: object
                     filename:
                       description: |-
-                        The file's name; any folder is dropped. A .git-credentials goes to git
-                        alone, and a .terraformrc or .tofurc configures the engine's CLI.
+                        The file's name. Any folder in it is dropped. A file named .git-credentials is given only to
+                        git. A file named .terraformrc or .tofurc configures the engine's CLI.
                       minLength: 1
                       type: string
                     fs:
-                      description: 'A file of the provider''s, for source: Filesystem.'
+                      description: 'A file in the provider''s pod, for source: Filesystem.'
                       properties:
                         path:
                           description: Path is a filesystem path.
@@ -198,8 +200,9 @@ spec:
                           type: string
                         namespace:
                           description: |-
-                            The object's namespace. A namespaced Workspace or config reads only its own. A
-                            cluster-scoped Workspace's default is its tenant's, and a shared config has none.
+                            The object's namespace. A namespaced Workspace or config can read only its own namespace. For
+                            a cluster-scoped Workspace, the default is the tenant's namespace. A shared config has no
+                            default.
                           minLength: 1
                           type: string
                       required:
@@ -221,8 +224,8 @@ spec:
                       description: 'A secret in Vault, for source: Vault.'
                       properties:
                         key:
-                          description: The field to take. The default is all of them,
-                            as JSON.
+                          description: The field of the secret to use. The default
+                            is all fields, as JSON.
                           type: string
                         path:
                           description: The path in Vault's API, such as secret/data/team
@@ -250,18 +253,18 @@ spec:
                 maxItems: 256
                 type: array
               engine:
-                description: The engine for Workspaces that name none.
+                description: The engine for Workspaces that do not name an engine.
                 properties:
                   name:
-                    description: Which engine.
+                    description: The engine's name.
                     enum:
                     - OpenTofu
                     - Terraform
                     type: string
                   version:
                     description: |-
-                      An exact version, which is installed once with its signature checked. The
-                      default is the one on PATH.
+                      An exact version. The provider installs it once, and checks its signature. The default is the
+                      engine on the provider's PATH.
                     pattern: ^v?[0-9]+\.[0-9]+\.[0-9]+(-[0-9A-Za-z.-]+)?$
                     type: string
                 type: object
@@ -269,14 +272,14 @@ spec:
                 description: Environment variables for the engine.
                 items:
                   description: |-
-                    A ConfigEnvVar is an environment variable. A value that is not empty wins,
-                    then the ConfigMap, then the Secret.
+                    A ConfigEnvVar is an environment variable. If several sources are set, the first of these is
+                    used: a value that is not empty, configMapKeyRef, secretKeyRef.
                   properties:
                     awsKMS:
                       description: Decrypt the value with AWS KMS, for each run.
                       properties:
                         ciphertext:
-                          description: What aws kms encrypt prints as CiphertextBlob.
+                          description: The CiphertextBlob that aws kms encrypt prints.
                             KMS encrypts up to 4 KiB.
                           maxLength: 16384
                           minLength: 1
@@ -284,7 +287,8 @@ spec:
                         context:
                           additionalProperties:
                             type: string
-                          description: The encryption context that it was made with.
+                          description: The encryption context that the ciphertext
+                            was made with.
                           type: object
                       required:
                       - ciphertext
@@ -302,8 +306,9 @@ spec:
                           type: string
                         namespace:
                           description: |-
-                            The object's namespace. A namespaced Workspace or config reads only its own. A
-                            cluster-scoped Workspace's default is its tenant's, and a shared config has none.
+                            The object's namespace. A namespaced Workspace or config can read only its own namespace. For
+                            a cluster-scoped Workspace, the default is the tenant's namespace. A shared config has no
+                            default.
                           minLength: 1
                           type: string
                       required:
@@ -327,8 +332,9 @@ spec:
                           type: string
                         namespace:
                           description: |-
-                            The object's namespace. A namespaced Workspace or config reads only its own. A
-                            cluster-scoped Workspace's default is its tenant's, and a shared config has none.
+                            The object's namespace. A namespaced Workspace or config can read only its own namespace. For
+                            a cluster-scoped Workspace, the default is the tenant's namespace. A shared config has no
+                            default.
                           minLength: 1
                           type: string
                       required:
@@ -342,8 +348,8 @@ spec:
                       description: Take the value from Vault, for each run.
                       properties:
                         key:
-                          description: The field to take. The default is all of them,
-                            as JSON.
+                          description: The field of the secret to use. The default
+                            is all fields, as JSON.
                           type: string
                         path:
                           description: The path in Vault's API, such as secret/data/team
@@ -364,8 +370,9 @@ spec:
                 maxItems: 256
                 type: array
               minimumApprovalPolicy:
-                description: The laxest approvalPolicy that a Workspace gets. It can
-                  be stricter.
+                description: |-
+                  The least strict approvalPolicy that applies to the config's Workspaces. A Workspace can set
+                  a stricter policy.
                 enum:
                 - Auto
                 - NonDestructive
@@ -377,15 +384,16 @@ spec:
                 type: boolean
               repositories:
                 description: |-
-                  Keys to private repositories and registries. They are used to fetch, and
-                  module code never sees them.
+                  Credentials for private repositories and registries. They are used only to fetch code, and a
+                  module never sees them.
                 items:
-                  description: A Repository gives a key to the addresses under a URL.
+                  description: A Repository gives credentials to the addresses under
+                    a URL.
                   properties:
                     secretRef:
                       description: |-
-                        A Secret with username and password, token, or identity and known_hosts; and
-                        ca.crt.
+                        A Secret with the credentials. It has username and password, or token, or identity and
+                        known_hosts for SSH. It may also have ca.crt.
                       properties:
                         name:
                           description: The object's name.
@@ -393,8 +401,8 @@ spec:
                           type: string
                         namespace:
                           description: |-
-                            The object's namespace, which a ClusterProviderConfig has to give. A
-                            ProviderConfig always uses its own.
+                            The object's namespace. A ClusterProviderConfig must set it. A ProviderConfig always uses its
+                            own namespace.
                           minLength: 1
                           type: string
                       required:
@@ -402,8 +410,8 @@ spec:
                       type: object
                     url:
                       description: |-
-                        A host, an owner or one repository, such as https://git.example.com/platform.
-                        Of several that fit an address, the longest is used.
+                        A host, an owner or one repository, such as https://git.example.com/platform. If several URLs
+                        match an address, the longest is used.
                       minLength: 1
                       type: string
                   required:
@@ -417,19 +425,20 @@ spec:
                 properties:
                   accelerate:
                     description: |-
-                      Whether schemas and validations are answered from a cache, which spares most
-                      of a plan's cost and never changes it. The default is true.
+                      Whether provider schemas and validations are answered from a cache. That saves most of a
+                      plan's cost, and never changes the plan. The default is true.
                     type: boolean
                   hostPaths:
-                    description: Files and folders of the provider's that runs can
-                      reach. Only for a shared config.
+                    description: |-
+                      Files and folders in the provider's pod that runs can reach. Only a shared config may set
+                      this.
                     items:
-                      description: A HostPath opens a part of the provider's file
-                        system to runs.
+                      description: A HostPath gives runs access to a part of the provider's
+                        file system.
                       properties:
                         path:
-                          description: An absolute path that exists, and is apart
-                            from the work folder.
+                          description: An absolute path that exists, and does not
+                            overlap the provider's work folder.
                           maxLength: 1024
                           pattern: ^/
                           type: string
@@ -442,15 +451,17 @@ spec:
                     maxItems: 64
                     type: array
                   mode:
-                    description: 'Where: in the provider''s pod (Local, the default),
-                      or each in a pod of its own (Job).'
+                    description: |-
+                      Where runs take place. Local, the default, uses the provider's pod. Job gives each run its
+                      own pod.
                     enum:
                     - Local
                     - Job
                     type: string
                   podTemplate:
-                    description: What can be set of a Job's pod. The rest is fixed,
-                      at the restricted Pod Security level.
+                    description: |-
+                      Settings for each Job's pod. Everything else is fixed, and meets the restricted Pod Security
+                      level.
                     properties:
                       annotations:
                         additionalProperties:
@@ -458,11 +469,12 @@ spec:
                         description: The pod's annotations.
                         type: object
                       image:
-                        description: An image built on the provider's, with more programs.
-                          In an own config it is tenant code.
+                        description: |-
+                          An image that is built on the provider's image, and adds programs. In a tenant's own config,
+                          it counts as tenant code.
                         type: string
                       imagePullSecrets:
-                        description: Secrets that open the image's registry.
+                        description: Secrets for pulling the image.
                         items:
                           description: |-
                             LocalObjectReference contains enough information to let you locate the
@@ -486,7 +498,7 @@ spec:
                         description: The pod's labels.
                         type: object
                       nodeAffinity:
-                        description: Finer rules for the node.
+                        description: The pod's node affinity.
                         properties:
                           preferredDuringSchedulingIgnoredDuringExecution:
                             description: |-
@@ -686,8 +698,8 @@ spec:
                       nodeSelector:
                         additionalProperties:
                           type: string
-                        description: Labels that the node must have. Its architecture
-                          is always the provider's.
+                        description: Labels that the node must have. The node always
+                          has the same architecture as the provider.
                         type: object
                       priorityClassName:
                         description: The pod's priority class.
@@ -702,7 +714,8 @@ spec:
                               - type: string
                               pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                               x-kubernetes-int-or-string: true
-                            description: The most that it may use.
+                            description: The most resources that the container may
+                              use.
                             type: object
                           requests:
                             additionalProperties:
@@ -711,7 +724,7 @@ spec:
                               - type: string
                               pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                               x-kubernetes-int-or-string: true
-                            description: What it is sure to get.
+                            description: The resources that the container is guaranteed.
                             type: object
                         type: object
                       tolerations:
@@ -755,14 +768,14 @@ spec:
                           type: object
                         type: array
                       volumeMounts:
-                        description: Where runs find the volumes.
+                        description: Where the volumes are mounted.
                         items:
-                          description: A VolumeMount opens a volume to runs.
+                          description: A VolumeMount gives runs access to a volume.
                           properties:
                             mountPath:
                               description: |-
-                                An absolute path apart from the work folder. In an own config, one among the
-                                system's files, such as under /usr or /etc, is tenant code.
+                                An absolute path that does not overlap the work folder. In a tenant's own config, a path in a
+                                system folder, such as /usr or /etc, counts as tenant code.
                               maxLength: 1024
                               pattern: ^/
                               type: string
@@ -771,11 +784,11 @@ spec:
                               minLength: 1
                               type: string
                             readOnly:
-                              description: Whether runs can only read it.
+                              description: Whether the mount is read-only.
                               type: boolean
                             subPath:
-                              description: The part of the volume to mount. The default
-                                is all.
+                              description: The path inside the volume to mount. The
+                                default is the whole volume.
                               type: string
                           required:
                           - mountPath
@@ -784,10 +797,11 @@ spec:
                         maxItems: 32
                         type: array
                       volumes:
-                        description: Volumes, from the Job's namespace.
+                        description: The pod's volumes. The objects that they name
+                          are in the Job's namespace.
                         items:
-                          description: A Volume is one of the kinds that a restricted
-                            pod can have.
+                          description: A Volume is a volume of a type that the restricted
+                            Pod Security level allows.
                           properties:
                             configMap:
                               description: A ConfigMap, as in a pod.
@@ -908,12 +922,13 @@ spec:
                                   x-kubernetes-int-or-string: true
                               type: object
                             name:
-                              description: The name that a mount gives.
+                              description: The volume's name, which volumeMounts refers
+                                to.
                               maxLength: 63
                               pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                               type: string
                             persistentVolumeClaim:
-                              description: A claim, as in a pod.
+                              description: A PersistentVolumeClaim, as in a pod.
                               properties:
                                 claimName:
                                   description: |-
@@ -1545,15 +1560,16 @@ spec:
                     type: object
                   serviceAccountName:
                     description: |-
-                      The ServiceAccount of a Job, whose workload identity its run gets. It is in the
-                      tenant's namespace for an own config, and in the provider's for a shared one.
+                      The ServiceAccount of each Job. The run gets its workload identity. The ServiceAccount is in
+                      the tenant's namespace for a tenant's own config, and in the provider's namespace for a
+                      shared config.
                     maxLength: 253
                     pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                     type: string
                   useProviderIdentity:
                     description: |-
-                      Give runs the provider's own environment and tokens, which IRSA and the
-                      kubernetes backend's in_cluster_config need. Only for a shared config.
+                      Whether runs get the provider's own environment and tokens, which IRSA and the kubernetes
+                      backend's in_cluster_config need. Only a shared config may set this.
                     type: boolean
                 type: object
                 x-kubernetes-validations:
@@ -1565,7 +1581,8 @@ spec:
                   rule: '!has(self.mode) || self.mode != ''Job'' || !has(self.hostPaths)
                     && (!has(self.useProviderIdentity) || !self.useProviderIdentity)'
               vault:
-                description: The Vault that credentials and env can come from.
+                description: The Vault server that values in credentials and env can
+                  come from.
                 properties:
                   address:
                     description: The server's URL.
@@ -1573,8 +1590,8 @@ spec:
                     type: string
                   caSecretRef:
                     description: |-
-                      The certificates, in PEM, that the server's is checked against. The default
-                      is the system's.
+                      The CA certificates, in PEM, that verify the server's certificate. The default is the
+                      system's CA certificates.
                     properties:
                       key:
                         description: The key.
@@ -1586,8 +1603,9 @@ spec:
                         type: string
                       namespace:
                         description: |-
-                          The object's namespace. A namespaced Workspace or config reads only its own. A
-                          cluster-scoped Workspace's default is its tenant's, and a shared config has none.
+                          The object's namespace. A namespaced Workspace or config can read only its own namespace. For
+                          a cluster-scoped Workspace, the default is the tenant's namespace. A shared config has no
+                          default.
                         minLength: 1
                         type: string
                     required:
@@ -1614,8 +1632,8 @@ spec:
                             type: string
                           namespace:
                             description: |-
-                              The object's namespace, which a ClusterProviderConfig has to give. A
-                              ProviderConfig always uses its own.
+                              The object's namespace. A ClusterProviderConfig must set it. A ProviderConfig always uses its
+                              own namespace.
                             minLength: 1
                             type: string
                         required:
@@ -1641,8 +1659,9 @@ spec:
                         type: string
                       namespace:
                         description: |-
-                          The object's namespace. A namespaced Workspace or config reads only its own. A
-                          cluster-scoped Workspace's default is its tenant's, and a shared config has none.
+                          The object's namespace. A namespaced Workspace or config can read only its own namespace. For
+                          a cluster-scoped Workspace, the default is the tenant's namespace. A shared config has no
+                          default.
                         minLength: 1
                         type: string
                     required:

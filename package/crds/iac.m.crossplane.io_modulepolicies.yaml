@@ -57,13 +57,13 @@ spec:
             type: object
           spec:
             description: |-
-              ModulePolicySpec is one grant. In its patterns * stays within a segment, and **
-              crosses them.
+              ModulePolicySpec is one grant. In its patterns, * matches within one segment, and ** matches
+              across segments.
             properties:
               allowPreviews:
                 description: |-
-                  Whether a BranchPlanner may plan pull requests, whose code then runs with the
-                  credentials of any config that the grant covers. allowTenantCode implies it.
+                  Whether a BranchPlanner may plan pull requests. Their code then runs with the credentials of
+                  any config that the grant covers. Setting allowTenantCode allows previews too.
                 type: boolean
               allowTenantCode:
                 description: |-
@@ -72,22 +72,24 @@ spec:
                 type: boolean
               env:
                 description: |-
-                  Patterns of the variables that a Workspace may set in env, beside TF_VAR_*,
-                  under a shared config.
+                  Patterns of the environment variables that a Workspace may set in env when it uses a shared
+                  config. TF_VAR_* is always allowed.
                 items:
                   maxLength: 1024
                   type: string
                 maxItems: 1024
                 type: array
               modules:
-                description: Patterns of module addresses. ** alone matches any.
+                description: Patterns of the module addresses that are allowed. **
+                  alone matches any module.
                 items:
                   maxLength: 1024
                   type: string
                 maxItems: 1024
                 type: array
               namespaceSelector:
-                description: The namespaces that get the grant. Empty means all.
+                description: The namespaces that get the grant. An empty selector
+                  selects all namespaces.
                 properties:
                   matchExpressions:
                     description: matchExpressions is a list of label selector requirements.
@@ -134,8 +136,9 @@ spec:
                 x-kubernetes-map-type: atomic
               providerConfigs:
                 description: |-
-                  Patterns of the shared configs that may be used: the cluster-scoped ones of
-                  either group. A namespace's own ProviderConfigs always may.
+                  Patterns of the names of the shared configs that are allowed. The shared configs are the
+                  cluster-scoped configs of both API groups. A namespace may always use its own
+                  ProviderConfigs.
                 items:
                   maxLength: 1024
                   type: string
@@ -143,8 +146,8 @@ spec:
                 type: array
               providers:
                 description: |-
-                  Patterns of providers, such as hashicorp/*. If it is left out, the allowed
-                  modules may declare any. An empty list allows none.
+                  Patterns of the providers that are allowed, such as hashicorp/*. If the field is left out, an
+                  allowed module may declare any provider. An empty list allows no provider.
                 items:
                   maxLength: 1024
                   type: string
@@ -152,12 +155,12 @@ spec:
                 type: array
               requireJob:
                 description: |-
-                  Whether the grant covers only configs with runner.mode: Job, so that nothing
-                  runs under it in the provider's pod.
+                  Whether the grant covers only configs with runner.mode: Job. The grant then lets nothing run
+                  in the provider's pod.
                 type: boolean
               workspaceScope:
                 description: The scope of the Workspaces that get the grant. The default
-                  is both.
+                  is both scopes.
                 enum:
                 - Namespaced
                 - Cluster
@@ -168,8 +171,8 @@ spec:
           status:
             default: {}
             description: |-
-              ModulePolicyStatus says whether a policy is well formed. Ready is False, and
-              names them, if it has patterns that grant nothing.
+              ModulePolicyStatus says whether a policy is well formed. If some patterns grant nothing, Ready is
+              False and its message names them.
             properties:
               conditions:
                 description: Conditions of the resource.

@@ -32,8 +32,8 @@ spec:
     schema:
       openAPIV3Schema:
         description: |-
-          A ModuleReview asks whether its namespace may run a module, for those who cannot
-          read the ModulePolicies. The provider answers once, and deletes it ten minutes later.
+          A ModuleReview asks whether its namespace may run a module. It is for users who cannot read the
+          ModulePolicies. The provider answers once, and deletes the ModuleReview after ten minutes.
         properties:
           apiVersion:
             description: |-
@@ -61,8 +61,8 @@ spec:
                 maxLength: 1024
                 type: string
               module:
-                description: The module's address. Without one, the question is about
-                  an inline module.
+                description: The module's address. If it is empty, the question is
+                  about an inline module.
                 maxLength: 4096
                 type: string
               moduleVersion:
@@ -71,8 +71,8 @@ spec:
                 type: string
               sharedConfig:
                 description: |-
-                  The shared config that would be used. Without one, the question is about a
-                  ProviderConfig of the namespace's own.
+                  The name of the shared config that would be used. If it is empty, the question is about one
+                  of the namespace's own ProviderConfigs.
                 maxLength: 253
                 type: string
               workspaceScope:
@@ -91,10 +91,10 @@ spec:
               alone.
             properties:
               allowed:
-                description: Whether a grant allows it.
+                description: Whether a grant allows the module.
                 type: boolean
               conditions:
-                description: Ready, for tools such as Argo CD.
+                description: The condition Ready, for tools such as Argo CD.
                 items:
                   description: A Condition that may apply to a resource.
                   properties:
@@ -137,12 +137,13 @@ spec:
                   type: object
                 type: array
               grants:
-                description: The grants that do.
+                description: The grants that allow the module.
                 items:
                   type: string
                 type: array
               message:
-                description: The answer in words. It is empty until there is one.
+                description: An explanation of the answer. It is empty until the provider
+                  has answered.
                 type: string
             type: object
         required:

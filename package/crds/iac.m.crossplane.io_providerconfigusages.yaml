@@ -35,8 +35,8 @@ spec:
     schema:
       openAPIV3Schema:
         description: |-
-          A ProviderConfigUsage records that a Workspace uses a config, which then
-          cannot be deleted. The provider makes and removes them.
+          A ProviderConfigUsage records that a Workspace uses a config. A config cannot be deleted while it
+          is in use. The provider creates and deletes these objects.
         properties:
           apiVersion:
             description: |-

@@ -41,10 +41,10 @@ spec:
     schema:
       openAPIV3Schema:
         description: |-
-          A Run is a read-only report of one plan, apply, destroy or preview. The provider keeps
-          the pending plan's Run and the last 10 others, and applies nothing because of one.
-          A preview's is not among those: it stays for as long as its pull request is open.
-          It has the labels crossplane.io/claim-name and crossplane.io/composite of its Workspace.
+          A Run is a read-only report of one plan, apply, destroy or preview. Changing a Run never makes
+          the provider apply anything. The provider keeps the Run of the pending plan and the last 10
+          others. A preview's Run does not count towards those, and stays while its pull request is open. A
+          Run has its Workspace's labels crossplane.io/claim-name and crossplane.io/composite.
         properties:
           apiVersion:
             description: |-
@@ -75,8 +75,8 @@ spec:
                 properties:
                   basis:
                     description: |-
-                      A digest of the Workspace's inputs, grants and state. It is empty after a failure
-                      that may pass by itself.
+                      A digest of the Workspace's inputs, grants and state. It is empty after a transient failure,
+                      so that the preview is retried.
                     type: string
                   command:
                     description: The id of the last comment that had asked for a plan.
@@ -90,7 +90,7 @@ spec:
                     format: int64
                     type: integer
                   url:
-                    description: The pull request's page.
+                    description: The address of the pull request's web page.
                     type: string
                 required:
                 - commit
@@ -115,7 +115,8 @@ spec:
                 - name
                 type: object
               workspaceScope:
-                description: Cluster if that Workspace is cluster-scoped.
+                description: The Workspace's scope. It is Cluster if the Workspace
+                  is cluster-scoped.
                 enum:
                 - Namespaced
                 - Cluster
@@ -130,7 +131,7 @@ spec:
             description: RunStatus is what happened.
             properties:
               changes:
-                description: 'The addresses that the plan changes: the first 500.'
+                description: The first 500 addresses that the plan changes.
                 items:
                   description: A Change is what a plan does to one address.
                   properties:
@@ -151,8 +152,8 @@ spec:
                 format: date-time
                 type: string
               conditions:
-                description: Ready, and Synced once it has failed, for tools such
-                  as Argo CD.
+                description: Conditions for tools such as Argo CD. There is always
+                  Ready, and also Synced after a failure.
                 items:
                   description: A Condition that may apply to a resource.
                   properties:
@@ -195,12 +196,14 @@ spec:
                   type: object
                 type: array
               diff:
-                description: 'The redacted plan, for reading: up to 256 KiB, marked
-                  where cut.'
+                description: |-
+                  The redacted plan, for people to read. It holds up to 256 KiB, and is marked where it was
+                  truncated.
                 type: string
               log:
-                description: 'The end of the engine''s redacted log: up to 64 KiB,
-                  marked where cut.'
+                description: |-
+                  The end of the engine's redacted log. It holds up to 64 KiB, and is marked where it was
+                  truncated.
                 type: string
               message:
                 description: Progress, a summary, or the cause of a failure.
@@ -209,20 +212,21 @@ spec:
                 description: The plan that the run made or applied.
                 properties:
                   add:
-                    description: Resources to create. A replacement counts here and
-                      under destroy.
+                    description: The number of resources to create. A replacement
+                      counts here and under destroy.
                     type: integer
                   change:
-                    description: Resources to update in place.
+                    description: The number of resources to update in place.
                     type: integer
                   destroy:
-                    description: Resources to delete.
+                    description: The number of resources to delete.
                     type: integer
                   id:
                     description: The id that an Approval names.
                     type: string
                   other:
-                    description: Changed outputs, imports, moves and forgets.
+                    description: 'The number of other changes: changed outputs, imports,
+                      moves and forgets.'
                     type: integer
                 type: object
               result:

@@ -38,8 +38,8 @@ spec:
     schema:
       openAPIV3Schema:
         description: |-
-          A WorkspaceAction is a one-time request to a Workspace. Any change that
-          follows from it passes the Workspace's gate.
+          A WorkspaceAction is a one-time request to a Workspace. Any plan that follows from it is subject
+          to the Workspace's approval policy and apply windows.
         properties:
           apiVersion:
             description: |-
@@ -62,7 +62,7 @@ spec:
             description: WorkspaceActionSpec is a request.
             properties:
               addresses:
-                description: The resources to replace.
+                description: The addresses of the resources to replace, for Replace.
                 items:
                   maxLength: 1024
                   minLength: 1
@@ -72,31 +72,32 @@ spec:
                 type: array
               bundle:
                 description: |-
-                  The Secret holds the state in a bundle, as kubectl iac imports and exports it: with
-                  the files that its runs made and, in an export, the module and its inputs.
+                  Whether the Secret holds a bundle, which is the format that kubectl iac imports and exports.
+                  A bundle has the state and the files that runs created. An exported bundle also has the
+                  module and its inputs.
                 type: boolean
               force:
-                description: Import even over a state that is newer or of another
-                  lineage.
+                description: Whether to import even if the current state is newer,
+                  or has another lineage.
                 type: boolean
               lockID:
-                description: The id of the lock to release, as the Workspace's message
-                  gives it.
+                description: The id of the lock to release, for ForceUnlock. The Workspace's
+                  message shows the id.
                 maxLength: 1024
                 pattern: ^[^-\s]\S*$
                 type: string
               secretName:
                 description: |-
-                  The Secret in this namespace to import from or export to. The state is
-                  under the key tfstate, and a large one goes on in further Secrets.
+                  The Secret in this namespace to import from or export to. The state is under the key tfstate.
+                  A large state continues in further Secrets.
                 maxLength: 240
                 minLength: 1
                 type: string
               type:
                 description: |-
-                  What to do. Replan, Replace and Upgrade lead to a plan. Pause and Resume are
-                  for a claim's Workspace, which its tenant cannot annotate. The others act on
-                  the state, and work on a paused Workspace too.
+                  What to do. Replan, Replace and Upgrade lead to a new plan. Pause and Resume are for a
+                  claim's Workspace, which its tenant cannot annotate. The other types act on the state, and
+                  also work while the Workspace is paused.
                 enum:
                 - Replace
                 - Upgrade
@@ -122,14 +123,15 @@ spec:
                     type: string
                   namespace:
                     description: |-
-                      The Workspace's namespace. Only an action in the provider's namespace may
-                      name another than its own.
+                      The Workspace's namespace. Only an action in the provider's namespace may name a namespace
+                      other than its own.
                     maxLength: 63
                     type: string
                   scope:
                     description: |-
-                      The Workspace's scope. With neither this nor a namespace, the action is for the
-                      namespaced Workspace of that name if there is one, and else the cluster-scoped one.
+                      The Workspace's scope. If neither scope nor namespace is set, the action is for the
+                      namespaced Workspace of that name if it exists, and otherwise for the cluster-scoped
+                      Workspace.
                     enum:
                     - Namespaced
                     - Cluster
@@ -169,8 +171,8 @@ spec:
             description: WorkspaceActionStatus is an action's outcome.
             properties:
               conditions:
-                description: Ready, and Synced once it has failed, for tools such
-                  as Argo CD.
+                description: Conditions for tools such as Argo CD. There is always
+                  Ready, and also Synced after a failure.
                 items:
                   description: A Condition that may apply to a resource.
                   properties:

@@ -34,6 +34,10 @@ spec:
     - jsonPath: .metadata.creationTimestamp
       name: AGE
       type: date
+    - jsonPath: .status.atProvider.reason
+      name: REASON
+      priority: 1
+      type: string
     - jsonPath: .status.atProvider.message
       name: MESSAGE
       priority: 1
@@ -67,21 +71,22 @@ spec:
                 description: The module, its inputs, and the rules for applying it.
                 properties:
                   applyArgs:
-                    description: Flags for apply. Those that shape a plan, such as
-                      -target, go to the plan.
+                    description: Flags for apply. Flags that shape a plan, such as
+                      -target, are given to the plan instead.
                     items:
                       type: string
                     type: array
                   applyWindows:
-                    description: Times outside which plans wait. With none, any time
-                      will do.
+                    description: |-
+                      The times at which plans may be applied. Outside them, a plan waits. With no windows, a plan
+                      may be applied at any time.
                     items:
                       description: An ApplyWindow is a recurring time in which plans
                         may be applied.
                       properties:
                         duration:
-                          description: How long it stays open. An apply that has started
-                            is left to finish.
+                          description: How long the window stays open. An apply that
+                            has started is left to finish.
                           maxLength: 32
                           pattern: ^([0-9]+(\.[0-9]+)?(ms|s|m|h))+$
                           type: string
@@ -101,8 +106,9 @@ spec:
                     type: array
                   approvalPolicy:
                     description: |-
-                      Which plans wait for an Approval: none (Auto, the default), those that
-                      delete, replace or forget (NonDestructive), or all (Manual).
+                      Which plans wait for an Approval. With Auto, the default, no plan waits. With NonDestructive,
+                      a plan waits if it deletes, replaces or forgets a resource. With Manual, every plan with
+                      changes waits.
                     enum:
                     - Auto
                     - NonDestructive
@@ -110,8 +116,8 @@ spec:
                     type: string
                   dependsOn:
                     description: |-
-                      Workspaces of the same tenant and scope that must be Ready first, and are
-                      destroyed after this one.
+                      Workspaces of the same tenant and scope that this Workspace depends on. They must be Ready
+                      first, and are destroyed after this Workspace.
                     items:
                       description: A WorkspaceReference names a Workspace of the same
                         tenant.
@@ -131,34 +137,35 @@ spec:
                     type: array
                   driftPolicy:
                     description: |-
-                      What to do about drift: Repair it (the default), Report it and wait for
-                      an Approval, or Ignore it by making no routine checks.
+                      What to do about drift. Repair, the default, undoes it. Report shows it and waits for an
+                      Approval. Ignore makes no routine checks.
                     enum:
                     - Repair
                     - Report
                     - Ignore
                     type: string
                   enableTerraformCLILogging:
-                    description: Copy the engine's redacted output to the provider's
-                      log.
+                    description: Whether to copy the engine's redacted output to the
+                      provider's log.
                     type: boolean
                   enableTofuCLILogging:
                     description: The same as enableTerraformCLILogging.
                     type: boolean
                   engine:
-                    description: The engine to run. The default is the config's, then
-                      OpenTofu on PATH.
+                    description: |-
+                      The engine to run. The default is the config's engine, or else OpenTofu on the provider's
+                      PATH.
                     properties:
                       name:
-                        description: Which engine.
+                        description: The engine's name.
                         enum:
                         - OpenTofu
                         - Terraform
                         type: string
                       version:
                         description: |-
-                          An exact version, which is installed once with its signature checked. The
-                          default is the one on PATH.
+                          An exact version. The provider installs it once, and checks its signature. The default is the
+                          engine on the provider's PATH.
                         pattern: ^v?[0-9]+\.[0-9]+\.[0-9]+(-[0-9A-Za-z.-]+)?$
                         type: string
                     type: object
@@ -174,12 +181,12 @@ spec:
                       so the module can call its siblings.
                     type: string
                   env:
-                    description: Environment variables for the engine. They beat the
-                      config's.
+                    description: Environment variables for the engine. They override
+                      the config's variables.
                     items:
                       description: |-
-                        An EnvVar is an environment variable. A value that is not empty wins, then
-                        the ConfigMap, then the Secret.
+                        An EnvVar is an environment variable. If several sources are set, the first of these is used: a
+                        value that is not empty, configMapKeyRef, secretKeyRef.
                       properties:
                         configMapKeyRef:
                           description: Take the value from a ConfigMap.
@@ -194,8 +201,9 @@ spec:
                               type: string
                             namespace:
                               description: |-
-                                The object's namespace. A namespaced Workspace or config reads only its own. A
-                                cluster-scoped Workspace's default is its tenant's, and a shared config has none.
+                                The object's namespace. A namespaced Workspace or config can read only its own namespace. For
+                                a cluster-scoped Workspace, the default is the tenant's namespace. A shared config has no
+                                default.
                               type: string
                           required:
                           - key
@@ -218,8 +226,9 @@ spec:
                               type: string
                             namespace:
                               description: |-
-                                The object's namespace. A namespaced Workspace or config reads only its own. A
-                                cluster-scoped Workspace's default is its tenant's, and a shared config has none.
+                                The object's namespace. A namespaced Workspace or config can read only its own namespace. For
+                                a cluster-scoped Workspace, the default is the tenant's namespace. A shared config has no
+                                default.
                               type: string
                           required:
                           - key
@@ -235,8 +244,8 @@ spec:
                   files:
                     additionalProperties:
                       type: string
-                    description: Further files, from path to text, laid over the root
-                      module.
+                    description: More files, as a map from path to text. They are
+                      written over the root module's folder.
                     type: object
                   initArgs:
                     description: Flags for init. An unknown flag is refused.
@@ -251,13 +260,13 @@ spec:
                     type: string
                   module:
                     description: |-
-                      The address of a Remote module, or the text of an Inline one. For Flux it is
-                      KIND::[NAMESPACE/]NAME, of a GitRepository, an OCIRepository or a Bucket.
+                      The address of a Remote module, or the text of an Inline module. For Flux, write
+                      KIND::[NAMESPACE/]NAME, where KIND is GitRepository, OCIRepository or Bucket.
                     type: string
                   moduleVersion:
                     description: |-
-                      A version constraint for a registry module. The first resolution stays
-                      until the constraint changes or an Upgrade is requested.
+                      A version constraint for a registry module. The version that is first resolved is kept until
+                      the constraint changes or an Upgrade is requested.
                     type: string
                   planArgs:
                     description: Flags for plan. An unknown flag is refused, and -out
@@ -276,12 +285,13 @@ spec:
                           pattern: ^[A-Za-z][A-Za-z0-9-]*$
                           type: string
                         source:
-                          description: The provider's address, such as hashicorp/aws.
-                            The default is the module's.
+                          description: |-
+                            The provider's address, such as hashicorp/aws. The default is the address that the module
+                            declares.
                           type: string
                         version:
-                          description: A version or a constraint. The default is the
-                            module's.
+                          description: A version or a version constraint. The default
+                            is the constraint that the module declares.
                           type: string
                       required:
                       - name
@@ -295,24 +305,26 @@ spec:
                     x-kubernetes-list-type: map
                   remotePullPolicy:
                     description: |-
-                      Always, the default, follows a branch or tag as it moves. IfNotPresent
+                      Whether to follow a branch or tag as it moves. Always, the default, follows it. IfNotPresent
                       keeps the first fetch until the address changes.
                     enum:
                     - Always
                     - IfNotPresent
                     type: string
                   requireExistingState:
-                    description: Block, rather than create everything, if the state
-                      is empty.
+                    description: |-
+                      Whether an empty state blocks the Workspace. Otherwise the Workspace creates all its
+                      resources.
                     type: boolean
                   schedule:
                     description: |-
-                      Cron times for drift checks, in place of the poll interval. They are in
-                      UTC unless prefixed, as in "CRON_TZ=Europe/Berlin 0 6 * * *".
+                      A cron expression for the times of drift checks, which replaces the poll interval. It is in
+                      UTC unless it has a prefix, as in "CRON_TZ=Europe/Berlin 0 6 * * *".
                     type: string
                   source:
-                    description: Whether module is an address, the module's text,
-                      or a Flux source.
+                    description: |-
+                      What the field module holds: an address (Remote), the module's text (Inline), or the name of
+                      a Flux source (Flux).
                     enum:
                     - Remote
                     - Inline
@@ -320,8 +332,9 @@ spec:
                     type: string
                   sourceSecretRef:
                     description: |-
-                      A Secret of the tenant's with the key to a private source: username and password,
-                      token, or identity and known_hosts; and ca.crt. It is used for the source's host alone.
+                      A Secret in the tenant's namespace with the credentials for a private source. It has username
+                      and password, or token, or identity and known_hosts for SSH. It may also have ca.crt. The
+                      credentials are sent only to the source's host.
                     properties:
                       name:
                         description: Name of the secret.
@@ -337,8 +350,8 @@ spec:
                     pattern: ^([0-9]+(\.[0-9]+)?(ms|s|m|h))+$
                     type: string
                   varFiles:
-                    description: Files of variables. They beat vars, and a later file
-                      beats an earlier one.
+                    description: Files of variables. They override vars, and a later
+                      file overrides an earlier file.
                     items:
                       description: A VarFile is a tfvars file.
                       properties:
@@ -355,8 +368,9 @@ spec:
                               type: string
                             namespace:
                               description: |-
-                                The object's namespace. A namespaced Workspace or config reads only its own. A
-                                cluster-scoped Workspace's default is its tenant's, and a shared config has none.
+                                The object's namespace. A namespaced Workspace or config can read only its own namespace. For
+                                a cluster-scoped Workspace, the default is the tenant's namespace. A shared config has no
+                                default.
                               type: string
                           required:
                           - key
@@ -371,8 +385,8 @@ spec:
                           - JSON
                           type: string
                         path:
-                          description: 'The file''s path from the root module, for
-                            source: Module.'
+                          description: 'The file''s path relative to the root module,
+                            for source: Module.'
                           minLength: 1
                           type: string
                         secretKeyRef:
@@ -388,8 +402,9 @@ spec:
                               type: string
                             namespace:
                               description: |-
-                                The object's namespace. A namespaced Workspace or config reads only its own. A
-                                cluster-scoped Workspace's default is its tenant's, and a shared config has none.
+                                The object's namespace. A namespaced Workspace or config can read only its own namespace. For
+                                a cluster-scoped Workspace, the default is the tenant's namespace. A shared config has no
+                                default.
                               type: string
                           required:
                           - key
@@ -414,13 +429,13 @@ spec:
                         rule: (self.source == 'Module') == has(self.path)
                     type: array
                   varmap:
-                    description: Variables of any type. They beat varFiles.
+                    description: Variables of any type. They override varFiles.
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
                   vars:
                     description: |-
-                      Variables, read as the engine reads -var. They beat TF_VAR_* and the
-                      module's own tfvars files.
+                      Variables, which are read as the engine reads -var. They override TF_VAR_* and the module's
+                      own tfvars files.
                     items:
                       description: A Var sets one of the root module's variables.
                       properties:
@@ -437,8 +452,9 @@ spec:
                               type: string
                             namespace:
                               description: |-
-                                The object's namespace. A namespaced Workspace or config reads only its own. A
-                                cluster-scoped Workspace's default is its tenant's, and a shared config has none.
+                                The object's namespace. A namespaced Workspace or config can read only its own namespace. For
+                                a cluster-scoped Workspace, the default is the tenant's namespace. A shared config has no
+                                default.
                               type: string
                           required:
                           - key
@@ -450,8 +466,9 @@ spec:
                           minLength: 1
                           type: string
                         outputRef:
-                          description: Take the value from another Workspace's output,
-                            and depend on it.
+                          description: |-
+                            Take the value from another Workspace's output. This Workspace then depends on that
+                            Workspace.
                           properties:
                             key:
                               description: The key.
@@ -463,8 +480,9 @@ spec:
                               type: string
                             namespace:
                               description: |-
-                                The object's namespace. A namespaced Workspace or config reads only its own. A
-                                cluster-scoped Workspace's default is its tenant's, and a shared config has none.
+                                The object's namespace. A namespaced Workspace or config can read only its own namespace. For
+                                a cluster-scoped Workspace, the default is the tenant's namespace. A shared config has no
+                                default.
                               type: string
                           required:
                           - key
@@ -483,16 +501,18 @@ spec:
                               type: string
                             namespace:
                               description: |-
-                                The object's namespace. A namespaced Workspace or config reads only its own. A
-                                cluster-scoped Workspace's default is its tenant's, and a shared config has none.
+                                The object's namespace. A namespaced Workspace or config can read only its own namespace. For
+                                a cluster-scoped Workspace, the default is the tenant's namespace. A shared config has no
+                                default.
                               type: string
                           required:
                           - key
                           - name
                           type: object
                         value:
-                          description: 'The value: text for a primitive or untyped
-                            variable, HCL for any other.'
+                          description: |-
+                            The variable's value. It is plain text for a variable of a primitive type or of no type, and
+                            HCL for any other.
                           type: string
                       required:
                       - key
@@ -604,15 +624,14 @@ spec:
                     type: string
                   message:
                     description: |-
-                      Why the Workspace is in its phase, and what to do. Empty when there is
-                      nothing to say.
+                      Why the Workspace is in its phase, and what to do about it. It is empty when there is nothing
+                      to say.
                     type: string
                   outputs:
                     additionalProperties:
                       x-kubernetes-preserve-unknown-fields: true
-                    description: |-
-                      The outputs that are not sensitive, up to 64 KiB. The connection Secret
-                      has them all.
+                    description: The outputs that are not sensitive, up to 64 KiB.
+                      The connection Secret has all the outputs.
                     type: object
                   phase:
                     description: |-
@@ -620,25 +639,25 @@ spec:
                       Blocked or Failed.
                     type: string
                   plan:
-                    description: |-
-                      The plan that is waiting or being applied. Its id is empty when there is
-                      none.
+                    description: The plan that is waiting or being applied. Its id
+                      is empty when there is no such plan.
                     properties:
                       add:
-                        description: Resources to create. A replacement counts here
-                          and under destroy.
+                        description: The number of resources to create. A replacement
+                          counts here and under destroy.
                         type: integer
                       change:
-                        description: Resources to update in place.
+                        description: The number of resources to update in place.
                         type: integer
                       destroy:
-                        description: Resources to delete.
+                        description: The number of resources to delete.
                         type: integer
                       id:
                         description: The id that an Approval names.
                         type: string
                       other:
-                        description: Changed outputs, imports, moves and forgets.
+                        description: 'The number of other changes: changed outputs,
+                          imports, moves and forgets.'
                         type: integer
                     type: object
                   reason:
@@ -668,18 +687,19 @@ spec:
                           description: Whether this is the state in use.
                           type: boolean
                         recovery:
-                          description: Whether it was rescued from a run that could
-                            not save it where it belongs.
+                          description: Whether this version was rescued from a run
+                            that could not save the state to its backend.
                           type: boolean
                         resourceCount:
-                          description: How many managed resources it holds.
+                          description: How many managed resources this version holds.
                           type: integer
                         serial:
-                          description: The engine's serial.
+                          description: The serial number that the engine gave the
+                            state.
                           format: int64
                           type: integer
                         time:
-                          description: When it was stored.
+                          description: When this version was stored.
                           format: date-time
                           type: string
                         version:
@@ -694,14 +714,14 @@ spec:
                     type: array
                   tenant:
                     description: |-
-                      Whom a cluster-scoped Workspace is for, from its labels when it was first
-                      seen. It never changes.
+                      The tenant of a cluster-scoped Workspace. It is taken from the Workspace's labels when the
+                      provider first sees the Workspace, and never changes.
                     properties:
                       claim:
                         description: The claim's name.
                         type: string
                       composite:
-                        description: The name of the composite resource at the top.
+                        description: The name of the top-level composite resource.
                         type: string
                       namespace:
                         description: |-
