@@ -2,15 +2,12 @@ package credentials
 
 import (
 	"bytes"
-	"crypto/tls"
 	"crypto/x509"
-	"errors"
-	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"time"
 
+	"github.com/provideriac/provider-iac/internal/httpclient"
 	"github.com/provideriac/provider-iac/internal/model/reason"
 	"github.com/provideriac/provider-iac/internal/model/run"
 )
@@ -18,72 +15,53 @@ import (
 const (
 	requestTimeout = 30 * time.Second
 	maxReply       = 2 << 20
-	maxHeaders     = 64 << 10
 )
 
-// newClient returns a client that follows no redirect. Of the provider's environment it
-// takes only the proxy, and the system's certificates if roots is nil.
+// newClient returns a client for a secret manager. The client follows no redirect, and reads each
+// response whole, up to maxReply. It trusts only the CAs in roots, or the system's if roots is nil.
 func newClient(roots *x509.CertPool) *http.Client {
+	transport := httpclient.NewTransport(roots)
+	transport.DisableKeepAlives = true // A connection would outlive its run, or go stale between two renewals.
 	return &http.Client{
 		Timeout:       requestTimeout,
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-		Transport: bounded{&http.Transport{
-			Proxy:                  http.ProxyFromEnvironment,
-			TLSClientConfig:        &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS12},
-			MaxResponseHeaderBytes: maxHeaders,
-			// A connection would outlive its run, or go stale between two renewals.
-			DisableKeepAlives: true,
-		}},
+		Transport: httpclient.RoundTripFunc(func(req *http.Request) (*http.Response, error) {
+			resp, err := transport.RoundTrip(req)
+			if err != nil {
+				return nil, err
+			}
+			body, err := httpclient.ReadBody(resp, maxReply)
+			if err != nil {
+				return nil, err
+			}
+			resp.Body = io.NopCloser(bytes.NewReader(body))
+			return resp, nil
+		}),
 	}
 }
 
-// A bounded transport reads each answer whole, up to maxReply. A broken connection
-// is then never taken for an answer that does not parse.
-type bounded struct{ next http.RoundTripper }
-
-func (b bounded) RoundTrip(req *http.Request) (*http.Response, error) {
-	resp, err := b.next.RoundTrip(req)
-	if err != nil {
-		return nil, err
-	}
-	defer resp.Body.Close()
-	body, err := io.ReadAll(http.MaxBytesReader(nil, resp.Body, maxReply))
-	if err != nil {
-		return nil, err
-	}
-	resp.Body = io.NopCloser(bytes.NewReader(body))
-	return resp, nil
-}
-
-// networkCause explains a request that got no complete answer. The error's own
-// message is never passed on: it has ports that vary, and bytes of the server's.
+// networkCause explains a request that got no complete response.
 func networkCause(server string, err error) error {
-	if _, ok := errors.AsType[*http.MaxBytesError](err); ok {
+	switch httpclient.Classify(err) {
+	case httpclient.TooLarge:
 		return run.Blockedf(reason.SecretManagerRefused, "the answer from %s is over %d MiB. Use a smaller secret.", server, maxReply>>20)
-	}
-	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
+	case httpclient.UntrustedCertificate:
 		return run.Blockedf(reason.SecretManagerRefused, "the certificate of %s is not trusted. Check that it is current, for this host, and from a CA that the config or the system trusts.", server)
-	}
-	if errors.Is(err, http.ErrSchemeMismatch) {
+	case httpclient.PlainHTTP:
 		return run.Blockedf(reason.SecretManagerRefused, "%s does not speak HTTPS. Check the scheme and the port.", server)
+	case httpclient.UnknownHost:
+		return run.Failedf(reason.SecretManagerUnavailable, "the host name of %s does not resolve; check its spelling and the cluster's DNS", server)
+	default:
+		return run.Failedf(reason.SecretManagerUnavailable, "%s cannot be reached, or did not answer in time; check its address, and that the network allows the connection", server)
 	}
-	if _, ok := errors.AsType[*net.DNSError](err); ok {
-		return fmt.Errorf("the host name of %s does not resolve; check its spelling and the cluster's DNS", server)
-	}
-	return fmt.Errorf("%s cannot be reached, or did not answer in time; check its address, and that the network allows the connection", server)
 }
 
-// statusCause explains a status that has no more particular meaning.
+// statusCause explains an HTTP status for which the caller has no better message.
 func statusCause(server string, status int) error {
-	if passing(status) {
-		return fmt.Errorf("%s answered with status %d; see its log if this goes on", server, status)
+	// These may go away by themselves. Vault answers 412 from a node whose replication is behind.
+	if status >= http.StatusInternalServerError || status == http.StatusTooManyRequests ||
+		status == http.StatusRequestTimeout || status == http.StatusPreconditionFailed {
+		return run.Failedf(reason.SecretManagerUnavailable, "%s answered with status %d; see its log if this goes on", server, status)
 	}
 	return run.Blockedf(reason.SecretManagerRefused, "%s answered with status %d. Check its address, and see its log.", server, status)
-}
-
-// passing reports whether a status may go away by itself. Vault answers 412 from a
-// node that is behind.
-func passing(status int) bool {
-	return status >= http.StatusInternalServerError || status == http.StatusTooManyRequests ||
-		status == http.StatusRequestTimeout || status == http.StatusPreconditionFailed
 }

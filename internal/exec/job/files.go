@@ -14,8 +14,8 @@ import (
 
 const copyBuffer = 1 << 20
 
-// sendFiles writes a file, or the files under a folder, as an archive. It is not
-// compressed, which for a large provider would cost more than the transfer.
+// sendFiles writes a file, or the files under a folder, as a tar archive. The archive is not
+// compressed, because compressing a large provider takes longer than sending it.
 func sendFiles(w io.Writer, path string) error {
 	top, err := filepath.EvalSymlinks(path)
 	if err != nil {
@@ -38,7 +38,8 @@ func sendFiles(w io.Writer, path string) error {
 	return errors.Join(tw.Close(), buffered.Flush())
 }
 
-// sendFile follows a link, as a mirror's packages may be made of them.
+// sendFile adds one file to the archive. It follows a symbolic link, because the packages in a
+// provider mirror may consist of links.
 func sendFile(tw *tar.Writer, name, as string) error {
 	file, err := os.Open(name)
 	if err != nil {
@@ -56,26 +57,11 @@ func sendFile(tw *tar.Writer, name, as string) error {
 	return err
 }
 
-// receiveFiles unpacks what sendFiles wrote into a folder, read-only.
+// receiveFiles unpacks an archive from sendFiles into a folder. Whatever the archive says, each
+// member becomes a read-only regular file.
 func receiveFiles(r io.Reader, dir string) error {
-	if err := os.MkdirAll(dir, 0o755); err != nil {
-		return err
-	}
-	root, err := os.OpenRoot(dir)
-	if err != nil {
-		return err
-	}
-	defer root.Close()
-	for tr := tar.NewReader(bufio.NewReaderSize(r, copyBuffer)); ; {
-		h, err := tr.Next()
-		if errors.Is(err, io.EOF) {
-			return nil
-		}
-		if err == nil {
-			err = tarball.WriteFile(root, h.Name, tr, h.FileInfo().Mode()&0o111|0o444)
-		}
-		if err != nil {
-			return err
-		}
-	}
+	return tarball.Extract(bufio.NewReaderSize(r, copyBuffer), dir, func(h *tar.Header) bool {
+		*h = tar.Header{Typeflag: tar.TypeReg, Name: h.Name, Mode: h.Mode&0o111 | 0o444}
+		return true
+	})
 }

@@ -9,11 +9,11 @@ import (
 	"testing"
 )
 
-// received returns the mode and the content of each file that an archive brings.
+// received unpacks an archive, and returns the mode and the content of each file.
 func received(t *testing.T, archive []byte) map[string]string {
 	t.Helper()
 	dir := filepath.Join(t.TempDir(), "new")
-	// A transfer that was cut short is made again.
+	// An interrupted transfer is repeated into the same folder.
 	_ = receiveFiles(bytes.NewReader(archive[:513]), dir)
 	must(t, receiveFiles(bytes.NewReader(archive), dir))
 	files := map[string]string{}
@@ -43,9 +43,9 @@ func TestFilesArriveReadOnlyAndWithoutLinks(t *testing.T) {
 		var archive bytes.Buffer
 		must(t, sendFiles(&archive, in(name)))
 		equal(t, name, received(t, archive.Bytes()), want)
-		equal(t, "a part of a file passes", receiveFiles(bytes.NewReader(archive.Bytes()[:514]), t.TempDir()) == nil, false)
+		equal(t, "a truncated file is accepted", receiveFiles(bytes.NewReader(archive.Bytes()[:514]), t.TempDir()) == nil, false)
 	}
-	equal(t, "what is not there is sent", sendFiles(&bytes.Buffer{}, in("absent")) == nil, false)
+	equal(t, "a missing file is sent", sendFiles(&bytes.Buffer{}, in("absent")) == nil, false)
 }
 
 func TestNoFileArrivesOutsideItsFolder(t *testing.T) {

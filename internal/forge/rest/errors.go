@@ -2,15 +2,14 @@ package rest
 
 import (
 	"context"
-	"crypto/tls"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"net"
 	"net/http"
 	"strings"
 
 	"github.com/provideriac/provider-iac/internal/forge"
+	"github.com/provideriac/provider-iac/internal/httpclient"
 )
 
 const maxMessage = 200
@@ -122,27 +121,24 @@ func messageOf(body []byte, token string) string {
 	return string(runes[:min(len(runes), maxMessage)])
 }
 
-// networkCause explains a request that got no complete answer. The error's own
-// message is never passed on: it has ports that vary, and bytes of the server's.
+// networkCause explains a request that got no complete response.
 func (t *transport) networkCause(caller context.Context, err error) error {
 	if caller.Err() != nil {
 		return caller.Err()
 	}
 	host := t.api.Host
-	if _, ok := errors.AsType[*http.MaxBytesError](err); ok {
+	switch httpclient.Classify(err) {
+	case httpclient.TooLarge:
 		return failure(forge.ErrTooMany, "an answer from %s is over %d MiB", host, maxReply>>20)
-	}
-	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
+	case httpclient.UntrustedCertificate:
 		return failure(forge.ErrUnavailable, "the certificate of %s is not trusted; check that it is current and for this host, or add its CA to the Secret as %s", host, forge.KeyCA)
-	}
-	if _, ok := errors.AsType[tls.RecordHeaderError](err); ok {
+	case httpclient.PlainHTTP, httpclient.NotTLS:
 		return failure(ErrNotAPI, "%s does not speak HTTPS", host)
-	}
-	if _, ok := errors.AsType[*net.DNSError](err); ok {
+	case httpclient.UnknownHost:
 		return failure(forge.ErrUnavailable, "the host name of %s does not resolve; check its spelling and the cluster's DNS", host)
-	}
-	if errors.Is(err, context.DeadlineExceeded) {
+	case httpclient.Timeout:
 		return failure(forge.ErrUnavailable, "%s did not answer within %s", host, t.timeout)
+	default:
+		return failure(forge.ErrUnavailable, "%s %w", host, errConnection)
 	}
-	return failure(forge.ErrUnavailable, "%s %w", host, errConnection)
 }

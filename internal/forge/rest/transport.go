@@ -4,8 +4,6 @@ package rest
 import (
 	"bytes"
 	"context"
-	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"fmt"
 	"io"
@@ -17,13 +15,13 @@ import (
 	"time"
 
 	"github.com/provideriac/provider-iac/internal/forge"
+	"github.com/provideriac/provider-iac/internal/httpclient"
 )
 
 const (
 	requestTimeout = 30 * time.Second
 	retryPause     = 250 * time.Millisecond
 	maxReply       = 32 << 20
-	maxHeaders     = 64 << 10
 	maxRedirects   = 3
 )
 
@@ -73,25 +71,13 @@ func NewClient(cfg forge.Config, api string, login Login) (*http.Client, error) 
 	if err != nil {
 		return nil, errors.New("the API's address is not a URL; set apiURL")
 	}
-	var roots *x509.CertPool
-	if ca := cfg.Value(forge.KeyCA); ca != "" {
-		if roots, err = x509.SystemCertPool(); err != nil {
-			roots = x509.NewCertPool()
-		}
-		if !roots.AppendCertsFromPEM([]byte(ca)) {
-			return nil, fmt.Errorf("the Secret's %q has no certificate in PEM", forge.KeyCA)
-		}
+	roots, ok := httpclient.SystemCAsWith(cfg.Value(forge.KeyCA))
+	if !ok {
+		return nil, fmt.Errorf("the Secret's %q has no certificate in PEM", forge.KeyCA)
 	}
-	return &http.Client{Transport: &transport{
-		api: u, login: login, timeout: requestTimeout, now: time.Now,
-		next: &http.Transport{
-			Proxy:                  http.ProxyFromEnvironment,
-			TLSClientConfig:        &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS12},
-			MaxResponseHeaderBytes: maxHeaders,
-			// A client that is dropped leaves nothing open for long.
-			IdleConnTimeout: 20 * time.Second,
-		},
-	}}, nil
+	next := httpclient.NewTransport(roots)
+	next.IdleConnTimeout = 20 * time.Second // Nobody closes a client, so its connections must time out.
+	return &http.Client{Transport: &transport{next: next, api: u, login: login, timeout: requestTimeout, now: time.Now}}, nil
 }
 
 // A reply is an answer, read whole.
@@ -121,7 +107,7 @@ func (t *transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	out := req.Clone(req.Context())
 	out.Host = ""
 	out.Header.Set(t.login.Header, t.login.Prefix+token)
-	out.Header.Set("User-Agent", "provider-iac")
+	out.Header.Set("User-Agent", httpclient.UserAgent)
 
 	r, err := t.follow(out, body)
 	if err != nil {
@@ -216,8 +202,7 @@ func (t *transport) send(req *http.Request, body []byte) (reply, error) {
 	if err != nil {
 		return reply{}, t.networkCause(req.Context(), err)
 	}
-	defer resp.Body.Close()
-	answer, err := io.ReadAll(http.MaxBytesReader(nil, resp.Body, maxReply))
+	answer, err := httpclient.ReadBody(resp, maxReply)
 	if err != nil {
 		return reply{}, t.networkCause(req.Context(), err)
 	}

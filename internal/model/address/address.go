@@ -1,3 +1,9 @@
+// Package address parses the addresses of modules, and the keys that open private ones. It holds
+// only plain data and parsing. Package fetch does the downloading.
+//
+// Parse turns a module's source into an Address. The Address has one spelling for each place, so
+// that a policy sees the same place that a fetch goes to. ParseKey turns a Secret into a Key, and
+// KeyFor chooses the Key for a URL.
 package address
 
 import (
@@ -20,17 +26,17 @@ const (
 	OCI      Kind = "OCI"
 )
 
-// minTokenLength tells a token from a name, where an address could hold either.
-const MinTokenLength = 20
+// minTokenLength is the length from which a user name or a query value is treated as a token.
+const minTokenLength = 20
 
 var (
-	FullCommit      = regexp.MustCompile(`^(?:[0-9a-f]{40}|[0-9a-f]{64})$`)
+	commitHash      = regexp.MustCompile(`^(?:[0-9a-f]{40}|[0-9a-f]{64})$`)
 	secretParameter = regexp.MustCompile(`(?i)token|secret|passw|credential|auth|(?:key|sig|signature)$`)
 )
 
-// An Address is a parsed module address. Its JSON form is stored, and holds
-// whatever secrets the address did.
-type Address struct { //nolint:recvcheck // Only the parser changes one.
+// An Address is a parsed module address. Its JSON form is stored, secrets included, so the JSON names
+// must not change.
+type Address struct { //nolint:recvcheck // Only the parser modifies an Address.
 	Kind Kind `json:"kind"`
 
 	// Location is a URL with no credentials or query. For a registry module it
@@ -41,10 +47,10 @@ type Address struct { //nolint:recvcheck // Only the parser changes one.
 	// tag or digest.
 	Ref string `json:"ref,omitempty"`
 
-	// Subdir is the folder or pattern after "//". It is empty for the top.
+	// Subdir is the folder or pattern after "//". It is empty for the top folder.
 	Subdir string `json:"subdir,omitempty"`
 
-	// Archive is the format of an HTTP or S3 archive. An HTTP address with none
+	// Archive is the format of an HTTP or S3 archive. An HTTP address with no Archive is a page that
 	// points to another address.
 	Archive string `json:"archive,omitempty"`
 
@@ -54,11 +60,11 @@ type Address struct { //nolint:recvcheck // Only the parser changes one.
 	// Region is an S3 address's region parameter.
 	Region string `json:"region,omitempty"`
 
-	// Query is what an HTTP server is sent, byte for byte, since it may be signed.
+	// Query is the query of an HTTP address. It is kept byte for byte, because it may be signed.
 	Query string `json:"query,omitempty"`
 
-	// Username and Password come from the URL. For S3 they are the access key's
-	// id and secret, and Token is the session's.
+	// Username and Password come from the URL. For S3 they are the access key's ID and secret, and
+	// Token is the session token.
 	Username string `json:"username,omitempty"`
 	Password string `json:"password,omitempty"`
 	Token    string `json:"token,omitempty"`
@@ -115,11 +121,11 @@ func (a Address) String() string {
 // plain and as a URL carries them.
 func (a Address) Secrets() []string {
 	plain := []string{a.Token}
-	// Forges take a token as the user's name, with no password or a fixed one.
+	// Forges accept a token as the user name, with no password or with this fixed one.
 	if a.Password != "x-oauth-basic" {
 		plain = append(plain, a.Password)
 	}
-	if len(a.Username) >= MinTokenLength {
+	if len(a.Username) >= minTokenLength {
 		plain = append(plain, a.Username)
 	}
 	if a.SSHKey != "" {
@@ -128,8 +134,8 @@ func (a Address) Secrets() []string {
 	secrets := []string{a.SSHKey}
 	for pair := range strings.SplitSeq(a.Query, "&") {
 		name, value, _ := strings.Cut(pair, "=")
-		if secretParameter.MatchString(name) || len(value) >= MinTokenLength {
-			secrets = append(secrets, value, Unescape(value))
+		if secretParameter.MatchString(name) || len(value) >= minTokenLength {
+			secrets = append(secrets, value, unescape(value))
 		}
 	}
 	for _, s := range plain {
@@ -146,12 +152,32 @@ func (a Address) WithoutLogin() Address {
 	return a
 }
 
-// Mutable reports whether what the address names can change. A registry module
-// does not, because its first resolution is kept.
+// HasLogin reports whether the address holds a user name or a password.
+func (a Address) HasLogin() bool { return a.Username != "" || a.Password != "" }
+
+// HasPasswordOrToken is like HasLogin, but does not count a short user name on its own, which is
+// only a hint. A long user name is taken to be a token.
+func (a Address) HasPasswordOrToken() bool {
+	return a.Password != "" || len(a.Username) >= minTokenLength
+}
+
+// Header returns the address's login as an Authorization header, or "" if it has no login.
+func (a Address) Header() string {
+	if !a.HasLogin() {
+		return ""
+	}
+	return "Basic " + basicAuth(a.Username, a.Password)
+}
+
+// IsCommitHash reports whether ref is a full SHA-1 or SHA-256 commit hash, in lower case.
+func IsCommitHash(ref string) bool { return commitHash.MatchString(ref) }
+
+// Mutable reports whether the content at the address can change, as a branch can. A registry module
+// counts as immutable, because the version that is chosen first is kept.
 func (a Address) Mutable() bool {
 	switch a.Kind {
 	case Git:
-		return !FullCommit.MatchString(a.Ref)
+		return !IsCommitHash(a.Ref)
 	case OCI:
 		return !strings.Contains(a.Ref, ":")
 	case HTTP, S3:

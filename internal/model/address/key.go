@@ -12,20 +12,18 @@ import (
 	"golang.org/x/crypto/ssh"
 )
 
-// keyFix ends the advice for a source that cannot be opened.
-const KeyFix = "in the config's repositories or the Workspace's sourceSecretRef"
-
-// A Key opens the private sources under one URL. Its JSON form is stored.
+// A Key holds the credentials and the CA for the private sources under one URL. Its JSON form is
+// stored, so the JSON names must not change.
 type Key struct {
-	// URL is a host, an owner or one repository. It is empty for a Workspace's own
-	// key, until For has bound that to a source.
+	// URL names a host, an owner or one repository. A key from a Workspace's sourceSecretRef has no
+	// URL until For binds it to the Workspace's source.
 	URL string `json:"url,omitempty"`
 
 	Username string `json:"username,omitempty"`
 	Password string `json:"password,omitempty"`
 	Token    string `json:"token,omitempty"`
 
-	// Identity is a private key for SSH, and KnownHosts the servers that it is for.
+	// Identity is a private key for SSH. KnownHosts lists the servers that it may be used with.
 	Identity   string `json:"identity,omitempty"`
 	KnownHosts string `json:"knownHosts,omitempty"`
 
@@ -33,20 +31,24 @@ type Key struct {
 	CA string `json:"ca,omitempty"`
 }
 
-// ParseKey reads a Secret's data. prefix is empty for a Workspace's own key.
+// ParseKey reads a key from a Secret's data. prefix becomes the key's URL, and is empty for a
+// Workspace's sourceSecretRef.
 func ParseKey(prefix string, data map[string][]byte) (Key, error) {
 	k := Key{
-		URL: strings.TrimSpace(prefix), Username: TidyText(data["username"]), Token: TidyText(data["token"]),
-		Identity: TidyText(data["identity"]), KnownHosts: TidyText(data["known_hosts"]), CA: TidyText(data["ca.crt"]),
+		URL: strings.TrimSpace(prefix), Username: tidyText(data["username"]), Token: tidyText(data["token"]),
+		Identity: tidyText(data["identity"]), KnownHosts: tidyText(data["known_hosts"]), CA: tidyText(data["ca.crt"]),
 		// A space may be part of a password.
-		Password: strings.Trim(string(data["password"]), ByteOrderMark+"\r\n"),
+		Password: strings.Trim(string(data["password"]), byteOrderMark+"\r\n"),
 	}
 	if prefix != "" {
-		if _, err := ParsePrefix(k.URL); err != nil {
+		if _, err := parsePrefix(k.URL); err != nil {
 			return Key{}, fmt.Errorf("cannot use the repository's url: %w", err)
 		}
 	}
-	if err := cmp.Or(k.checkSSH(), k.checkHTTP()); err != nil {
+	if err := k.checkSSH(); err != nil {
+		return Key{}, err
+	}
+	if err := k.checkHTTP(); err != nil {
 		return Key{}, err
 	}
 	if !k.HasLogin() && !k.HasIdentity() && !k.HasCA() {
@@ -57,7 +59,7 @@ func ParseKey(prefix string, data map[string][]byte) (Key, error) {
 
 func (k Key) checkHTTP() error {
 	switch {
-	case !Printable(k.Username + k.Password + k.Token):
+	case !printable(k.Username + k.Password + k.Token):
 		return errors.New("the Secret's username, password and token must each be one line of text")
 	case k.Password != "" && k.Username == "":
 		return errors.New("the Secret has a password and no username; add one, or name the password token")
@@ -85,31 +87,40 @@ func (k Key) checkSSH() error {
 	return nil
 }
 
-// TidyText undoes what editors and shells add to a file.
-func TidyText(text []byte) string {
-	return strings.TrimSpace(strings.ReplaceAll(strings.TrimPrefix(string(text), ByteOrderMark), "\r\n", "\n"))
+// tidyText removes what editors and shells add to a file: a byte order mark, CRLF line endings and
+// surrounding white space.
+func tidyText(text []byte) string {
+	return strings.TrimSpace(strings.ReplaceAll(strings.TrimPrefix(string(text), byteOrderMark), "\r\n", "\n"))
 }
 
-func (k Key) HasLogin() bool    { return k.Password != "" || k.HasToken() }
-func (k Key) HasToken() bool    { return k.Token != "" }
-func (k Key) HasIdentity() bool { return k.Identity != "" }
-func (k Key) HasCA() bool       { return k.CA != "" }
+// HasLogin reports whether the key has a password or a token.
+func (k Key) HasLogin() bool { return k.Password != "" || k.HasToken() }
 
-// For binds a Workspace's own key: its login and CA to the root's host and port,
-// and its identity to the hosts that it knows. root is nil for an inline module.
+// HasToken reports whether the key has a token.
+func (k Key) HasToken() bool { return k.Token != "" }
+
+// HasIdentity reports whether the key has a private key for SSH.
+func (k Key) HasIdentity() bool { return k.Identity != "" }
+
+// HasCA reports whether the key has CA certificates.
+func (k Key) HasCA() bool { return k.CA != "" }
+
+// For binds the key from a Workspace's sourceSecretRef to the servers that it may be sent to. The
+// login and the CA are for the host and port of the root module. The SSH identity is for the hosts in
+// KnownHosts. root is nil for an inline module.
 func (k Key) For(root *Address) []Key {
 	var bound []Key
-	if site := root.site(); site != "" && (k.HasLogin() || k.HasCA()) {
-		bound = append(bound, Key{URL: site, Username: k.Username, Password: k.Password, Token: k.Token, CA: k.CA})
+	if origin := root.origin(); origin != "" && (k.HasLogin() || k.HasCA()) {
+		bound = append(bound, Key{URL: origin, Username: k.Username, Password: k.Password, Token: k.Token, CA: k.CA})
 	}
 	if k.HasIdentity() {
-		bound = append(bound, Key{URL: AnyKnownHost, Identity: k.Identity, KnownHosts: k.KnownHosts})
+		bound = append(bound, Key{URL: anyKnownHost, Identity: k.Identity, KnownHosts: k.KnownHosts})
 	}
 	return bound
 }
 
-// site returns the address's scheme, host and port, if it names a host.
-func (a *Address) site() string {
+// origin returns the address's scheme, host and port, if it names a host.
+func (a *Address) origin() string {
 	if a == nil {
 		return ""
 	}
@@ -126,32 +137,32 @@ func (a *Address) site() string {
 	return (&url.URL{Scheme: u.Scheme, Host: u.Host}).String()
 }
 
-// Secrets returns what the key must never show, both plain and as it is sent.
+// Secrets returns the values to redact from output, both plain and encoded as they are sent.
 func (k Key) Secrets() []string {
 	secrets := Address{Username: k.Username, Password: k.Password, Token: k.Token, SSHKey: k.Identity}.Secrets()
 	if k.HasLogin() {
-		secrets = append(secrets, BasicAuth(k.UserAndPassword()))
+		secrets = append(secrets, basicAuth(k.UserAndPassword()))
 	}
 	return secrets
 }
 
-// UserAndPassword is for a server that takes nothing else. Forges take a token
-// as the password, and GitHub wants this name with an app's.
+// UserAndPassword returns the key's login for a server that accepts only basic authentication. Forges
+// accept a token as the password, and GitHub requires this user name for an app's token.
 func (k Key) UserAndPassword() (user, password string) {
 	return cmp.Or(k.Username, "x-access-token"), cmp.Or(k.Password, k.Token)
 }
 
-// Header returns the key as an Authorization header, if it has a login.
+// Header returns the key's login as an Authorization header, or "" if it has no login.
 func (k Key) Header() string {
 	switch {
 	case k.Password != "":
-		return "Basic " + BasicAuth(k.Username, k.Password)
+		return "Basic " + basicAuth(k.Username, k.Password)
 	case k.HasToken():
 		return "Bearer " + k.Token
 	}
 	return ""
 }
 
-func BasicAuth(user, password string) string {
+func basicAuth(user, password string) string {
 	return base64.StdEncoding.EncodeToString([]byte(user + ":" + password))
 }

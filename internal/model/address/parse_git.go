@@ -9,7 +9,7 @@ import (
 	"strings"
 )
 
-// forgeSegments is the length of host/owner/repository.
+// forgeSegments is the number of segments in host/owner/repository.
 const forgeSegments = 3
 
 var (
@@ -48,7 +48,7 @@ func parseGit(p parts) (Address, error) {
 			return Address{}, err
 		}
 	}
-	if err := a.SetRemote(raw); err != nil {
+	if err := a.setRemote(raw); err != nil {
 		return Address{}, err
 	}
 	params, err := onlyParameters(p.query, "ref", "depth", "sshkey")
@@ -56,16 +56,16 @@ func parseGit(p parts) (Address, error) {
 		return Address{}, err
 	}
 	key, err := base64.StdEncoding.DecodeString(params["sshkey"])
-	if err != nil || !Printable(strings.Join(strings.Fields(string(key)), "")) {
+	if err != nil || !printable(strings.Join(strings.Fields(string(key)), "")) {
 		return Address{}, errors.New("its sshkey parameter must be a private key file in base64")
 	}
 	a.SSHKey, a.Ref = string(key), params["ref"]
 	switch lower := strings.ToLower(a.Ref); {
 	case strings.HasPrefix(a.Ref, "-"):
-		return Address{}, ErrOption
+		return Address{}, errOption
 	case badRef.MatchString(a.Ref):
 		return Address{}, errors.New(`its ref is not a branch, tag or commit; a folder goes before the "?", as in repo.git//folder?ref=main`)
-	case FullCommit.MatchString(lower):
+	case IsCommitHash(lower):
 		a.Ref = lower
 	}
 	return a, nil
@@ -92,9 +92,17 @@ func expandShorthand(p parts) (remote, subdir string, err error) {
 	return "https://" + repo + ".git", strings.Join(segments[end:], "/"), nil
 }
 
-// SetRemote sets the location and credentials from a URL or from user@host:path.
-func (a *Address) SetRemote(raw string) error {
-	if LocalPath.MatchString(raw) {
+// ParseGitRemote reads a remote as git itself writes it, for example in .gitmodules: a URL, or
+// user@host:path. Unlike Parse, it knows no shorthands, folders or parameters.
+func ParseGitRemote(remote string) (Address, error) {
+	a := Address{Kind: Git}
+	err := a.setRemote(remote)
+	return a, err
+}
+
+// setRemote sets the location and credentials from a URL or from user@host:path.
+func (a *Address) setRemote(raw string) error {
+	if localPath.MatchString(raw) {
 		return ErrLocal
 	}
 	if m := scpStyle.FindStringSubmatch(raw); m != nil {
@@ -107,16 +115,17 @@ func (a *Address) SetRemote(raw string) error {
 	if err := cleanGitPath(u); err != nil {
 		return err
 	}
-	a.TakeUser(u)
+	a.takeUser(u)
 	if u.Scheme == "ssh" && a.Username != "" {
 		if strings.HasPrefix(a.Username, "-") {
-			return ErrOption
+			return errOption
 		}
-		// Git decodes the URL before it looks for the host, and would find another.
+		// Git decodes the URL before it looks for the host, so these characters could make it connect
+		// to a different host.
 		if strings.ContainsAny(a.Username, "/:[]") {
 			return ErrBadURL
 		}
-		// Over SSH the user is part of the place, and no secret.
+		// An SSH user name, such as git, is part of the location and is not a secret.
 		u.User, a.Username = url.User(a.Username), ""
 	}
 	a.Location = strings.TrimRight(u.String(), "/")

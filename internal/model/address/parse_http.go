@@ -15,7 +15,7 @@ func parseHTTP(p parts) (Address, error) {
 	}
 	params, rest := takeParameters(p.query, "archive", "checksum")
 	a := Address{Kind: HTTP, Query: strings.ReplaceAll(rest, " ", "%20")}
-	a.TakeUser(u)
+	a.takeUser(u)
 	a.Location = u.String()
 	if err := a.setArchive(params); err != nil {
 		return Address{}, err

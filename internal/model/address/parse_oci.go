@@ -38,7 +38,7 @@ func parseOCI(p parts) (Address, error) {
 		return Address{}, errors.New("its digest must be sha256: and 64 hexadecimal digits")
 	}
 	a := Address{Kind: OCI, Ref: cmp.Or(digest, tag)}
-	a.TakeUser(u)
+	a.takeUser(u)
 	a.Location = strings.TrimPrefix((&url.URL{Scheme: "oci", Host: u.Host, Path: "/" + repo}).String(), "oci://")
 	return a, nil
 }

@@ -9,13 +9,13 @@ import (
 
 var pseudoRegion = regexp.MustCompile(`(?i)fips|global`)
 
-// An S3Object is a place in S3. Its endpoint is empty for AWS itself.
+// An S3Object says where an object is. Endpoint is empty for AWS itself.
 type S3Object struct {
 	Endpoint, Region, Bucket, Key string
 }
 
 func parseS3(p parts) (Address, error) {
-	if !UrlScheme.MatchString(p.base) {
+	if !urlScheme.MatchString(p.base) {
 		p.base = "https://" + p.base
 	}
 	u, err := parseURL(p.base, "https", "http", "s3")
@@ -30,8 +30,8 @@ func parseS3(p parts) (Address, error) {
 	if u.User != nil {
 		return Address{}, errors.New("an S3 address takes its keys in the aws_access_key_id and aws_access_key_secret parameters")
 	}
-	// To S3 these are names like any other, but not to every server that speaks for it.
-	if slices.ContainsFunc(strings.Split(u.Path, "/"), func(s string) bool { return s == "." || climbs(s) }) {
+	// S3 treats "." and ".." as ordinary names, but an S3-compatible server may resolve them.
+	if slices.ContainsFunc(strings.Split(u.Path, "/"), func(s string) bool { return s == "." || hidesDotDot(s) }) {
 		return Address{}, errAmbiguous
 	}
 	u.RawPath = "" // The key is the decoded path.
@@ -39,11 +39,12 @@ func parseS3(p parts) (Address, error) {
 		Kind: S3, Location: u.String(), Ref: params["version"], Region: params["region"],
 		Username: params["aws_access_key_id"], Password: params["aws_access_key_secret"], Token: params["aws_access_token"],
 	}
-	o, err := LocateS3Object(a.Location)
+	o, err := a.S3Object()
 	if err != nil {
 		return Address{}, err
 	}
-	// The SDK takes these for regions of other partitions, where a bucket's name is anybody's.
+	// The AWS SDK maps such regions to other partitions, where anybody could own a bucket of the same
+	// name.
 	if pseudoRegion.MatchString(a.Region + " " + o.Region) {
 		return Address{}, errors.New("its region is not that of a bucket; name one such as eu-west-1")
 	}
@@ -56,8 +57,10 @@ func parseS3(p parts) (Address, error) {
 	return a, nil
 }
 
-func LocateS3Object(location string) (S3Object, error) {
-	u, err := parseURL(location, "https", "http", "s3")
+// S3Object returns the bucket and the key that an S3 address names. The object's Region comes from
+// the host name, and ignores the address's region parameter.
+func (a Address) S3Object() (S3Object, error) {
+	u, err := parseURL(a.Location, "https", "http", "s3")
 	if err != nil {
 		return S3Object{}, err
 	}
@@ -79,6 +82,6 @@ func LocateS3Object(location string) (S3Object, error) {
 	return o, nil
 }
 
-// AWSHost captures the bucket and the region, where the host has them. Policies
-// match by it too, so that they see the bucket that is fetched.
+// AWSHost matches the host names of AWS S3. It captures the bucket and the region, if the name has
+// them. Policies use it too, so that they judge the same bucket that is fetched.
 var AWSHost = regexp.MustCompile(`^(?:(.+)\.)?s3(?:\.dualstack)?(?:[.-]([a-z]+(?:-[a-z]+)+-\d+))?\.amazonaws\.com(?:\.cn)?$`)

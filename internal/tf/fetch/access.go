@@ -49,7 +49,7 @@ func (c Access) With(a address.Address) Access {
 	if a.SSHKey != "" {
 		c.SSHKey = []byte(a.SSHKey)
 	}
-	if a.Username == "" && a.Password == "" {
+	if !a.HasLogin() {
 		return c
 	}
 	entry := url.URL{Scheme: u.Scheme, Host: u.Host, User: url.UserPassword(a.Username, a.Password)}
@@ -67,7 +67,7 @@ func (c Access) With(a address.Address) Access {
 // credentialLines tidies a .git-credentials file, which git reads very literally.
 func credentialLines(file []byte) []string {
 	var lines []string
-	for line := range strings.Lines(strings.TrimPrefix(string(file), address.ByteOrderMark)) {
+	for line := range strings.Lines(strings.TrimPrefix(string(file), byteOrderMark)) {
 		if line = strings.TrimSpace(line); line != "" && !strings.HasPrefix(line, "#") {
 			lines = append(lines, line)
 		}

@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode"
 
 	"github.com/provideriac/provider-iac/internal/exec/sandbox"
 	"github.com/provideriac/provider-iac/internal/model/address"
@@ -47,12 +48,36 @@ type outcome struct {
 	Revisions []string `json:"revisions,omitempty"`
 }
 
-// A report is all that a child writes.
+// A report is the only thing that the child process writes to its standard output.
 type report struct {
 	Outcome outcome `json:"outcome"`
-	Cause   string  `json:"cause,omitempty"`
+
+	// Message is the message of the child's error, and is empty after a success. Cause is the key
+	// in reportedCauses of the error that it wraps, if there is one.
+	Message string `json:"message,omitempty"`
+	Cause   string `json:"cause,omitempty"`
 }
 
+// reportedCauses are the errors that errors.Is still finds after they have crossed from the child
+// process to its parent.
+var reportedCauses = map[string]error{
+	"checksum": errChecksum, "denied": errDenied, "notFound": errNotFound, "stalled": errStalled, "unreachable": errUnreachable,
+}
+
+func newReport(got outcome, err error) report {
+	if err == nil {
+		return report{Outcome: got}
+	}
+	r := report{Message: err.Error()}
+	for name, cause := range reportedCauses {
+		if errors.Is(err, cause) {
+			r.Cause = name
+		}
+	}
+	return r
+}
+
+// A worker carries out a task. It is runInSandbox, except in tests.
 type worker func(context.Context, task) (outcome, error)
 
 // As with the launcher, taking over here skips the start-up of most other packages.
@@ -77,12 +102,7 @@ func serve(in io.Reader, out io.Writer) error {
 	if json.NewDecoder(in).Decode(&t) != nil {
 		return errors.New("cannot read the task")
 	}
-	got, err := perform(ctx, t)
-	r := report{Outcome: got}
-	if err != nil {
-		r = report{Cause: err.Error()}
-	}
-	return json.NewEncoder(out).Encode(r)
+	return json.NewEncoder(out).Encode(newReport(perform(ctx, t)))
 }
 
 // prepared returns the task with no more access than it needs, and with paths
@@ -142,10 +162,11 @@ func confined(ctx context.Context, t task) (outcome, error) {
 
 // checked distrusts the child, in which GIT_ variables can run any code.
 func (r report) checked(t task) (outcome, error) {
-	if r.Cause != "" {
-		return outcome{}, fmt.Errorf("%.*s", maxTextBytes, strings.Map(blankControl, r.Cause))
+	if r.Message != "" {
+		message := fmt.Sprintf("%.*s", maxTextBytes, strings.Map(blankControl, r.Message))
+		return outcome{}, fetchError{message: message, cause: reportedCauses[r.Cause]}
 	}
-	odd := func(s string) bool { return len(s) > maxTextBytes || !address.Printable(s) }
+	odd := func(s string) bool { return len(s) > maxTextBytes || strings.ContainsFunc(s, unicode.IsControl) }
 	if len(r.Outcome.Revisions) != len(t.Refs) || odd(r.Outcome.Revision) || slices.ContainsFunc(r.Outcome.Revisions, odd) {
 		return outcome{}, errReply
 	}
@@ -153,7 +174,7 @@ func (r report) checked(t task) (outcome, error) {
 }
 
 func blankControl(r rune) rune {
-	if !address.Printable(string(r)) {
+	if unicode.IsControl(r) {
 		return ' '
 	}
 	return r

@@ -1,6 +1,6 @@
 //go:build !linux
 
-package source
+package fetch
 
 // hideMemory has nothing to add where there are no walls.
 func hideMemory() error { return nil }

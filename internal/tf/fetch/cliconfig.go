@@ -48,7 +48,7 @@ func parseCLIConfig(text []byte) (config cliConfig, err error) {
 			err = errCLIConfig
 		}
 	}()
-	err = hcl.Decode(&config, strings.TrimPrefix(string(text), address.ByteOrderMark))
+	err = hcl.Decode(&config, strings.TrimPrefix(string(text), byteOrderMark))
 	if e, ok := errors.AsType[*parser.PosError](err); ok {
 		return cliConfig{}, fmt.Errorf("%w; check line %d", errCLIConfig, e.Pos.Line)
 	} else if err != nil {
@@ -81,7 +81,7 @@ func (c cliConfig) registryLogin(host svchost.Hostname, env map[string]string) l
 		block, _ := forHost(c.Credentials, host)
 		token = block.Token
 	}
-	l := login{fix: "give it a valid token " + address.KeyFix + " (over plain HTTP, with an http:// url), or in " + tokenVariable(host)}
+	l := login{fix: "give it a valid token " + keyAdvice + " (over plain HTTP, with an http:// url), or in " + tokenVariable(host)}
 	if token = strings.TrimSpace(token); token != "" {
 		l.header = "Bearer " + token
 	}
@@ -97,7 +97,7 @@ func tokenVariable(host svchost.Hostname) string {
 func RegistryTokens(keys []address.Key) map[string]string {
 	env := map[string]string{}
 	for _, k := range slices.Backward(keys) { // The earlier wins.
-		p, err := address.ParsePrefix(k.URL)
+		p, err := k.Prefix()
 		if err != nil || !k.HasToken() || len(p.Path) > 0 {
 			continue
 		}

@@ -1,16 +1,18 @@
 package fetch
 
 import (
-	"context" //nolint:gosec // The address chooses the algorithm.
-	//nolint:gosec // Likewise.
+	"context"
+	"crypto/md5"  //nolint:gosec // The address chooses the algorithm.
+	"crypto/sha1" //nolint:gosec // The address chooses the algorithm.
+	"crypto/sha256"
+	"crypto/sha512"
 	"errors"
 	"fmt"
+	"hash"
 	"io"
 	"io/fs"
 	"os"
 	"strings"
-
-	"github.com/provideriac/provider-iac/internal/model/address"
 )
 
 var errChecksum = errors.New("the archive does not match its checksum")
@@ -32,7 +34,7 @@ func (f *fetcher) download(ctx context.Context, body io.Reader, announced int64,
 	if !pinned {
 		algorithm = "sha256"
 	}
-	sum := address.NewHash(algorithm)
+	sum := newHash(algorithm)
 	size, err := io.Copy(io.MultiWriter(file, sum), io.LimitReader(body, maxDownloadBytes+1))
 	if _, local := errors.AsType[*fs.PathError](err); local {
 		return "", diskCause(err)
@@ -47,4 +49,18 @@ func (f *fetcher) download(ctx context.Context, body io.Reader, announced int64,
 		return "", fmt.Errorf("%w: it has %s; update the checksum if that change is meant", errChecksum, digest)
 	}
 	return digest, f.tree.unpack(ctx, io.NewSectionReader(file, 0, size), format)
+}
+
+func newHash(algorithm string) hash.Hash {
+	switch algorithm {
+	case "md5":
+		return md5.New() //nolint:gosec // See the import.
+	case "sha1":
+		return sha1.New() //nolint:gosec // See the import.
+	case "sha384":
+		return sha512.New384()
+	case "sha512":
+		return sha512.New()
+	}
+	return sha256.New()
 }

@@ -2,17 +2,21 @@ package fetch
 
 import (
 	"context"
-	"crypto/tls"
 	"errors"
 	"fmt"
 	"io/fs"
-	"net"
 	"net/http"
 	"os"
 	"strings"
-	"syscall"
 
+	"github.com/provideriac/provider-iac/internal/httpclient"
 	"github.com/provideriac/provider-iac/internal/model/address"
+)
+
+// These end the advice in error messages, and say where a key or a file has to be configured.
+const (
+	keyAdvice  = "in the config's repositories or the Workspace's sourceSecretRef"
+	fileAdvice = "give it an absolute path among a shared config's hostPaths"
 )
 
 // The causes of a failed fetch. Libraries and git put ports, timings, request
@@ -22,7 +26,7 @@ var (
 	errUnreachable = errors.New("the server cannot be reached; check the host and port, and that the network allows the connection")
 	errStalled     = errors.New("the server did not answer in time; check that it is up and that the network allows the connection")
 	errBroken      = errors.New("the connection failed; check the address, the server and any proxy")
-	errCertificate = errors.New("the server's certificate is not trusted; check that it is current and for this host, or give its ca.crt " + address.KeyFix)
+	errCertificate = errors.New("the server's certificate is not trusted; check that it is current and for this host, or give its ca.crt " + keyAdvice)
 	errNotTLS      = errors.New("the server does not speak HTTPS; check the scheme and port")
 	errRedirects   = errors.New("the server redirects too many times; check the address")
 	errDowngrade   = errors.New("the server redirects from HTTPS to an unencrypted address; use the final address if that is meant")
@@ -60,22 +64,20 @@ func networkCause(err error) error {
 			return known
 		}
 	}
-	if _, ok := errors.AsType[*net.DNSError](err); ok {
+	switch httpclient.Classify(err) {
+	case httpclient.UnknownHost:
 		return errNoHost
-	}
-	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
+	case httpclient.UntrustedCertificate:
 		return errCertificate
-	}
-	if e, ok := errors.AsType[net.Error](err); ok && e.Timeout() {
+	case httpclient.Timeout:
 		return errStalled
-	}
-	switch {
-	case errors.Is(err, syscall.ECONNREFUSED), errors.Is(err, syscall.EHOSTUNREACH), errors.Is(err, syscall.ENETUNREACH):
+	case httpclient.Unreachable:
 		return errUnreachable
-	case errors.Is(err, http.ErrSchemeMismatch):
+	case httpclient.PlainHTTP:
 		return errNotTLS
+	default:
+		return errBroken
 	}
-	return errBroken
 }
 
 // statusCause explains an HTTP status. fix says how to give credentials.

@@ -48,7 +48,7 @@ func objectFormat(hash string) string {
 func (f *fetcher) git(ctx context.Context, a address.Address) (string, error) {
 	var t target
 	r, err := f.open(ctx, a, f.access, func(r *repository) (err error) {
-		if t, err = r.resolve(ctx); err != nil || f.probing() && address.FullCommit.MatchString(t.hash) {
+		if t, err = r.resolve(ctx); err != nil || f.probing() && address.IsCommitHash(t.hash) {
 			return err
 		}
 		// The ref may have moved meanwhile: the revision is what arrived.
@@ -88,7 +88,7 @@ func (f *fetcher) gitRevisions(ctx context.Context, a address.Address, refs []st
 // resolve asks the server what the address's ref stands for.
 func (r *repository) resolve(ctx context.Context) (target, error) {
 	ref := r.address.Ref
-	if address.FullCommit.MatchString(ref) {
+	if address.IsCommitHash(ref) {
 		return target{hash: ref}, r.checkOwn(ctx, ref)
 	}
 	found, err := r.list(ctx, ref)
@@ -147,7 +147,7 @@ func (r *repository) download(ctx context.Context, t target, commitsOnly bool) (
 		want, local, everything = t.ref, "FETCH_HEAD", []string{t.ref}
 	}
 	err := errGit
-	if address.FullCommit.MatchString(t.hash) {
+	if address.IsCommitHash(t.hash) {
 		err = r.fetch(ctx, "--depth=1", "--", r.address.Location, want)
 	}
 	// No server looks up a short hash, and some refuse a full one or a shallow fetch.
@@ -165,7 +165,7 @@ func (r *repository) download(ctx context.Context, t target, commitsOnly bool) (
 	if errors.Is(err, errGit) {
 		return "", fmt.Errorf("the repository has no branch or tag %q, nor a single such commit on one; %w", want, errNoRef)
 	}
-	if err == nil && !address.FullCommit.MatchString(t.hash) {
+	if err == nil && !address.IsCommitHash(t.hash) {
 		err = r.checkReachable(ctx, hash)
 	}
 	return hash, err

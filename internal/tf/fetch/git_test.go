@@ -198,7 +198,7 @@ func FuzzGitOutput(f *testing.F) {
 	f.Add("160000 commit " + someHash + " -\tlib\x00")
 	f.Add("submodule.a.path\na\x00submodule.a.url\n../a\x00")
 	f.Fuzz(func(t *testing.T, out string) {
-		if found, ok := parseListing(out).pick(""); ok && !address.FullCommit.MatchString(found.hash) {
+		if found, ok := parseListing(out).pick(""); ok && !address.IsCommitHash(found.hash) {
 			t.Errorf("hash = %q", found.hash)
 		}
 		_, _, _ = survey(strings.NewReader(out), usage{})

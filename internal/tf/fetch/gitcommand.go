@@ -30,7 +30,7 @@ const (
 )
 
 var (
-	errHostKey = errors.New("the server's SSH host key is not known or has changed; give an identity, and known_hosts that hold it, " + address.KeyFix)
+	errHostKey = errors.New("the server's SSH host key is not known or has changed; give an identity, and known_hosts that hold it, " + keyAdvice)
 	errGit     = errors.New("git failed")
 	errMoved   = errors.New("the server redirects to something that is not a repository; check the address")
 
@@ -177,9 +177,9 @@ func (r *repository) explain(stderr string) error {
 	case has("host key verification failed"):
 		return errHostKey
 	case has("permission denied (", "permission denied, please", "is not authorized to"):
-		return fmt.Errorf("%w; give it an identity that the server accepts %s", errDenied, address.KeyFix)
+		return fmt.Errorf("%w; give it an identity that the server accepts %s", errDenied, keyAdvice)
 	case has("authentication failed", "could not read username", "could not read password", "error: 401", "error: 403"):
-		return fmt.Errorf("%w; give it a valid password or token %s", errDenied, address.KeyFix)
+		return fmt.Errorf("%w; give it a valid password or token %s", errDenied, keyAdvice)
 	case has("error: 301", "error: 302", "error: 303", "error: 307", "error: 308"):
 		return errMoved
 	case has("could not resolve", "unable to look up"):
@@ -191,7 +191,7 @@ func (r *repository) explain(stderr string) error {
 	case has("certificate", "trust anchors"):
 		return errCertificate
 	case has("repository not found", "' not found", "could not be found", "not appear to be a git repository", "is this a git repository"):
-		return fmt.Errorf("%w; check the repository's address and, if it is private, its key %s", errNotFound, address.KeyFix)
+		return fmt.Errorf("%w; check the repository's address and, if it is private, its key %s", errNotFound, keyAdvice)
 	case has("empty reply", "connection reset", "connection closed", "early eof", "unexpected disconnect"):
 		return errBroken
 	}
@@ -204,9 +204,8 @@ func (r *repository) firstComplaint(stderr string) string {
 	for _, line := range credentialLines(r.access.GitCredentials) {
 		secrets = append(secrets, line)
 		if u, err := url.Parse(line); err == nil {
-			var stored address.Address
-			stored.TakeUser(u)
-			secrets = append(secrets, stored.Secrets()...)
+			password, _ := u.User.Password()
+			secrets = append(secrets, address.Address{Username: u.User.Username(), Password: password}.Secrets()...)
 		}
 	}
 	for _, secret := range secrets {

@@ -75,3 +75,14 @@ func TestGitea(t *testing.T) {
 		refused(t, mustParse(t, old), keys(address.Key{URL: forge.URL, CA: forge.CA}, address.Key{URL: old, Token: platform.Token}), errDenied)
 	})
 }
+
+func mustKey(t *testing.T, prefix string, data files) address.Key {
+	t.Helper()
+	secret := map[string][]byte{}
+	for name, value := range data {
+		secret[name] = []byte(value)
+	}
+	k, err := address.ParseKey(prefix, secret)
+	must(t, err)
+	return k
+}

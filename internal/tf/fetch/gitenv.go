@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	"github.com/provideriac/provider-iac/internal/exec/sandbox"
-	"github.com/provideriac/provider-iac/internal/model/address"
 )
 
 const (
@@ -78,7 +77,7 @@ func sshCommand(access Access, dir string) (string, error) {
 	}
 	key := filepath.Join(dir, "ssh-key")
 	// ssh takes neither CRLF nor a missing last newline.
-	text := strings.TrimSpace(strings.ReplaceAll(strings.TrimPrefix(string(access.SSHKey), address.ByteOrderMark), "\r", ""))
+	text := strings.TrimSpace(strings.ReplaceAll(strings.TrimPrefix(string(access.SSHKey), byteOrderMark), "\r", ""))
 	return command + " -i " + shellQuote(key), writePrivate(key, text)
 }
 

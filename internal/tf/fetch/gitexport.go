@@ -104,10 +104,11 @@ func (f *fetcher) submodule(ctx context.Context, parent *repository, remote, com
 	if base, err := url.Parse(parent.address.Location + "/"); err == nil && strings.HasPrefix(remote, ".") {
 		remote = absolute(base, remote)
 	}
-	a := address.Address{Kind: address.Git, Ref: commit}
-	if err := a.SetRemote(remote); err != nil {
+	a, err := address.ParseGitRemote(remote)
+	if err != nil {
 		return err
 	}
+	a.Ref = commit
 	r, err := f.open(ctx, a, parent.access, func(r *repository) error {
 		_, err := r.download(ctx, target{hash: commit}, false)
 		return err

@@ -1,7 +1,6 @@
 package fetch
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -10,6 +9,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/provideriac/provider-iac/internal/httpclient"
 	"github.com/provideriac/provider-iac/internal/model/address"
 )
 
@@ -33,8 +33,7 @@ func gitKey(keys []address.Key, a address.Address) address.Key {
 		return address.Key{Identity: k.Identity, KnownHosts: k.KnownHosts}
 	}
 	var k address.Key
-	// A short user name alone is a hint, and a long one a token.
-	if a.Password == "" && len(a.Username) < address.MinTokenLength {
+	if !a.HasPasswordOrToken() {
 		k = address.KeyFor(keys, at, address.Key.HasLogin)
 	}
 	return address.Key{Username: k.Username, Password: k.Password, Token: k.Token, CA: address.KeyFor(keys, at, address.Key.HasCA).CA}
@@ -87,10 +86,11 @@ func (f *fetcher) open(ctx context.Context, a address.Address, access Access, co
 		if len(access.Keys) == 0 || !needsKey && !errors.Is(err, errMoved) {
 			return nil, err
 		}
-		next := address.Address{Kind: address.Git, Ref: a.Ref}
-		if next.SetRemote(f.movedTo(ctx, r)) != nil {
+		next, badRemote := address.ParseGitRemote(f.movedTo(ctx, r))
+		if badRemote != nil {
 			return nil, err
 		}
+		next.Ref = a.Ref
 		if strings.HasPrefix(a.Location, "https:") && !strings.HasPrefix(next.Location, "https:") {
 			return nil, errDowngrade
 		}
@@ -105,12 +105,11 @@ func (f *fetcher) movedTo(ctx context.Context, r *repository) string {
 	if err != nil || !strings.HasPrefix(req.URL.Scheme, "http") {
 		return ""
 	}
-	req.Header.Set("User-Agent", "git/"+userAgent)
-	var header string
+	req.Header.Set("User-Agent", "git/"+httpclient.UserAgent)
+	authorize(req, r.address.Header())
 	if r.key.HasLogin() {
-		header = "Basic " + address.BasicAuth(r.key.UserAndPassword())
+		req.SetBasicAuth(r.key.UserAndPassword())
 	}
-	authorize(req, cmp.Or(header, basicLogin(r.address).header))
 	resp, err := f.web.trusting(r.key.CA).RoundTrip(req)
 	if err != nil {
 		return ""

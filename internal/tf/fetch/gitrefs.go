@@ -55,7 +55,7 @@ func parseListing(out string) listing {
 		value, ref, _ := strings.Cut(strings.TrimSpace(line), "\t")
 		if branch, ok := strings.CutPrefix(value, "ref: refs/heads/"); ok && ref == head {
 			l.defaultBranch = branch
-		} else if address.FullCommit.MatchString(value) {
+		} else if address.IsCommitHash(value) {
 			l.hashes[ref] = value
 		}
 	}

@@ -16,6 +16,13 @@ import (
 
 type files = map[string]string
 
+const someHostKey = " ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAA"
+
+var (
+	someHash   = strings.Repeat("ab", 20)
+	someDigest = "sha256:" + strings.Repeat("cd", 32)
+)
+
 // sample has all that a tree must keep: a sibling module, a script, a link and awkward names.
 var sample = files{
 	"rds/main.tf":         `module "s" { source = "../shared" }`,

@@ -34,11 +34,7 @@ func requestURL(a address.Address, extra string) string {
 }
 
 func basicLogin(a address.Address) login {
-	l := login{fix: "give it a valid key " + address.KeyFix + ", or a fresh signature in the address"}
-	if a.Username != "" || a.Password != "" {
-		l.header = "Basic " + address.BasicAuth(a.Username, a.Password)
-	}
-	return l
+	return login{header: a.Header(), fix: "give it a valid key " + keyAdvice + ", or a fresh signature in the address"}
 }
 
 func (f *fetcher) httpArchive(ctx context.Context, a address.Address) (string, error) {
@@ -91,7 +87,7 @@ func (f *fetcher) pointer(ctx context.Context, a address.Address) (Fetched, erro
 	}
 	from := *r.url
 	// A relative location stays behind the same login, unless it names a host.
-	if (a.Username != "" || a.Password != "") && strings.HasPrefix(a.Location+"/", from.Scheme+"://"+from.Host+"/") {
+	if a.HasLogin() && strings.HasPrefix(a.Location+"/", from.Scheme+"://"+from.Host+"/") {
 		from.User = url.UserPassword(a.Username, a.Password)
 	}
 	return f.follow(ctx, &from, location)

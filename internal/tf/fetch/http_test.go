@@ -1,13 +1,16 @@
 package fetch
 
 import (
+	"context"
 	"crypto/sha256"
 	"encoding/pem"
+	"errors"
 	"fmt"
 	"io"
 	"log"
 	"net/http"
 	"net/http/httptest"
+	"net/url"
 	"strconv"
 	"testing"
 
@@ -121,6 +124,17 @@ func TestHTTPFailures(t *testing.T) {
 	refused(t, a, Access{}, errDenied)
 	web.Close()
 	refused(t, a, Access{}, errUnreachable)
+}
+
+func TestAConnectTimeoutIsReportedAsOne(t *testing.T) {
+	web := origin.NewHTTP(t)
+	expired, cancel := context.WithTimeout(t.Context(), 0)
+	defer cancel()
+	_, err := dial(expired, "tcp", web.Host())
+	// An http.Client wraps the error like this.
+	if got := networkCause(&url.Error{Op: "Get", Err: err}); !errors.Is(got, errStalled) {
+		t.Errorf("%v is explained as: %v", err, got)
+	}
 }
 
 func TestPrivateCA(t *testing.T) {

@@ -15,12 +15,11 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/remote"
 	"github.com/google/go-containerregistry/pkg/v1/remote/transport"
 
+	"github.com/provideriac/provider-iac/internal/httpclient"
 	"github.com/provideriac/provider-iac/internal/model/address"
 )
 
-var (
-	errNoLayer = errors.New("the artifact has no zip or tar layer; push the module as one archive, in a manifest that is not an index")
-)
+var errNoLayer = errors.New("the artifact has no zip or tar layer; push the module as one archive, in a manifest that is not an index")
 
 func (f *fetcher) oci(ctx context.Context, a address.Address) (string, error) {
 	repo, puller, err := f.ociPuller(a)
@@ -104,7 +103,7 @@ func (f *fetcher) ociPuller(a address.Address) (name.Repository, *remote.Puller,
 	}
 	at := address.PrefixOf(&url.URL{Scheme: "oci", Host: host, Path: "/" + path})
 	var key address.Key
-	if a.Username == "" && a.Password == "" {
+	if !a.HasLogin() {
 		key = address.KeyFor(f.access.Keys, at, address.Key.HasLogin)
 	}
 	auth, err := f.ociLogin(a, key)
@@ -118,7 +117,7 @@ func (f *fetcher) ociPuller(a address.Address) (name.Repository, *remote.Puller,
 	}
 	puller, err := remote.NewPuller(
 		remote.WithAuth(authenticator), remote.WithTransport(f.ociTransport(at, key)),
-		remote.WithUserAgent(userAgent), remote.WithRetryBackoff(remote.Backoff{Steps: 1}),
+		remote.WithUserAgent(httpclient.UserAgent), remote.WithRetryBackoff(remote.Backoff{Steps: 1}),
 	)
 	if err != nil {
 		return name.Repository{}, nil, ociCause(err)
@@ -130,11 +129,11 @@ func (f *fetcher) ociPuller(a address.Address) (name.Repository, *remote.Puller,
 // with any redirect on the host.
 func (f *fetcher) ociTransport(at address.URLPrefix, key address.Key) http.RoundTripper {
 	next := f.web.client(login{ca: address.KeyFor(f.access.Keys, at, address.Key.HasCA).CA, caHost: at.Host}).Transport
-	prefix, err := address.ParsePrefix(key.URL)
+	prefix, err := key.Prefix()
 	if err != nil { // There is no key.
 		return tlsOnly{next: next}
 	}
-	return tlsOnly{evenLoopback: prefix.Scheme != "oci" && prefix.Scheme != "http", next: roundTripFunc(func(r *http.Request) (*http.Response, error) {
+	return tlsOnly{evenLoopback: prefix.Scheme != "oci" && prefix.Scheme != "http", next: httpclient.RoundTripFunc(func(r *http.Request) (*http.Response, error) {
 		to := address.PrefixOf(r.URL)
 		if len(to.Path) > 0 && to.Path[0] == "v2" {
 			to.Path = to.Path[1:]
@@ -151,7 +150,7 @@ func (f *fetcher) ociTransport(at address.URLPrefix, key address.Key) http.Round
 // oci_credentials block.
 func (f *fetcher) ociLogin(a address.Address, key address.Key) (authn.AuthConfig, error) {
 	switch {
-	case a.Username != "" || a.Password != "":
+	case a.HasLogin():
 		return authn.AuthConfig{Username: a.Username, Password: a.Password}, nil
 	case key.Username != "":
 		user, password := key.UserAndPassword()
@@ -178,7 +177,7 @@ func (f *fetcher) ociLogin(a address.Address, key address.Key) (authn.AuthConfig
 
 func ociCause(err error) error {
 	if e, ok := errors.AsType[*transport.Error](err); ok {
-		return statusCause(e.StatusCode, "give it a valid key "+address.KeyFix)
+		return statusCause(e.StatusCode, "give it a valid key "+keyAdvice)
 	}
 	return networkCause(err)
 }

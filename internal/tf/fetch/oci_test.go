@@ -7,6 +7,7 @@ import (
 	"net/http/httptest"
 	"testing"
 
+	"github.com/provideriac/provider-iac/internal/httpclient"
 	"github.com/provideriac/provider-iac/test/origin"
 )
 
@@ -48,7 +49,7 @@ func TestOCICredentials(t *testing.T) {
 func TestOCIUsesPlainHTTPOnlyOnLoopback(t *testing.T) {
 	for host, want := range map[string]string{"127.0.0.1:5000": "http", "[::1]": "http", "localhost": "http", "registry.test": "https", "192.0.2.1": "https"} {
 		//nolint:bodyclose // Nothing is sent.
-		_, _ = tlsOnly{next: roundTripFunc(func(r *http.Request) (*http.Response, error) {
+		_, _ = tlsOnly{next: httpclient.RoundTripFunc(func(r *http.Request) (*http.Response, error) {
 			same(t, want, r.URL.Scheme)
 			return nil, errors.ErrUnsupported
 		})}.RoundTrip(httptest.NewRequestWithContext(t.Context(), http.MethodGet, "http://"+host+"/v2/", nil))

@@ -17,10 +17,8 @@ import (
 	"github.com/provideriac/provider-iac/internal/model/address"
 )
 
-const (
-	defaultRegistry = "registry.opentofu.org"
-	versionsShown   = 5
-)
+// versionsShown is how many of the available versions an error lists.
+const versionsShown = 5
 
 var (
 	errNoRegistry = errors.New("the host does not answer as a module registry; check its name, or start a repository's address with git::https://")
@@ -72,7 +70,7 @@ func (f *fetcher) locate(ctx context.Context, a address.Address) (*url.URL, logi
 	}
 	host, name := m.Package.Host, m.Package.ForRegistryProtocol()
 	if name == a.Location {
-		if host, err = svchost.ForComparison(cmp.Or(f.access.RegistryHost, defaultRegistry)); err != nil {
+		if host, err = svchost.ForComparison(cmp.Or(f.access.RegistryHost, address.OpenTofuRegistry)); err != nil {
 			return nil, login{}, fmt.Errorf("cannot use the default registry's host: %w", err)
 		}
 	}
@@ -84,7 +82,7 @@ func (f *fetcher) locate(ctx context.Context, a address.Address) (*url.URL, logi
 	// The key is chosen by the module's address, whatever URL serves that.
 	loginAt := func(u *url.URL) login {
 		l, at := fallback, address.PrefixOf(&url.URL{Scheme: u.Scheme, Host: host.String(), Path: "/" + name})
-		l.ca, l.caHost = address.KeyFor(f.access.Keys, at, address.Key.HasCA).CA, address.CleanHost(u)
+		l.ca, l.caHost = address.KeyFor(f.access.Keys, at, address.Key.HasCA).CA, address.PrefixOf(u).Host
 		if key := address.KeyFor(f.access.Keys, at, address.Key.HasToken); key.HasToken() {
 			l.header, l.keyed = "Bearer "+key.Token, true
 		}

@@ -15,13 +15,14 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/sts"
 	smithyhttp "github.com/aws/smithy-go/transport/http"
 
+	"github.com/provideriac/provider-iac/internal/httpclient"
 	"github.com/provideriac/provider-iac/internal/model/address"
 )
 
 const s3LoginFix = "set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or a web identity, that may read the object"
 
 func (f *fetcher) s3(ctx context.Context, a address.Address) (string, error) {
-	o, err := address.LocateS3Object(a.Location)
+	o, err := a.S3Object()
 	if err != nil {
 		return "", err
 	}
@@ -91,14 +92,14 @@ func (f *fetcher) awsKeys(ctx context.Context, a address.Address, region string)
 	}
 	identity, ok := readNamedFile(env("AWS_WEB_IDENTITY_TOKEN_FILE"))
 	if !ok || env("AWS_ROLE_ARN") == "" {
-		return nil, errors.New("a web identity needs AWS_ROLE_ARN, and a readable file in AWS_WEB_IDENTITY_TOKEN_FILE; " + fileFix)
+		return nil, errors.New("a web identity needs AWS_ROLE_ARN, and a readable file in AWS_WEB_IDENTITY_TOKEN_FILE; " + fileAdvice)
 	}
 	client := sts.New(sts.Options{
 		Region: region, BaseEndpoint: optional(cmp.Or(env("AWS_ENDPOINT_URL_STS"), env("AWS_ENDPOINT_URL"))),
 		HTTPClient: f.web.client(login{}), Retryer: aws.NopRetryer{},
 	})
 	keys, err := stscreds.NewWebIdentityRoleProvider(client, env("AWS_ROLE_ARN"), identityToken(identity), func(o *stscreds.WebIdentityRoleOptions) {
-		o.RoleSessionName = cmp.Or(env("AWS_ROLE_SESSION_NAME"), userAgent)
+		o.RoleSessionName = cmp.Or(env("AWS_ROLE_SESSION_NAME"), httpclient.UserAgent)
 	}).Retrieve(ctx)
 	if err != nil {
 		return nil, fmt.Errorf("cannot assume AWS_ROLE_ARN: %w", awsCause(err, "check that the role trusts the web identity"))

@@ -11,28 +11,10 @@ import (
 	"github.com/aws/aws-sdk-go-v2/credentials"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
-	"github.com/google/go-cmp/cmp"
 
-	"github.com/provideriac/provider-iac/internal/model/address"
 	"github.com/provideriac/provider-iac/test/origin"
 	"github.com/provideriac/provider-iac/test/tools"
 )
-
-func TestLocateObject(t *testing.T) {
-	for location, want := range map[string]address.S3Object{
-		"s3://b/a%20b/k":                                       {Bucket: "b", Key: "a b/k"},
-		"https://s3.amazonaws.com/b/k":                         {Bucket: "b", Key: "k"},
-		"https://s3-eu-west-1.amazonaws.com/b/k":               {Bucket: "b", Key: "k", Region: "eu-west-1"},
-		"https://my.b.s3.us-gov-west-1.amazonaws.com/d/k":      {Bucket: "my.b", Key: "d/k", Region: "us-gov-west-1"},
-		"https://b.s3.dualstack.cn-north-1.amazonaws.com.cn/k": {Bucket: "b", Key: "k", Region: "cn-north-1"},
-		"http://127.0.0.1:5000/b/k":                            {Bucket: "b", Key: "k", Endpoint: "http://127.0.0.1:5000"},
-	} {
-		got, err := address.LocateS3Object(location)
-		if diff := cmp.Diff(want, got, cmp.AllowUnexported(address.S3Object{})); err != nil || diff != "" {
-			t.Errorf("%s: %v\n%s", location, err, diff)
-		}
-	}
-}
 
 func TestS3(t *testing.T) {
 	endpoint, bucket := tools.Moto(t), aws.String("modules")

@@ -10,6 +10,8 @@ import (
 	"path"
 	"strings"
 	"time"
+
+	"github.com/provideriac/provider-iac/internal/httpclient"
 )
 
 // maxFileSize bounds each file of a release. Archives are about 40 MiB.
@@ -27,14 +29,14 @@ type site struct {
 }
 
 func newTransport() *http.Transport {
-	return &http.Transport{
-		Proxy:                 http.ProxyFromEnvironment,
-		DialContext:           (&net.Dialer{Timeout: 30 * time.Second}).DialContext,
-		TLSHandshakeTimeout:   30 * time.Second,
-		ResponseHeaderTimeout: 2 * time.Minute,
-		DisableKeepAlives:     true, // Downloads are rare.
-		DisableCompression:    true, // Some servers label a .tar.gz as gzip-encoded, and its checksum is of the compressed bytes.
-	}
+	t := httpclient.NewTransport(nil)
+	t.DialContext = (&net.Dialer{Timeout: 30 * time.Second}).DialContext
+	t.TLSHandshakeTimeout = 30 * time.Second
+	t.ResponseHeaderTimeout = 2 * time.Minute
+	t.DisableKeepAlives = true // Downloads are rare.
+	// Some servers label a .tar.gz as gzip-encoded, but its checksum is of the compressed bytes.
+	t.DisableCompression = true
+	return t
 }
 
 func newSite(m Mirror, next http.RoundTripper) (*site, error) {

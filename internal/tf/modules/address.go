@@ -39,12 +39,8 @@ func setVersion(a *address.Address, constraint string) error {
 
 // canonical leaves out the engine's default registry, which its get writes into the list.
 func canonical(a address.Address, tofu bool) address.Address {
-	host := "registry.terraform.io/"
-	if tofu {
-		host = "registry.opentofu.org/"
-	}
 	if a.Kind == address.Registry {
-		a.Location = strings.TrimPrefix(a.Location, host)
+		a.Location = strings.TrimPrefix(a.Location, address.DefaultRegistry(tofu)+"/")
 	}
 	return a
 }

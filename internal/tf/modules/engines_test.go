@@ -43,7 +43,7 @@ func (b *bench) run(args ...string) string {
 	mirror, err := os.ReadFile(tools.CLIConfig(b.t))
 	must(b.t, err)
 	config := []string{string(mirror)}
-	for _, host := range []string{origin.RegistryHost, "registry.opentofu.org", "registry.terraform.io"} {
+	for _, host := range []string{origin.RegistryHost, address.OpenTofuRegistry, address.TerraformRegistry} {
 		config = append(config, strings.ReplaceAll(b.registry.CLIConfig(), origin.RegistryHost, host))
 	}
 	home := files{"config": strings.Join(config, "\n")}.write(b.t, b.t.TempDir())

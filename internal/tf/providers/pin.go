@@ -9,12 +9,13 @@ import (
 	"github.com/hashicorp/go-version"
 	tfaddr "github.com/hashicorp/terraform-registry-address"
 
+	"github.com/provideriac/provider-iac/internal/model/address"
 	"github.com/provideriac/provider-iac/internal/tf/constraint"
 )
 
 const (
-	tofuHost      = "registry.opentofu.org/"
-	terraformHost = "registry.terraform.io/"
+	tofuHost      = address.OpenTofuRegistry + "/"
+	terraformHost = address.TerraformRegistry + "/"
 )
 
 // A need is one provider of a Request, with what the locks say about it.

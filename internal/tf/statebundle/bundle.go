@@ -15,6 +15,8 @@ import (
 	"io/fs"
 	"maps"
 	"slices"
+
+	"github.com/provideriac/provider-iac/internal/tarball"
 )
 
 // The limits on an import's made files, which are those of a run's.
@@ -72,15 +74,17 @@ func (b *Bundle) Encode() ([]byte, error) {
 // Decode reads an archive.
 func Decode(content []byte) (*Bundle, error) {
 	b, files := &Bundle{}, map[string][]byte{}
-	err := each(content, func(h *tar.Header, r io.Reader) (err error) {
-		if h.Size > int64(len(content)) || len(files) > len(b.parts()) || files[h.Name] != nil { // A sparse file can claim any size.
-			return ErrNotBundle
+	for m, err := range tarball.Read(bytes.NewReader(content)) {
+		// The size is checked because a sparse file can claim any size.
+		if err != nil || m.Size > int64(len(content)) || len(files) > len(b.parts()) || files[m.Name] != nil {
+			return nil, ErrNotBundle
 		}
-		files[h.Name], err = io.ReadAll(r)
-		return err
-	})
+		if files[m.Name], err = io.ReadAll(m.Content); err != nil {
+			return nil, ErrNotBundle
+		}
+	}
 	var head manifest
-	if err != nil || json.Unmarshal(files[manifestName], &head) != nil {
+	if json.Unmarshal(files[manifestName], &head) != nil {
 		return nil, ErrNotBundle
 	}
 	if head.Format != format {
@@ -122,29 +126,18 @@ func Pack(files map[string]File) ([]byte, error) {
 // CheckMade refuses made files that no run should have to unpack.
 func (b *Bundle) CheckMade() error {
 	var count, size int64
-	return each(b.Made, func(h *tar.Header, _ io.Reader) error {
-		if h.Typeflag != tar.TypeReg || !fs.ValidPath(h.Name) || h.Name == "." {
-			return fmt.Errorf("%q is not a plain file inside the source", h.Name)
-		}
-		if count, size = count+1, size+min(h.Size, MaxMadeBytes+1); count > MaxMadeFiles || size > MaxMadeBytes {
-			return fmt.Errorf("the files that runs made exceed %d MiB or %d files", MaxMadeBytes>>20, MaxMadeFiles)
-		}
-		return nil
-	})
-}
-
-func each(archive []byte, visit func(*tar.Header, io.Reader) error) error {
-	tr := tar.NewReader(bytes.NewReader(archive))
-	for {
-		h, err := tr.Next()
-		if errors.Is(err, io.EOF) {
-			return nil
-		}
-		if err == nil {
-			err = visit(h, tr)
-		}
+	for m, err := range tarball.Read(bytes.NewReader(b.Made)) {
 		if err != nil {
 			return err
 		}
+		if m.Typeflag != tar.TypeReg || !fs.ValidPath(m.Name) || m.Name == "." {
+			return fmt.Errorf("%q is not a plain file inside the source", m.Name)
+		}
+		count++
+		size += min(m.Size, MaxMadeBytes+1)
+		if count > MaxMadeFiles || size > MaxMadeBytes {
+			return fmt.Errorf("the files that runs made exceed %d MiB or %d files", MaxMadeBytes>>20, MaxMadeFiles)
+		}
 	}
+	return nil
 }

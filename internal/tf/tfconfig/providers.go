@@ -6,6 +6,7 @@ import (
 
 	tfaddr "github.com/hashicorp/terraform-registry-address"
 
+	"github.com/provideriac/provider-iac/internal/model/address"
 	"github.com/provideriac/provider-iac/internal/tf/constraint"
 )
 
@@ -66,8 +67,8 @@ func providerAddress(name, source string, tofu bool) (string, bool) {
 	if !strings.Contains(source, "/") {
 		source = "hashicorp/" + source
 	}
-	if tofu && strings.Count(source, "/") == 1 {
-		source = "registry.opentofu.org/" + source
+	if tofu && strings.Count(source, "/") == 1 { // The parser below assumes Terraform's registry.
+		source = address.OpenTofuRegistry + "/" + source
 	}
 	provider, err := tfaddr.ParseProviderSource(source)
 	if err != nil || provider.IsBuiltIn() {

@@ -173,17 +173,6 @@ func TestCheckTreeAgreesWithTheKernel(t *testing.T) {
 	})
 }
 
-func TestWithin(t *testing.T) {
-	for name, want := range map[string]string{
-		"": ".", "./a//b/": "a/b", "a/../b": "b", "..a": "..a", "größe 1": "größe 1",
-		"..": "", "a/../../b": "", "/a": "", "a\x00": "",
-	} {
-		if got, err := address.CleanRelativePath(name); got != want || (err != nil) != (want == "") {
-			t.Errorf("Within(%q) = %q, %v; want %q", name, got, err, want)
-		}
-	}
-}
-
 func FuzzUnpack(f *testing.F) {
 	f.Add(origin.Tar(f, sample), address.FormatTar)
 	f.Add(origin.Zip(f, sample), address.FormatZip)

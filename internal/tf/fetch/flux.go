@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 
 	"github.com/provideriac/provider-iac/internal/model/address"
 )
@@ -24,17 +23,18 @@ func FetchArtifact(ctx context.Context, url, digest, dst, scratch string) error 
 	return err
 }
 
-// artifactCause replaces the advice that is meant for an address of the user's. A
-// child's cause comes as text.
+// artifactCause replaces advice about the module's address, which the user did not write, with
+// advice about source-controller.
 func artifactCause(err error, digest string) error {
-	is := func(known error) bool { return err != nil && strings.HasPrefix(err.Error(), known.Error()) }
+	const rebuild = "check source-controller, which has to build its artifacts again after a restart"
 	switch {
-	case is(errChecksum):
+	case errors.Is(err, errChecksum):
 		return fmt.Errorf("the artifact does not match its digest, %s; check source-controller's storage, and the status of the source", digest)
-	case is(errNotFound), is(errDenied):
-		cause, _, _ := strings.Cut(err.Error(), ";")
-		return fmt.Errorf("%s; check source-controller, which has to build its artifacts again after a restart", cause)
-	case is(errUnreachable), is(errStalled):
+	case errors.Is(err, errNotFound):
+		return fmt.Errorf("%w; %s", errNotFound, rebuild)
+	case errors.Is(err, errDenied):
+		return fmt.Errorf("%w; %s", errDenied, rebuild)
+	case errors.Is(err, errUnreachable), errors.Is(err, errStalled):
 		return errors.New("the server cannot be reached; check that source-controller is up, and that Flux's NetworkPolicy lets the provider in")
 	}
 	return err

@@ -11,8 +11,11 @@ import (
 	"github.com/provideriac/provider-iac/test/origin"
 )
 
-// wanting serves only the requests with exactly that Authorization.
-func wanting(header string, h http.HandlerFunc) http.HandlerFunc {
+// basicHeader is the Authorization header for me:hunter2.
+const basicHeader = "Basic bWU6aHVudGVyMg=="
+
+// requiring serves only the requests that have exactly that Authorization header.
+func requiring(header string, h http.HandlerFunc) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		if r.Header.Get("Authorization") != header {
 			w.Header().Set("WWW-Authenticate", `Basic realm="test"`)
@@ -30,13 +33,13 @@ func proxyTo(host string) http.HandlerFunc {
 func TestHTTPKeys(t *testing.T) {
 	mux, archive := http.NewServeMux(), answer(origin.Zip(t, files{"v": "1"}), "Etag", `"1"`)
 	site, ca := serveTLS(t, mux)
-	bearer, password := "Bearer hunter2", "Basic "+address.BasicAuth("me", "hunter2")
-	mux.Handle("/a/m.zip", wanting(bearer, archive))
-	mux.Handle("/b/m.zip", wanting(password, archive))
-	mux.Handle("/open/m.zip", wanting("", archive))
+	bearer, password := "Bearer hunter2", basicHeader
+	mux.Handle("/a/m.zip", requiring(bearer, archive))
+	mux.Handle("/b/m.zip", requiring(password, archive))
+	mux.Handle("/open/m.zip", requiring("", archive))
 	for _, to := range []string{"a", "b", "open"} {
-		mux.Handle("/a/to-"+to+".zip", wanting(bearer, redirect("/"+to+"/m.zip")))
-		mux.Handle("/a/to-"+to, wanting(bearer, answer(nil, pointerHeader, "../"+to+"/m.zip")))
+		mux.Handle("/a/to-"+to+".zip", requiring(bearer, redirect("/"+to+"/m.zip")))
+		mux.Handle("/a/to-"+to, requiring(bearer, answer(nil, pointerHeader, "../"+to+"/m.zip")))
 	}
 	access := keys(address.Key{URL: site, CA: ca}, address.Key{URL: site + "/a", Token: "hunter2"}, address.Key{URL: site + "/b", Username: "me", Password: "hunter2"})
 	for _, path := range []string{"/a/to-a.zip", "/a/to-b.zip", "/a/to-open.zip", "/a/to-b", "/a/to-open"} {
@@ -46,7 +49,7 @@ func TestHTTPKeys(t *testing.T) {
 	refused(t, mustParse(t, site+"/a/to-open.zip"), keys(address.Key{URL: site + "/a", CA: ca, Token: "hunter2"}), errCertificate)
 
 	web := origin.NewHTTP(t)
-	plain := mustParse(t, web.Handle("m.zip", wanting(bearer, archive)))
+	plain := mustParse(t, web.Handle("m.zip", requiring(bearer, archive)))
 	fetch(t, plain, keys(address.Key{URL: "http://" + web.Host(), Token: "hunter2"}))
 	if message := refused(t, plain, keys(address.Key{URL: web.Host(), Token: "hunter2"}), errDenied); !strings.Contains(message, "sourceSecretRef") {
 		t.Errorf("no fix in %q", message)
@@ -67,9 +70,9 @@ func TestRegistryKeys(t *testing.T) {
 	mux, files := http.NewServeMux(), origin.NewHTTP(t)
 	site, ca := serveTLS(t, mux)
 	mux.Handle("/.well-known/terraform.json", answer([]byte(`{"modules.v1":"/api"}`)))
-	mux.Handle("/api/acme/vpc/aws/versions", wanting("Bearer hunter2", answer([]byte(`{"modules":[{"versions":[{"version":"1.0.0"}]}]}`))))
-	mux.Handle("/api/acme/vpc/aws/1.0.0/download", wanting("Bearer hunter2", redirect("/elsewhere")))
-	mux.Handle("/elsewhere", wanting("", answer(nil, pointerHeader, files.Handle("m.zip", wanting("Bearer own", answer(origin.Zip(t, sample)))))))
+	mux.Handle("/api/acme/vpc/aws/versions", requiring("Bearer hunter2", answer([]byte(`{"modules":[{"versions":[{"version":"1.0.0"}]}]}`))))
+	mux.Handle("/api/acme/vpc/aws/1.0.0/download", requiring("Bearer hunter2", redirect("/elsewhere")))
+	mux.Handle("/elsewhere", requiring("", answer(nil, pointerHeader, files.Handle("m.zip", requiring("Bearer own", answer(origin.Zip(t, sample)))))))
 	fetch(t, mustParse(t, strings.TrimPrefix(site, "https://")+"/acme/vpc/aws"),
 		keys(address.Key{URL: site + "/acme", Token: "hunter2", CA: ca}, address.Key{URL: "http://" + files.Host(), Token: "own"}))
 }
@@ -79,9 +82,9 @@ func TestOCIKeys(t *testing.T) {
 	o.Push("team/m", "latest", sample)
 	mux := http.NewServeMux()
 	site, ca := serveTLS(t, mux)
-	mux.Handle("/v2/", wanting("Bearer hunter2", proxyTo(o.Host())))
-	mux.Handle("/v2/team/m/blobs/", wanting("Bearer hunter2", func(w http.ResponseWriter, r *http.Request) { redirect("/store"+r.URL.Path)(w, r) }))
-	mux.Handle("/store/", http.StripPrefix("/store", wanting("", proxyTo(o.Host()))))
+	mux.Handle("/v2/", requiring("Bearer hunter2", proxyTo(o.Host())))
+	mux.Handle("/v2/team/m/blobs/", requiring("Bearer hunter2", func(w http.ResponseWriter, r *http.Request) { redirect("/store"+r.URL.Path)(w, r) }))
+	mux.Handle("/store/", http.StripPrefix("/store", requiring("", proxyTo(o.Host()))))
 	fetch(t, mustParse(t, strings.Replace(site, "https", "oci", 1)+"/team/m"), keys(address.Key{URL: site + "/team", Token: "hunter2", CA: ca}))
 
 	o.RequireAuth("me", "hunter2")
@@ -106,10 +109,19 @@ func TestAGitKeyStaysWithItsRepository(t *testing.T) {
 
 	// This server asks for the key first, and only then redirects.
 	web := origin.NewHTTP(t)
-	web.Handle("old.git/info/refs", wanting("Basic "+address.BasicAuth("me", "hunter2"), redirect("/lib.git/info/refs?service=git-upload-pack")))
+	web.Handle("old.git/info/refs", requiring(basicHeader, redirect("/lib.git/info/refs?service=git-upload-pack")))
 	web.Handle("lib.git/info/refs", proxyTo(g.Host()))
 	web.Handle("lib.git/git-upload-pack", proxyTo(g.Host()))
 	site := "http://" + web.Host()
 	refused(t, mustParse(t, site+"/old.git"), keys(key(site+"/old.git")), errDenied)
 	fetch(t, mustParse(t, site+"/old.git"), keys(key(site)))
+}
+
+func keys(list ...address.Key) Access { return Access{Keys: list} }
+
+func TestTokensForTheEngine(t *testing.T) {
+	same(t, files{"TF_TOKEN_my__registry_test": "first"}, RegistryTokens([]address.Key{
+		{URL: "https://My-Registry.test:443/", Token: "first"}, {URL: "my-registry.test", Token: "second"},
+		{URL: "h.test/team", Token: "part"}, {URL: "h.test", Username: "me", Password: "p"}, {Token: "unbound"},
+	}))
 }

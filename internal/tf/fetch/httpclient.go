@@ -3,7 +3,6 @@ package fetch
 import (
 	"cmp"
 	"context"
-	"crypto/tls"
 	"crypto/x509"
 	"fmt"
 	"io"
@@ -17,6 +16,7 @@ import (
 	"golang.org/x/net/http/httpproxy"
 
 	"github.com/provideriac/provider-iac/internal/exec/sandbox"
+	"github.com/provideriac/provider-iac/internal/httpclient"
 	"github.com/provideriac/provider-iac/internal/model/address"
 )
 
@@ -25,9 +25,6 @@ const (
 	stallTimeout   = time.Minute
 	maxRedirects   = 10
 	maxReplyBytes  = 16 << 20 // for anything but an archive
-	userAgent      = "provider-iac"
-
-	fileFix = "give it an absolute path among a shared config's hostPaths"
 )
 
 // A web makes a fetch's requests, with the run's proxy and certificates.
@@ -48,7 +45,7 @@ func newWeb(access Access) (*web, error) {
 		}
 		pem, ok := readNamedFile(access.Env[name])
 		if !ok || !x509.NewCertPool().AppendCertsFromPEM(pem) {
-			return nil, fmt.Errorf("%s does not name a readable file of PEM certificates; %s", name, fileFix)
+			return nil, fmt.Errorf("%s does not name a readable file of PEM certificates; %s", name, fileAdvice)
 		}
 		w.cas += string(pem) + "\n"
 	}
@@ -70,34 +67,22 @@ func (w *web) trusting(ca string) *http.Transport {
 	if t, ok := w.transports[ca]; ok {
 		return t
 	}
-	var roots *x509.CertPool // The system's are loaded only once they are needed.
-	if w.cas+ca != "" {
-		if roots, _ = x509.SystemCertPool(); roots == nil {
-			roots = x509.NewCertPool()
-		}
-		roots.AppendCertsFromPEM([]byte(w.cas + ca))
-	}
-	w.transports[ca] = &http.Transport{
-		Proxy:             func(r *http.Request) (*url.URL, error) { return w.proxy(r.URL) },
-		DialContext:       dial,
-		TLSClientConfig:   &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS12},
-		ForceAttemptHTTP2: true,
-		// Checksums and ETags are those of the bytes as they are stored.
-		DisableCompression: true,
-	}
-	return w.transports[ca]
+	roots, _ := httpclient.SystemCAsWith(w.cas + ca) // Both were checked when they were read.
+	t := httpclient.NewTransport(roots)
+	t.Proxy = func(r *http.Request) (*url.URL, error) { return w.proxy(r.URL) }
+	t.DialContext = dial
+	t.ForceAttemptHTTP2 = true
+	t.DisableCompression = true // Checksums and ETags describe the bytes as the server stores them.
+	w.transports[ca] = t
+	return t
 }
-
-type roundTripFunc func(*http.Request) (*http.Response, error)
-
-func (f roundTripFunc) RoundTrip(r *http.Request) (*http.Response, error) { return f(r) }
 
 // client trusts for each request the CA of the key that fits it. A registry's
 // URLs are not its modules' addresses, so for its host the login names the CA.
 func (w *web) client(l login) *http.Client {
 	return &http.Client{
-		Transport: roundTripFunc(func(r *http.Request) (*http.Response, error) {
-			if l.ca != "" && address.CleanHost(r.URL) == l.caHost {
+		Transport: httpclient.RoundTripFunc(func(r *http.Request) (*http.Response, error) {
+			if l.ca != "" && address.PrefixOf(r.URL).Host == l.caHost {
 				return w.trusting(l.ca).RoundTrip(r)
 			}
 			return w.trusting(address.KeyFor(w.keys, address.PrefixOf(r.URL), address.Key.HasCA).CA).RoundTrip(r)
@@ -157,10 +142,10 @@ func checkRedirect(next *http.Request, via []*http.Request) error {
 	return nil
 }
 
-func dial(ctx context.Context, network, address string) (net.Conn, error) {
-	conn, err := (&net.Dialer{Timeout: connectTimeout}).DialContext(ctx, network, address)
+func dial(ctx context.Context, network, host string) (net.Conn, error) {
+	conn, err := (&net.Dialer{Timeout: connectTimeout}).DialContext(ctx, network, host)
 	if err != nil {
-		return nil, fmt.Errorf("cannot connect: %w", err)
+		return nil, err
 	}
 	return impatientConn{conn}, nil
 }
@@ -189,7 +174,7 @@ func (f *fetcher) request(ctx context.Context, method, target string, l login) (
 	if err != nil {
 		return nil, address.ErrBadURL
 	}
-	req.Header.Set("User-Agent", userAgent)
+	req.Header.Set("User-Agent", httpclient.UserAgent)
 	authorize(req, cmp.Or(l.header, f.web.header(req.URL)))
 	client := f.web.client(l)
 	client.CheckRedirect = func(next *http.Request, via []*http.Request) error {

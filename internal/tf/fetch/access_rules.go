@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/provideriac/provider-iac/internal/exec/sandbox"
+	"github.com/provideriac/provider-iac/internal/model/address"
 	"github.com/provideriac/provider-iac/internal/model/run"
 )
 
@@ -20,10 +21,7 @@ func AccessFor(in *run.Inputs, cliConfig []byte, tenantCode bool) Access {
 		GitCredentials: c.GitCredentials(),
 		Keys:           c.Repositories,
 		Readable:       sandbox.ReadablePaths(c),
-		RegistryHost:   "registry.opentofu.org",
-	}
-	if in.Engine.Name == run.Terraform {
-		access.RegistryHost = "registry.terraform.io"
+		RegistryHost:   address.DefaultRegistry(in.Engine.Name != run.Terraform),
 	}
 	if in.SourceKey != nil {
 		access.Keys = slices.Concat(in.SourceKey.For(in.Source), c.Repositories)

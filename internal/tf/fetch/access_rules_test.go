@@ -41,6 +41,8 @@ func TestWhoeverSteersAFetchHasNoKeyOfThePlatforms(t *testing.T) {
 			in.Env = env
 		}
 		a := AccessFor(in, []byte(`credentials "example.com" { token = "platform" }`), c.tenantCode)
-		t.Run(name, func(t *testing.T) { same(t, []bool{c.used, c.token}, []bool{a.Env[c.variable] != "", bytes.Contains(a.CLIConfig, []byte("platform"))}) })
+		t.Run(name, func(t *testing.T) {
+			same(t, []bool{c.used, c.token}, []bool{a.Env[c.variable] != "", bytes.Contains(a.CLIConfig, []byte("platform"))})
+		})
 	}
 }

@@ -1,35 +1,17 @@
 package address
 
 import (
-	"crypto/md5"
-	"crypto/sha1"
-	"crypto/sha256"
-	"crypto/sha512"
 	"encoding/hex"
 	"errors"
-	"hash"
 	"strings"
 )
-
-func NewHash(algorithm string) hash.Hash {
-	switch algorithm {
-	case "md5":
-		return md5.New() //nolint:gosec // See the import.
-	case "sha1":
-		return sha1.New() //nolint:gosec // See the import.
-	case "sha384":
-		return sha512.New384()
-	case "sha512":
-		return sha512.New()
-	}
-	return sha256.New()
-}
 
 // setArchive reads the archive and checksum parameters.
 func (a *Address) setArchive(params map[string]string) error {
 	a.Archive = FormatOf(a.Location)
 	if name := params["archive"]; name != "" {
-		if a.Archive = FormatOf("." + name); a.Archive == "" {
+		a.Archive = FormatOf("." + name)
+		if a.Archive == "" {
 			return errors.New("its archive parameter must be " + formatNames)
 		}
 	}
@@ -37,9 +19,10 @@ func (a *Address) setArchive(params map[string]string) error {
 	if checksum == "" {
 		return nil
 	}
-	for _, algorithm := range []string{"sha256", "sha512", "sha1", "md5"} {
+	// A checksum with no prefix is recognised by its length.
+	for algorithm, size := range map[string]int{"sha256": 32, "sha512": 64, "sha1": 20, "md5": 16} {
 		digits := strings.TrimPrefix(checksum, algorithm+":")
-		if sum, err := hex.DecodeString(digits); err == nil && len(sum) == NewHash(algorithm).Size() {
+		if sum, err := hex.DecodeString(digits); err == nil && len(sum) == size {
 			a.Checksum = algorithm + ":" + digits
 			return nil
 		}
@@ -59,7 +42,7 @@ const (
 	formatNames = "zip, tar, tar.gz, tar.bz2, tar.xz or tar.zst"
 )
 
-// FormatOf returns the format that a name's extension implies, if any.
+// FormatOf returns the archive format that the extension of a file name or URL implies, or "".
 func FormatOf(name string) string {
 	// A bare host can end in ".zip" too.
 	if _, rest, isURL := strings.Cut(name, "://"); isURL && !strings.Contains(rest, "/") {

@@ -142,10 +142,7 @@ func (f *fetcher) follow(ctx context.Context, from *url.URL, location string) (F
 	if f.hops++; f.hops > maxHops {
 		return Fetched{}, errRedirects
 	}
-	next, err := address.ParseUnversioned(absolute(from, strings.TrimSpace(location)))
-	if err == nil && next.Kind == address.Registry {
-		err = errors.New("it names a registry module, not a download")
-	}
+	next, err := address.ParseDownload(absolute(from, strings.TrimSpace(location)))
 	if err != nil {
 		return Fetched{}, fmt.Errorf("the server points to an address that cannot be used: %w", err)
 	}

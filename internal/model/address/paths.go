@@ -10,14 +10,20 @@ import (
 	"strings"
 )
 
+// MaxPathBytes is the longest path that Linux accepts.
+const MaxPathBytes = 4096
+
+// ErrOutside means that a path or a symbolic link leads out of a module's source.
+var ErrOutside = errors.New("leaves the source")
+
 var (
 	errAmbiguous = errors.New(`servers differ on what its path means; write it without backslashes, encoded slashes, "." or ".."`)
 
 	defaultPorts = map[string]string{"https": "443", "oci": "443", "http": "80", "ssh": "22", "git": "9418"}
 )
 
-// CleanHost returns a URL's host in lower case, with its port unless that is the default.
-func CleanHost(u *url.URL) string {
+// cleanHost returns a URL's host in lower case, with its port unless that is the default.
+func cleanHost(u *url.URL) string {
 	host := strings.ToLower(strings.TrimSuffix(u.Host, ":"+u.Port()))
 	port := u.Port()
 	for len(port) > 1 && port[0] == '0' {
@@ -29,16 +35,16 @@ func CleanHost(u *url.URL) string {
 	return host + ":" + port
 }
 
-// cleanSegments splits an escaped path and resolves its dots. What is left keeps
-// its spelling, which may be signed.
+// cleanSegments splits an escaped path, and resolves "." and "..". The other segments keep their
+// escapes, because the URL may be signed.
 func cleanSegments(escaped string) ([]string, error) {
 	var kept []string
 	for segment := range strings.SplitSeq(escaped, "/") {
-		switch plain := Unescape(segment); {
+		switch plain := unescape(segment); {
 		case plain == "" || plain == ".":
 		case plain == "..":
 			kept = kept[:max(0, len(kept)-1)]
-		case strings.Contains(plain, `\`) || climbs(plain):
+		case strings.Contains(plain, `\`) || hidesDotDot(plain):
 			return nil, errAmbiguous
 		default:
 			kept = append(kept, segment)
@@ -47,13 +53,14 @@ func cleanSegments(escaped string) ([]string, error) {
 	return kept, nil
 }
 
-// climbs reports whether a server could find ".." in a decoded segment: by
+// hidesDotDot reports whether a server could find ".." in a decoded segment: by
 // decoding it again, by splitting it, or by dropping a ";parameter".
-func climbs(segment string) bool {
-	return slices.Contains(strings.FieldsFunc(Unescape(segment), func(r rune) bool { return strings.ContainsRune(`/\;`, r) }), "..")
+func hidesDotDot(segment string) bool {
+	return slices.Contains(strings.FieldsFunc(unescape(segment), func(r rune) bool { return strings.ContainsRune(`/\;`, r) }), "..")
 }
 
-// cleanPath leaves nothing in a URL's path for a client or a server to resolve.
+// cleanPath resolves "." and ".." in a URL's path, so that no client or server can read the path
+// differently.
 func cleanPath(u *url.URL) error {
 	segments, err := cleanSegments(u.EscapedPath())
 	if err != nil || u.Path == "" {
@@ -63,11 +70,12 @@ func cleanPath(u *url.URL) error {
 		segments = append(segments, "")
 	}
 	u.RawPath = "/" + strings.Join(segments, "/")
-	u.Path = Unescape(u.RawPath)
+	u.Path = unescape(u.RawPath)
 	return nil
 }
 
-// cleanGitPath also gives the path one spelling, since none is signed.
+// cleanGitPath is like cleanPath, and also normalises the escapes. That is safe because git URLs are
+// never signed.
 func cleanGitPath(u *url.URL) error {
 	// EscapedPath forgets an encoded slash if the path also has, say, a space.
 	if strings.Contains(strings.ToLower(u.RawPath+u.Path), "%2f") {
@@ -89,8 +97,3 @@ func CleanRelativePath(name string) (string, error) {
 	}
 	return clean, nil
 }
-
-var ErrOutside = errors.New("leaves the source")
-
-// maxPathBytes is the longest path that Linux accepts.
-const MaxPathBytes = 4096

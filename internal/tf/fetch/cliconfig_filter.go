@@ -10,8 +10,6 @@ import (
 	"github.com/hashicorp/hcl/hcl/ast"
 	"github.com/hashicorp/hcl/hcl/parser"
 	jsonparser "github.com/hashicorp/hcl/json/parser"
-
-	"github.com/provideriac/provider-iac/internal/model/address"
 )
 
 // The engines match these names in any case, quoted or not.
@@ -21,7 +19,7 @@ var credentialBlock = regexp.MustCompile(`(?i)^(?:credentials|credentials_helper
 // keeps its syntax, HCL or JSON, and is empty if it does not parse.
 func WithoutCredentials(cliConfig []byte) []byte {
 	defer func() { _ = recover() }() // HCL 1 panics on some malformed strings.
-	text := address.TidyText(cliConfig) + "\n"
+	text := tidyText(cliConfig) + "\n"
 	if isJSON(text) {
 		return jsonWithoutCredentials(text)
 	}
@@ -51,7 +49,7 @@ func jsonWithoutCredentials(text string) []byte {
 func Mirrors(cliConfig []byte) []string {
 	defer func() { _ = recover() }() // As above.
 	var paths []string
-	for _, item := range below(below(topLevel(address.TidyText(cliConfig)+"\n").Filter("provider_installation"), "filesystem_mirror"), "path").Items {
+	for _, item := range below(below(topLevel(tidyText(cliConfig)+"\n").Filter("provider_installation"), "filesystem_mirror"), "path").Items {
 		if literal, ok := item.Val.(*ast.LiteralType); ok {
 			if path, _ := literal.Token.Value().(string); filepath.IsAbs(path) {
 				paths = append(paths, path)
@@ -71,6 +69,13 @@ func below(blocks *ast.ObjectList, name string) *ast.ObjectList {
 		}
 	}
 	return found
+}
+
+const byteOrderMark = "\ufeff"
+
+// tidyText removes a byte order mark, CRLF line endings and surrounding white space.
+func tidyText(text []byte) string {
+	return strings.TrimSpace(strings.ReplaceAll(strings.TrimPrefix(string(text), byteOrderMark), "\r\n", "\n"))
 }
 
 func isJSON(text string) bool { return strings.HasPrefix(text, "{") }

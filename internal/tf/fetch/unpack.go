@@ -18,6 +18,7 @@ import (
 	"github.com/ulikunitz/xz"
 
 	"github.com/provideriac/provider-iac/internal/model/address"
+	"github.com/provideriac/provider-iac/internal/tarball"
 )
 
 const (
@@ -59,35 +60,35 @@ func (t *tree) unpack(ctx context.Context, archive *io.SectionReader, format str
 // untar adds a tar stream's entries under the folder prefix.
 func (t *tree) untar(ctx context.Context, stream io.Reader, prefix string) error {
 	stream = io.LimitReader(stream, maxTarBytes)
-	entries := tar.NewReader(stream)
-	for ctx.Err() == nil {
-		h, err := entries.Next()
-		if errors.Is(err, io.EOF) {
-			// A compressed stream's checksum comes last.
-			if _, err = io.Copy(io.Discard, stream); err == nil {
-				return nil
-			}
+	for m, err := range tarball.Read(stream) {
+		if ctx.Err() != nil {
+			return fmt.Errorf("cannot finish unpacking: %w", ctx.Err())
 		}
 		if err != nil {
 			return errDamaged
 		}
-		e := entry{name: prefix + h.Name, mode: h.FileInfo().Mode(), size: h.Size, content: entries}
-		switch h.Typeflag {
-		case tar.TypeXGlobalHeader:
-			continue
-		case tar.TypeLink:
-			err = t.addCopy(e, prefix+h.Linkname)
-		case tar.TypeSymlink:
-			e.size, e.content = int64(len(h.Linkname)), strings.NewReader(h.Linkname)
-			err = t.add(e)
-		default:
-			err = t.add(e)
-		}
-		if err != nil {
+		if err := t.addTarred(m, prefix); err != nil {
 			return err
 		}
 	}
-	return fmt.Errorf("cannot finish unpacking: %w", ctx.Err())
+	// A compressed stream has its checksum at the very end, so read that far.
+	if _, err := io.Copy(io.Discard, stream); err != nil {
+		return errDamaged
+	}
+	return nil
+}
+
+func (t *tree) addTarred(m tarball.Member, prefix string) error {
+	e := entry{name: prefix + m.Name, mode: m.FileInfo().Mode(), size: m.Size, content: m.Content}
+	switch m.Typeflag {
+	case tar.TypeXGlobalHeader:
+		return nil
+	case tar.TypeLink:
+		return t.addCopy(e, prefix+m.Linkname)
+	case tar.TypeSymlink:
+		e.size, e.content = int64(len(m.Linkname)), strings.NewReader(m.Linkname)
+	}
+	return t.add(e)
 }
 
 func (t *tree) unzip(ctx context.Context, archive *io.SectionReader) error {
