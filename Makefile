@@ -1,7 +1,7 @@
 # Needs Go, make, and one of micromamba, mamba and conda.
 
 .DEFAULT_GOAL := help
-.PHONY: help tools base-tools crossplane generate check-generated build package package-push lint vet test test-short test-race e2e e2e-pods e2e-pods-all bench-pods node-tools chaos bench demo dev clean
+.PHONY: help tools base-tools crossplane generate check-generated build package package-push lint vet test test-short test-race test-upgrade check-crds e2e-race race-deps debug e2e e2e-pods e2e-pods-all bench-pods node-tools chaos bench demo dev clean
 .NOTPARALLEL:
 
 # The image needs static programs. Building everything so lets all targets share one cache.
@@ -21,8 +21,12 @@ dev: base-tools ## Run a local control plane and the provider until Ctrl-C; ARGS
 	go build -o bin/demo ./hack/demo
 	@bin/demo dev $(ARGS)
 
+debug: tools ## Like dev, with the provider under Delve on 127.0.0.1; DELVE_PORT=2345
+	go build -o bin/demo ./hack/demo
+	@bin/demo debug $(or $(DELVE_PORT),2345) $(ARGS)
+
 # These leave out the end-to-end suites, which would be linked only to be skipped.
-short_tests := go test -count=1 -vet=off -short ./apis/... ./cmd/... ./hack/... ./internal/...
+short_tests := go test -count=1 -vet=off -short ./apis/... ./cmd/... ./hack/... ./internal/... ./test/layers
 
 test-short: ## Run the fast tests, which need only Go
 	$(short_tests)
@@ -33,6 +37,26 @@ test-race: ## Run the fast tests under the race detector; needs a C compiler
 # The end-to-end tests mostly wait, so more of them run at once than a small machine has cores.
 test: tools ## Run the tests, on a real API server and real engines
 	$(go_test) -parallel 4 -timeout 30m ./...
+
+# git comes from the tools if they are installed.
+with_release := PATH="$(CURDIR)/.tools/bin:$$PATH" FROM="$(FROM)" hack/with-release.sh
+
+test-upgrade: tools ## Upgrade from the last release, and check that nothing is applied unasked; FROM=commit
+	$(with_release) go test -count=1 -vet=off -timeout 20m -tags e2e ./test/upgrade $(ARGS) -from
+
+check-crds: ## Fail if the CRDs are incompatible with those of the last release; FROM=commit
+	$(with_release) go run ./hack/crdcheck
+
+# The main life-cycle and interruption tests.
+under_race := CreateRepairUpdateDestroy|GitBranchIsFollowed|AnApprovalDoesNotCoverAChangedSecret|DeletionAwaitsAnApply
+under_race := $(under_race)|SIGTERMLetsAppliesFinishAndStartsNothing|SIGTERMInterruptsAfterTheGraceAndSavesTheState|SIGKILLIsReportedAndRecoveredFrom
+
+e2e-race: tools race-deps ## Run the main end-to-end tests against a provider built with -race; needs a C compiler
+	$(go_test) -parallel 4 -timeout 20m ./test/e2e ./test/e2e/safety ./test/e2e/interruption -run '^Test($(under_race))$$' -race-provider
+
+# This fills the build cache. Otherwise every suite would compile the same packages, within its timeout.
+race-deps:
+	CGO_ENABLED=1 go build -race ./internal/app
 
 # The tests have no network, so the modules of the provider that they build are downloaded first.
 e2e: tools crossplane ## Install the package and the chart, and run the example Compositions through real Crossplane, on Linux

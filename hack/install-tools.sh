@@ -20,6 +20,7 @@ base=(
 
 # Apart from the base because the AWS provider alone is a 315 MB download.
 rest=(
+	delve=1.26.0
 	flask=3.1.3
 	flask-cors=6.0.2
 	gitea=1.25.5

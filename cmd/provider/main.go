@@ -24,7 +24,7 @@ import (
 
 func main() {
 	if len(os.Args) > 1 && os.Args[1] == job.Command {
-		work(os.Args[2:])
+		runJob(os.Args[2:])
 		return
 	}
 	var options app.Options
@@ -36,23 +36,25 @@ func main() {
 	cli.FatalIfErrorf(run(options))
 }
 
-// work is the process of a run's Job.
-func work(args []string) {
+// runJob is the main function in the pod of a Job, which carries out one run.
+func runJob(args []string) {
 	var options job.WorkOptions
 	cli := kong.Must(&options, kong.Name("provider "+job.Command), kong.Description("Carries out one run. Only the provider starts it, in a Job."))
 	_, err := cli.Parse(args)
 	cli.FatalIfErrorf(err)
-	ctx, stop := terminated()
+	ctx, stop := untilSignal()
 	defer stop()
-	cli.FatalIfErrorf(job.Work(ctx, options, logger(app.Options{})))
+	cli.FatalIfErrorf(job.Work(ctx, options, setUpLogging(app.Options{})))
 }
 
-// terminated ignores a second signal too: leaving early could lose a state.
-func terminated() (context.Context, context.CancelFunc) {
+// untilSignal returns a context that ends on SIGTERM or SIGINT. A second signal is ignored, because
+// exiting early could lose a state.
+func untilSignal() (context.Context, context.CancelFunc) {
 	return signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGINT)
 }
 
-func logger(o app.Options) logr.Logger {
+// setUpLogging returns the logger, and gives it to the Kubernetes libraries too.
+func setUpLogging(o app.Options) logr.Logger {
 	readableTime := func(c *zapcore.EncoderConfig) { c.EncodeTime = zapcore.ISO8601TimeEncoder }
 	encoder, level := zap.JSONEncoder(readableTime), zapcore.InfoLevel
 	if o.LogEncoding == "console" {
@@ -61,14 +63,14 @@ func logger(o app.Options) logr.Logger {
 	if o.Debug {
 		level = zapcore.DebugLevel
 	}
-	return zap.New(encoder, zap.Level(level), zap.StacktraceLevel(zapcore.PanicLevel))
+	log := zap.New(encoder, zap.Level(level), zap.StacktraceLevel(zapcore.PanicLevel))
+	ctrl.SetLogger(log)
+	klog.SetLogger(log)
+	return log
 }
 
 func run(o app.Options) error {
-	log := logger(o)
-	ctrl.SetLogger(log)
-	klog.SetLogger(log)
-
+	log := setUpLogging(o)
 	config, err := ctrl.GetConfig()
 	if err != nil {
 		return fmt.Errorf("cannot find a cluster; set KUBECONFIG: %w", err)
@@ -76,7 +78,7 @@ func run(o app.Options) error {
 	// The API server warns about the names of Crossplane's finalizers on every write.
 	config.WarningHandlerWithContext = ctrllog.NewKubeAPIWarningLogger(ctrllog.KubeAPIWarningLoggerOptions{Deduplicate: true})
 
-	ctx, stop := terminated()
+	ctx, stop := untilSignal()
 	defer stop()
 	return app.Run(ctx, o, config, log)
 }

@@ -12,7 +12,7 @@ import (
 )
 
 // dev keeps the control plane up until it is interrupted.
-func dev(ctx context.Context, s *stage, providerArgs []string) error {
+func dev(ctx context.Context, s *session, providerArgs []string) error {
 	if !slices.ContainsFunc(providerArgs, func(arg string) bool { return strings.HasPrefix(arg, "--cli-config-file") }) {
 		config := filepath.Join(s.dir, "dev.tfrc")
 		if err := writeCLIConfig(config, s.tools.Mirror()); err != nil {
@@ -28,6 +28,9 @@ func dev(ctx context.Context, s *stage, providerArgs []string) error {
 	fmt.Fprintf(s.out, "export KUBECONFIG=%s PATH=%s:\"$PATH\"\n", quote(s.plane.Kubeconfig()), quote(s.tools.BinDir()))
 	fmt.Fprintln(s.out, "mkdir -p /tmp/hello && kubectl apply -f examples/demo/workspace.yaml")
 	fmt.Fprintln(s.out, "tail -f", s.log.Name())
+	if s.delve != "" {
+		fmt.Fprintln(s.out, "dlv connect", s.delve)
+	}
 	s.say("Ctrl-C stops everything and discards the built-in state, so delete your Workspaces first.")
 
 	if err := s.watchProvider(ctx); err != nil {

@@ -20,19 +20,21 @@ const stepTimeout = 3 * time.Minute
 
 var errProviderExited = errors.New("the provider exited")
 
-// A stage is a control plane and a provider in a temporary folder, and a narrator.
-type stage struct {
+// A session is a control plane and a provider in a temporary folder. It prints what it does.
+type session struct {
 	out   io.Writer
 	root  string
 	dir   string
 	tools tools.Set
+	// delve is the address on which Delve listens, or empty if the provider runs without Delve.
+	delve string
 
 	plane    *controlplane.ControlPlane
 	provider *controlplane.Provider
 	log      *os.File
 }
 
-func newStage(out io.Writer) (*stage, error) {
+func newSession(out io.Writer, delve string) (*session, error) {
 	root, err := tools.ModuleRoot()
 	if err != nil {
 		return nil, err
@@ -45,13 +47,13 @@ func newStage(out io.Writer) (*stage, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &stage{out: out, root: root, dir: dir, tools: set}, nil
+	return &session{out: out, root: root, dir: dir, tools: set, delve: delve}, nil
 }
 
 // start brings everything up, and applies the policy and the default config.
-func (s *stage) start(ctx context.Context, providerArgs []string) error {
+func (s *session) start(ctx context.Context, providerArgs []string) error {
 	s.say("Building the provider. The first build takes a few minutes.")
-	binary, err := controlplane.BuildProvider(ctx, s.dir)
+	binary, err := controlplane.Build{Debug: s.delve != ""}.Provider(ctx, s.dir)
 	if err != nil {
 		return err
 	}
@@ -67,12 +69,13 @@ func (s *stage) start(ctx context.Context, providerArgs []string) error {
 	if s.log, err = os.Create(filepath.Join(s.dir, "provider.log")); err != nil {
 		return err
 	}
-	s.provider, err = controlplane.StartProvider(controlplane.ProviderOptions{ //nolint:contextcheck // It runs until close, so that it can finish an apply.
+	s.provider, err = controlplane.StartProvider(controlplane.ProviderOptions{
 		Binary:     binary,
 		Kubeconfig: s.plane.Kubeconfig(),
 		WorkDir:    filepath.Join(s.dir, "work"),
 		Args:       providerArgs,
 		Log:        s.log,
+		Delve:      s.delve,
 	})
 	if err != nil {
 		return err
@@ -80,7 +83,7 @@ func (s *stage) start(ctx context.Context, providerArgs []string) error {
 	return s.sh(ctx, "kubectl apply -f examples/demo/policy.yaml -f examples/demo/providerconfig.yaml")
 }
 
-func (s *stage) close() error {
+func (s *session) close() error {
 	if s.provider != nil {
 		s.provider.Stop()
 	}
@@ -93,16 +96,16 @@ func (s *stage) close() error {
 	return controlplane.RemoveAll(s.dir)
 }
 
-func (s *stage) dumpLog(w io.Writer) {
+func (s *session) dumpLog(w io.Writer) {
 	if s.provider != nil {
 		fmt.Fprintf(w, "\nThe end of the provider's log:\n%s", s.provider.Tail())
 	}
 }
 
-func (s *stage) say(text string) { fmt.Fprintf(s.out, "\n# %s\n", text) }
+func (s *session) say(text string) { fmt.Fprintf(s.out, "\n# %s\n", text) }
 
 // sh shows shell commands and runs them, so the reader sees exactly what ran.
-func (s *stage) sh(ctx context.Context, commands ...string) error {
+func (s *session) sh(ctx context.Context, commands ...string) error {
 	for _, command := range commands {
 		fmt.Fprintf(s.out, "$ %s\n", command)
 		if err := s.exec(ctx, command); err != nil {
@@ -112,7 +115,7 @@ func (s *stage) sh(ctx context.Context, commands ...string) error {
 	return nil
 }
 
-func (s *stage) exec(ctx context.Context, command string) error {
+func (s *session) exec(ctx context.Context, command string) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, stepTimeout, fmt.Errorf("it did not finish in %s", stepTimeout))
 	defer cancel()
 	ctx, abort := context.WithCancelCause(ctx)
@@ -128,7 +131,7 @@ func (s *stage) exec(ctx context.Context, command string) error {
 		"KUBERC=off", // The user's aliases and default flags would change what the commands do.
 	)
 	cmd.Stdout, cmd.Stderr = s.out, s.out
-	// The whole group, since the shell may fork its command.
+	// Kill the whole process group, since the shell may fork its command.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
 	err := cmd.Run()
@@ -139,7 +142,7 @@ func (s *stage) exec(ctx context.Context, command string) error {
 }
 
 // watchProvider returns an error if the provider exits before the context ends.
-func (s *stage) watchProvider(ctx context.Context) error {
+func (s *session) watchProvider(ctx context.Context) error {
 	select {
 	case <-ctx.Done():
 		return nil

@@ -8,7 +8,7 @@ import (
 )
 
 // tour takes examples/demo through its life. Each claim that it makes is checked by a command.
-func tour(ctx context.Context, s *stage, providerArgs []string) error {
+func tour(ctx context.Context, s *session, providerArgs []string) error {
 	if err := s.start(ctx, providerArgs); err != nil {
 		return err
 	}

@@ -18,6 +18,7 @@ type options struct {
 	Registry string   `help:"The image is REGISTRY/provider-iac, and the package REGISTRY/xpkg/provider-iac. The default is the chart's."`
 	Version  string   `help:"The tag of both. The default is the chart's appVersion."`
 	Out      string   `help:"Folder for the tarballs." default:"bin/package"`
+	Debug    bool     `help:"Build the debug image, with Delve and an unoptimised provider. Its tag ends in -debug."`
 	Push     bool     `help:"Also push both, with the logins of Docker's config.json."`
 }
 
@@ -35,9 +36,12 @@ func run(o options) error {
 	if err != nil {
 		return err
 	}
+	if o.Debug {
+		names = names.ForDebug()
+	}
 	var all []*image.Images
 	for _, arch := range o.Arch {
-		images, err := image.Build(ctx, image.Options{Names: names, Arch: arch, Dir: o.Out})
+		images, err := image.Build(ctx, image.Options{Names: names, Arch: arch, Dir: o.Out, Debug: o.Debug})
 		if err != nil {
 			return err
 		}

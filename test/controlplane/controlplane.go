@@ -28,17 +28,21 @@ const Namespace = "crossplane-system"
 type Options struct {
 	// Dir holds data, keys and the servers' logs. The caller removes it after Stop.
 	Dir string
-	// CRDs is a folder of CRDs to install. The default is the checkout's package/crds.
+	// Root is a folder with the repository's files, from which CRDs and roles are installed. The
+	// default is this checkout.
+	Root string
+	// CRDs is a folder of CRDs to install instead of package/crds.
 	CRDs string
 	// GarbageCollector also runs the controllers that delete owned objects, empty a deleted namespace and aggregate ClusterRoles.
 	GarbageCollector bool
-	// Pods gives pods their ServiceAccounts. Package node has the rest that they need.
+	// Pods turns on the admission plugin that gives pods their ServiceAccounts. Package node runs the pods.
 	Pods bool
 }
 
 // A ControlPlane is etcd, an API server and perhaps a controller manager. It is safe for concurrent use.
 type ControlPlane struct {
 	dir     string
+	root    string
 	tools   tools.Set
 	config  *rest.Config
 	etcdURL string
@@ -76,7 +80,7 @@ func StartForTest(t testing.TB, o Options) *ControlPlane {
 }
 
 func (c *ControlPlane) start(ctx context.Context, o Options) error {
-	if err := c.prepare(ctx, o.Dir); err != nil {
+	if err := c.prepare(ctx, o); err != nil {
 		return err
 	}
 	if err := c.startEtcd(ctx); err != nil {
@@ -91,15 +95,18 @@ func (c *ControlPlane) start(ctx context.Context, o Options) error {
 	if !o.GarbageCollector {
 		return nil
 	}
-	// Last, because it takes up to 30 s to notice a CRD that is added later.
+	// The controller manager starts last, because it takes up to 30 s to notice a CRD that is added later.
 	return c.startControllers(ctx)
 }
 
-func (c *ControlPlane) prepare(ctx context.Context, dir string) (err error) {
-	if dir == "" {
+func (c *ControlPlane) prepare(ctx context.Context, o Options) (err error) {
+	if o.Dir == "" {
 		return errors.New("no folder was given: set Options.Dir")
 	}
-	if c.dir, err = filepath.Abs(dir); err != nil {
+	if c.dir, err = filepath.Abs(o.Dir); err != nil {
+		return err
+	}
+	if c.root, err = rootOrCheckout(o.Root); err != nil {
 		return err
 	}
 	if err := os.MkdirAll(c.dir, 0o700); err != nil {
@@ -124,7 +131,7 @@ func (c *ControlPlane) Kubeconfig() string { return c.file("kubeconfig") }
 func (c *ControlPlane) Stop() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	// The data is not kept, and a graceful exit waits for every open watch.
+	// They are killed, since the data is not kept and a graceful exit would wait for every open watch.
 	for _, p := range []*daemon.Process{c.controllers, c.apiServer, c.etcd} {
 		if p != nil {
 			p.Kill()
@@ -163,7 +170,7 @@ func (c *ControlPlane) StartAPIServer(ctx context.Context) error {
 		"--etcd-servers", c.etcdURL,
 		"--bind-address", "127.0.0.1",
 		"--secure-port", strconv.Itoa(c.apiPort),
-		// Without these two it needs a default route, to advertise an address to pods.
+		// Without these two flags the API server needs a default route, to advertise an address to pods.
 		"--advertise-address", "127.0.0.1",
 		"--endpoint-reconciler-type", "none",
 		"--service-cluster-ip-range", "10.96.0.0/24",
@@ -234,7 +241,7 @@ func (c *ControlPlane) run(ctx context.Context, name string, ready func(context.
 	}
 
 	cmd := exec.CommandContext(context.WithoutCancel(ctx), bin, args...)
-	// The servers take settings from the environment, so they get none of the user's.
+	// The servers take settings from the environment, so they must not inherit the user's variables.
 	cmd.Env = []string{"ETCD_UNSUPPORTED_ARCH=" + runtime.GOARCH}
 	p, err := daemon.Start(cmd, log)
 	if err != nil {

@@ -15,8 +15,6 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/yaml"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-
-	"github.com/provideriac/provider-iac/test/tools"
 )
 
 // ServiceAccount is the name under which an installed provider runs.
@@ -25,16 +23,12 @@ const ServiceAccount = "provider-iac"
 // InstallRBAC creates the provider's ServiceAccount, its roles and the tenants' roles, as the
 // chart renders them for a standalone install.
 func (c *ControlPlane) InstallRBAC(ctx context.Context) error {
-	root, err := tools.ModuleRoot()
-	if err != nil {
-		return err
-	}
 	kube, err := client.New(c.Config(), client.Options{})
 	if err != nil {
 		return err
 	}
 	for _, name := range []string{"rbac.yaml", "tenant-roles.yaml"} {
-		if err := createAll(ctx, kube, filepath.Join(root, "cluster", "kustomize", name)); err != nil {
+		if err := createAll(ctx, kube, filepath.Join(c.root, "cluster", "kustomize", name)); err != nil {
 			return fmt.Errorf("cannot install %s: %w", name, err)
 		}
 	}

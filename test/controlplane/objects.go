@@ -12,8 +12,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
-
-	"github.com/provideriac/provider-iac/test/tools"
 )
 
 // populate creates the namespaces and the CRDs, and waits until the CRDs are served.
@@ -31,11 +29,7 @@ func (c *ControlPlane) populate(ctx context.Context, crds string) error {
 	}
 
 	if crds == "" {
-		root, err := tools.ModuleRoot()
-		if err != nil {
-			return err
-		}
-		crds = filepath.Join(root, "package", "crds")
+		crds = filepath.Join(c.root, "package", "crds")
 	}
 	_, err = envtest.InstallCRDs(c.Config(), envtest.CRDInstallOptions{Paths: []string{crds}, ErrorIfPathMissing: true, MaxTime: 2 * time.Minute})
 	if err != nil {

@@ -7,7 +7,6 @@ import (
 	"io"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -28,37 +27,22 @@ type ProviderOptions struct {
 	Binary string
 	// Kubeconfig is a path.
 	Kubeconfig string
-	// WorkDir may be 50 bytes long. See ShortTempDir.
+	// WorkDir is a path of at most 50 bytes. See ShortTempDir.
 	WorkDir string
-	// Args are further flags. One that is named here replaces its default.
+	// Args are further flags. A flag that is given here replaces its default.
 	Args []string
-	// Env is "KEY=value" pairs, laid over this process's environment.
+	// Env is "KEY=value" pairs, which override this process's environment.
 	Env []string
 	// Log receives the provider's output until Done is closed. It may be nil.
 	Log io.Writer
-}
-
-// BuildProvider builds cmd/provider into dir, and returns the binary's path.
-func BuildProvider(ctx context.Context, dir string) (string, error) {
-	root, err := tools.ModuleRoot()
-	if err != nil {
-		return "", err
-	}
-	path, err := filepath.Abs(filepath.Join(dir, "provider"))
-	if err != nil {
-		return "", err
-	}
-	// A stamp changes no compiled package, and fails in a checkout that git does not trust.
-	cmd := exec.CommandContext(ctx, "go", "build", "-ldflags=-w", "-buildvcs=false", "-o", path, "./cmd/provider")
-	cmd.Dir = root
-	if out, err := cmd.CombinedOutput(); err != nil {
-		return "", fmt.Errorf("cannot build the provider: %w\n%s", err, out)
-	}
-	return path, nil
+	// Delve, if it is set, is the address on which a headless Delve listens. The returned process is
+	// then Delve, and stopping it kills the provider.
+	Delve string
 }
 
 // StartProvider starts the provider with the tools first on PATH, providers from the local mirror
-// alone, and no listening ports; unsandboxed where there is no Landlock. It does not wait for the provider to lead.
+// alone, and no listening ports. Where there is no Landlock, runs are not sandboxed. It does not wait
+// for the provider to become the leader.
 func StartProvider(o ProviderOptions) (*Provider, error) {
 	// With no kubeconfig the provider would fall back on the user's own cluster.
 	if o.Binary == "" || o.Kubeconfig == "" || o.WorkDir == "" {
@@ -90,7 +74,16 @@ func StartProvider(o ProviderOptions) (*Provider, error) {
 		args = append(args, "--allow-unsandboxed")
 	}
 
-	cmd := exec.CommandContext(context.Background(), o.Binary, slices.Concat(args, o.Args)...)
+	program := o.Binary
+	if o.Delve != "" {
+		if program, err = set.Bin("dlv"); err != nil {
+			return nil, err
+		}
+		// The long lease lets runs and leadership outlast a stop at a breakpoint.
+		args = append([]string{"exec", o.Binary, "--headless", "--listen", o.Delve, "--accept-multiclient", "--continue", "--", "--lease-duration=10m"}, args...)
+	}
+
+	cmd := exec.CommandContext(context.Background(), program, slices.Concat(args, o.Args)...)
 	cmd.Env = slices.Concat(os.Environ(), []string{"PATH=" + set.Path(), "KUBECONFIG=" + o.Kubeconfig}, o.Env)
 	return daemon.Start(cmd, o.Log)
 }

@@ -18,7 +18,7 @@ func ShortTempDir() (string, error) {
 
 // RemoveAll is os.RemoveAll for a tree with read-only folders, such as the provider store.
 func RemoveAll(dir string) error {
-	// Whatever cannot be opened up here fails the removal, which reports it.
+	// Errors are ignored here: a folder that stays read-only fails the removal below.
 	_ = filepath.WalkDir(dir, func(path string, d fs.DirEntry, err error) error {
 		if err == nil && d.IsDir() {
 			_ = os.Chmod(path, 0o700) //nolint:gosec // The tree is ours, and its processes have ended.

@@ -10,8 +10,8 @@ import (
 )
 
 // Appender returns a shell command that adds one line of its input to a file, and
-// ends when that is done. It goes by loopback, so it works in a run that has no
-// hostPaths. The command can stand in an HCL string as it is.
+// ends when that is done. The line is sent over loopback, so it works in a run that has no
+// hostPaths. The command needs no escaping in an HCL string.
 func Appender(t testing.TB, path string) string {
 	t.Helper()
 	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
@@ -23,8 +23,9 @@ func Appender(t testing.TB, path string) string {
 			if err != nil {
 				return
 			}
-			// With no answer the command fails.
-			if line, err := bufio.NewReader(conn).ReadString('\n'); err == nil && appendTo(path, line) == nil {
+			// The command fails if it gets no answer.
+			line, err := bufio.NewReader(conn).ReadString('\n')
+			if err == nil && appendTo(path, line) == nil {
 				_, _ = fmt.Fprintln(conn)
 			}
 			_ = conn.Close()

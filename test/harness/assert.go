@@ -10,9 +10,8 @@ import (
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
 )
 
-// patience is how long anything is waited for. It measures nothing: it only keeps
-// a broken test from hanging.
-const patience = 8 * time.Minute
+// waitTimeout limits every wait. It is long because it only has to keep a broken test from hanging.
+const waitTimeout = 8 * time.Minute
 
 // Must ends the test if there is an error.
 func Must(t testing.TB, err error) {
@@ -43,7 +42,7 @@ func Contains(t testing.TB, text string, parts ...string) {
 // Eventually waits until check holds.
 func Eventually(t testing.TB, what string, check func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(patience); !check(); time.Sleep(100 * time.Millisecond) {
+	for deadline := time.Now().Add(waitTimeout); !check(); time.Sleep(100 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			t.Fatalf("gave up waiting for %s", what)
 		}

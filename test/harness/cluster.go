@@ -15,12 +15,10 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/go-logr/logr"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
 	"github.com/provideriac/provider-iac/internal/kube/scope"
@@ -29,16 +27,18 @@ import (
 	"github.com/provideriac/provider-iac/test/node"
 )
 
-// What the tests of one package share.
+// The tests of one package share these.
 var (
 	scratch string
 
-	// hostPaths open every test's TempDir to the runs of shared configs.
+	// hostPaths let the runs of shared configs write in every test's TempDir.
 	hostPaths []v1beta1.HostPath
 
-	binary = sync.OnceValues(func() (string, error) { return controlplane.BuildProvider(context.Background(), scratch) })
-	shared *Cluster
-	share  = sync.OnceValue(func() (err error) {
+	providerBinary = sync.OnceValues(func() (string, error) {
+		return controlplane.Build{Race: *raceProvider}.Provider(context.Background(), scratch)
+	})
+	shared      *Cluster
+	startShared = sync.OnceValue(func() (err error) {
 		shared, err = start(Options{GarbageCollector: true, Args: []string{"--max-concurrent-runs=8"}})
 		return err
 	})
@@ -50,7 +50,6 @@ func Main(m *testing.M) int {
 	if Short() {
 		return 0
 	}
-	ctrllog.SetLogger(logr.Discard())
 	var err error
 	if scratch, err = controlplane.ShortTempDir(); err != nil {
 		fmt.Fprintln(os.Stderr, err)
@@ -64,8 +63,12 @@ func Main(m *testing.M) int {
 	}
 	hostPaths = []v1beta1.HostPath{{Path: host, Writable: true}}
 	code := m.Run()
-	if shared != nil {
-		shared.stop()
+	if shared == nil {
+		return code
+	}
+	if err := shared.stop(); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		return 1
 	}
 	return code
 }
@@ -85,26 +88,30 @@ type Options struct {
 	// GarbageCollector also deletes owned objects and empties deleted namespaces.
 	GarbageCollector bool
 
-	// NoProvider leaves it to the test to start one.
+	// NoProvider leaves it to the test to start a provider.
 	NoProvider bool
+
+	// Root is a folder with another version of the repository, whose CRDs and roles are installed.
+	Root string
 }
 
 // A Cluster is a control plane with the provider, a config named default, and a
-// policy that allows everything to all but strangers.
+// policy that allows everything to every namespace except those from [Cluster.Stranger].
 type Cluster struct {
 	*controlplane.ControlPlane
 
 	Client client.WithWatch
 	Store  *store.Store
 
-	// Provider is the one started last, and WorkDir the default work folder.
+	// Provider is the provider that was started last. WorkDir is the default work folder.
 	Provider *controlplane.Provider
 	WorkDir  string
 
 	// ProviderKubeconfig is what providers get: the chart's ServiceAccount, with the chart's roles.
 	ProviderKubeconfig string
 
-	// Node is set under test/node/enter.sh, in the place of those three. See pods.go.
+	// Node is set under test/node/enter.sh. The provider is then a pod, and the three fields above
+	// do not apply. See pods.go.
 	Node *node.Node
 
 	opts      Options
@@ -120,7 +127,7 @@ type Cluster struct {
 // alone. It has a garbage collector.
 func Shared(t testing.TB) *Cluster {
 	t.Helper()
-	Must(t, share())
+	Must(t, startShared())
 	return shared
 }
 
@@ -128,11 +135,15 @@ func Shared(t testing.TB) *Cluster {
 func New(t testing.TB, o Options) *Cluster {
 	t.Helper()
 	if node.Entered() {
-		t.Skip("it starts a provider of its own, which is no pod")
+		t.Skip("it starts a provider of its own, which would not run as a pod")
 	}
 	c, err := start(o)
 	Must(t, err)
-	t.Cleanup(c.stop)
+	t.Cleanup(func() {
+		if err := c.stop(); err != nil {
+			t.Error(err)
+		}
+	})
 	return c
 }
 
@@ -143,12 +154,13 @@ func start(o Options) (_ *Cluster, err error) {
 	}
 	defer func() {
 		if err != nil {
-			c.stop()
+			err = errors.Join(err, c.stop())
 		}
 	}()
 	c.WorkDir = filepath.Join(c.dir, "w")
 	ctx := context.Background()
-	if c.ControlPlane, err = controlplane.Start(ctx, controlplane.Options{Dir: filepath.Join(c.dir, "cp"), GarbageCollector: o.GarbageCollector, Pods: node.Entered()}); err != nil {
+	plane := controlplane.Options{Dir: filepath.Join(c.dir, "cp"), Root: o.Root, GarbageCollector: o.GarbageCollector, Pods: node.Entered()}
+	if c.ControlPlane, err = controlplane.Start(ctx, plane); err != nil {
 		return nil, err
 	}
 	scheme := runtime.NewScheme()
@@ -159,16 +171,16 @@ func start(o Options) (_ *Cluster, err error) {
 		return nil, err
 	}
 	if node.Entered() {
-		err = c.install(ctx)
-	} else if err = c.InstallRBAC(ctx); err == nil {
-		c.ProviderKubeconfig, err = c.KubeconfigOf(ctx, controlplane.Namespace, controlplane.ServiceAccount)
+		err = c.installChart(ctx)
+	} else {
+		err = c.installAccount(ctx)
 	}
 	if err != nil {
 		return nil, err
 	}
 	c.Store = store.New(c.Client, controlplane.Namespace)
 	config := &v1beta1.ClusterProviderConfig{ObjectMeta: metav1.ObjectMeta{Name: "default"}}
-	config.Spec.Runner = c.runner(&v1beta1.Runner{HostPaths: hostPaths})
+	config.Spec.Runner = c.adaptRunner(&v1beta1.Runner{HostPaths: hostPaths})
 	policy := &v1beta1.ModulePolicy{ObjectMeta: metav1.ObjectMeta{Name: "everything"}, Spec: v1beta1.ModulePolicySpec{
 		NamespaceSelector: metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{{Key: labelStranger, Operator: metav1.LabelSelectorOpDoesNotExist}}},
 		Modules:           []string{"**"}, ProviderConfigs: []string{"*"}, AllowTenantCode: true,
@@ -179,7 +191,17 @@ func start(o Options) (_ *Cluster, err error) {
 	return c, c.startProvider(controlplane.ProviderOptions{})
 }
 
-func (c *Cluster) stop() {
+// installAccount creates the provider's ServiceAccount and roles, for a provider that is not a pod.
+func (c *Cluster) installAccount(ctx context.Context) (err error) {
+	if err := c.InstallRBAC(ctx); err != nil {
+		return err
+	}
+	c.ProviderKubeconfig, err = c.KubeconfigOf(ctx, controlplane.Namespace, controlplane.ServiceAccount)
+	return err
+}
+
+// stop ends the cluster. It returns an error if a provider has reported a data race.
+func (c *Cluster) stop() error {
 	for _, p := range c.providers {
 		p.Kill()
 	}
@@ -187,11 +209,14 @@ func (c *Cluster) stop() {
 		c.Stop()
 	}
 	_ = controlplane.RemoveAll(c.dir)
+	return raceIn(c.log.String())
 }
 
 func (c *Cluster) startProvider(o controlplane.ProviderOptions) (err error) {
-	if o.Binary, err = binary(); err != nil {
-		return err
+	if o.Binary == "" {
+		if o.Binary, err = providerBinary(); err != nil {
+			return err
+		}
 	}
 	if o.Kubeconfig == "" {
 		o.Kubeconfig = c.ProviderKubeconfig
@@ -199,16 +224,17 @@ func (c *Cluster) startProvider(o controlplane.ProviderOptions) (err error) {
 	if o.WorkDir == "" {
 		o.WorkDir = c.WorkDir
 	}
-	// Of a flag that is given twice, the last counts.
+	// If a flag is given twice, the last value counts.
 	o.Args = slices.Concat([]string{"--source-poll=1s"}, c.opts.Args, o.Args)
 	o.Env, o.Log = slices.Concat(c.opts.Env, o.Env), &c.log
-	if c.Provider, err = controlplane.StartProvider(o); err == nil {
-		c.providers = append(c.providers, c.Provider)
+	if c.Provider, err = controlplane.StartProvider(o); err != nil {
+		return err
 	}
-	return err
+	c.providers = append(c.providers, c.Provider)
+	return nil
 }
 
-// StartProvider starts one more provider. What o leaves out is the cluster's.
+// StartProvider starts one more provider. Options that are left empty get the cluster's defaults.
 func (c *Cluster) StartProvider(t testing.TB, o controlplane.ProviderOptions) *controlplane.Provider {
 	t.Helper()
 	Must(t, c.startProvider(o))

@@ -28,11 +28,11 @@ const (
 	podUser          = 2000
 )
 
-// ChartValues are further files of values for that chart. Set them before Main.
+// ChartValues are further values files for the chart. Set them before Main.
 var ChartValues []string
 
-// install starts the node, and installs the chart.
-func (c *Cluster) install(ctx context.Context) error {
+// installChart starts the node, and installs the chart.
+func (c *Cluster) installChart(ctx context.Context) error {
 	root, rootErr := tools.ModuleRoot()
 	set, setErr := tools.Find()
 	tests, err := node.Lend(ctx, hostPaths[0].Path, podUser)
@@ -46,7 +46,7 @@ func (c *Cluster) install(ctx context.Context) error {
 	values := filepath.Join(c.dir, "values.json")
 	mounts, _ := json.Marshal(map[string][]corev1.VolumeMount{"extraVolumeMounts": { //nolint:errchkjson // It is plain data.
 		{Name: "mirror", MountPath: "/mirror", ReadOnly: true},
-		// The image has none, so a Job can get it only from the provider.
+		// The image has no Terraform, so a Job can get it only from the provider.
 		{Name: "terraform", MountPath: "/usr/local/bin/terraform", ReadOnly: true},
 		{Name: "tests", MountPath: hostPaths[0].Path},
 	}})
@@ -62,7 +62,7 @@ func (c *Cluster) install(ctx context.Context) error {
 	// The control plane has the CRDs already, so that its garbage collector knows them from the start.
 	args := []string{
 		"install", "provider-iac", filepath.Join(root, "cluster", "charts", "provider-iac"), "--kubeconfig", c.Kubeconfig(), "--namespace", controlplane.Namespace,
-		"--take-ownership", "--force-conflicts", "--wait", "--timeout", patience.String(), "--values", filepath.Join(root, "test", "harness", "pods.yaml"), "--values", values,
+		"--take-ownership", "--force-conflicts", "--wait", "--timeout", waitTimeout.String(), "--values", filepath.Join(root, "test", "harness", "pods.yaml"), "--values", values,
 	}
 	for _, file := range ChartValues {
 		args = append(args, "--values", file)
@@ -73,13 +73,15 @@ func (c *Cluster) install(ctx context.Context) error {
 	return nil
 }
 
-// runner returns a config's as this cluster runs it. On a node, hostPaths become mounts.
-func (c *Cluster) runner(r *v1beta1.Runner) *v1beta1.Runner {
+// adaptRunner fits a config's runner to this cluster. On a node the default mode is Job, and a Job
+// gets a volume mount instead of hostPaths.
+func (c *Cluster) adaptRunner(r *v1beta1.Runner) *v1beta1.Runner {
 	if c.Node == nil {
 		return r
 	}
 	r = cmp.Or(r.DeepCopy(), &v1beta1.Runner{})
-	if r.Mode = cmp.Or(r.Mode, v1beta1.RunnerJob); r.Mode != v1beta1.RunnerJob || r.HostPaths == nil {
+	r.Mode = cmp.Or(r.Mode, v1beta1.RunnerJob)
+	if r.Mode != v1beta1.RunnerJob || r.HostPaths == nil {
 		return r
 	}
 	t := cmp.Or(r.PodTemplate, &v1beta1.PodTemplate{})

@@ -25,7 +25,7 @@ type Tenant struct {
 	t testing.TB
 }
 
-// Tenant makes a namespace. If the test fails, what is in it goes to the log.
+// Tenant makes a namespace. If the test fails, the status of its Workspaces is logged.
 func (c *Cluster) Tenant(t testing.TB) *Tenant {
 	t.Helper()
 	return c.tenant(t, map[string]string{})
@@ -33,7 +33,7 @@ func (c *Cluster) Tenant(t testing.TB) *Tenant {
 
 const labelStranger = "stranger"
 
-// Stranger is Tenant for a namespace that has no grant.
+// Stranger makes a namespace to which no ModulePolicy grants anything.
 func (c *Cluster) Stranger(t testing.TB) *Tenant {
 	t.Helper()
 	return c.tenant(t, map[string]string{labelStranger: "true"})
@@ -50,7 +50,8 @@ func (c *Cluster) tenant(t testing.TB, labels map[string]string) *Tenant {
 	return n
 }
 
-// finish also pauses what is left, so that it costs the other tests nothing.
+// finish logs the Workspaces of a failed test. It also pauses every Workspace that is left, so that
+// they take no CPU from other tests.
 func (n *Tenant) finish() {
 	ctx, list := context.Background(), &v1beta1.WorkspaceList{}
 	_ = n.Cluster.Client.List(ctx, list, client.InNamespace(n.Namespace))
@@ -91,7 +92,7 @@ func (n *Tenant) Read(name string, into client.Object) bool {
 	return err == nil
 }
 
-// Apply applies YAML documents strictly, in the namespace unless they name one.
+// Apply applies YAML documents strictly, in the tenant's namespace unless they name another.
 func (n *Tenant) Apply(manifests string) error {
 	for document := range strings.SplitSeq(manifests, "\n---\n") {
 		obj := &unstructured.Unstructured{}
@@ -144,21 +145,21 @@ func (n *Tenant) Secret(name string) map[string]string {
 // Config creates a ProviderConfig, and returns the edit that uses it.
 func (n *Tenant) Config(name string, spec v1beta1.ProviderConfigSpec) Edit {
 	n.t.Helper()
-	spec.Runner = n.Cluster.runner(spec.Runner)
+	spec.Runner = n.Cluster.adaptRunner(spec.Runner)
 	n.Create(&v1beta1.ProviderConfig{ObjectMeta: n.Meta(name), Spec: spec})
 	return UseConfig(v1beta1.ProviderConfigKind, name)
 }
 
 // SharedConfig creates a ClusterProviderConfig that is named after the namespace,
 // and returns the edit that uses it. Unless spec has hostPaths, its runs can write
-// in any test's TempDir, as those of the default config can.
+// in any test's TempDir, as the runs of the default config can.
 func (n *Tenant) SharedConfig(spec v1beta1.ProviderConfigSpec) Edit {
 	n.t.Helper()
 	spec.Runner = cmp.Or(spec.Runner.DeepCopy(), &v1beta1.Runner{})
 	if spec.Runner.HostPaths == nil {
 		spec.Runner.HostPaths = hostPaths
 	}
-	spec.Runner = n.Cluster.runner(spec.Runner)
+	spec.Runner = n.Cluster.adaptRunner(spec.Runner)
 	n.Create(&v1beta1.ClusterProviderConfig{ObjectMeta: metav1.ObjectMeta{Name: n.Namespace}, Spec: spec})
 	return UseConfig(v1beta1.ClusterProviderConfigKind, n.Namespace)
 }
@@ -176,7 +177,7 @@ func (n *Tenant) Record(externalName string) *record.Record {
 	return r
 }
 
-// Runs returns a Workspace's, oldest first.
+// Runs returns a Workspace's Runs, oldest first.
 func (n *Tenant) Runs(workspace string) []v1beta1.Run {
 	n.t.Helper()
 	list := &v1beta1.RunList{}
@@ -185,7 +186,7 @@ func (n *Tenant) Runs(workspace string) []v1beta1.Run {
 	return list.Items
 }
 
-// Events returns a Workspace's as lines of "reason: message".
+// Events returns a Workspace's events as lines of "reason: message".
 func (n *Tenant) Events(workspace string) string {
 	n.t.Helper()
 	list := &corev1.EventList{}

@@ -36,7 +36,7 @@ func Engine(name v1beta1.EngineName) Edit {
 	return With(func(p *v1beta1.WorkspaceParameters) { p.Engine = &v1beta1.Engine{Name: name} })
 }
 
-// Var sets a variable, in the place of any of that name.
+// Var sets a variable, and replaces any variable of that name.
 func Var(key, value string) Edit {
 	return With(func(p *v1beta1.WorkspaceParameters) {
 		for i := range p.Vars {
@@ -73,7 +73,7 @@ func WriteSecret(name string) Edit {
 	}
 }
 
-// Workspace creates one.
+// Workspace creates a Workspace.
 func (n *Tenant) Workspace(name string, edits ...Edit) {
 	n.t.Helper()
 	ws := &v1beta1.Workspace{ObjectMeta: n.Meta(name)}
@@ -104,8 +104,7 @@ func (n *Tenant) Edit(name string, edits ...Edit) {
 	Must(n.t, n.Cluster.Client.Patch(n.t.Context(), ws, before))
 }
 
-// Until waits for a status that is of the Workspace's present generation, and for
-// which check holds.
+// Until waits until the status describes the Workspace's current generation, and check passes.
 func (n *Tenant) Until(name, what string, check func(*v1beta1.Workspace) bool) *v1beta1.Workspace {
 	n.t.Helper()
 	var ws *v1beta1.Workspace
@@ -173,7 +172,7 @@ func Is(ws *v1beta1.Workspace, condition xpv2.ConditionType) bool {
 	return ws.GetCondition(condition).Status == corev1.ConditionTrue
 }
 
-// Output returns one from the status: a string bare, anything else as JSON.
+// Output returns an output from the status: a string without quotes, anything else as JSON.
 func Output(ws *v1beta1.Workspace, name string) string {
 	return run.Output{Value: ws.Status.AtProvider.Outputs[name].Raw}.Text()
 }

@@ -21,9 +21,9 @@ import (
 	h "github.com/provideriac/provider-iac/test/harness"
 )
 
-// What has to hold however the provider was installed.
+// These checks apply however the provider was installed.
 
-// servesTheCRDs waits for those of package/crds, and compares all of their specs.
+// servesTheCRDs waits until every CRD of package/crds is served, and compares its whole spec.
 func (c cluster) servesTheCRDs(t *testing.T) {
 	t.Helper()
 	entries, err := os.ReadDir(filepath.Join(repoRoot, "package/crds"))
@@ -57,7 +57,7 @@ func (c cluster) admitsAsRestricted(t *testing.T, d *appsv1.Deployment) {
 	h.Must(t, c.Client.Create(t.Context(), pod, client.DryRunAll))
 }
 
-// defaultConfigs waits until both have a minimumApprovalPolicy.
+// defaultConfigs waits until both configs named default have the given minimumApprovalPolicy.
 func (c cluster) defaultConfigs(t *testing.T, want v1beta1.ApprovalPolicy) {
 	t.Helper()
 	h.Eventually(t, "the default configs", func() bool {

@@ -37,7 +37,7 @@ func publish(t *testing.T, images *image.Images, registry, version string) image
 func TestCrossplaneInstallsAndUpgradesThePackage(t *testing.T) {
 	t.Parallel()
 	registry := origin.NewOCI(t).Host() + "/platform"
-	images, err := built()
+	images, err := releaseImage.built()
 	h.Must(t, err)
 	first := publish(t, images, registry, "v1.0.0")
 
@@ -85,7 +85,7 @@ func TestCrossplaneInstallsAndUpgradesThePackage(t *testing.T) {
 	c.run(t, "kubectl get deploymentruntimeconfig/provider-iac")
 	c.servesTheCRDs(t)
 	c.grantsAllThatStandaloneHas(t)
-	c.startPod(t, upgraded)
+	c.startPod(t, releaseImage, upgraded)
 	c.defaultConfigs(t, v1beta1.ApprovalNonDestructive)
 	n.OutputIs("hello", "hello", "world")
 }

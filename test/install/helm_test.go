@@ -33,7 +33,7 @@ resource "random_pet" "this" {
 output "pet" { value = random_pet.this.id }`
 )
 
-// earlierChart is the chart with a kind and a field less.
+// earlierChart is the chart without one of its kinds and one of its fields.
 func earlierChart(t *testing.T) string {
 	t.Helper()
 	dir := filepath.Join(t.TempDir(), "chart")
@@ -73,6 +73,7 @@ func TestHelmInstallsUpgradesAndUninstallsStandalone(t *testing.T) {
 	d := c.deployment(t, "iac")
 	pod := d.Spec.Template.Spec
 	c.admitsAsRestricted(t, d)
+	h.Equal(t, "the liveness probe", pod.Containers[0].LivenessProbe.HTTPGet.Path, "/healthz")
 	h.Equal(t, "image", pod.Containers[0].Image, "registry.example.com/platform/provider-iac:v1.2.3")
 	h.Equal(t, "pull secrets", pod.ImagePullSecrets, []corev1.LocalObjectReference{{Name: "registry-login"}})
 	h.Equal(t, "the pod's grace", *pod.TerminationGracePeriodSeconds, 1950)
@@ -88,7 +89,7 @@ func TestHelmInstallsUpgradesAndUninstallsStandalone(t *testing.T) {
 	tenantRoles(t, c)
 
 	n := c.grantedTenant(t)
-	stop := c.startPod(t, d)
+	stop := c.startPod(t, releaseImage, d)
 	c.defaultConfigs(t, v1beta1.ApprovalNonDestructive)
 	pet := fetchesOverHTTPSAndSSH(t, n)
 	stop()
@@ -101,7 +102,7 @@ func TestHelmInstallsUpgradesAndUninstallsStandalone(t *testing.T) {
 	const hcl = `locals { text = "${lower("A")} $$ $(HOME)" }`
 	c.run(t, "helm install --values examples/install/air-gapped.yaml"+standalone, release, chart, "--set-literal", "defaultConfig.spec.configuration="+hcl)
 	d = c.deployment(t, "iac")
-	stop = c.startPod(t, d)
+	stop = c.startPod(t, releaseImage, d)
 	c.defaultConfigs(t, "")
 	config := &v1beta1.ClusterProviderConfig{}
 	c.has(t, "", "default", config)
@@ -133,11 +134,13 @@ func TestHelmInstallsUpgradesAndUninstallsStandalone(t *testing.T) {
 func refusesMistakes(t *testing.T, c cluster) {
 	t.Helper()
 	for flags, want := range map[string]string{
-		"":                                  "this cluster has no Crossplane: install it first, or add --set mode=standalone",
-		"--set mode=Standalone":             "/mode",
-		"--set replicaCount=2":              "replicaCount",
-		"--set shutdownGraceSeconds=10m":    "/shutdownGraceSeconds",
-		"--set registry=https://example.io": "/registry",
+		"":                      "this cluster has no Crossplane: install it first, or add --set mode=standalone",
+		"--set mode=Standalone": "/mode",
+		"--set mode=standalone,debug.enabled=true":                    "set image to the debug image",
+		"--set mode=standalone,debug.enabled=true,image=a,replicas=2": "set replicas to 1",
+		"--set replicaCount=2":                                        "replicaCount",
+		"--set shutdownGraceSeconds=10m":                              "/shutdownGraceSeconds",
+		"--set registry=https://example.io":                           "/registry",
 	} {
 		if out, err := c.try(t, "helm install "+flags, release, chart); err == nil || !strings.Contains(out, want) {
 			t.Errorf("helm install %s: %v, want %q in:\n%s", flags, err, want, out)
@@ -174,7 +177,7 @@ func TestKustomizeInstallsInOneStep(t *testing.T) {
 	h.Contains(t, d.Spec.Template.Spec.Containers[0].Image, "registry.example.com/platform/provider-iac:v")
 	c.admitsAsRestricted(t, d)
 
-	stop := c.startPod(t, d)
+	stop := c.startPod(t, releaseImage, d)
 	n := c.grantedTenant(t)
 	n.Workspace("hello", h.Inline(`output "hello" { value = "world" }`))
 	n.OutputIs("hello", "hello", "world")

@@ -37,7 +37,7 @@ func TestTheImagesProgramsWork(t *testing.T) {
 	tofu := regexp.MustCompile(`opentofu=(\S+)`).FindStringSubmatch(content(t, "hack/install-tools.sh"))[1]
 	h.Contains(t, content(t, "cluster/Dockerfile"), "opentofu:"+tofu+"-")
 
-	plain, trusting := newContainer(t), newContainer(t)
+	plain, trusting := newContainer(t, releaseImage), newContainer(t, releaseImage)
 	plain.volume("/tmp", nil)
 	trusting.volume("/tmp", nil)
 	trusting.volume(filepath.Dir(bundle), map[string][]byte{filepath.Base(bundle): []byte(certificate)})
@@ -49,6 +49,7 @@ func TestTheImagesProgramsWork(t *testing.T) {
 		{plain, "provider --help", "--shutdown-grace"},
 		{plain, "tofu version", "OpenTofu v" + tofu},
 		{plain, "command -v terraform || echo none", "none"},
+		{plain, "command -v dlv debug-provider || echo none", "none"},
 		{plain, "ssh -V", "OpenSSH_"},
 		{plain, "openssl crl2pkcs7 -nocrl -certfile " + bundle + " | openssl pkcs7 -print_certs -noout", "ISRG Root X1"},
 		{plain, "TZ=Asia/Tokyo date -d @0 +%H", "09"},
@@ -65,9 +66,9 @@ func TestTheImagesProgramsWork(t *testing.T) {
 	}
 }
 
-func TestTheImageHasNoLooseEnds(t *testing.T) {
+func TestTheImageHasNoDanglingLinksOrUnsafeModes(t *testing.T) {
 	t.Parallel()
-	root, err := unpacked()
+	root, err := releaseImage.unpacked()
 	h.Must(t, err)
 	tmp, err := os.Stat(filepath.Join(root, "tmp"))
 	h.Must(t, err)

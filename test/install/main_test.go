@@ -45,16 +45,37 @@ func TestMain(m *testing.M) {
 	os.Exit(crossplane.Isolate(func() int { return h.Main(m) }))
 }
 
-// built is what `make package` builds. The harness has made TMPDIR a scratch folder.
-var built = sync.OnceValues(func() (*image.Images, error) {
-	names, err := image.NewNames("", "")
-	if err != nil {
-		return nil, err
-	}
-	return image.Build(context.Background(), image.Options{Names: names, Dir: filepath.Join(os.TempDir(), "images")})
-})
+// A testImage is built and unpacked once, on first use. The harness has made TMPDIR a scratch folder.
+type testImage struct {
+	built func() (*image.Images, error)
+	// unpacked returns the folder that holds the files of the image's tarball.
+	unpacked func() (string, error)
+}
 
-// A cluster starts with nothing of the provider's.
+// These are what `make package` builds, without and with --debug.
+var releaseImage, debugImage = newTestImage(false), newTestImage(true)
+
+func newTestImage(debug bool) testImage {
+	built := sync.OnceValues(func() (*image.Images, error) {
+		names, err := image.NewNames("", "")
+		if err != nil {
+			return nil, err
+		}
+		if debug {
+			names = names.ForDebug()
+		}
+		return image.Build(context.Background(), image.Options{Names: names, Dir: filepath.Join(os.TempDir(), "images"), Debug: debug})
+	})
+	return testImage{built: built, unpacked: sync.OnceValues(func() (string, error) {
+		images, err := built()
+		if err != nil {
+			return "", err
+		}
+		return unpack(images)
+	})}
+}
+
+// A cluster starts with nothing of the provider installed.
 type cluster struct {
 	*h.Cluster
 

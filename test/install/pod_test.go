@@ -13,28 +13,25 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 	"syscall"
 	"testing"
 
+	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/go-containerregistry/pkg/v1/tarball"
 	"golang.org/x/sys/unix"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/tools/clientcmd"
 
+	"github.com/provideriac/provider-iac/hack/package/image"
 	"github.com/provideriac/provider-iac/internal/model/run"
 	h "github.com/provideriac/provider-iac/test/harness"
 	"github.com/provideriac/provider-iac/test/tools"
 	"github.com/provideriac/provider-iac/test/tools/daemon"
 )
 
-// unpacked is the folder that holds the files of the image's tarball.
-var unpacked = sync.OnceValues(func() (string, error) {
-	images, err := built()
-	if err != nil {
-		return "", err
-	}
+// unpack saves the runtime image as a tarball, unpacks that into a new folder, and returns the folder.
+func unpack(images *image.Images) (string, error) {
 	file, _, err := images.Save()
 	if err != nil {
 		return "", err
@@ -47,7 +44,7 @@ var unpacked = sync.OnceValues(func() (string, error) {
 	if err != nil {
 		return "", err
 	}
-	dir := filepath.Join(os.TempDir(), "root")
+	dir := strings.TrimSuffix(file, ".tar")
 	if err := os.Mkdir(dir, 0o755); err != nil {
 		return "", err
 	}
@@ -63,23 +60,24 @@ var unpacked = sync.OnceValues(func() (string, error) {
 		}
 	}
 	return dir, nil
-})
+}
 
 // A container is the image, read-only, with the mounts that a runtime adds. The mounts are in the
 // tests' own namespace.
 type container struct {
 	t           *testing.T
+	from        testImage
 	image, root string
 }
 
-func newContainer(t *testing.T) container {
+func newContainer(t *testing.T, from testImage) container {
 	t.Helper()
 	if users, _ := os.ReadFile("/proc/self/uid_map"); strings.HasSuffix(string(users), " 1\n") {
 		t.Skip("only root can run the image as its user")
 	}
-	dir, err := unpacked()
+	dir, err := from.unpacked()
 	h.Must(t, err)
-	c := container{t: t, image: dir, root: t.TempDir()}
+	c := container{t: t, from: from, image: dir, root: t.TempDir()}
 	c.bind(dir, "/")
 	t.Cleanup(func() { h.Must(t, unix.Unmount(c.root, unix.MNT_DETACH)) })
 	h.Must(t, unix.Mount("proc", filepath.Join(c.root, "proc"), "proc", 0, ""))
@@ -108,47 +106,49 @@ func (c container) volume(path string, files map[string][]byte) {
 	}
 }
 
-// command has the image's user and environment. With no program, it is the image's entry point.
-func (c container) command(program string, args ...string) *exec.Cmd {
+func (c container) config() v1.Config {
 	c.t.Helper()
-	images, err := built()
+	images, err := c.from.built()
 	h.Must(c.t, err)
 	file, err := images.Runtime.ConfigFile()
 	h.Must(c.t, err)
-	if program == "" {
-		program = file.Config.Entrypoint[0]
-	}
-	user := &syscall.Credential{}
-	_, err = fmt.Sscanf(file.Config.User, "%d:%d", &user.Uid, &user.Gid)
+	return file.Config
+}
+
+// command runs a program in the container, with the image's user and environment.
+func (c container) command(program string, args ...string) *exec.Cmd {
+	c.t.Helper()
+	config, user := c.config(), &syscall.Credential{}
+	_, err := fmt.Sscanf(config.User, "%d:%d", &user.Uid, &user.Gid)
 	h.Must(c.t, err)
 	cmd := exec.CommandContext(c.t.Context(), program, args...)
-	cmd.Dir, cmd.Env = file.Config.WorkingDir, slices.Clone(file.Config.Env)
+	cmd.Dir, cmd.Env = config.WorkingDir, slices.Clone(config.Env)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Chroot: c.root, Credential: user, Pdeathsig: syscall.SIGKILL}
 	return cmd
 }
 
 // startPod stands in for a kubelet: it runs a Deployment's pod from the image, with its arguments,
 // volumes and ServiceAccount, until stop or the end of the test. A volume claim holds the provider mirror.
-func (c cluster) startPod(t *testing.T, d *appsv1.Deployment) (stop func()) {
+func (c cluster) startPod(t *testing.T, from testImage, d *appsv1.Deployment) (stop func()) {
 	t.Helper()
-	box, pod := newContainer(t), d.Spec.Template.Spec
+	ctr, pod := newContainer(t, from), d.Spec.Template.Spec
 	for _, mount := range pod.Containers[0].VolumeMounts {
 		volume := pod.Volumes[slices.IndexFunc(pod.Volumes, func(v corev1.Volume) bool { return v.Name == mount.Name })]
 		if volume.PersistentVolumeClaim != nil {
-			box.bind(tools.Mirror(t), mount.MountPath)
+			ctr.bind(tools.Mirror(t), mount.MountPath)
 			continue
 		}
 		secret := &corev1.Secret{}
 		if volume.Secret != nil && !c.has(t, d.Namespace, volume.Secret.SecretName, secret) {
 			t.Fatalf("the volume %s has no Secret", volume.Name)
 		}
-		box.volume(mount.MountPath, secret.Data)
+		ctr.volume(mount.MountPath, secret.Data)
 	}
 	kubeconfig, err := c.KubeconfigOf(t.Context(), d.Namespace, pod.ServiceAccountName)
 	h.Must(t, err)
 	config, err := clientcmd.BuildConfigFromFlags("", kubeconfig)
 	h.Must(t, err)
-	box.volume(run.TokenDir+"/kubernetes.io/serviceaccount", map[string][]byte{"token": []byte(config.BearerToken), "ca.crt": config.CAData, "namespace": []byte(d.Namespace)})
+	ctr.volume(run.TokenDir+"/kubernetes.io/serviceaccount", map[string][]byte{"token": []byte(config.BearerToken), "ca.crt": config.CAData, "namespace": []byte(d.Namespace)})
 	server, err := url.Parse(config.Host)
 	h.Must(t, err)
 
@@ -156,7 +156,11 @@ func (c cluster) startPod(t *testing.T, d *appsv1.Deployment) (stop func()) {
 	port, err := daemon.FreePort(t.Context())
 	h.Must(t, err)
 	probes := fmt.Sprint("127.0.0.1:", port)
-	cmd := box.command("", slices.Concat(pod.Containers[0].Args, []string{"--metrics-bind-address=0", "--health-probe-bind-address=" + probes})...)
+	command := pod.Containers[0].Command
+	if command == nil {
+		command = ctr.config().Entrypoint
+	}
+	cmd := ctr.command(command[0], slices.Concat(command[1:], pod.Containers[0].Args, []string{"--metrics-bind-address=0", "--health-probe-bind-address=" + probes})...)
 	cmd.Env = append(cmd.Env, "KUBERNETES_SERVICE_HOST="+server.Hostname(), "KUBERNETES_SERVICE_PORT="+server.Port())
 	for _, env := range pod.Containers[0].Env {
 		if from := env.ValueFrom; from != nil && from.FieldRef != nil && from.FieldRef.FieldPath == "metadata.namespace" {
@@ -166,6 +170,9 @@ func (c cluster) startPod(t *testing.T, d *appsv1.Deployment) (stop func()) {
 	}
 	exited, stop := supervise(t, cmd)
 	for _, probe := range []*corev1.Probe{pod.Containers[0].LivenessProbe, pod.Containers[0].ReadinessProbe} {
+		if probe == nil {
+			continue
+		}
 		h.Eventually(t, probe.HTTPGet.Path, func() bool {
 			if exited() {
 				t.Fatal("the provider has exited")
@@ -176,7 +183,7 @@ func (c cluster) startPod(t *testing.T, d *appsv1.Deployment) (stop func()) {
 	return stop
 }
 
-// supervise starts the provider. It must be refused nothing, and stop cleanly.
+// supervise starts the provider. The test fails if RBAC forbids the provider anything, or if it does not stop cleanly.
 func supervise(t *testing.T, cmd *exec.Cmd) (exited func() bool, stop func()) {
 	t.Helper()
 	var log strings.Builder

@@ -11,6 +11,10 @@ import (
 	"path/filepath"
 )
 
+// DebugBuildFlag is the flag of `go build` that turns off optimisation and inlining for a debugger. It
+// covers only this module's packages, so that the dependencies need not be compiled again.
+const DebugBuildFlag = "-gcflags=./...=-N -l"
+
 // A Set is the tools of one checkout.
 type Set struct {
 	dir string

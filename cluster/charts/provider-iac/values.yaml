@@ -90,6 +90,15 @@ resources:
 # The volume at /tmp, which holds the work folder. The default is an emptyDir.
 workVolume: {}
 
+# Runs the provider under Delve. It needs `image` to be a debug image. Modules that run in the provider's
+# pod can then take over the provider, so read docs/debugging.md first.
+debug:
+  enabled: false
+  # Delve listens on this port of 127.0.0.1, for `kubectl port-forward`.
+  port: 2345
+  # The provider's --lease-duration. It is long, so that runs outlast a stop at a breakpoint.
+  leaseDuration: 10m
+
 extraArgs: []
 extraEnv: []
 extraEnvFrom: []

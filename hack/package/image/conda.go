@@ -12,7 +12,7 @@ import (
 	"slices"
 )
 
-// A record identifies a package. Scanners read it from conda-meta.
+// A record identifies a package. Vulnerability scanners read it from conda-meta.
 type record struct {
 	Name    string `json:"name"`
 	Version string `json:"version"`
@@ -22,8 +22,8 @@ type record struct {
 	SHA256  string `json:"sha256"`
 }
 
-// A condaPackage is unpacked in the client's cache. Files are read from there, since those of an
-// environment have its path written into them.
+// A condaPackage is unpacked in the client's cache. Files are read from there, since the copies in an
+// environment have that environment's path written into them.
 type condaPackage struct {
 	record
 
@@ -37,8 +37,8 @@ type condaPath struct {
 	Mode        string `json:"file_mode"`
 }
 
-// fetch returns the ingredients, and all that they depend on.
-func fetch(ctx context.Context, arch string) ([]*condaPackage, error) {
+// fetch downloads the selected packages, and all that they depend on.
+func fetch(ctx context.Context, arch string, selections []selection) ([]*condaPackage, error) {
 	subdir, ok := map[string]string{"amd64": "linux-64", "arm64": "linux-aarch64"}[arch]
 	if !ok {
 		return nil, errors.New("only amd64 and arm64 can be built")
@@ -54,7 +54,7 @@ func fetch(ctx context.Context, arch string) ([]*condaPackage, error) {
 	defer os.RemoveAll(scratch)
 	env := filepath.Join(scratch, "env")
 	args := []string{"create", "--yes", "--quiet", "--prefix", env, "--override-channels", "--channel", "conda-forge", "sysroot_" + subdir + "=" + glibc}
-	for _, i := range ingredients {
+	for _, i := range selections {
 		if i.version == "" {
 			args = append(args, i.name)
 		} else {
@@ -128,14 +128,15 @@ func (p *condaPackage) read(name string) (entry, error) {
 		if other.Placeholder == "" {
 			continue
 		}
-		if same, err := os.Stat(filepath.Join(p.Dir, other.Path)); err == nil && os.SameFile(info, same) {
+		same, err := os.Stat(filepath.Join(p.Dir, other.Path))
+		if err == nil && os.SameFile(info, same) {
 			e.content = relocate(e.content, other)
 		}
 	}
 	return e, nil
 }
 
-// relocate puts prefix in the place of the folder that a file was built for. In a binary, each
+// relocate replaces the folder that a file was built for with prefix. In a binary, each
 // C string keeps its size: what follows the prefix moves up, and zeros fill the end.
 func relocate(content []byte, file condaPath) []byte {
 	from, to := []byte(file.Placeholder), []byte(prefix)

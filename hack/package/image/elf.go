@@ -9,7 +9,7 @@ import (
 )
 
 // needs returns the libraries that a file links to, if it is a program or a library. Like the
-// loader it reads only segments: debug/elf wants sections, and OpenTofu's do not parse.
+// loader it reads only segments: debug/elf needs the sections, and cannot parse those of OpenTofu's binary.
 func needs(content []byte) ([]string, error) {
 	if !bytes.HasPrefix(content, []byte(elf.ELFMAG)) {
 		return nil, nil
@@ -48,7 +48,8 @@ func needs(content []byte) ([]string, error) {
 	return names, nil
 }
 
-// stringTable returns the file from the start of the names, which is given as an address in memory.
+// stringTable returns the file's content from the string table on. The dynamic segment gives the table's
+// address in memory, which is turned into an offset in the file.
 func stringTable(content []byte, segments []elf.Prog64, dynamic []elf.Dyn64) []byte {
 	for _, d := range dynamic {
 		for _, s := range segments {
@@ -60,7 +61,7 @@ func stringTable(content []byte, segments []elf.Prog64, dynamic []elf.Dyn64) []b
 	return nil
 }
 
-// decodeAt reads as on amd64 and arm64.
+// decodeAt decodes little-endian data, as amd64 and arm64 use.
 func decodeAt[T any](content []byte, offset uint64, into *T) error {
 	if _, err := binary.Decode(tail(content, offset), binary.LittleEndian, into); err != nil {
 		return fmt.Errorf("the file is cut short: %w", err)

@@ -19,7 +19,7 @@ import (
 	"github.com/klauspost/compress/gzip"
 )
 
-// epoch dates everything, so that the same content has the same digest.
+// epoch is the time of every file and image, so that the same content has the same digest.
 var epoch = time.Unix(0, 0).UTC()
 
 // A tree is a layer's entries by path, with no leading slash. All belong to root.
@@ -33,7 +33,7 @@ type entry struct {
 	mode    int64
 }
 
-// layer writes the tree to a file, which appears only when it is whole.
+// layer writes the tree to a file, which appears only when it is complete.
 func (t tree) layer(file string) (*layer, error) {
 	if err := os.MkdirAll(filepath.Dir(file), 0o755); err != nil {
 		return nil, err
@@ -84,7 +84,7 @@ func sum(h hash.Hash) v1.Hash {
 	return v1.Hash{Algorithm: "sha256", Hex: hex.EncodeToString(h.Sum(nil))}
 }
 
-// A layer is a v1.Layer in a file. It knows its hashes, which the library would read it twice for.
+// A layer is a v1.Layer in a file. It keeps its hashes, because the library would read the file twice to compute them.
 type layer struct {
 	file string
 

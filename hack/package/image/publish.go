@@ -26,8 +26,8 @@ type Names struct {
 	Runtime, Package name.Tag
 }
 
-// NewNames returns the names for the chart's values registry and version. An empty one is the
-// chart's default.
+// NewNames returns the names for the chart's values registry and version. An empty argument
+// means the chart's default.
 func NewNames(registry, version string) (Names, error) {
 	root, err := tools.ModuleRoot()
 	if err != nil {
@@ -39,18 +39,23 @@ func NewNames(registry, version string) (Names, error) {
 	}
 	for _, file := range []string{"Chart.yaml", "values.yaml"} {
 		content, err := os.ReadFile(filepath.Join(root, "cluster", "charts", "provider-iac", file))
-		if err := errors.Join(err, yaml.Unmarshal(content, &chart)); err != nil {
+		if err == nil {
+			err = yaml.Unmarshal(content, &chart)
+		}
+		if err != nil {
 			return Names{}, fmt.Errorf("cannot read the chart's %s: %w", file, err)
 		}
 	}
 	registry, version = strings.TrimSuffix(cmp.Or(registry, chart.Registry), "/"), cmp.Or(version, chart.AppVersion)
 
-	if _, rest, found := strings.Cut(registry, "://"); found {
+	_, rest, hasScheme := strings.Cut(registry, "://")
+	if hasScheme {
 		return Names{}, fmt.Errorf("a registry has no scheme: write %s", rest)
 	}
-	// Strictly, so that a registry with no host is not taken for an account on Docker Hub.
+	// Validate strictly, so that a registry with no host is not taken for an account on Docker Hub.
 	var n Names
-	if n.Runtime, err = name.NewTag(registry+"/provider-iac:"+version, name.StrictValidation); err == nil {
+	n.Runtime, err = name.NewTag(registry+"/provider-iac:"+version, name.StrictValidation)
+	if err == nil {
 		n.Package, err = name.NewTag(registry+"/xpkg/provider-iac:"+version, name.StrictValidation)
 	}
 	if err != nil {
@@ -59,10 +64,17 @@ func NewNames(registry, version string) (Names, error) {
 	return n, nil
 }
 
+const debugSuffix = "-debug"
+
+// ForDebug returns the names of the debug image. Its tag differs, so that a push cannot replace a release.
+func (n Names) ForDebug() Names {
+	return Names{Runtime: n.Runtime.Tag(n.Runtime.TagStr() + debugSuffix), Package: n.Package.Tag(n.Package.TagStr() + debugSuffix)}
+}
+
 // Save writes provider-iac-ARCH.tar, for `ctr images import` and `docker load`, and
-// provider-iac-ARCH.xpkg, for `crossplane xpkg push`.
+// provider-iac-ARCH.xpkg, for `crossplane xpkg push`. For a debug image, ARCH ends in -debug.
 func (i *Images) Save() (runtimeFile, packageFile string, err error) {
-	stem := filepath.Join(i.opts.Dir, "provider-iac-"+i.opts.Arch)
+	stem := filepath.Join(i.opts.Dir, "provider-iac-"+i.opts.variant())
 	runtimeFile, packageFile = stem+".tar", stem+".xpkg"
 	return runtimeFile, packageFile, errors.Join(
 		tarball.WriteToFile(runtimeFile, i.opts.Names.Runtime, i.Runtime),

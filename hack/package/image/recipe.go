@@ -3,14 +3,17 @@ package image
 // prefix is where the packages go in the image.
 const prefix = "/usr"
 
-// An ingredient is a pinned package of conda-forge, and the files to take from it. The libraries
-// that those need follow by themselves.
-type ingredient struct {
+// A selection is a pinned conda-forge package, and the files to take from it. The libraries that
+// those files link to are added automatically.
+type selection struct {
 	name, version string
 	files         []string
 }
 
-var ingredients = []ingredient{
+// debugPackages are added to the debug image. Keep the version equal to that in hack/install-tools.sh.
+var debugPackages = []selection{{"delve", "1.26.0", []string{"bin/dlv"}}}
+
+var systemPackages = []selection{
 	{"opentofu", "1.11.5", []string{"bin/tofu"}},
 	{"git", "2.55.0", []string{
 		"bin/git{,-upload-pack,-receive-pack}",
@@ -43,15 +46,15 @@ var ingredients = []ingredient{
 // glibc is the version of the sysroot package, which is where conda-forge has the C library.
 const glibc = "2.34"
 
-// baseLibraries are there whether or not a program of the image needs them: not every provider is static.
+// baseLibraries are added even if no program in the image needs them, because some Terraform providers do.
 var baseLibraries = []string{
 	"libc.so.6", "libdl.so.2", "libgcc_s.so.1", "libm.so.6", "libpthread.so.0", "libresolv.so.2", "librt.so.1", "libutil.so.1",
 }
 
-// certificates is the one bundle of roots. Mounting another over it changes what every program trusts.
+// certificates is the only CA bundle. Mounting another bundle over it changes what every program trusts.
 const certificates = "etc/ssl/certs/ca-certificates.crt"
 
-// skeleton returns what no package has.
+// skeleton returns the folders, links and files that come from no package.
 func skeleton() tree {
 	text := func(s string) entry { return entry{content: []byte(s), mode: 0o644} }
 	return tree{

@@ -26,21 +26,30 @@ var (
 	systemSource string
 )
 
-// systemLayer returns all of the image but the provider.
+// systemLayer returns everything in the image except the provider.
 func systemLayer(ctx context.Context, root, arch string) (*layer, error) {
+	return condaLayer(ctx, root, "system", arch, systemPackages, (*system).addBase)
+}
+
+// debugLayer returns Delve.
+func debugLayer(ctx context.Context, root, arch string) (*layer, error) {
+	return condaLayer(ctx, root, "debug", arch, debugPackages, func(*system) error { return nil })
+}
+
+// condaLayer returns a layer of the selected files and of what addMore adds. It is cached in .tools/image.
+func condaLayer(ctx context.Context, root, name, arch string, selections []selection, addMore func(*system) error) (*layer, error) {
 	key := sha256.Sum256([]byte(recipeSource + condaSource + systemSource))
-	stem := filepath.Join(root, ".tools", "image", fmt.Sprintf("system-%s-%x", arch, key[:8]))
-	if cached := (&layer{file: stem + ".tar.gz"}); readJSON(stem+".json", cached) == nil {
-		if _, err := cached.Size(); err == nil {
-			return cached, nil
-		}
+	stem := filepath.Join(root, ".tools", "image", fmt.Sprintf("%s-%s-%x", name, arch, key[:8]))
+	cached := &layer{file: stem + ".tar.gz"}
+	if _, err := cached.Size(); err == nil && readJSON(stem+".json", cached) == nil {
+		return cached, nil
 	}
-	packages, err := fetch(ctx, arch)
+	packages, err := fetch(ctx, arch, selections)
 	if err != nil {
 		return nil, err
 	}
 	s := &system{packages: packages, files: tree{}, used: map[*condaPackage]bool{}}
-	if err := s.assemble(); err != nil {
+	if err := s.assemble(selections, addMore); err != nil {
 		return nil, err
 	}
 	built, err := s.files.layer(stem + ".tar.gz")
@@ -54,28 +63,36 @@ func systemLayer(ctx context.Context, root, arch string) (*layer, error) {
 	return built, os.WriteFile(stem+".json", hashes, 0o644)
 }
 
-// A system is a root file system in the making.
+// A system is a root file system that is being assembled from conda packages.
 type system struct {
 	packages []*condaPackage
 	files    tree
 	used     map[*condaPackage]bool
 }
 
-func (s *system) assemble() error {
-	for _, i := range ingredients {
-		for _, pattern := range i.files {
-			if err := s.take(i.name, pattern); err != nil {
+func (s *system) assemble(selections []selection, addMore func(*system) error) error {
+	for _, selected := range selections {
+		for _, pattern := range selected.files {
+			if err := s.take(selected.name, pattern); err != nil {
 				return err
 			}
 		}
 	}
-	for _, name := range baseLibraries {
-		if err := s.addLibrary(name); err != nil {
-			return err
-		}
+	if err := addMore(s); err != nil {
+		return err
 	}
 	for p := range s.used {
 		if err := s.credit(p); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// addBase adds what a base image would provide.
+func (s *system) addBase() error {
+	for _, name := range baseLibraries {
+		if err := s.addLibrary(name); err != nil {
 			return err
 		}
 	}
@@ -97,9 +114,12 @@ func (s *system) take(name, pattern string) error {
 		if !doublestar.MatchUnvalidated(pattern, file.Path) {
 			continue
 		}
-		if target, err := os.Readlink(filepath.Join(p.Dir, file.Path)); err == nil {
+		target, err := os.Readlink(filepath.Join(p.Dir, file.Path))
+		if err == nil {
 			s.files[installed(file.Path)] = entry{link: target}
-		} else if err := s.add(p, file.Path, installed(file.Path)); err != nil {
+			continue
+		}
+		if err := s.add(p, file.Path, installed(file.Path)); err != nil {
 			return err
 		}
 	}
@@ -128,7 +148,7 @@ func (s *system) add(p *condaPackage, from, to string) error {
 	return nil
 }
 
-// addLibrary adds a library under the name that programs ask for. The loader is one that libc needs.
+// addLibrary adds a library under the name that programs ask for. That covers the dynamic loader, which libc asks for.
 func (s *system) addLibrary(name string) error {
 	to := installed("lib/" + name)
 	if _, ok := s.files[to]; ok {
@@ -136,7 +156,8 @@ func (s *system) addLibrary(name string) error {
 	}
 	for _, p := range s.packages {
 		for _, file := range p.Paths {
-			if dir, base := path.Split(file.Path); base == name && doublestar.MatchUnvalidated("{lib,*/sysroot/lib,*/sysroot/lib64}/", dir) {
+			dir, base := path.Split(file.Path)
+			if base == name && doublestar.MatchUnvalidated("{lib,*/sysroot/lib,*/sysroot/lib64}/", dir) {
 				return s.add(p, file.Path, to)
 			}
 		}

@@ -1,6 +1,9 @@
 {{/* The pod template of both modes, and with .Shard of a shard. Crossplane adds the image, the metrics port and POD_NAMESPACE itself. */}}
 {{- define "provider-iac.pod" -}}
 {{- $standalone := or (eq .Values.mode "standalone") (not (empty .Shard)) -}}
+{{- $debug := (.Values.debug).enabled -}}
+{{- if and $debug (not .Values.image) }}{{ fail "debug.enabled needs Delve: set image to the debug image, as docs/debugging.md shows" }}{{ end -}}
+{{- if and $debug (gt (int .Values.replicas) 1) }}{{ fail "with debug.enabled a standby would take over at a breakpoint: set replicas to 1" }}{{ end -}}
 {{- $annotations := deepCopy (.Values.podAnnotations | default dict) -}}
 {{- with .Values.cliConfig }}{{ $_ := set $annotations "iac.crossplane.io/cli-config-sha256" (sha256sum .) }}{{ end -}}
 metadata:
@@ -37,6 +40,9 @@ spec:
       image: {{ include "provider-iac.image" . | quote }}
       {{- end }}
       imagePullPolicy: {{ .Values.imagePullPolicy }}
+      {{- if $debug }}
+      command: [/usr/local/bin/debug-provider, {{ .Values.debug.port | default 2345 | int | quote }}]
+      {{- end }}
       args:
         - --shutdown-grace={{ int .Values.shutdownGraceSeconds }}s
         {{- if .Values.defaultConfig.create }}
@@ -68,6 +74,9 @@ spec:
         {{- end }}
         {{- if (.Values.webhook).enabled }}
         - --webhook-bind-address=:8082
+        {{- end }}
+        {{- if $debug }}
+        - --lease-duration={{ .Values.debug.leaseDuration | default "10m" }}
         {{- end }}
         {{- range .Values.extraArgs }}
         - {{ quote . }}
@@ -103,6 +112,8 @@ spec:
         - name: jobs
           containerPort: 8443
         {{- end }}
+      {{- /* A provider that is stopped at a breakpoint answers no probe, and must not be restarted for that. */}}
+      {{- if not $debug }}
       # Patient, since plans can take all of a node's CPU, and a restart interrupts every apply.
       livenessProbe:
         httpGet:
@@ -111,6 +122,7 @@ spec:
         periodSeconds: 20
         timeoutSeconds: 10
         failureThreshold: 6
+      {{- end }}
       readinessProbe:
         httpGet:
           path: /readyz
