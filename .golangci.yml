@@ -57,7 +57,6 @@ linters:
     - nestif
 
     # There is no list of banned modules or headers for these to enforce.
-    - depguard
     - goheader
     - gomodguard
     - gomodguard_v2
@@ -66,6 +65,106 @@ linters:
     - tagliatelle # JSON names are set by Kubernetes, the engines and the registries
 
   settings:
+    # The layers of docs/architecture.md. Tests may import anything. API types and apimachinery are not clients.
+    depguard:
+      rules:
+        # Only cmd/ imports the two programs.
+        top:
+          list-mode: lax
+          files: ["**/internal/**", "!**/internal/app/**", "!**/internal/cli/**", "!$test"]
+          deny:
+            - pkg: github.com/provideriac/provider-iac/internal/app$
+            - pkg: github.com/provideriac/provider-iac/internal/app/
+            - pkg: github.com/provideriac/provider-iac/internal/cli$
+            - pkg: github.com/provideriac/provider-iac/internal/cli/
+        # A controller asks the scheduler for a run, and never starts an engine itself.
+        controller:
+          list-mode: lax
+          files: ["**/internal/controller/**", "!$test"]
+          deny:
+            - pkg: github.com/provideriac/provider-iac/internal/exec/
+            - pkg: github.com/provideriac/provider-iac/internal/tf/engine
+            - pkg: github.com/provideriac/provider-iac/internal/tf/proxy
+        # Decisions are pure functions, so that property tests can reach them all.
+        decide:
+          list-mode: lax
+          files: ["**/internal/decide/**", "!$test"]
+          allow:
+            - github.com/provideriac/provider-iac/internal/decide/
+            - github.com/provideriac/provider-iac/internal/model/
+            - github.com/provideriac/provider-iac/internal/tf/constraint
+            - github.com/provideriac/provider-iac/internal/tf/tfconfig
+          deny:
+            - pkg: github.com/provideriac/provider-iac/internal/
+            - pkg: k8s.io/client-go
+            - pkg: sigs.k8s.io/controller-runtime
+            - pkg: os$
+            - pkg: os/
+            - pkg: net$
+            - pkg: net/http
+        # The scheduler reports to the controllers through interfaces.
+        schedule:
+          list-mode: lax
+          files: ["**/internal/schedule/**", "!$test"]
+          deny:
+            - pkg: github.com/provideriac/provider-iac/internal/controller/
+        # The code of a run knows nothing of who asked for it.
+        exec:
+          list-mode: lax
+          files: ["**/internal/exec/**", "!$test"]
+          deny:
+            - pkg: github.com/provideriac/provider-iac/internal/controller/
+            - pkg: github.com/provideriac/provider-iac/internal/schedule/
+        # The runner also works in the pod of a Job, which has no access to the API server.
+        exec-in-any-pod:
+          list-mode: lax
+          files: ["**/internal/exec/**", "!**/internal/exec/job/**", "!**/internal/exec/credentials/**", "!$test"]
+          deny:
+            - pkg: github.com/provideriac/provider-iac/internal/kube/
+            - pkg: k8s.io/client-go
+            - pkg: sigs.k8s.io/controller-runtime
+        # These packages know OpenTofu and Terraform, and nothing of Kubernetes.
+        tf:
+          list-mode: lax
+          files: ["**/internal/tf/**", "!$test"]
+          allow:
+            - github.com/provideriac/provider-iac/internal/exec/sandbox
+          deny:
+            - pkg: github.com/provideriac/provider-iac/internal/controller/
+            - pkg: github.com/provideriac/provider-iac/internal/decide/
+            - pkg: github.com/provideriac/provider-iac/internal/exec/
+            - pkg: github.com/provideriac/provider-iac/internal/kube/
+            - pkg: github.com/provideriac/provider-iac/internal/schedule/
+            - pkg: k8s.io/client-go
+            - pkg: sigs.k8s.io/controller-runtime
+        # These read and write the cluster or a forge, and start no runs.
+        kube-cli-forge:
+          list-mode: lax
+          files: ["**/internal/kube/**", "**/internal/cli/**", "**/internal/forge/**", "!$test"]
+          deny:
+            - pkg: github.com/provideriac/provider-iac/internal/controller/
+            - pkg: github.com/provideriac/provider-iac/internal/exec/
+            - pkg: github.com/provideriac/provider-iac/internal/schedule/
+        # Plain data, which every layer may import. test/layers checks what it links.
+        model:
+          list-mode: lax
+          files: ["**/internal/model/**", "!$test"]
+          allow:
+            - github.com/provideriac/provider-iac/internal/model/
+          deny:
+            - pkg: github.com/provideriac/provider-iac/internal/
+            - pkg: k8s.io/client-go
+            - pkg: sigs.k8s.io/controller-runtime
+        # Every other package is a helper, such as tarball, redact and metrics.
+        leaves:
+          list-mode: lax
+          files: ["**/internal/**", "!**/internal/app/**", "!**/internal/cli/**", "!**/internal/controller/**", "!**/internal/decide/**", "!**/internal/exec/**", "!**/internal/forge/**", "!**/internal/kube/**", "!**/internal/model/**", "!**/internal/schedule/**", "!**/internal/tf/**", "!$test"]
+          deny:
+            - pkg: github.com/provideriac/provider-iac/internal/controller/
+            - pkg: github.com/provideriac/provider-iac/internal/decide/
+            - pkg: github.com/provideriac/provider-iac/internal/exec/
+            - pkg: github.com/provideriac/provider-iac/internal/kube/
+            - pkg: github.com/provideriac/provider-iac/internal/schedule/
     errcheck:
       exclude-functions:
         # Nothing can be done about a failed write to the terminal or to a test server's client.
@@ -76,6 +175,9 @@ linters:
       default-signifies-exhaustive: true
     gocognit:
       min-complexity: 25
+    gocritic:
+      enabled-checks:
+        - initClause # a call in the header of an `if` is easy to miss
     gosec:
       excludes:
         - G104 # errcheck reports unchecked errors
