@@ -5,14 +5,14 @@ import (
 	"strings"
 )
 
-// Pieces scrubs a text that arrives in parts, any of which may end in the middle
-// of a secret. It holds parts back until that has been ruled out.
+// Pieces scrubs a text that arrives in parts, such as the lines of a log. A part may end in the middle
+// of a secret, so Pieces holds it back until the following parts settle that.
 type Pieces struct {
 	Scrubber *Scrubber
 
 	held []string
 
-	// hidden marks the held bytes, joined, that are known to be secret.
+	// hidden has an entry for each byte of the held parts, which is true if the byte is secret.
 	hidden []bool
 }
 
@@ -24,7 +24,7 @@ func (p *Pieces) Add(part string) []string {
 	for i, secret := range p.Scrubber.find(text) {
 		p.hidden[i] = p.hidden[i] || secret
 	}
-	return p.release(p.Scrubber.opening(text))
+	return p.release(p.Scrubber.partialSecretAt(text))
 }
 
 // Flush returns the parts that were held back, once the text has ended.
@@ -41,9 +41,10 @@ func (p *Pieces) release(n int) []string {
 	return parts
 }
 
-// opening returns where the end of text starts to look like a secret, or else its length.
-func (s *Scrubber) opening(text string) int {
-	dense, at := squeeze(text)
+// partialSecretAt returns the offset from which the end of text could be the start of a secret. It
+// returns len(text) if there is no such offset.
+func (s *Scrubber) partialSecretAt(text string) int {
+	dense, at := stripSpace(text)
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	first := len(dense)

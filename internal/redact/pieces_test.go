@@ -46,7 +46,8 @@ func TestNoWayOfCuttingShowsAByteOfASecret(t *testing.T) {
 			n := rapid.IntRange(1, len(text)).Draw(t, "cut")
 			shown, text = append(shown, p.Add(text[:n])...), text[n:]
 		}
-		if shown = append(shown, p.Flush()...); len(shown) != parts || strings.ContainsAny(strings.Join(shown, ""), secret) {
+		shown = append(shown, p.Flush()...)
+		if len(shown) != parts || strings.ContainsAny(strings.Join(shown, ""), secret) {
 			t.Fatalf("%d parts were shown as %q", parts, shown)
 		}
 	})

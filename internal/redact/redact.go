@@ -11,22 +11,21 @@ import (
 	"sync"
 )
 
-// Mask stands in the place of a secret.
+// Mask is the text that replaces a secret.
 const Mask = "[redacted]"
 
-// MinLength is the length below which a value is not looked for: hiding every
-// "1" or "true" would give the value away and leave nothing to read.
+// MinLength is the length of the shortest secret that is redacted. Hiding every "1" or "true" would
+// reveal the value, and would make the text unreadable.
 const MinLength = 6
 
-// A Scrubber knows secrets, and finds them however their lines are wrapped. The
-// zero value knows none. It is safe for concurrent use.
+// A Scrubber finds known secrets in text, even if they are wrapped over several lines. The zero value
+// is ready to use. It is safe for concurrent use.
 type Scrubber struct {
 	mu    sync.RWMutex
 	forms map[string]struct{}
 }
 
-// Add teaches the scrubber secrets, each also line by line and in its common
-// encodings.
+// Add registers secrets. Each line of a secret is registered too, and so are their common encodings.
 func (s *Scrubber) Add(secrets ...string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -34,9 +33,9 @@ func (s *Scrubber) Add(secrets ...string) {
 		s.forms = map[string]struct{}{}
 	}
 	for _, secret := range secrets {
-		s.learn(secret)
+		s.addEncodings(secret)
 		for line := range strings.Lines(secret) {
-			s.learn(strings.TrimSpace(line))
+			s.addEncodings(strings.TrimSpace(line))
 		}
 	}
 }
@@ -44,10 +43,10 @@ func (s *Scrubber) Add(secrets ...string) {
 // settingValue finds the value of a line in an INI, YAML, JSON or HCL file.
 var settingValue = regexp.MustCompile(`(?m)^[^=:\n]*[=:][ \t]*["']?(.*?)["']?[ \t,\r]*$`)
 
-// quotedValue finds one among other things on its line.
+// quotedValue finds a quoted value on a line that holds several settings.
 var quotedValue = regexp.MustCompile(`[=:][ \t]*(?:"((?:\\.|[^"\\\n])*)"|'([^'\n]*)')`)
 
-// AddFile teaches the scrubber a file of credentials, and the values in it.
+// AddFile registers a credentials file as a secret, and also each value in it.
 func (s *Scrubber) AddFile(content []byte) {
 	s.Add(string(content))
 	s.AddJSON(content)
@@ -65,11 +64,12 @@ func (s *Scrubber) AddFile(content []byte) {
 	}
 }
 
-// AddJSON teaches the scrubber every string in a JSON value.
+// AddJSON registers every string in a JSON value as a secret.
 func (s *Scrubber) AddJSON(value []byte) {
-	// One pass: decoding level by level would copy a deeply nested text at each.
+	// Decode everything at once. Decoding one level at a time would copy deeply nested text at every
+	// level.
 	var tree any
-	_ = json.Unmarshal(value, &tree) // A number that is too large spoils only itself.
+	_ = json.Unmarshal(value, &tree) // Unmarshal skips a number that is too large, and decodes the rest.
 	s.addStrings(tree)
 }
 
@@ -88,7 +88,7 @@ func (s *Scrubber) addStrings(tree any) {
 	}
 }
 
-func (s *Scrubber) learn(secret string) {
+func (s *Scrubber) addEncodings(secret string) {
 	if len(secret) < MinLength {
 		return
 	}
@@ -107,7 +107,7 @@ func (s *Scrubber) learn(secret string) {
 		}
 	}
 	for _, form := range forms {
-		if dense, _ := squeeze(form); len(form) >= MinLength && len(dense) >= MinLength/2 {
+		if dense, _ := stripSpace(form); len(form) >= MinLength && len(dense) >= MinLength/2 {
 			s.forms[dense] = struct{}{}
 		}
 	}
@@ -146,7 +146,7 @@ func (s *Scrubber) find(text string) []bool {
 	if len(s.forms) == 0 {
 		return nil
 	}
-	dense, at := squeeze(text)
+	dense, at := stripSpace(text)
 	var hidden []bool
 	for form := range s.forms {
 		for from, marked := 0, 0; ; from++ {
@@ -166,8 +166,8 @@ func (s *Scrubber) find(text string) []bool {
 	return hidden
 }
 
-// squeeze returns text without its white space, and where each byte was.
-func squeeze(text string) (dense string, at []int) {
+// stripSpace returns text without its white space, and the offset in text of each remaining byte.
+func stripSpace(text string) (dense string, at []int) {
 	kept := make([]byte, 0, len(text))
 	at = make([]int, 0, len(text))
 	for i := range len(text) {

@@ -64,7 +64,8 @@ func TestTheValuesInAFileAreSecret(t *testing.T) {
 
 func TestNoEncodingOfASecretSurvives(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		// The ends keep a secret from being part of the mask, or of its surroundings.
+		// The fixed first and last characters keep the secret from occurring in the mask or the text
+		// around it.
 		secret := "§" + rapid.StringN(6, 40, -1).Draw(t, "secret") + "§"
 		around := rapid.StringMatching(`[a-z:]{0,7}`)
 		before, after := around.Draw(t, "before"), around.Draw(t, "after")
@@ -80,7 +81,8 @@ func TestNoEncodingOfASecretSurvives(t *testing.T) {
 				t.Fatalf("%q became %q", form, got)
 			}
 		}
-		// Of a secret within a longer text, only the groups that it shares can stay.
+		// In the base64 of a longer text, only the groups that the secret shares with its neighbours
+		// may remain.
 		for _, enc := range []*base64.Encoding{base64.StdEncoding, base64.URLEncoding} {
 			got := s.Scrub(enc.EncodeToString([]byte(before + secret + after)))
 			if left := strings.ReplaceAll(got, Mask, ""); len(left) > enc.EncodedLen(len(before))+enc.EncodedLen(len(after)+2) {

@@ -17,7 +17,7 @@ var (
 	privateKey = regexp.MustCompile(`-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----(\s|\\[nr])*[A-Za-z0-9+/:,\- ]{16}`)
 	credential = regexp.MustCompile(`://[^/\s:@"$]*:[^/\s@"$]+@|\b(AKIA|ASIA)[A-Z0-9]{16}\b|\b(gh[opsu]_|github_pat_|glpat-|xox[bp]-|hvs\.)[\w-]{20}`)
 
-	// markedPassword finds a URL whose password holds a NUL.
+	// markedPassword matches a URL whose password holds a NUL. passwordIn uses a NUL as a marker.
 	markedPassword = regexp.MustCompile(`://[^/\s:@]*:[^/\s@]*\x00[^/\s@]*@`)
 )
 
@@ -26,26 +26,27 @@ func SecretName(name string) bool {
 	return secretName.MatchString(name) && !plainKeyName.MatchString(name)
 }
 
-// HasPrivateKey reports whether text holds one in PEM.
+// HasPrivateKey reports whether text holds a private key in PEM.
 func HasPrivateKey(text string) bool { return privateKey.MatchString(text) }
 
 // HasCredential reports whether text holds a private key, a URL with a password, or a
 // token of a well-known form.
 func HasCredential(text string) bool { return HasPrivateKey(text) || credential.MatchString(text) }
 
-// A Setting is a secret that is written out in HCL.
+// A Setting is a secret that is written as a literal in HCL.
 type Setting struct {
 	Name  string
 	Value hcl.Range
 }
 
-// Settings finds the secrets in a body by their names and their forms, and those that
-// the scrubber knows. They are in order, and none is inside another.
+// Settings finds the secrets in a body: settings with a secret's name, values that look like
+// credentials, and values that were registered with the Scrubber. The result is in source order, and
+// no setting in it is nested inside another.
 func (s *Scrubber) Settings(body *hclsyntax.Body) []Setting {
 	var found []Setting
 	consider := func(name string, secret bool, value hclsyntax.Expression) {
 		_, isObject := value.(*hclsyntax.ObjectConsExpr) // Its items are considered one by one.
-		texts := written(value)
+		texts := literalStrings(value)
 		if secret && len(texts) > 0 || !isObject && slices.ContainsFunc(texts, func(t string) bool { return HasCredential(t) || s.Finds(t) }) {
 			found = append(found, Setting{Name: name, Value: value.Range()})
 		}
@@ -69,7 +70,7 @@ func (s *Scrubber) Settings(body *hclsyntax.Body) []Setting {
 	return outermost(found)
 }
 
-// outermost puts settings in order, without those inside another.
+// outermost sorts settings by position, and drops those that are nested inside another.
 func outermost(found []Setting) []Setting {
 	slices.SortStableFunc(found, func(a, b Setting) int { return a.Value.Start.Byte - b.Value.Start.Byte })
 	end := 0
@@ -80,8 +81,9 @@ func outermost(found []Setting) []Setting {
 	})
 }
 
-// written returns the texts that an expression spells out. A file's path is none.
-func written(expr hclsyntax.Expression) []string {
+// literalStrings returns the string literals in an expression. The path in a call to file() does not
+// count.
+func literalStrings(expr hclsyntax.Expression) []string {
 	if isFile(expr) {
 		return nil
 	}
@@ -100,7 +102,7 @@ func isFile(expr hclsyntax.Expression) bool {
 	return ok && call.Name == "file"
 }
 
-// Unset returns HCL with null in the place of the settings that Settings has found in it.
+// Unset returns the HCL with the value of each setting replaced by null.
 func Unset(text []byte, settings []Setting) []byte {
 	text = slices.Clone(text)
 	for _, s := range slices.Backward(settings) {

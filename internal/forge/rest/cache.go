@@ -7,8 +7,8 @@ import (
 
 const maxCache = 16 << 20
 
-// A cache holds up to maxCache bytes of answers that have an ETag. None is used
-// unless the forge has just said that it stands.
+// A cache holds up to maxCache bytes of responses that have an ETag. A cached response is used only
+// after the forge has answered 304 Not Modified.
 type cache struct {
 	mu      sync.Mutex
 	replies map[string]reply
@@ -26,11 +26,12 @@ func (c *cache) put(key string, r reply) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.remove(key)
-	need := weight(key, r)
+	need := entrySize(key, r)
 	if need > maxCache/2 {
 		return
 	}
-	// Any will do. Polls go round in a circle, so the oldest is the next to be needed.
+	// Evict at random. Polling asks for the same URLs in a cycle, so evicting the oldest entry would
+	// always evict the one that is needed next.
 	for other := range c.replies {
 		if c.size+need <= maxCache {
 			break
@@ -47,12 +48,12 @@ func (c *cache) put(key string, r reply) {
 
 func (c *cache) remove(key string) {
 	if r, ok := c.replies[key]; ok {
-		c.size -= weight(key, r)
+		c.size -= entrySize(key, r)
 		delete(c.replies, key)
 	}
 }
 
-func weight(key string, r reply) int {
+func entrySize(key string, r reply) int {
 	n := len(key) + len(r.body)
 	for name, values := range r.header {
 		for _, value := range values {

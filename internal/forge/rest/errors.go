@@ -14,13 +14,13 @@ import (
 
 const maxMessage = 200
 
-// ErrNotAPI is an answer that no forge's API gives.
+// ErrNotAPI means that the response is not one that a forge's API would give.
 var ErrNotAPI = errors.New("the address is not that of the forge's API; check forge, repository and apiURL")
 
 var errConnection = errors.New("cannot be reached; check its address, and that the network allows the connection")
 
-// An Error is a request's failure, in words that are fit for a status: the same
-// each time, and with no credential.
+// An Error is a failed request. Its message can go in a status: it is the same on every retry, and
+// holds no credentials.
 type Error struct {
 	status  int
 	message string
@@ -34,8 +34,8 @@ func failure(kind error, format string, args ...any) *Error {
 	return &Error{cause: fmt.Errorf("%w: %w", kind, fmt.Errorf(format, args...))}
 }
 
-// Answer returns the status and the message with which the forge refused a
-// request. The status is 0 after any other failure.
+// Answer returns the HTTP status and the message with which the forge refused a request. The status is
+// 0 for any other failure.
 func Answer(err error) (status int, message string) {
 	if e, ok := errors.AsType[*Error](err); ok {
 		return e.status, e.message
@@ -43,18 +43,19 @@ func Answer(err error) (status int, message string) {
 	return 0, ""
 }
 
-// Missing reports whether the forge has nothing at the request's own address.
+// Missing reports whether the forge answered the request itself, and not its login, with 404 or 410.
 func Missing(err error) bool {
 	status, _ := Answer(err)
 	return status == http.StatusNotFound || status == http.StatusGone
 }
 
-// Explain turns a library's error, or nil, into a forge.Client's.
+// Explain turns an error from a forge's client library into the error that a forge.Client returns. It
+// returns nil for nil.
 func Explain(doing string, err error) error {
 	if err == nil {
 		return nil
 	}
-	cause := ErrNotAPI // The library did not understand a success.
+	cause := ErrNotAPI // Any other error means that the library could not parse a successful response.
 	for _, known := range []error{context.Canceled, context.DeadlineExceeded, forge.ErrTooMany} {
 		if errors.Is(err, known) {
 			cause = known
@@ -74,11 +75,11 @@ func ExplainComment(doing string, err error) error {
 	return Explain(doing, err)
 }
 
-// refusal explains a status that is not a success.
-func (t *transport) refusal(r reply, token string) error {
+// statusError explains a response whose status is not a success.
+func (t *transport) statusError(r reply, token string) error {
 	message := messageOf(r.body, token)
 	if isRateLimit(r, message) {
-		return t.hold(r.header)
+		return t.startRateLimit(r.header)
 	}
 	answered := fmt.Sprintf("%s answered with status %d", t.api.Host, r.status)
 	quoted := answered
@@ -103,8 +104,8 @@ func (t *transport) refusal(r reply, token string) error {
 	return e
 }
 
-// messageOf returns the reason in a forge's JSON. Nothing else of a body is
-// passed on, since apiURL can name any server.
+// messageOf returns the error message in a forge's JSON response. No other part of a body is ever
+// shown, because a tenant can point apiURL at any server.
 func messageOf(body []byte, token string) string {
 	var answer struct {
 		Message json.RawMessage `json:"message"`

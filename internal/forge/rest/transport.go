@@ -1,4 +1,5 @@
-// Package rest is what the three forges' clients share: HTTP, errors and paging.
+// Package rest holds what the clients for GitHub, GitLab and Gitea share: an HTTP transport with
+// authentication, caching and rate limits, error messages, and paging.
 package rest
 
 import (
@@ -25,14 +26,14 @@ const (
 	maxRedirects   = 3
 )
 
-// A Login proves who is asking.
+// A Login says how to authenticate requests.
 type Login struct {
-	// Header is set to Prefix and the token.
+	// Header names the HTTP header. Its value is Prefix followed by the token.
 	Header, Prefix string
 
 	Token func(context.Context) (string, error)
 
-	// Refused, if set, is told of a token that the forge did not accept.
+	// Refused, if set, is called with a token that the forge did not accept.
 	Refused func(token string)
 }
 
@@ -48,9 +49,9 @@ func Token(cfg forge.Config) (func(context.Context) (string, error), error) {
 	return func(context.Context) (string, error) { return token, nil }, nil
 }
 
-// A transport has one Login, so what it remembers is never another's. It answers
-// with a success or an *Error, which leaves the libraries above it nothing to
-// retry, to follow or to quote.
+// A transport sends the requests of one Login, so its cache and its rate limit are never shared
+// between accounts. It returns either a successful response or an *Error. So the forges' client
+// libraries never retry, follow a redirect or quote a response themselves.
 type transport struct {
 	next    http.RoundTripper
 	api     *url.URL
@@ -63,9 +64,8 @@ type transport struct {
 	until time.Time // when the rate limit ends
 }
 
-// NewClient returns a client for the host of api alone. Of the provider's
-// environment it takes only the proxy and the system's certificates, to which
-// the Secret's ca.crt adds.
+// NewClient returns a client that talks only to the host in api. It uses the provider's proxy
+// settings, and trusts the system's CAs and the Secret's ca.crt.
 func NewClient(cfg forge.Config, api string, login Login) (*http.Client, error) {
 	u, err := url.Parse(api)
 	if err != nil {
@@ -80,7 +80,7 @@ func NewClient(cfg forge.Config, api string, login Login) (*http.Client, error) 
 	return &http.Client{Transport: &transport{next: next, api: u, login: login, timeout: requestTimeout, now: time.Now}}, nil
 }
 
-// A reply is an answer, read whole.
+// A reply is a response whose body has been read.
 type reply struct {
 	status int
 	header http.Header
@@ -96,12 +96,13 @@ func (t *transport) RoundTrip(req *http.Request) (*http.Response, error) {
 			return nil, err
 		}
 	}
-	if err := t.limited(); err != nil {
+	if err := t.checkRateLimit(); err != nil {
 		return nil, err
 	}
 	token, err := t.login.Token(req.Context())
 	if err != nil {
-		// Without a status: that the login was not found says nothing of this request.
+		// The Error has no status, so that a 404 from the login is not mistaken for a 404 from this
+		// request.
 		return nil, &Error{cause: err}
 	}
 	out := req.Clone(req.Context())
@@ -117,7 +118,7 @@ func (t *transport) RoundTrip(req *http.Request) (*http.Response, error) {
 		t.login.Refused(token)
 	}
 	if r.status >= http.StatusMultipleChoices {
-		return nil, t.refusal(r, token)
+		return nil, t.statusError(r, token)
 	}
 	return &http.Response{
 		Status: http.StatusText(r.status), StatusCode: r.status, Header: r.header.Clone(), Request: req,
@@ -125,7 +126,8 @@ func (t *transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	}, nil
 }
 
-// follow goes after a renamed repository, on the same host.
+// follow sends a request, and follows redirects on the same host. Forges redirect after a repository
+// is renamed.
 func (t *transport) follow(req *http.Request, body []byte) (reply, error) {
 	for range maxRedirects + 1 {
 		if req.URL.Scheme != t.api.Scheme || !strings.EqualFold(req.URL.Host, t.api.Host) {
@@ -146,7 +148,8 @@ func (t *transport) follow(req *http.Request, body []byte) (reply, error) {
 	return reply{}, failure(ErrNotAPI, "the redirects of %s lead nowhere", t.api.Host)
 }
 
-// redirects leaves out the statuses that may mean that a write was done.
+// redirects reports whether a status is a redirect that is safe to follow. After a write, 302 and 303
+// may mean that the write is already done.
 func redirects(method string, status int) bool {
 	switch status {
 	case http.StatusMovedPermanently, http.StatusTemporaryRedirect, http.StatusPermanentRedirect:
@@ -157,7 +160,8 @@ func redirects(method string, status int) bool {
 	return false
 }
 
-// get asks only for what has changed, and asks once more after a hiccup.
+// get sends a GET, and uses the cache if the forge answers 304. It retries once after a broken
+// connection or a server error.
 func (t *transport) get(req *http.Request, _ []byte) (reply, error) {
 	key := req.Header.Get("Accept") + " " + req.URL.String()
 	known, ok := t.cache.get(key)
@@ -176,7 +180,7 @@ func (t *transport) get(req *http.Request, _ []byte) (reply, error) {
 	}
 	switch {
 	case ok && r.status == http.StatusNotModified:
-		// The ETag is of the body alone. The links to other pages may be new.
+		// The ETag covers only the body. The headers, with the links to other pages, may have changed.
 		known.header = known.header.Clone()
 		maps.Copy(known.header, r.header)
 		return known, nil
@@ -186,15 +190,14 @@ func (t *transport) get(req *http.Request, _ []byte) (reply, error) {
 	return r, err
 }
 
-// send makes one request. It reads the answer whole, so that a broken connection
-// is never taken for an answer that does not parse.
+// send makes one request, and reads the whole response.
 func (t *transport) send(req *http.Request, body []byte) (reply, error) {
 	ctx, cancel := context.WithTimeout(req.Context(), t.timeout)
 	defer cancel()
 	out := req.WithContext(ctx)
 	out.Body, out.GetBody, out.ContentLength = nil, nil, int64(len(body))
 	if len(body) > 0 {
-		// With this, net/http replaces an idle connection that closed before a byte was sent.
+		// With GetBody, net/http can retry if an idle connection was closed before anything was sent.
 		out.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(body)), nil }
 		out.Body = io.NopCloser(bytes.NewReader(body))
 	}

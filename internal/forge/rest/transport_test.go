@@ -41,7 +41,7 @@ func serve(t *testing.T, handle http.HandlerFunc) *server {
 	return s
 }
 
-// ask returns an answer's Link and body.
+// ask returns a response's Link header and body.
 func (s *server) ask(ctx context.Context, method string) (string, error) {
 	req, err := http.NewRequestWithContext(ctx, method, s.api.String()+"/old", strings.NewReader("sent"))
 	if err != nil {
@@ -134,7 +134,7 @@ func TestFailures(t *testing.T) {
 	}
 }
 
-func TestSilence(t *testing.T) {
+func TestAServerThatNeverAnswers(t *testing.T) {
 	s := serve(t, func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() })
 	s.timeout = 20 * time.Millisecond
 	if _, err := s.ask(t.Context(), http.MethodGet); !errors.Is(err, forge.ErrUnavailable) {
@@ -188,9 +188,9 @@ func TestTheCacheIsBounded(t *testing.T) {
 			c.put(key, r)
 			total := 0
 			for key, r := range c.replies {
-				total += weight(key, r)
+				total += entrySize(key, r)
 			}
-			if _, kept := c.get(key); total != c.size || total > maxCache || kept != (weight(key, r) <= maxCache/2) {
+			if _, kept := c.get(key); total != c.size || total > maxCache || kept != (entrySize(key, r) <= maxCache/2) {
 				t.Fatalf("it holds %d bytes, counts %d, and kept the last: %t", total, c.size, kept)
 			}
 		}

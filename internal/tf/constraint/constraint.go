@@ -1,7 +1,8 @@
 // Package constraint reads provider version constraints as the engines do.
 //
-// The checks of hashicorp/go-version differ from theirs for "~> 1" and for pre-releases,
-// and they refuse a lock file whose constraints are not spelled in their one normal form.
+// hashicorp/go-version is not enough, for two reasons. It treats "~> 1" and pre-releases differently
+// from the engines. And the engines refuse a lock file unless its constraints are in their normal
+// form.
 package constraint
 
 import (
@@ -16,7 +17,7 @@ import (
 
 type operator int
 
-// The order is that of the normal form, among terms with the same version.
+// The operators, in the order in which the normal form sorts terms that have the same version.
 const (
 	above operator = iota
 	atLeast
@@ -40,7 +41,7 @@ type term struct {
 	bound *version.Version
 }
 
-// A Set is the terms that a version must all meet. The zero Set allows every release.
+// A Set is a list of terms, all of which a version must meet. The zero Set allows every release.
 type Set struct {
 	terms []term
 }
@@ -49,7 +50,8 @@ type Set struct {
 func Parse(text string) (Set, error) {
 	var terms []term
 	for part := range strings.SplitSeq(text, ",") {
-		if part = strings.TrimSpace(part); part == "" {
+		part = strings.TrimSpace(part)
+		if part == "" {
 			continue
 		}
 		t, ok := parseTerm(part)
@@ -92,7 +94,7 @@ func (s Set) String() string {
 	return strings.Join(parts, ", ")
 }
 
-// Allows reports whether v meets every term. A pre-release must also be asked for exactly.
+// Allows reports whether v meets every term. A pre-release is allowed only if a term names it exactly.
 func (s Set) Allows(v *version.Version) bool {
 	asked := v.Prerelease() == ""
 	for _, t := range s.terms {

@@ -9,10 +9,10 @@ import (
 	"github.com/provideriac/provider-iac/internal/model/address"
 )
 
-// Access is all that a fetch may use. Nothing is taken from this process's own
-// identity.
+// Access holds all the credentials and settings that a fetch may use. A fetch never uses the
+// provider's own identity.
 type Access struct {
-	// Env holds the run's variables. Files that they name have to be Readable.
+	// Env holds the run's environment variables. A file that one of them names must be in Readable.
 	Env map[string]string `json:"env,omitempty"`
 
 	// GitCredentials is the content of a .git-credentials file.
@@ -25,22 +25,22 @@ type Access struct {
 	// oci_credentials blocks apply.
 	CLIConfig []byte `json:"cliConfig,omitempty"`
 
-	// Keys open private sources.
+	// Keys are the credentials for private sources.
 	Keys []address.Key `json:"keys,omitempty"`
 
 	// AnyCommit lets a git address name a commit that is on no branch or tag of its
 	// repository, such as a pull request's head.
 	AnyCommit bool `json:"anyCommit,omitempty"`
 
-	// Readable are the paths, beside the system's, that a fetch can read.
+	// Readable lists the paths that the sandbox lets a fetch read, besides the system's folders.
 	Readable []string `json:"readable,omitempty"`
 
-	// RegistryHost serves the registry addresses that name no host.
+	// RegistryHost is the registry for module addresses that name no host.
 	RegistryHost string `json:"registryHost,omitempty"`
 }
 
-// With adds the password or key that a git address holds, for that address's
-// host. Give the result to GitEnv, and nested modules can use them too.
+// With returns the Access with the password or SSH key from a git address added, for that address's
+// host. Pass the result to GitEnv, so that nested modules can use these credentials too.
 func (c Access) With(a address.Address) Access {
 	u, err := url.Parse(a.Location)
 	if a.Kind != address.Git || err != nil {
@@ -54,7 +54,8 @@ func (c Access) With(a address.Address) Access {
 	}
 	entry := url.URL{Scheme: u.Scheme, Host: u.Host, User: url.UserPassword(a.Username, a.Password)}
 	lines := credentialLines(c.GitCredentials)
-	// The first match wins, and a bare user name is more often a hint than a token.
+	// git uses the first line that matches. A user name with no password is more often a hint than a
+	// token, so it goes last.
 	if a.Password == "" {
 		lines = append(lines, entry.String())
 	} else {
@@ -64,20 +65,23 @@ func (c Access) With(a address.Address) Access {
 	return c
 }
 
-// credentialLines tidies a .git-credentials file, which git reads very literally.
+// credentialLines returns the entries of a .git-credentials file. It trims them, because git does not
+// tolerate stray white space.
 func credentialLines(file []byte) []string {
 	var lines []string
 	for line := range strings.Lines(strings.TrimPrefix(string(file), byteOrderMark)) {
-		if line = strings.TrimSpace(line); line != "" && !strings.HasPrefix(line, "#") {
+		line = strings.TrimSpace(line)
+		if line != "" && !strings.HasPrefix(line, "#") {
 			lines = append(lines, line)
 		}
 	}
 	return lines
 }
 
-// narrow keeps only what can change the outcome of fetching a. A submodule or
-// a redirect can lead to any key's place.
-func (c Access) narrow(a address.Address) Access {
+// neededFor returns only the parts of the Access that can affect a fetch of a. That keeps other
+// secrets out of the child process, and lets more Workspaces share a probe. Keys are not filtered by
+// URL, because a submodule or a redirect can lead to any URL.
+func (c Access) neededFor(a address.Address) Access {
 	n := Access{Keys: c.Keys, Readable: c.Readable}
 	prefixes := []string{"SSL_CERT_", "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "no_proxy"}
 	leadsAnywhere := a.Kind == address.Registry || a.Kind == address.HTTP && a.Archive == ""
@@ -98,8 +102,6 @@ func (c Access) narrow(a address.Address) Access {
 		prefixes = append(prefixes, tokenPrefix)
 	}
 	n.Env = maps.Clone(c.Env)
-	maps.DeleteFunc(n.Env, func(name, _ string) bool {
-		return !slices.ContainsFunc(prefixes, func(p string) bool { return strings.HasPrefix(name, p) })
-	})
+	maps.DeleteFunc(n.Env, func(name, _ string) bool { return !hasPrefix(name, prefixes...) })
 	return n
 }

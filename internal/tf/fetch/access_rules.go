@@ -9,12 +9,12 @@ import (
 	"github.com/provideriac/provider-iac/internal/model/run"
 )
 
-// AccessFor returns what fetching modules and providers may use, given the provider's
-// own CLI configuration, and whether the tenant may run code of its own.
+// AccessFor returns the Access with which a run fetches its modules and providers. cliConfig is the
+// provider's own CLI configuration. tenantCode says whether a grant lets the tenant run its own code.
 //
-// Whoever can steer a fetch can swap the code, and read the keys that the fetch
-// holds. So a tenant steers only if it may run any code, and then with no key of
-// the platform's.
+// Some variables, such as HTTPS_PROXY, let whoever sets them replace the fetched code and read the
+// credentials of the fetch. So a tenant may set them only if it may run any code anyway, and the fetch
+// then gets none of the platform's credentials.
 func AccessFor(in *run.Inputs, cliConfig []byte, tenantCode bool) Access {
 	c := &in.Config
 	access := Access{
@@ -30,30 +30,30 @@ func AccessFor(in *run.Inputs, cliConfig []byte, tenantCode bool) Access {
 	env := slices.Concat(c.Env, in.Env)
 	switch {
 	case c.Shared:
-		env = slices.Concat(c.Env, slices.DeleteFunc(slices.Clone(in.Env), func(v run.Value) bool { return !passive(v) }))
+		env = slices.Concat(c.Env, slices.DeleteFunc(slices.Clone(in.Env), func(v run.Value) bool { return !isHarmless(v) }))
 	case !tenantCode:
-		env = slices.DeleteFunc(env, func(v run.Value) bool { return intercepts(v) || redirects(v) })
-	case c.CLIConfig() != nil || slices.ContainsFunc(env, intercepts):
+		env = slices.DeleteFunc(env, func(v run.Value) bool { return canIntercept(v) || canRedirectS3(v) })
+	case c.CLIConfig() != nil || slices.ContainsFunc(env, canIntercept):
 		cliConfig = WithoutCredentials(cliConfig)
 	}
 	access.Env, access.CLIConfig = sandbox.CommandEnv(c, env), c.AfterCLIConfig(cliConfig)
 	return access
 }
 
-// passive variables cannot change where a fetch goes, or what it runs.
-func passive(v run.Value) bool {
+// isHarmless reports whether a variable is known not to change where a fetch goes, or what it runs.
+func isHarmless(v run.Value) bool {
 	return hasPrefix(v.Name, "TF_VAR_", "TF_TOKEN_") ||
 		slices.Contains([]string{"AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"}, v.Name)
 }
 
-// intercepts reports whether a variable can put its owner between a fetch and its server.
-func intercepts(v run.Value) bool {
+// canIntercept reports whether a variable lets whoever sets it read or change a fetch's traffic.
+func canIntercept(v run.Value) bool {
 	return hasPrefix(v.Name, "GIT_", "SSH_", "SSL_CERT_", "AWS_CA_BUNDLE") || strings.HasSuffix(strings.ToUpper(v.Name), "_PROXY")
 }
 
-// redirects reports whether a variable can lead to another bucket of the same name.
-// Each of AWS's partitions has its own.
-func redirects(v run.Value) bool {
+// canRedirectS3 reports whether a variable can lead to a different bucket of the same name. Bucket
+// names are unique only within one endpoint or AWS partition.
+func canRedirectS3(v run.Value) bool {
 	return hasPrefix(v.Name, "AWS_ENDPOINT_URL", "AWS_REGION", "AWS_DEFAULT_REGION")
 }
 

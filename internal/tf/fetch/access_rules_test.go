@@ -19,20 +19,20 @@ func TestWhatAFetchMayUse(t *testing.T) {
 	}
 }
 
-func TestWhoeverSteersAFetchHasNoKeyOfThePlatforms(t *testing.T) {
+func TestATenantThatCanInterceptAFetchGetsNoPlatformCredentials(t *testing.T) {
 	for name, c := range map[string]struct {
 		variable                     string
 		shared, inConfig, tenantCode bool
 		used, token                  bool
 	}{
-		"the platform steers":                 {variable: "HTTPS_PROXY", shared: true, inConfig: true, used: true, token: true},
-		"a Workspace under a shared config":   {variable: "GIT_SSH_COMMAND", shared: true, tenantCode: true, token: true},
-		"its region under a shared config":    {variable: "AWS_REGION", shared: true, token: true},
-		"its keys under a shared config":      {variable: "AWS_ACCESS_KEY_ID", shared: true, used: true, token: true},
-		"an own proxy":                        {variable: "https_proxy", inConfig: true, token: true},
-		"an own endpoint":                     {variable: "AWS_ENDPOINT_URL_S3", token: true},
-		"an own proxy where any code may run": {variable: "https_proxy", inConfig: true, tenantCode: true, used: true},
-		"an own config that steers nothing":   {variable: "AWS_REGION", inConfig: true, tenantCode: true, used: true, token: true},
+		"a shared config sets a proxy":                    {variable: "HTTPS_PROXY", shared: true, inConfig: true, used: true, token: true},
+		"a Workspace's SSH command under a shared config": {variable: "GIT_SSH_COMMAND", shared: true, tenantCode: true, token: true},
+		"a Workspace's region under a shared config":      {variable: "AWS_REGION", shared: true, token: true},
+		"a Workspace's AWS keys under a shared config":    {variable: "AWS_ACCESS_KEY_ID", shared: true, used: true, token: true},
+		"a tenant's proxy":                                {variable: "https_proxy", inConfig: true, token: true},
+		"a tenant's endpoint":                             {variable: "AWS_ENDPOINT_URL_S3", token: true},
+		"a tenant's proxy where any code may run":         {variable: "https_proxy", inConfig: true, tenantCode: true, used: true},
+		"a tenant's config that cannot intercept":         {variable: "AWS_REGION", inConfig: true, tenantCode: true, used: true, token: true},
 	} {
 		in := &run.Inputs{Config: run.Config{Shared: c.shared}}
 		if env := []run.Value{{Name: c.variable, Value: "x"}}; c.inConfig {

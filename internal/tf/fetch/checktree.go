@@ -28,7 +28,7 @@ var (
 	errTooManyFiles = errors.New("the source has more than the limit of 50,000 files or folders; publish the module in a smaller repository or archive")
 )
 
-// usage counts towards the limits.
+// usage is how much of the limits a source has used so far.
 type usage struct {
 	files, folders int
 	bytes          int64
@@ -54,7 +54,7 @@ func (u *usage) add(folder bool, size int64) error {
 // which leads out of it.
 func CheckTree(dir string) error {
 	var used usage
-	top := dir + string(filepath.Separator) // The separator lets dir itself be a link.
+	top := dir + string(filepath.Separator) // With a trailing separator, WalkDir follows dir if it is a link.
 	return filepath.WalkDir(top, func(file string, d fs.DirEntry, err error) error {
 		name, _ := filepath.Rel(dir, file) // It is under dir.
 		var info fs.FileInfo
@@ -63,7 +63,7 @@ func CheckTree(dir string) error {
 		}
 		switch {
 		case err != nil:
-			return fmt.Errorf("cannot read %q in the source: %w", name, pathless(err))
+			return fmt.Errorf("cannot read %q in the source: %w", name, withoutPath(err))
 		case name == ".":
 			return nil
 		case d.Type() == fs.ModeSymlink && !staysInside(dir, name):
@@ -73,46 +73,51 @@ func CheckTree(dir string) error {
 	})
 }
 
-// checkFetched trusts nothing about a tree, which another process wrote.
+// checkFetched checks the child process's work from the outside. The child is not trusted, so this
+// repeats the checks that it has made itself.
 func checkFetched(dir, subdir string) error {
 	if err := CheckTree(dir); err != nil {
 		return err
 	}
 	if subdir != "" {
-		// Every link stays inside, but a ".." after one need not.
+		// CheckTree has shown that every link stays inside. But a ".." that follows a link in subdir
+		// could still lead out.
 		if clean, err := address.CleanRelativePath(subdir); err != nil || clean != subdir {
-			return errReply
+			return errBadReport
 		}
 		if info, err := os.Stat(filepath.Join(dir, subdir)); err != nil || !info.IsDir() {
-			return errReply
+			return errBadReport
 		}
 	}
 	return filepath.WalkDir(dir, func(file string, d fs.DirEntry, err error) error {
 		name, _ := filepath.Rel(dir, file) // It is under dir.
-		if err != nil || d.Type()&^(fs.ModeDir|fs.ModeSymlink) != 0 || unwanted(name, d.IsDir()) {
+		if err != nil || d.Type()&^(fs.ModeDir|fs.ModeSymlink) != 0 || isExcluded(name, d.IsDir()) {
 			return fmt.Errorf("%q has no place in a source; check the GIT_ variables", name)
 		}
 		return nil
 	})
 }
 
-// staysInside resolves a link one name at a time, as the kernel does. A missing
-// name is taken for a folder, since a run could yet create it.
+// staysInside reports whether a symbolic link resolves to a path under dir. It resolves one name at a
+// time, as the kernel does. A missing name is treated as a folder, because a run could create it
+// later.
 func staysInside(dir, link string) bool {
 	at, ahead := path.Dir(link), []string{path.Base(link)}
 	for hops := 0; len(ahead) > 0; {
 		next := path.Join(at, ahead[0])
-		if ahead = ahead[1:]; !filepath.IsLocal(next) {
+		ahead = ahead[1:]
+		if !filepath.IsLocal(next) {
 			return false
 		}
 		target, err := os.Readlink(filepath.Join(dir, next))
 		if errors.Is(err, syscall.ENAMETOOLONG) {
-			return false // The kernel could go on where this cannot see.
+			return false // The kernel could resolve further than this check can.
 		} else if err != nil {
 			at = next
 			continue
 		}
-		if hops++; hops > maxLinkHops || path.IsAbs(target) {
+		hops++
+		if hops > maxLinkHops || path.IsAbs(target) {
 			return false
 		}
 		ahead = append(strings.Split(target, "/"), ahead...)
@@ -120,11 +125,10 @@ func staysInside(dir, link string) bool {
 	return true
 }
 
-// Strip removes from a folder that another program has fetched all that Fetch
-// would have left out.
+// Strip removes the files that Fetch would have left out, from a folder that the engine fetched.
 func Strip(dir string) error {
 	return fs.WalkDir(os.DirFS(dir), ".", func(name string, d fs.DirEntry, err error) error {
-		if err != nil || name == "." || !unwanted(name, d.IsDir()) {
+		if err != nil || name == "." || !isExcluded(name, d.IsDir()) {
 			return err
 		}
 		if err := os.RemoveAll(filepath.Join(dir, name)); err != nil || !d.IsDir() {

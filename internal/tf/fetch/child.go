@@ -20,28 +20,29 @@ import (
 )
 
 const (
-	// childArgument makes this program do one task, and nothing else.
+	// childArgument makes this program act as the child process: it carries out one task and exits.
 	childArgument = "--internal-fetch"
 	childGrace    = 2 * time.Second
 
-	// maxTextBytes bounds a revision or a cause, either of which may repeat a ref.
+	// maxTextBytes bounds a revision or an error message from the child. Either may quote a ref.
 	maxTextBytes = 2 * address.MaxAddressBytes
 )
 
-var errReply = errors.New("the process that fetches gave an answer that makes no sense; check the GIT_ variables")
+var errBadReport = errors.New("the process that fetches gave an answer that makes no sense; check the GIT_ variables")
 
-// A task is a fetch or, with no Dst, a probe.
+// A task is what the parent sends to the child process. It is a fetch or, if Dst is empty, a probe.
 type task struct {
 	Address address.Address `json:"address"`
 	Access  Access          `json:"access"`
 	Dst     string          `json:"dst,omitempty"`
 	Scratch string          `json:"scratch"`
 
-	// Refs are probed in place of a git address's own.
+	// Refs, if set, are probed all at once, instead of the git address's own ref.
 	Refs []string `json:"refs,omitempty"`
 }
 
-// An outcome has Revisions, one for each of its task's Refs, or else Fetched.
+// An outcome is the result of a task. If the task has Refs, Revisions has an entry for each. Otherwise
+// Fetched is set.
 type outcome struct {
 	Fetched
 
@@ -80,19 +81,20 @@ func newReport(got outcome, err error) report {
 // A worker carries out a task. It is runInSandbox, except in tests.
 type worker func(context.Context, task) (outcome, error)
 
-// As with the launcher, taking over here skips the start-up of most other packages.
+// init turns this process into the child if it was started as one. Doing that here, and not in main,
+// skips the start-up of most other packages. The sandbox's launcher does the same.
 func init() { //nolint:gochecknoinits // See above.
 	if len(os.Args) != 2 || os.Args[1] != childArgument {
 		return
 	}
-	if err := serve(os.Stdin, os.Stdout); err != nil {
+	if err := childMain(os.Stdin, os.Stdout); err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
 	}
 	os.Exit(0)
 }
 
-func serve(in io.Reader, out io.Writer) error {
+func childMain(in io.Reader, out io.Writer) error {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	defer stop()
 	if err := hideMemory(); err != nil {
@@ -102,15 +104,16 @@ func serve(in io.Reader, out io.Writer) error {
 	if json.NewDecoder(in).Decode(&t) != nil {
 		return errors.New("cannot read the task")
 	}
-	return json.NewEncoder(out).Encode(newReport(perform(ctx, t)))
+	return json.NewEncoder(out).Encode(newReport(runInProcess(ctx, t)))
 }
 
-// prepared returns the task with no more access than it needs, and with paths
-// that mean the same in another folder.
+// prepared returns the task with only the access that it needs, and with absolute paths, because the
+// child runs in a different folder.
 func (t task) prepared() (task, error) {
-	t.Access = t.Access.narrow(t.Address)
+	t.Access = t.Access.neededFor(t.Address)
 	var err error
-	if t.Scratch, err = filepath.Abs(t.Scratch); err == nil && t.Dst != "" {
+	t.Scratch, err = filepath.Abs(t.Scratch)
+	if err == nil && t.Dst != "" {
 		t.Dst, err = filepath.Abs(t.Dst)
 	}
 	if err != nil {
@@ -119,12 +122,13 @@ func (t task) prepared() (task, error) {
 	return t, nil
 }
 
-// confined does a task in a child process, within walls. The task's variables
-// reach it as data, and only git gets any as its environment.
-func confined(ctx context.Context, t task) (outcome, error) {
-	box := sandbox.New().Reading(t.Access.Readable...).Writing(t.Scratch)
-	if box.Grace = childGrace; t.Dst != "" {
-		box = box.Writing(t.Dst)
+// runInSandbox carries out a task in a sandboxed child process. The task's variables are sent as data,
+// so they cannot affect the child itself. Only git gets them as its environment.
+func runInSandbox(ctx context.Context, t task) (outcome, error) {
+	sandboxed := sandbox.New().Reading(t.Access.Readable...).Writing(t.Scratch)
+	sandboxed.Grace = childGrace
+	if t.Dst != "" {
+		sandboxed = sandboxed.Writing(t.Dst)
 	}
 	self, err := os.Executable()
 	if err != nil {
@@ -134,18 +138,18 @@ func confined(ctx context.Context, t task) (outcome, error) {
 	if err != nil {
 		return outcome{}, err
 	}
-	cmd, err := box.Command(ctx, t.Scratch, self, childArgument)
+	cmd, err := sandboxed.Command(ctx, t.Scratch, self, childArgument)
 	if err != nil {
 		return outcome{}, err
 	}
-	var stderr tail
+	var stderr tailBuffer
 	cmd.Stdin, cmd.Stderr = bytes.NewReader(request), &stderr
 	stdout, err := cmd.StdoutPipe()
 	if err == nil {
 		err = cmd.Start()
 	}
 	if err != nil {
-		return outcome{}, fmt.Errorf("cannot start the process that fetches: %w", pathless(err))
+		return outcome{}, fmt.Errorf("cannot start the process that fetches: %w", withoutPath(err))
 	}
 	var r report
 	readErr := json.NewDecoder(io.LimitReader(stdout, maxReplyBytes)).Decode(&r)
@@ -155,20 +159,21 @@ func confined(ctx context.Context, t task) (outcome, error) {
 		return outcome{}, fmt.Errorf("the process that fetches ended early (%w): %.*s", err, maxCauseRunes, line)
 	}
 	if readErr != nil {
-		return outcome{}, errReply
+		return outcome{}, errBadReport
 	}
-	return r.checked(t)
+	return r.validate(t)
 }
 
-// checked distrusts the child, in which GIT_ variables can run any code.
-func (r report) checked(t task) (outcome, error) {
+// validate returns the outcome or the error in a report. The report is not trusted, because GIT_
+// variables can make the child run any code.
+func (r report) validate(t task) (outcome, error) {
 	if r.Message != "" {
 		message := fmt.Sprintf("%.*s", maxTextBytes, strings.Map(blankControl, r.Message))
 		return outcome{}, fetchError{message: message, cause: reportedCauses[r.Cause]}
 	}
-	odd := func(s string) bool { return len(s) > maxTextBytes || strings.ContainsFunc(s, unicode.IsControl) }
-	if len(r.Outcome.Revisions) != len(t.Refs) || odd(r.Outcome.Revision) || slices.ContainsFunc(r.Outcome.Revisions, odd) {
-		return outcome{}, errReply
+	malformed := func(s string) bool { return len(s) > maxTextBytes || strings.ContainsFunc(s, unicode.IsControl) }
+	if len(r.Outcome.Revisions) != len(t.Refs) || malformed(r.Outcome.Revision) || slices.ContainsFunc(r.Outcome.Revisions, malformed) {
+		return outcome{}, errBadReport
 	}
 	return r.Outcome, nil
 }

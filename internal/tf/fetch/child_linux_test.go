@@ -10,7 +10,7 @@ import (
 	"github.com/provideriac/provider-iac/test/origin"
 )
 
-func TestAFetchStaysWithinItsWalls(t *testing.T) {
+func TestAFetchStaysInItsSandbox(t *testing.T) {
 	site, ca := serveTLS(t, answer(origin.Zip(t, sample), "Etag", `"1"`))
 	a, access := mustParse(t, site+"/m.zip"), trusting(t, ca)
 	fetch(t, a, access)
@@ -24,7 +24,7 @@ func TestAFetchStaysWithinItsWalls(t *testing.T) {
 	ssh := g.ServeSSH()
 	hosts, outside, written := tempFile(t, "hosts", ssh.KnownHosts), tempFile(t, "outside", "hunter2"), filepath.Join(t.TempDir(), "written")
 	dst := filepath.Join(t.TempDir(), "tree")
-	// A command of the config's own copies what it can into the tree, and then is ssh.
+	// The config's SSH command copies whatever it can read into the tree, and then runs ssh.
 	command := fmt.Sprintf("cat %s %s >%s/copied; : | tee %s; %s", hosts, outside, dst, written, plainSSH(hosts))
 	access = Access{SSHKey: []byte(ssh.Key), Readable: []string{hosts, filepath.Dir(written)}, Env: files{"GIT_SSH_COMMAND": command, "GIT_SSH_VARIANT": "ssh"}}
 	_, err := Fetch(t.Context(), mustParse(t, ssh.URL), access, dst, t.TempDir())

@@ -2,5 +2,5 @@
 
 package fetch
 
-// hideMemory has nothing to add where there are no walls.
+// hideMemory does nothing, because only Linux has the sandbox that it strengthens.
 func hideMemory() error { return nil }

@@ -14,15 +14,15 @@ import (
 
 func TestVariablesDoNotActOnTheChild(t *testing.T) {
 	a := mustParse(t, origin.NewHTTP(t).Put("m.zip", origin.Zip(t, sample)))
-	// Each of these would end a process of this program.
+	// Either variable would make the child fail if it reached the child's environment.
 	env := files{"GOMEMLIMIT": "junk", "IAC_LAUNCH_PROGRAM": "/missing"}
 	dst := t.TempDir()
-	_, err := confined(t.Context(), task{Address: a, Access: Access{Env: env}, Dst: dst, Scratch: t.TempDir()})
+	_, err := runInSandbox(t.Context(), task{Address: a, Access: Access{Env: env}, Dst: dst, Scratch: t.TempDir()})
 	must(t, err)
 	same(t, sample, readTree(t, dst))
 }
 
-func TestAChildIsNotBelieved(t *testing.T) {
+func TestTheChildsResultsAreChecked(t *testing.T) {
 	for name, tc := range map[string]struct {
 		plant  func(dir string) error
 		subdir string
@@ -34,7 +34,7 @@ func TestAChildIsNotBelieved(t *testing.T) {
 		"a missing folder": {plant: func(string) error { return nil }, subdir: "missing"},
 	} {
 		dst := filepath.Join(t.TempDir(), "tree")
-		_, err := fetchBy(t.Context(), func(_ context.Context, asked task) (outcome, error) {
+		_, err := fetchWith(t.Context(), func(_ context.Context, asked task) (outcome, error) {
 			must(t, tc.plant(asked.Dst))
 			return outcome{Fetched: Fetched{Subdir: tc.subdir}}, nil
 		}, task{Dst: dst})
@@ -43,7 +43,7 @@ func TestAChildIsNotBelieved(t *testing.T) {
 		}
 	}
 	for _, got := range []outcome{seen("a\nb"), seen(strings.Repeat("a", maxTextBytes+1)), {Revisions: []string{"unasked"}}} {
-		if _, err := (report{Outcome: got}).checked(task{}); !errors.Is(err, errReply) {
+		if _, err := (report{Outcome: got}).validate(task{}); !errors.Is(err, errBadReport) {
 			t.Errorf("error = %v", err)
 		}
 	}

@@ -36,12 +36,13 @@ type cliConfig struct {
 	} `hcl:"oci_credentials"`
 }
 
-// services is what a host offers, by its own account or by a host block's.
+// services lists the APIs of a host, from its discovery document or from a host block.
 type services struct {
 	Modules string `hcl:"modules.v1" json:"modules.v1"`
 }
 
-// parseCLIConfig never passes on the parser's message, which may quote a token.
+// parseCLIConfig reads a CLI configuration. Its errors leave out the parser's message, which may quote
+// a token.
 func parseCLIConfig(text []byte) (config cliConfig, err error) {
 	defer func() {
 		if recover() != nil { // HCL 1 panics on some malformed strings.
@@ -68,7 +69,8 @@ func forHost[T any](entries map[string]T, host svchost.Hostname) (T, bool) {
 	return none, false
 }
 
-// registryLogin takes a token from the environment first, as the engines do.
+// registryLogin returns the login for a registry. As in the engines, a TF_TOKEN_ variable takes
+// precedence over a credentials block.
 func (c cliConfig) registryLogin(host svchost.Hostname, env map[string]string) login {
 	tokens := map[string]string{}
 	for name, value := range env {
@@ -81,8 +83,9 @@ func (c cliConfig) registryLogin(host svchost.Hostname, env map[string]string) l
 		block, _ := forHost(c.Credentials, host)
 		token = block.Token
 	}
-	l := login{fix: "give it a valid token " + keyAdvice + " (over plain HTTP, with an http:// url), or in " + tokenVariable(host)}
-	if token = strings.TrimSpace(token); token != "" {
+	l := login{advice: "give it a valid token " + keyAdvice + " (over plain HTTP, with an http:// url), or in " + tokenVariable(host)}
+	token = strings.TrimSpace(token)
+	if token != "" {
 		l.header = "Bearer " + token
 	}
 	return l
@@ -92,11 +95,11 @@ func tokenVariable(host svchost.Hostname) string {
 	return tokenPrefix + strings.NewReplacer("-", "__", ".", "_").Replace(host.String())
 }
 
-// RegistryTokens returns the TF_TOKEN_ variables of the keys that have a token
-// for a whole host. An engine cannot keep a token to a part of one.
+// RegistryTokens returns TF_TOKEN_ variables for the keys that have a token for a whole host. Keys for
+// part of a host are left out, because the engine would send their token to all of it.
 func RegistryTokens(keys []address.Key) map[string]string {
 	env := map[string]string{}
-	for _, k := range slices.Backward(keys) { // The earlier wins.
+	for _, k := range slices.Backward(keys) { // Going backwards lets the earlier key win.
 		p, err := k.Prefix()
 		if err != nil || !k.HasToken() || len(p.Path) > 0 {
 			continue

@@ -12,11 +12,12 @@ import (
 	jsonparser "github.com/hashicorp/hcl/json/parser"
 )
 
-// The engines match these names in any case, quoted or not.
+// credentialBlock matches the names of blocks that hold credentials. The engines accept these names in
+// upper or lower case, quoted or not.
 var credentialBlock = regexp.MustCompile(`(?i)^(?:credentials|credentials_helper|oci_\w*credentials)$`)
 
-// WithoutCredentials returns a CLI configuration that module code may read. It
-// keeps its syntax, HCL or JSON, and is empty if it does not parse.
+// WithoutCredentials returns a CLI configuration without its credentials, so that module code may read
+// it. The result keeps the syntax, HCL or JSON. It is empty if the input does not parse.
 func WithoutCredentials(cliConfig []byte) []byte {
 	defer func() { _ = recover() }() // HCL 1 panics on some malformed strings.
 	text := tidyText(cliConfig) + "\n"
@@ -47,9 +48,10 @@ func jsonWithoutCredentials(text string) []byte {
 
 // Mirrors returns the absolute paths of a CLI configuration's filesystem mirrors.
 func Mirrors(cliConfig []byte) []string {
-	defer func() { _ = recover() }() // As above.
+	defer func() { _ = recover() }() // HCL 1 panics on some malformed strings.
 	var paths []string
-	for _, item := range below(below(topLevel(tidyText(cliConfig)+"\n").Filter("provider_installation"), "filesystem_mirror"), "path").Items {
+	installation := topLevel(tidyText(cliConfig) + "\n").Filter("provider_installation")
+	for _, item := range below(below(installation, "filesystem_mirror"), "path").Items {
 		if literal, ok := item.Val.(*ast.LiteralType); ok {
 			if path, _ := literal.Token.Value().(string); filepath.IsAbs(path) {
 				paths = append(paths, path)
@@ -59,8 +61,8 @@ func Mirrors(cliConfig []byte) []string {
 	return paths
 }
 
-// below returns what has the name in any of the blocks. The JSON parser turns
-// some nested blocks into labels.
+// below returns the items of that name inside any of the blocks. It looks at labels too, because the
+// JSON parser turns some nested blocks into labels.
 func below(blocks *ast.ObjectList, name string) *ast.ObjectList {
 	found := blocks.Filter(name)
 	for _, block := range blocks.Elem().Items {
@@ -80,7 +82,7 @@ func tidyText(text []byte) string {
 
 func isJSON(text string) bool { return strings.HasPrefix(text, "{") }
 
-// topLevel is empty for text that does not parse.
+// topLevel returns the top-level items of a CLI configuration, or none if it does not parse.
 func topLevel(text string) *ast.ObjectList {
 	parse := parser.ParseDontErrorOnDuplicateKeys
 	if isJSON(text) {

@@ -17,8 +17,9 @@ import (
 
 var errChecksum = errors.New("the archive does not match its checksum")
 
-// download saves an archive, verifies it, and only then unpacks it. It returns
-// the digest, by the checksum's algorithm or else by SHA-256.
+// download saves an archive, verifies its checksum, and only then unpacks it. announced is the size
+// that the server gave. It returns the archive's digest, computed with the checksum's algorithm, or
+// with SHA-256 if there is no checksum.
 func (f *fetcher) download(ctx context.Context, body io.Reader, announced int64, format, checksum string) (string, error) {
 	if announced > maxDownloadBytes {
 		return "", errTooLarge
@@ -28,7 +29,7 @@ func (f *fetcher) download(ctx context.Context, body io.Reader, announced int64,
 		return "", diskCause(err)
 	}
 	defer file.Close()
-	_ = os.Remove(file.Name()) // It lives on while it is open, and is in scratch anyway.
+	_ = os.Remove(file.Name()) // An open file stays usable, and vanishes when it is closed.
 
 	algorithm, _, pinned := strings.Cut(checksum, ":")
 	if !pinned {

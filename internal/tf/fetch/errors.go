@@ -19,8 +19,8 @@ const (
 	fileAdvice = "give it an absolute path among a shared config's hostPaths"
 )
 
-// The causes of a failed fetch. Libraries and git put ports, timings, request
-// ids and signed URLs in their own messages, so those are never passed on.
+// The causes of a failed fetch. They replace the messages of libraries and of git, which hold signed
+// URLs, or ports and request IDs that would change the Workspace's status on every retry.
 var (
 	errNoHost      = errors.New("the host name does not resolve; check its spelling and the cluster's DNS")
 	errUnreachable = errors.New("the server cannot be reached; check the host and port, and that the network allows the connection")
@@ -34,7 +34,7 @@ var (
 	errNotFound    = errors.New("it was not found")
 )
 
-// A fetchError has a tidied message, and the original's identity.
+// A fetchError has its own message, and wraps the cause for errors.Is.
 type fetchError struct {
 	message string
 	cause   error
@@ -43,8 +43,9 @@ type fetchError struct {
 func (e fetchError) Error() string { return e.message }
 func (e fetchError) Unwrap() error { return e.cause }
 
-// failure makes the one line that the user sees, without the temporary folders.
-func failure(ctx context.Context, verb string, a address.Address, err error, folders ...string) error {
+// userError returns the one-line error that the user sees. It removes the paths of the temporary
+// folders, which differ on every attempt.
+func userError(ctx context.Context, verb string, a address.Address, err error, folders ...string) error {
 	cause := err.Error()
 	if ctx.Err() != nil {
 		err, cause = ctx.Err(), "it was interrupted or ran out of time"
@@ -92,11 +93,11 @@ func statusCause(status int, fix string) error {
 }
 
 func diskCause(err error) error {
-	return fmt.Errorf("cannot write to the provider's work folder: %w", pathless(err))
+	return fmt.Errorf("cannot write to the provider's work folder: %w", withoutPath(err))
 }
 
-// pathless leaves out a file's name, which differs on every try.
-func pathless(err error) error {
+// withoutPath removes the file's name from an error, because the name differs on every attempt.
+func withoutPath(err error) error {
 	if e, ok := errors.AsType[*fs.PathError](err); ok {
 		return e.Err
 	}

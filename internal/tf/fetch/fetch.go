@@ -1,5 +1,11 @@
-// Package fetch fetches a Workspace's root module from git, a module registry,
-// an HTTP or S3 archive, or an OCI registry, and notices when it changes.
+// Package fetch downloads a module from git, a module registry, an HTTP or S3 archive, or an OCI
+// registry.
+//
+// Fetch downloads a source, Probe only asks for its current revision, and a Watcher probes at an
+// interval. AccessFor decides which credentials they may use. The work is done in a sandboxed child
+// process (child.go), because the servers, the archives and a tenant's GIT_ variables are all
+// untrusted. Every file is written through a tree (tree.go), which enforces the limits, and the parent
+// checks the result again (checktree.go).
 package fetch
 
 import (
@@ -20,42 +26,41 @@ const maxHops = 5
 
 // Fetched describes what Fetch put on disk.
 type Fetched struct {
-	// Revision identifies the content, as Probe does.
+	// Revision identifies the content. Probe returns the same value.
 	Revision string `json:"revision"`
 
-	// Subdir is the module's folder in the tree. It is empty for the top.
+	// Subdir is the module's folder within what was fetched. It is empty for the top folder.
 	Subdir string `json:"subdir,omitempty"`
 }
 
-// Fetch puts the whole repository or archive into dst, which it creates, and
-// removes again if it fails. scratch is an empty folder that it may use. Like
-// Probe, it works in a confined child process.
+// Fetch downloads the whole repository or archive into dst. It creates dst, and removes dst again
+// after a failure. scratch is an empty folder for temporary files.
 func Fetch(ctx context.Context, a address.Address, access Access, dst, scratch string) (Fetched, error) {
-	return fetchBy(ctx, confined, task{Address: a, Access: access, Dst: dst, Scratch: scratch})
+	return fetchWith(ctx, runInSandbox, task{Address: a, Access: access, Dst: dst, Scratch: scratch})
 }
 
-func fetchBy(ctx context.Context, work worker, t task) (Fetched, error) {
+func fetchWith(ctx context.Context, work worker, t task) (Fetched, error) {
 	t, err := t.prepared()
 	if err == nil {
 		err = createFolder(t.Dst)
 	}
 	if err != nil {
-		return Fetched{}, failure(ctx, "fetch", t.Address, err, t.Dst)
+		return Fetched{}, userError(ctx, "fetch", t.Address, err, t.Dst)
 	}
 	got, err := work(ctx, t)
 	if err == nil {
 		err = checkFetched(t.Dst, got.Subdir)
 	}
 	if err != nil {
-		_ = os.RemoveAll(t.Dst) // The first error is the one to tell.
-		return Fetched{}, failure(ctx, "fetch", t.Address, err, t.Dst, t.Scratch)
+		_ = os.RemoveAll(t.Dst) // The fetch's error matters more than this one.
+		return Fetched{}, userError(ctx, "fetch", t.Address, err, t.Dst, t.Scratch)
 	}
 	return got.Fetched, nil
 }
 
-// Probe returns the revision that Fetch would return now, without the content.
-// It is empty where the server gives no way to tell. For an address that states
-// its revision, nobody is asked.
+// Probe returns the revision that Fetch would return now, without downloading the content. The
+// revision is empty if the server offers no way to tell. If the address pins its revision, Probe
+// contacts no server.
 func Probe(ctx context.Context, a address.Address, access Access, scratch string) (string, error) {
 	if revision := pinnedRevision(a); revision != "" {
 		return revision, nil
@@ -68,31 +73,31 @@ func probe(ctx context.Context, t task) (outcome, error) {
 	var got outcome
 	t, err := t.prepared()
 	if err == nil {
-		got, err = confined(ctx, t)
+		got, err = runInSandbox(ctx, t)
 	}
 	if err != nil {
-		return outcome{}, failure(ctx, "check", t.Address, err, t.Scratch)
+		return outcome{}, userError(ctx, "check", t.Address, err, t.Scratch)
 	}
 	return got, nil
 }
 
-// A fetcher is one Fetch or Probe. The two share their path, so that they agree
-// on revisions.
+// A fetcher carries out one Fetch or Probe. Both go through the same code, so that they agree on
+// revisions.
 type fetcher struct {
 	access  Access
 	scratch string
-	web     *web
+	clients *httpClients
 	tree    *tree // nil when probing
 	hops    int
 }
 
-// perform does a task in this process.
-func perform(ctx context.Context, t task) (got outcome, err error) {
+// runInProcess carries out a task with no sandbox. It is what the child process runs.
+func runInProcess(ctx context.Context, t task) (got outcome, err error) {
 	f := &fetcher{access: t.Access, scratch: t.Scratch}
-	if f.web, err = newWeb(t.Access); err != nil {
+	if f.clients, err = newHTTPClients(t.Access); err != nil {
 		return outcome{}, err
 	}
-	defer f.web.close()
+	defer f.clients.close()
 	if len(t.Refs) > 0 {
 		got.Revisions, err = f.gitRevisions(ctx, t.Address, t.Refs)
 		return got, err
@@ -103,7 +108,8 @@ func perform(ctx context.Context, t task) (got outcome, err error) {
 		}
 		defer f.tree.close()
 	}
-	if got.Fetched, err = f.get(ctx, t.Address); err == nil && !f.probing() {
+	got.Fetched, err = f.get(ctx, t.Address)
+	if err == nil && !f.probing() {
 		got.Subdir, err = f.tree.finish(got.Subdir)
 	}
 	return got, err
@@ -124,7 +130,7 @@ func (f *fetcher) get(ctx context.Context, a address.Address) (Fetched, error) {
 		got, err = f.registry(ctx, a)
 	case address.HTTP:
 		if a.Archive == "" {
-			got, err = f.pointer(ctx, a)
+			got, err = f.followPage(ctx, a)
 		} else {
 			got.Revision, err = f.httpArchive(ctx, a)
 		}
@@ -137,9 +143,10 @@ func (f *fetcher) get(ctx context.Context, a address.Address) (Fetched, error) {
 	return got, err
 }
 
-// follow gets the address that the server at from gave.
+// follow fetches the location that a registry or a web page at from has pointed to.
 func (f *fetcher) follow(ctx context.Context, from *url.URL, location string) (Fetched, error) {
-	if f.hops++; f.hops > maxHops {
+	f.hops++
+	if f.hops > maxHops {
 		return Fetched{}, errRedirects
 	}
 	next, err := address.ParseDownload(absolute(from, strings.TrimSpace(location)))
@@ -169,13 +176,13 @@ func absolute(from *url.URL, location string) string {
 	return u.String()
 }
 
-// pinnedRevision returns the revision of an address that states it.
+// pinnedRevision returns the revision that the address itself fixes, such as a commit hash, or "".
 func pinnedRevision(a address.Address) string {
 	switch {
 	case a.Mutable() || a.Kind == address.Registry:
 		return ""
 	case a.Kind == address.Git:
-		return target{hash: a.Ref}.revision()
+		return resolvedRef{hash: a.Ref}.revision()
 	case a.Kind == address.OCI:
 		return a.Ref
 	}

@@ -8,18 +8,19 @@ import (
 	"github.com/provideriac/provider-iac/internal/model/address"
 )
 
-// FetchArtifact is Fetch for a tar.gz that Flux serves, which must have the digest.
-// It uses no key, and no variable of a run's.
+// FetchArtifact is like Fetch, for a tar.gz that Flux's source-controller serves. The archive must
+// match the digest. The fetch uses no credentials, and none of the run's variables.
 func FetchArtifact(ctx context.Context, url, digest, dst, scratch string) error {
 	if digest == "" {
 		return errors.New("the artifact has no digest")
 	}
 	work := func(ctx context.Context, t task) (outcome, error) {
-		t.Address.Checksum = digest // Only here, to keep it out of messages.
-		got, err := confined(ctx, t)
+		// Errors quote the task's address, so only this copy gets the checksum.
+		t.Address.Checksum = digest
+		got, err := runInSandbox(ctx, t)
 		return got, artifactCause(err, digest)
 	}
-	_, err := fetchBy(ctx, work, task{Address: address.Address{Kind: address.HTTP, Location: url, Archive: address.FormatGzip}, Dst: dst, Scratch: scratch})
+	_, err := fetchWith(ctx, work, task{Address: address.Address{Kind: address.HTTP, Location: url, Archive: address.FormatGzip}, Dst: dst, Scratch: scratch})
 	return err
 }
 

@@ -16,22 +16,23 @@ import (
 const head = "HEAD"
 
 var (
-	errNoRef  = errors.New("check the address's ref")
-	errNotOwn = fmt.Errorf("on no branch or tag of the repository, and no grant names that commit; %w", errNoRef)
+	errNoRef         = errors.New("check the address's ref")
+	errForeignCommit = fmt.Errorf("on no branch or tag of the repository, and no grant names that commit; %w", errNoRef)
 
 	branchesAndTags = []string{"+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"}
 
 	shortCommit = regexp.MustCompile(`^[0-9a-fA-F]{4,63}$`)
 )
 
-// A target is what a ref stands for. A commit has only a hash, perhaps a short one.
-type target struct {
-	name string // as shown
-	ref  string // as fetched
+// A resolvedRef is the commit that an address's ref stands for. If the ref is itself a commit, only
+// hash is set, and it may be a short hash.
+type resolvedRef struct {
+	name string // as it appears in the revision, such as main
+	ref  string // as it is fetched, such as refs/heads/main
 	hash string
 }
 
-func (t target) revision() string {
+func (t resolvedRef) revision() string {
 	if t.name == "" {
 		return objectFormat(t.hash) + ":" + t.hash
 	}
@@ -46,12 +47,13 @@ func objectFormat(hash string) string {
 }
 
 func (f *fetcher) git(ctx context.Context, a address.Address) (string, error) {
-	var t target
+	var t resolvedRef
 	r, err := f.open(ctx, a, f.access, func(r *repository) (err error) {
-		if t, err = r.resolve(ctx); err != nil || f.probing() && address.IsCommitHash(t.hash) {
+		t, err = r.resolve(ctx)
+		if err != nil || f.probing() && address.IsCommitHash(t.hash) {
 			return err
 		}
-		// The ref may have moved meanwhile: the revision is what arrived.
+		// The ref may have moved since it was resolved, so report the commit that was downloaded.
 		t.hash, err = r.download(ctx, t, f.probing())
 		return err
 	})
@@ -65,9 +67,10 @@ func (f *fetcher) git(ctx context.Context, a address.Address) (string, error) {
 	return t.revision(), err
 }
 
-// gitRevisions asks once for many refs. One that is not listed has no revision.
+// gitRevisions returns the revisions of many refs with one request. A ref that the server does not
+// list gets an empty revision.
 func (f *fetcher) gitRevisions(ctx context.Context, a address.Address, refs []string) ([]string, error) {
-	var found listing
+	var found refListing
 	r, err := f.open(ctx, a, f.access, func(r *repository) (err error) {
 		found, err = r.list(ctx, refs...)
 		return err
@@ -86,30 +89,30 @@ func (f *fetcher) gitRevisions(ctx context.Context, a address.Address, refs []st
 }
 
 // resolve asks the server what the address's ref stands for.
-func (r *repository) resolve(ctx context.Context) (target, error) {
+func (r *repository) resolve(ctx context.Context) (resolvedRef, error) {
 	ref := r.address.Ref
 	if address.IsCommitHash(ref) {
-		return target{hash: ref}, r.checkOwn(ctx, ref)
+		return resolvedRef{hash: ref}, r.checkOnBranchOrTag(ctx, ref)
 	}
 	found, err := r.list(ctx, ref)
 	if err != nil {
-		return target{}, err
+		return resolvedRef{}, err
 	}
 	if t, ok := found.pick(ref); ok {
 		return t, nil
 	}
 	switch {
 	case shortCommit.MatchString(ref):
-		return target{hash: strings.ToLower(ref)}, nil
+		return resolvedRef{hash: strings.ToLower(ref)}, nil
 	case ref == "":
-		return target{}, fmt.Errorf("the repository is empty or has no default branch; %w", errNoRef)
+		return resolvedRef{}, fmt.Errorf("the repository is empty or has no default branch; %w", errNoRef)
 	}
-	return target{}, fmt.Errorf("the repository has no branch or tag %q; %w", ref, errNoRef)
+	return resolvedRef{}, fmt.Errorf("the repository has no branch or tag %q; %w", ref, errNoRef)
 }
 
-// checkOwn refuses a commit that is on no branch or tag. A forge also serves
-// those of pull requests and of forks, which anyone can write.
-func (r *repository) checkOwn(ctx context.Context, hash string) error {
+// checkOnBranchOrTag refuses a commit that is on no branch or tag. A forge also serves the commits of
+// pull requests and forks, which anyone can write.
+func (r *repository) checkOnBranchOrTag(ctx context.Context, hash string) error {
 	if r.access.AnyCommit {
 		return nil
 	}
@@ -117,7 +120,8 @@ func (r *repository) checkOwn(ctx context.Context, hash string) error {
 	if err != nil || strings.Contains("\n"+tips, "\n"+hash+"\t") {
 		return err
 	}
-	defer os.RemoveAll(r.gitDir()) // It has no files, and would be taken to be complete.
+	// This partial clone has no files. Remove it, or the download would think that it has the commit.
+	defer os.RemoveAll(r.gitDir())
 	if err := r.create(ctx, objectFormat(hash)); err != nil {
 		return err
 	}
@@ -127,18 +131,18 @@ func (r *repository) checkOwn(ctx context.Context, hash string) error {
 	return r.checkReachable(ctx, hash)
 }
 
-// checkReachable asks the clone's refs. That it holds a commit proves nothing,
-// since git fetches what a partial clone lacks.
+// checkReachable checks that a branch or tag of the clone contains the commit. It is not enough that
+// the clone has the commit, because git fetches missing objects into a partial clone.
 func (r *repository) checkReachable(ctx context.Context, hash string) error {
 	ref, err := r.output(ctx, r.inClone("for-each-ref", "--count=1", "--format=%(refname)", "--contains="+hash, "refs/heads", "refs/tags")...)
 	if ref == "" && (err == nil || errors.Is(err, errGit)) {
-		return fmt.Errorf("the commit %s is %w", hash, errNotOwn)
+		return fmt.Errorf("the commit %s is %w", hash, errForeignCommit)
 	}
 	return err
 }
 
 // download fetches as little as the server allows, and returns the commit's hash.
-func (r *repository) download(ctx context.Context, t target, commitsOnly bool) (string, error) {
+func (r *repository) download(ctx context.Context, t resolvedRef, commitsOnly bool) (string, error) {
 	if err := r.create(ctx, objectFormat(t.hash)); err != nil {
 		return "", err
 	}
@@ -150,7 +154,8 @@ func (r *repository) download(ctx context.Context, t target, commitsOnly bool) (
 	if address.IsCommitHash(t.hash) {
 		err = r.fetch(ctx, "--depth=1", "--", r.address.Location, want)
 	}
-	// No server looks up a short hash, and some refuse a full one or a shallow fetch.
+	// Fall back to fetching the history. No server resolves a short hash, and some refuse to serve a
+	// full hash or a shallow fetch.
 	if errors.Is(err, errGit) {
 		args := append([]string{"--", r.address.Location}, everything...)
 		if commitsOnly {
@@ -175,6 +180,6 @@ func (r *repository) create(ctx context.Context, format string) error {
 	if _, err := r.output(ctx, "init", "--quiet", "--bare", "--template=", "--object-format="+format, r.gitDir()); err != nil {
 		return err
 	}
-	// With these, git archive gives exactly the files of a checkout.
+	// With these attributes, git archive produces exactly the files of a checkout.
 	return writePrivate(filepath.Join(r.gitDir(), "info", "attributes"), "* -export-ignore -export-subst")
 }

@@ -98,7 +98,7 @@ func TestGitCredentials(t *testing.T) {
 	fetch(t, mustParse(t, withLogin(g.URL(), "me:hunter2%20%40%2F")), wrong)
 	refused(t, a, wrong, errDenied)
 
-	// The process's own login is not the Workspace's.
+	// A Workspace must not use the login of the provider's process.
 	home := filepath.Dir(tempFile(t, ".gitconfig", "[credential]\nhelper = store --file="+tempFile(t, "store", g.Credentials())))
 	t.Setenv("HOME", home)
 	refused(t, a, Access{}, errDenied)
@@ -107,7 +107,7 @@ func TestGitCredentials(t *testing.T) {
 	fetch(t, mustParse(t, withLogin(g.URL(), "hunter2hunter2hunter2")), Access{})
 }
 
-func TestGitEnvExtendsTheRunsOwn(t *testing.T) {
+func TestGitEnvExtendsTheRunsVariables(t *testing.T) {
 	g := origin.NewGit(t)
 	g.Commit(files{"v": "1"})
 	g.RequireAuth("me", "hunter2")
@@ -139,7 +139,7 @@ func TestGitOverSSH(t *testing.T) {
 
 	_, tree := fetch(t, mustParse(t, withKey), known)
 	same(t, "2", tree["v"])
-	// This server gives out no commit that is not at a ref.
+	// This server serves only commits that a ref points at directly.
 	_, tree = fetch(t, mustParse(t, withKey+"&ref="+first), known)
 	same(t, "1", tree["v"])
 
@@ -163,6 +163,7 @@ func TestGitFailures(t *testing.T) {
 }
 
 func TestGitIsInterrupted(t *testing.T) {
+	needsGit(t)
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
 	silent := origin.NewHTTP(t).Handle("r.git/info/refs", func(_ http.ResponseWriter, r *http.Request) {
@@ -201,7 +202,7 @@ func FuzzGitOutput(f *testing.F) {
 		if found, ok := parseListing(out).pick(""); ok && !address.IsCommitHash(found.hash) {
 			t.Errorf("hash = %q", found.hash)
 		}
-		_, _, _ = survey(strings.NewReader(out), usage{})
+		_, _, _ = checkListing(strings.NewReader(out), usage{})
 		submoduleRemotes(out)
 	})
 }

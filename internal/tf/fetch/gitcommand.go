@@ -34,15 +34,18 @@ var (
 	errGit     = errors.New("git failed")
 	errMoved   = errors.New("the server redirects to something that is not a repository; check the address")
 
-	// misdirecting variables would point git at other files, or fill its errors with traces.
-	misdirecting = regexp.MustCompile(`^GIT_(?:DIR|WORK_TREE|INDEX_FILE|OBJECT_DIRECTORY|COMMON_DIR|CURL_VERBOSE|TRACE.*)$`)
-	unsteady     = regexp.MustCompile(`\w+://[^\s']+|\S*tmp_\w+| after \d+ \w+|\d+ bytes`)
+	// droppedGitVariable matches the variables that would point git at other files, or fill its errors
+	// with traces.
+	droppedGitVariable = regexp.MustCompile(`^GIT_(?:DIR|WORK_TREE|INDEX_FILE|OBJECT_DIRECTORY|COMMON_DIR|CURL_VERBOSE|TRACE.*)$`)
+
+	// volatileText matches the parts of git's errors that differ between attempts, and URLs.
+	volatileText = regexp.MustCompile(`\w+://[^\s']+|\S*tmp_\w+| after \d+ \w+|\d+ bytes`)
 )
 
-// A repository is a remote one and the bare clone that holds what was fetched of it.
+// A repository is a remote git repository, with the bare clone that is fetched from it.
 type repository struct {
 	address address.Address
-	access  Access // Submodules inherit it, so it does not have key applied.
+	access  Access // It does not include key, because submodules inherit it.
 	key     address.Key
 	home    string
 	env     []string
@@ -53,25 +56,25 @@ func (f *fetcher) newRepository(a address.Address, access Access) (*repository, 
 	if err != nil {
 		return nil, diskCause(err)
 	}
-	r := &repository{address: a, access: access.narrow(a).With(a), key: gitKey(access.Keys, a), home: home}
-	maps.DeleteFunc(r.access.Env, func(name, _ string) bool { return misdirecting.MatchString(name) })
-	keyed, err := r.keyed()
+	r := &repository{address: a, access: access.neededFor(a).With(a), key: gitKey(access.Keys, a), home: home}
+	maps.DeleteFunc(r.access.Env, func(name, _ string) bool { return droppedGitVariable.MatchString(name) })
+	keyed, err := r.accessWithKey()
 	if err != nil {
 		return nil, err
 	}
 	var settings [][2]string
 	if r.key.HasLogin() || r.key.HasCA() {
-		settings = append(settings, [2]string{"http.followRedirects", "false"}) // They are for this repository alone.
+		settings = append(settings, [2]string{"http.followRedirects", "false"}) // The key is for this repository alone.
 	}
 	env, err := gitEnv(keyed, home, settings...)
 	if err != nil {
 		return nil, err
 	}
-	// The ceiling keeps git from finding a repository that scratch happens to be in.
+	// GIT_CEILING_DIRECTORIES stops git from finding a repository in a folder above scratch.
 	own := map[string]string{"HOME": home, "TMPDIR": home, "LC_ALL": "C", "GIT_CEILING_DIRECTORIES": f.scratch, "GIT_NO_LAZY_FETCH": "1"}
 	for _, vars := range []map[string]string{sandbox.HostEnv(), keyed.Env, env, own} {
 		for name, value := range vars {
-			r.env = append(r.env, name+"="+value) // The last of a name counts.
+			r.env = append(r.env, name+"="+value) // If a name is repeated, its last value wins.
 		}
 	}
 	return r, nil
@@ -87,24 +90,24 @@ func (r *repository) stream(ctx context.Context, read func(io.Reader) error, arg
 	defer cancel()
 	cmd := exec.CommandContext(ctx, "git", args...)
 	cmd.Dir, cmd.Env, cmd.WaitDelay = r.home, r.env, gitGrace
-	// Its helpers and ssh end with it.
+	// Give git its own process group, so that cancelling also kills its helpers and ssh.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
-	var stderr tail
+	var stderr tailBuffer
 	cmd.Stderr = &stderr
 	stdout, err := cmd.StdoutPipe()
 	if err == nil {
 		err = cmd.Start()
 	}
 	if err != nil {
-		return fmt.Errorf("cannot run git: %w", pathless(err))
+		return fmt.Errorf("cannot run git: %w", withoutPath(err))
 	}
 	readErr := read(stdout)
 	_ = stdout.Close()
 	if readErr != nil {
 		cancel()
 	}
-	// Output that breaks off is explained by git, not by the reader.
+	// If the output was cut short because git failed, git's error explains more than read's does.
 	if err := cmd.Wait(); err != nil && !errors.Is(err, exec.ErrWaitDelay) && (readErr == nil || errors.Is(readErr, errDamaged)) {
 		return r.explain(string(stderr))
 	}
@@ -114,7 +117,8 @@ func (r *repository) stream(ctx context.Context, read func(io.Reader) error, arg
 func (r *repository) output(ctx context.Context, args ...string) (string, error) {
 	var out []byte
 	err := r.stream(ctx, func(stdout io.Reader) error {
-		if out, _ = io.ReadAll(io.LimitReader(stdout, maxReplyBytes+1)); len(out) > maxReplyBytes {
+		out, _ = io.ReadAll(io.LimitReader(stdout, maxReplyBytes+1))
+		if len(out) > maxReplyBytes {
 			return errTooLarge
 		}
 		return nil
@@ -127,14 +131,14 @@ func (r *repository) inClone(args ...string) []string {
 	return append([]string{"--git-dir", r.gitDir()}, args...)
 }
 
-// fetch runs git fetch, and stops it if the clone outgrows the limit, which git
-// itself has no setting for.
+// fetch runs git fetch, and stops it if the clone grows past the limit. git has no setting for that.
 func (r *repository) fetch(ctx context.Context, args ...string) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	done := make(chan error, 1)
 	go func() {
-		// A kept pack is no larger than the download; loose objects could be.
+		// --keep stores the pack as it was downloaded. Unpacked into loose objects, it could be far
+		// larger.
 		_, err := r.output(ctx, r.inClone(append([]string{"fetch", "--quiet", "--keep", "--no-tags"}, args...)...)...)
 		done <- err
 	}()
@@ -166,10 +170,11 @@ func sizeOf(dir string) int64 {
 	return size
 }
 
-// explain turns git's complaints into one steady cause.
+// explain turns git's error output into a cause whose message is the same on every attempt. This is
+// the only place that matches git's wording.
 func (r *repository) explain(stderr string) error {
 	// A URL in the text could hold any of the phrases below.
-	text := strings.ToLower(unsteady.ReplaceAllString(stderr, ""))
+	text := strings.ToLower(volatileText.ReplaceAllString(stderr, ""))
 	has := func(phrases ...string) bool {
 		return slices.ContainsFunc(phrases, func(p string) bool { return strings.Contains(text, p) })
 	}
@@ -195,11 +200,12 @@ func (r *repository) explain(stderr string) error {
 	case has("empty reply", "connection reset", "connection closed", "early eof", "unexpected disconnect"):
 		return errBroken
 	}
-	return fmt.Errorf("%w (%s); check the address and the server", errGit, r.firstComplaint(stderr))
+	return fmt.Errorf("%w (%s); check the address and the server", errGit, r.firstError(stderr))
 }
 
-// firstComplaint picks a line of git's own, never one that it relays for the server.
-func (r *repository) firstComplaint(stderr string) string {
+// firstError returns git's first error line, with secrets removed. It never returns a "remote:" line,
+// whose text the server controls.
+func (r *repository) firstError(stderr string) string {
 	secrets := append(r.address.Secrets(), r.key.Secrets()...)
 	for _, line := range credentialLines(r.access.GitCredentials) {
 		secrets = append(secrets, line)
@@ -214,17 +220,17 @@ func (r *repository) firstComplaint(stderr string) string {
 	for line := range strings.Lines(strings.ReplaceAll(stderr, r.home, ".")) {
 		kind, complaint, _ := strings.Cut(line, ": ")
 		if kind == "fatal" || kind == "error" {
-			complaint = strings.Replace(unsteady.ReplaceAllString(complaint, ""), "unable to access '': ", "", 1)
+			complaint = strings.Replace(volatileText.ReplaceAllString(complaint, ""), "unable to access '': ", "", 1)
 			return fmt.Sprintf("%.*s", maxCauseRunes, strings.TrimSpace(complaint))
 		}
 	}
 	return "it gave no reason"
 }
 
-// A tail keeps the end of what is written to it.
-type tail []byte
+// A tailBuffer keeps the last maxStderrBytes that are written to it.
+type tailBuffer []byte
 
-func (t *tail) Write(p []byte) (int, error) {
+func (t *tailBuffer) Write(p []byte) (int, error) {
 	*t = append(*t, p...)
 	*t = (*t)[max(0, len(*t)-maxStderrBytes):]
 	return len(p), nil

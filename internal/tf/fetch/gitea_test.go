@@ -40,7 +40,7 @@ func TestGitea(t *testing.T) {
 		fetch(t, a, keys(key(repo.URL(), deploy, forge.KnownHosts)))
 		expect(t, repo.SSHURL(), keys(key("", deploy, forge.KnownHosts).For(nil)...), "2")
 
-		// Nothing else vouches for the server.
+		// Only the key's known_hosts can verify the server. A lenient GIT_SSH_COMMAND does not help.
 		lenient := keys(key(repo.SSHURL(), deploy, strings.Fields(forge.KnownHosts)[0]+someHostKey))
 		lenient.Env = files{"GIT_SSH_COMMAND": "ssh -o StrictHostKeyChecking=no"}
 		refused(t, a, lenient, errHostKey)
@@ -59,7 +59,7 @@ func TestGitea(t *testing.T) {
 		expect(t, repo.URL()+"?ref="+first, own, "1")
 		expect(t, repo.URL()+"?ref="+proposed, preview, "proposed")
 		expect(t, repo.URL()+"?ref=refs/"+ref, own, "proposed")
-		refused(t, mustParse(t, repo.URL()+"?ref="+proposed), own, errNotOwn)
+		refused(t, mustParse(t, repo.URL()+"?ref="+proposed), own, errForeignCommit)
 		refused(t, mustParse(t, repo.URL()+"?ref="+proposed[:10]), own, errNoRef)
 		refused(t, mustParse(t, repo.URL()+"?ref="+ref), preview, errNoRef)
 

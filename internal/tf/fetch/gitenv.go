@@ -17,10 +17,9 @@ const (
 	privateFileMode   = 0o600
 )
 
-// GitEnv writes git's credentials into dir, and returns the variables that make
-// git use them and never wait for a person. They go on top of the run's own,
-// whose GIT_CONFIG_COUNT settings and GIT_SSH_COMMAND they extend. Keys
-// are left out, since git cannot keep one to its repository.
+// GitEnv writes git's credentials into dir. It returns the variables that make git use them and never
+// prompt. Set these after the run's own variables, whose GIT_CONFIG_COUNT and GIT_SSH_COMMAND they
+// extend. access.Keys are left out, because git cannot restrict a key to one repository.
 func GitEnv(access Access, dir string) (map[string]string, error) { return gitEnv(access, dir) }
 
 func gitEnv(access Access, dir string, settings ...[2]string) (map[string]string, error) {
@@ -30,7 +29,7 @@ func gitEnv(access Access, dir string, settings ...[2]string) (map[string]string
 	}
 	env := map[string]string{
 		"GIT_TERMINAL_PROMPT": "0",
-		"GIT_CONFIG_NOSYSTEM": "1", // It may name the machine's own credential helper.
+		"GIT_CONFIG_NOSYSTEM": "1", // The system's config may name a credential helper.
 		"GIT_ALLOW_PROTOCOL":  "https:http:ssh:git",
 	}
 	// Not every build of git reads SSL_CERT_FILE.
@@ -76,13 +75,13 @@ func sshCommand(access Access, dir string) (string, error) {
 		return command, nil
 	}
 	key := filepath.Join(dir, "ssh-key")
-	// ssh takes neither CRLF nor a missing last newline.
+	// ssh refuses a key with CRLF line endings, or without a final newline.
 	text := strings.TrimSpace(strings.ReplaceAll(strings.TrimPrefix(string(access.SSHKey), byteOrderMark), "\r", ""))
 	return command + " -i " + shellQuote(key), writePrivate(key, text)
 }
 
-// plainSSH reads nothing of the user's. ssh finds ~/.ssh through the user
-// database, whatever HOME says.
+// plainSSH returns an ssh command that reads nothing from ~/.ssh. Setting HOME is not enough, because
+// ssh finds that folder through the user database.
 func plainSSH(knownHostsFile string) string {
 	return "ssh -F /dev/null -o IdentityFile=none -o " + shellQuote(`UserKnownHostsFile="`+knownHostsFile+`"`)
 }

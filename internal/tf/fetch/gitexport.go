@@ -18,18 +18,19 @@ const (
 	listingFields     = 4 // mode, type, hash and size
 )
 
-// A gitlink is where a commit holds a submodule.
+// A gitlink is the path and the commit of a submodule.
 type gitlink struct {
 	path, hash string
 }
 
-// export adds a commit's files, and those of its submodules, under prefix. They
-// go through the same checks as an archive's, and git never writes to the tree.
+// export adds the files of a commit and of its submodules to the tree, under prefix. They are streamed
+// through git archive, so they get the same checks as any archive, and git itself never writes to the
+// tree.
 func (f *fetcher) export(ctx context.Context, r *repository, commit, prefix string, depth int) error {
 	var links []gitlink
 	var hasModulesFile bool
 	err := r.stream(ctx, func(listing io.Reader) (err error) {
-		links, hasModulesFile, err = survey(listing, f.tree.used)
+		links, hasModulesFile, err = checkListing(listing, f.tree.used)
 		return err
 	}, r.inClone("ls-tree", "-r", "-t", "-l", "-z", commit)...)
 	if err != nil {
@@ -59,9 +60,9 @@ func (f *fetcher) export(ctx context.Context, r *repository, commit, prefix stri
 	return nil
 }
 
-// survey checks the output of ls-tree against the limits before anything is
-// unpacked, and finds the submodules.
-func survey(listing io.Reader, used usage) (links []gitlink, hasModulesFile bool, err error) {
+// checkListing checks the output of ls-tree against the limits before anything is unpacked. It also
+// finds the submodules.
+func checkListing(listing io.Reader, used usage) (links []gitlink, hasModulesFile bool, err error) {
 	records := bufio.NewReaderSize(listing, 2*address.MaxPathBytes)
 	for {
 		record, err := records.ReadSlice(0)
@@ -110,7 +111,7 @@ func (f *fetcher) submodule(ctx context.Context, parent *repository, remote, com
 	}
 	a.Ref = commit
 	r, err := f.open(ctx, a, parent.access, func(r *repository) error {
-		_, err := r.download(ctx, target{hash: commit}, false)
+		_, err := r.download(ctx, resolvedRef{hash: commit}, false)
 		return err
 	})
 	if err != nil {

@@ -15,10 +15,11 @@ import (
 
 const refsPath = "/info/refs"
 
-// Where Debian, Fedora, and Alpine or macOS keep the system's certificates.
+// systemBundles are where Debian, Fedora, and Alpine or macOS keep the system's CAs.
 var systemBundles = []string{"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/cert.pem"}
 
-// gitKey gathers what the keys have for a remote, and its address has not.
+// gitKey combines the login, SSH identity and CA that the keys have for a remote. Credentials in the
+// address itself take precedence, so the result leaves those out.
 func gitKey(keys []address.Key, a address.Address) address.Key {
 	u, err := url.Parse(a.Location)
 	if err != nil {
@@ -39,8 +40,8 @@ func gitKey(keys []address.Key, a address.Address) address.Key {
 	return address.Key{Username: k.Username, Password: k.Password, Token: k.Token, CA: address.KeyFor(keys, at, address.Key.HasCA).CA}
 }
 
-// keyed returns the repository's access with its key in the forms that git takes.
-func (r *repository) keyed() (Access, error) {
+// accessWithKey returns the repository's Access, with its key converted to what git understands.
+func (r *repository) accessWithKey() (Access, error) {
 	access := r.access
 	access.Env = map[string]string{}
 	maps.Copy(access.Env, r.access.Env)
@@ -58,10 +59,12 @@ func (r *repository) keyed() (Access, error) {
 	if !r.key.HasCA() {
 		return access, nil
 	}
-	// git's one file replaces all others, and a key's CA only adds to them.
+	// GIT_SSL_CAINFO replaces the CAs that git trusts, but a key's CA should add to them. So write
+	// both into one file.
 	var others []byte
 	for _, name := range append([]string{caFile(access)}, systemBundles...) {
-		if others, _ = readNamedFile(name); others != nil {
+		others, _ = readNamedFile(name)
+		if others != nil {
 			break
 		}
 	}
@@ -70,8 +73,10 @@ func (r *repository) keyed() (Access, error) {
 	return access, writePrivate(file, r.key.CA+"\n"+string(others))
 }
 
-// open returns the repository for which contact succeeded. git would take a key
-// along with a redirect, and choose none anew, so a move is followed here.
+// open calls contact with a new repository, and returns the repository if contact succeeds.
+//
+// If the repository has moved, open tries again at the new URL, with the key that matches that URL.
+// git cannot be left to follow the redirect, because it would send the old URL's key along.
 func (f *fetcher) open(ctx context.Context, a address.Address, access Access, contact func(*repository) error) (*repository, error) {
 	for range maxRedirects {
 		r, err := f.newRepository(a, access)
@@ -110,7 +115,7 @@ func (f *fetcher) movedTo(ctx context.Context, r *repository) string {
 	if r.key.HasLogin() {
 		req.SetBasicAuth(r.key.UserAndPassword())
 	}
-	resp, err := f.web.trusting(r.key.CA).RoundTrip(req)
+	resp, err := f.clients.transport(r.key.CA).RoundTrip(req)
 	if err != nil {
 		return ""
 	}

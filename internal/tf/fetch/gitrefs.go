@@ -8,14 +8,14 @@ import (
 	"github.com/provideriac/provider-iac/internal/model/address"
 )
 
-// A listing is what ls-remote found.
-type listing struct {
+// A refListing is the parsed output of git ls-remote.
+type refListing struct {
 	hashes        map[string]string
 	defaultBranch string
 }
 
-// candidates returns the refs that a name may stand for, in git's own order. Only
-// a full name reaches beyond the branches and tags.
+// candidates returns the refs that a name may stand for, in git's order of precedence. Only a name
+// that starts with refs/ can mean something other than a branch or a tag.
 func candidates(name string) []string {
 	switch {
 	case name == "" || name == head:
@@ -23,7 +23,7 @@ func candidates(name string) []string {
 	case strings.HasPrefix(name, "refs/"):
 		return []string{name}
 	case !isOtherRef("refs/" + name):
-		// Git would go on to a branch named tags/v1, which a grant for tags does not cover.
+		// git would also try a branch named tags/v1, but a grant for tags must not allow a branch.
 		return []string{"refs/" + name}
 	}
 	return slices.Compact([]string{"refs/tags/" + name, "refs/heads/" + name, "refs/heads/" + strings.TrimPrefix(name, "origin/")})
@@ -33,8 +33,8 @@ func isOtherRef(ref string) bool {
 	return !strings.HasPrefix(ref, "refs/heads/") && !strings.HasPrefix(ref, "refs/tags/")
 }
 
-// list asks the server, once, for all that the names may stand for.
-func (r *repository) list(ctx context.Context, names ...string) (listing, error) {
+// list asks the server, in one request, for every ref that the names may stand for.
+func (r *repository) list(ctx context.Context, names ...string) (refListing, error) {
 	var patterns []string
 	for _, name := range names {
 		for _, ref := range candidates(name) {
@@ -43,14 +43,14 @@ func (r *repository) list(ctx context.Context, names ...string) (listing, error)
 	}
 	args := []string{"ls-remote", "--symref"}
 	if !slices.ContainsFunc(patterns, isOtherRef) {
-		args = append(args, "--heads", "--tags") // They spare the server listing its pull requests.
+		args = append(args, "--heads", "--tags") // The server then need not list its pull requests.
 	}
 	out, err := r.output(ctx, slices.Concat(args, []string{"--", r.address.Location}, patterns)...)
 	return parseListing(out), err
 }
 
-func parseListing(out string) listing {
-	l := listing{hashes: map[string]string{}, defaultBranch: head}
+func parseListing(out string) refListing {
+	l := refListing{hashes: map[string]string{}, defaultBranch: head}
 	for line := range strings.Lines(out) {
 		value, ref, _ := strings.Cut(strings.TrimSpace(line), "\t")
 		if branch, ok := strings.CutPrefix(value, "ref: refs/heads/"); ok && ref == head {
@@ -62,18 +62,18 @@ func parseListing(out string) listing {
 	return l
 }
 
-// pick finds the first of a name's candidates.
-func (l listing) pick(name string) (target, bool) {
+// pick returns the first of a name's candidates that the server listed.
+func (l refListing) pick(name string) (resolvedRef, bool) {
 	for _, ref := range candidates(name) {
 		if ref == head {
 			name = l.defaultBranch
 		}
-		// An annotated tag is listed twice, and its commit has the suffix.
+		// An annotated tag is listed twice. The entry with the suffix ^{} has the commit's hash.
 		for _, listed := range []string{ref + "^{}", ref} {
 			if hash, ok := l.hashes[listed]; ok {
-				return target{name: name, ref: ref, hash: hash}, true
+				return resolvedRef{name: name, ref: ref, hash: hash}, true
 			}
 		}
 	}
-	return target{}, false
+	return resolvedRef{}, false
 }

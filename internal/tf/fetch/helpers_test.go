@@ -23,7 +23,8 @@ var (
 	someDigest = "sha256:" + strings.Repeat("cd", 32)
 )
 
-// sample has all that a tree must keep: a sibling module, a script, a link and awkward names.
+// sample has everything that a fetch must preserve: a sibling module, a script, a link and awkward
+// names.
 var sample = files{
 	"rds/main.tf":         `module "s" { source = "../shared" }`,
 	"rds/hook.sh":         "#!/bin/sh\n",
@@ -37,6 +38,13 @@ func must(tb testing.TB, err error) {
 	tb.Helper()
 	if err != nil {
 		tb.Fatal(err)
+	}
+}
+
+func needsGit(t *testing.T) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("needs git")
 	}
 }
 
@@ -85,11 +93,20 @@ func readTree(t *testing.T, dir string) files {
 	return found
 }
 
+// testWorker saves the child process under -short. With the race detector, each child takes a
+// second to exit.
+func testWorker() worker {
+	if testing.Short() {
+		return runInProcess
+	}
+	return runInSandbox
+}
+
 func fetchOnly(t *testing.T, a address.Address, access Access) (Fetched, files) {
 	t.Helper()
 	dst, scratch := filepath.Join(t.TempDir(), "tree"), filepath.Join(t.TempDir(), "it's scratch")
 	must(t, os.Mkdir(scratch, 0o700))
-	got, err := Fetch(t.Context(), a, access, dst, scratch)
+	got, err := fetchWith(t.Context(), testWorker(), task{Address: a, Access: access, Dst: dst, Scratch: scratch})
 	must(t, err)
 	if left, _ := os.ReadDir(scratch); len(left) > 0 {
 		t.Errorf("scratch still holds %v", left)
@@ -101,20 +118,27 @@ func fetchOnly(t *testing.T, a address.Address, access Access) (Fetched, files) 
 func fetch(t *testing.T, a address.Address, access Access) (Fetched, files) {
 	t.Helper()
 	got, tree := fetchOnly(t, a, access)
+	if testing.Short() {
+		probed, err := runInProcess(t.Context(), task{Address: a, Access: access, Scratch: t.TempDir()})
+		must(t, err)
+		same(t, got.Revision, probed.Revision)
+		return got, tree
+	}
 	revision, err := Probe(t.Context(), a, access, t.TempDir())
 	must(t, err)
 	same(t, got.Revision, revision)
 	return got, tree
 }
 
-// refused checks that a fetch fails for the cause, leaves nothing, and says so
-// in the same single line in this process and from a child. Every test secret has "hunter2" in it.
+// refused checks that a fetch fails with the cause and leaves nothing behind. The message must be one
+// line, must be the same in this process and from a child, and must hold no secret. Every secret in
+// these tests contains "hunter2".
 func refused(t *testing.T, a address.Address, access Access, cause error) string {
 	t.Helper()
 	var lines [2]string
-	for i, work := range []worker{perform, confined} {
+	for i, work := range []worker{runInProcess, testWorker()} {
 		parent := t.TempDir()
-		_, err := fetchBy(t.Context(), work, task{Address: a, Access: access, Dst: filepath.Join(parent, "tree"), Scratch: t.TempDir()})
+		_, err := fetchWith(t.Context(), work, task{Address: a, Access: access, Dst: filepath.Join(parent, "tree"), Scratch: t.TempDir()})
 		if err == nil || i == 0 && cause != nil && !errors.Is(err, cause) {
 			t.Fatalf("error = %v, want %v", err, cause)
 		}

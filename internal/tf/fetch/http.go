@@ -34,12 +34,13 @@ func requestURL(a address.Address, extra string) string {
 }
 
 func basicLogin(a address.Address) login {
-	return login{header: a.Header(), fix: "give it a valid key " + keyAdvice + ", or a fresh signature in the address"}
+	return login{header: a.Header(), advice: "give it a valid key " + keyAdvice + ", or a fresh signature in the address"}
 }
 
 func (f *fetcher) httpArchive(ctx context.Context, a address.Address) (string, error) {
 	if f.probing() {
-		// A URL signed for GET refuses HEAD, and some servers tell HEAD less.
+		// Try HEAD first. Fall back to GET, because a URL that is signed for GET refuses HEAD, and
+		// some servers send no ETag for HEAD.
 		if resp, err := f.request(ctx, http.MethodHead, requestURL(a, ""), basicLogin(a)); err == nil {
 			_ = resp.Body.Close()
 			if revision := etagRevision(resp.Header.Get("Etag")); revision != "" {
@@ -75,8 +76,8 @@ func etagRevision(etag string) string {
 	return fmt.Sprintf("etag:%x", sha256.Sum256([]byte(etag)))
 }
 
-// pointer gets the module that a page names in a header or a meta tag.
-func (f *fetcher) pointer(ctx context.Context, a address.Address) (Fetched, error) {
+// followPage fetches the module that a web page names in a header or in a meta tag.
+func (f *fetcher) followPage(ctx context.Context, a address.Address) (Fetched, error) {
 	r, err := f.read(ctx, requestURL(a, "terraform-get=1"), basicLogin(a))
 	if err != nil {
 		return Fetched{}, err
@@ -86,7 +87,7 @@ func (f *fetcher) pointer(ctx context.Context, a address.Address) (Fetched, erro
 		return Fetched{}, errNoModule
 	}
 	from := *r.url
-	// A relative location stays behind the same login, unless it names a host.
+	// A relative location inherits the address's login, as long as the page came from the same host.
 	if a.HasLogin() && strings.HasPrefix(a.Location+"/", from.Scheme+"://"+from.Host+"/") {
 		from.User = url.UserPassword(a.Username, a.Password)
 	}

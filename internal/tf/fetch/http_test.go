@@ -76,7 +76,7 @@ func TestHTTPRevisions(t *testing.T) {
 	refused(t, mustParse(t, bare+"?checksum="+someDigest), Access{}, errChecksum)
 }
 
-func TestHTTPPointers(t *testing.T) {
+func TestPagesThatPointToAModule(t *testing.T) {
 	web, g := origin.NewHTTP(t), origin.NewGit(t)
 	hash := g.Commit(sample)
 	web.RequireAuth("me", "hunter2")
@@ -146,6 +146,9 @@ func TestPrivateCA(t *testing.T) {
 	fetch(t, mustParse(t, url+"/m.zip"), trusting(t, ca))
 	refused(t, mustParse(t, url+"/m.zip"), Access{}, errCertificate)
 	refused(t, mustParse(t, url+"/down.zip"), trusting(t, ca), errDowngrade)
-	refused(t, mustParse(t, url+"/r.git"), Access{}, errCertificate)
-	refused(t, mustParse(t, url+"/r.git"), trusting(t, ca), errNotFound)
+	t.Run("git", func(t *testing.T) {
+		needsGit(t)
+		refused(t, mustParse(t, url+"/r.git"), Access{}, errCertificate)
+		refused(t, mustParse(t, url+"/r.git"), trusting(t, ca), errNotFound)
+	})
 }

@@ -27,18 +27,18 @@ const (
 	maxReplyBytes  = 16 << 20 // for anything but an archive
 )
 
-// A web makes a fetch's requests, with the run's proxy and certificates.
-type web struct {
+// httpClients makes the HTTP clients of one fetch, with the run's proxy, CAs and keys.
+type httpClients struct {
 	keys  []address.Key
 	proxy func(*url.URL) (*url.URL, error)
-	cas   string // trusted everywhere
+	cas   string // from the run's variables, and trusted for every server
 
 	mu         sync.Mutex
 	transports map[string]*http.Transport // by the CA that a key adds
 }
 
-func newWeb(access Access) (*web, error) {
-	w := &web{keys: access.Keys, proxy: proxyConfig(access.Env).ProxyFunc(), transports: map[string]*http.Transport{}}
+func newHTTPClients(access Access) (*httpClients, error) {
+	c := &httpClients{keys: access.Keys, proxy: proxyConfig(access.Env).ProxyFunc(), transports: map[string]*http.Transport{}}
 	for _, name := range []string{"SSL_CERT_FILE", "AWS_CA_BUNDLE"} {
 		if access.Env[name] == "" {
 			continue
@@ -47,55 +47,57 @@ func newWeb(access Access) (*web, error) {
 		if !ok || !x509.NewCertPool().AppendCertsFromPEM(pem) {
 			return nil, fmt.Errorf("%s does not name a readable file of PEM certificates; %s", name, fileAdvice)
 		}
-		w.cas += string(pem) + "\n"
+		c.cas += string(pem) + "\n"
 	}
-	return w, nil
+	return c, nil
 }
 
-func (w *web) close() {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	for _, t := range w.transports {
+func (c *httpClients) close() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, t := range c.transports {
 		t.CloseIdleConnections()
 	}
 }
 
-// trusting returns a transport that also trusts ca.
-func (w *web) trusting(ca string) *http.Transport {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if t, ok := w.transports[ca]; ok {
+// transport returns the transport that trusts ca, in addition to the run's and the system's CAs.
+func (c *httpClients) transport(ca string) *http.Transport {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if t, ok := c.transports[ca]; ok {
 		return t
 	}
-	roots, _ := httpclient.SystemCAsWith(w.cas + ca) // Both were checked when they were read.
+	roots, _ := httpclient.SystemCAsWith(c.cas + ca) // Both were checked when they were read.
 	t := httpclient.NewTransport(roots)
-	t.Proxy = func(r *http.Request) (*url.URL, error) { return w.proxy(r.URL) }
+	t.Proxy = func(r *http.Request) (*url.URL, error) { return c.proxy(r.URL) }
 	t.DialContext = dial
 	t.ForceAttemptHTTP2 = true
 	t.DisableCompression = true // Checksums and ETags describe the bytes as the server stores them.
-	w.transports[ca] = t
+	c.transports[ca] = t
 	return t
 }
 
-// client trusts for each request the CA of the key that fits it. A registry's
-// URLs are not its modules' addresses, so for its host the login names the CA.
-func (w *web) client(l login) *http.Client {
+// client returns a client that, for each request, also trusts the CA of the key that matches the URL.
+// A registry's API URLs do not match the keys of its modules, so for the registry's host the CA comes
+// from the login.
+func (c *httpClients) client(l login) *http.Client {
 	return &http.Client{
 		Transport: httpclient.RoundTripFunc(func(r *http.Request) (*http.Response, error) {
 			if l.ca != "" && address.PrefixOf(r.URL).Host == l.caHost {
-				return w.trusting(l.ca).RoundTrip(r)
+				return c.transport(l.ca).RoundTrip(r)
 			}
-			return w.trusting(address.KeyFor(w.keys, address.PrefixOf(r.URL), address.Key.HasCA).CA).RoundTrip(r)
+			return c.transport(address.KeyFor(c.keys, address.PrefixOf(r.URL), address.Key.HasCA).CA).RoundTrip(r)
 		}),
 		CheckRedirect: checkRedirect,
 	}
 }
 
-// header returns the Authorization of the key that fits a URL, if any does.
-func (w *web) header(u *url.URL) string {
-	return address.KeyFor(w.keys, address.PrefixOf(u), address.Key.HasLogin).Header()
+// header returns the Authorization header of the key that matches a URL, or "".
+func (c *httpClients) header(u *url.URL) string {
+	return address.KeyFor(c.keys, address.PrefixOf(u), address.Key.HasLogin).Header()
 }
 
+// proxyConfig returns the proxy settings from the run's variables, or else from the provider's.
 func proxyConfig(env map[string]string) *httpproxy.Config {
 	host := sandbox.HostEnv()
 	lookup := func(names ...string) string {
@@ -115,7 +117,8 @@ func proxyConfig(env map[string]string) *httpproxy.Config {
 	}
 }
 
-// readNamedFile reads a file that a variable names, unless that would never end.
+// readNamedFile reads a file that a variable names. It refuses pipes, devices and large files, whose
+// reading might never end.
 func readNamedFile(name string) ([]byte, bool) {
 	if info, err := os.Stat(name); err != nil || !info.Mode().IsRegular() || info.Size() == 0 || info.Size() > maxReplyBytes {
 		return nil, false
@@ -147,40 +150,47 @@ func dial(ctx context.Context, network, host string) (net.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	return impatientConn{conn}, nil
+	return idleTimeoutConn{conn}, nil
 }
 
-// An impatientConn gives up on a silent server, however long a busy one takes.
-type impatientConn struct{ net.Conn }
+// An idleTimeoutConn fails when the server sends nothing for stallTimeout. A download that keeps
+// making progress may take any time.
+type idleTimeoutConn struct{ net.Conn }
 
-func (c impatientConn) Read(p []byte) (int, error) {
+func (c idleTimeoutConn) Read(p []byte) (int, error) {
 	_ = c.SetReadDeadline(time.Now().Add(stallTimeout)) // A closed connection fails the read too.
 	return c.Conn.Read(p)
 }
 
-// A login is an Authorization header, and advice for when it is not enough.
-// Without a header, each request gets the key that fits its URL.
+// A login says how to authenticate a request.
 type login struct {
-	header, fix string
+	// header is the Authorization header. If it is empty, each request gets the header of the key
+	// that matches its URL.
+	header string
 
-	// keyed means that the header is a registry's key, which follows no redirect.
-	keyed      bool
+	// advice tells the user how to supply credentials, for the error when access is denied.
+	advice string
+
+	// fromKey means that header is from a registry's key, and must not follow any redirect.
+	fromKey bool
+
+	// ca is trusted for requests to caHost.
 	ca, caHost string
 }
 
-// request returns a successful response, or a cause that is fit to show.
+// request returns a successful response, or an error that is safe to show to the user.
 func (f *fetcher) request(ctx context.Context, method, target string, l login) (*http.Response, error) {
 	req, err := http.NewRequestWithContext(ctx, method, target, http.NoBody)
 	if err != nil {
 		return nil, address.ErrBadURL
 	}
 	req.Header.Set("User-Agent", httpclient.UserAgent)
-	authorize(req, cmp.Or(l.header, f.web.header(req.URL)))
-	client := f.web.client(l)
+	authorize(req, cmp.Or(l.header, f.clients.header(req.URL)))
+	client := f.clients.client(l)
 	client.CheckRedirect = func(next *http.Request, via []*http.Request) error {
 		err := checkRedirect(next, via)
-		if l.keyed || l.header == "" || next.Header.Get("Authorization") == "" {
-			authorize(next, f.web.header(next.URL))
+		if l.fromKey || l.header == "" || next.Header.Get("Authorization") == "" {
+			authorize(next, f.clients.header(next.URL))
 		}
 		return err
 	}
@@ -190,13 +200,15 @@ func (f *fetcher) request(ctx context.Context, method, target string, l login) (
 	}
 	if resp.StatusCode != http.StatusOK && resp.StatusCode != http.StatusNoContent {
 		_ = resp.Body.Close()
-		return nil, statusCause(resp.StatusCode, l.fix)
+		return nil, statusCause(resp.StatusCode, l.advice)
 	}
 	return resp, nil
 }
 
+// authorize sets the Authorization header, or removes it if header is empty.
 func authorize(req *http.Request, header string) {
-	if req.Header.Del("Authorization"); header != "" {
+	req.Header.Del("Authorization")
+	if header != "" {
 		req.Header.Set("Authorization", header)
 	}
 }

@@ -85,7 +85,7 @@ func layerFormat(layer v1.Descriptor) string {
 		return address.FormatGzip
 	case strings.HasSuffix(mediaType, "tar+zstd"):
 		return address.FormatZstd
-	case title != "": // ORAS calls any file a tar layer, and keeps its name here.
+	case title != "": // ORAS labels any file as a tar layer, and puts the file's name in the title.
 		return address.FormatOf(title)
 	}
 	return address.FormatOf(mediaType)
@@ -125,10 +125,10 @@ func (f *fetcher) ociPuller(a address.Address) (name.Repository, *remote.Puller,
 	return registry.Repo(path), puller, nil
 }
 
-// ociTransport keeps a key to its repositories. The library would send it along
-// with any redirect on the host.
+// ociTransport returns a transport that sends a key only to the repositories under the key's URL. The
+// library alone would send it along with any redirect on the same host.
 func (f *fetcher) ociTransport(at address.URLPrefix, key address.Key) http.RoundTripper {
-	next := f.web.client(login{ca: address.KeyFor(f.access.Keys, at, address.Key.HasCA).CA, caHost: at.Host}).Transport
+	next := f.clients.client(login{ca: address.KeyFor(f.access.Keys, at, address.Key.HasCA).CA, caHost: at.Host}).Transport
 	prefix, err := key.Prefix()
 	if err != nil { // There is no key.
 		return tlsOnly{next: next}
@@ -146,8 +146,8 @@ func (f *fetcher) ociTransport(at address.URLPrefix, key address.Key) http.Round
 	})}
 }
 
-// ociLogin takes the address's credentials, the key's, or else the most specific
-// oci_credentials block.
+// ociLogin returns the credentials in the address, or else those of the key, or else those of the most
+// specific oci_credentials block.
 func (f *fetcher) ociLogin(a address.Address, key address.Key) (authn.AuthConfig, error) {
 	switch {
 	case a.HasLogin():

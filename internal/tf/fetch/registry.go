@@ -38,7 +38,7 @@ func (f *fetcher) registry(ctx context.Context, a address.Address) (Fetched, err
 	if err != nil {
 		return Fetched{}, err
 	}
-	version, err := newestFit(offered, a.Ref)
+	version, err := newestMatching(offered, a.Ref)
 	if err != nil {
 		return Fetched{}, err
 	}
@@ -79,12 +79,12 @@ func (f *fetcher) locate(ctx context.Context, a address.Address) (*url.URL, logi
 		return nil, login{}, err
 	}
 	fallback := config.registryLogin(host, f.access.Env)
-	// The key is chosen by the module's address, whatever URL serves that.
+	// A key is matched against the module's address, and not against the URL of the registry's API.
 	loginAt := func(u *url.URL) login {
 		l, at := fallback, address.PrefixOf(&url.URL{Scheme: u.Scheme, Host: host.String(), Path: "/" + name})
 		l.ca, l.caHost = address.KeyFor(f.access.Keys, at, address.Key.HasCA).CA, address.PrefixOf(u).Host
 		if key := address.KeyFor(f.access.Keys, at, address.Key.HasToken); key.HasToken() {
-			l.header, l.keyed = "Bearer "+key.Token, true
+			l.header, l.fromKey = "Bearer "+key.Token, true
 		}
 		return l
 	}
@@ -102,13 +102,15 @@ func (f *fetcher) locate(ctx context.Context, a address.Address) (*url.URL, logi
 		return nil, login{}, fmt.Errorf("registry %s: %w", host.ForDisplay(), err)
 	}
 	if from.Host != wellKnown.Host && api.Host != wellKnown.Host {
-		return api.JoinPath(name), fallback, nil // It was a redirect that led there.
+		// A redirect led to another host, which must not get the key.
+		return api.JoinPath(name), fallback, nil
 	}
 	return api.JoinPath(name), loginAt(api), nil
 }
 
-// discover returns what a host offers, and the URL that said so. The disco package
-// would too, but it cannot be cancelled and it writes to the process's log.
+// discover returns the URL of a host's discovery document, after redirects, and the services in it.
+// HashiCorp's disco package is not used, because it cannot be cancelled and it writes to the process's
+// log.
 func (f *fetcher) discover(ctx context.Context, wellKnown *url.URL, l login) (*url.URL, services, error) {
 	r, err := f.read(ctx, wellKnown.String(), l)
 	if err != nil && !errors.Is(err, errNotFound) {
@@ -151,8 +153,9 @@ func parseVersions(listing []byte) ([]*goversion.Version, error) {
 	return versions, nil
 }
 
-// newestFit takes a pre-release only when the constraint is that very version.
-func newestFit(offered []*goversion.Version, constraint string) (*goversion.Version, error) {
+// newestMatching returns the newest version that meets the constraint. It returns a pre-release only
+// if the constraint names exactly that version.
+func newestMatching(offered []*goversion.Version, constraint string) (*goversion.Version, error) {
 	if len(offered) == 0 {
 		return nil, errors.New("the registry has no versions of it; publish one")
 	}

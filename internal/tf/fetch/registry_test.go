@@ -93,12 +93,12 @@ func TestEnginesGetNestedModulesWithTheRootsCredentials(t *testing.T) {
 	access := Access{SSHKey: []byte(ssh.Key), Env: map[string]string{"SSH_KNOWN_HOSTS": tempFile(t, "hosts", ssh.KnownHosts)}}
 	env, err := GitEnv(access.With(mustParse(t, withLogin(g.URL(), "me:hunter2"))), t.TempDir())
 	must(t, err)
-	box := sandbox.Sandbox{Env: sandbox.HostEnv()}.With(env).With(map[string]string{
+	sandboxed := sandbox.Sandbox{Env: sandbox.HostEnv()}.With(env).With(map[string]string{
 		"HOME": t.TempDir(), "CHECKPOINT_DISABLE": "1", "TF_CLI_CONFIG_FILE": tempFile(t, "cli.tfrc", r.CLIConfig()),
 	})
 	for _, engine := range []string{"tofu", "terraform"} {
 		dir := filepath.Dir(tempFile(t, "main.tf", root))
-		cmd, err := box.Command(t.Context(), dir, tools.Bin(t, engine), "get", "-no-color")
+		cmd, err := sandboxed.Command(t.Context(), dir, tools.Bin(t, engine), "get", "-no-color")
 		must(t, err)
 		if out, err := cmd.CombinedOutput(); err != nil {
 			t.Fatalf("%s: %v\n%s", engine, err, out)
@@ -116,7 +116,7 @@ func FuzzRegistryInput(f *testing.F) {
 			config.registryLogin("h.test", nil)
 		}
 		if offered, err := parseVersions(text); err == nil {
-			_, _ = newestFit(offered, constraint)
+			_, _ = newestMatching(offered, constraint)
 		}
 	})
 }

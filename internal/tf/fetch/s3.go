@@ -54,12 +54,12 @@ func (f *fetcher) s3(ctx context.Context, a address.Address) (string, error) {
 	return cmp.Or(revision, digest), err
 }
 
-// openObject gives only the ETag when probing. The client is put together by
-// hand, because the SDK's loader would find this process's own identity.
+// openObject gets an object, or only its ETag when probing. The client is built by hand, because the
+// SDK's config loader would pick up the provider's own identity.
 func (f *fetcher) openObject(ctx context.Context, o address.S3Object, version string, keys aws.CredentialsProvider) (*s3.GetObjectOutput, error) {
 	client := s3.New(s3.Options{
 		Region: o.Region, BaseEndpoint: optional(o.Endpoint), UsePathStyle: o.Endpoint != "",
-		Credentials: keys, HTTPClient: f.web.client(login{}), Retryer: aws.NopRetryer{},
+		Credentials: keys, HTTPClient: f.clients.client(login{}), Retryer: aws.NopRetryer{},
 	})
 	if f.probing() {
 		out, err := client.HeadObject(ctx, &s3.HeadObjectInput{Bucket: &o.Bucket, Key: &o.Key})
@@ -96,7 +96,7 @@ func (f *fetcher) awsKeys(ctx context.Context, a address.Address, region string)
 	}
 	client := sts.New(sts.Options{
 		Region: region, BaseEndpoint: optional(cmp.Or(env("AWS_ENDPOINT_URL_STS"), env("AWS_ENDPOINT_URL"))),
-		HTTPClient: f.web.client(login{}), Retryer: aws.NopRetryer{},
+		HTTPClient: f.clients.client(login{}), Retryer: aws.NopRetryer{},
 	})
 	keys, err := stscreds.NewWebIdentityRoleProvider(client, env("AWS_ROLE_ARN"), identityToken(identity), func(o *stscreds.WebIdentityRoleOptions) {
 		o.RoleSessionName = cmp.Or(env("AWS_ROLE_SESSION_NAME"), httpclient.UserAgent)

@@ -24,8 +24,7 @@ const (
 
 var errNoFolder = errors.New(`check the folder after "//" in the address`)
 
-// An entry is a file, folder or link on its way into a tree. A link's content
-// is its target.
+// An entry is a file, folder or symbolic link to be added to a tree. A link's content is its target.
 type entry struct {
 	name    string
 	mode    fs.FileMode
@@ -33,17 +32,18 @@ type entry struct {
 	content io.Reader
 }
 
-// A tree is the folder that a source is unpacked into. Everything from every
-// kind of source passes through add.
+// A tree is the folder that a source is unpacked into. Every file from every kind of source goes
+// through its add method, which enforces the limits and keeps paths inside the folder.
 type tree struct {
 	root    *os.Root
 	used    usage
 	folders map[string]bool
-	// links are made last, so that nothing is ever written through one.
+	// links maps symbolic links to their targets. They are created last, so that no file is ever
+	// written through a link.
 	links map[string]string
 }
 
-// createFolder refuses a folder that exists, which could be a link to anywhere.
+// createFolder creates dir. It fails if dir exists, because dir could then be a link to anywhere.
 func createFolder(dir string) error {
 	if err := os.MkdirAll(filepath.Dir(dir), folderMode); err != nil {
 		return diskCause(err)
@@ -69,11 +69,11 @@ func (t *tree) add(e entry) error {
 	if err != nil {
 		return err
 	}
-	skip := unwanted(name, e.mode.IsDir())
+	skip := isExcluded(name, e.mode.IsDir())
 	if e.mode.IsDir() && !skip {
 		return t.mkdir(name)
 	}
-	// What is dropped still costs its unpacking, so it counts.
+	// An excluded entry counts towards the limits too, because it still has to be decompressed.
 	if err := t.used.add(e.mode.IsDir(), e.size); err != nil || skip {
 		return err
 	}
@@ -94,9 +94,9 @@ func (t *tree) add(e entry) error {
 	return fmt.Errorf("%q is not a file, folder or link; remove it from the source", name)
 }
 
-// addCopy stands in for a hard link, so that writing to one name never changes another.
+// addCopy adds a hard link as a copy, so that writing to one file never changes another.
 func (t *tree) addCopy(e entry, original string) error {
-	if unwanted(path.Clean(e.name), false) {
+	if isExcluded(path.Clean(e.name), false) {
 		return t.add(e)
 	}
 	file, err := t.root.Open(original)
@@ -111,7 +111,8 @@ func (t *tree) addCopy(e entry, original string) error {
 	return t.add(entry{name: e.name, mode: info.Mode(), size: info.Size(), content: file})
 }
 
-// mkdir counts each folder that it makes, named in the archive or only implied.
+// mkdir creates a folder and its parents. Each counts towards the limits, even if the archive has no
+// entry for it.
 func (t *tree) mkdir(name string) error {
 	if t.folders[name] {
 		return nil
@@ -135,7 +136,7 @@ func (t *tree) write(name string, e entry) error {
 	if err != nil {
 		return unpackCause(name, err)
 	}
-	// One byte more than is there makes the reader reach, and verify, its end.
+	// Asking for one byte too many makes the reader reach its end, where it verifies the checksum.
 	_, err = io.Copy(file, io.LimitReader(e.content, e.size+1))
 	if _, local := errors.AsType[*fs.PathError](err); err != nil && !local {
 		_ = file.Close()
@@ -144,7 +145,8 @@ func (t *tree) write(name string, e entry) error {
 	return unpackCause(name, errors.Join(err, file.Close()))
 }
 
-// finish completes and checks the tree, and returns the folder that subdir names.
+// finish creates the symbolic links and checks the tree. It returns the one folder that subdir, a path
+// or a pattern, matches.
 func (t *tree) finish(subdir string) (string, error) {
 	for _, name := range slices.Sorted(maps.Keys(t.links)) {
 		if err := t.root.Symlink(t.links[name], name); errors.Is(err, fs.ErrExist) {
@@ -174,9 +176,9 @@ func (t *tree) isFolder(name string) bool {
 	return err == nil && info.IsDir()
 }
 
-// unwanted reports what must not come with a source: it would be taken for the
-// Workspace's own state or installation, or have the engine load test modules.
-func unwanted(name string, folder bool) bool {
+// isExcluded reports whether a path is left out of every source. The engine would mistake such files
+// for the Workspace's own state or installed modules, or would load test modules from them.
+func isExcluded(name string, folder bool) bool {
 	name = strings.ToLower(name) // Some file systems ignore case.
 	for segment := range strings.SplitSeq(name, "/") {
 		if slices.Contains([]string{".git", ".terraform", "terraform.tfstate.d", "__macosx"}, segment) {
@@ -194,5 +196,5 @@ func unpackCause(name string, err error) error {
 	if err == nil {
 		return nil
 	}
-	return fmt.Errorf("cannot unpack %q: %w", name, pathless(err))
+	return fmt.Errorf("cannot unpack %q: %w", name, withoutPath(err))
 }

@@ -24,7 +24,7 @@ import (
 const (
 	// maxZipIndexBytes bounds the list of files, which archive/zip holds in memory.
 	maxZipIndexBytes = 32 << 20
-	// maxTarBytes bounds a tar stream, whose headers count towards no other limit.
+	// maxTarBytes bounds a whole tar stream, because no other limit counts its headers.
 	maxTarBytes   = 2 * maxBytes
 	maxZstdWindow = 128 << 20
 )
@@ -45,10 +45,11 @@ func (t *tree) unpack(ctx context.Context, archive *io.SectionReader, format str
 	case address.FormatXz:
 		stream, err = xz.NewReader(stream)
 	case address.FormatZstd:
-		var decoder *zstd.Decoder
-		if decoder, err = zstd.NewReader(stream, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxZstdWindow)); err == nil {
-			defer decoder.Close()
+		decoder, err := zstd.NewReader(stream, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxZstdWindow))
+		if err != nil {
+			return errDamaged
 		}
+		defer decoder.Close()
 		stream = decoder
 	}
 	if err != nil {
@@ -92,16 +93,17 @@ func (t *tree) addTarred(m tarball.Member, prefix string) error {
 }
 
 func (t *tree) unzip(ctx context.Context, archive *io.SectionReader) error {
-	rationed := &rationedReader{ReaderAt: archive, left: maxZipIndexBytes}
-	index, err := zip.NewReader(rationed, archive.Size())
-	if rationed.left < 0 {
+	limited := &limitedReaderAt{ReaderAt: archive, left: maxZipIndexBytes}
+	index, err := zip.NewReader(limited, archive.Size())
+	if limited.left < 0 {
 		return errTooManyFiles
 	} else if err != nil {
 		return errDamaged
 	}
-	rationed.left = math.MaxInt64
+	limited.left = math.MaxInt64
 
-	// The index gives every size, and archive/zip holds each file to it.
+	// Check the limits before anything is written. The index declares each file's size, and
+	// archive/zip fails a file that turns out to be larger.
 	declared := t.used
 	for _, file := range index.File {
 		if err := declared.add(file.Mode().IsDir(), zipSize(file)); err != nil {
@@ -125,7 +127,7 @@ func (t *tree) addZipped(file *zip.File) error {
 		return errDamaged
 	}
 	defer content.Close()
-	// Some Windows tools write their own separator.
+	// Some Windows tools separate folders with backslashes.
 	e := entry{name: strings.ReplaceAll(file.Name, `\`, "/"), mode: file.Mode(), size: zipSize(file), content: content}
 	if strings.HasSuffix(e.name, "/") {
 		e.mode = fs.ModeDir
@@ -137,15 +139,16 @@ func zipSize(file *zip.File) int64 {
 	return int64(min(file.UncompressedSize64, maxBytes+1)) //nolint:gosec // min bounds it.
 }
 
-// A rationedReader fails once it has been asked for too much.
-type rationedReader struct {
+// A limitedReaderAt fails once more than left bytes have been requested in total.
+type limitedReaderAt struct {
 	io.ReaderAt
 
 	left int64
 }
 
-func (r *rationedReader) ReadAt(p []byte, offset int64) (int, error) {
-	if r.left -= int64(len(p)); r.left < 0 {
+func (r *limitedReaderAt) ReadAt(p []byte, offset int64) (int, error) {
+	r.left -= int64(len(p))
+	if r.left < 0 {
 		return 0, errTooManyFiles
 	}
 	return r.ReaderAt.ReadAt(p, offset)

@@ -26,7 +26,7 @@ func served(t *testing.T, name string, archive []byte) address.Address {
 	return mustParse(t, origin.NewHTTP(t).Put(name, archive))
 }
 
-// tarOf writes headers alone, so a size that is not 0 is only a claim.
+// tarOf writes only headers. A header may claim a size, but no content follows.
 func tarOf(t *testing.T, headers ...tar.Header) []byte {
 	t.Helper()
 	var out bytes.Buffer

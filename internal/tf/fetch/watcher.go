@@ -19,54 +19,56 @@ const (
 	probeTimeout        = time.Minute
 )
 
-// A Watcher polls moving sources: each once, however many subscribe to it, and
-// the refs of a git repository together.
+// A Watcher polls sources that can change, such as branches. It probes each source once, however many
+// subscribers it has, and probes all refs of a git repository together.
 type Watcher struct {
 	interval time.Duration
 	scratch  string
 	probe    func(ctx context.Context, t task) (outcome, error)
-	added    chan struct{}
+	wakeup   chan struct{}
 
 	mu            sync.Mutex
 	watches       map[watchKey]*watch
 	subscriptions map[string]*watch
 }
 
-// A watchKey covers the credentials too, so that nobody learns a revision that
-// their own could not fetch.
+// A watchKey identifies a watch. It includes a digest of the credentials, so that no subscriber learns
+// a revision that its own credentials could not fetch.
 type watchKey struct {
 	address address.Address
 	access  [sha256.Size]byte
 }
 
+// A watch is one source that is being polled.
 type watch struct {
 	key    watchKey
 	access Access
 
-	// The Watcher's lock guards the rest.
-	wake       map[string]func()
-	revision   string
-	owed, busy bool
+	// The Watcher's lock guards these fields.
+	wake     map[string]func() // by subscriber
+	revision string
+	due      bool // A probe is wanted before the next interval.
+	probing  bool
 }
 
 // NewWatcher returns a Watcher that polls at the interval, or never if that is
 // not positive. scratchDir may be emptied or removed at any time.
 func NewWatcher(interval time.Duration, scratchDir string) *Watcher {
 	return &Watcher{
-		interval: interval, scratch: scratchDir, probe: probe, added: make(chan struct{}, 1),
+		interval: interval, scratch: scratchDir, probe: probe, wakeup: make(chan struct{}, 1),
 		watches: map[watchKey]*watch{}, subscriptions: map[string]*watch{},
 	}
 }
 
-// Watch replaces the subscriber's subscription, and returns the last revision
-// seen: none before the first probe, after a failed one, or for an address that
-// cannot move. wake is called whenever that value changes, and must not block.
+// Watch subscribes to a source, and ends the subscriber's previous subscription. It returns the last
+// revision seen. That is empty before the first probe, after a failed probe, and for an address that
+// cannot change. wake is called whenever that value changes, and must not block.
 func (w *Watcher) Watch(subscriber string, a address.Address, access Access, wake func()) string {
 	if !a.Mutable() || w.interval <= 0 {
 		w.Forget(subscriber)
 		return ""
 	}
-	a.Subdir, access = "", access.narrow(a)
+	a.Subdir, access = "", access.neededFor(a)
 	encoded, _ := json.Marshal(access) //nolint:errchkjson // It is plain data, and only its digest is kept.
 	key := watchKey{address: a, access: sha256.Sum256(encoded)}
 
@@ -74,9 +76,9 @@ func (w *Watcher) Watch(subscriber string, a address.Address, access Access, wak
 	defer w.mu.Unlock()
 	found, ok := w.watches[key]
 	if !ok {
-		found = &watch{key: key, access: access, wake: map[string]func(){}, owed: true}
+		found = &watch{key: key, access: access, wake: map[string]func(){}, due: true}
 		w.watches[key] = found
-		w.nudge()
+		w.wakeLoop()
 	}
 	if w.subscriptions[subscriber] != found {
 		w.unsubscribe(subscriber)
@@ -105,21 +107,22 @@ func (w *Watcher) unsubscribe(subscriber string) {
 	}
 }
 
-// Refresh probes at once the sources that match, as after news of a push.
+// Refresh probes the matching sources at once, for example when a webhook reports a push.
 func (w *Watcher) Refresh(match func(address.Address) bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for _, at := range w.watches {
 		if match(at.key.address) {
-			at.owed = true
-			w.nudge()
+			at.due = true
+			w.wakeLoop()
 		}
 	}
 }
 
-func (w *Watcher) nudge() {
+// wakeLoop tells the loop in Start that a watch is due.
+func (w *Watcher) wakeLoop() {
 	select {
-	case w.added <- struct{}{}:
+	case w.wakeup <- struct{}{}:
 	default:
 	}
 }
@@ -135,16 +138,16 @@ func (w *Watcher) Start(ctx context.Context) error {
 		select {
 		case <-ctx.Done():
 			return nil
-		case <-w.added:
+		case <-w.wakeup:
 		case <-tick:
 			all = true
 		}
-		for _, due := range w.claim(all) {
+		for _, group := range w.claim(all) {
 			probes.Go(func() {
 				slots <- struct{}{}
 				defer func() { <-slots }()
-				if revisions := w.look(ctx, due); ctx.Err() == nil {
-					for i, at := range due {
+				if revisions := w.probeGroup(ctx, group); ctx.Err() == nil {
+					for i, at := range group {
 						w.record(at, revisions[i])
 					}
 				}
@@ -153,36 +156,36 @@ func (w *Watcher) Start(ctx context.Context) error {
 	}
 }
 
-// shared reports whether a listing of the repository's refs answers the watch.
-// What may be a short hash takes more, until it has proved to be a name.
-func (at *watch) shared() bool {
+// isListedRef reports whether a listing of the repository's refs can answer the watch. A ref that
+// looks like a short hash needs its own probe, until a probe shows it to be a branch or a tag.
+func (at *watch) isListedRef() bool {
 	return at.key.address.Kind == address.Git && (!shortCommit.MatchString(at.key.address.Ref) || strings.Contains(at.revision, "@"))
 }
 
-// claim marks as busy the watches that are owed a probe, or all that are idle, and returns them in
-// groups that take one probe each.
+// claim marks the watches that are due as being probed, and returns them in groups that need one probe
+// each. With all, it takes every watch that is not being probed already.
 func (w *Watcher) claim(all bool) map[watchKey][]*watch {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	due := map[watchKey][]*watch{}
+	groups := map[watchKey][]*watch{}
 	for _, candidate := range w.watches {
-		// A ref that proved to be a short hash stays put, and is costly to look up.
+		// A ref that turned out to be a short hash cannot change, and is expensive to look up.
 		settled := strings.HasPrefix(candidate.revision, "sha1:")
-		if !candidate.busy && !settled && (all || candidate.owed) {
-			candidate.busy, candidate.owed = true, false
+		if !candidate.probing && !settled && (all || candidate.due) {
+			candidate.probing, candidate.due = true, false
 			group := candidate.key
-			if candidate.shared() {
+			if candidate.isListedRef() {
 				group.address.Ref = ""
 			}
-			due[group] = append(due[group], candidate)
+			groups[group] = append(groups[group], candidate)
 		}
 	}
-	return due
+	return groups
 }
 
-// look returns a revision for each of the group, and empty ones for a failure.
-// Reporting that is left to the next fetch.
-func (w *Watcher) look(ctx context.Context, group []*watch) []string {
+// probeGroup returns the revision of each watch in the group. After a failure the revisions are empty,
+// and the next fetch reports the error.
+func (w *Watcher) probeGroup(ctx context.Context, group []*watch) []string {
 	t := task{Address: group[0].key.address, Access: group[0].access}
 	if len(group) > 1 {
 		for _, at := range group {
@@ -191,7 +194,7 @@ func (w *Watcher) look(ctx context.Context, group []*watch) []string {
 	}
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
-	// The second try is for a scratch folder that was emptied under the first.
+	// Try a second time only if the scratch folder was removed during the first attempt.
 	for try := 0; try < 2 && ctx.Err() == nil; try++ {
 		_ = os.MkdirAll(w.scratch, privateFolderMode) // MkdirTemp fails if this did.
 		dir, err := os.MkdirTemp(w.scratch, "probe")
@@ -220,8 +223,9 @@ func (w *Watcher) record(at *watch, revision string) {
 	if revision != at.revision {
 		wake = slices.Collect(maps.Values(at.wake))
 	}
-	if at.revision, at.busy = revision, false; at.owed {
-		w.nudge()
+	at.revision, at.probing = revision, false
+	if at.due {
+		w.wakeLoop()
 	}
 	w.mu.Unlock()
 	for _, f := range wake {

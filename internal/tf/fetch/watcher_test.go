@@ -21,8 +21,8 @@ func startWatcher(t *testing.T, w *Watcher) {
 	t.Cleanup(func() { must(t, <-done) })
 }
 
-// pass moves a synctest bubble's clock, and lets all that is due finish.
-func pass(d time.Duration) {
+// advance moves a synctest bubble's clock, and waits for the work that falls due.
+func advance(d time.Duration) {
 	time.Sleep(d)
 	synctest.Wait()
 }
@@ -49,24 +49,24 @@ func TestWatcherSharesProbes(t *testing.T) {
 
 		same(t, "", watch("a", "https://h.test/r.git//a", "x"))
 		same(t, "", watch("pinned", "https://h.test/r.git?ref="+someHash, "x"))
-		pass(0)
+		advance(0)
 		expect(1, 1)
 
 		same(t, "seen by x", watch("b", "https://h.test/r.git//b", "x"))
 		same(t, "", watch("c", "https://h.test/r.git//a", "y"))
-		pass(0)
+		advance(0)
 		expect(1, 1)
-		pass(time.Minute)
+		advance(time.Minute)
 		expect(2, 0)
 
 		same(t, "seen by x", watch("c", "https://h.test/r.git", "x"))
 		w.Forget("a")
-		pass(time.Minute)
+		advance(time.Minute)
 		expect(1, 0)
 
 		w.Forget("b")
 		w.Forget("c")
-		pass(time.Minute)
+		advance(time.Minute)
 		expect(0, 0)
 		same(t, 0, len(w.watches)+len(w.subscriptions))
 	})
@@ -85,9 +85,9 @@ func TestWatcherBoundsHungProbes(t *testing.T) {
 		for i := range 3 * maxConcurrentProbes {
 			w.Watch(strconv.Itoa(i), mustParse(t, "git::https://h.test/r"+strconv.Itoa(i)), Access{}, func() {})
 		}
-		pass(probeTimeout / 2)
+		advance(probeTimeout / 2)
 		same(t, maxConcurrentProbes, started.Load())
-		pass(probeTimeout)
+		advance(probeTimeout)
 		same(t, 2*maxConcurrentProbes, started.Load())
 	})
 }
@@ -106,7 +106,7 @@ func TestWatcherOutlivesItsScratchFolder(t *testing.T) {
 		startWatcher(t, w)
 		a := mustParse(t, "https://h.test/r.git?ref="+someHash[:7])
 		w.Watch("a", a, Access{}, func() {})
-		pass(time.Hour)
+		advance(time.Hour)
 		same(t, "sha1:"+someHash, w.Watch("a", a, Access{}, func() {}))
 		same(t, 2, probes.Load()) // A short hash is looked up only until it is found.
 		same(t, files{}, readTree(t, scratch))
@@ -145,7 +145,7 @@ func TestWatcherListsARepositoryOnce(t *testing.T) {
 	poll := func() (requests int) {
 		before := g.Requests()
 		for _, group := range w.claim(true) {
-			for i, revision := range w.look(t.Context(), group) {
+			for i, revision := range w.probeGroup(t.Context(), group) {
 				w.record(group[i], revision)
 			}
 		}
@@ -156,7 +156,7 @@ func TestWatcherListsARepositoryOnce(t *testing.T) {
 	for ref := range want {
 		watch(ref)
 	}
-	poll() // It learns which of the digits are a hash.
+	poll() // This poll tells the short hash from the tag that is all digits.
 	same(t, alone, poll())
 	for ref, revision := range want {
 		same(t, revision, watch(ref))
@@ -181,15 +181,16 @@ func TestRefresh(t *testing.T) {
 		pushed := mustParse(t, "https://h.test/pushed.git")
 		w.Watch("a", pushed, Access{}, func() {})
 		w.Watch("b", mustParse(t, "https://h.test/other.git"), Access{}, func() {})
-		pass(time.Minute)
+		advance(time.Minute)
 		same(t, 2, probes.Swap(0))
 
-		// A probe under way may have missed a push, so any number of them make one more.
+		// A probe that is under way may have missed a push. So any number of refreshes cause exactly
+		// one more probe.
 		for range 5 {
 			w.Refresh(func(a address.Address) bool { return a == pushed })
-			pass(time.Millisecond)
+			advance(time.Millisecond)
 		}
-		pass(time.Minute)
+		advance(time.Minute)
 		same(t, 2, probes.Load())
 	})
 }

@@ -1,5 +1,5 @@
-// Package install finds an engine's binary: the one on PATH, or an exact version that it downloads,
-// checks against its maker's signature, and keeps.
+// Package install finds an engine's binary. It uses the binary on PATH, or downloads an exact version,
+// verifies the publisher's signature, and keeps the binary for later runs.
 package install
 
 import (
@@ -18,7 +18,7 @@ import (
 	"github.com/provideriac/provider-iac/internal/model/run"
 )
 
-// The causes of failure that Find tells apart.
+// The errors that Find wraps.
 var (
 	ErrNotOnPath      = errors.New("not on the provider's PATH")
 	ErrInvalidVersion = errors.New("not an exact version")
@@ -30,9 +30,9 @@ var (
 
 // A Mirror is where an engine's releases come from. docs/engines.md has the layouts.
 type Mirror struct {
-	// URL may hold a user and a password. Empty means the maker's own site.
+	// URL may hold a user and a password. Empty means the engine's official download site.
 	URL string
-	// PublicKey is the armoured OpenPGP key that signed the releases. Empty means the maker's key.
+	// PublicKey is the armoured OpenPGP key that signed the releases. Empty means the publisher's key.
 	PublicKey string
 }
 
@@ -63,13 +63,13 @@ type Installer struct {
 	probes  sync.Map // path to probe
 }
 
-// An engine is all that differs between OpenTofu and Terraform.
+// An engine holds what differs between installing OpenTofu and installing Terraform.
 type engine struct {
 	name    run.EngineName
 	command string
 	mirror  Mirror
-	// download writes the checked binary to dir/command.
-	download func(ctx context.Context, from *site, version, dir string) error
+	// download writes the verified binary to dir/command.
+	download func(ctx context.Context, from *mirrorClient, version, dir string) error
 }
 
 // New returns an Installer. It touches neither the disk nor the network.
@@ -91,11 +91,12 @@ func (m Mirror) orElse(url string) Mirror {
 	return m
 }
 
-// exactVersion also keeps a version, which a tenant chooses, safe as part of a path and of a URL.
+// exactVersion matches one release. A tenant chooses the version, so the pattern also has to make it
+// safe to use in a path and in a URL.
 var exactVersion = regexp.MustCompile(`^((0|[1-9]\d{0,8})\.){2}(0|[1-9]\d{0,8})(-[a-z][a-z0-9]{0,31})?$`)
 
-// Find returns the engine on PATH if version is empty or is that engine's. Otherwise it installs
-// that exact version, once. A "v" prefix is accepted.
+// Find returns the engine on PATH if version is empty or matches that engine. Otherwise it returns
+// that exact version, which it downloads the first time. A "v" prefix is accepted.
 func (i *Installer) Find(ctx context.Context, name run.EngineName, version string) (Binary, error) {
 	e, ok := i.engines[name]
 	if !ok {
@@ -116,7 +117,7 @@ func (i *Installer) Find(ctx context.Context, name run.EngineName, version strin
 
 	path, err := filepath.Abs(filepath.Join(i.dir, e.command+"-"+exact, e.command))
 	if err == nil {
-		_, err = i.once(ctx, "install "+path, func(ctx context.Context) (string, error) {
+		_, err = i.share(ctx, "install "+path, func(ctx context.Context) (string, error) {
 			return path, i.install(ctx, e, exact, path)
 		})
 	}
@@ -130,7 +131,7 @@ func (i *Installer) Find(ctx context.Context, name run.EngineName, version strin
 // while no run needs it.
 func (i *Installer) Installed() []string {
 	var dirs []string
-	entries, _ := os.ReadDir(i.dir) // With no folder there are none.
+	entries, _ := os.ReadDir(i.dir) // If the folder is missing, nothing is installed.
 	for _, e := range entries {
 		if !strings.HasPrefix(e.Name(), stagePrefix) {
 			dirs = append(dirs, filepath.Join(i.dir, e.Name()))
@@ -139,9 +140,9 @@ func (i *Installer) Installed() []string {
 	return dirs
 }
 
-// once shares one call of work among concurrent callers with the same key. A caller that gives up
-// leaves it running for the rest, so work must bound its own time.
-func (i *Installer) once(ctx context.Context, key string, work func(context.Context) (string, error)) (string, error) {
+// share runs work once for all concurrent callers with the same key. If a caller's context ends, work
+// goes on for the other callers, so work must set its own timeout.
+func (i *Installer) share(ctx context.Context, key string, work func(context.Context) (string, error)) (string, error) {
 	if err := ctx.Err(); err != nil {
 		return "", err
 	}

@@ -45,6 +45,9 @@ func must(t *testing.T, err error) {
 // writeEngine writes a script that reports a version, and adds a line to path.calls each time.
 func writeEngine(t *testing.T, path, version string) string {
 	t.Helper()
+	if testing.Short() {
+		t.Skip("needs sh")
+	}
 	script := fmt.Sprintf("#!/bin/sh\necho \"$CHECKPOINT_DISABLE\" >>'%s.calls'\necho '{\"terraform_version\": \"%s\"}'\n", path, version)
 	must(t, os.WriteFile(path, []byte(script), 0o755))
 	return path
@@ -55,7 +58,7 @@ func newMirror(t *testing.T, name run.EngineName, version string) *installtest.M
 	return installtest.NewMirror(t, name, version, writeEngine(t, filepath.Join(t.TempDir(), "engine"), version))
 }
 
-// newInstaller gives both engines the mirror, so that no test can reach a maker's site.
+// newInstaller gives both engines the mirror, so that no test can reach an official download site.
 func newInstaller(dir string, m install.Mirror) *install.Installer {
 	return install.New(install.Options{Dir: dir, OpenTofu: m, Terraform: m})
 }

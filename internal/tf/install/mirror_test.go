@@ -32,50 +32,50 @@ func onArchive(t *testing.T, m *installtest.Mirror, h http.HandlerFunc) {
 	})
 }
 
-// A spoiler makes a mirror of version 1.0.0 fail.
-type spoiler func(t *testing.T, name run.EngineName, m *installtest.Mirror)
+// A fault makes a mirror of version 1.0.0 fail.
+type fault func(t *testing.T, name run.EngineName, m *installtest.Mirror)
 
 func TestAFailedInstallSaysWhyAndLeavesNothing(t *testing.T) {
 	cases := map[string]struct {
-		spoil spoiler
-		want  error // nil: any error
+		inject fault
+		want   error // nil: any error
 	}{
-		"the version is unknown": {want: install.ErrUnknownVersion, spoil: func(t *testing.T, name run.EngineName, m *installtest.Mirror) {
+		"the version is unknown": {want: install.ErrUnknownVersion, inject: func(t *testing.T, name run.EngineName, m *installtest.Mirror) {
 			m.Mirror = newMirror(t, name, "2.0.0").Mirror
 		}},
-		"the archive is missing": {want: install.ErrUnknownVersion, spoil: func(t *testing.T, _ run.EngineName, m *installtest.Mirror) {
+		"the archive is missing": {want: install.ErrUnknownVersion, inject: func(t *testing.T, _ run.EngineName, m *installtest.Mirror) {
 			must(t, os.Remove(m.Archive))
 		}},
-		"another version is served in its place": {want: install.ErrUnknownVersion, spoil: func(t *testing.T, name run.EngineName, m *installtest.Mirror) {
+		"another version is served in its place": {want: install.ErrUnknownVersion, inject: func(t *testing.T, name run.EngineName, m *installtest.Mirror) {
 			m.Mirror = installtest.NewMirror(t, name, "1.0.0", writeEngine(t, filepath.Join(t.TempDir(), "engine"), "0.9.0")).Mirror
 		}},
-		"the mirror is down": {want: install.ErrUnreachable, spoil: func(_ *testing.T, _ run.EngineName, m *installtest.Mirror) {
+		"the mirror is down": {want: install.ErrUnreachable, inject: func(_ *testing.T, _ run.EngineName, m *installtest.Mirror) {
 			s := httptest.NewServer(m)
 			s.Close()
 			m.URL = s.URL
 		}},
-		"a redirect's target fails": {want: install.ErrUnreachable, spoil: func(t *testing.T, _ run.EngineName, m *installtest.Mirror) {
+		"a redirect's target fails": {want: install.ErrUnreachable, inject: func(t *testing.T, _ run.EngineName, m *installtest.Mirror) {
 			target := serve(t, func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusBadGateway) })
 			onArchive(t, m, http.RedirectHandler(target+"/blob?token="+password, http.StatusFound).ServeHTTP)
 		}},
-		"the download breaks off": {want: install.ErrUnreachable, spoil: func(t *testing.T, _ run.EngineName, m *installtest.Mirror) {
+		"the download breaks off": {want: install.ErrUnreachable, inject: func(t *testing.T, _ run.EngineName, m *installtest.Mirror) {
 			onArchive(t, m, func(w http.ResponseWriter, _ *http.Request) { w.Header().Set("Content-Length", "1000") })
 		}},
-		"another key signed it": {want: install.ErrSignature, spoil: func(t *testing.T, name run.EngineName, m *installtest.Mirror) {
+		"another key signed it": {want: install.ErrSignature, inject: func(t *testing.T, name run.EngineName, m *installtest.Mirror) {
 			m.PublicKey = newMirror(t, name, "1.0.0").PublicKey
 		}},
-		"no key is given, and the maker did not sign it": {want: install.ErrSignature, spoil: func(_ *testing.T, _ run.EngineName, m *installtest.Mirror) {
+		"no key is given, and the publisher did not sign it": {want: install.ErrSignature, inject: func(_ *testing.T, _ run.EngineName, m *installtest.Mirror) {
 			m.PublicKey = ""
 		}},
-		"the archive was changed": {want: install.ErrChecksum, spoil: func(t *testing.T, _ run.EngineName, m *installtest.Mirror) {
+		"the archive was changed": {want: install.ErrChecksum, inject: func(t *testing.T, _ run.EngineName, m *installtest.Mirror) {
 			must(t, os.WriteFile(m.Archive, []byte("something else"), 0o644))
 		}},
-		"the key is not a key": {spoil: func(_ *testing.T, _ run.EngineName, m *installtest.Mirror) { m.PublicKey = "hello" }},
-		"the URL is not a URL": {spoil: func(_ *testing.T, _ run.EngineName, m *installtest.Mirror) { m.URL += ":x" }},
-		"every file is an empty JSON object": {spoil: func(t *testing.T, _ run.EngineName, m *installtest.Mirror) {
+		"the key is not a key": {inject: func(_ *testing.T, _ run.EngineName, m *installtest.Mirror) { m.PublicKey = "hello" }},
+		"the URL is not a URL": {inject: func(_ *testing.T, _ run.EngineName, m *installtest.Mirror) { m.URL += ":x" }},
+		"every file is an empty JSON object": {inject: func(t *testing.T, _ run.EngineName, m *installtest.Mirror) {
 			m.URL = serve(t, func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write([]byte(`{}`)) })
 		}},
-		"the index has a null build": {spoil: func(t *testing.T, _ run.EngineName, m *installtest.Mirror) {
+		"the index has a null build": {inject: func(t *testing.T, _ run.EngineName, m *installtest.Mirror) {
 			m.URL = serve(t, func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write([]byte(`{"builds": [null]}`)) })
 		}},
 	}
@@ -83,7 +83,7 @@ func TestAFailedInstallSaysWhyAndLeavesNothing(t *testing.T) {
 		t.Run(title, func(t *testing.T) {
 			eachEngine(t, func(t *testing.T, name run.EngineName) {
 				m, dir := newMirror(t, name, "1.0.0"), t.TempDir()
-				c.spoil(t, name, m)
+				c.inject(t, name, m)
 				m.URL = withPassword(m.URL)
 
 				_, err := newInstaller(dir, m.Mirror).Find(t.Context(), name, "1.0.0")

@@ -13,7 +13,7 @@ import (
 
 const openTofuReleases = "https://github.com/opentofu/opentofu/releases/download"
 
-func downloadOpenTofu(ctx context.Context, from *site, version, dir string) error {
+func downloadOpenTofu(ctx context.Context, from *mirrorClient, version, dir string) error {
 	// Given no client, tofudl would change the TLS settings of http.DefaultTransport.
 	d, err := tofudl.New(
 		tofudl.ConfigHTTPClient(from.client()),

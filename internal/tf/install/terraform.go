@@ -15,8 +15,8 @@ import (
 
 const terraformReleases = "https://releases.hashicorp.com"
 
-func downloadTerraform(ctx context.Context, from *site, version, dir string) (err error) {
-	// hc-install dereferences the fields of index.json unchecked, and a mirror's may be hand-written.
+func downloadTerraform(ctx context.Context, from *mirrorClient, version, dir string) (err error) {
+	// hc-install panics if index.json lacks a field, and a mirror's index.json may be hand-written.
 	defer func() {
 		if recover() != nil {
 			err = badIndex(from, version)
@@ -42,8 +42,9 @@ func downloadTerraform(ctx context.Context, from *site, version, dir string) (er
 		return nil
 	}
 
-	// hc-install's errors have no types, and it loses those that follow the archive's download, so a
-	// bad checksum shows only in its log. The tests hold these phrases to the library's.
+	// hc-install's errors have no types. It also drops errors that occur after the archive is
+	// downloaded, so a bad checksum shows only in its log. The tests check these phrases against the
+	// library.
 	says := func(phrase string) bool { return strings.Contains(transcript.String()+err.Error(), phrase) }
 	switch {
 	case says("failed to unmarshal"): // That error quotes the whole response.
@@ -62,6 +63,6 @@ func downloadTerraform(ctx context.Context, from *site, version, dir string) (er
 	return err
 }
 
-func badIndex(from *site, version string) error {
+func badIndex(from *mirrorClient, version string) error {
 	return fmt.Errorf("%w: %s/terraform/%s/index.json is not a release index", ErrUnreachable, from.url, version)
 }

@@ -16,7 +16,8 @@ var (
 	errConstraint   = errors.New(`its version is not a constraint: write it like "1.2.3", "~> 1.2" or ">= 1.0, < 2.0"`)
 )
 
-// parse reads a remote address. The engines must agree on whether it is a registry's, as only then may it have a version.
+// parse reads a remote address. It fails if the engines would disagree on whether the address is a
+// registry module, because only a registry module may have a version.
 func parse(text string) (address.Address, bool) {
 	a, err := address.Parse(text, "")
 	_, notRegistry := tfaddr.ParseModuleSource(text)
@@ -24,7 +25,8 @@ func parse(text string) (address.Address, bool) {
 }
 
 func setVersion(a *address.Address, constraint string) error {
-	if constraint = strings.TrimSpace(constraint); constraint == "" {
+	constraint = strings.TrimSpace(constraint)
+	if constraint == "" {
 		return nil
 	}
 	if a.Kind != address.Registry {
@@ -37,7 +39,8 @@ func setVersion(a *address.Address, constraint string) error {
 	return nil
 }
 
-// canonical leaves out the engine's default registry, which its get writes into the list.
+// canonical removes the host of the engine's default registry. The engine's get command writes that
+// host into modules.json even if the call did not name it.
 func canonical(a address.Address, tofu bool) address.Address {
 	if a.Kind == address.Registry {
 		a.Location = strings.TrimPrefix(a.Location, address.DefaultRegistry(tofu)+"/")

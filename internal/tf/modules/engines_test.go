@@ -15,8 +15,8 @@ import (
 	"github.com/provideriac/provider-iac/test/tools"
 )
 
-// A bench is a real engine, and the servers that it shares with Install.
-type bench struct {
+// A fixture is a real engine, and the servers that it shares with Install.
+type fixture struct {
 	t             *testing.T
 	program, tree string
 
@@ -26,19 +26,19 @@ type bench struct {
 	fetches  int
 }
 
-func onBothEngines(t *testing.T, test func(*testing.T, *bench)) {
+func onBothEngines(t *testing.T, test func(*testing.T, *fixture)) {
 	t.Helper()
 	for _, program := range []string{"tofu", "terraform"} {
 		t.Run(program, func(t *testing.T) {
-			test(t, &bench{t: t, program: program, tree: t.TempDir(), git: origin.NewGit(t), web: origin.NewHTTP(t), registry: origin.NewRegistry(t)})
+			test(t, &fixture{t: t, program: program, tree: t.TempDir(), git: origin.NewGit(t), web: origin.NewHTTP(t), registry: origin.NewRegistry(t)})
 		})
 	}
 }
 
-func (b *bench) tofu() bool { return b.program == "tofu" }
+func (b *fixture) tofu() bool { return b.program == "tofu" }
 
-// run can reach no git server, and finds the public registries on loopback.
-func (b *bench) run(args ...string) string {
+// run runs the engine. It can reach no git server, and finds the public registries on loopback.
+func (b *fixture) run(args ...string) string {
 	b.t.Helper()
 	mirror, err := os.ReadFile(tools.CLIConfig(b.t))
 	must(b.t, err)
@@ -57,14 +57,15 @@ func (b *bench) run(args ...string) string {
 	return string(out)
 }
 
-func (b *bench) install() bool {
+func (b *fixture) install() bool {
 	b.t.Helper()
 	access := fetch.Access{CLIConfig: []byte(b.registry.CLIConfig()), RegistryHost: origin.RegistryHost}
 	complete, err := Install(b.t.Context(), Request{
 		Tree: b.tree, Root: "root", Tofu: b.tofu(), Env: map[string]string{"TF_VAR_ref": "v1"},
 		Fetch: func(ctx context.Context, _ string, a address.Address, dst string) (fetch.Fetched, error) {
-			if b.fetches++; a.Kind == address.Git {
-				a.Location = b.git.URL() // Shorthands can name no port.
+			b.fetches++
+			if a.Kind == address.Git {
+				a.Location = b.git.URL() // A shorthand cannot name the test server's port.
 			}
 			return fetch.Fetch(ctx, a, access, dst, b.t.TempDir())
 		},
@@ -73,9 +74,9 @@ func (b *bench) install() bool {
 	return complete
 }
 
-func (b *bench) requests() int { return b.git.Requests() + b.web.Requests() + b.registry.Requests() }
+func (b *fixture) requests() int { return b.git.Requests() + b.web.Requests() + b.registry.Requests() }
 
-func (b *bench) dirs() map[string]string {
+func (b *fixture) dirs() map[string]string {
 	b.t.Helper()
 	root, err := tfconfig.OpenRoot(b.tree, "root", b.tofu())
 	must(b.t, err)
@@ -93,7 +94,7 @@ func says(text string) string {
 }
 
 func TestTheEnginesNeedNoGet(t *testing.T) {
-	onBothEngines(t, func(t *testing.T, b *bench) {
+	onBothEngines(t, func(t *testing.T, b *fixture) {
 		archive := b.web.Put("/m.zip", origin.Zip(t, files{"main.tf": says("archive")}))
 		b.git.Commit(files{
 			"main.tf":        says("top"),
@@ -148,9 +149,9 @@ func TestTheEnginesNeedNoGet(t *testing.T) {
 	})
 }
 
-// A module's folder is its path.module, which resources can hold.
-func TestFoldersAreThoseOfTheEngines(t *testing.T) {
-	onBothEngines(t, func(t *testing.T, b *bench) {
+// A module's folder is its path.module, which can end up in a resource's attributes.
+func TestFoldersMatchTheEngines(t *testing.T) {
+	onBothEngines(t, func(t *testing.T, b *fixture) {
 		pkg := b.registry.Publish("acme/vpc/aws", "1.2.0", files{"a/main.tf": call("up", "../b") + call("top", "../"), "b/main.tf": ""})
 		files{
 			"root/main.tf":   call("out", "../shared") + call("linked", "./link") + call("remote", pkg+"//a") + call("windows", `.\\own`),
@@ -165,7 +166,7 @@ func TestFoldersAreThoseOfTheEngines(t *testing.T) {
 }
 
 func TestTheEngineCompletesWhatIsLeft(t *testing.T) {
-	onBothEngines(t, func(t *testing.T, b *bench) {
+	onBothEngines(t, func(t *testing.T, b *fixture) {
 		ours := b.registry.Publish("acme/vpc/aws", "1.2.0", files{"main.tf": ""})
 		left := b.web.Put("/m.zip", origin.Zip(t, files{"main.tf": ""}))
 		files{"root/main.tf": call("ours", ours) + `module "left" { source = [for a in ["` + left + `"] : a][0] }`}.write(t, b.tree)

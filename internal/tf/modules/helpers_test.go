@@ -50,21 +50,22 @@ func call(name, address string, arguments ...string) string {
 	return fmt.Sprintf("module %q {\n source = %q\n%s\n}\n", name, address, strings.Join(arguments, "\n"))
 }
 
-// A shelf hands out packages by their location, and notes the keys that ask. Each is at version 1.2.0.
-type shelf struct {
+// A fakeFetcher serves packages by their location, and records the key of each call. Every package is
+// at version 1.2.0.
+type fakeFetcher struct {
 	t        *testing.T
 	packages map[string]files
 	asked    []string
 }
 
-func (s *shelf) fetch(_ context.Context, key string, a address.Address, dst string) (fetch.Fetched, error) {
+func (s *fakeFetcher) fetch(_ context.Context, key string, a address.Address, dst string) (fetch.Fetched, error) {
 	s.asked = append(s.asked, key)
 	must(s.t, os.Mkdir(dst, 0o755))
 	s.packages[a.Location].write(s.t, dst)
 	return fetch.Fetched{Revision: "1.2.0", Subdir: a.Subdir}, nil
 }
 
-func (s *shelf) install(tree string) (bool, error) {
+func (s *fakeFetcher) install(tree string) (bool, error) {
 	s.asked = nil
 	return Install(s.t.Context(), Request{Tree: tree, Root: ".", Tofu: true, Fetch: s.fetch})
 }

@@ -1,7 +1,9 @@
-// Package modules installs the modules that a root module calls, as the engine's get would.
-// So each is checked before it is fetched, and no key reaches a process that evaluates a tenant's code.
+// Package modules installs the nested modules that a root module calls, as the engine's get command
+// would. Doing this here lets a policy check each module before it is fetched, and keeps keys away
+// from the engine, which evaluates a tenant's code.
 //
-// Calls may go 32 deep and number 2,000. The tree with all its packages stays within the limits of a source.
+// Calls may be nested 32 deep, and there may be 2,000. The source and all its nested modules together
+// must stay within the limits of package fetch.
 package modules
 
 import (
@@ -32,26 +34,30 @@ var (
 	errTooMany   = fmt.Errorf("there are more module calls than the limit of %d: split the Workspace", maxCalls)
 )
 
-// A Request names a root module, and says how to fetch for it.
+// A Request names a root module, and says how to fetch the modules that it calls.
 type Request struct {
-	// Tree is an absolute path, and Root a slash path inside it.
+	// Tree is the absolute path of the source. Root is the root module's folder in it, with slashes.
 	Tree, Root string
 	Tofu       bool
 
-	// VarFiles are absolute paths of tfvars files (HCL, or JSON by suffix) in rising precedence,
-	// and Env holds TF_VAR_*. Computed sources need them.
+	// VarFiles are the absolute paths of tfvars files, from the lowest precedence to the highest. Env
+	// holds the TF_VAR_ variables. Both are needed for sources that are computed from variables.
 	VarFiles []string
 	Env      map[string]string
 
-	// Fetch puts a package into dst, which does not exist yet. For a registry module Ref is the call's constraint,
-	// and the revision is the version chosen. It never sees a package that is kept, or a second call
-	// of the same one, though that may name another folder in it: List has them all.
+	// Fetch downloads a package into dst, which does not exist yet. For a registry module, a.Ref is
+	// the call's version constraint, and the returned revision is the chosen version.
+	//
+	// Fetch is not called for a package that is already installed, nor for a second call to the same
+	// package, even one that names another folder. Use List to see every module.
 	Fetch func(ctx context.Context, key string, a address.Address, dst string) (fetch.Fetched, error)
 }
 
-// Install brings .terraform/modules in line with the calls, at any depth. It is not complete if a call is left for the
-// engine's get: one whose address source.Parse cannot read, or is computed in a way that only the engine knows.
-// What the engine installed for such a call stays.
+// Install makes .terraform/modules match the module calls, at every depth.
+//
+// complete is false if a call was left for the engine's get command. That happens if address.Parse
+// cannot read its source, or if only the engine can compute the source. Whatever the engine has
+// installed for such a call is kept.
 func Install(ctx context.Context, r Request) (complete bool, err error) {
 	root, err := tfconfig.OpenRoot(r.Tree, r.Root, r.Tofu)
 	if err != nil {
@@ -74,13 +80,13 @@ func Install(ctx context.Context, r Request) (complete bool, err error) {
 		return false, err
 	}
 	defer packages.Close()
-	// After a failure, the old list would vouch for packages that have since been replaced.
+	// Remove the list first. After a failure, it would describe packages that have been replaced.
 	if err := packages.RemoveAll(tfconfig.ListFile); err != nil {
 		return false, err
 	}
 
 	in := &installer{Request: r, root: root, packages: packages, before: before, fetched: map[address.Address]fetched{}}
-	top := caller{Installed: tfconfig.Installed{Dir: "."}, scope: scope}
+	top := placedModule{Installed: tfconfig.Installed{Dir: "."}, scope: scope}
 	in.after = []tfconfig.Installed{top.Installed}
 	if err := in.visit(ctx, top, calls); err != nil {
 		return false, err
@@ -98,37 +104,39 @@ type installer struct {
 	packages *os.Root
 
 	before, after []tfconfig.Installed
-	fetched       map[address.Address]fetched // by address with no folder
+	fetched       map[address.Address]fetched // by address, without Subdir
 	calls         int
 	incomplete    bool
 }
 
-// A caller is a module that is in place.
-type caller struct {
+// A placedModule is a module that is on disk, and whose own calls can be followed.
+type placedModule struct {
 	tfconfig.Installed
 
 	scope *tfconfig.Scope
-	// pkg is the key of the call whose package holds it, and empty in the root's own source.
+	// pkg is the key of the call whose package holds this module. It is empty for a module in the root
+	// module's source.
 	pkg   string
 	depth int
-	// chain is what led here since the last computed call, which could end a recursion.
-	chain []identity
+	// chain lists the modules that led here, to detect recursion. It restarts at each computed call,
+	// because a computed source may end the recursion.
+	chain []moduleID
 }
 
-// An identity is a local module's Dir, or a remote one's address.
-type identity struct {
+// A moduleID identifies a local module by its Dir, or a remote module by its address.
+type moduleID struct {
 	dir     string
 	address address.Address
 }
 
-func (c caller) keyOf(name string) string {
+func (c placedModule) keyOf(name string) string {
 	if c.Key == "" {
 		return name
 	}
 	return c.Key + "." + name
 }
 
-func (in *installer) visit(ctx context.Context, from caller, calls []tfconfig.Call) error {
+func (in *installer) visit(ctx context.Context, from placedModule, calls []tfconfig.Call) error {
 	if err := in.dropUncalled(from, calls); err != nil {
 		return err
 	}
@@ -151,41 +159,43 @@ func (in *installer) visit(ctx context.Context, from caller, calls []tfconfig.Ca
 	return nil
 }
 
-// follow puts a call's module in place. The result has no scope if the call is left for the engine.
-func (in *installer) follow(ctx context.Context, from caller, call tfconfig.Call) (caller, error) {
-	child := caller{Installed: tfconfig.Installed{Key: from.keyOf(call.Name), Source: call.Source}, pkg: from.pkg, depth: from.depth + 1}
-	switch in.calls++; {
+// follow installs the module of one call. The result has no scope if the call is left for the engine.
+func (in *installer) follow(ctx context.Context, from placedModule, call tfconfig.Call) (placedModule, error) {
+	child := placedModule{Installed: tfconfig.Installed{Key: from.keyOf(call.Name), Source: call.Source}, pkg: from.pkg, depth: from.depth + 1}
+	in.calls++
+	switch {
 	case !hclsyntax.ValidIdentifier(call.Name):
-		return caller{}, errName
+		return placedModule{}, errName
 	case child.depth > maxDepth:
-		return caller{}, errTooDeep
+		return placedModule{}, errTooDeep
 	case in.calls > maxCalls:
-		return caller{}, errTooMany
+		return placedModule{}, errTooMany
 	case call.Unknown:
-		in.leave(child.Key)
-		return caller{}, nil
+		in.leaveToEngine(child.Key)
+		return placedModule{}, nil
 	case call.Source == "":
-		return caller{}, errNoSource
+		return placedModule{}, errNoSource
 	}
 
-	var id identity
+	var id moduleID
 	var err error
 	if id.dir, err = in.root.LocalDir(from.Dir, call.Source, from.pkg); err != nil {
-		return caller{}, err
+		return placedModule{}, err
 	}
 	if id.dir == "" {
 		var readable bool
-		if id.address, readable = parse(call.Source); !readable {
-			in.leave(child.Key)
-			return caller{}, nil
+		id.address, readable = parse(call.Source)
+		if !readable {
+			in.leaveToEngine(child.Key)
+			return placedModule{}, nil
 		}
 	}
 	if err := setVersion(&id.address, call.Version); err != nil {
-		return caller{}, err
+		return placedModule{}, err
 	}
 	if !call.Computed {
 		if slices.Contains(from.chain, id) {
-			return caller{}, errRecursion
+			return placedModule{}, errRecursion
 		}
 		child.chain = append(slices.Clip(from.chain), id)
 	}
@@ -197,17 +207,17 @@ func (in *installer) follow(ctx context.Context, from caller, call tfconfig.Call
 		child.Dir, child.Version, err = in.remote(ctx, child.Key, id.address)
 	}
 	if err != nil {
-		return caller{}, err
+		return placedModule{}, err
 	}
 	folder, err := in.root.Locate(child.Dir, child.pkg)
 	if err != nil {
-		return caller{}, err
+		return placedModule{}, err
 	}
 	child.scope, err = from.scope.Enter(call.Name, folder)
 	return child, err
 }
 
-// local drops what a call brought when it led somewhere else.
+// local removes what was installed for a call, if the call had a different source then.
 func (in *installer) local(key, dir string) error {
 	if in.previous(key).Dir == dir {
 		return nil
@@ -215,8 +225,8 @@ func (in *installer) local(key, dir string) error {
 	return in.drop(key)
 }
 
-// leave keeps what is installed for a call, for the engine to judge.
-func (in *installer) leave(key string) {
+// leaveToEngine keeps whatever is installed for a call, and marks the install as incomplete.
+func (in *installer) leaveToEngine(key string) {
 	in.incomplete = true
 	for _, record := range in.before {
 		if under(record.Key, key) {
@@ -232,8 +242,9 @@ func (in *installer) previous(key string) tfconfig.Installed {
 	return tfconfig.Installed{}
 }
 
-// dropUncalled goes first, so that what is on its way out does not count towards the limits.
-func (in *installer) dropUncalled(from caller, calls []tfconfig.Call) error {
+// dropUncalled removes the modules that from no longer calls. It runs before anything is fetched, so
+// that they do not count towards the size limits.
+func (in *installer) dropUncalled(from placedModule, calls []tfconfig.Call) error {
 	for _, record := range slices.Clone(in.before) {
 		name, below := strings.CutPrefix(record.Key, from.keyOf(""))
 		if below && hclsyntax.ValidIdentifier(name) && !slices.ContainsFunc(calls, func(c tfconfig.Call) bool { return c.Name == name }) {

@@ -30,7 +30,7 @@ func installed(t *testing.T, tree string) string {
 }
 
 func TestOnlyWhatChangedIsFetched(t *testing.T) {
-	s := &shelf{t: t, packages: map[string]files{
+	s := &fakeFetcher{t: t, packages: map[string]files{
 		"acme/vpc/aws": {"main.tf": call("dns", "acme/dns/aws"), "sub/main.tf": "", "link": "-> sub"},
 		"acme/dns/aws": {"main.tf": ""},
 	}}
@@ -102,7 +102,7 @@ func TestRefusals(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			top := files{"outside/main.tf": ""}.write(t, t.TempDir())
-			_, err := (&shelf{t: t, packages: packages}).install(c.files.write(t, filepath.Join(top, "tree")))
+			_, err := (&fakeFetcher{t: t, packages: packages}).install(c.files.write(t, filepath.Join(top, "tree")))
 			if err == nil || !strings.Contains(err.Error(), c.want) {
 				t.Errorf("got the error %v, want %q", err, c.want)
 			}
@@ -123,7 +123,7 @@ func TestPackagesShareTheSizeLimit(t *testing.T) {
 	}
 }
 
-func TestAFetchErrorKeepsItsIdentity(t *testing.T) {
+func TestAFetchErrorIsWrapped(t *testing.T) {
 	refusal := &fs.PathError{Op: "check", Path: "policy", Err: fs.ErrPermission}
 	tree := files{"main.tf": call("a", "./local"), "local/main.tf": call("b", "acme/vpc/aws")}.write(t, t.TempDir())
 	_, err := Install(t.Context(), Request{Tree: tree, Fetch: func(context.Context, string, address.Address, string) (fetch.Fetched, error) {

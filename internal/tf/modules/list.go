@@ -10,9 +10,9 @@ import (
 
 var relativePath = regexp.MustCompile(`^\.\.?[/\\]`)
 
-// List returns every remote module that Install or the engine's get has put in place, in the order of their keys.
-// An address has no login.
-// That of a registry module has its exact version as Ref, and no host if it is the engine's default.
+// List returns every remote module that Install or the engine has installed, sorted by key. The
+// addresses hold no credentials. A registry module's address has the exact version as its Ref, and has
+// no host if it is in the engine's default registry.
 func List(tree, root string, tofu bool) ([]run.NestedModule, error) {
 	r, err := tfconfig.OpenRoot(tree, root, tofu)
 	if err != nil {

@@ -20,14 +20,15 @@ const maxKeyBytes = 255
 var errKey = fmt.Errorf("the names of the calls that lead to it make a folder's name, "+
 	"which cannot be %s or longer than %d bytes: rename a call", tfconfig.ListFile, maxKeyBytes)
 
-// A fetched package can be copied for other calls.
+// fetched describes a package that has been downloaded, and can be copied for other calls.
 type fetched struct {
 	key, revision string
-	// top is the folder that a call's own is relative to. A registry's download can name one.
+	// top is the folder in the package that a call's Subdir is relative to. It is the top folder,
+	// unless the registry's download address names another.
 	top string
 }
 
-// remote keeps, copies or fetches a call's package.
+// remote installs the package of a call, unless the installed package still satisfies the call.
 func (in *installer) remote(ctx context.Context, key string, a address.Address) (dir, version string, err error) {
 	if key == tfconfig.ListFile || len(key) > maxKeyBytes {
 		return "", "", errKey
@@ -40,7 +41,7 @@ func (in *installer) remote(ctx context.Context, key string, a address.Address) 
 	if err := errors.Join(in.drop(key), in.packages.RemoveAll(key)); err != nil {
 		return "", "", err
 	}
-	got, err := in.obtain(ctx, key, a)
+	got, err := in.fetchOrCopy(ctx, key, a)
 	if err != nil {
 		return "", "", err
 	}
@@ -53,17 +54,18 @@ func (in *installer) remote(ctx context.Context, key string, a address.Address) 
 	return path.Join(tfconfig.PackagesDir, key, got.Subdir), version, nil
 }
 
-func (in *installer) obtain(ctx context.Context, key string, a address.Address) (fetch.Fetched, error) {
+func (in *installer) fetchOrCopy(ctx context.Context, key string, a address.Address) (fetch.Fetched, error) {
 	dst := filepath.Join(in.packages.Name(), key)
 	whole := canonical(a, in.Tofu)
 	whole.Subdir = ""
 	first, ok := in.fetched[whole]
-	// Links can make a pattern endless, so only the confined fetcher expands one.
+	// A pattern is always fetched, so that it is expanded in the sandbox. Symbolic links can make the
+	// expansion endless.
 	if !ok || strings.ContainsAny(a.Subdir, `*?[\`) {
 		got, err := in.Fetch(ctx, key, a, dst)
 		top := got.Subdir
 		if a.Subdir != "" {
-			for range strings.SplitSeq(a.Subdir, "/") { // A pattern matches as many names as it has.
+			for range strings.SplitSeq(a.Subdir, "/") { // A pattern matches one folder name per segment.
 				top = path.Dir(top)
 			}
 		}

@@ -18,8 +18,8 @@ import (
 	"github.com/provideriac/provider-iac/test/tools"
 )
 
-// A bench is a store, a real engine, and a CLI configuration that knows one mirror.
-type bench struct {
+// A fixture is a store, a real engine, and a CLI configuration that knows one mirror.
+type fixture struct {
 	*Store
 	bin, cliConfig, home string
 	host, otherHost      string
@@ -28,11 +28,11 @@ type bench struct {
 	inits, downloads     atomic.Int32
 }
 
-func onBothEngines(t *testing.T, test func(*testing.T, *bench)) {
+func onBothEngines(t *testing.T, test func(*testing.T, *fixture)) {
 	t.Helper()
 	for name, hosts := range map[string][2]string{"tofu": {tofuHost, terraformHost}, "terraform": {terraformHost, tofuHost}} {
 		t.Run(name, func(t *testing.T) {
-			b := &bench{
+			b := &fixture{
 				Store: NewStore(filepath.Join(t.TempDir(), "the store")), bin: tools.Bin(t, name), home: t.TempDir(),
 				host: hosts[0], otherHost: hosts[1], origin: t.TempDir(), thing: hosts[0] + "acme/thing",
 			}
@@ -47,7 +47,7 @@ func onBothEngines(t *testing.T, test func(*testing.T, *bench)) {
 }
 
 // publish adds a packed version. Init starts no provider, so its program can be any text.
-func (b *bench) publish(t *testing.T, version string) {
+func (b *fixture) publish(t *testing.T, version string) {
 	t.Helper()
 	var archive strings.Builder
 	w := zip.NewWriter(&archive)
@@ -60,7 +60,7 @@ func (b *bench) publish(t *testing.T, version string) {
 	write(t, filepath.Join(b.origin, b.thing, "terraform-provider-thing_"+version+"_"+platform+".zip"), archive.String())
 }
 
-func (b *bench) run(ctx context.Context, dir string, env map[string]string, args ...string) error {
+func (b *fixture) run(ctx context.Context, dir string, env map[string]string, args ...string) error {
 	cmd := exec.CommandContext(ctx, b.bin, append(args, "-no-color", "-input=false")...)
 	cmd.Dir, cmd.Env = dir, []string{"CHECKPOINT_DISABLE=1", "TF_CLI_CONFIG_FILE=" + b.cliConfig, "HOME=" + b.home}
 	for name, value := range env {
@@ -72,7 +72,7 @@ func (b *bench) run(ctx context.Context, dir string, env map[string]string, args
 	return nil
 }
 
-func (b *bench) init(ctx context.Context, dir string, env map[string]string) error {
+func (b *fixture) init(ctx context.Context, dir string, env map[string]string) error {
 	b.inits.Add(1)
 	if err := b.run(ctx, dir, env, "init", "-backend=false"); err != nil {
 		return err
@@ -85,12 +85,12 @@ func (b *bench) init(ctx context.Context, dir string, env map[string]string) err
 	})
 }
 
-func (b *bench) request(constraints string) Request {
+func (b *fixture) request(constraints string) Request {
 	return Request{Providers: map[string]string{b.thing: constraints}, Init: b.init}
 }
 
 // ensure checks the version chosen, and how many engine processes and downloads that took.
-func (b *bench) ensure(t *testing.T, r Request, version string, inits, downloads int32) Result {
+func (b *fixture) ensure(t *testing.T, r Request, version string, inits, downloads int32) Result {
 	t.Helper()
 	b.inits.Store(0)
 	b.downloads.Store(0)
@@ -106,8 +106,9 @@ func (b *bench) ensure(t *testing.T, r Request, version string, inits, downloads
 	return result
 }
 
-// accept has the real init take a Result for a module with that requirement, leaving the lock as it is.
-func (b *bench) accept(t *testing.T, result Result, address, constraints string) string {
+// accept checks that the real init accepts a Result for a module with that requirement, and leaves the
+// lock file unchanged.
+func (b *fixture) accept(t *testing.T, result Result, address, constraints string) string {
 	t.Helper()
 	dir := t.TempDir()
 	write(t, filepath.Join(dir, lockName), string(result.Lock))
@@ -136,7 +137,7 @@ func write(t *testing.T, path, content string) {
 }
 
 func TestAPackedProviderIsDownloadedOnce(t *testing.T) {
-	onBothEngines(t, func(t *testing.T, b *bench) {
+	onBothEngines(t, func(t *testing.T, b *fixture) {
 		b.publish(t, "1.0.0")
 		const constraints = "<= 1, != 0.9, ~> 1, ~>1.0.0, = 1.0, >=1, > 0.1.0-rc1, < 10"
 		first := b.ensure(t, b.request(constraints), "1.0.0", 1, 1)
@@ -164,7 +165,7 @@ func TestAPackedProviderIsDownloadedOnce(t *testing.T) {
 }
 
 func TestConcurrentCallersCauseOneInstall(t *testing.T) {
-	onBothEngines(t, func(t *testing.T, b *bench) {
+	onBothEngines(t, func(t *testing.T, b *fixture) {
 		b.publish(t, "1.0.0")
 		var callers sync.WaitGroup
 		for range 8 {
@@ -182,7 +183,7 @@ func TestConcurrentCallersCauseOneInstall(t *testing.T) {
 }
 
 func TestAnUnpackedProviderStaysALinkAndRuns(t *testing.T) {
-	onBothEngines(t, func(t *testing.T, b *bench) {
+	onBothEngines(t, func(t *testing.T, b *fixture) {
 		b.cliConfig = tools.CLIConfig(t)
 		null := b.host + "hashicorp/null"
 		result, err := b.Ensure(t.Context(), Request{Providers: map[string]string{null: ">= 3"}, Init: b.init})
@@ -199,7 +200,7 @@ func TestAnUnpackedProviderStaysALinkAndRuns(t *testing.T) {
 }
 
 func TestFilesThatAreGoneOrChangedAreNoticed(t *testing.T) {
-	onBothEngines(t, func(t *testing.T, b *bench) {
+	onBothEngines(t, func(t *testing.T, b *fixture) {
 		program := filepath.Join(b.origin, b.thing, "1.0.0", platform, "terraform-provider-thing")
 		write(t, program, "unpacked")
 		r := b.request("1.0.0")

@@ -10,7 +10,7 @@ import (
 	"time"
 )
 
-// abandonedAfter is the age at which a staging folder can only be that of a killed process.
+// abandonedAfter is the age at which a staging folder must have been left by a killed process.
 const abandonedAfter = 24 * time.Hour
 
 // An installer has the engine fetch one provider, and moves it into a mirror.
@@ -20,8 +20,8 @@ type installer struct {
 	init    func(ctx context.Context, dir string, env map[string]string) error
 }
 
-// install returns the newest version that fits the constraints. The engine sees no lock file,
-// so the hashes that it records come from the provider's origin and never from a tenant.
+// install installs the newest version that meets the constraints. The engine is given no lock file, so
+// the hashes that it records come from the provider's origin, and never from a tenant.
 func (in installer) install(ctx context.Context, address, constraints string) (installed, error) {
 	scratch, err := in.stage()
 	if err != nil {
@@ -48,7 +48,7 @@ func (in installer) install(ctx context.Context, address, constraints string) (i
 	}
 	if _, ok := held[chosen.version.String()]; !ok {
 		pkg := filepath.Join(cache.folder(address), chosen.version.String(), platform)
-		if err := in.mirror.adopt(address, chosen, pkg, scratch); err != nil {
+		if err := in.mirror.add(address, chosen, pkg, scratch); err != nil {
 			return installed{}, err
 		}
 	}
@@ -63,7 +63,7 @@ func (in installer) stage() (string, error) {
 	if err := os.MkdirAll(in.staging, folderMode); err != nil {
 		return "", err
 	}
-	entries, _ := os.ReadDir(in.staging) // Tidying up is worth no failure.
+	entries, _ := os.ReadDir(in.staging) // A failed clean-up must not fail the install.
 	for _, e := range entries {
 		if info, err := e.Info(); err == nil && time.Since(info.ModTime()) > abandonedAfter {
 			_ = os.RemoveAll(filepath.Join(in.staging, e.Name()))
@@ -72,9 +72,11 @@ func (in installer) stage() (string, error) {
 	return os.MkdirTemp(in.staging, "")
 }
 
-// writeRoot writes a module that needs just one provider, and a plugin cache with an empty stand-in for
-// each version that is held. Init starts no provider, so the engine takes a stand-in for the package: it
-// neither downloads nor hashes the real one, and has no path by which to write into the store.
+// writeRoot writes a root module that needs just one provider, and a plugin cache for it.
+//
+// The cache has an empty placeholder for each version that the store already holds. init does not
+// start providers, so the engine accepts a placeholder as the package. It then neither downloads nor
+// hashes the real package, and needs no access to the store.
 func writeRoot(root string, cache mirror, address, constraints string, held map[string]installed) error {
 	if err := os.MkdirAll(string(cache), folderMode); err != nil {
 		return err
@@ -96,6 +98,7 @@ func writeRoot(root string, cache mirror, address, constraints string, held map[
 	return os.WriteFile(filepath.Join(root, "main.tf"), config, 0o600)
 }
 
+// readChoice returns the version and the hashes that the engine wrote to its lock file.
 func readChoice(root, address string) (installed, error) {
 	data, err := os.ReadFile(filepath.Join(root, lockName))
 	if err != nil && !errors.Is(err, os.ErrNotExist) {

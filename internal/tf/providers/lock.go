@@ -16,7 +16,7 @@ import (
 
 const lockName = ".terraform.lock.hcl"
 
-// A hash is a scheme and a value in hex or base64, so it needs no escaping.
+// hashPattern matches a scheme and a value in hex or base64. Such a hash needs no escaping.
 var hashPattern = regexp.MustCompile(`^[a-z0-9]+:[A-Za-z0-9+/=_-]+$`)
 
 // An entry is one provider in a lock file.
@@ -83,7 +83,8 @@ func parseEntry(attributes hclsyntax.Attributes) (entry, bool) {
 	return e, !diags.HasErrors()
 }
 
-// plainString returns "" for anything but a string literal, so that nothing of a tenant's is evaluated.
+// plainString returns the value of a string literal, and "" for any other expression. It evaluates
+// nothing else, because a tenant may have written the lock file.
 func plainString(expr hcl.Expression) string {
 	template, ok := expr.(*hclsyntax.TemplateExpr)
 	if !ok || !template.IsStringLiteral() {
@@ -96,7 +97,8 @@ func plainString(expr hcl.Expression) string {
 	return value.AsString()
 }
 
-// render writes the lock in the engines' layout. All that it quotes has been validated.
+// render writes the lock file as the engines format it. Every value has been validated, so Go's
+// quoting is also valid HCL.
 func (l lock) render() []byte {
 	file := []byte("# Provider versions and checksums, kept by provider-iac.\n")
 	for _, address := range slices.Sorted(maps.Keys(l)) {

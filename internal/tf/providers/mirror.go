@@ -16,32 +16,33 @@ import (
 
 const (
 	platform = runtime.GOOS + "_" + runtime.GOARCH
-	// recordName lies beside the platform's folder, where the engines ignore it.
+	// recordName is the file next to a version's platform folder. The engines ignore it there.
 	recordName = "record.json"
 	readOnly   = 0o444
 )
 
-// A mirror is one scope's folder, laid out as host/namespace/type/version/platform.
-// Its files are read-only; its folders are not, so that anyone who may can empty it.
+// A mirror is the folder of one scope, laid out as host/namespace/type/version/platform. Its files are
+// read-only. Its folders are writable, so that it can be cleaned up.
 type mirror string
 
 // An installed package is a version in a mirror, with the hashes that the engine recorded for it.
 type installed struct {
-	version *version.Version
-	hashes  []string
-	stamp   string
+	version     *version.Version
+	hashes      []string
+	fingerprint string
 }
 
+// A record is what the store notes about a package when it adds the package.
 type record struct {
-	Hashes []string `json:"hashes"`
-	Stamp  string   `json:"stamp"`
+	Hashes      []string `json:"hashes"`
+	Fingerprint string   `json:"stamp"`
 }
 
 func (m mirror) folder(address string) string {
 	return filepath.Join(string(m), filepath.FromSlash(address))
 }
 
-// find reports a package only if its files are still those that were hashed.
+// find returns a package, provided that its files have not changed since they were hashed.
 func (m mirror) find(address string, v *version.Version) (installed, bool) {
 	folder := filepath.Join(m.folder(address), v.String())
 	data, err := os.ReadFile(filepath.Join(folder, recordName))
@@ -52,14 +53,14 @@ func (m mirror) find(address string, v *version.Version) (installed, bool) {
 	if json.Unmarshal(data, &r) != nil {
 		return installed{}, false
 	}
-	present, err := stamp(filepath.Join(folder, platform))
-	return installed{version: v, hashes: r.Hashes, stamp: r.Stamp}, err == nil && present == r.Stamp
+	present, err := fingerprint(filepath.Join(folder, platform))
+	return installed{version: v, hashes: r.Hashes, fingerprint: r.Fingerprint}, err == nil && present == r.Fingerprint
 }
 
-// list returns the sound packages of a provider, by version.
+// list returns the intact packages of a provider, by version.
 func (m mirror) list(address string) map[string]installed {
 	found := map[string]installed{}
-	entries, _ := os.ReadDir(m.folder(address)) // With no folder there are none.
+	entries, _ := os.ReadDir(m.folder(address)) // If the folder is missing, nothing is installed.
 	for _, e := range entries {
 		if v, err := version.NewSemver(e.Name()); err == nil {
 			if p, ok := m.find(address, v); ok {
@@ -70,11 +71,11 @@ func (m mirror) list(address string) map[string]installed {
 	return found
 }
 
-// adopt moves the package at path, a folder or a link to one, into the mirror. It appears there
-// whole, with its record, by one rename from the folder scratch.
-func (m mirror) adopt(address string, p installed, path, scratch string) error {
+// add moves the package at path, which is a folder or a link to one, into the mirror. The package is
+// prepared in scratch, so that one rename makes it appear together with its record.
+func (m mirror) add(address string, p installed, path, scratch string) error {
 	ready := filepath.Join(scratch, "ready")
-	if err := seal(path, ready, p.hashes); err != nil {
+	if err := prepareVersion(path, ready, p.hashes); err != nil {
 		return fmt.Errorf("cannot prepare the package: %w", err)
 	}
 	if err := os.MkdirAll(m.folder(address), folderMode); err != nil {
@@ -96,8 +97,9 @@ func (m mirror) adopt(address string, p installed, path, scratch string) error {
 	return nil
 }
 
-// seal makes folder a version's folder. A link is moved as a link, and what it leads to is left alone.
-func seal(path, folder string, hashes []string) error {
+// prepareVersion creates the folder of one version: it moves the package in, makes its files
+// read-only, and writes the record. If the package is a link, the link's target is not changed.
+func prepareVersion(path, folder string, hashes []string) error {
 	if err := os.Mkdir(folder, folderMode); err != nil {
 		return err
 	}
@@ -115,7 +117,7 @@ func seal(path, folder string, hashes []string) error {
 		return err
 	}
 	r := record{Hashes: hashes}
-	if r.Stamp, err = stamp(pkg); err != nil {
+	if r.Fingerprint, err = fingerprint(pkg); err != nil {
 		return err
 	}
 	data, err := json.Marshal(r)
@@ -125,9 +127,9 @@ func seal(path, folder string, hashes []string) error {
 	return os.WriteFile(filepath.Join(folder, recordName), data, readOnly)
 }
 
-// stamp sums the names, sizes and times of a package's files. Without reading
-// them it shows a link that dangles, a file that is gone, and a mirror that has changed.
-func stamp(pkg string) (string, error) {
+// fingerprint hashes the names, sizes and modification times of a package's files. That detects a
+// dangling link, a missing file or a changed mirror, without reading the files.
+func fingerprint(pkg string) (string, error) {
 	folder, err := filepath.EvalSymlinks(pkg)
 	if err != nil {
 		return "", err
@@ -143,7 +145,7 @@ func stamp(pkg string) (string, error) {
 	return hex.EncodeToString(sum.Sum(nil)), err
 }
 
-// eachFile visits all but the folders under top, and follows no link.
+// eachFile visits everything under top except folders. It follows no link.
 func eachFile(top string, visit func(path string, info fs.FileInfo) error) error {
 	return filepath.Walk(top, func(path string, info fs.FileInfo, err error) error {
 		if err != nil || info.IsDir() {

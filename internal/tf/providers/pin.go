@@ -18,22 +18,25 @@ const (
 	terraformHost = address.TerraformRegistry + "/"
 )
 
-// A need is one provider of a Request, with what the locks say about it.
-type need struct {
+// A requirement is one provider of a Request, with what the lock files say about it.
+type requirement struct {
 	address     string
 	constraints constraint.Set
-	pinned      *version.Version // nil: resolve the constraints
-	committed   entry            // under this very address, so its hashes apply
-	stored      entry            // likewise
+	pinned      *version.Version // nil if the constraints have to be resolved
+
+	// These are the entries for exactly this address. An entry under the other engine's registry
+	// can pin the version, but its hashes are of a different build.
+	committed, stored entry
 }
 
-// needs decides every pin before anything is installed.
-func (r Request) needs() ([]need, error) {
+// requirements works out every pinned version, so that a bad request fails before anything is
+// installed.
+func (r Request) requirements() ([]requirement, error) {
 	committed, stored, err := r.locks()
 	if err != nil {
 		return nil, err
 	}
-	var needs []need
+	var all []requirement
 	for _, address := range slices.Sorted(maps.Keys(r.Providers)) {
 		provider, err := tfaddr.ParseProviderSource(address)
 		if err != nil || !provider.HasKnownNamespace() || provider.String() != address || strings.HasPrefix(address, ".") {
@@ -42,16 +45,16 @@ func (r Request) needs() ([]need, error) {
 		if provider.IsBuiltIn() {
 			continue
 		}
-		n := need{address: address, committed: committed[address], stored: stored[address]}
+		n := requirement{address: address, committed: committed[address], stored: stored[address]}
 		if n.constraints, err = constraint.Parse(r.Providers[address]); err != nil {
 			return nil, fmt.Errorf("cannot choose a version of provider %s: %w", address, err)
 		}
 		if n.pinned, err = r.pin(n, committed, stored); err != nil {
 			return nil, err
 		}
-		needs = append(needs, n)
+		all = append(all, n)
 	}
-	return needs, nil
+	return all, nil
 }
 
 // locks returns the committed lock and the stored one.
@@ -67,8 +70,8 @@ func (r Request) locks() (lock, lock, error) {
 	return committed, stored, nil
 }
 
-// pin returns nil where neither lock fixes the version.
-func (r Request) pin(n need, committed, stored lock) (*version.Version, error) {
+// pin returns the version that a lock file fixes, or nil if neither does.
+func (r Request) pin(n requirement, committed, stored lock) (*version.Version, error) {
 	if e, ok := r.find(committed, n.address); ok {
 		if n.constraints.Allows(e.version) {
 			return e.version, nil
@@ -84,28 +87,30 @@ func (r Request) pin(n need, committed, stored lock) (*version.Version, error) {
 	return nil, nil //nolint:nilnil // Having no pin is no error.
 }
 
-func (r Request) stillPins(stored entry, n need) bool {
+func (r Request) stillPins(stored entry, n requirement) bool {
 	return stored.constraints == n.constraints.String() || slices.Contains(r.Leftover, n.address)
 }
 
-// find also accepts the entry that the other engine would have written, unless that provider is needed too.
+// find returns a provider's entry in a lock. To keep versions across a change of engine, it falls back
+// to the same name in the other engine's registry, unless the request needs that provider too.
 func (r Request) find(l lock, address string) (entry, bool) {
 	if e, ok := l[address]; ok {
 		return e, true
 	}
-	var twin string
+	var other string
 	if name, ok := strings.CutPrefix(address, tofuHost); ok {
-		twin = terraformHost + name
+		other = terraformHost + name
 	} else if name, ok := strings.CutPrefix(address, terraformHost); ok {
-		twin = tofuHost + name
+		other = tofuHost + name
 	}
-	_, needed := r.Providers[twin]
-	e, ok := l[twin]
+	_, needed := r.Providers[other]
+	e, ok := l[other]
 	return e, ok && !needed
 }
 
-// lockEntry checks an installed package against the hashes locked for its version, and joins the two sets.
-func (n need) lockEntry(p installed) (entry, error) {
+// lockEntry returns the lock entry for an installed package, with both the locked hashes and the
+// package's. It fails if hashes are locked for this version, and the package matches none.
+func (n requirement) lockEntry(p installed) (entry, error) {
 	locked, where := n.committed.hashesFor(p.version), "the module's "+lockName
 	fix := "if you trust the package, add its checksum with providers lock -platform=" + platform + " and commit the lock file"
 	if len(locked) == 0 {

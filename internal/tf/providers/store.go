@@ -1,7 +1,8 @@
-// Package providers installs each provider once, into a read-only store that runs use as a filesystem mirror.
+// Package providers installs each OpenTofu or Terraform provider once, into a read-only store that
+// runs use as a filesystem mirror.
 //
-// The real engine does the downloading and checks the signatures; this package decides
-// which version is wanted, and keeps what the engine installed.
+// The engine itself downloads a provider and checks its signature. This package decides which version
+// is wanted (pin.go), has the engine install it (install.go), and keeps it (mirror.go).
 package providers
 
 import (
@@ -21,20 +22,25 @@ const folderMode = 0o755
 type Request struct {
 	// Providers maps full addresses to version constraints.
 	Providers map[string]string
-	// Committed is the module's own lock file, if it has one. Its entries win.
+	// Committed is the module's own lock file, if it has one. It takes precedence over Stored.
 	Committed []byte
-	// Stored is the Lock of an earlier Result. An entry pins until its provider's constraints change.
+	// Stored is the Lock of an earlier Result. Each entry pins a version until the constraints on that
+	// provider change.
 	Stored []byte
-	// Overridden lists the addresses whose committed entry is dropped, not refused, if it no longer fits.
+	// Overridden lists the providers whose version the Workspace overrides. If the committed entry of
+	// such a provider does not meet the constraints, it is ignored instead of causing an error.
 	Overridden []string
-	// Leftover lists the addresses that only the state needs. Their stored entries pin whatever their constraints were.
+	// Leftover lists the providers that only the state still needs. Their stored entries pin the
+	// version even though the constraints have changed.
 	Leftover []string
-	// Upgrade ignores the stored lock and any remembered resolution. The committed lock would win again next time.
+	// Upgrade ignores the stored lock and the cached resolutions. It does not ignore the committed
+	// lock, because the next run would go back to that version anyway.
 	Upgrade bool
-	// Scope is a digest of all that decides where providers come from. Different scopes share nothing.
+	// Scope is a digest of every setting that decides where providers come from. Requests with
+	// different scopes share no packages.
 	Scope string
 	// Init runs the engine's "init -backend=false" in dir, with the run's CLI configuration and these
-	// further variables. It writes only under dir, and reads nothing else of the store.
+	// extra variables. It needs no access to the store outside dir.
 	Init func(ctx context.Context, dir string, env map[string]string) error `json:"-"`
 }
 
@@ -53,16 +59,16 @@ type Result struct {
 // A Package is one provider, unpacked.
 type Package struct {
 	Address, Dir string
-	// ID changes with the package's files, and is never that of another scope's package.
+	// ID changes when the package's files change, and differs between scopes.
 	ID string
 }
 
 // A Store keeps providers on disk. It is safe for concurrent use, and its folder may be emptied between runs.
 type Store struct {
-	dir      string
-	now      func() time.Time
-	turns    turns
-	resolved resolutions
+	dir        string
+	now        func() time.Time
+	installing keyedMutex
+	resolved   resolutions
 }
 
 // NewStore returns a Store that keeps its files under dir.
@@ -72,7 +78,7 @@ func NewStore(dir string) *Store {
 
 // Ensure chooses a version of each provider, installs those that the store lacks, and locks them.
 func (s *Store) Ensure(ctx context.Context, r Request) (Result, error) {
-	needs, err := r.needs()
+	requirements, err := r.requirements()
 	if err != nil {
 		return Result{}, err
 	}
@@ -91,8 +97,8 @@ func (s *Store) Ensure(ctx context.Context, r Request) (Result, error) {
 	}
 	l, versions := lock{}, map[string]string{}
 	var packages []Package
-	for _, n := range needs {
-		p, err := s.obtain(ctx, in, n, r.Upgrade)
+	for _, n := range requirements {
+		p, err := s.findOrInstall(ctx, in, n, r.Upgrade)
 		if err != nil {
 			return Result{}, fmt.Errorf("cannot install provider %s: %w", n.address, err)
 		}
@@ -101,13 +107,13 @@ func (s *Store) Ensure(ctx context.Context, r Request) (Result, error) {
 		}
 		versions[n.address] = p.version.String()
 		dir := filepath.Join(in.mirror.folder(n.address), p.version.String(), platform)
-		packages = append(packages, Package{Address: n.address, Dir: dir, ID: fmt.Sprint(dir, p.stamp, p.hashes)})
+		packages = append(packages, Package{Address: n.address, Dir: dir, ID: fmt.Sprint(dir, p.fingerprint, p.hashes)})
 	}
 	return Result{Lock: l.render(), Dir: string(in.mirror), Versions: versions, Packages: packages}, nil
 }
 
-// Installed returns the folders that each hold the Dir of one Package. Any may be
-// removed while no run needs it.
+// Installed returns the folder of each installed version, which holds the Dir of one Package. Any of
+// them may be removed while no run needs it.
 func (s *Store) Installed() []string {
 	records, _ := fs.Glob(os.DirFS(s.dir), "*/*/*/*/*/"+recordName) // The pattern is well formed.
 	for i, name := range records {
@@ -116,37 +122,38 @@ func (s *Store) Installed() []string {
 	return records
 }
 
-// obtain has callers take turns rather than share one install, so that each
-// uses its own context and Init, and one's failure is never another's.
-func (s *Store) obtain(ctx context.Context, in installer, n need, upgrade bool) (installed, error) {
-	question := question{mirror: in.mirror, address: n.address, constraints: n.constraints.String()}
-	held := func() (installed, bool) {
+// findOrInstall returns the package for a requirement. Concurrent callers install one after the other,
+// and do not share one install. So each caller uses its own context and Init, and never gets the error
+// of another caller.
+func (s *Store) findOrInstall(ctx context.Context, in installer, n requirement, upgrade bool) (installed, error) {
+	key := resolutionKey{mirror: in.mirror, address: n.address, constraints: n.constraints.String()}
+	lookUp := func() (installed, bool) {
 		v := n.pinned
 		if v == nil && !upgrade {
-			v = s.resolved.get(question, s.now())
+			v = s.resolved.get(key, s.now())
 		}
 		if v == nil {
 			return installed{}, false
 		}
 		return in.mirror.find(n.address, v)
 	}
-	if p, ok := held(); ok {
+	if p, ok := lookUp(); ok {
 		return p, nil
 	}
-	done, err := s.turns.take(ctx, in.mirror.folder(n.address))
+	unlock, err := s.installing.lock(ctx, in.mirror.folder(n.address))
 	if err != nil {
 		return installed{}, err
 	}
-	defer done()
-	if p, ok := held(); ok {
+	defer unlock()
+	if p, ok := lookUp(); ok {
 		return p, nil
 	}
 	if n.pinned != nil {
 		return in.install(ctx, n.address, n.pinned.String())
 	}
-	p, err := in.install(ctx, n.address, question.constraints)
+	p, err := in.install(ctx, n.address, key.constraints)
 	if err == nil {
-		s.resolved.put(question, p.version, s.now())
+		s.resolved.put(key, p.version, s.now())
 	}
 	return p, err
 }

@@ -33,7 +33,7 @@ func wantError(t *testing.T, err error, parts ...string) {
 }
 
 func TestWhichVersionIsChosen(t *testing.T) {
-	onBothEngines(t, func(t *testing.T, b *bench) {
+	onBothEngines(t, func(t *testing.T, b *fixture) {
 		b.publish(t, "1.0.0")
 		r := b.request("~> 1.0")
 		stored := b.ensure(t, r, "1.0.0", 1, 1).Lock
@@ -41,7 +41,7 @@ func TestWhichVersionIsChosen(t *testing.T) {
 		// A resolution is remembered for a time; a stored lock pins for good.
 		b.publish(t, "1.1.0")
 		b.ensure(t, r, "1.0.0", 0, 0)
-		b.now = func() time.Time { return time.Now().Add(resolutionLife) }
+		b.now = func() time.Time { return time.Now().Add(resolutionTTL) }
 		b.ensure(t, r, "1.1.0", 1, 1)
 		r.Stored = stored
 		b.ensure(t, r, "1.0.0", 0, 0)
@@ -74,7 +74,7 @@ func TestWhichVersionIsChosen(t *testing.T) {
 }
 
 func TestATenantsHashesAreCheckedAndNeverKept(t *testing.T) {
-	onBothEngines(t, func(t *testing.T, b *bench) {
+	onBothEngines(t, func(t *testing.T, b *fixture) {
 		b.publish(t, "1.0.0")
 		r := b.request("1.0.0")
 		r.Committed = lockFile(b.thing, "1.0.0", "h1:wrong")
@@ -106,7 +106,7 @@ func registryInit(t *testing.T, address string) func(context.Context, string, ma
 	}
 }
 
-func TestALockFromAnotherPlatformGainsThisOnesHash(t *testing.T) {
+func TestALockFromAnotherPlatformGainsThisPlatformsHash(t *testing.T) {
 	s := NewStore(t.TempDir())
 	r := Request{Providers: map[string]string{one: ""}, Committed: lockFile(one, "1.0.0", "zh:2", "h1:darwin"), Init: registryInit(t, one)}
 	result, err := s.Ensure(t.Context(), r)
@@ -124,7 +124,7 @@ func TestALockFromAnotherPlatformGainsThisOnesHash(t *testing.T) {
 	}
 }
 
-func TestCallersDoNotShareTheirFate(t *testing.T) {
+func TestOneCallersCancellationDoesNotFailAnother(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := NewStore(t.TempDir())
 		start := func(ctx context.Context, address string, run func(context.Context, string, map[string]string) error) chan error {
@@ -156,7 +156,7 @@ func TestCallersDoNotShareTheirFate(t *testing.T) {
 	})
 }
 
-func TestAKilledProcessLeavesNoStagingForGood(t *testing.T) {
+func TestAbandonedStagingFoldersAreRemoved(t *testing.T) {
 	s := NewStore(t.TempDir())
 	left := filepath.Join(s.dir, "staging", "left")
 	must(t, os.MkdirAll(left, 0o755))
@@ -169,7 +169,7 @@ func TestAKilledProcessLeavesNoStagingForGood(t *testing.T) {
 }
 
 func TestNoProvidersStillGiveAFolder(t *testing.T) {
-	onBothEngines(t, func(t *testing.T, b *bench) {
+	onBothEngines(t, func(t *testing.T, b *fixture) {
 		result, err := b.Ensure(t.Context(), Request{Providers: map[string]string{"terraform.io/builtin/terraform": ""}})
 		must(t, err)
 		dir := t.TempDir()
@@ -207,7 +207,7 @@ func FuzzParseLock(f *testing.F) {
 			return
 		}
 		for address, e := range l {
-			e.constraints = "" // Ensure writes its own.
+			e.constraints = "" // Ensure never renders the constraints that it parsed.
 			l[address] = e
 		}
 		again, err := parseLock("lock", l.render())

@@ -1,8 +1,8 @@
-// Package statebundle holds what passes between a folder on somebody's machine and the
-// provider: a state, the files that its runs made and, in an export, the module.
+// Package statebundle is the format in which kubectl iac imports and exports a Workspace. A bundle
+// holds a state, the files that runs made and, in an export, the module.
 //
-// A bundle is a tar archive. It is not compressed within, so that the limit on what
-// Secrets may carry bounds all of it.
+// A bundle is a tar archive. Nothing inside it is compressed, so the limit on the bundle's size also
+// limits what it unpacks to.
 package statebundle
 
 import (
@@ -19,7 +19,7 @@ import (
 	"github.com/provideriac/provider-iac/internal/tarball"
 )
 
-// The limits on an import's made files, which are those of a run's.
+// The limits on the files in an imported Made. They equal the limits on the files that a run makes.
 const (
 	MaxMadeBytes = 64 << 20
 	MaxMadeFiles = 10_000
@@ -40,8 +40,8 @@ type Bundle struct {
 	// Made is a tar archive of the files that runs made, by their paths in the source.
 	Made []byte
 
-	// Source is a tar archive of a remote source, and Modules one of the root
-	// module's .terraform/modules.
+	// Source is a tar archive of a remote source. Modules is a tar archive of the root module's
+	// .terraform/modules.
 	Source, Modules []byte
 
 	Module *Module
@@ -97,7 +97,7 @@ func Decode(content []byte) (*Bundle, error) {
 	return b, nil
 }
 
-// A File is a plain one.
+// A File is a regular file for Pack.
 type File struct {
 	Mode    fs.FileMode
 	Content []byte
@@ -123,7 +123,7 @@ func Pack(files map[string]File) ([]byte, error) {
 	return packed.Bytes(), err
 }
 
-// CheckMade refuses made files that no run should have to unpack.
+// CheckMade checks that Made holds only regular files inside the source, within the limits.
 func (b *Bundle) CheckMade() error {
 	var count, size int64
 	for m, err := range tarball.Read(bytes.NewReader(b.Made)) {

@@ -37,7 +37,8 @@ func FuzzDecode(f *testing.F) {
 	f.Add(encode(f, &Bundle{State: []byte("{}"), Made: []byte("x")}))
 	f.Fuzz(func(t *testing.T, content []byte) {
 		if b, err := Decode(content); err == nil {
-			if _ = b.CheckMade(); len(b.State) > len(content) {
+			_ = b.CheckMade()
+			if len(b.State) > len(content) {
 				t.Error("the state is larger than its bundle")
 			}
 		}
@@ -62,7 +63,7 @@ func TestMadeFilesArePlainAndInside(t *testing.T) {
 	}
 }
 
-func TestWhatAConfigGivesAway(t *testing.T) {
+func TestWhatAnExportRevealsOfAConfig(t *testing.T) {
 	inputs := func(shared bool) *run.Inputs {
 		return &run.Inputs{
 			Source: &address.Address{Password: "never"}, SourceKey: &address.Key{Password: "never"},

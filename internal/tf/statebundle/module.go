@@ -16,8 +16,8 @@ import (
 	"github.com/provideriac/provider-iac/internal/tf/tfconfig"
 )
 
-// A Module says how the provider runs one. It is filled field by field, so that nothing
-// that is added to the inputs later leaves the provider unasked.
+// A Module says how the provider runs a Workspace's module, so that a person can run it locally. It
+// copies the inputs field by field, so that a field added to run.Inputs is never exported by accident.
 type Module struct {
 	Engine    run.Engine `json:"engine"`
 	Workspace string     `json:"workspace"`
@@ -34,13 +34,14 @@ type Module struct {
 	Targets   []string          `json:"targets,omitempty"`
 	NoRefresh bool              `json:"noRefresh,omitempty"`
 
-	// Config names the config. Credentials are the files of an own one.
+	// Config is the kind and name of the Workspace's config. Credentials holds that config's files,
+	// unless the config is shared.
 	Config        string     `json:"config"`
 	Shared        bool       `json:"shared,omitempty"`
 	Configuration string     `json:"configuration,omitempty"`
 	Credentials   []run.File `json:"credentials,omitempty"`
 
-	// Env has the variables whose values may leave, from the weakest to the strongest.
+	// Env holds the variables whose values may be exported, from the lowest precedence to the highest.
 	Env []run.Value `json:"env,omitempty"`
 
 	Backend  Backend  `json:"backend,omitzero"`
@@ -48,12 +49,13 @@ type Module struct {
 
 	HostPaths []string `json:"hostPaths,omitempty"`
 
-	// Paused is the Workspace's. Unsettled means that its present inputs are not applied in full.
+	// Paused means that the Workspace is paused. Unsettled means that its current inputs are not fully
+	// applied.
 	Paused    bool `json:"paused,omitempty"`
 	Unsettled bool `json:"unsettled,omitempty"`
 }
 
-// A Backend holds the state. With no Type it is one that only the provider can use.
+// A Backend says where the state is. Type is empty if only the provider can use the backend.
 type Backend struct {
 	Type        string `json:"type,omitempty"`
 	Description string `json:"description,omitempty"`
@@ -65,19 +67,19 @@ type Backend struct {
 	Args       []string        `json:"args,omitempty"`
 }
 
-// Withheld names what runs have, and the bundle has not.
+// Withheld names the things that runs have, but that are left out of the bundle.
 type Withheld struct {
 	Env   []string `json:"env,omitempty"`
 	Files []string `json:"files,omitempty"`
 
-	// Settings are null in the configuration.
+	// Settings are the secret settings that were replaced by null in the configuration.
 	Settings []string `json:"settings,omitempty"`
 
-	// Identity is the provider's own.
+	// Identity means that runs use the provider's own cloud identity.
 	Identity bool `json:"identity,omitempty"`
 }
 
-// Describe returns the module that inputs and their code make, with its state at a place.
+// Describe returns the Module for a Workspace's inputs and code. at is where its state is.
 func Describe(in *run.Inputs, code *run.Code, at run.Location) (*Module, error) {
 	c := &in.Config
 	m := &Module{
@@ -104,15 +106,15 @@ func Describe(in *run.Inputs, code *run.Code, at run.Location) (*Module, error) 
 	m.addEnv(c.Env, c.Shared)
 	m.addEnv(in.Env, false)
 
-	platforms := c.Shared && (c.BackendType != "" || c.BackendFile != "")
+	platformBackend := c.Shared && (c.BackendType != "" || c.BackendFile != "")
 	if c.Shared && c.Configuration != "" {
 		hadBackend, err := m.cleanConfiguration(c)
 		if err != nil {
 			return nil, err
 		}
-		platforms = platforms || hadBackend
+		platformBackend = platformBackend || hadBackend
 	}
-	if at.Backend != "" && !platforms {
+	if at.Backend != "" && !platformBackend {
 		m.Backend = Backend{
 			Type: at.Backend, Description: at.Description,
 			FromConfig: c.BackendType != "", Settings: c.BackendConfig, File: c.BackendFile, Args: in.Init.BackendConfig,
@@ -133,8 +135,8 @@ func (m *Module) addEnv(env []run.Value, shared bool) {
 	}
 }
 
-// cleanConfiguration takes out of a shared config's its comments, its backend, and
-// the secrets that are written in it.
+// cleanConfiguration sets m.Configuration to a shared config's configuration, without its comments,
+// its backend and its secrets.
 func (m *Module) cleanConfiguration(c *run.Config) (hadBackend bool, err error) {
 	text := withoutComments(tfconfig.Text([]byte(c.Configuration)))
 	body, err := tfconfig.ParseHCL("configuration", text)
@@ -145,7 +147,8 @@ func (m *Module) cleanConfiguration(c *run.Config) (hadBackend bool, err error) 
 	for _, at := range slices.Backward(backends) {
 		text = slices.Delete(text, at.Start.Byte, at.End.Byte)
 	}
-	// This comes first, since a setting that is null no longer tells what it was made of.
+	// Trace the secrets' references first. Once a setting is null, the locals that it used cannot be
+	// found.
 	if text, m.Withheld.Settings, err = redact.UnsetSources(text); err != nil {
 		return false, err
 	}
@@ -189,7 +192,8 @@ func withoutComments(text []byte) []byte {
 	for _, t := range tokens {
 		if t.Type == hclsyntax.TokenComment {
 			kept = append(append(kept, text[from:t.Range.Start.Byte]...), ' ')
-			if from = t.Range.End.Byte; bytes.HasSuffix(t.Bytes, []byte("\n")) {
+			from = t.Range.End.Byte
+			if bytes.HasSuffix(t.Bytes, []byte("\n")) {
 				kept = append(bytes.TrimRight(kept, " \t"), '\n')
 			}
 		}

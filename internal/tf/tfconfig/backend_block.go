@@ -23,7 +23,8 @@ type BackendBlock struct {
 	Settings BackendSettings
 }
 
-// BackendOf returns the block that counts among files in the engine's order.
+// BackendOf returns the backend block that takes effect. files must be in the order in which the
+// engine merges them.
 func BackendOf(files []*File) (BackendBlock, error) {
 	found := BackendBlock{Settings: BackendSettings{}}
 	for _, f := range files {
@@ -37,7 +38,7 @@ func BackendOf(files []*File) (BackendBlock, error) {
 					found.Settings.add(f.text, native)
 					continue
 				}
-				attributes, _ := b.Body.JustAttributes() // In JSON there is nothing else.
+				attributes, _ := b.Body.JustAttributes() // A JSON body has only attributes.
 				values := map[string]json.RawMessage{}
 				for name, a := range attributes {
 					values[name] = a.Expr.Range().SliceBytes(f.text)
@@ -63,7 +64,7 @@ func (s BackendSettings) add(text []byte, body *hclsyntax.Body) {
 	}
 }
 
-// AddFile lays a file for -backend-config over the settings.
+// AddFile merges a file for -backend-config into the settings. Its values replace existing ones.
 func (s BackendSettings) AddFile(name string, data []byte) error {
 	text := append(slices.Clip(Text(data)), '\n')
 	body, err := ParseHCL(name, text)
@@ -74,7 +75,7 @@ func (s BackendSettings) AddFile(name string, data []byte) error {
 	return nil
 }
 
-// AddValues lays JSON values over the settings.
+// AddValues merges JSON values into the settings.
 func (s BackendSettings) AddValues(backendType string, values map[string]json.RawMessage) error {
 	text, err := renderSettings(values, backendBlocks[backendType])
 	if err != nil {
@@ -83,8 +84,8 @@ func (s BackendSettings) AddValues(backendType string, values map[string]json.Ra
 	return s.AddFile("the backend's config", []byte(text))
 }
 
-// AddArg lays the value of a -backend-config flag over the settings: key=value, or the
-// name of a file for read.
+// AddArg merges the value of a -backend-config flag into the settings. The value is either key=value,
+// or the name of a file, which AddArg gets from read.
 func (s BackendSettings) AddArg(arg string, read func(name string) ([]byte, error)) error {
 	if key, value, ok := strings.Cut(arg, "="); ok {
 		return s.AddFile("-backend-config "+key, []byte(key+" = "+quote(value)))
@@ -105,7 +106,7 @@ func (s BackendSettings) HCL() []byte {
 	return hclwrite.Format(text)
 }
 
-// Text returns the value of a setting that is written out.
+// Text returns the value of a setting, if that value is a literal.
 func (s BackendSettings) Text(name string) (string, bool) {
 	body, err := ParseHCL(name, []byte(s[name]))
 	if err != nil || body.Attributes[name] == nil {

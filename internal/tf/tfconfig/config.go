@@ -1,7 +1,12 @@
-// Package tfconfig reads configuration as the engine would load it, and writes the files that carry inputs to it.
+// Package tfconfig reads a module's configuration as the engine would load it, and writes the files
+// that pass inputs to the engine: variables, overrides and backend settings.
 //
-// It judges only syntax and whether a path stays inside the source; all else is left to the engine.
-// A file that it parses may be 8 MiB large, and nested 2,000 levels deep.
+// Load reads one module, and LoadTree a root module with all that it calls. A Scope computes module
+// sources that depend on variables, before the engine has run.
+//
+// This package runs outside the sandbox, on code that a tenant may have written. So it reads nothing
+// outside the source, and limits a file to 8 MiB and 2,000 levels of nesting. Beyond that it checks
+// only syntax, and leaves all other validation to the engine.
 package tfconfig
 
 import (
@@ -18,7 +23,8 @@ var ErrEmpty = errors.New("no configuration files")
 
 // A Variable is a declared input variable.
 type Variable struct {
-	// Literal is set for a primitive type or none: -var takes such a value verbatim.
+	// Literal is true if the variable has a primitive type or no type. -var takes the value of such a
+	// variable as plain text, and not as HCL.
 	Literal   bool
 	Sensitive bool
 	Ephemeral bool
@@ -34,8 +40,8 @@ type Config struct {
 	HasModuleCalls  bool
 
 	required  map[string]requirement // by local name
-	providers map[providerKey]string // provider blocks, to their legacy version
-	users     map[string]string      // resources and the like, to their provider's local name
+	providers map[providerKey]string // from a provider block to its deprecated version argument
+	resources map[string]string      // from a resource, data source or the like to its provider's local name
 	imports   []importBlock
 	types     map[string]bool
 	calls     map[string]bool
@@ -51,12 +57,12 @@ type providerKey struct{ name, alias string }
 
 type importBlock struct {
 	provider string // local name
-	target   string // a key of users
+	target   string // a key of Config.resources
 	inModule bool
 }
 
-// Load reads the module in dir, a slash path inside the absolute path tree.
-// With tofu, .tofu files are read too, and shadow their .tf twins.
+// Load reads the module in dir, which is a path with slashes inside the absolute path tree. If tofu is
+// true, .tofu files are read too, and each replaces the .tf file of the same name.
 func Load(tree, dir string, tofu bool) (*Config, error) {
 	s, folder, err := openSource(tree, dir, tofu)
 	if err != nil {
@@ -79,14 +85,15 @@ func (s source) loadRoot(folder string) (*Config, error) {
 	return nil, fmt.Errorf("the folder %q has %w: set entrypoint to the folder with the .tf files", s.name(folder), ErrEmpty)
 }
 
-// load accepts an empty folder, as the engines do for a called module.
+// load reads the module in a folder. It accepts an empty folder, as the engines do for a called
+// module.
 func (s source) load(folder string) (*Config, error) {
 	c := &Config{
 		Variables:       map[string]Variable{},
 		ProviderSources: map[string]string{},
 		required:        map[string]requirement{},
 		providers:       map[providerKey]string{},
-		users:           map[string]string{},
+		resources:       map[string]string{},
 		types:           map[string]bool{},
 		calls:           map[string]bool{},
 		texts:           map[string]string{},

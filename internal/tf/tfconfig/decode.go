@@ -14,8 +14,8 @@ var (
 	indexPattern = regexp.MustCompile(`\[[^\]]*\]`)
 )
 
-// A decoder merges one file into a Config. What a later file sets wins, which is the rule for
-// override files; between ordinary files the engine refuses a repeat. Malformed blocks are skipped.
+// A decoder merges one file into a Config. A later file wins, which is the rule for override files.
+// Ordinary files cannot conflict, because the engine refuses that. Malformed blocks are skipped.
 type decoder struct {
 	config *Config
 	src    []byte
@@ -120,9 +120,9 @@ func (d decoder) resource(b *hcl.Block) {
 	d.config.types[b.Labels[0]] = true
 	address := b.Type + "." + strings.Join(b.Labels, ".")
 	if expr := attribute(b.Body, "provider"); expr != nil {
-		d.config.users[address] = d.firstName(expr)
-	} else if _, declared := d.config.users[address]; !declared {
-		d.config.users[address] = impliedProvider(b.Labels[0])
+		d.config.resources[address] = d.firstName(expr)
+	} else if _, declared := d.config.resources[address]; !declared {
+		d.config.resources[address] = impliedProvider(b.Labels[0])
 	}
 }
 
@@ -149,7 +149,8 @@ func (d decoder) importBlock(body hcl.Body) {
 func (d decoder) call(b *hcl.Block) {
 	d.config.calls[b.Labels[0]] = true
 	if expr := attribute(b.Body, "source"); expr != nil {
-		// Calling "./modules/a" must not count as a mention of all that is in "modules".
+		// Blank the source in the text that Digest searches. Otherwise a call to "./modules/a" would
+		// count as a mention of the whole "modules" folder.
 		clear(expr.Range().SliceBytes(d.src))
 	}
 }
@@ -179,7 +180,8 @@ func impliedProvider(resourceType string) string {
 	return name
 }
 
-// isFalse is asked, rather than its opposite, so that a flag in doubt protects the value.
+// isFalse reports whether an expression is the literal false. Any other value of sensitive or
+// ephemeral counts as true, which is the safe choice.
 func isFalse(expr hcl.Expression) bool {
 	text, _ := literal(expr)
 	return text == "false"

@@ -13,27 +13,32 @@ import (
 	"strings"
 )
 
-// Digest identifies the code that the engine loads: the path, executable bit and content of the files
-// in and under each module folder, and of those that configuration names by a "../" path.
+// Digest identifies the code that the engine loads. It covers the path, executable bit and content of
+// each file under a module's folder, and of each file that the configuration names with a "../" path.
 //
-// Other modules, dot-folders, .git* files, Markdown and Kubernetes manifests count only where configuration
-// mentions their name or that of a folder between them and the module. .terraform and .git never count,
-// apart from the modules loaded from there, since they differ between two fetches of the same code.
+// Some files usually have nothing to do with the module: other modules, folders that start with a dot,
+// .git* files, Markdown and Kubernetes manifests. These count only if the configuration mentions their
+// name, or the name of a folder between them and the module.
+//
+// .terraform and .git differ between two fetches of the same code, so they never count, except for the
+// modules that are loaded from .terraform.
 func (t *Tree) Digest() (string, error) {
 	loaded, err := t.Loaded()
 	return loaded.Digest, err
 }
 
-// Loaded is a Digest, with what went into it. Paths are from the top of the source.
+// Loaded is a Digest, with the paths that went into it. They are relative to the top of the source.
 type Loaded struct {
 	Digest string
 
-	// Files count now. Reach are the folders and paths under which one could come to.
+	// Files are the files that the digest covers. Reach lists the paths at or under which a new file
+	// could change the digest.
 	Files map[string]bool
 	Reach []string
 }
 
-// Loaded returns the Digest. Any further files, by their paths from the root module, count too.
+// Loaded computes the Digest. It also covers the further files, whose paths are relative to the root
+// module.
 func (t *Tree) Loaded(further ...string) (Loaded, error) {
 	d := digester{tree: t, mentions: findMentions(t.modules), walked: map[visit]bool{}, entries: map[string]string{}, reach: map[string]bool{}}
 	for _, folder := range slices.Sorted(maps.Keys(t.modules)) {
@@ -58,23 +63,24 @@ func (t *Tree) Loaded(further ...string) (Loaded, error) {
 	}
 	loaded.Digest = hex.EncodeToString(sum.Sum(nil))
 	for _, path := range slices.Sorted(maps.Keys(d.reach)) {
-		if !d.reachesAbove(path) {
+		if !d.ancestorInReach(path) {
 			loaded.Reach = append(loaded.Reach, t.source.name(path))
 		}
 	}
 	return loaded, nil
 }
 
-func (d digester) reachesAbove(path string) bool {
+func (d digester) ancestorInReach(path string) bool {
 	for path != filepath.Dir(path) {
-		if path = filepath.Dir(path); d.reach[path] {
+		path = filepath.Dir(path)
+		if d.reach[path] {
 			return true
 		}
 	}
 	return false
 }
 
-// A visit is a folder, and whether configuration names it.
+// A visit is a folder to walk. named means that the configuration mentions the folder.
 type visit struct {
 	folder string
 	named  bool
@@ -122,7 +128,7 @@ func (d digester) walk(v visit) error {
 	for _, entry := range entries {
 		path := filepath.Join(v.folder, entry.Name())
 		mentioned := d.mentions.has(entry.Name())
-		if entry.Name() == ".terraform" || !mentioned && d.incidental(path, v.named) {
+		if entry.Name() == ".terraform" || !mentioned && d.isUnrelated(path, v.named) {
 			continue
 		}
 		if err := d.add(path, mentioned || v.named); err != nil {
@@ -132,11 +138,13 @@ func (d digester) walk(v visit) error {
 	return nil
 }
 
-// incidental reports whether path only happens to lie beside the code.
-func (d digester) incidental(path string, inNamedFolder bool) bool {
+// isUnrelated reports whether a file or folder only happens to be near the code, and is left out of
+// the digest unless the configuration mentions it.
+func (d digester) isUnrelated(path string, inNamedFolder bool) bool {
 	name := strings.ToLower(filepath.Base(path))
 	if inNamedFolder {
-		// An Approval can never be part of what it approves.
+		// A mentioned folder counts in full, except for Approvals: committing one must not change the
+		// digest of the plan that it approves.
 		manifests := d.tree.source.manifests(path)
 		return len(manifests) > 0 && !slices.ContainsFunc(manifests, func(m manifest) bool { return !m.isApproval() })
 	}
@@ -184,7 +192,8 @@ func (d digester) addFolder(path, target string, named bool) error {
 	if path != target {
 		d.entries[path] = "folder " + relative(d.tree.root, target)
 	}
-	// A module is walked by its own rules, and a link upwards would take in everything.
+	// Skip another module, which gets its own walk, and a link to a parent folder, which would pull in
+	// everything.
 	if d.tree.modules[target] != nil || within(target, filepath.Dir(path)) {
 		return nil
 	}

@@ -8,38 +8,42 @@ import (
 	"github.com/zclconf/go-cty/cty"
 )
 
-// eval computes one node at a time, so that the budget sees every value on the way.
-// Whatever it cannot or may not compute is unknown, errors included: the engine explains those.
+// eval evaluates an expression one node at a time, so that every intermediate value is charged to the
+// budget. The result is unknown if the expression is unsupported, over a limit, or in error. The
+// engine reports such errors later.
 func (s *Scope) eval(expr hcl.Expression) (value cty.Value) {
-	w := s.walk
-	if expr == nil || w.depth >= maxEvalDepth || !w.spend(elementSize) {
+	b := &s.shared.budget
+	if expr == nil || b.depth >= maxEvalDepth || !b.spend(elementSize) {
 		return cty.DynamicVal
 	}
-	w.depth++
+	b.depth++
 	defer func() {
-		if w.depth--; recover() != nil { // cty panics on some mixtures of types.
+		b.depth--
+		if recover() != nil { // cty panics on some mixtures of types.
 			value = cty.DynamicVal
 		}
 	}()
 	native, ok := expr.(hclsyntax.Expression)
 	if !ok {
-		return w.charge(s.evalJSON(expr))
+		return b.charge(s.evalJSON(expr))
 	}
-	return w.charge(result(s.fold(native)))
+	return b.charge(valueOf(s.withOperandValues(native)))
 }
 
-// constant evaluates a default or a tfvars value, which can refer to nothing. In JSON it holds no templates.
-func (w *walk) constant(expr hcl.Expression) cty.Value {
+// constant evaluates a default or a tfvars value, which cannot refer to anything. In JSON, its strings
+// are not templates.
+func (e *evaluation) constant(expr hcl.Expression) cty.Value {
 	if _, native := expr.(hclsyntax.Expression); native || expr == nil {
-		return (&Scope{declarations: &declarations{}, walk: w, values: map[string]cty.Value{}}).eval(expr)
+		return (&Scope{declarations: &declarations{}, shared: e, values: map[string]cty.Value{}}).eval(expr)
 	}
-	if size := expr.Range().End.Byte - expr.Range().Start.Byte; size > maxValueSize || !w.spend(size) {
+	size := expr.Range().End.Byte - expr.Range().Start.Byte
+	if size > maxValueSize || !e.spend(size) {
 		return cty.DynamicVal
 	}
-	return result(expr)
+	return valueOf(expr)
 }
 
-func result(expr hcl.Expression) cty.Value {
+func valueOf(expr hcl.Expression) cty.Value {
 	value, diags := expr.Value(nil)
 	if diags.HasErrors() {
 		return cty.DynamicVal
@@ -47,9 +51,11 @@ func result(expr hcl.Expression) cty.Value {
 	return value
 }
 
-func fixed(value cty.Value) hclsyntax.Expression { return &hclsyntax.LiteralValueExpr{Val: value} }
+func literalExpr(value cty.Value) hclsyntax.Expression {
+	return &hclsyntax.LiteralValueExpr{Val: value}
+}
 
-func (s *Scope) operand(expr hcl.Expression) hclsyntax.Expression { return fixed(s.eval(expr)) }
+func (s *Scope) operand(expr hcl.Expression) hclsyntax.Expression { return literalExpr(s.eval(expr)) }
 
 func (s *Scope) operands(exprs []hclsyntax.Expression) []hclsyntax.Expression {
 	values := make([]hclsyntax.Expression, len(exprs))
@@ -59,8 +65,9 @@ func (s *Scope) operands(exprs []hclsyntax.Expression) []hclsyntax.Expression {
 	return values
 }
 
-// fold returns the node with values in place of its operands. Loops, splats and arithmetic are left out.
-func (s *Scope) fold(expr hclsyntax.Expression) hclsyntax.Expression {
+// withOperandValues returns the node with each operand replaced by its value. Loops, splats and
+// arithmetic are not supported, and give an unknown value.
+func (s *Scope) withOperandValues(expr hclsyntax.Expression) hclsyntax.Expression {
 	switch e := expr.(type) {
 	case *hclsyntax.LiteralValueExpr:
 		return e
@@ -80,7 +87,7 @@ func (s *Scope) fold(expr hclsyntax.Expression) hclsyntax.Expression {
 		return object
 	case *hclsyntax.ObjectConsKeyExpr:
 		if name := hcl.ExprAsKeyword(e.Wrapped); name != "" && !e.ForceNonLiteral {
-			return fixed(cty.StringVal(name))
+			return literalExpr(cty.StringVal(name))
 		}
 		return s.operand(e.Wrapped)
 	case *hclsyntax.ScopeTraversalExpr:
@@ -103,39 +110,39 @@ func (s *Scope) fold(expr hclsyntax.Expression) hclsyntax.Expression {
 			return &hclsyntax.BinaryOpExpr{Op: e.Op, LHS: s.operand(e.LHS), RHS: s.operand(e.RHS)}
 		}
 	case *hclsyntax.FunctionCallExpr:
-		return fixed(s.call(e))
+		return literalExpr(s.call(e))
 	}
-	return fixed(cty.DynamicVal)
+	return literalExpr(cty.DynamicVal)
 }
 
 func (s *Scope) traverse(value cty.Value, path hcl.Traversal) hclsyntax.Expression {
 	overLimit := func(step hcl.Traverser) bool {
 		index, ok := step.(hcl.TraverseIndex)
-		return ok && !s.walk.charge(index.Key).IsKnown()
+		return ok && !s.shared.charge(index.Key).IsKnown()
 	}
 	if slices.ContainsFunc(path, overLimit) {
-		return fixed(cty.DynamicVal)
+		return literalExpr(cty.DynamicVal)
 	}
-	return &hclsyntax.RelativeTraversalExpr{Source: fixed(value), Traversal: path}
+	return &hclsyntax.RelativeTraversalExpr{Source: literalExpr(value), Traversal: path}
 }
 
-// evalJSON reads each string as a template.
+// evalJSON evaluates an expression in JSON syntax, where each string is a template.
 func (s *Scope) evalJSON(expr hcl.Expression) cty.Value {
 	if items, diags := hcl.ExprList(expr); !diags.HasErrors() {
 		tuple := &hclsyntax.TupleConsExpr{}
 		for _, item := range items {
 			tuple.Exprs = append(tuple.Exprs, s.operand(item))
 		}
-		return result(tuple)
+		return valueOf(tuple)
 	}
 	if pairs, diags := hcl.ExprMap(expr); !diags.HasErrors() {
 		object := &hclsyntax.ObjectConsExpr{}
 		for _, pair := range pairs {
 			object.Items = append(object.Items, hclsyntax.ObjectConsItem{KeyExpr: s.operand(pair.Key), ValueExpr: s.operand(pair.Value)})
 		}
-		return result(object)
+		return valueOf(object)
 	}
-	value := result(expr)
+	value := valueOf(expr)
 	text, _ := primitive(value)
 	if !isTemplate(text) {
 		return value

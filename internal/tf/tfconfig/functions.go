@@ -14,14 +14,17 @@ import (
 
 const (
 	maxArguments = 32
-	// maxRepeated bounds the text that join and replace write many times over.
+	// maxRepeated bounds the separator of join and the replacement of replace, which are repeated in
+	// the result.
 	maxRepeated = 256
 )
 
-// plainFormat has no widths or argument numbers, which can make a result of any size.
+// plainFormat matches a format string with no widths or argument numbers. Those could make a result of
+// any size.
 var plainFormat = regexp.MustCompile(`^(?:[^%]|%[%sdv])*$`)
 
-// functions are pure, and where they give a result it is that of both engines.
+// functions are the functions that a computed source may use. They are pure, and any result that they
+// give is the same as in both engines.
 var functions = map[string]function.Function{
 	"chomp":      stdlib.ChompFunc,
 	"coalesce":   stdlib.CoalesceFunc,
@@ -69,11 +72,11 @@ func (s *Scope) call(e *hclsyntax.FunctionCallExpr) cty.Value {
 		allowed = plainFormat.MatchString(text(0))
 	case "join":
 		allowed = len(text(0)) <= maxRepeated
-	case "replace": // Between slashes, the engines look for a regular expression.
+	case "replace": // The engines treat a pattern between slashes as a regular expression.
 		pattern := len(text(1)) > 1 && strings.HasPrefix(text(1), "/") && strings.HasSuffix(text(1), "/")
 		allowed = !pattern && len(text(2)) <= maxRepeated
-	case "coalesce": // The engines pass over empty text too.
-		args = slices.DeleteFunc(args, func(arg hclsyntax.Expression) bool { return result(arg).RawEquals(cty.StringVal("")) })
+	case "coalesce": // The engines' coalesce skips empty strings too.
+		args = slices.DeleteFunc(args, func(arg hclsyntax.Expression) bool { return valueOf(arg).RawEquals(cty.StringVal("")) })
 	}
 	if !allowed {
 		return cty.DynamicVal

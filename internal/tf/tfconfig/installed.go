@@ -13,17 +13,19 @@ import (
 )
 
 const (
-	// PackagesDir is where a root's remote modules are, each package in a folder named by its call's key.
+	// PackagesDir holds a root module's remote modules. Each package is in a folder named after the
+	// key of its call.
 	PackagesDir = ".terraform/modules"
 	// ListFile is the engine's list of modules, in PackagesDir.
 	ListFile = "modules.json"
 )
 
-// An Installed module is one record of the engine's list.
+// An Installed module is one record in the engine's modules.json.
 type Installed struct {
-	// Key is the path of calls to it, as in network.subnets. It is empty for the root.
+	// Key joins the names of the calls that lead to the module, as in network.subnets. It is empty for
+	// the root module.
 	Key string `json:"Key"`
-	// Source may be in any spelling, since the engines normalise it as they read the list.
+	// Source need not be normalised, because the engines normalise it when they read the list.
 	Source string `json:"Source"`
 	// Dir is relative to the root module.
 	Dir string `json:"Dir"`
@@ -94,7 +96,7 @@ func (r Root) SetInstalled(records []Installed) error {
 	return packages.WriteFile(ListFile, list, 0o600)
 }
 
-// Packages opens PackagesDir, which it makes if need be. The folder's name is its real path.
+// Packages opens PackagesDir, and creates it if needed. The result's Name is the folder's real path.
 func (r Root) Packages() (*os.Root, error) {
 	root, err := os.OpenRoot(r.folder)
 	if err != nil {
@@ -112,7 +114,8 @@ func (r Root) Packages() (*os.Root, error) {
 	return os.OpenRoot(filepath.Join(r.folder, PackagesDir))
 }
 
-// Locate returns the real path of a record's Dir. With a key, it must be in that call's package.
+// Locate returns the real path of a record's Dir. If key is not empty, the path must be inside the
+// package of that call.
 func (r Root) Locate(dir, key string) (string, error) {
 	folder, err := r.source.resolve(join(r.folder, dir))
 	switch {
@@ -126,8 +129,9 @@ func (r Root) Locate(dir, key string) (string, error) {
 	return folder, nil
 }
 
-// LocalDir returns the Dir that the engines record for a call by a relative path, and "" for any other call.
-// from is the caller's Dir, and key is as for Locate. An absolute path must be inside the tree.
+// LocalDir returns the Dir that the engines record for a call whose source is a relative path. It
+// returns "" for any other call. from is the Dir of the calling module, and key is as for Locate. A
+// source that is an absolute path outside the tree is an error.
 func (r Root) LocalDir(from, address, key string) (string, error) {
 	slashed, ok := relativeSource(address)
 	if !ok {
@@ -138,7 +142,8 @@ func (r Root) LocalDir(from, address, key string) (string, error) {
 		}
 		return "", nil
 	}
-	// Dir becomes path.module, so a detour in it stays.
+	// Dir becomes path.module, so it has to be spelled as the engines spell it. They keep a detour
+	// such as ../root/a, unless the path goes through a link.
 	dir := path.Join(from, slashed)
 	folder, err := r.Locate(dir, key)
 	if err != nil {

@@ -11,7 +11,7 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// A manifest is the head of a Kubernetes object.
+// A manifest is the apiVersion and kind of a Kubernetes object.
 type manifest struct {
 	APIVersion string `json:"apiVersion" yaml:"apiVersion"`
 	Kind       string `json:"kind"       yaml:"kind"`
@@ -39,7 +39,8 @@ func (s source) manifests(path string) []manifest {
 	var all []manifest
 	for {
 		var m *manifest
-		switch err := decode(&m); {
+		err := decode(&m)
+		switch {
 		case errors.Is(err, io.EOF):
 			return all
 		case err != nil:

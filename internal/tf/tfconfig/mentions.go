@@ -10,9 +10,10 @@ import (
 
 var (
 	wordPattern = regexp.MustCompile(`[\pL\pN\pM_.-]+`)
-	// escapePattern keeps the "n" of a "\n" off the next word.
+	// escapePattern matches an escape such as \n, whose letter is not part of the next word.
 	escapePattern = regexp.MustCompile(`\\[nrt]`)
-	// A path ends with its string or line at the latest, and is no longer than a system allows.
+	// parentPattern matches the most that could belong to a path: up to the end of the string or line,
+	// and at most 1,000 characters.
 	parentPattern = regexp.MustCompile(`^[^"\\\r\n\x00]{0,1000}`)
 )
 
@@ -35,7 +36,8 @@ func findMentions(modules map[string]*Config) mentions {
 	return m
 }
 
-// has matches whole names, so that "data.yaml" is not found in "metadata.yaml".
+// has reports whether a file name occurs. It matches whole names, so "data.yaml" is not found in
+// "metadata.yaml".
 func (m mentions) has(name string) bool {
 	if wordPattern.FindString(name) == name {
 		return m.words[name]
@@ -43,7 +45,8 @@ func (m mentions) has(name string) bool {
 	return slices.ContainsFunc(m.texts, func(text string) bool { return strings.Contains(text, name) })
 }
 
-// parentPaths returns what exists at each "../" path in text, from each of the bases.
+// parentPaths finds each "../" path in text, resolves it from each of the bases, and returns the
+// results that exist.
 func parentPaths(text string, bases ...string) []string {
 	var paths []string
 	for {
@@ -64,8 +67,9 @@ func parentPaths(text string, bases ...string) []string {
 	}
 }
 
-// longestPath finds where a path ends, which the text alone cannot tell: names hold spaces, and so do commands.
-// A path that is partly computed, or a pattern, stands for the folder before that part.
+// longestPath returns the longest prefix of written that exists on disk. The text alone does not show
+// where a path ends, because a space may be part of a name or may separate a command's arguments. If
+// the path has an interpolation or a wildcard, the result is the folder before that part.
 func longestPath(base, written string) (string, bool) {
 	for end := len(written); end > 0; end = strings.LastIndexAny(written[:end], " \t'`;,:&|<>()$%*?[{") {
 		candidate := written[:end]

@@ -20,7 +20,7 @@ type ProviderOverride struct{ Name, Source, Version string }
 // Override renders an HCL override file for the root module. It sets an empty backend block
 // of the given type, unless that is empty, and the given provider requirements.
 func (c *Config) Override(backendType string, providers []ProviderOverride) ([]byte, error) {
-	// The engine replaces an entry whole, so what is kept must be written again.
+	// An override replaces a whole entry, so the parts that do not change have to be repeated.
 	merged := map[string]requirement{}
 	for _, p := range providers {
 		if err := p.check(); err != nil {

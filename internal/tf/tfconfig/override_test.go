@@ -89,7 +89,8 @@ func TestBackendConfig(t *testing.T) {
 	}
 }
 
-// An unknown setting stops init once the file is held against the schema, before the backend reaches for anything.
+// An unknown setting makes init fail when it checks the file against the backend's schema, which is
+// before the backend contacts anything.
 func TestBackendConfigFitsTheEnginesSchemas(t *testing.T) {
 	onBothEngines(t, func(t *testing.T, e engine) {
 		for backend, nested := range map[string]string{

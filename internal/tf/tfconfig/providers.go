@@ -25,7 +25,7 @@ func (t *Tree) Providers() map[string]string {
 	for address, versions := range all {
 		slices.Sort(versions)
 		joined := strings.Join(versions, ", ")
-		if set, err := constraint.Parse(joined); err == nil { // Otherwise installing it explains.
+		if set, err := constraint.Parse(joined); err == nil { // An invalid constraint is reported when the provider is installed.
 			joined = set.String()
 		}
 		providers[address] = joined
@@ -34,7 +34,7 @@ func (t *Tree) Providers() map[string]string {
 }
 
 // providerNames maps each local name in use to its constraints, some of which may be empty.
-// Merely passing a provider to a module is no use of it: neither engine installs it for that.
+// Merely passing a provider to a module does not count, because neither engine installs it for that.
 func (c *Config) providerNames(tofu bool) map[string][]string {
 	names := map[string][]string{}
 	use := func(name, version string) { names[name] = append(names[name], version) }
@@ -44,19 +44,21 @@ func (c *Config) providerNames(tofu bool) map[string][]string {
 	for key, version := range c.providers {
 		use(key.name, version)
 	}
-	for _, name := range c.users {
+	for _, name := range c.resources {
 		use(name, "")
 	}
 	for _, i := range c.imports {
-		// Terraform takes the provider from the resource, where there is one. OpenTofu wants the implied one too.
-		if _, declared := c.users[i.target]; tofu || !declared && !i.inModule {
+		// Terraform takes an import's provider from its resource, if that is declared. OpenTofu also
+		// requires the provider that the resource's type implies.
+		if _, declared := c.resources[i.target]; tofu || !declared && !i.inModule {
 			use(i.provider, "")
 		}
 	}
 	return names
 }
 
-// providerAddress reports false for the built-in provider, and for an address that the engine will refuse.
+// providerAddress returns a provider's full address. It returns false for the built-in provider, and
+// for an address that the engine will refuse.
 func providerAddress(name, source string, tofu bool) (string, bool) {
 	if source == "" {
 		if name == "terraform" {
@@ -77,8 +79,8 @@ func providerAddress(name, source string, tofu bool) (string, bool) {
 	return provider.String(), true
 }
 
-// ProviderAddress returns the full address of a local name, given any source
-// that overrides the module's. It is empty for one that the engine will refuse.
+// ProviderAddress returns the full address of the provider with that local name. source, if not empty,
+// overrides the module's source. The result is empty if the engine will refuse the address.
 func (c *Config) ProviderAddress(name, source string, tofu bool) string {
 	if source == "" {
 		source = c.ProviderSources[name]

@@ -2,8 +2,8 @@ package tfconfig
 
 import "strings"
 
-// Prune forgets the installed modules that nothing calls any more, which the
-// engine's get leaves in place, and writes its list in a fixed order.
+// Prune removes the installed modules that nothing calls any more, which the engine's get command
+// leaves behind. It rewrites modules.json in a fixed order.
 func Prune(tree, root string, tofu bool) error {
 	s, folder, err := openSource(tree, root, tofu)
 	if err != nil {
@@ -24,7 +24,7 @@ func Prune(tree, root string, tofu bool) error {
 		kept = append(kept, record)
 		path, err := s.resolve(join(folder, record.Dir))
 		if err != nil {
-			continue // LoadTree explains it.
+			continue // LoadTree reports this error.
 		}
 		if configs[record.Key], err = s.load(path); err != nil {
 			return err

@@ -17,33 +17,36 @@ type Call struct {
 	Position string
 
 	Source, Version string
-	// Computed means that the source or version is not written out. Unknown means that only the engine can tell it.
+	// Computed means that the source or the version is not a literal. Unknown means that only the
+	// engine can compute it.
 	Computed, Unknown bool
 }
 
-// A Scope is a module as one chain of calls reaches it, which decides the values of its variables.
+// A Scope is a module as it is reached through one chain of calls. The chain decides the values of the
+// module's variables.
 type Scope struct {
 	*declarations
 
-	walk *walk
-	// argument returns the value given for a variable, and whether one is.
+	shared *evaluation
+	// argument returns the value that was passed for a variable, and whether one was passed. literal
+	// is as in Variable.Literal.
 	argument func(name string, literal bool) (cty.Value, bool)
 	values   map[string]cty.Value // by reference, as in var.name
 }
 
-// A walk is what all scopes under one root share.
-type walk struct {
+// An evaluation is the state that all scopes under one root module share.
+type evaluation struct {
 	budget
 
 	source  source
 	folders map[string]*declarations
 }
 
-// arguments are those of a block, with its overrides merged.
+// arguments holds a block's arguments, with override files merged.
 type arguments map[string]hcl.Expression
 
 func (a arguments) merge(body hcl.Body) {
-	attributes, _ := body.JustAttributes() // Nested blocks are an error to it, but it returns the rest.
+	attributes, _ := body.JustAttributes() // Nested blocks give an error, but the attributes are still returned.
 	for name, attribute := range attributes {
 		a[name] = attribute.Expr
 	}
@@ -59,8 +62,8 @@ type declarations struct {
 // Scope reads the root module. Its variables are set by TF_VAR_* in env, then by the tfvars files that
 // the engine loads by itself, then by varFiles, which are absolute paths.
 func (r Root) Scope(varFiles []string, env map[string]string) (*Scope, error) {
-	w := &walk{source: r.source, folders: map[string]*declarations{}}
-	s, err := w.scope(r.folder)
+	shared := &evaluation{source: r.source, folders: map[string]*declarations{}}
+	s, err := shared.scope(r.folder)
 	if err != nil {
 		return nil, err
 	}
@@ -72,11 +75,11 @@ func (r Root) Scope(varFiles []string, env map[string]string) (*Scope, error) {
 		case !readable:
 			return cty.DynamicVal, true
 		case given[name] != nil:
-			return w.constant(given[name]), true
+			return shared.constant(given[name]), true
 		case inEnv && literal:
 			return cty.StringVal(text), true
 		case inEnv:
-			return w.constant(parseExpression(text)), true
+			return shared.constant(parseExpression(text)), true
 		}
 		return cty.DynamicVal, false
 	}
@@ -85,7 +88,7 @@ func (r Root) Scope(varFiles []string, env map[string]string) (*Scope, error) {
 
 // Enter reads the module that a call leads to. folder is a result of Locate.
 func (s *Scope) Enter(call, folder string) (*Scope, error) {
-	child, err := s.walk.scope(folder)
+	child, err := s.shared.scope(folder)
 	if err != nil {
 		return nil, err
 	}
@@ -96,19 +99,19 @@ func (s *Scope) Enter(call, folder string) (*Scope, error) {
 	return child, nil
 }
 
-func (w *walk) scope(folder string) (*Scope, error) {
-	d := w.folders[folder]
+func (e *evaluation) scope(folder string) (*Scope, error) {
+	d := e.folders[folder]
 	if d == nil {
 		d = &declarations{variables: map[string]arguments{}, calls: map[string]arguments{}, locals: arguments{}, positions: map[string]string{}}
-		if err := w.source.parseFiles(folder, d.add); err != nil {
+		if err := e.source.parseFiles(folder, d.add); err != nil {
 			return nil, err
 		}
 		if len(d.calls) == 0 {
-			d = &declarations{} // Nothing will ask for the rest.
+			d = &declarations{} // With no calls, nothing will be evaluated, so free the rest.
 		}
-		w.folders[folder] = d
+		e.folders[folder] = d
 	}
-	return &Scope{declarations: d, walk: w, values: map[string]cty.Value{}}, nil
+	return &Scope{declarations: d, shared: e, values: map[string]cty.Value{}}, nil
 }
 
 func (d *declarations) add(_ string, _ []byte, body hcl.Body) {
@@ -149,7 +152,8 @@ func (s *Scope) Calls() []Call {
 	return calls
 }
 
-// text returns a call's argument, which is empty if unset or null, and notes in c how it came by it.
+// text returns the value of a call's source or version, which is empty if unset or null. It sets
+// c.Computed and c.Unknown as needed.
 func (s *Scope) text(expr hcl.Expression, c *Call) string {
 	if expr == nil {
 		return ""
@@ -174,7 +178,7 @@ func (s *Scope) reference(kind, name string) cty.Value {
 	if value, ok := s.values[key]; ok {
 		return value
 	}
-	s.values[key] = cty.DynamicVal // This ends a cycle.
+	s.values[key] = cty.DynamicVal // A reference cycle finds this value, and so ends.
 	switch kind {
 	case "local":
 		s.values[key] = s.eval(s.locals[name])

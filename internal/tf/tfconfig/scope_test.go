@@ -174,7 +174,7 @@ func FuzzComputedSources(f *testing.F) {
 		if expr == nil {
 			return
 		}
-		got, ok := primitive((&walk{}).constant(expr))
+		got, ok := primitive((&evaluation{}).constant(expr))
 		if !ok || notConstant(expr) != nil || strings.ContainsAny(text, "eEpP") || strings.Contains(text, "for") {
 			return // HCL alone cannot compute these, or not quickly.
 		}

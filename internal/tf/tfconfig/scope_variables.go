@@ -20,37 +20,39 @@ const maxTypeSize = 16 << 10
 func (s *Scope) variable(name string) cty.Value {
 	v, declared := s.variables[name]
 	set := func(flag string) bool { return v[flag] != nil && !isFalse(v[flag]) }
-	if !declared || set("sensitive") || set("ephemeral") { // The engines keep these out of a source.
+	if !declared || set("sensitive") || set("ephemeral") { // The engines do not allow such a variable in a source.
 		return cty.DynamicVal
 	}
 	kind, defaults := cty.DynamicPseudoType, (*typeexpr.Defaults)(nil)
 	if v["type"] != nil {
 		expr := unquoted(v["type"])
-		if expr == nil || !s.walk.plainType(expr) {
+		if expr == nil || !s.shared.hasCheapDefaults(expr) {
 			return cty.DynamicVal
 		}
 		var diags hcl.Diagnostics
-		if kind, defaults, diags = typeexpr.TypeConstraintWithDefaults(expr); diags.HasErrors() {
+		kind, defaults, diags = typeexpr.TypeConstraintWithDefaults(expr)
+		if diags.HasErrors() {
 			return cty.DynamicVal
 		}
 	}
 	value, given := s.argument(name, v["type"] == nil || kind.IsPrimitiveType())
 	if !given || value.IsNull() && v["nullable"] != nil && isFalse(v["nullable"]) {
-		value = s.walk.constant(v["default"])
+		value = s.shared.constant(v["default"])
 	}
-	if value = s.walk.charge(value); defaults != nil && !value.IsNull() {
-		value = s.walk.charge(defaults.Apply(value))
+	value = s.shared.charge(value)
+	if defaults != nil && !value.IsNull() {
+		value = s.shared.charge(defaults.Apply(value))
 	}
 	value, err := convert.Convert(value, kind)
 	if err != nil {
 		return cty.DynamicVal
 	}
-	return s.walk.charge(value)
+	return s.shared.charge(value)
 }
 
-// plainType reports whether the defaults in a type are cheap. HCL evaluates them with no bound,
-// and collections of objects among them would multiply at each level.
-func (b *budget) plainType(expr hclsyntax.Expression) bool {
+// hasCheapDefaults reports whether the defaults in a type constraint are safe to evaluate. HCL
+// evaluates them with no limit, and defaults that are collections of objects multiply at each level.
+func (b *budget) hasCheapDefaults(expr hclsyntax.Expression) bool {
 	size := expr.Range().End.Byte - expr.Range().Start.Byte
 	plain := size <= maxTypeSize && b.spend(size)
 	isObject := func(e hclsyntax.Expression) bool {
@@ -76,20 +78,19 @@ func (b *budget) plainType(expr hclsyntax.Expression) bool {
 	return plain
 }
 
-// varFiles merges the root's own tfvars files and then the given ones, and reports whether it could read them all.
+// varFiles merges the root module's automatically loaded tfvars files, and then the given files. It
+// reports whether it could read them all.
 func (r Root) varFiles(given []string) (arguments, bool) {
 	entries, err := os.ReadDir(r.folder)
 	if err != nil {
 		return nil, false
 	}
-	var first, auto []string
+	var names, own []string
 	for _, entry := range entries {
-		path := filepath.Join(r.folder, entry.Name())
-		if name := strings.TrimSuffix(entry.Name(), ".json"); name == "terraform.tfvars" {
-			first = append(first, path)
-		} else if strings.HasSuffix(name, ".auto.tfvars") {
-			auto = append(auto, path)
-		}
+		names = append(names, entry.Name())
+	}
+	for _, name := range AutoLoaded(names) {
+		own = append(own, filepath.Join(r.folder, name))
 	}
 	values := arguments{}
 	merge := func(paths []string, read func(string) ([]byte, error)) bool {
@@ -98,7 +99,8 @@ func (r Root) varFiles(given []string) (arguments, bool) {
 			if err != nil {
 				return false
 			}
-			if data = Text(data); len(bytes.TrimSpace(data)) == 0 {
+			data = Text(data)
+			if len(bytes.TrimSpace(data)) == 0 {
 				continue
 			}
 			body, problem := parse("", data, strings.HasSuffix(path, ".json"))
@@ -109,5 +111,5 @@ func (r Root) varFiles(given []string) (arguments, bool) {
 		}
 		return true
 	}
-	return values, merge(slices.Concat(first, auto), r.source.read) && merge(given, os.ReadFile)
+	return values, merge(own, r.source.read) && merge(given, os.ReadFile)
 }

@@ -45,7 +45,7 @@ func (s source) resolve(path string) (string, error) {
 	}
 }
 
-// name is how messages refer to a path.
+// name returns a path relative to the top of the source, for messages.
 func (s source) name(path string) string {
 	return relative(s.top, path)
 }
@@ -101,8 +101,8 @@ func (s source) configFiles(folder string) ([]string, error) {
 	return slices.Concat(primary, overrides), nil
 }
 
-// splitName returns the stem and extension of a configuration file, and nothing for any other.
-// Editors' files ("main.tf~", "#main.tf#") have no such extension.
+// splitName returns the stem and the extension of a configuration file's name. It returns empty
+// strings for any other file, including hidden files and editors' backups such as "main.tf~".
 func (s source) splitName(name string) (string, string) {
 	extensions := []string{".tf", ".tf.json"}
 	if s.tofu {

@@ -87,7 +87,8 @@ func tooDeepJSON(src []byte) (int, bool) {
 		case c == '"':
 			quoted = true
 		case c == '[' || c == '{':
-			if depth++; depth > maxDepth {
+			depth++
+			if depth > maxDepth {
 				return i, true
 			}
 		case c == ']' || c == '}':
@@ -119,7 +120,7 @@ func tooDeepHCL(src []byte) (int, bool) {
 	for _, token := range tokens {
 		top := open[len(open)-1]
 		closer, opens := closers[token.Type]
-		if chains(token.Type) {
+		if addsLevel(token.Type) {
 			depth++
 		}
 		switch {
@@ -138,7 +139,8 @@ func tooDeepHCL(src []byte) (int, bool) {
 	return 0, false
 }
 
-func chains(t hclsyntax.TokenType) bool {
+// addsLevel reports whether a token makes the syntax tree deeper until its expression ends.
+func addsLevel(t hclsyntax.TokenType) bool {
 	switch t {
 	case hclsyntax.TokenBang, hclsyntax.TokenMinus, hclsyntax.TokenPlus, hclsyntax.TokenStar, hclsyntax.TokenSlash,
 		hclsyntax.TokenPercent, hclsyntax.TokenAnd, hclsyntax.TokenOr, hclsyntax.TokenQuestion,
@@ -172,14 +174,14 @@ func literal(expr hcl.Expression) (string, bool) {
 		return primitive(e.Val)
 	case hclsyntax.Expression:
 		return "", false
-	default: // With no context, JSON is taken as it stands.
+	default: // A JSON expression with no context is evaluated without templates.
 		value, _ := expr.Value(nil)
 		return primitive(value)
 	}
 }
 
 func primitive(v cty.Value) (string, bool) {
-	const maxExponent = 1024 // Spelling out a number takes time in proportion to it.
+	const maxExponent = 1024 // The time to print a number grows with its exponent.
 	switch {
 	case !v.IsKnown() || v.IsNull():
 		return "", false

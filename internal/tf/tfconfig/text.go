@@ -21,8 +21,8 @@ func Text(data []byte) []byte {
 	return bytes.TrimPrefix(data, []byte("\xef\xbb\xbf"))
 }
 
-// quote writes text as an HCL string. It spells "$" and "%" as code points because
-// doubling them, as hclwrite does, cannot express every run of them before a brace.
+// quote returns text as an HCL string. It writes "$" and "%" as Unicode escapes. hclwrite doubles them
+// instead, which is wrong for some sequences of them before a brace.
 func quote(text string) string {
 	var b strings.Builder
 	b.WriteByte('"')

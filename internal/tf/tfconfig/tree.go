@@ -44,7 +44,7 @@ func LoadTree(tree, root string, tofu bool) (*Tree, error) {
 
 func (t *Tree) add(record Installed) error {
 	folder, err := t.source.resolve(join(t.root, record.Dir))
-	// An archive on this machine is unpacked inside the tree, so only its source gives it away.
+	// A local archive is unpacked inside the tree, so only its source shows that it came from outside.
 	if path, ok := absoluteSource(record.Source); ok && err == nil {
 		_, err = t.source.resolve(path)
 	}

@@ -13,10 +13,11 @@ import (
 	"github.com/zclconf/go-cty/cty"
 )
 
-// CheckVarFile parses a tfvars file and returns the strings among its values, in no set order.
-// Errors give the name and the line, and none of the content.
+// CheckVarFile parses a tfvars file, and returns the strings among its values in no particular order.
+// Errors give the file's name and the line, but quote none of the content.
 //
-// An empty file passes in both formats, but the engines refuse an empty JSON file: give them none.
+// An empty file passes in both formats. The engines refuse an empty JSON file, so do not pass one to
+// them.
 func CheckVarFile(name string, data []byte, isJSON bool) ([]string, error) {
 	data = Text(data)
 	if len(bytes.TrimSpace(data)) == 0 {
@@ -33,7 +34,7 @@ func CheckVarFile(name string, data []byte, isJSON bool) ([]string, error) {
 	if _, otherProblem := varFileStrings(data, !isJSON); otherProblem == nil {
 		return nil, fmt.Errorf("%s:%d: the file is %s, not %s: set its format to %s", name, lineOf(problem), other, format, other)
 	}
-	// Details quote the file, and so do a few summaries.
+	// A diagnostic's detail quotes the file, so it is not shown. A few summaries quote the file too.
 	summary := problem.Summary
 	if strings.Contains(summary, `"`) {
 		summary = "Expected only lines of the form name = value"
@@ -57,7 +58,7 @@ func varFileStrings(data []byte, isJSON bool) ([]string, *hcl.Diagnostic) {
 			if at := notConstant(expr); at != nil {
 				return nil, &hcl.Diagnostic{Summary: "References and function calls are not allowed; put text in quotes", Subject: at}
 			}
-			leaves = appendWritten(leaves, expr)
+			leaves = appendLiterals(leaves, expr)
 			continue
 		}
 		value, diags := a.Expr.Value(nil)
@@ -69,19 +70,20 @@ func varFileStrings(data []byte, isJSON bool) ([]string, *hcl.Diagnostic) {
 	return leaves, nil
 }
 
-// appendWritten collects strings without evaluating expr: of a computed one, the parts that are written out.
-func appendWritten(leaves []string, expr hclsyntax.Expression) []string {
+// appendLiterals appends the strings in expr without evaluating it. For a computed string, it appends
+// the literal parts.
+func appendLiterals(leaves []string, expr hclsyntax.Expression) []string {
 	switch e := expr.(type) {
 	case *hclsyntax.ParenthesesExpr:
-		return appendWritten(leaves, e.Expression)
+		return appendLiterals(leaves, e.Expression)
 	case *hclsyntax.TupleConsExpr:
 		for _, item := range e.Exprs {
-			leaves = appendWritten(leaves, item)
+			leaves = appendLiterals(leaves, item)
 		}
 		return leaves
 	case *hclsyntax.ObjectConsExpr:
 		for _, item := range e.Items {
-			leaves = appendWritten(leaves, item.ValueExpr)
+			leaves = appendLiterals(leaves, item.ValueExpr)
 		}
 		return leaves
 	case *hclsyntax.TemplateExpr:

@@ -18,11 +18,12 @@ import (
 type Var struct {
 	Name, Value string
 
-	// JSON means that the value is JSON instead, and keeps its type whatever the variable's.
+	// JSON means that Value is JSON instead. It then keeps its JSON type, whatever type the variable
+	// has.
 	JSON bool
 }
 
-// VarsFile renders vars as an HCL tfvars file that behaves as -var does. The last of a repeated name wins.
+// VarsFile renders vars as an HCL tfvars file that behaves as -var does. If a name is repeated, its last value wins.
 // Errors never hold any part of a value.
 func (c *Config) VarsFile(vars []Var) ([]byte, error) {
 	values := map[string]Var{}

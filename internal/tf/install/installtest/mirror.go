@@ -15,7 +15,7 @@ import (
 
 // A Mirror serves one release of one engine for this platform.
 type Mirror struct {
-	// Mirror has the URL and the PublicKey.
+	// The embedded Mirror holds the URL and the PublicKey.
 	install.Mirror
 
 	// KeyFile is the path of a file that holds PublicKey.

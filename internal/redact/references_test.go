@@ -9,7 +9,7 @@ import (
 	"github.com/provideriac/provider-iac/internal/tf/tfconfig"
 )
 
-func TestWhatASecretIsMadeOfIsUnset(t *testing.T) {
+func TestValuesThatASecretRefersToAreUnset(t *testing.T) {
 	// Each "hush" has to become null, and all else has to stay.
 	for name, tc := range map[string]struct{ text, other string }{
 		"a local":               {text: `locals { a = "hush" }; locals { r = "r" }; provider "p" {; token = local.a; region = local.r; }`},

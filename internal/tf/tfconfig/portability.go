@@ -19,8 +19,9 @@ func UsesWorkspace(text []byte) bool { return workspacePattern.Match(text) }
 // UsesFolder reports whether configuration may depend on where its folder is.
 func UsesFolder(text []byte) bool { return folderPattern.Match(text) }
 
-// Places describes each line of a file that may mean something else on another machine,
-// without quoting it. roots are further paths that only one machine has.
+// Places describes each line of a file that may mean something else on another machine, such as a line
+// with an absolute path. It does not quote the lines. roots are more paths to look for, which exist on
+// only one machine.
 func Places(name string, text []byte, roots []string) []string {
 	var found []string
 	number := 0

@@ -22,7 +22,7 @@ type File struct {
 	body hcl.Body
 }
 
-// ParseFile parses a user's file within this package's limits. Its name tells the syntax.
+// ParseFile parses a user's file within this package's limits. A name that ends in .json means JSON.
 func ParseFile(name string, data []byte) (*File, error) {
 	data = Text(data)
 	body, problem := parse(name, data, strings.HasSuffix(name, ".json"))
@@ -39,8 +39,8 @@ type Argument struct {
 	Line int
 }
 
-// Arguments returns all of the file's. JSON does not tell a block from an object, so
-// there each string is one, read as a template.
+// Arguments returns every argument in the file, at any depth. JSON does not distinguish a block from
+// an object, so in JSON each string is an argument, and is parsed as a template.
 func (f *File) Arguments() []Argument {
 	if native, ok := f.body.(*hclsyntax.Body); ok {
 		return appendNative(nil, nil, native)
@@ -82,7 +82,7 @@ func appendJSON(all []Argument, path []string, expr hcl.Expression) []Argument {
 		return all
 	}
 	text, _ := literal(expr)
-	a := Argument{Path: path, Expr: fixed(cty.StringVal(text)), Line: expr.Range().Start.Line}
+	a := Argument{Path: path, Expr: literalExpr(cty.StringVal(text)), Line: expr.Range().Start.Line}
 	if isTemplate(text) && strings.Count(text, "(")+strings.Count(text, "{")+strings.Count(text, "[") < maxDepth {
 		if template, diags := hclsyntax.ParseTemplate([]byte(text), "", hcl.InitialPos); !diags.HasErrors() {
 			a.Expr = template
@@ -91,7 +91,7 @@ func appendJSON(all []Argument, path []string, expr hcl.Expression) []Argument {
 	return append(all, a)
 }
 
-// Names returns those that a file of variables sets.
+// Names returns the names of the variables that a tfvars file sets.
 func (f *File) Names() []string {
 	attributes, _ := f.body.JustAttributes() // CheckVarFile reports what is wrong with the rest.
 	names := make([]string, 0, len(attributes))
@@ -101,7 +101,7 @@ func (f *File) Names() []string {
 	return names
 }
 
-// Labels returns those of each block of a kind that has so many.
+// Labels returns the labels of each block of that kind that has count labels.
 func (f *File) Labels(kind string, count int) [][]string {
 	var all [][]string
 	for _, b := range blocks(f.body, kind, count) {
@@ -121,8 +121,8 @@ func (f *File) Required() []string {
 	return names
 }
 
-// AutoLoaded returns those of a root module's file names that the engine reads variables
-// from by itself, from the weakest to the strongest.
+// AutoLoaded picks, from the file names in a root module, the tfvars files that the engine loads
+// automatically. They are ordered from the lowest precedence to the highest.
 func AutoLoaded(names []string) []string {
 	var first, auto []string
 	for _, name := range slices.Sorted(slices.Values(names)) {

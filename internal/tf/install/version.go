@@ -17,7 +17,7 @@ import (
 
 const probeTimeout = 2 * time.Minute
 
-// A probe is what one state of a file said its version was.
+// A probe is the version that a binary reported. It is valid until the file changes.
 type probe struct {
 	file    fs.FileInfo
 	version string
@@ -32,7 +32,7 @@ func (i *Installer) onPath(ctx context.Context, e engine) (Binary, error) {
 	if err != nil {
 		return Binary{}, fmt.Errorf("%s is %w: install %s there, or set engine.version to have it downloaded", e.command, ErrNotOnPath, e.name)
 	}
-	version, err := i.once(ctx, "probe "+path, func(ctx context.Context) (string, error) {
+	version, err := i.share(ctx, "probe "+path, func(ctx context.Context) (string, error) {
 		file, err := os.Stat(path)
 		if err != nil {
 			return "", err
@@ -53,9 +53,11 @@ func (i *Installer) onPath(ctx context.Context, e engine) (Binary, error) {
 	return Binary{Path: path, Version: version}, nil
 }
 
-// askVersion runs the binary. A process forked while a file was being written holds it open until
-// it execs, and the file cannot be run meanwhile. This waits that out, so once it has succeeded
-// nobody else meets ETXTBSY.
+// askVersion runs the binary to learn its version.
+//
+// It retries on ETXTBSY. If this process forks while the binary is being written, the fork holds the
+// file open until it calls exec, and until then the binary cannot be run. Once askVersion has
+// succeeded, no later run can hit that error.
 func askVersion(ctx context.Context, path string) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
@@ -69,7 +71,7 @@ func askVersion(ctx context.Context, path string) (string, error) {
 		return "", err
 	}
 
-	// Both engines use this name. Warnings about the CLI configuration may come before the JSON.
+	// OpenTofu uses this JSON name too. Warnings about the CLI configuration may come before the JSON.
 	var reply struct {
 		Version string `json:"terraform_version"`
 	}

@@ -52,8 +52,8 @@ func TestEngineOnPath(t *testing.T) {
 
 func TestABrokenEngineOnPathMattersOnlyWithNoVersion(t *testing.T) {
 	eachEngine(t, func(t *testing.T, name run.EngineName) {
-		must(t, os.WriteFile(filepath.Join(os.Getenv("PATH"), commands[name]), []byte("#!/bin/sh\necho hello\n"), 0o755))
 		i := newInstaller(t.TempDir(), newMirror(t, name, "1.0.0").Mirror)
+		must(t, os.WriteFile(filepath.Join(os.Getenv("PATH"), commands[name]), []byte("#!/bin/sh\necho hello\n"), 0o755))
 		if b, err := i.Find(t.Context(), name, ""); err == nil {
 			t.Errorf("got %v, want an error", b)
 		}

@@ -17,9 +17,10 @@ import (
 // maxFileSize bounds each file of a release. Archives are about 40 MiB.
 const maxFileSize = 256 << 20
 
-// A site is a mirror during one download, and the transport of that download's requests. It keeps
-// the mirror's password out of the libraries, whose errors quote URLs, and notes what went wrong.
-type site struct {
+// A mirrorClient is the HTTP transport for one download from a mirror. It adds the mirror's password
+// to requests itself, so that the download libraries never see it: their errors quote URLs. It also
+// records the last failed request, because the libraries hide or misreport those.
+type mirrorClient struct {
 	url       string // without credentials or a trailing slash
 	publicKey string
 
@@ -39,28 +40,28 @@ func newTransport() *http.Transport {
 	return t
 }
 
-func newSite(m Mirror, next http.RoundTripper) (*site, error) {
+func newMirrorClient(m Mirror, next http.RoundTripper) (*mirrorClient, error) {
 	u, err := url.Parse(strings.TrimSpace(m.URL))
 	if err != nil || (u.Scheme != "http" && u.Scheme != "https") || u.Host == "" || u.RawQuery != "" || u.Fragment != "" {
 		return nil, errors.New("the mirror's address must be an http:// or https:// URL with no query")
 	}
-	s := &site{origin: *u, next: next, publicKey: strings.TrimPrefix(m.PublicKey, "\uFEFF")}
+	s := &mirrorClient{origin: *u, next: next, publicKey: strings.TrimPrefix(m.PublicKey, "\uFEFF")}
 	u.User = nil
 	s.url = strings.TrimRight(u.String(), "/")
 	return s, nil
 }
 
-func (s *site) client() *http.Client { return &http.Client{Transport: s} }
+func (s *mirrorClient) client() *http.Client { return &http.Client{Transport: s} }
 
 // RoundTrip implements http.RoundTripper.
-func (s *site) RoundTrip(req *http.Request) (*http.Response, error) {
+func (s *mirrorClient) RoundTrip(req *http.Request) (*http.Response, error) {
 	if user := s.origin.User; user != nil && req.URL.Scheme == s.origin.Scheme && req.URL.Host == s.origin.Host {
 		password, _ := user.Password()
 		req = req.Clone(req.Context())
 		req.SetBasicAuth(user.Username(), password)
 	}
 
-	// Messages name the file that was asked for: a redirect's target may hold a token.
+	// Errors name the URL that was first requested, because a redirect's URL may hold a token.
 	first := req
 	for first.Response != nil {
 		first = first.Response.Request
@@ -81,7 +82,7 @@ func (s *site) RoundTrip(req *http.Request) (*http.Response, error) {
 	}
 
 	// hc-install insists on exact content types and a known length, which a plain file server or a
-	// proxy may not give. The signature is what vouches for the content.
+	// proxy may not give. The signature verifies the content anyway.
 	switch path.Ext(file.Path) {
 	case ".json":
 		resp.Header.Set("Content-Type", "application/json")
@@ -90,11 +91,11 @@ func (s *site) RoundTrip(req *http.Request) (*http.Response, error) {
 	}
 	resp.ContentLength = max(resp.ContentLength, 0)
 
-	resp.Body = &body{ReadCloser: resp.Body, fail: func(err error) error { return s.unreachable(file, err) }}
+	resp.Body = &checkedBody{ReadCloser: resp.Body, fail: func(err error) error { return s.unreachable(file, err) }}
 	return resp, nil
 }
 
-func (s *site) unreachable(file *url.URL, cause error) error {
+func (s *mirrorClient) unreachable(file *url.URL, cause error) error {
 	// Leave out the local port, which would make the message differ on every retry.
 	if op, ok := errors.AsType[*net.OpError](cause); ok {
 		cause = op.Err
@@ -103,25 +104,26 @@ func (s *site) unreachable(file *url.URL, cause error) error {
 	return s.failure
 }
 
-func (s *site) badSignature() error {
+func (s *mirrorClient) badSignature() error {
 	return fmt.Errorf("%w: check the files at %s, and the key that the provider was given for them", ErrSignature, s.url)
 }
 
-func (s *site) badChecksum() error {
+func (s *mirrorClient) badChecksum() error {
 	return fmt.Errorf("%w: the copy at %s is damaged or was changed", ErrChecksum, s.url)
 }
 
-// A body reports a response that breaks off or is too large.
-type body struct {
+// A checkedBody calls fail if the response breaks off or is too large.
+type checkedBody struct {
 	io.ReadCloser
 
 	size int64
 	fail func(error) error
 }
 
-func (b *body) Read(p []byte) (int, error) {
+func (b *checkedBody) Read(p []byte) (int, error) {
 	n, err := b.ReadCloser.Read(p)
-	if b.size += int64(n); b.size > maxFileSize {
+	b.size += int64(n)
+	if b.size > maxFileSize {
 		err = fmt.Errorf("it is larger than %d MiB", maxFileSize>>20)
 	}
 	if err != nil && !errors.Is(err, io.EOF) {

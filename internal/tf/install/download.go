@@ -14,8 +14,8 @@ const (
 	stagePrefix    = ".download-"
 )
 
-// install makes sure that path holds that version. Only a complete binary that was checked and has
-// run is ever at that path, so its presence is the whole record.
+// install makes sure that path holds that version of the engine. A binary is moved to path only after
+// it has been verified and has run once, so a file at path needs no further check.
 func (i *Installer) install(ctx context.Context, e engine, version, path string) error {
 	if _, err := os.Stat(path); err == nil {
 		return nil
@@ -23,18 +23,18 @@ func (i *Installer) install(ctx context.Context, e engine, version, path string)
 	ctx, cancel := context.WithTimeout(ctx, installTimeout)
 	defer cancel()
 
-	from, err := newSite(e.mirror, i.transport)
+	from, err := newMirrorClient(e.mirror, i.transport)
 	if err != nil {
 		return err
 	}
-	stage, err := newStage(filepath.Dir(filepath.Dir(path)))
+	stage, err := newStagingFolder(filepath.Dir(filepath.Dir(path)))
 	if err != nil {
 		return err
 	}
 	defer os.RemoveAll(stage)
 
 	if err := e.download(ctx, from, version, stage); err != nil {
-		// The libraries bury a failed request, or report it as a bad checksum.
+		// The libraries hide a failed request, or report it as a bad checksum.
 		if from.failure != nil {
 			return from.failure
 		}
@@ -42,7 +42,7 @@ func (i *Installer) install(ctx context.Context, e engine, version, path string)
 	}
 
 	staged := filepath.Join(stage, e.command)
-	if err := seal(staged); err != nil {
+	if err := finishBinary(staged); err != nil {
 		return err
 	}
 	got, err := askVersion(ctx, staged)
@@ -60,8 +60,9 @@ func (i *Installer) install(ctx context.Context, e engine, version, path string)
 	return os.Rename(staged, path)
 }
 
-// newStage makes a temporary folder in dir, and removes those of processes that died mid-download.
-func newStage(dir string) (string, error) {
+// newStagingFolder makes a temporary folder in dir. It also removes the staging folders that were left
+// by processes that died during a download.
+func newStagingFolder(dir string) (string, error) {
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return "", err
 	}
@@ -78,8 +79,9 @@ func newStage(dir string) (string, error) {
 	return os.MkdirTemp(dir, stagePrefix)
 }
 
-// seal makes a binary read-only and durable, so that a crash cannot leave a torn one installed.
-func seal(path string) error {
+// finishBinary makes a binary executable and read-only, and syncs it to disk, so that a crash cannot
+// leave a partial binary installed.
+func finishBinary(path string) error {
 	f, err := os.Open(path)
 	if err != nil {
 		return fmt.Errorf("cannot find the engine in its archive: %w", err)

@@ -12,8 +12,9 @@ import (
 	"github.com/provideriac/provider-iac/internal/tf/tfconfig"
 )
 
-// UnsetSources returns HCL with null in the place of each local and variable's default that
-// a secret setting is made of, and their names. The setting may be in the module's other files.
+// UnsetSources finds the locals and variable defaults that secret settings refer to. It returns the
+// HCL with their values replaced by null, and their names. The secret settings may be in text or in
+// the module's other files.
 func UnsetSources(text []byte, others ...*tfconfig.File) (cleaned []byte, names []string, err error) {
 	text = tfconfig.Text(text)
 	own, err := tfconfig.ParseFile("configuration", text)
@@ -40,7 +41,7 @@ func UnsetSources(text []byte, others ...*tfconfig.File) (cleaned []byte, names 
 type tracer struct {
 	arguments, loops []tfconfig.Argument
 
-	// values are by what refers to them, as in local.name.
+	// values holds the definitions of locals and variables, by reference, such as local.name.
 	values map[string][]value
 	seen   map[hclsyntax.Expression]bool
 	found  []Setting
@@ -49,7 +50,7 @@ type tracer struct {
 type value struct {
 	expr hclsyntax.Expression
 
-	// own means that it is in the text that is cleaned.
+	// own means that the definition is in the text that is being cleaned.
 	own bool
 }
 
@@ -70,7 +71,8 @@ func (t *tracer) index(f *tfconfig.File, own bool) {
 	}
 }
 
-// secretParts returns the expressions in an argument that hold a secret by their name or place.
+// secretParts returns the expressions in an argument that are secret, because of their name or because
+// they are a URL's password.
 func secretParts(a tfconfig.Argument) []hclsyntax.Expression {
 	if SecretName(a.Path[len(a.Path)-1]) {
 		return []hclsyntax.Expression{a.Expr}
@@ -92,7 +94,7 @@ func secretParts(a tfconfig.Argument) []hclsyntax.Expression {
 	return parts
 }
 
-// passwordIn returns what a template puts in the place of a URL's password.
+// passwordIn returns the parts of a template that end up in a URL's password.
 func passwordIn(template *hclsyntax.TemplateExpr) []hclsyntax.Expression {
 	var parts []hclsyntax.Expression
 	for i, candidate := range template.Parts {
@@ -112,7 +114,8 @@ func passwordIn(template *hclsyntax.TemplateExpr) []hclsyntax.Expression {
 	return parts
 }
 
-// follow takes the path of the argument that expr is in.
+// follow records the definitions that expr refers to, directly or indirectly. path leads to the
+// argument that holds expr, and is used to find an enclosing for_each.
 func (t *tracer) follow(expr hclsyntax.Expression, path []string) {
 	if t.seen[expr] || isFile(expr) {
 		return
@@ -125,8 +128,8 @@ func (t *tracer) follow(expr hclsyntax.Expression, path []string) {
 		}
 		name := steps[0] + "." + steps[1]
 		for _, v := range t.values[name] {
-			part := narrow(v.expr, steps[2:])
-			if v.own && len(written(part)) > 0 {
+			part := selectItem(v.expr, steps[2:])
+			if v.own && len(literalStrings(part)) > 0 {
 				t.found = append(t.found, Setting{Name: name, Value: part.Range()})
 			}
 			t.follow(part, nil)
@@ -160,12 +163,13 @@ func stepsOf(reference hcl.Traversal) []string {
 	return steps
 }
 
-// narrow goes into an object as far as it can, so that the other items keep their values.
-func narrow(expr hclsyntax.Expression, steps []string) hclsyntax.Expression {
+// selectItem follows steps into an object literal as far as it can, so that only the item that is
+// referred to is replaced.
+func selectItem(expr hclsyntax.Expression, steps []string) hclsyntax.Expression {
 	if object, ok := expr.(*hclsyntax.ObjectConsExpr); ok && len(steps) > 0 {
 		for _, item := range slices.Backward(object.Items) {
 			if keyOf(item) == steps[0] {
-				return narrow(item.ValueExpr, steps[1:])
+				return selectItem(item.ValueExpr, steps[1:])
 			}
 		}
 	}
@@ -173,5 +177,5 @@ func narrow(expr hclsyntax.Expression, steps []string) hclsyntax.Expression {
 }
 
 func keyOf(item hclsyntax.ObjectConsItem) string {
-	return cmp.Or(append([]string{hcl.ExprAsKeyword(item.KeyExpr)}, written(item.KeyExpr)...)...)
+	return cmp.Or(append([]string{hcl.ExprAsKeyword(item.KeyExpr)}, literalStrings(item.KeyExpr)...)...)
 }

@@ -16,7 +16,7 @@ import (
 
 var jsonString = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
 
-// backendBlocks names the one setting of a backend that its schema wants as a block.
+// backendBlocks maps a backend type to its one setting that has to be written as a block.
 var backendBlocks = map[string]string{
 	"cos":        "assume_role",
 	"kubernetes": "exec",
@@ -62,7 +62,8 @@ func renderSettings(settings map[string]json.RawMessage, block string) (string, 
 	return b.String(), nil
 }
 
-// renderBlocks takes an object or a list of them, as HCL's own JSON syntax does.
+// renderBlocks renders a JSON object, or a list of objects, as blocks. HCL's JSON syntax accepts the
+// same two forms.
 func renderBlocks(name string, value json.RawMessage) (string, error) {
 	var items []json.RawMessage
 	if json.Unmarshal(value, &items) != nil {
@@ -83,10 +84,11 @@ func renderBlocks(name string, value json.RawMessage) (string, error) {
 	return b.String(), nil
 }
 
-// renderValue rewrites valid JSON, which is HCL already but for the escapes and templates in its strings.
+// renderValue turns valid JSON into HCL. Only the strings need rewriting, because HCL has different
+// escapes and would interpret templates.
 func renderValue(value json.RawMessage) string {
 	var compact bytes.Buffer
-	_ = json.Compact(&compact, value) // It has been decoded once.
+	_ = json.Compact(&compact, value) // The caller has checked that the JSON is valid.
 	return jsonString.ReplaceAllStringFunc(compact.String(), func(quoted string) string {
 		var text string
 		_ = json.Unmarshal([]byte(quoted), &text)

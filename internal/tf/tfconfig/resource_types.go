@@ -49,7 +49,7 @@ func unquoted(expr hcl.Expression) hclsyntax.Expression {
 	return native
 }
 
-// parseExpression returns nil for text that is no expression within the limits.
+// parseExpression returns nil for text that is not an expression, or is over the limits.
 func parseExpression(text string) hclsyntax.Expression {
 	src := []byte(text + "\n") // The newline ends a heredoc.
 	if checkLimits(src, false) != nil {
