@@ -13,16 +13,16 @@ import (
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/provideriac/provider-iac/internal/cli"
-	"github.com/provideriac/provider-iac/internal/cli/kube"
+	"github.com/provideriac/provider-iac/internal/cli/session"
 )
 
 func main() {
-	// The libraries log what they also return.
+	// These libraries log errors that they also return, and the commands print those errors.
 	ctrllog.SetLogger(logr.Discard())
 	klog.SetLogger(logr.Discard())
 
-	// The first signal lets a command clean up, and the second ends it.
+	// The first signal lets a command clean up. The second signal ends the program at once.
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGINT)
 	context.AfterFunc(ctx, stop)
-	os.Exit(cli.Main(ctx, kube.NewSession(os.Stdin, os.Stdout, os.Stderr), os.Args))
+	os.Exit(cli.Main(ctx, session.New(os.Stdin, os.Stdout, os.Stderr), os.Args))
 }

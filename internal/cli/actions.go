@@ -8,28 +8,30 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
-	"github.com/provideriac/provider-iac/internal/cli/kube"
+	"github.com/provideriac/provider-iac/internal/cli/printer"
+	"github.com/provideriac/provider-iac/internal/cli/session"
+	"github.com/provideriac/provider-iac/internal/cli/view"
 	"github.com/provideriac/provider-iac/internal/decide/lifecycle"
 )
 
-// A request is the flags of a command that asks the provider for something.
-type request struct {
-	waiting
+// actionOptions are the flags of a command that creates a WorkspaceAction.
+type actionOptions struct {
+	waitFlags
 
-	dryRun kube.DryRun
-	format kube.Format
+	dryRun session.DryRun
+	format printer.Format
 }
 
-func (o *request) addFlags(cmd *cobra.Command) {
+func (o *actionOptions) addFlags(cmd *cobra.Command) {
 	o.dryRun.AddFlag(cmd)
 	o.format.AddFlag(cmd)
 	cmd.Flag("output").Usage = "Print the WorkspaceAction as json or yaml. With --dry-run, that is all"
-	o.waiting.addFlags(cmd)
+	o.waitFlags.addFlags(cmd)
 	cmd.MarkFlagsMutuallyExclusive("wait", "output")
 }
 
-func replaceCommand(s *kube.Session) *cobra.Command {
-	var o request
+func replaceCommand(s *session.Session) *cobra.Command {
+	var o actionOptions
 	cmd := &cobra.Command{
 		Use:     "replace WORKSPACE ADDRESS...",
 		Short:   "Plan to replace resources; the plan passes the gate like any other",
@@ -43,8 +45,8 @@ func replaceCommand(s *kube.Session) *cobra.Command {
 	return cmd
 }
 
-func upgradeCommand(s *kube.Session) *cobra.Command {
-	var o request
+func upgradeCommand(s *session.Session) *cobra.Command {
+	var o actionOptions
 	cmd := &cobra.Command{
 		Use:   "upgrade WORKSPACE",
 		Short: "Move modules and providers to the newest versions that their constraints allow",
@@ -57,8 +59,8 @@ func upgradeCommand(s *kube.Session) *cobra.Command {
 	return cmd
 }
 
-func unlockCommand(s *kube.Session) *cobra.Command {
-	var o request
+func unlockCommand(s *session.Session) *cobra.Command {
+	var o actionOptions
 	cmd := &cobra.Command{
 		Use:   "unlock WORKSPACE LOCK-ID",
 		Short: "Release a backend's lock whose holder is dead",
@@ -72,8 +74,9 @@ func unlockCommand(s *kube.Session) *cobra.Command {
 	return cmd
 }
 
-// run leaves an action that leads to a plan with the provider, and waits for one on the state.
-func (o *request) run(ctx context.Context, s *kube.Session, arg string, spec v1beta1.WorkspaceActionSpec) error {
+// run creates the action. An action that only changes the state is always waited for. An action that leads
+// to a plan may need an Approval, so it is waited for only with --wait.
+func (o *actionOptions) run(ctx context.Context, s *session.Session, arg string, spec v1beta1.WorkspaceActionSpec) error {
 	t, err := s.Find(ctx, arg)
 	if err != nil {
 		return err
@@ -84,11 +87,11 @@ func (o *request) run(ctx context.Context, s *kube.Session, arg string, spec v1b
 	}
 	a := s.NewAction(t, spec)
 	if !lifecycle.Plans(spec.Type) && !o.dryRun.On() {
-		message, err := s.Act(ctx, a, o.left())
+		message, err := s.Act(ctx, a, o.remaining())
 		if err == nil && o.format != "" {
-			return kube.PrintManifests(s.Out, o.format, a)
+			return printer.PrintManifests(s.Out, o.format, a)
 		}
-		return o.after(ctx, f, message, err)
+		return o.reportStateChange(ctx, f, message, err)
 	}
 	if err := o.refusePaused(f.first, spec.Type); err != nil {
 		return err
@@ -97,25 +100,27 @@ func (o *request) run(ctx context.Context, s *kube.Session, arg string, spec v1b
 		return err
 	}
 	if o.format != "" {
-		return kube.PrintManifests(s.Out, o.format, a)
+		return printer.PrintManifests(s.Out, o.format, a)
 	}
-	s.Printf("%s created%s", kube.Ref(a), o.dryRun.Suffix())
+	s.Printf("%s created%s", printer.Ref(a), o.dryRun.Suffix())
 	if !o.wait || o.dryRun.On() {
 		return nil
 	}
 	return f.action(ctx, a)
 }
 
-// follower reads the Runs only if it will show them.
-func (o *request) follower(ctx context.Context, s *kube.Session, t *kube.Target) (*follower, error) {
+// follower returns a follower for the Workspace. It lists the Runs only with --wait, so that the command
+// needs no rights on Runs otherwise.
+func (o *actionOptions) follower(ctx context.Context, s *session.Session, t *view.Target) (*follower, error) {
 	if !o.wait {
-		return &follower{s: s, first: &view{Target: *t}}, nil
+		return &follower{s: s, first: &view.View{Target: *t}}, nil
 	}
-	return follow(ctx, s, t, &o.waiting)
+	return follow(ctx, s, t, &o.waitFlags)
 }
 
-// after reports an action on the state, and follows the plan that comes of it.
-func (o *request) after(ctx context.Context, f *follower, message string, err error) error {
+// reportStateChange prints the result of an action on the state. With --wait, it then follows the plan
+// that the change causes.
+func (o *actionOptions) reportStateChange(ctx context.Context, f *follower, message string, err error) error {
 	if err != nil {
 		return err
 	}
@@ -126,14 +131,15 @@ func (o *request) after(ctx context.Context, f *follower, message string, err er
 	return f.finish(ctx)
 }
 
-// refusePaused keeps a request for a plan from lying in wait for a resume.
-func (o *request) refusePaused(v *view, action v1beta1.ActionType) error {
-	if v.paused() && !o.dryRun.On() && (action == v1beta1.ActionReplan || lifecycle.Plans(action)) {
-		return fmt.Errorf("%s is paused, and plans nothing until: %s", &v.Target, v.hint("resume"))
+// refusePaused rejects a request for a plan while the Workspace is paused. The request would otherwise
+// stay open, and surprise whoever resumes the Workspace.
+func (o *actionOptions) refusePaused(v *view.View, action v1beta1.ActionType) error {
+	if v.Paused() && !o.dryRun.On() && (action == v1beta1.ActionReplan || lifecycle.Plans(action)) {
+		return fmt.Errorf("%s is paused, and plans nothing until: %s", &v.Target, v.Command("resume"))
 	}
 	return nil
 }
 
-func (o *request) create(ctx context.Context, s *kube.Session, a *v1beta1.WorkspaceAction) error {
-	return o.dryRun.Write(s, func(c client.Client) error { return kube.CreateFor(ctx, c, a, a) })
+func (o *actionOptions) create(ctx context.Context, s *session.Session, a *v1beta1.WorkspaceAction) error {
+	return o.dryRun.Write(s, func(c client.Client) error { return session.CreateFor(ctx, c, a, a) })
 }

@@ -16,21 +16,23 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
-	"github.com/provideriac/provider-iac/internal/cli/kube"
+	"github.com/provideriac/provider-iac/internal/cli/printer"
+	"github.com/provideriac/provider-iac/internal/cli/session"
+	"github.com/provideriac/provider-iac/internal/cli/view"
 )
 
 var planIDs = regexp.MustCompile(`^p[0-9a-f]{12}$`)
 
 type approveOptions struct {
-	waiting
+	waitFlags
 
 	id     string
 	yes    bool
-	format kube.Format
-	dryRun kube.DryRun
+	format printer.Format
+	dryRun session.DryRun
 }
 
-func approveCommand(s *kube.Session) *cobra.Command {
+func approveCommand(s *session.Session) *cobra.Command {
 	var o approveOptions
 	cmd := &cobra.Command{
 		Use:   "approve WORKSPACE",
@@ -48,14 +50,14 @@ func approveCommand(s *kube.Session) *cobra.Command {
 	o.dryRun.AddFlag(cmd)
 	o.addFlags(cmd)
 	cmd.MarkFlagsMutuallyExclusive("wait", "output")
-	completeFlag(s, cmd, "plan", func(v *view) []string {
-		if pending := v.pending(); pending != nil {
+	completeFlag(s, cmd, "plan", func(v *view.View) []string {
+		if pending := v.PendingPlan(); pending != nil {
 			return []string{pending.ID}
 		}
 		return nil
 	})
 	cmd.PreRunE = func(cmd *cobra.Command, _ []string) error {
-		// An empty variable in a script must not stand for any plan.
+		// An unset variable in a script must not approve whichever plan is pending.
 		if cmd.Flags().Changed("plan") && !planIDs.MatchString(o.id) {
 			return fmt.Errorf("--plan: %q is not a plan's id, which is p and 12 hexadecimal digits", o.id)
 		}
@@ -64,7 +66,7 @@ func approveCommand(s *kube.Session) *cobra.Command {
 	return cmd
 }
 
-func (o *approveOptions) run(ctx context.Context, s *kube.Session, arg string) error {
+func (o *approveOptions) run(ctx context.Context, s *session.Session, arg string) error {
 	v, err := findPending(ctx, s, arg, o.id)
 	if err != nil {
 		return err
@@ -72,16 +74,16 @@ func (o *approveOptions) run(ctx context.Context, s *kube.Session, arg string) e
 	if v, err = o.awaitPlan(ctx, s, v); err != nil {
 		return err
 	}
-	id, err := o.present(s, v)
+	id, err := o.showPlan(s, v)
 	if err != nil {
 		return err
 	}
 	approval := &v1beta1.Approval{
-		ObjectMeta: metav1.ObjectMeta{Namespace: v.Namespace, Name: kube.RequestName(v.Key.Name, id)},
+		ObjectMeta: metav1.ObjectMeta{Namespace: v.Namespace, Name: session.RequestName(v.Key.Name, id)},
 		Spec:       v1beta1.ApprovalSpec{PlanID: id},
 	}
-	if o.format != "" && o.dryRun != kube.DryRunServer {
-		return kube.PrintManifests(s.Out, o.format, approval)
+	if o.format != "" && o.dryRun != session.DryRunServer {
+		return printer.PrintManifests(s.Out, o.format, approval)
 	}
 	if !o.yes && !o.dryRun.On() {
 		if err := confirm(ctx, s, &v.Target, id); err != nil {
@@ -99,83 +101,69 @@ func (o *approveOptions) run(ctx context.Context, s *kube.Session, arg string) e
 		return err
 	}
 	if o.format != "" {
-		return kube.PrintManifests(s.Out, o.format, approval)
+		return printer.PrintManifests(s.Out, o.format, approval)
 	}
-	s.Printf("%s %s%s", kube.Ref(approval), verb, o.dryRun.Suffix())
-	if v.paused() {
-		s.Warnf("the Workspace is paused, and applies nothing until: %s", v.hint("resume"))
+	s.Printf("%s %s%s", printer.Ref(approval), verb, o.dryRun.Suffix())
+	if v.Paused() {
+		s.Warnf("the Workspace is paused, and applies nothing until: %s", v.Command("resume"))
 	}
 	if !o.wait || o.dryRun.On() {
 		return nil
 	}
-	o.start = time.Now() // Reading the plan was not waiting.
-	return newFollower(s, v, &o.waiting).apply(ctx, approval)
+	o.start = time.Now() // The time spent reading the plan does not count towards --timeout.
+	return newFollower(s, v, &o.waitFlags).apply(ctx, approval)
 }
 
-// awaitPlan lets a plan that is being made end, and its Run be written.
-func (o *approveOptions) awaitPlan(ctx context.Context, s *kube.Session, v *view) (*view, error) {
-	if v.planned() == sure {
+// awaitPlan waits until a plan that is being made has ended, and its Run has been written.
+func (o *approveOptions) awaitPlan(ctx context.Context, s *session.Session, v *view.View) (*view.View, error) {
+	if v.PlanMade() == view.Done {
 		return v, nil
 	}
 	s.Notef("Waiting for the plan.")
-	limit := &waiting{timeout: o.timeout}
+	limit := &waitFlags{timeout: o.timeout}
 	if limit.timeout == 0 {
-		limit.timeout = kube.DefaultTimeout
+		limit.timeout = session.DefaultTimeout
 	}
 	f := newFollower(s, v, limit)
 	f.log = io.Discard
-	return f.until(ctx, func(_ context.Context, v *view) (verdict, error) { return v.planned(), nil })
+	return f.until(ctx, (*view.View).PlanMade)
 }
 
-// planned says whether the plan that is to be approved has been made, if there will be one.
-func (v *view) planned() verdict {
-	switch pending, st := v.pending(), v.standing(); {
-	case v.gone, v.paused():
-		return sure
-	case !v.current(), st.planning(), v.requested() && st.Phase != v1beta1.PhaseBlocked:
-		return notYet
-	case v.requested(), v.unreported(), pending == nil && st.Phase == v1beta1.PhasePending:
-		return likely
-	}
-	return sure
-}
-
-// present shows the pending plan, and returns its id.
-func (o *approveOptions) present(s *kube.Session, v *view) (string, error) {
-	pending := v.pending()
-	switch apply := v.applyRun(o.id); {
+// showPlan prints the pending plan, and returns its id.
+func (o *approveOptions) showPlan(s *session.Session, v *view.View) (string, error) {
+	pending := v.PendingPlan()
+	switch apply := v.Runs.ApplyOf(o.id); {
 	case o.id != "" && apply != nil && apply.Status.Result == v1beta1.RunSucceeded:
 		return "", fmt.Errorf("plan %s is not pending: it was applied by Run %s", o.id, apply.Name)
 	case o.id != "" && apply != nil:
 		return "", fmt.Errorf("plan %s is not pending. Its apply is Run %s: %s", o.id, apply.Name, apply.Status.Result)
 	case pending == nil:
-		return "", fmt.Errorf("%s has no pending plan. %s", &v.Target, v.says())
+		return "", fmt.Errorf("%s has no pending plan. %s", &v.Target, v.Summary())
 	case o.id != "" && o.id != pending.ID:
-		return "", fmt.Errorf("the pending plan is %s, not %s. Nothing was approved. Review it with: %s", pending.ID, o.id, v.hint("plan"))
+		return "", fmt.Errorf("the pending plan is %s, not %s. Nothing was approved. Review it with: %s", pending.ID, o.id, v.Command("plan"))
 	}
 	w := s.Out
 	if o.format != "" {
 		w = s.Err
 	}
-	switch r := v.planRun(pending.ID); {
+	switch r := v.Runs.PlanOf(pending.ID); {
 	case r != nil:
 		printPlan(w, v, r)
 	case o.id == "":
 		return "", noRunOf(v, pending)
 	default:
-		// Where Runs cannot be written, an id is the only way through the gate.
-		s.Warnf("plan %s (%s) cannot be shown, as its Run is missing", pending.ID, counts(pending))
+		// If the provider cannot write Runs, --plan is the only way to approve a plan.
+		s.Warnf("plan %s (%s) cannot be shown, as its Run is missing", pending.ID, view.Counts(pending))
 	}
-	// The gate's reason can be a warning, as of resources that an interrupted apply lost.
-	why, _, _ := strings.Cut(strings.TrimPrefix(v.standing().Message, counts(pending)+"."), messageApprove)
-	if why = strings.TrimSpace(why); why != "" {
-		fmt.Fprintln(w, kube.Paint(w, kube.Yellow, why))
+	// The explanation may be a warning, for example about resources that an interrupted apply lost.
+	if why := v.Status().WhyPlanWaits(); why != "" {
+		fmt.Fprintln(w, printer.Paint(w, printer.Yellow, why))
 	}
 	return pending.ID, nil
 }
 
-// confirm asks, and then checks that the question still stands.
-func confirm(ctx context.Context, s *kube.Session, t *kube.Target, id string) error {
+// confirm asks the user, and then checks that the same plan is still pending.
+func confirm(ctx context.Context, s *session.Session, t *view.Target, id string) error {
 	fmt.Fprintf(s.Err, "\nApply plan %s to %s? [y/N] ", id, t)
 	answers := make(chan string, 1)
 	go func() {
@@ -187,7 +175,7 @@ func confirm(ctx context.Context, s *kube.Session, t *kube.Target, id string) er
 	case <-ctx.Done():
 	case answer = <-answers:
 	}
-	if !kube.IsTerminal(s.In) || !strings.HasSuffix(answer, "\n") {
+	if !printer.IsTerminal(s.In) || !strings.HasSuffix(answer, "\n") {
 		fmt.Fprintln(s.Err)
 	}
 	switch word := strings.ToLower(strings.TrimSpace(answer)); {
@@ -198,12 +186,12 @@ func confirm(ctx context.Context, s *kube.Session, t *kube.Target, id string) er
 	case word != "y" && word != "yes":
 		return errors.New("nothing was approved")
 	}
-	v, err := look(ctx, s, t)
+	v, err := readView(ctx, s, t)
 	if err != nil {
 		return err
 	}
-	if pending := v.pending(); pending == nil || pending.ID != id {
-		return fmt.Errorf("plan %s is no longer pending, so nothing was approved. %s", id, v.says())
+	if pending := v.PendingPlan(); pending == nil || pending.ID != id {
+		return fmt.Errorf("plan %s is no longer pending, so nothing was approved. %s", id, v.Summary())
 	}
 	return nil
 }

@@ -14,18 +14,19 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
-	"github.com/provideriac/provider-iac/internal/cli/kube"
+	"github.com/provideriac/provider-iac/internal/cli/printer"
+	"github.com/provideriac/provider-iac/internal/cli/session"
 	"github.com/provideriac/provider-iac/internal/decide/policy"
 )
 
 type canIOptions struct {
 	spec                      v1beta1.ModuleReviewSpec
 	inline, own, claim, quiet bool
-	format                    kube.Format
+	format                    printer.Format
 	timeout                   time.Duration
 }
 
-func canICommand(s *kube.Session) *cobra.Command {
+func canICommand(s *session.Session) *cobra.Command {
 	var o canIOptions
 	cmd := &cobra.Command{
 		Use:   "can-i MODULE",
@@ -48,12 +49,13 @@ Nested modules and providers are checked only when it runs.`,
 	flags.BoolVarP(&o.quiet, "quiet", "q", false, "Print nothing")
 	cmd.MarkFlagsMutuallyExclusive("provider-config", "own-config")
 	o.format.AddFlag(cmd)
-	kube.AddTimeoutFlag(cmd, &o.timeout, kube.DefaultTimeout)
+	session.AddTimeoutFlag(cmd, &o.timeout, session.DefaultTimeout)
 	return cmd
 }
 
-func (o *canIOptions) run(ctx context.Context, s *kube.Session, args []string) error {
-	if o.spec.Module = strings.TrimSpace(strings.Join(args, "")); o.inline == (o.spec.Module != "") {
+func (o *canIOptions) run(ctx context.Context, s *session.Session, args []string) error {
+	o.spec.Module = strings.TrimSpace(strings.Join(args, ""))
+	if o.inline == (o.spec.Module != "") {
 		return errors.New("give either a module's address or --inline")
 	}
 	if o.own {
@@ -67,20 +69,21 @@ func (o *canIOptions) run(ctx context.Context, s *kube.Session, args []string) e
 	case err != nil:
 	case o.quiet:
 	case o.format != "":
-		err = kube.Print(s.Out, o.format, answer)
+		err = printer.Print(s.Out, o.format, answer)
 	case answer.Allowed:
-		fmt.Fprintln(s.Out, kube.Paint(s.Out, kube.Green, "yes"), "-", kube.Clean(answer.Message))
+		fmt.Fprintln(s.Out, printer.Paint(s.Out, printer.Green, "yes"), "-", printer.Clean(answer.Message))
 	default:
-		fmt.Fprintln(s.Out, kube.Paint(s.Out, kube.Red, "no"), "-", kube.Clean(answer.Message))
+		fmt.Fprintln(s.Out, printer.Paint(s.Out, printer.Red, "no"), "-", printer.Clean(answer.Message))
 	}
 	if err == nil && !answer.Allowed {
-		return exit(kube.ExitFailed)
+		return exit(session.ExitFailed)
 	}
 	return err
 }
 
-// review asks the provider only if the caller may not read the grants.
-func (o *canIOptions) review(ctx context.Context, s *kube.Session) (v1beta1.ModuleReviewStatus, error) {
+// review evaluates the ModulePolicies locally. If the caller may not read them, it asks the provider with
+// a ModuleReview.
+func (o *canIOptions) review(ctx context.Context, s *session.Session) (v1beta1.ModuleReviewStatus, error) {
 	c, name, err := s.Connect()
 	if err != nil {
 		return v1beta1.ModuleReviewStatus{}, err
@@ -92,13 +95,5 @@ func (o *canIOptions) review(ctx context.Context, s *kube.Session) (v1beta1.Modu
 	if !kerrors.IsForbidden(err) {
 		return policy.Review(policy.Tenant{Name: name, Labels: namespace.Labels, Annotations: namespace.Annotations}, policies.Items, &o.spec), err
 	}
-
-	review := &v1beta1.ModuleReview{ObjectMeta: metav1.ObjectMeta{Namespace: name, GenerateName: "can-i-"}, Spec: o.spec}
-	if err := c.Create(ctx, review); err != nil {
-		return review.Status, err
-	}
-	defer s.Remove(ctx, review)
-	answered := func() bool { return review.Status.Message != "" }
-	err = s.Await(ctx, o.timeout, review, answered, answered)
-	return v1beta1.ModuleReviewStatus{Allowed: review.Status.Allowed, Grants: review.Status.Grants, Message: review.Status.Message}, err
+	return s.Review(ctx, metav1.ObjectMeta{Namespace: name, GenerateName: "can-i-"}, o.spec, o.timeout)
 }

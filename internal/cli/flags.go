@@ -9,10 +9,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/provideriac/provider-iac/internal/cli/kube"
+	"github.com/provideriac/provider-iac/internal/cli/session"
+	"github.com/provideriac/provider-iac/internal/cli/view"
 )
 
-// arguments checks their number, and shows the usage if it is wrong.
+// arguments checks the number of a command's arguments, and shows the usage if the number is wrong.
 func arguments(least, most int) cobra.PositionalArgs {
 	return func(cmd *cobra.Command, args []string) error {
 		switch {
@@ -29,16 +30,18 @@ func addAllNamespaces(cmd *cobra.Command, all *bool) {
 	cmd.Flags().BoolVarP(all, "all-namespaces", "A", false, "List those of all namespaces")
 }
 
-func namespaceOrAll(s *kube.Session, all bool) (string, error) {
+func namespaceOrAll(s *session.Session, all bool) (string, error) {
 	if all {
 		return "", nil
 	}
 	return s.Namespace()
 }
 
-// choose returns the Workspaces that an argument names, or without one all of the namespace.
-func choose(ctx context.Context, s *kube.Session, args []string, all bool) (targets []*kube.Target, namespace string, err error) {
-	switch namespace, err = namespaceOrAll(s, all); {
+// selectTargets returns the Workspaces that the argument names. With no argument, it returns all
+// Workspaces of the namespace, or of the cluster.
+func selectTargets(ctx context.Context, s *session.Session, args []string, all bool) (targets []*view.Target, namespace string, err error) {
+	namespace, err = namespaceOrAll(s, all)
+	switch {
 	case err != nil:
 	case len(args) == 0:
 		targets, err = s.List(ctx, namespace)
@@ -50,39 +53,40 @@ func choose(ctx context.Context, s *kube.Session, args []string, all bool) (targ
 	return targets, namespace, err
 }
 
-func addRunFlag(s *kube.Session, cmd *cobra.Command, name *string) {
+func addRunFlag(s *session.Session, cmd *cobra.Command, name *string) {
 	cmd.Flags().StringVar(name, "run", "", "An earlier Run, by name or number")
-	completeFlag(s, cmd, "run", func(v *view) []string {
+	completeFlag(s, cmd, "run", func(v *view.View) []string {
 		var names []string
-		for _, r := range v.runs {
+		for _, r := range v.Runs {
 			names = append(names, r.Name)
 		}
 		return names
 	})
 }
 
-func completeFlag(s *kube.Session, cmd *cobra.Command, flag string, values func(*view) []string) {
+func completeFlag(s *session.Session, cmd *cobra.Command, flag string, values func(*view.View) []string) {
 	_ = cmd.RegisterFlagCompletionFunc(flag, completing(s, values)) // It fails only for a flag that does not exist.
 }
 
-// completing offers values of the Workspace in the first argument.
-func completing(s *kube.Session, values func(*view) []string) cobra.CompletionFunc {
+// completing returns a completion function that offers values from the Workspace that the first argument
+// names.
+func completing(s *session.Session, values func(*view.View) []string) cobra.CompletionFunc {
 	return func(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
 		if len(args) > 0 {
-			if v, err := find(cmd.Context(), s, args[0]); err == nil {
-				return kube.Starting(values(v), typed)
+			if v, err := findView(cmd.Context(), s, args[0]); err == nil {
+				return session.Completions(values(v), typed)
 			}
 		}
-		return kube.Starting(nil, typed)
+		return session.Completions(nil, typed)
 	}
 }
 
-func completeConnection(s *kube.Session, root *cobra.Command) {
+func completeConnection(s *session.Session, root *cobra.Command) {
 	_ = root.RegisterFlagCompletionFunc("namespace", func(cmd *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
-		return kube.Starting(s.Names(cmd.Context(), "namespaces", ""), typed)
+		return session.Completions(s.Names(cmd.Context(), "namespaces", ""), typed)
 	})
 	_ = root.RegisterFlagCompletionFunc("context", func(_ *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
 		config, _ := s.Kubeconfig().RawConfig()
-		return kube.Starting(slices.Sorted(maps.Keys(config.Contexts)), typed)
+		return session.Completions(slices.Sorted(maps.Keys(config.Contexts)), typed)
 	})
 }

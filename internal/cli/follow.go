@@ -11,25 +11,27 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
-	"github.com/provideriac/provider-iac/internal/cli/kube"
+	"github.com/provideriac/provider-iac/internal/cli/printer"
+	"github.com/provideriac/provider-iac/internal/cli/session"
+	"github.com/provideriac/provider-iac/internal/cli/view"
 	"github.com/provideriac/provider-iac/internal/decide/lifecycle"
 )
 
-// waiting is --wait and --timeout.
-type waiting struct {
+// waitFlags are --wait and --timeout.
+type waitFlags struct {
 	wait    bool
 	timeout time.Duration
 	start   time.Time
 }
 
-func (w *waiting) addFlags(cmd *cobra.Command) {
+func (w *waitFlags) addFlags(cmd *cobra.Command) {
 	cmd.Flags().BoolVarP(&w.wait, "wait", "w", false, "Show progress until the work ends or needs a person, and exit with 0, 1 or 2")
-	kube.AddTimeoutFlag(cmd, &w.timeout, 0)
-	cmd.Flag("timeout").Usage = "How long to wait. The default is for ever with --wait, and else " + kube.DefaultTimeout.String()
+	session.AddTimeoutFlag(cmd, &w.timeout, 0)
+	cmd.Flag("timeout").Usage = "How long to wait. The default is for ever with --wait, and else " + session.DefaultTimeout.String()
 }
 
-// left returns what remains of the timeout, which all of a command's waits share.
-func (w *waiting) left() time.Duration {
+// remaining returns the rest of the timeout, which all waits of one command share. Zero means no limit.
+func (w *waitFlags) remaining() time.Duration {
 	if w.start.IsZero() {
 		w.start = time.Now()
 	}
@@ -39,178 +41,149 @@ func (w *waiting) left() time.Duration {
 	case w.wait:
 		return 0
 	}
-	return kube.DefaultTimeout
+	return session.DefaultTimeout
 }
 
-// A verdict says whether a wait is over.
-type verdict int
+// gracePeriod is how long the verdict Probably has to last before a wait ends.
+const gracePeriod = 20 * time.Second
 
-// The Workspace, its Runs and its claim are written one after the other, and a tenant
-// sees only some. So what looks like an end may be a gap, unless it lasts.
-const (
-	notYet verdict = iota
-	likely
-	sure
-)
-
-// grace is how long a likely end has to last.
-const grace = 20 * time.Second
-
-// rests says whether nothing more happens without a person.
-func (v *view) rests() verdict {
-	if v.gone {
-		return sure
-	}
-	st, last := v.standing(), v.last()
-	switch {
-	case !v.current():
-		return notYet
-	case v.Workspace == nil:
-		return v.restsByRuns(st)
-	case v.halted():
-		return sure
-	case st.Phase != v1beta1.PhaseReady && st.exitCode() == 0:
-		return notYet
-	case v.requested() && st.Phase != v1beta1.PhaseBlocked:
-		return notYet
-	case v.requested(), last != nil && last.Status.Result == v1beta1.RunRunning:
-		return likely // What blocks a Workspace may keep a plan from starting.
-	}
-	return sure
-}
-
-// restsByRuns cannot tell a plan that is held from one whose apply is queued, unless the claim does.
-func (v *view) restsByRuns(st standing) verdict {
-	switch last := v.last(); {
-	case last.Status.Result == v1beta1.RunRunning, v.approved && st.Phase == v1beta1.PhasePending && !st.Paused && !st.forbidden():
-		return notYet
-	case st.From == fromRuns && (st.Phase == v1beta1.PhaseReady || st.Phase == v1beta1.PhaseFailed):
-		return sure
-	case st.From == fromRuns:
-		return likely
-	case st.Paused, st.exitCode() == kube.ExitWaiting, st.Phase == v1beta1.PhaseBlocked && failed(last):
-		return sure
-	case st.Phase == v1beta1.PhaseBlocked:
-		return likely
-	}
-	return notYet
-}
-
-// A follower shows a Workspace's progress.
+// A follower polls a Workspace, and prints its progress and the logs of its Runs.
 type follower struct {
-	s       *kube.Session
-	waiting *waiting
+	s     *session.Session
+	flags *waitFlags
 
-	// first is the view from before the work.
-	first *view
+	// first is the view from before the command asked for anything.
+	first *view.View
 
-	log  io.Writer
-	logs map[int]*logTail
-	said string
+	log io.Writer
+
+	// logs tracks what has been printed of each Run's log, by the number of the Run.
+	logs        map[int]*logTail
+	lastSummary string
 }
 
-// follow starts from the present, so call it before asking for the work.
-func follow(ctx context.Context, s *kube.Session, t *kube.Target, w *waiting) (*follower, error) {
-	v, err := look(ctx, s, t)
+// follow returns a follower that prints only what happens from here on. Call it before asking the provider
+// for the work.
+func follow(ctx context.Context, s *session.Session, t *view.Target, w *waitFlags) (*follower, error) {
+	v, err := readView(ctx, s, t)
 	if err != nil {
 		return nil, err
 	}
 	return newFollower(s, v, w), nil
 }
 
-func newFollower(s *kube.Session, v *view, w *waiting) *follower {
-	f := &follower{s: s, waiting: w, first: v, log: s.Err, logs: map[int]*logTail{}, said: v.says()}
-	for _, r := range v.runs {
+func newFollower(s *session.Session, v *view.View, w *waitFlags) *follower {
+	f := &follower{s: s, flags: w, first: v, log: s.Err, logs: map[int]*logTail{}, lastSummary: v.Summary()}
+	for _, r := range v.Runs {
 		if r.Status.Result != v1beta1.RunRunning {
 			f.logs[r.Spec.Number] = &logTail{}
-			f.logs[r.Spec.Number].news(r.Status.Log)
+			f.logs[r.Spec.Number].newLines(r.Status.Log)
 		}
 	}
-	if v.rests() == notYet {
-		f.said = ""
+	if v.Settled() == view.NotYet {
+		f.lastSummary = ""
 	}
 	return f
 }
 
-// until shows progress until judge is sure, or has found it likely for some time.
-func (f *follower) until(ctx context.Context, judge func(context.Context, *view) (verdict, error)) (*view, error) {
+// until prints progress until judge returns Done, or has returned Probably for the grace period.
+func (f *follower) until(ctx context.Context, judge func(*view.View) view.Verdict) (*view.View, error) {
+	return f.poll(ctx, func(_ context.Context, v *view.View) (view.Verdict, error) { return judge(v), nil })
+}
+
+// poll is until for a judge that reads another object from the cluster.
+func (f *follower) poll(ctx context.Context, judge func(context.Context, *view.View) (view.Verdict, error)) (*view.View, error) {
 	v, since, start, warned := f.first, time.Now(), time.Now(), false
-	err := f.s.Poll(ctx, f.waiting.left(), func(ctx context.Context) (bool, error) {
-		now, err := look(ctx, f.s, &f.first.Target)
+	err := f.s.Poll(ctx, f.flags.remaining(), func(ctx context.Context) (bool, error) {
+		now, err := readView(ctx, f.s, &f.first.Target)
 		if err != nil {
 			return false, err
 		}
-		moved := now.says() != v.says() || now.count() != v.count()
+		changed := now.Summary() != v.Summary() || now.Runs.LastNumber() != v.Runs.LastNumber()
 		v = now
 		f.show(v)
 		result, err := judge(ctx, v)
-		if result != likely || moved {
+		if result != view.Probably || changed {
 			since = time.Now()
 		}
-		if !warned && v.unseen() && time.Since(start) > grace {
+		if !warned && v.Unobserved() && time.Since(start) > gracePeriod {
 			f.s.Warnf("the provider has not looked at this Workspace yet. Is it running?")
 			warned = true
 		}
-		return result == sure || time.Since(since) > grace, err
+		return result == view.Done || time.Since(since) > gracePeriod, err
 	})
 	switch {
-	case errors.Is(err, kube.ErrTimeout) && v.unseen():
+	case !errors.Is(err, session.ErrTimeout):
+		return v, err
+	case v.Unobserved():
 		return nil, fmt.Errorf("%w: no provider has looked at %s; check that provider-iac is running", err, &v.Target)
-	case errors.Is(err, kube.ErrTimeout) && v.stale():
-		return nil, fmt.Errorf("%w: Crossplane has not seen the last change to %s", err, kube.Ref(v.Claim))
-	case errors.Is(err, kube.ErrTimeout):
-		return nil, fmt.Errorf("%w, and the provider goes on. %s", err, v.says())
+	case v.Stale():
+		return nil, fmt.Errorf("%w: Crossplane has not seen the last change to %s", err, printer.Ref(v.Claim))
 	}
-	return v, err
+	return nil, fmt.Errorf("%w, and the provider goes on. %s", err, v.Summary())
 }
 
-func (v *view) unseen() bool {
-	return v.Workspace != nil && !v.gone && v.Workspace.GetStatus().ObservedGeneration != v.Workspace.GetGeneration()
-}
-
-func (f *follower) show(v *view) {
-	if v.gone {
+func (f *follower) show(v *view.View) {
+	if v.Gone {
 		return
 	}
-	for i := range v.runs {
-		r := &v.runs[i]
+	for i := range v.Runs {
+		r := &v.Runs[i]
 		if f.logs[r.Spec.Number] == nil {
 			f.logs[r.Spec.Number] = &logTail{}
-			fmt.Fprintln(f.s.Err, kube.Paint(f.s.Err, kube.Bold, "Run "+r.Name+": "+string(r.Spec.Type)))
+			fmt.Fprintln(f.s.Err, printer.Paint(f.s.Err, printer.Bold, "Run "+r.Name+": "+string(r.Spec.Type)))
 		}
-		printLog(f.log, f.logs[r.Spec.Number].news(r.Status.Log))
+		printLog(f.log, f.logs[r.Spec.Number].newLines(r.Status.Log))
 	}
-	// An end is for the command to announce.
-	if says := v.says(); says != f.said && v.rests() == notYet && v.current() && exitCode(v.standing().Phase) == 0 {
-		f.said = says
-		st := v.standing()
-		fmt.Fprintln(f.s.Err, kube.Paint(f.s.Err, kube.Cyan, strings.TrimSuffix(st.phase().text+": "+st.Message, ": ")))
+	// Print only the phases on the way. The command prints the final phase itself.
+	st, summary := v.Status(), v.Summary()
+	if summary != f.lastSummary && v.Settled() == view.NotYet && v.CaughtUp() && view.OutcomeOf(st.Phase) == view.OK {
+		f.lastSummary = summary
+		fmt.Fprintln(f.s.Err, printer.Paint(f.s.Err, printer.Cyan, strings.TrimSuffix(st.PhaseName()+": "+st.Message, ": ")))
 	}
 }
 
-// rest waits until the Workspace rests.
-func (f *follower) rest(ctx context.Context) (*view, error) {
-	return f.until(ctx, func(_ context.Context, v *view) (verdict, error) {
-		if !v.gone && kube.ClaimBehind(f.first.Claim) && v.count() == f.first.count() {
-			return min(v.rests(), likely), nil // The edit may still be on its way through the composite.
+// untilSettled waits until nothing more happens without a person.
+func (f *follower) untilSettled(ctx context.Context) (*view.View, error) {
+	return f.until(ctx, func(v *view.View) view.Verdict {
+		if !v.Gone && view.ClaimBehind(f.first.Claim) && v.Runs.LastNumber() == f.first.Runs.LastNumber() {
+			return min(v.Settled(), view.Probably) // An edit of the claim may still be on its way through the composite.
 		}
-		return v.rests(), nil
+		return v.Settled()
 	})
 }
 
-// finish waits for the plan that a request leads to and all that follows, and concludes.
+// finish waits for the plan that a request causes and for any apply, and reports the result.
 func (f *follower) finish(ctx context.Context) error {
 	asked := func(r *v1beta1.Run) bool {
-		return r.Spec.Number > f.first.count() && r.Spec.Trigger != lifecycle.TriggerRetry
+		return r.Spec.Number > f.first.Runs.LastNumber() && r.Spec.Trigger != lifecycle.TriggerRetry
 	}
-	v, err := f.until(ctx, func(_ context.Context, v *view) (verdict, error) {
-		if v.newest(asked) == nil && !v.gone && !v.paused() {
-			return min(v.rests(), likely), nil
+	v, err := f.until(ctx, func(v *view.View) view.Verdict {
+		if v.Runs.Newest(asked) == nil && !v.Gone && !v.Paused() {
+			return min(v.Settled(), view.Probably)
 		}
-		return v.rests(), nil
+		return v.Settled()
 	})
 	if err != nil {
 		return err
 	}
-	return conclude(f.s, v)
+	return reportResult(f.s, v)
+}
+
+// readView returns a fresh view of a Workspace that has been found.
+func readView(ctx context.Context, s *session.Session, t *view.Target) (*view.View, error) {
+	c, err := s.Client()
+	if err != nil {
+		return nil, err
+	}
+	return view.Read(ctx, c, t)
+}
+
+// findView returns a view of the one Workspace that an argument names.
+func findView(ctx context.Context, s *session.Session, arg string) (*view.View, error) {
+	t, err := s.Find(ctx, arg)
+	if err != nil {
+		return nil, err
+	}
+	return readView(ctx, s, t)
 }

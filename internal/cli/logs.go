@@ -10,18 +10,20 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
-	"github.com/provideriac/provider-iac/internal/cli/kube"
+	"github.com/provideriac/provider-iac/internal/cli/printer"
+	"github.com/provideriac/provider-iac/internal/cli/session"
+	"github.com/provideriac/provider-iac/internal/cli/view"
 	"github.com/provideriac/provider-iac/internal/tf/engine"
 )
 
 type logsOptions struct {
-	waiting
+	waitFlags
 
 	run  string
 	tail int
 }
 
-func logsCommand(s *kube.Session) *cobra.Command {
+func logsCommand(s *session.Session) *cobra.Command {
 	var o logsOptions
 	cmd := &cobra.Command{
 		Use:   "logs WORKSPACE",
@@ -31,78 +33,81 @@ func logsCommand(s *kube.Session) *cobra.Command {
 	}
 	cmd.Flags().BoolVarP(&o.wait, "follow", "f", false, "Go on with this Run and the next, until the Workspace rests")
 	cmd.Flags().IntVar(&o.tail, "tail", -1, "Start with only this many lines")
-	kube.AddTimeoutFlag(cmd, &o.timeout, 0)
+	session.AddTimeoutFlag(cmd, &o.timeout, 0)
 	addRunFlag(s, cmd, &o.run)
 	return cmd
 }
 
-func (o *logsOptions) print(ctx context.Context, s *kube.Session, arg string) error {
-	v, err := find(ctx, s, arg)
+func (o *logsOptions) print(ctx context.Context, s *session.Session, arg string) error {
+	v, err := findView(ctx, s, arg)
 	if err != nil {
 		return err
 	}
-	r := v.last()
+	r := v.Runs.Last()
 	if o.run != "" {
-		if r, err = v.named(o.run); err != nil {
+		if r, err = v.FindRun(o.run); err != nil {
 			return err
 		}
 	}
-	f := newFollower(s, v, &o.waiting)
+	f := newFollower(s, v, &o.waitFlags)
 	f.log = s.Out
 	if r != nil {
 		f.logs[r.Spec.Number] = &logTail{}
-		lines := f.logs[r.Spec.Number].news(r.Status.Log)
+		lines := f.logs[r.Spec.Number].newLines(r.Status.Log)
 		if o.tail >= 0 {
 			lines = lines[max(0, len(lines)-o.tail):]
 		}
 		printLog(s.Out, lines)
 	}
 	if o.wait && (o.run == "" || r.Status.Result == v1beta1.RunRunning) {
-		if v, err = f.until(ctx, o.ended); err != nil || v.gone {
+		v, err = f.until(ctx, o.ended)
+		if err != nil || v.Gone {
 			return err
 		}
-		if r = v.last(); o.run != "" {
-			r, _ = v.named(o.run)
+		r = v.Runs.Last()
+		if o.run != "" {
+			r, _ = v.FindRun(o.run)
 		}
 	}
 	switch {
 	case r == nil:
-		return fmt.Errorf("%s has no Runs yet. %s", &v.Target, v.says())
-	case r.Status.Log == "" || failed(r):
+		return fmt.Errorf("%s has no Runs yet. %s", &v.Target, v.Summary())
+	case r.Status.Log == "" || view.RunFailed(r):
 		s.Notef("Run %s: %s. %s", r.Name, r.Status.Result, r.Status.Message)
 	}
 	return nil
 }
 
-func (o *logsOptions) ended(_ context.Context, v *view) (verdict, error) {
+func (o *logsOptions) ended(v *view.View) view.Verdict {
 	if o.run == "" {
-		return v.rests(), nil
+		return v.Settled()
 	}
-	if r, _ := v.named(o.run); r != nil && r.Status.Result == v1beta1.RunRunning {
-		return notYet, nil
+	if r, _ := v.FindRun(o.run); view.Running(r) {
+		return view.NotYet
 	}
-	return sure, nil
+	return view.Done
 }
 
 func printLog(w io.Writer, lines []string) {
 	for _, line := range lines {
-		color := kube.Plain
+		color := printer.Plain
 		if strings.HasPrefix(line, engine.ErrorPrefix) {
-			color = kube.Red
+			color = printer.Red
 		}
-		fmt.Fprintln(w, kube.Paint(w, color, line))
+		fmt.Fprintln(w, printer.Paint(w, color, line))
 	}
 }
 
-// A logTail finds what is new in a Run's log, which loses its start as it grows.
+// A logTail finds the new lines in a Run's log. The provider cuts off the start of a log that grows too
+// long, so an offset is not enough.
 type logTail struct {
 	lines []string
 
-	// cut is how many messages, of a line or more each, came before those lines.
+	// cut is the number of log messages that were cut off before lines. A message can have several lines.
 	cut int
 }
 
-func (t *logTail) news(log string) []string {
+func (t *logTail) newLines(log string) []string {
 	if log == "" {
 		return nil
 	}
@@ -112,7 +117,8 @@ func (t *logTail) news(log string) []string {
 		t.lines = lines[1:]
 	}
 	if t.cut == before.cut {
-		// The lines are not compared, since a run's end redacts them once more.
+		// Only count the lines. The provider redacts the log again when the run ends, which can change
+		// them.
 		return t.lines[min(len(before.lines), len(t.lines)):]
 	}
 	for dropped := max(0, t.cut-before.cut); dropped < len(before.lines); dropped++ {
@@ -123,5 +129,5 @@ func (t *logTail) news(log string) []string {
 	if t.cut == before.cut+len(before.lines) {
 		return t.lines
 	}
-	return lines // With the mark, as some were missed.
+	return lines // Some lines were missed, so keep the marker that says so.
 }

@@ -20,7 +20,8 @@ func TestAFollowedLogHasEachLineOnce(t *testing.T) {
 			tail      logTail
 			want, got []string
 		)
-		// Messages of 8 KiB, so that a few fill the log. They may all be the same, or have two lines.
+		// Each message has 8 KiB, so that a few fill the log. Messages may all be the same, or have two
+		// lines.
 		repeats := rapid.Bool().Draw(t, "repeats")
 		for _, n := range rapid.SliceOfN(rapid.IntRange(0, 6), 1, 12).Draw(t, "batches") {
 			for range n {
@@ -31,7 +32,7 @@ func TestAFollowedLogHasEachLineOnce(t *testing.T) {
 				log.Add(message)
 				want = append(want, strings.Split(message, "\n")...)
 			}
-			got = append(got, tail.news(log.String())...)
+			got = append(got, tail.newLines(log.String())...)
 		}
 		if !slices.Equal(got, want) {
 			t.Fatalf("got %d lines, want %d", len(got), len(want))
@@ -44,14 +45,14 @@ func TestAFollowedLogMarksWhatItMissed(t *testing.T) {
 		before, now string
 		want        []string
 	}{
-		"a gap is marked":                    {"a\nb", "[cut: 5 earlier lines]\nf", []string{"[cut: 5 earlier lines]", "f"}},
-		"a log that was cut before the look": {"", "[cut: 1 earlier lines]\nb", []string{"[cut: 1 earlier lines]", "b"}},
-		"no gap, no mark":                    {"a\nb", "[cut: 2 earlier lines]\nc", []string{"c"}},
-		"a line redacted later is not news":  {"a secret", "a (sensitive)\nb", []string{"b"}},
+		"a gap is marked":                               {"a\nb", "[cut: 5 earlier lines]\nf", []string{"[cut: 5 earlier lines]", "f"}},
+		"a log was cut before the first read":           {"", "[cut: 1 earlier lines]\nb", []string{"[cut: 1 earlier lines]", "b"}},
+		"without a gap there is no marker":              {"a\nb", "[cut: 2 earlier lines]\nc", []string{"c"}},
+		"a line that is redacted later is not repeated": {"a secret", "a (sensitive)\nb", []string{"b"}},
 	} {
 		var tail logTail
-		tail.news(c.before)
-		if diff := cmp.Diff(c.want, tail.news(c.now)); diff != "" {
+		tail.newLines(c.before)
+		if diff := cmp.Diff(c.want, tail.newLines(c.now)); diff != "" {
 			t.Errorf("%s:\n%s", name, diff)
 		}
 	}
@@ -62,11 +63,11 @@ func FuzzLogTail(f *testing.F) {
 	f.Add(fmt.Sprintf("[cut: %d earlier lines]", 1<<62), "[cut: -9 earlier lines]\n")
 	f.Fuzz(func(t *testing.T, before, now string) {
 		var tail logTail
-		tail.news(before)
-		if news := strings.Join(tail.news(now), "\n"); !strings.Contains(now, news) {
+		tail.newLines(before)
+		if news := strings.Join(tail.newLines(now), "\n"); !strings.Contains(now, news) {
 			t.Errorf("%q is not in %q", news, now)
 		}
-		if again := tail.news(now); len(again) > 0 {
+		if again := tail.newLines(now); len(again) > 0 {
 			t.Errorf("%q came twice", again)
 		}
 	})

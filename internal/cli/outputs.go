@@ -14,23 +14,26 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/provideriac/provider-iac/internal/cli/kube"
+	"github.com/provideriac/provider-iac/internal/cli/printer"
+	"github.com/provideriac/provider-iac/internal/cli/session"
+	"github.com/provideriac/provider-iac/internal/cli/view"
 	"github.com/provideriac/provider-iac/internal/kube/scope"
 	"github.com/provideriac/provider-iac/internal/model/run"
 )
 
 type outputsOptions struct {
 	sensitive bool
-	format    kube.Format
+	format    printer.Format
 }
 
-// outputs are those in a status, and the connection Secret that has the rest, if there is one.
+// outputs holds the values from a status. The sensitive values are only in the connection Secret, so
+// secret names that Secret if there is one.
 type outputs struct {
 	values map[string]json.RawMessage
 	secret *client.ObjectKey
 }
 
-func outputsCommand(s *kube.Session) *cobra.Command {
+func outputsCommand(s *session.Session) *cobra.Command {
 	var o outputsOptions
 	cmd := &cobra.Command{
 		Use: "outputs WORKSPACE [OUTPUT]", Aliases: []string{"output"},
@@ -43,7 +46,7 @@ func outputsCommand(s *kube.Session) *cobra.Command {
 				return s.CompleteWorkspace(cmd, args, typed)
 			}
 			found, _ := findOutputs(cmd.Context(), s, args[0])
-			return kube.Starting(slices.Sorted(maps.Keys(found.values)), typed)
+			return session.Completions(slices.Sorted(maps.Keys(found.values)), typed)
 		},
 		RunE: func(cmd *cobra.Command, args []string) error { return o.run(cmd.Context(), s, args) },
 	}
@@ -52,7 +55,7 @@ func outputsCommand(s *kube.Session) *cobra.Command {
 	return cmd
 }
 
-func (o *outputsOptions) run(ctx context.Context, s *kube.Session, args []string) error {
+func (o *outputsOptions) run(ctx context.Context, s *session.Session, args []string) error {
 	found, err := findOutputs(ctx, s, args[0])
 	if err != nil {
 		return err
@@ -68,7 +71,7 @@ func (o *outputsOptions) run(ctx context.Context, s *kube.Session, args []string
 		defer s.Notef("Any sensitive outputs are left out. --show-sensitive reads them from Secret %s.", found.secret.Name)
 	}
 	if o.format != "" {
-		return kube.Print(s.Out, o.format, found.values)
+		return printer.Print(s.Out, o.format, found.values)
 	}
 	if len(found.values) == 0 {
 		s.Notef("%s shows no outputs.", args[0])
@@ -79,7 +82,7 @@ func (o *outputsOptions) run(ctx context.Context, s *kube.Session, args []string
 	return nil
 }
 
-func (o *outputsOptions) printOne(ctx context.Context, s *kube.Session, found outputs, name string) error {
+func (o *outputsOptions) printOne(ctx context.Context, s *session.Session, found outputs, name string) error {
 	if found.values[name] == nil && found.secret != nil {
 		if err := found.addSecret(ctx, s); err != nil {
 			return err
@@ -92,18 +95,18 @@ func (o *outputsOptions) printOne(ctx context.Context, s *kube.Session, found ou
 	case value == nil:
 		return fmt.Errorf("there is no output %q among: %s", name, found.names())
 	case o.format != "":
-		return kube.Print(s.Out, o.format, value)
-	case kube.IsTerminal(s.Out):
+		return printer.Print(s.Out, o.format, value)
+	case printer.IsTerminal(s.Out):
 		s.Printf("%s", text)
 	default:
-		fmt.Fprintln(s.Out, text) // A script needs it as it is.
+		fmt.Fprintln(s.Out, text) // A script needs the value without escapes.
 	}
 	return nil
 }
 
 func (o outputs) names() string { return cmp.Or(run.Names(slices.Sorted(maps.Keys(o.values))), "none") }
 
-func (o outputs) addSecret(ctx context.Context, s *kube.Session) error {
+func (o outputs) addSecret(ctx context.Context, s *session.Session) error {
 	if o.secret == nil {
 		return errors.New("sensitive outputs go only to the connection Secret, and there is none: set writeConnectionSecretToRef")
 	}
@@ -125,23 +128,24 @@ func (o outputs) addSecret(ctx context.Context, s *kube.Session) error {
 	return nil
 }
 
-func findOutputs(ctx context.Context, s *kube.Session, arg string) (outputs, error) {
+func findOutputs(ctx context.Context, s *session.Session, arg string) (outputs, error) {
 	targets, err := s.FindAll(ctx, arg)
 	if err != nil {
 		return outputs{}, err
 	}
 	switch t := targets[0]; {
-	case t.Claim != nil && (t.Workspace == nil || !t.Only):
+	case t.Claim != nil && (t.Workspace == nil || !t.OnlyWorkspace):
 		return claimOutputs(t.Claim)
 	case len(targets) > 1:
-		return outputs{}, kube.Several(arg, targets)
+		return outputs{}, view.Ambiguous(arg, targets)
 	case t.Workspace == nil:
 		return outputs{}, fmt.Errorf("you may not read %s. For the outputs that its claim has, name that as kind/name", t)
 	}
 	ws := targets[0].Workspace
 	found := outputs{values: map[string]json.RawMessage{}, secret: scope.ConnectionSecret(ws)}
 	for name, value := range ws.GetStatus().AtProvider.Outputs {
-		if found.values[name] = value.Raw; value.Raw == nil {
+		found.values[name] = value.Raw
+		if value.Raw == nil {
 			found.values[name] = json.RawMessage("null")
 		}
 	}
@@ -157,7 +161,7 @@ func claimOutputs(claim *unstructured.Unstructured) (outputs, error) {
 	}
 	values, ok, _ := unstructured.NestedMap(claim.Object, "status", "outputs")
 	if !ok && found.secret == nil {
-		return found, fmt.Errorf("%s has no status.outputs. Its Composition has to copy them there from the Workspace's status.atProvider.outputs", kube.Ref(claim))
+		return found, fmt.Errorf("%s has no status.outputs. Its Composition has to copy them there from the Workspace's status.atProvider.outputs", printer.Ref(claim))
 	}
 	for name, value := range values {
 		var err error

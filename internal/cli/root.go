@@ -1,4 +1,5 @@
-// Package cli is kubectl-iac: its root, and the commands for every day.
+// Package cli is kubectl-iac. It has the root command and the everyday commands. The packages folder and
+// migrate have the commands that move Workspaces in and out.
 package cli
 
 import (
@@ -10,13 +11,12 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/provideriac/provider-iac/internal/cli/folder"
-	"github.com/provideriac/provider-iac/internal/cli/kube"
 	"github.com/provideriac/provider-iac/internal/cli/migrate"
+	"github.com/provideriac/provider-iac/internal/cli/session"
 )
 
-// Main runs the command that args name, after the program's own name, and returns
-// the exit code.
-func Main(ctx context.Context, s *kube.Session, args []string) int {
+// Main runs the command line in args, which starts with the program's name, and returns the exit code.
+func Main(ctx context.Context, s *session.Session, args []string) int {
 	root := newRoot(s)
 	// kubectl completes a plugin's arguments by calling a program of this name.
 	if strings.TrimSuffix(filepath.Base(args[0]), ".exe") == "kubectl_complete-iac" {
@@ -27,7 +27,7 @@ func Main(ctx context.Context, s *kube.Session, args []string) int {
 	return s.Report(ctx, root.ExecuteContext(ctx))
 }
 
-func newRoot(s *kube.Session) *cobra.Command {
+func newRoot(s *session.Session) *cobra.Command {
 	root := &cobra.Command{
 		Use:   "kubectl-iac",
 		Short: "Review, approve, import and export provider-iac's Workspaces",
@@ -65,7 +65,7 @@ The exit code is 0 for success, 1 for a failure, 2 if a plan waits for approval,
 	return root
 }
 
-// usage leaves out the many flags that every command takes, as kubectl's does.
+// usage is the help template. Like kubectl's help, it leaves out the many flags that every command takes.
 const usage = `Usage:
   {{if .HasAvailableSubCommands}}{{.CommandPath}} COMMAND{{else}}{{.UseLine}}{{end}}
 {{- if .HasExample}}

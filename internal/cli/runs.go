@@ -9,12 +9,14 @@ import (
 	"k8s.io/apimachinery/pkg/util/duration"
 
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
-	"github.com/provideriac/provider-iac/internal/cli/kube"
+	"github.com/provideriac/provider-iac/internal/cli/printer"
+	"github.com/provideriac/provider-iac/internal/cli/session"
+	"github.com/provideriac/provider-iac/internal/cli/view"
 )
 
-func runsCommand(s *kube.Session) *cobra.Command {
+func runsCommand(s *session.Session) *cobra.Command {
 	var all bool
-	var format kube.Format
+	var format printer.Format
 	cmd := &cobra.Command{
 		Use:   "runs [WORKSPACE]",
 		Short: "List plans, applies and destroys, oldest first",
@@ -26,9 +28,9 @@ func runsCommand(s *kube.Session) *cobra.Command {
 				return err
 			case format != "":
 				for i := range runs {
-					runs[i] = *whole(&runs[i])
+					runs[i] = *printable(&runs[i])
 				}
-				return kube.PrintList(s.Out, format, runs)
+				return printer.PrintList(s.Out, format, runs)
 			case len(runs) == 0:
 				noneFound(s, "Runs", namespace)
 			default:
@@ -42,26 +44,36 @@ func runsCommand(s *kube.Session) *cobra.Command {
 	return cmd
 }
 
-func findRuns(ctx context.Context, s *kube.Session, args []string, all bool) (runs []v1beta1.Run, namespace string, err error) {
+func findRuns(ctx context.Context, s *session.Session, args []string, all bool) (runs []v1beta1.Run, namespace string, err error) {
+	var targets []*view.Target
 	if len(args) == 0 {
-		if namespace, err = namespaceOrAll(s, all); err == nil {
-			runs, err = s.ListRuns(ctx, namespace, nil)
-		}
+		namespace, err = namespaceOrAll(s, all)
+	} else {
+		targets, namespace, err = selectTargets(ctx, s, args, all)
+	}
+	if err != nil {
+		return nil, "", err
+	}
+	c, err := s.Client()
+	if err != nil {
+		return nil, "", err
+	}
+	if len(args) == 0 {
+		runs, err = view.ListRuns(ctx, c, namespace, nil)
 		return runs, namespace, err
 	}
-	targets, namespace, err := choose(ctx, s, args, all)
 	for _, t := range targets {
-		more, err := s.Runs(ctx, t)
+		more, err := view.ReadRuns(ctx, c, t)
 		if err != nil {
 			return nil, "", err
 		}
 		runs = append(runs, more...)
 	}
-	return runs, namespace, err
+	return runs, namespace, nil
 }
 
-// whole returns a Run as kubectl get prints it.
-func whole(r *v1beta1.Run) *v1beta1.Run {
+// printable returns a copy of a Run as kubectl get prints it: with its kind, and without managed fields.
+func printable(r *v1beta1.Run) *v1beta1.Run {
 	r = r.DeepCopy()
 	r.SetGroupVersionKind(v1beta1.SchemeGroupVersion.WithKind("Run"))
 	r.ManagedFields = nil
@@ -72,11 +84,11 @@ func runTable(runs []v1beta1.Run) table {
 	t := table{cells("NAMESPACE", "NAME", "TYPE", "TRIGGER", "RESULT", "PLAN", "TOOK", "AGE", "MESSAGE")}
 	for i := range runs {
 		r := &runs[i]
-		result := cell{text: string(r.Status.Result), color: kube.Cyan}
-		if failed(r) {
-			result.color = kube.Red
+		result := cell{text: string(r.Status.Result), color: printer.Cyan}
+		if view.RunFailed(r) {
+			result.color = printer.Red
 		} else if r.Status.Result == v1beta1.RunSucceeded {
-			result.color = kube.Green
+			result.color = printer.Green
 		}
 		took := "-"
 		if start, end := r.Status.StartTime, r.Status.CompletionTime; start != nil && end != nil {
@@ -84,7 +96,7 @@ func runTable(runs []v1beta1.Run) table {
 		}
 		t = append(t, slices.Concat(
 			cells(r.Namespace, r.Name, string(r.Spec.Type), r.Spec.Trigger), []cell{result},
-			cells(cmp.Or(planID(r), "-"), took, age(*cmp.Or(r.Status.StartTime, &r.CreationTimestamp)), brief(r.Status.Message))))
+			cells(cmp.Or(view.PlanID(r), "-"), took, age(*cmp.Or(r.Status.StartTime, &r.CreationTimestamp)), brief(r.Status.Message))))
 	}
 	return t
 }

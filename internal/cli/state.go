@@ -12,14 +12,16 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
-	"github.com/provideriac/provider-iac/internal/cli/kube"
+	"github.com/provideriac/provider-iac/internal/cli/printer"
+	"github.com/provideriac/provider-iac/internal/cli/session"
+	"github.com/provideriac/provider-iac/internal/cli/view"
 	"github.com/provideriac/provider-iac/internal/kube/statesecrets"
 	"github.com/provideriac/provider-iac/internal/model/run"
 	"github.com/provideriac/provider-iac/internal/tf/engine"
 	"github.com/provideriac/provider-iac/internal/tf/tfconfig"
 )
 
-func stateCommand(s *kube.Session) *cobra.Command {
+func stateCommand(s *session.Session) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "state",
 		Short: "List, pull, push and restore a Workspace's state",
@@ -30,8 +32,8 @@ func stateCommand(s *kube.Session) *cobra.Command {
 	return cmd
 }
 
-// pulling makes a command that does something with a state.
-func pulling(s *kube.Session, name, short string, use func(state []byte) error) *cobra.Command {
+// stateReadCommand returns a command that pulls a Workspace's state and passes it to use.
+func stateReadCommand(s *session.Session, name, short string, use func(state []byte) error) *cobra.Command {
 	var version int
 	var timeout time.Duration
 	cmd := &cobra.Command{
@@ -51,13 +53,13 @@ func pulling(s *kube.Session, name, short string, use func(state []byte) error) 
 	}
 	cmd.Flags().IntVar(&version, "version", 0, "An earlier version, from state history")
 	completeFlag(s, cmd, "version", versionNumbers)
-	kube.AddTimeoutFlag(cmd, &timeout, kube.DefaultTimeout)
+	session.AddTimeoutFlag(cmd, &timeout, session.DefaultTimeout)
 	return cmd
 }
 
-func stateListCommand(s *kube.Session) *cobra.Command {
-	var format kube.Format
-	cmd := pulling(s, "list", "Print the address of everything in the state", func(content []byte) error {
+func stateListCommand(s *session.Session) *cobra.Command {
+	var format printer.Format
+	cmd := stateReadCommand(s, "list", "Print the address of everything in the state", func(content []byte) error {
 		state, err := engine.ParseState(content)
 		switch {
 		case err != nil:
@@ -65,7 +67,7 @@ func stateListCommand(s *kube.Session) *cobra.Command {
 		case state.Encrypted:
 			return errors.New("the state is encrypted: pull it, and list it with OpenTofu and its key")
 		case format != "":
-			return kube.Print(s.Out, format, append([]string{}, state.Addresses()...))
+			return printer.Print(s.Out, format, append([]string{}, state.Addresses()...))
 		}
 		for _, address := range state.Addresses() {
 			s.Printf("%s", address)
@@ -76,18 +78,18 @@ func stateListCommand(s *kube.Session) *cobra.Command {
 	return cmd
 }
 
-func statePullCommand(s *kube.Session) *cobra.Command {
-	return pulling(s, "pull", "Print the state, with every secret in it", func(state []byte) error {
-		if kube.IsTerminal(s.Out) {
-			state = []byte(kube.Clean(string(state)))
+func statePullCommand(s *session.Session) *cobra.Command {
+	return stateReadCommand(s, "pull", "Print the state, with every secret in it", func(state []byte) error {
+		if printer.IsTerminal(s.Out) {
+			state = []byte(printer.Clean(string(state)))
 		}
 		_, err := s.Out.Write(state)
 		return err
 	})
 }
 
-func statePushCommand(s *kube.Session) *cobra.Command {
-	var o request
+func statePushCommand(s *session.Session) *cobra.Command {
+	var o actionOptions
 	var force bool
 	cmd := &cobra.Command{
 		Use:   "push WORKSPACE FILE",
@@ -105,11 +107,11 @@ func statePushCommand(s *kube.Session) *cobra.Command {
 	}
 	cmd.Flags().BoolVar(&force, "force", false, "Replace even a state that is newer, or of another lineage")
 	o.dryRun.AddFlag(cmd)
-	o.waiting.addFlags(cmd)
+	o.waitFlags.addFlags(cmd)
 	return cmd
 }
 
-func (o *request) push(ctx context.Context, s *kube.Session, arg, path string, force bool) error {
+func (o *actionOptions) push(ctx context.Context, s *session.Session, arg, path string, force bool) error {
 	content, state, err := readState(s, path)
 	if err != nil {
 		return err
@@ -131,11 +133,11 @@ func (o *request) push(ctx context.Context, s *kube.Session, arg, path string, f
 	if err != nil {
 		return err
 	}
-	message, err := s.PushState(ctx, t, content, force, o.left())
-	return o.after(ctx, f, message, err)
+	message, err := s.PushState(ctx, t, content, force, o.remaining())
+	return o.reportStateChange(ctx, f, message, err)
 }
 
-func readState(s *kube.Session, path string) ([]byte, *engine.State, error) {
+func readState(s *session.Session, path string) ([]byte, *engine.State, error) {
 	in := s.In
 	if path != "-" {
 		file, err := os.Open(path)
@@ -162,8 +164,8 @@ func readState(s *kube.Session, path string) ([]byte, *engine.State, error) {
 	return content, state, nil
 }
 
-func stateHistoryCommand(s *kube.Session) *cobra.Command {
-	var format kube.Format
+func stateHistoryCommand(s *session.Session) *cobra.Command {
+	var format printer.Format
 	cmd := &cobra.Command{
 		Use:   "history WORKSPACE",
 		Short: "List the versions of the state that the store keeps, newest first",
@@ -178,7 +180,7 @@ func stateHistoryCommand(s *kube.Session) *cobra.Command {
 			}
 			switch versions := t.Workspace.GetStatus().AtProvider.StateVersions; {
 			case format != "":
-				return kube.PrintList(s.Out, format, versions)
+				return printer.PrintList(s.Out, format, versions)
 			case len(versions) == 0:
 				s.Notef("The store has no versions of this state. There is none yet, or it is in another backend.")
 			default:
@@ -205,7 +207,7 @@ func versionTable(versions []v1beta1.StateVersion) table {
 	return t
 }
 
-func versionNumbers(v *view) []string {
+func versionNumbers(v *view.View) []string {
 	var numbers []string
 	if v.Workspace != nil {
 		for _, version := range v.Workspace.GetStatus().AtProvider.StateVersions {
@@ -215,8 +217,8 @@ func versionNumbers(v *view) []string {
 	return numbers
 }
 
-func stateRestoreCommand(s *kube.Session) *cobra.Command {
-	var o request
+func stateRestoreCommand(s *session.Session) *cobra.Command {
+	var o actionOptions
 	cmd := &cobra.Command{
 		Use:   "restore WORKSPACE VERSION",
 		Short: "Make an earlier version the state",

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,17 +14,19 @@ import (
 	kerrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
-	"github.com/provideriac/provider-iac/internal/cli/kube"
+	"github.com/provideriac/provider-iac/internal/cli/printer"
+	"github.com/provideriac/provider-iac/internal/cli/session"
+	"github.com/provideriac/provider-iac/internal/cli/view"
 )
 
 type statusOptions struct {
-	waiting
+	waitFlags
 
 	all, exitCode bool
-	format        kube.Format
+	format        printer.Format
 }
 
-func statusCommand(s *kube.Session) *cobra.Command {
+func statusCommand(s *session.Session) *cobra.Command {
 	var o statusOptions
 	cmd := &cobra.Command{
 		Use:   "status [WORKSPACE]",
@@ -40,77 +43,81 @@ func statusCommand(s *kube.Session) *cobra.Command {
 	return cmd
 }
 
-func (o *statusOptions) run(ctx context.Context, s *kube.Session, args []string) error {
-	targets, namespace, err := choose(ctx, s, args, o.all)
-	if o.wait && awaited(err) {
+func (o *statusOptions) run(ctx context.Context, s *session.Session, args []string) error {
+	targets, namespace, err := selectTargets(ctx, s, args, o.all)
+	if o.wait && isNewClaim(err) {
 		targets, err = o.awaitClaim(ctx, s, args[0], err)
 	}
-	var standings []standing
-	if none, ok := errors.AsType[*kube.NoWorkspaceError](err); ok {
-		standings, err = []standing{claimStanding(none.Claim)}, nil
+	var statuses []view.Status
+	if none, ok := errors.AsType[*view.NoWorkspaceError](err); ok {
+		statuses, err = []view.Status{view.StatusOfClaim(none.Claim)}, nil
 	} else if err == nil {
-		standings, err = o.standings(ctx, s, targets, args)
+		statuses, err = o.statuses(ctx, s, targets, args)
 	}
 	if err != nil {
 		return err
 	}
 
-	switch one := len(args) == 1 && len(standings) == 1; {
+	switch one := len(args) == 1 && len(statuses) == 1; {
 	case o.format != "" && one:
-		err = kube.Print(s.Out, o.format, standings[0])
+		err = printer.Print(s.Out, o.format, statuses[0])
 	case o.format != "":
-		err = kube.PrintList(s.Out, o.format, standings)
+		err = printer.PrintList(s.Out, o.format, statuses)
 	case one:
-		describe(s, &standings[0])
-	case len(standings) == 0:
+		describe(s, statuses[0])
+	case len(statuses) == 0:
 		noneFound(s, "Workspaces", namespace)
 	default:
-		list(s, standings, o.all)
+		list(s, statuses, o.all)
 	}
 	if err != nil || !o.exitCode && !o.wait {
 		return err
 	}
-	return exit(worst(standings))
+	return exit(worst(statuses))
 }
 
-// awaited reports whether err is of a claim that was made a moment ago, and has no Workspace yet.
-func awaited(err error) bool {
-	none, ok := errors.AsType[*kube.NoWorkspaceError](err)
-	return ok && (exitCode(claimStanding(none.Claim).Phase) == 0 || kube.ClaimBehind(none.Claim))
+// isNewClaim reports whether err is about a claim that has no Workspace yet, but can be expected to get
+// one.
+func isNewClaim(err error) bool {
+	none, ok := errors.AsType[*view.NoWorkspaceError](err)
+	return ok && (view.OutcomeOf(view.StatusOfClaim(none.Claim).Phase) == view.OK || view.ClaimBehind(none.Claim))
 }
 
-// awaitClaim is FindAll for a claim that is awaited, as why says.
-func (o *statusOptions) awaitClaim(ctx context.Context, s *kube.Session, arg string, why error) (targets []*kube.Target, err error) {
-	err = s.Poll(ctx, o.left(), func(ctx context.Context) (bool, error) {
-		found, err := s.FindAll(ctx, arg)
-		if targets = found; awaited(err) {
+// awaitClaim waits until a new claim has a Workspace. why is the error of the last attempt to find the
+// Workspace.
+func (o *statusOptions) awaitClaim(ctx context.Context, s *session.Session, arg string, why error) (targets []*view.Target, err error) {
+	err = s.Poll(ctx, o.remaining(), func(ctx context.Context) (bool, error) {
+		var err error
+		targets, err = s.FindAll(ctx, arg)
+		if isNewClaim(err) {
 			why = err
 			return false, nil
 		}
 		return true, err
 	})
-	if errors.Is(err, kube.ErrTimeout) {
+	if errors.Is(err, session.ErrTimeout) {
 		return nil, fmt.Errorf("%w: %s", err, why.Error())
 	}
 	return targets, err
 }
 
-// standings also covers the Workspaces that a claim gets during a wait.
-func (o *statusOptions) standings(ctx context.Context, s *kube.Session, targets []*kube.Target, args []string) ([]standing, error) {
-	var standings []standing
+// statuses returns the status of each target. With --wait, it adds the Workspaces that a claim gets during
+// the wait.
+func (o *statusOptions) statuses(ctx context.Context, s *session.Session, targets []*view.Target, args []string) ([]view.Status, error) {
+	var statuses []view.Status
 	byRuns := false
 	for i := 0; i < len(targets); i++ {
-		v, err := o.view(ctx, s, targets[i])
+		v, err := o.read(ctx, s, targets[i])
 		if err != nil {
 			return nil, err
 		}
-		if !v.gone {
-			standings, byRuns = append(standings, v.standing()), byRuns || v.onlyRuns()
+		if !v.Gone {
+			statuses, byRuns = append(statuses, v.Status()), byRuns || v.OnlyRuns()
 		}
 		if i < len(targets)-1 || v.Claim == nil {
 			continue
 		}
-		others, err := o.others(ctx, s, args[0], targets, allReady(standings))
+		others, err := o.newTargets(ctx, s, args[0], targets, allReady(statuses))
 		if err != nil {
 			return nil, err
 		}
@@ -119,26 +126,26 @@ func (o *statusOptions) standings(ctx context.Context, s *kube.Session, targets 
 	if byRuns {
 		s.Notef("You see a cluster-scoped Workspace only by its Runs, which do not show that it is paused or Blocked. Its claim's status may.")
 	}
-	return standings, nil
+	return statuses, nil
 }
 
-// others returns a claim's Workspaces beyond those that a wait has covered. If these are
-// ready and the claim is not, another may be about to start.
-func (o *statusOptions) others(ctx context.Context, s *kube.Session, arg string, known []*kube.Target, ready bool) (others []*kube.Target, err error) {
+// newTargets returns the Workspaces of a claim that are not among the known Workspaces. If those are all
+// Ready and the claim is not, it allows the grace period for Crossplane to create another Workspace.
+func (o *statusOptions) newTargets(ctx context.Context, s *session.Session, arg string, known []*view.Target, ready bool) (others []*view.Target, err error) {
 	first, start := known[0], time.Now()
 	if o.wait {
-		err = s.Poll(ctx, o.left(), func(ctx context.Context) (bool, error) {
+		err = s.Poll(ctx, o.remaining(), func(ctx context.Context) (bool, error) {
 			all, err := s.FindAll(ctx, arg)
-			if _, none := errors.AsType[*kube.NoWorkspaceError](err); none || kerrors.IsNotFound(err) {
+			if _, none := errors.AsType[*view.NoWorkspaceError](err); none || kerrors.IsNotFound(err) {
 				return true, nil
 			} else if err != nil {
 				return false, err
 			}
 			first = all[0]
-			others = slices.DeleteFunc(all, func(t *kube.Target) bool {
-				return slices.ContainsFunc(known, func(k *kube.Target) bool { return k.Key == t.Key })
+			others = slices.DeleteFunc(all, func(t *view.Target) bool {
+				return slices.ContainsFunc(known, func(k *view.Target) bool { return k.Key == t.Key })
 			})
-			return len(others) > 0 || !ready || !kube.ClaimUnready(first.Claim) || time.Since(start) > grace, nil
+			return len(others) > 0 || !ready || !view.ClaimUnready(first.Claim) || time.Since(start) > gracePeriod, nil
 		})
 	}
 	if ready && len(others) == 0 {
@@ -147,86 +154,90 @@ func (o *statusOptions) others(ctx context.Context, s *kube.Session, arg string,
 	return others, err
 }
 
-// noteUnready tells a caller who goes by Runs that a claim may have more Workspaces.
-func noteUnready(s *kube.Session, t *kube.Target) {
-	if t.Workspace == nil && kube.ClaimUnready(t.Claim) {
-		s.Notef("%s is not Ready. If it has a Workspace that has not run yet, that one is left out.", kube.Ref(t.Claim))
+// noteUnready warns a caller who sees only Runs that the claim may have a Workspace that has no Run yet.
+func noteUnready(s *session.Session, t *view.Target) {
+	if t.Workspace == nil && view.ClaimUnready(t.Claim) {
+		s.Notef("%s is not Ready. If it has a Workspace that has not run yet, that one is left out.", printer.Ref(t.Claim))
 	}
 }
 
-func (o *statusOptions) view(ctx context.Context, s *kube.Session, t *kube.Target) (*view, error) {
-	v := &view{Target: *t}
-	if o.wait || t.Workspace == nil || o.exitCode && v.stale() {
+// read returns the view to report. It waits as --wait and --exit-code require.
+func (o *statusOptions) read(ctx context.Context, s *session.Session, t *view.Target) (*view.View, error) {
+	v := &view.View{Target: *t}
+	if o.wait || t.Workspace == nil || o.exitCode && v.Stale() {
 		var err error
-		if v, err = look(ctx, s, t); err != nil {
+		if v, err = readView(ctx, s, t); err != nil {
 			return nil, err
 		}
 	}
 	switch {
 	case o.wait:
-		return newFollower(s, v, &o.waiting).rest(ctx)
-	case v.stale() && o.exitCode:
-		return newFollower(s, v, &o.waiting).until(ctx, func(_ context.Context, v *view) (verdict, error) {
-			if v.stale() {
-				return notYet, nil
+		return newFollower(s, v, &o.waitFlags).untilSettled(ctx)
+	case v.Stale() && o.exitCode:
+		return newFollower(s, v, &o.waitFlags).until(ctx, func(v *view.View) view.Verdict {
+			if v.Stale() {
+				return view.NotYet
 			}
-			return sure, nil
+			return view.Done
 		})
-	case v.stale():
+	case v.Stale():
 		s.Warnf("the status of %s is from before its last change", t)
 	}
 	return v, nil
 }
 
-func allReady(standings []standing) bool {
-	return !slices.ContainsFunc(standings, func(st standing) bool { return st.Phase != v1beta1.PhaseReady })
+func allReady(statuses []view.Status) bool {
+	return !slices.ContainsFunc(statuses, func(st view.Status) bool { return st.Phase != v1beta1.PhaseReady })
 }
 
-func worst(standings []standing) int {
+func worst(statuses []view.Status) int {
 	code := 0
-	for _, st := range standings {
-		code = worse(code, st.exitCode())
+	for _, st := range statuses {
+		code = worse(code, int(st.Outcome()))
 	}
 	return code
 }
 
-// worse keeps the first code, unless the next is a failure and that is not.
+// worse combines two exit codes. The first failure wins over a plan that waits, which wins over success.
 func worse(code, next int) int {
-	if next != 0 && (code == 0 || code == kube.ExitWaiting) {
+	if next != 0 && (code == 0 || code == session.ExitWaiting) {
 		return next
 	}
 	return code
 }
 
-func (st *standing) phase() cell {
-	if st.Paused && st.Phase == v1beta1.PhasePending {
-		return cell{"Paused", kube.Yellow}
+func phaseCell(st view.Status) cell {
+	color := printer.Cyan
+	switch outcome := view.OutcomeOf(st.Phase); {
+	case outcome == view.Failed:
+		color = printer.Red
+	case outcome == view.PlanWaits, st.Paused && st.Phase == v1beta1.PhasePending:
+		color = printer.Yellow
+	case st.Phase == v1beta1.PhaseReady:
+		color = printer.Green
 	}
-	return cell{string(st.Phase), phaseColor(st.Phase)}
+	return cell{st.PhaseName(), color}
 }
 
-func list(s *kube.Session, standings []standing, allNamespaces bool) {
+func list(s *session.Session, statuses []view.Status, allNamespaces bool) {
 	t := table{cells("NAMESPACE", "NAME", "CLAIM", "PHASE", "PLAN", "MESSAGE")}
-	for _, st := range standings {
-		name, claim, plan := st.Name, "-", "-"
+	for _, st := range statuses {
+		name, plan := st.Name, "-"
 		if st.Scope == v1beta1.ScopeCluster {
 			name += " (cluster)"
-		}
-		if st.Claim != "" {
-			claim = st.Claim
 		}
 		if st.Plan != nil {
 			plan = st.Plan.ID
 		}
-		t = append(t, append(append(cells(st.Namespace, name, claim), st.phase()), cells(plan, brief(st.Message))...))
+		t = append(t, slices.Concat(cells(st.Namespace, name, cmp.Or(st.Claim, "-")), []cell{phaseCell(st)}, cells(plan, brief(st.Message))))
 	}
 	t.write(s.Out, firstColumn(allNamespaces))
 }
 
-func describe(s *kube.Session, st *standing) {
+func describe(s *session.Session, st view.Status) {
 	field := func(name string, value cell) {
 		if value.text != "" {
-			fmt.Fprintf(s.Out, "%-12s%s\n", name+":", kube.Paint(s.Out, value.color, strings.ReplaceAll(value.text, "\n", "\n            ")))
+			fmt.Fprintf(s.Out, "%-12s%s\n", name+":", printer.Paint(s.Out, value.color, strings.ReplaceAll(value.text, "\n", "\n            ")))
 		}
 	}
 	field("Name", cell{text: st.Name})
@@ -235,18 +246,18 @@ func describe(s *kube.Session, st *standing) {
 		field("Scope", cell{text: string(st.Scope)})
 	}
 	field("Claim", cell{text: st.Claim})
-	field("Phase", st.phase())
+	field("Phase", phaseCell(st))
 	field("Message", cell{text: st.Message})
-	field("Drifted", cell{st.Drifted, kube.Yellow})
+	field("Drifted", cell{st.Drifted, printer.Yellow})
 	if st.Plan != nil {
-		field("Plan", cell{text: st.Plan.ID + ": " + counts(st.Plan)})
+		field("Plan", cell{text: st.Plan.ID + ": " + view.Counts(st.Plan)})
 	}
 	if st.Resources != nil {
 		field("Resources", cell{text: strconv.Itoa(*st.Resources)})
 	}
 	field("Revision", cell{text: st.Revision})
 	field("Last Run", cell{text: st.LastRun})
-	if st.From != fromWorkspace {
-		field("Read from", cell{text: st.From})
+	if st.From != view.FromWorkspace {
+		field("Read from", cell{text: string(st.From)})
 	}
 }

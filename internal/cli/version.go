@@ -7,14 +7,15 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/provideriac/provider-iac/internal/cli/kube"
+	"github.com/provideriac/provider-iac/internal/cli/printer"
+	"github.com/provideriac/provider-iac/internal/cli/session"
 )
 
-// version may be set by the linker's -X. The default is the one that go build records.
+// version can be set with the linker flag -X. The default is the version that go build records.
 var version string
 
-func versionCommand(s *kube.Session) *cobra.Command {
-	var format kube.Format
+func versionCommand(s *session.Session) *cobra.Command {
+	var format printer.Format
 	cmd := &cobra.Command{
 		Use: "version", Short: "Print this program's version",
 		Args: arguments(0, 0), ValidArgsFunction: cobra.NoFileCompletions,
@@ -28,7 +29,7 @@ func versionCommand(s *kube.Session) *cobra.Command {
 				v.Version = cmp.Or(v.Version, info.Main.Version)
 			}
 			if format != "" {
-				return kube.Print(s.Out, format, v)
+				return printer.Print(s.Out, format, v)
 			}
 			s.Printf("kubectl-iac %s, %s, %s", v.Version, v.Go, v.Platform)
 			return nil

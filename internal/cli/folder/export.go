@@ -11,22 +11,24 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/provideriac/provider-iac/internal/cli/folder/layout"
-	"github.com/provideriac/provider-iac/internal/cli/kube"
+	"github.com/provideriac/provider-iac/internal/cli/printer"
+	"github.com/provideriac/provider-iac/internal/cli/session"
+	"github.com/provideriac/provider-iac/internal/cli/view"
 	"github.com/provideriac/provider-iac/internal/model/run"
 	"github.com/provideriac/provider-iac/internal/tf/statebundle"
 )
 
 type exporter struct {
-	*kube.Session
+	*session.Session
 
 	dir               string
 	force, localState bool
-	dryRun            kube.DryRun
+	dryRun            session.DryRun
 	timeout           time.Duration
 }
 
 // ExportCommand returns kubectl iac export.
-func ExportCommand(s *kube.Session) *cobra.Command {
+func ExportCommand(s *session.Session) *cobra.Command {
 	e := &exporter{Session: s}
 	cmd := &cobra.Command{
 		Use:   "export WORKSPACE",
@@ -45,7 +47,7 @@ and state. A shared config's credentials are never written. The Workspace stays 
 	_ = cmd.MarkFlagDirname("dir")
 	e.dryRun.AddFlag(cmd)
 	flags.Lookup("dry-run").Usage = "List the files, and write none"
-	kube.AddTimeoutFlag(cmd, &e.timeout, kube.DefaultTimeout)
+	session.AddTimeoutFlag(cmd, &e.timeout, session.DefaultTimeout)
 	return cmd
 }
 
@@ -65,7 +67,7 @@ func (e *exporter) run(ctx context.Context, arg string) error {
 	if err != nil {
 		return err
 	}
-	strays, err := f.Check(e.dir, e.force)
+	leftovers, err := f.Check(e.dir, e.force)
 	if err != nil {
 		return err
 	}
@@ -74,9 +76,10 @@ func (e *exporter) run(ctx context.Context, arg string) error {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		if verb, err = "Wrote", f.Write(e.dir); err != nil {
+		if err := f.Write(e.dir); err != nil {
 			return err
 		}
+		verb = "Wrote"
 	}
 
 	section(e.Out, fmt.Sprintf("%s %d files to %s:", verb, len(f.Files), e.dir), fileRows(f, b.Module))
@@ -84,8 +87,8 @@ func (e *exporter) run(ctx context.Context, arg string) error {
 	section(e.Out, "Environment variables that runs have, and that the plan may need:", envRows(f, b.Module))
 	section(e.Out, "Paths that may need adjusting:", f.Places)
 	section(e.Out, "Next:", e.nextRows(f, b, t))
-	if len(strays) > 0 {
-		e.Warnf("the engine also loads these, which were there before: %s", run.Names(strays))
+	if len(leftovers) > 0 {
+		e.Warnf("the engine also loads these, which were there before: %s", run.Names(leftovers))
 	}
 	e.warn(b, t)
 	return nil
@@ -130,7 +133,7 @@ func leftRows(f *layout.Folder, m *statebundle.Module) []string {
 func envRows(f *layout.Folder, m *statebundle.Module) []string {
 	var rows []string
 	for _, v := range f.Env {
-		rows = append(rows, v.Name+"="+shellWord(v.Value))
+		rows = append(rows, v.Name+"="+printer.ShellQuote(v.Value))
 	}
 	for _, name := range m.Withheld.Env {
 		rows = append(rows, name+"\tsecret, or a shared config's: set your own")
@@ -138,19 +141,19 @@ func envRows(f *layout.Folder, m *statebundle.Module) []string {
 	return rows
 }
 
-func (e *exporter) nextRows(f *layout.Folder, b *statebundle.Bundle, t *kube.Target) []string {
+func (e *exporter) nextRows(f *layout.Folder, b *statebundle.Bundle, t *view.Target) []string {
 	m, program := b.Module, "tofu"
 	if m.Engine.Name == run.Terraform {
 		program = "terraform"
 	}
 	plan := []string{program, "plan"}
 	for _, target := range m.Targets {
-		plan = append(plan, shellWord("-target="+target))
+		plan = append(plan, printer.ShellQuote("-target="+target))
 	}
 	if m.NoRefresh {
 		plan = append(plan, "-refresh=false")
 	}
-	rows := []string{fmt.Sprintf("cd %s && %s init && %s", shellWord(filepath.Join(e.dir, f.Root)), program, strings.Join(plan, " "))}
+	rows := []string{fmt.Sprintf("cd %s && %s init && %s", printer.ShellQuote(filepath.Join(e.dir, f.Root)), program, strings.Join(plan, " "))}
 	if m.Engine.Version != "" {
 		rows = append(rows, fmt.Sprintf("The Workspace runs %s %s.", m.Engine.Name, m.Engine.Version))
 	}
@@ -163,7 +166,7 @@ func (e *exporter) nextRows(f *layout.Folder, b *statebundle.Bundle, t *kube.Tar
 	return append(rows, "To leave for good, take Delete out of the managementPolicies of "+t.String()+" before you delete it. Otherwise its resources are destroyed.")
 }
 
-func (e *exporter) warn(b *statebundle.Bundle, t *kube.Target) {
+func (e *exporter) warn(b *statebundle.Bundle, t *view.Target) {
 	switch {
 	case b.State == nil:
 		e.Warnf("%s has no state yet, so a plan will create everything.", t)

@@ -16,15 +16,16 @@ import (
 
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
 	"github.com/provideriac/provider-iac/internal/cli/folder/survey"
-	"github.com/provideriac/provider-iac/internal/cli/kube"
+	"github.com/provideriac/provider-iac/internal/cli/printer"
+	"github.com/provideriac/provider-iac/internal/cli/session"
 	"github.com/provideriac/provider-iac/internal/model/address"
 )
 
-// maxName leaves room for the Secret's suffix.
+// maxName is the longest Workspace name that leaves room for the suffix of the variables' Secret.
 const maxName = validation.DNS1123SubdomainMaxLength - len(variablesSuffix)
 
 type importer struct {
-	*kube.Session
+	*session.Session
 
 	options               survey.Options
 	engine, engineVersion string
@@ -32,8 +33,8 @@ type importer struct {
 	config                string
 	module, moduleVersion string
 	sourceSecret          string
-	output                kube.Format
-	dryRun                kube.DryRun
+	output                printer.Format
+	dryRun                session.DryRun
 	timeout               time.Duration
 
 	key       client.ObjectKey
@@ -43,7 +44,7 @@ type importer struct {
 }
 
 // ImportCommand returns kubectl iac import.
-func ImportCommand(s *kube.Session) *cobra.Command {
+func ImportCommand(s *session.Session) *cobra.Command {
 	i := &importer{Session: s, options: survey.Options{Getenv: os.Getenv}}
 	cmd := &cobra.Command{
 		Use:   "import NAME",
@@ -76,7 +77,7 @@ and an import that fails is undone. Paths in flags are from the folder.`,
 	i.output.AddFlag(cmd)
 	flags.Lookup("output").Usage = "Print the objects as json or yaml; with --dry-run, to commit them instead"
 	i.dryRun.AddFlag(cmd)
-	kube.AddTimeoutFlag(cmd, &i.timeout, kube.DefaultTimeout)
+	session.AddTimeoutFlag(cmd, &i.timeout, session.DefaultTimeout)
 	return cmd
 }
 
@@ -87,7 +88,7 @@ func (i *importer) run(ctx context.Context, name string) (err error) {
 	if i.found, err = survey.Read(i.options); err != nil {
 		return err
 	}
-	if err := i.settleEngine(); err != nil {
+	if err := i.checkEngineFlags(); err != nil {
 		return err
 	}
 	ws, variables := i.objects()
@@ -100,7 +101,7 @@ func (i *importer) run(ctx context.Context, name string) (err error) {
 		objects = []client.Object{variables, ws}
 	}
 
-	// With -o, standard output is the manifests'.
+	// With -o, standard output carries only the manifests.
 	report := i.Out
 	if i.output != "" {
 		report = i.Err
@@ -114,21 +115,21 @@ func (i *importer) run(ctx context.Context, name string) (err error) {
 		return err
 	}
 	for _, obj := range objects {
-		fmt.Fprintf(report, "%s created%s\n", kube.Ref(obj), i.dryRun.Suffix())
+		fmt.Fprintf(report, "%s created%s\n", printer.Ref(obj), i.dryRun.Suffix())
 	}
 	if stored != "" {
-		fmt.Fprintln(report, kube.Clean(stored))
+		fmt.Fprintln(report, printer.Clean(stored))
 	}
 	fmt.Fprintln(report)
 	section(report, "Next:", i.steps(ws))
 	if i.output != "" {
-		return kube.PrintManifests(i.Out, i.output, objects...)
+		return printer.PrintManifests(i.Out, i.output, objects...)
 	}
 	return nil
 }
 
-// settleEngine checks the flags that depend on what the folder holds.
-func (i *importer) settleEngine() error {
+// checkEngineFlags checks the flags whose meaning depends on what the folder holds.
+func (i *importer) checkEngineFlags() error {
 	found := i.found
 	i.engineVersion = cmp.Or(i.engineVersion, found.EngineVersion)
 	switch renamed := i.engineWorkspace != "" && i.engineWorkspace != found.Workspace; {
@@ -152,8 +153,8 @@ func (i *importer) readFlags(name string) (err error) {
 	}
 
 	var known bool
-	engines := map[string]v1beta1.EngineName{"": "", "opentofu": v1beta1.EngineOpenTofu, "tofu": v1beta1.EngineOpenTofu, "terraform": v1beta1.EngineTerraform}
-	if i.options.Engine, known = engines[strings.ToLower(i.engine)]; !known {
+	i.options.Engine, known = session.ParseEngine(i.engine)
+	if !known {
 		return fmt.Errorf("--engine: %q is neither OpenTofu nor Terraform", i.engine)
 	}
 

@@ -12,56 +12,59 @@ import (
 
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
 	"github.com/provideriac/provider-iac/internal/cli/folder/undo"
-	"github.com/provideriac/provider-iac/internal/cli/kube"
+	"github.com/provideriac/provider-iac/internal/cli/printer"
+	"github.com/provideriac/provider-iac/internal/cli/view"
 	"github.com/provideriac/provider-iac/internal/tf/statebundle"
 	"github.com/provideriac/provider-iac/internal/tf/tfconfig"
 )
 
-// requestTime bounds a request that an interrupt must not cut short.
+// requestTime limits a request that an interrupt must not cancel.
 const requestTime = 30 * time.Second
 
-// create makes the objects, of which the Workspace is the last, and stores the state. It
-// does all of that or none, and returns the provider's message.
+// create creates the objects, of which the Workspace is the last, and stores the state. It returns the
+// provider's message. If a step fails, it undoes the earlier steps.
 func (i *importer) create(ctx context.Context, c client.Client, objects []client.Object, state *statebundle.Bundle) (message string, err error) {
 	if err := i.check(ctx, c, objects); err != nil || i.dryRun.On() {
 		return "", err
 	}
 	var made []client.Object
-	asked := false
+	pushed := false
 	defer func() {
 		if err != nil && len(made) > 0 {
-			i.undo(context.WithoutCancel(ctx), c, made, asked)
+			i.undo(context.WithoutCancel(ctx), c, made, pushed)
 		}
 	}()
 	for _, obj := range objects {
-		// Only the reply tells that the object is ours to delete.
+		// Wait for the reply even after an interrupt. Only the reply proves that this import created the
+		// object, and so may delete it.
 		request, cancel := context.WithTimeout(context.WithoutCancel(ctx), requestTime)
 		err := c.Create(request, obj)
 		cancel()
 		if _, answered := errors.AsType[*kerrors.StatusError](err); err != nil && !answered {
-			return "", fmt.Errorf("there was no reply, so check whether %s exists: %w", kube.Ref(obj), err)
+			return "", fmt.Errorf("there was no reply, so check whether %s exists: %w", printer.Ref(obj), err)
 		}
 		if err != nil {
 			return "", err
 		}
-		if made = append(made, obj); ctx.Err() != nil {
+		made = append(made, obj)
+		if ctx.Err() != nil {
 			return "", ctx.Err()
 		}
 	}
 	if state == nil {
 		return "", nil
 	}
-	asked = true
+	pushed = true
 	i.Notef("Waiting for the provider to load the module and store the state.")
-	return i.PushBundle(ctx, &kube.Target{Key: i.key, Namespace: i.key.Namespace}, state, i.timeout)
+	return i.PushBundle(ctx, &view.Target{Key: i.key, Namespace: i.key.Namespace}, state, i.timeout)
 }
 
-// check finds what it can before anything is made.
+// check looks for problems before anything is created.
 func (i *importer) check(ctx context.Context, c client.Client, objects []client.Object) error {
 	for _, obj := range slices.Backward(objects) {
 		err := c.Create(ctx, obj.DeepCopyObject().(client.Object), client.DryRunAll) //nolint:forcetypeassert // A copy is of the same type.
 		if kerrors.IsAlreadyExists(err) {
-			return fmt.Errorf("%s already exists in namespace %s, and an import changes nothing that is there. Choose another name", kube.Ref(obj), i.key.Namespace)
+			return fmt.Errorf("%s already exists in namespace %s, and an import changes nothing that is there. Choose another name", printer.Ref(obj), i.key.Namespace)
 		}
 		if err != nil {
 			return err
@@ -77,7 +80,8 @@ func (i *importer) check(ctx context.Context, c client.Client, objects []client.
 	return i.checkConfig(spec, err)
 }
 
-// checkConfig takes the result of reading the config, and looks at what that does to the state.
+// checkConfig checks that the provider config would not send the state somewhere unexpected. err is the
+// error from reading the config.
 func (i *importer) checkConfig(spec *v1beta1.ProviderConfigSpec, err error) error {
 	found, config, backend := i.found, i.configName(), backendOf(spec)
 	switch {
@@ -112,27 +116,28 @@ func backendOf(spec *v1beta1.ProviderConfigSpec) string {
 	}
 	file, err := tfconfig.ParseFile("configuration", []byte(spec.Configuration))
 	if err != nil {
-		return "" // The provider reports that.
+		return "" // The provider reports an invalid configuration itself.
 	}
-	block, _ := tfconfig.BackendOf([]*tfconfig.File{file}) // Only JSON can fail.
+	block, _ := tfconfig.BackendOf([]*tfconfig.File{file}) // BackendOf fails only for JSON files.
 	return block.Type
 }
 
-// undo deletes what the import has made, and nothing else of those names.
-func (i *importer) undo(ctx context.Context, c client.Client, made []client.Object, asked bool) {
+// undo deletes the objects that the import created. pushed means that the provider may have stored a
+// state.
+func (i *importer) undo(ctx context.Context, c client.Client, made []client.Object, pushed bool) {
 	ctx, cancel := context.WithTimeout(ctx, undo.Timeout)
 	defer cancel()
 	clean := true
 	for _, obj := range slices.Backward(made) {
 		var err error
-		if ws, ok := obj.(*v1beta1.Workspace); ok && asked {
+		if ws, ok := obj.(*v1beta1.Workspace); ok && pushed {
 			err = undo.Release(ctx, i.Session, c, ws)
 		} else {
 			err = undo.Remove(ctx, c, obj)
 		}
 		if client.IgnoreNotFound(err) != nil {
 			clean = false
-			i.Warnf("%s is left in namespace %s: %v", kube.Ref(obj), obj.GetNamespace(), err)
+			i.Warnf("%s is left in namespace %s: %v", printer.Ref(obj), obj.GetNamespace(), err)
 		}
 	}
 	if clean {

@@ -37,7 +37,8 @@ func (i *importer) objects() (*v1beta1.Workspace, *corev1.Secret) {
 		EngineWorkspace: cmp.Or(i.engineWorkspace, i.keptWorkspace()),
 		ApprovalPolicy:  v1beta1.ApprovalManual,
 
-		// A backend cannot be looked into from here, and to block is the safe mistake.
+		// The import cannot tell whether a backend holds resources. It assumes so, since blocking is safer
+		// than creating everything twice.
 		RequireExistingState: found.Backend != "" || found.State != nil && (found.State.Resources > 0 || found.State.Encrypted),
 	}
 	if i.address != nil {
@@ -55,7 +56,8 @@ func (i *importer) objects() (*v1beta1.Workspace, *corev1.Secret) {
 
 	secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: ws.Namespace, Name: ws.Name + variablesSuffix}, Data: map[string][]byte{}}
 	for n, file := range found.VarFiles {
-		// The key's end tells the syntax, as the name's does.
+		// Keep the end of a long name, since the extension tells the provider whether the file is HCL or
+		// JSON.
 		key := strings.TrimLeft(notInKey.ReplaceAllString(path.Base(file.Name), "_"), ".")
 		key = key[max(0, len(key)-200):]
 		for _, taken := secret.Data[key]; taken || key == ""; _, taken = secret.Data[key] {
@@ -67,8 +69,8 @@ func (i *importer) objects() (*v1beta1.Workspace, *corev1.Secret) {
 	return ws, secret
 }
 
-// keptWorkspace returns the folder's, if its name may matter. Where nothing needs it,
-// the default keeps Workspaces apart in a config's backend.
+// keptWorkspace returns the name of the folder's Terraform workspace if the name may matter. Otherwise it
+// returns "", since the provider's default name keeps Workspaces apart in a config's backend.
 func (i *importer) keptWorkspace() string {
 	found := i.found
 	if found.Workspace != survey.DefaultWorkspace || engine.HasWorkspaces(found.Backend) && (found.Backend != "" || found.NeedsWorkspace) {
@@ -77,14 +79,15 @@ func (i *importer) keptWorkspace() string {
 	return ""
 }
 
-// bundle returns what goes to the store, or nil if nothing does.
+// bundle returns the state and the generated files for the provider's store, or nil if there are none.
 func (i *importer) bundle() (*statebundle.Bundle, error) {
 	root, made := i.found.Entrypoint, map[string]statebundle.File{}
 	if i.address != nil {
 		root = i.address.Subdir
 	}
 	for name, file := range i.found.Made {
-		if name = path.Join(root, name); fs.ValidPath(name) {
+		name = path.Join(root, name)
+		if fs.ValidPath(name) {
 			made[name] = file
 		}
 	}

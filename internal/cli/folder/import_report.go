@@ -12,11 +12,13 @@ import (
 
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
 	"github.com/provideriac/provider-iac/internal/cli/folder/survey"
+	"github.com/provideriac/provider-iac/internal/cli/printer"
 	"github.com/provideriac/provider-iac/internal/model/run"
 )
 
-// logins has the variables that providers and backends usually take. An empty one needs none.
-var logins = map[string]string{
+// credentialVariables names the environment variables that common providers and backends log in with. An
+// empty value means that no credentials are needed.
+var credentialVariables = map[string]string{
 	"archive": "", "cloudinit": "", "external": "", "http": "", "local": "", "null": "", "random": "", "terraform": "", "time": "", "tls": "",
 	"aws": "AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY", "s3": "AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY",
 	"google": "GOOGLE_CREDENTIALS", "gcs": "GOOGLE_CREDENTIALS",
@@ -24,7 +26,7 @@ var logins = map[string]string{
 	"cloudflare": "CLOUDFLARE_API_TOKEN", "github": "GITHUB_TOKEN", "vault": "VAULT_ADDR and VAULT_TOKEN",
 }
 
-// listFiles says what is taken, where it goes, and what is not.
+// listFiles prints which files are imported, where each goes, and which files are left out.
 func (i *importer) listFiles(w io.Writer, variables *corev1.Secret) {
 	found := i.found
 	var taken, left []string
@@ -86,7 +88,7 @@ func (i *importer) configName() string { return i.configRef.Kind + " " + i.confi
 func (i *importer) credentialsStep() []string {
 	var lines []string
 	add := func(name, what string) {
-		if usual, known := logins[name]; usual != "" {
+		if usual, known := credentialVariables[name]; usual != "" {
 			lines = append(lines, what+", usually "+usual)
 		} else if !known {
 			lines = append(lines, what)
@@ -129,12 +131,12 @@ func (i *importer) filesStep() []string {
 	return lines
 }
 
-// homeWord is shellWord for a path that may start at the user's home.
+// homeWord quotes a path for the shell, and keeps a leading ~/ working.
 func homeWord(name string) string {
 	if rest, ok := strings.CutPrefix(name, "~/"); ok {
-		return `"$HOME"/` + shellWord(rest)
+		return `"$HOME"/` + printer.ShellQuote(rest)
 	}
-	return shellWord(name)
+	return printer.ShellQuote(name)
 }
 
 func (i *importer) variablesStep() []string {
@@ -181,7 +183,7 @@ func (i *importer) stateStep() []string {
 		return []string{"There is no state, so the first plan creates everything."}
 	case i.dryRun.On() && i.output != "":
 		return []string{"The manifests do not hold the state. Once they are applied, bring it in:",
-			fmt.Sprintf("kubectl iac state push %s -n %s %s", i.key.Name, i.key.Namespace, shellWord(path.Join(i.options.Dir, state.Path)))}
+			fmt.Sprintf("kubectl iac state push %s -n %s %s", i.key.Name, i.key.Namespace, printer.ShellQuote(path.Join(i.options.Dir, state.Path)))}
 	}
 	return []string{"Stop applying from this folder: " + i.found.State.Path + " is now only a copy."}
 }

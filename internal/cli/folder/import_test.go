@@ -12,7 +12,7 @@ import (
 
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
 	"github.com/provideriac/provider-iac/internal/cli/folder/survey"
-	"github.com/provideriac/provider-iac/internal/cli/kube"
+	"github.com/provideriac/provider-iac/internal/cli/session"
 )
 
 const s3Backend = "terraform {\n backend \"s3\" {}\n}\n"
@@ -22,15 +22,15 @@ func TestTheEngineAndItsWorkspace(t *testing.T) {
 	const state = "{\n" + `"version": 4, "terraform_version": "1.9.8", "resources": [{"mode": "managed", "instances": [{}]}]}`
 	t.Setenv("KUBECONFIG", os.DevNull)
 	for name, tc := range map[string]struct{ main, state, flags, want string }{
-		"Terraform's version is the state's":   {state: state, want: "name: Terraform\n      version: 1.9.8\n"},
-		"unless the flag gives one":            {state: state, flags: "--engine-version=1.10.0", want: "version: 1.10.0\n"},
-		"with no state it is asked for":        {flags: "--engine=terraform", want: "give --engine-version"},
-		"OpenTofu's state does not tell it":    {state: strings.Replace(state, "\n", "", 1), flags: "--engine=terraform", want: "give --engine-version"},
-		"OpenTofu is the provider's":           {state: state, flags: "--engine=tofu", want: "name: OpenTofu\n    files:"},
-		"a remote module keeps the workspace":  {main: call, want: "engineWorkspace: default\n"},
-		"unless the flag names another":        {main: call, flags: "--engine-workspace=db", want: "engineWorkspace: db\n"},
-		"which the code may notice":            {main: call, flags: "--engine-workspace=db", want: "from default to db"},
-		"and which would lose a backend's own": {main: s3Backend, flags: "--engine-workspace=db", want: "--engine-workspace would lead to another state"},
+		"Terraform's version comes from the state":     {state: state, want: "name: Terraform\n      version: 1.9.8\n"},
+		"--engine-version overrides the state":         {state: state, flags: "--engine-version=1.10.0", want: "version: 1.10.0\n"},
+		"without a state the version must be given":    {flags: "--engine=terraform", want: "give --engine-version"},
+		"an OpenTofu state gives no Terraform version": {state: strings.Replace(state, "\n", "", 1), flags: "--engine=terraform", want: "give --engine-version"},
+		"OpenTofu's version is left to the provider":   {state: state, flags: "--engine=tofu", want: "name: OpenTofu\n    files:"},
+		"a remote module keeps the workspace":          {main: call, want: "engineWorkspace: default\n"},
+		"--engine-workspace renames the workspace":     {main: call, flags: "--engine-workspace=db", want: "engineWorkspace: db\n"},
+		"a rename gives a warning":                     {main: call, flags: "--engine-workspace=db", want: "from default to db"},
+		"a rename in the folder's backend is refused":  {main: s3Backend, flags: "--engine-workspace=db", want: "--engine-workspace would lead to another state"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			dir := t.TempDir()
@@ -40,7 +40,7 @@ func TestTheEngineAndItsWorkspace(t *testing.T) {
 				}
 			}
 			var out bytes.Buffer
-			s := kube.NewSession(strings.NewReader(""), &out, &out)
+			s := session.New(strings.NewReader(""), &out, &out)
 			cmd := ImportCommand(s)
 			s.AddFlags(cmd)
 			cmd.SilenceErrors, cmd.SilenceUsage = true, true
@@ -67,21 +67,21 @@ func TestAConfigMustNotMoveTheFoldersState(t *testing.T) {
 		fails bool
 		want  string
 	}{
-		"a backend over the folder's":    {found: kept, spec: spec{Backend: &v1beta1.Backend{Type: "s3"}}, fails: true, want: "take the place of the folder's"},
-		"one in the configuration":       {found: kept, spec: spec{Configuration: s3Backend}, fails: true, want: "take the place of the folder's"},
-		"a configuration with none":      {found: kept, spec: spec{Configuration: "locals {}"}},
-		"settings over the folder's":     {found: kept, spec: spec{BackendFile: `bucket = "b"`}, want: "backendFile"},
-		"a config that may not be read":  {found: kept, err: forbidden, want: "you may not read"},
-		"also with a local state":        {found: local, err: forbidden, want: "you may not read"},
-		"which matters only for a state": {err: forbidden},
-		"any other failure":              {found: kept, err: os.ErrClosed, fails: true, want: "closed"},
-		"a local state goes to it":       {found: local, spec: spec{Configuration: s3Backend}, want: "goes to the s3 backend"},
-		"local is the built-in store":    {found: local, spec: spec{Backend: &v1beta1.Backend{Type: "local"}}},
-		"a name that imports share":      {found: pinned, spec: spec{Configuration: s3Backend}, want: "--engine-workspace"},
+		"a second backend is refused":                {found: kept, spec: spec{Backend: &v1beta1.Backend{Type: "s3"}}, fails: true, want: "take the place of the folder's"},
+		"a backend in the configuration is refused":  {found: kept, spec: spec{Configuration: s3Backend}, fails: true, want: "take the place of the folder's"},
+		"a configuration without a backend is fine":  {found: kept, spec: spec{Configuration: "locals {}"}},
+		"a backendFile gives a warning":              {found: kept, spec: spec{BackendFile: `bucket = "b"`}, want: "backendFile"},
+		"an unreadable config with a backend":        {found: kept, err: forbidden, want: "you may not read"},
+		"an unreadable config with a local state":    {found: local, err: forbidden, want: "you may not read"},
+		"an unreadable config with no state is fine": {err: forbidden},
+		"any other failure":                          {found: kept, err: os.ErrClosed, fails: true, want: "closed"},
+		"a local state goes to the config's backend": {found: local, spec: spec{Configuration: s3Backend}, want: "goes to the s3 backend"},
+		"local is the built-in store":                {found: local, spec: spec{Backend: &v1beta1.Backend{Type: "local"}}},
+		"a name that imports share":                  {found: pinned, spec: spec{Configuration: s3Backend}, want: "--engine-workspace"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			var out bytes.Buffer
-			i := &importer{Session: kube.NewSession(strings.NewReader(""), &out, &out), found: &tc.found}
+			i := &importer{Session: session.New(strings.NewReader(""), &out, &out), found: &tc.found}
 			err := i.checkConfig(&tc.spec, tc.err)
 			if err != nil {
 				out.WriteString(err.Error())

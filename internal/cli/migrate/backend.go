@@ -19,18 +19,18 @@ import (
 	"github.com/provideriac/provider-iac/internal/tf/tfconfig"
 )
 
-// Types of backend.
+// The backend types that need special treatment.
 const (
 	backendLocal      = "local"
 	backendKubernetes = "kubernetes"
 	backendCloud      = "cloud"
 )
 
-// A backend is what is known of the old object's. With no type, none was found.
+// A backend is what is known of the old object's backend. An empty Type means that none was found.
 type backend struct {
 	engine.Backend
 
-	// partial means that it has further settings, which cannot be read from here.
+	// partial is true if the backend has further settings that the command cannot read.
 	partial bool
 }
 
@@ -42,7 +42,7 @@ func (b *backend) set(name, value string) {
 	b.Config[name], _ = json.Marshal(value) //nolint:errchkjson // A string.
 }
 
-// declare takes the backend that a module's file declares, if it has one.
+// declare reads the backend block of a file of Terraform code, if there is one.
 func (b *backend) declare(name, text string, isJSON bool) error {
 	var body hcl.Body
 	if isJSON {
@@ -71,7 +71,7 @@ func blocks(body hcl.Body, types ...hcl.BlockHeaderSchema) hcl.Blocks {
 	return content.Blocks
 }
 
-// take adds the settings that are constants.
+// take adds the settings in body that are constants. Any other setting makes the backend partial.
 func (b *backend) take(body hcl.Body) {
 	attributes, diags := body.JustAttributes()
 	b.partial = b.partial || diags.HasErrors()
@@ -124,8 +124,8 @@ func (b *backend) takeEnv(env []v1beta1.EnvVar) {
 	}
 }
 
-// inCluster reports whether the state is in a Secret that the old pod reached
-// with its own identity.
+// inCluster reports whether the state is in a Secret that the old operator reached with its own
+// ServiceAccount.
 func (b *backend) inCluster() bool {
 	on, _ := strconv.ParseBool(b.Setting("in_cluster_config"))
 	return b.Type == backendKubernetes && on
@@ -136,8 +136,8 @@ func (b *backend) secret(workspace string) (namespace, name string) {
 	return cmp.Or(b.Setting("namespace"), "default"), "tfstate-" + workspace + "-" + b.Setting("secret_suffix")
 }
 
-// field returns the backend as a config's. Only an own config can take it: a
-// shared one would put the tenant before the workspace's name.
+// field returns the backend as the field of a provider config. Only a namespace's own config may get it,
+// since a shared config would prefix the workspace's name with the tenant.
 func (b *backend) field() (*v1beta1.Backend, error) {
 	field := &v1beta1.Backend{Type: b.Type}
 	if len(b.Config) == 0 {
@@ -154,8 +154,7 @@ func (b *backend) clone() backend {
 	return c
 }
 
-// withoutBackend returns valid HCL without its backend block, and without the
-// terraform block if that held nothing else.
+// withoutBackend removes the backend block from HCL, and the terraform block too if it held nothing else.
 func withoutBackend(text string) string {
 	text = string(tfconfig.Text([]byte(text)))
 	body, err := tfconfig.ParseHCL("configuration", []byte(text))
@@ -172,7 +171,8 @@ func withoutBackend(text string) string {
 			cut = terraform.Range()
 		}
 		text = strings.TrimRight(text[:cut.Start.Byte], " \t") + strings.TrimLeft(text[cut.End.Byte:], "\r\n")
-		if text = strings.TrimSpace(text); text != "" {
+		text = strings.TrimSpace(text)
+		if text != "" {
 			text += "\n"
 		}
 		break

@@ -17,19 +17,20 @@ import (
 	"github.com/provideriac/provider-iac/internal/model/run"
 )
 
-// blanks is a cluster in which every config exists, and is empty.
-type blanks struct{ client.Reader }
+// emptyCluster is a cluster in which every object exists and is empty.
+type emptyCluster struct{ client.Reader }
 
-func (blanks) Get(context.Context, client.ObjectKey, client.Object, ...client.GetOption) error {
+func (emptyCluster) Get(context.Context, client.ObjectKey, client.Object, ...client.GetOption) error {
 	return nil
 }
 
-// refusal asks the provider's own resolver what it would say to some parameters.
-func refusal(ctx context.Context, p v1beta1.WorkspaceParameters) error {
+// validate returns the error that the provider would report for an inline Workspace with these parameters.
+func validate(ctx context.Context, p v1beta1.WorkspaceParameters) error {
 	ws := &v1beta1.Workspace{ObjectMeta: metav1.ObjectMeta{Namespace: "probe", Name: "probe"}}
 	ws.Spec.ForProvider = p
+	ws.Spec.ForProvider.Source = v1beta1.ModuleSourceInline
 	ws.Spec.ProviderConfigReference = &xpv2.ProviderConfigReference{Kind: v1beta1.ProviderConfigKind, Name: "probe"}
-	_, err := (&inputs.Resolver{Reader: blanks{}, Touch: func(inputs.Reference) {}}).Resolve(ctx, ws)
+	_, err := (&inputs.Resolver{Reader: emptyCluster{}, Touch: func(inputs.Reference) {}}).Resolve(ctx, ws)
 	return err
 }
 
@@ -46,43 +47,69 @@ func groupFlags(args []string) [][]string {
 	return flags
 }
 
-var argFields = map[string]func(*v1beta1.WorkspaceParameters) *[]string{
-	"initArgs":    func(p *v1beta1.WorkspaceParameters) *[]string { return &p.InitArgs },
-	"planArgs":    func(p *v1beta1.WorkspaceParameters) *[]string { return &p.PlanArgs },
-	"applyArgs":   func(p *v1beta1.WorkspaceParameters) *[]string { return &p.ApplyArgs },
-	"destroyArgs": func(p *v1beta1.WorkspaceParameters) *[]string { return &p.DestroyArgs },
-}
-
-// check takes out the flags and variables that the provider would refuse, and
-// works out what a grant has to allow.
-func (m *migration) check(ctx context.Context) error {
-	p := &m.params
-	in := &run.Inputs{}
-	for _, field := range []string{"initArgs", "planArgs", "applyArgs", "destroyArgs"} {
+// dropRefused removes the flags and environment variables that the provider would refuse, and records why.
+// It returns the rest in the form that the policy checks.
+func (m *migration) dropRefused(ctx context.Context) (*run.Inputs, error) {
+	p, in, probe := &m.params, &run.Inputs{}, v1beta1.WorkspaceParameters{}
+	for _, field := range []struct {
+		name        string
+		args, probe *[]string
+	}{
+		{"initArgs", &p.InitArgs, &probe.InitArgs},
+		{"planArgs", &p.PlanArgs, &probe.PlanArgs},
+		{"applyArgs", &p.ApplyArgs, &probe.ApplyArgs},
+		{"destroyArgs", &p.DestroyArgs, &probe.DestroyArgs},
+	} {
 		var kept []string
-		for _, flag := range groupFlags(*argFields[field](p)) {
-			probe := v1beta1.WorkspaceParameters{Source: v1beta1.ModuleSourceInline}
-			*argFields[field](&probe) = flag
-			if err := refusal(ctx, probe); err == nil {
+		for _, flag := range groupFlags(*field.args) {
+			probe = v1beta1.WorkspaceParameters{}
+			*field.probe = flag
+			switch err := validate(ctx, probe); {
+			case err == nil:
 				kept = append(kept, flag...)
-			} else {
-				why, _, _ := strings.Cut(strings.TrimPrefix(err.Error(), field+": "), ". Remove it")
-				m.losef("spec.forProvider."+field, "%s", why)
+			case run.ReasonOf(err) == "":
+				return nil, err
+			default:
+				m.losef("spec.forProvider."+field.name, "%s", flagProblem(field.name, err))
 			}
 		}
-		if *argFields[field](p) = kept; len(kept) > 0 {
-			in.Args = append(in.Args, field)
+		*field.args = kept
+		if len(kept) > 0 {
+			in.Args = append(in.Args, field.name)
 		}
 	}
-	p.Env = slices.DeleteFunc(p.Env, func(v v1beta1.EnvVar) bool {
-		err := refusal(ctx, v1beta1.WorkspaceParameters{Source: v1beta1.ModuleSourceInline, Env: []v1beta1.EnvVar{{Name: v.Name, Value: v.Value}}})
-		if err != nil {
+	var kept []v1beta1.EnvVar
+	for _, v := range p.Env {
+		switch err := validate(ctx, v1beta1.WorkspaceParameters{Env: []v1beta1.EnvVar{{Name: v.Name, Value: v.Value}}}); {
+		case err == nil:
+			kept, in.Env = append(kept, v), append(in.Env, run.Value{Name: v.Name})
+		case run.ReasonOf(err) == "":
+			return nil, err
+		default:
 			m.losef("env "+v.Name, "%s", strings.TrimPrefix(err.Error(), "env "+v.Name+": "))
-		} else {
-			in.Env = append(in.Env, run.Value{Name: v.Name})
 		}
-		return err != nil
-	})
+	}
+	p.Env = kept
+	return in, nil
+}
+
+// flagProblem shortens an error about a flag for the report. The report names the field itself, and needs
+// only the first sentence, since the flag is already removed.
+func flagProblem(field string, err error) string {
+	problem, named := strings.CutPrefix(err.Error(), field+": ")
+	if named {
+		problem, _, _ = strings.Cut(problem, ". ")
+	}
+	return problem
+}
+
+// check removes what the provider would refuse, and works out what a grant has to allow.
+func (m *migration) check(ctx context.Context) error {
+	p := &m.params
+	in, err := m.dropRefused(ctx)
+	if err != nil {
+		return err
+	}
 
 	switch p.Source {
 	case v1beta1.ModuleSourceRemote:
@@ -104,13 +131,15 @@ func (m *migration) check(ctx context.Context) error {
 			in.Config.Credentials = append(in.Config.Credentials, run.File{Name: credential.Filename})
 		}
 	}
-	if m.tenantCode = policy.TenantCode(in); m.config.shared() {
+	m.tenantCode = policy.TenantCode(in)
+	if m.config.shared() {
 		m.tenantCode = append(m.tenantCode, "taking over a state under a shared config")
 	}
 	return nil
 }
 
-// setFluxSource names a Flux source, which has to be the tenant's.
+// setFluxSource makes a Flux source the Workspace's module. The source has to be in the tenant's
+// namespace.
 func (m *migration) setFluxSource(field, sourceKind, namespace, name string) error {
 	i := slices.IndexFunc(fluxKinds, func(k string) bool { return strings.EqualFold(k, sourceKind) })
 	if i < 0 || namespace == "" || name == "" {

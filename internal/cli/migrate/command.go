@@ -16,11 +16,12 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
-	"github.com/provideriac/provider-iac/internal/cli/kube"
+	"github.com/provideriac/provider-iac/internal/cli/printer"
+	"github.com/provideriac/provider-iac/internal/cli/session"
 )
 
 type options struct {
-	session *kube.Session
+	session *session.Session
 
 	files         []string
 	recursive     bool
@@ -31,13 +32,13 @@ type options struct {
 	stateFile     string
 	keepBackend   bool
 	ownName       bool
-	output        kube.Format
-	dryRun        kube.DryRun
+	output        printer.Format
+	dryRun        session.DryRun
 	timeout       time.Duration
 }
 
 // Command returns kubectl iac migrate.
-func Command(s *kube.Session) *cobra.Command {
+func Command(s *session.Session) *cobra.Command {
 	o := &options{session: s}
 	cmd := &cobra.Command{
 		Use:   "migrate (KIND[/NAME]... | -f FILE)",
@@ -74,7 +75,7 @@ Kinds:
 	flags.BoolVar(&o.ownName, "own-name", false, "Keep the state's record under the object's name, for one that shares its external name with another")
 	o.output.AddFlag(cmd)
 	o.dryRun.AddFlag(cmd)
-	kube.AddTimeoutFlag(cmd, &o.timeout, kube.DefaultTimeout)
+	session.AddTimeoutFlag(cmd, &o.timeout, session.DefaultTimeout)
 	_ = cmd.RegisterFlagCompletionFunc("engine", cobra.FixedCompletions([]string{string(v1beta1.EngineOpenTofu), string(v1beta1.EngineTerraform)}, cobra.ShellCompDirectiveNoFileComp))
 	return cmd
 }
@@ -100,7 +101,7 @@ func (o *options) complete(cmd *cobra.Command, _ []string, typed string) ([]stri
 			return o.session.CompleteWorkspace(cmd, nil, typed)
 		}
 	}
-	names, directive := kube.Starting(resources(), typed)
+	names, directive := session.Completions(resources(), typed)
 	return names, directive | cobra.ShellCompDirectiveNoSpace
 }
 
@@ -111,17 +112,17 @@ func (o *options) run(ctx context.Context, args []string, sh shell) error {
 	}
 	// Manifests alone are converted without a cluster, so that the result depends on nothing else.
 	created := o.create && !o.dryRun.On()
-	writes := created || o.dryRun == kube.DryRunServer
-	maker := &creator{session: o.session, shell: sh, timeout: o.timeout, out: o.session.Out}
+	writes := created || o.dryRun == session.DryRunServer
+	creation := &creator{session: o.session, shell: sh, timeout: o.timeout, out: o.session.Out}
 	if writes || len(args) > 0 {
-		if maker.client, err = o.session.Client(); err != nil {
+		if creation.client, err = o.session.Client(); err != nil {
 			return err
 		}
-		c.library.cluster = maker.client
+		c.source.cluster = creation.client
 	}
-	objects := slices.Clone(c.library.manifests)
+	objects := slices.Clone(c.source.manifests)
 	for _, arg := range args {
-		live, err := o.live(ctx, maker.client, c.namespace, arg)
+		live, err := o.live(ctx, creation.client, c.namespace, arg)
 		if err != nil {
 			return err
 		}
@@ -136,16 +137,16 @@ func (o *options) run(ctx context.Context, args []string, sh shell) error {
 		return errors.New("there is nothing to convert: no object of provider-terraform, provider-opentofu, tofu-controller or kube-tf-reconciler was found")
 	}
 	if writes {
-		if err := maker.check(ctx, result, created); err != nil {
+		if err := creation.check(ctx, result, created); err != nil {
 			return err
 		}
 	}
 
 	if created {
 		if o.output != "" {
-			maker.out = io.Discard
+			creation.out = io.Discard
 		}
-		result, err = maker.create(ctx, result)
+		result, err = creation.create(ctx, result)
 	}
 	if !created || err == nil && o.output != "" {
 		err = o.print(result)
@@ -160,24 +161,20 @@ func (o *options) print(result *conversion) error {
 		return err
 	}
 	if !o.create || o.output != "" {
-		return kube.PrintManifests(o.session.Out, o.output, objects...)
+		return printer.PrintManifests(o.session.Out, o.output, objects...)
 	}
 	for _, obj := range objects {
-		o.session.Printf("%s created%s", kube.Ref(obj), o.dryRun.Suffix())
+		o.session.Printf("%s created%s", printer.Ref(obj), o.dryRun.Suffix())
 	}
 	return nil
 }
 
-// converter checks the flags, and reads the files that they name.
+// converter checks the flags, reads the files that they name, and returns a converter for them.
 func (o *options) converter(args []string) (_ *converter, err error) {
 	c := &converter{engineVersion: o.engineVersion, keepBackend: o.keepBackend, ownName: o.ownName}
-	switch strings.ToLower(o.engine) {
-	case "":
-	case "opentofu", "tofu":
-		c.engine = v1beta1.EngineOpenTofu
-	case "terraform":
-		c.engine = v1beta1.EngineTerraform
-	default:
+	var known bool
+	c.engine, known = session.ParseEngine(o.engine)
+	if !known {
 		return nil, fmt.Errorf("--engine is %q: use OpenTofu or Terraform", o.engine)
 	}
 	if len(args)+len(o.files) == 0 {
@@ -191,7 +188,7 @@ func (o *options) converter(args []string) (_ *converter, err error) {
 		if err != nil {
 			return nil, err
 		}
-		c.library.manifests = append(c.library.manifests, objects...)
+		c.source.manifests = append(c.source.manifests, objects...)
 	}
 	if o.stateFile == "" {
 		return c, nil
@@ -234,7 +231,7 @@ func (o *options) live(ctx context.Context, c client.Client, namespace, arg stri
 	}
 	opts := []client.ListOption{client.InNamespace(namespace)}
 	if !k.namespaced && o.session.NamespaceGiven() && !o.allNamespaces {
-		tenant, _ := o.session.Namespace() // It has been read once.
+		tenant, _ := o.session.Namespace() // The namespace has been read without an error before.
 		opts = append(opts, client.MatchingLabels{v1beta1.LabelClaimNamespace: tenant})
 	}
 	list := &unstructured.UnstructuredList{}

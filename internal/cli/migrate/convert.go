@@ -1,5 +1,5 @@
-// Package migrate converts the objects of other Terraform and OpenTofu operators
-// into Workspaces, and says how to retire the old ones.
+// Package migrate converts the objects of other Terraform and OpenTofu operators into Workspaces, and
+// tells the user how to retire the old objects.
 package migrate
 
 import (
@@ -23,9 +23,9 @@ const defaultWorkspace = "default"
 
 var release = regexp.MustCompile(`^v?[0-9]+\.[0-9]+\.[0-9]+(-[0-9A-Za-z.-]+)?$`)
 
-// A converter changes nothing: it only reads from its library.
+// A converter turns old objects into manifests. It never writes to the cluster.
 type converter struct {
-	library library
+	source objectSource
 
 	// namespace is for manifests that name none.
 	namespace     string
@@ -35,24 +35,24 @@ type converter struct {
 	ownName       bool
 	state         *state
 
-	// owners has the old object for each name and state that only one can have.
+	// owners maps each name or state that must be unique to the old object that has reserved it.
 	owners map[string]string
 }
 
-// A conversion is all that came of some objects.
+// A conversion is the result of converting a set of objects.
 type conversion struct {
 	migrations []*migration
 
-	// configs are those that were given and that none of the migrations uses.
+	// configs are the given provider configs that none of the migrations uses.
 	configs []*config
 	skipped []*unstructured.Unstructured
 }
 
-// convert returns every object's error, and no result if there is one.
+// convert converts all objects. If any fail, it returns all their errors and no result.
 func (c *converter) convert(ctx context.Context, objects []*unstructured.Unstructured) (*conversion, error) {
 	c.owners = map[string]string{}
 	for _, obj := range objects {
-		c.place(obj)
+		c.defaultNamespace(obj)
 	}
 	result := &conversion{}
 	var configs []*unstructured.Unstructured
@@ -61,7 +61,8 @@ func (c *converter) convert(ctx context.Context, objects []*unstructured.Unstruc
 		switch k, known := kindOf(obj); {
 		case known && obj.GetKind() == k.Kind:
 			m, err := c.migrate(ctx, k, obj)
-			if errs = append(errs, about(obj, err)); err == nil {
+			errs = append(errs, about(obj, err))
+			if err == nil {
 				result.migrations = append(result.migrations, m)
 			}
 		case known && k.hasConfigs() && isConfig(obj):
@@ -71,7 +72,7 @@ func (c *converter) convert(ctx context.Context, objects []*unstructured.Unstruc
 		}
 	}
 	for _, obj := range configs {
-		if err := c.claim("old "+describe(obj), obj, "it is given twice"); err != nil {
+		if err := c.reserve("old "+describe(obj), obj, "it is given twice"); err != nil {
 			errs = append(errs, about(obj, err))
 		} else if !slices.ContainsFunc(result.migrations, func(m *migration) bool { return m.config.old == obj }) {
 			config, err := c.loneConfig(obj)
@@ -98,8 +99,8 @@ func isConfig(obj *unstructured.Unstructured) bool {
 	return obj.GetKind() == v1beta1.ProviderConfigKind || obj.GetKind() == v1beta1.ClusterProviderConfigKind
 }
 
-// place gives an object the namespace that kubectl and the API server would.
-func (c *converter) place(obj *unstructured.Unstructured) {
+// defaultNamespace gives an object the namespace that kubectl and the API server would give it.
+func (c *converter) defaultNamespace(obj *unstructured.Unstructured) {
 	switch k, known := kindOf(obj); {
 	case known && (!k.namespaced || obj.GetKind() == v1beta1.ClusterProviderConfigKind):
 		obj.SetNamespace("")
@@ -110,7 +111,7 @@ func (c *converter) place(obj *unstructured.Unstructured) {
 }
 
 func (c *converter) migrate(ctx context.Context, k kind, old *unstructured.Unstructured) (*migration, error) {
-	m := &migration{old: old, kind: k, fromManifest: slices.Contains(c.library.manifests, old)}
+	m := &migration{old: old, kind: k, fromManifest: slices.Contains(c.source.manifests, old)}
 	m.meta = metadata(old, &m.findings)
 	switch {
 	case !slices.Contains(k.versions, old.GroupVersionKind().Version):
@@ -121,7 +122,7 @@ func (c *converter) migrate(ctx context.Context, k kind, old *unstructured.Unstr
 		return nil, errors.New("it is being deleted, which may be destroying its resources: let that finish, or orphan it and migrate its manifest with -f")
 	}
 	var err error
-	switch k.peer {
+	switch k.operator {
 	case providerTerraform, providerOpenTofu:
 		err = c.fromCrossplane(ctx, m)
 	case tofuController:
@@ -133,38 +134,41 @@ func (c *converter) migrate(ctx context.Context, k kind, old *unstructured.Unstr
 		return nil, err
 	}
 
-	// Paused, because a plan takes the state's lock, and an empty one is applied without the gate.
+	// Start paused. Even a plan takes the state's lock, and a plan with no changes is applied without an
+	// Approval.
 	m.params.ApprovalPolicy, m.params.RequireExistingState = v1beta1.ApprovalManual, true
 	m.meta.Annotations[meta.AnnotationKeyReconciliationPaused] = "true"
 	if err := m.check(ctx); err != nil {
 		return nil, err
 	}
-	return m, c.claimNames(m)
+	return m, c.reserveNames(m)
 }
 
-// claimNames refuses a migration that would meet an earlier one.
-func (c *converter) claimNames(m *migration) error {
-	if err := c.claim("workspace "+m.key().String(), m.old, "its Workspace would have the same name as that of"); err != nil {
+// reserveNames fails if an earlier migration has the same Workspace name, state or external name.
+func (c *converter) reserveNames(m *migration) error {
+	if err := c.reserve("workspace "+m.key().String(), m.old, "its Workspace would have the same name as that of"); err != nil {
 		return err
 	}
 	if b := m.backend; b.Type != "" && b.Type != backendLocal && !b.partial && len(b.Config) > 0 {
-		if err := c.claim("state "+b.Locate(m.engineWorkspace, nil).Address, m.old, "only one Workspace can own a state, and it has the same one as"); err != nil {
+		if err := c.reserve("state "+b.Locate(m.engineWorkspace, nil).Address, m.old, "only one Workspace can own a state, and it has the same one as"); err != nil {
 			return err
 		}
 	}
-	// The store is keyed by external name, which peers let several objects share.
+	// The provider's store is keyed by external name, but other operators let several objects share that
+	// name.
 	record := func() string {
 		return fmt.Sprintf("record %t %s %s", m.kind.namespaced, m.tenant(), scope.ExternalName(m.workspace()))
 	}
 	_, taken := c.owners[record()]
-	if m.ownName = taken || c.ownName; m.ownName || m.meta.Annotations[meta.AnnotationKeyExternalName] == defaultWorkspace {
+	m.ownName = taken || c.ownName
+	if m.ownName || m.meta.Annotations[meta.AnnotationKeyExternalName] == defaultWorkspace {
 		delete(m.meta.Annotations, meta.AnnotationKeyExternalName)
 		m.params.EngineWorkspace = m.engineWorkspace
 	}
-	return c.claim(record(), m.old, "its Workspace would have the same external name as that of")
+	return c.reserve(record(), m.old, "its Workspace would have the same external name as that of")
 }
 
-func (c *converter) claim(what string, obj *unstructured.Unstructured, problem string) error {
+func (c *converter) reserve(what string, obj *unstructured.Unstructured, problem string) error {
 	if owner, taken := c.owners[what]; taken && owner == describe(obj) {
 		return errors.New("it is given twice: remove one")
 	} else if taken {

@@ -17,22 +17,24 @@ import (
 
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
 	"github.com/provideriac/provider-iac/internal/cli/folder/undo"
-	"github.com/provideriac/provider-iac/internal/cli/kube"
+	"github.com/provideriac/provider-iac/internal/cli/printer"
+	"github.com/provideriac/provider-iac/internal/cli/session"
+	"github.com/provideriac/provider-iac/internal/cli/view"
 	"github.com/provideriac/provider-iac/internal/kube/scope"
 )
 
-// A creator makes new objects. It only ever reads an old one, and its state.
+// A creator creates the new objects. It never changes an old object or its state.
 type creator struct {
-	session *kube.Session
+	session *session.Session
 	client  client.Client
 	shell   shell
 	timeout time.Duration
 
-	// out takes a line for each object.
+	// out gets one line for each object.
 	out io.Writer
 }
 
-// check finds all that it can that would stop the creation halfway.
+// check looks for anything that would stop the creation halfway.
 func (c *creator) check(ctx context.Context, result *conversion, withStates bool) error {
 	var errs []error
 	for _, config := range result.configs {
@@ -59,23 +61,24 @@ func (c *creator) check(ctx context.Context, result *conversion, withStates bool
 
 // ensure creates an object, unless an earlier migration has.
 func (c *creator) ensure(ctx context.Context, obj *unstructured.Unstructured, opts ...client.CreateOption) (made bool, err error) {
-	existing, err := library{cluster: c.client}.find(ctx, obj.GroupVersionKind(), client.ObjectKeyFromObject(obj))
+	existing, err := objectSource{cluster: c.client}.find(ctx, obj.GroupVersionKind(), client.ObjectKeyFromObject(obj))
 	switch {
 	case err != nil:
 		return false, err
 	case existing == nil:
 		err = c.client.Create(ctx, obj.DeepCopy(), append(opts, client.FieldValidation("Strict"))...)
-		return err == nil || ctx.Err() != nil, err // An interrupted request may have arrived.
+		return err == nil || ctx.Err() != nil, err // An interrupted request may have reached the API server.
 	case existing.GetDeletionTimestamp() != nil:
-		return false, fmt.Errorf("%s is being deleted: try again when it has gone", kube.Ref(obj))
-	case !standsFor(existing, obj):
-		return false, fmt.Errorf("%s exists and is not what this migration makes: delete it, or print the manifests and give them other names", kube.Ref(obj))
+		return false, fmt.Errorf("%s is being deleted: try again when it has gone", printer.Ref(obj))
+	case !equivalent(existing, obj):
+		return false, fmt.Errorf("%s exists and is not what this migration makes: delete it, or print the manifests and give them other names", printer.Ref(obj))
 	}
 	return false, nil
 }
 
-// standsFor allows for edits, such as added keys, but none that leads to another state.
-func standsFor(existing, wanted *unstructured.Unstructured) bool {
+// equivalent reports whether an existing object can stand in for the wanted object. It allows edits such
+// as added credentials, but no edit that would lead to another state.
+func equivalent(existing, wanted *unstructured.Unstructured) bool {
 	same := func(path ...string) bool {
 		a, _, _ := unstructured.NestedFieldNoCopy(existing.Object, path...)
 		b, _, _ := unstructured.NestedFieldNoCopy(wanted.Object, path...)
@@ -91,9 +94,10 @@ func standsFor(existing, wanted *unstructured.Unstructured) bool {
 		same("spec", "backend") && same("spec", "backendFile") && reflect.DeepEqual(declared(existing), declared(wanted))
 }
 
-// checkState reads the state that is to be copied, once nothing can change it any more.
+// checkState reads the state that is to be copied. It fails if the old operator could still change that
+// state.
 func (c *creator) checkState(ctx context.Context, m *migration) error {
-	cluster := library{cluster: c.client}
+	cluster := objectSource{cluster: c.client}
 	live, err := cluster.find(ctx, m.old.GroupVersionKind(), m.key())
 	switch {
 	case err != nil:
@@ -101,9 +105,9 @@ func (c *creator) checkState(ctx context.Context, m *migration) error {
 	case m.route == fromFile && m.state == nil:
 		return fmt.Errorf("its state is %s: give it with --state FILE. Without --create, the steps say how", m.whyFile())
 	case live != nil && !m.kind.stopped(live) && m.route == fromFile:
-		return fmt.Errorf("it can still apply, which %s would miss. Stop it first, and then fetch the state again:\n  %s", m.state.file, m.stopCommand(c.shell))
+		return fmt.Errorf("it can still apply, which %s would miss. Stop it first, and then fetch the state again:\n  %s", m.state.file, runbook{m, c.shell}.stopCommand())
 	case live != nil && !m.kind.stopped(live):
-		return fmt.Errorf("it can still apply, which the copy of its state would miss. Stop it first:\n  %s", m.stopCommand(c.shell))
+		return fmt.Errorf("it can still apply, which the copy of its state would miss. Stop it first:\n  %s", runbook{m, c.shell}.stopCommand())
 	case m.route == fromFile:
 		return nil
 	}
@@ -124,7 +128,7 @@ func (c *creator) checkState(ctx context.Context, m *migration) error {
 	return nil
 }
 
-// create stops at the first migration that fails, and takes back all of that one.
+// create creates the objects. It stops at the first migration that fails, and undoes that migration.
 func (c *creator) create(ctx context.Context, result *conversion) (done *conversion, err error) {
 	done = &conversion{skipped: result.skipped}
 	for _, config := range result.configs {
@@ -150,7 +154,8 @@ func (c *creator) create(ctx context.Context, result *conversion) (done *convers
 	return done, nil
 }
 
-// createAll also copies the state of m, if there is one.
+// createAll creates objects and copies the state of m, which may be nil. If a step fails, it undoes the
+// earlier steps.
 func (c *creator) createAll(ctx context.Context, objects []*unstructured.Unstructured, m *migration) (err error) {
 	var made []*unstructured.Unstructured
 	var lines []string
@@ -162,9 +167,9 @@ func (c *creator) createAll(ctx context.Context, objects []*unstructured.Unstruc
 	for _, obj := range objects {
 		created, err := c.ensure(ctx, obj)
 		if created {
-			made, lines = append(made, obj), append(lines, kube.Ref(obj)+" created")
+			made, lines = append(made, obj), append(lines, printer.Ref(obj)+" created")
 		} else {
-			lines = append(lines, kube.Ref(obj)+" unchanged")
+			lines = append(lines, printer.Ref(obj)+" unchanged")
 		}
 		if err != nil {
 			return err
@@ -175,16 +180,16 @@ func (c *creator) createAll(ctx context.Context, objects []*unstructured.Unstruc
 		if err != nil {
 			return fmt.Errorf("cannot copy its state: %w\nThat takes its source, all that it refers to, and a grant: %s", err, m.grantText())
 		}
-		lines = append(lines, kube.Ref(m.workspace())+": "+message)
+		lines = append(lines, printer.Ref(m.workspace())+": "+message)
 	}
 	for _, line := range lines {
-		fmt.Fprintln(c.out, kube.Clean(line))
+		fmt.Fprintln(c.out, printer.Clean(line))
 	}
 	return nil
 }
 
-// copyState leaves a Workspace alone that has been started with a state. Without
-// force, the provider takes no state over a newer one either.
+// copyState pushes the old state, unless the Workspace has been resumed and has a state. The push is not
+// forced, so the provider never replaces a newer state either.
 func (c *creator) copyState(ctx context.Context, m *migration) (string, error) {
 	ws, err := scope.Get(ctx, c.client, m.key())
 	if err != nil {
@@ -193,10 +198,11 @@ func (c *creator) copyState(ctx context.Context, m *migration) (string, error) {
 	if !meta.IsPaused(ws) && len(ws.GetStatus().AtProvider.StateVersions) > 0 {
 		return "It has its state already.", nil
 	}
-	return c.session.PushState(ctx, c.session.TargetOf(ws), m.state.content, false, c.timeout)
+	return c.session.PushState(ctx, view.TargetOf(ws, c.session.ProviderNamespace), m.state.content, false, c.timeout)
 }
 
-// undo removes objects, also after an interrupt, and waits so that the next try finds none.
+// undo deletes objects, even after an interrupt. It waits until they are gone, so that the user can try
+// again at once.
 func (c *creator) undo(ctx context.Context, made []*unstructured.Unstructured) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), undo.Timeout)
 	defer cancel()

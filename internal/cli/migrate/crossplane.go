@@ -17,8 +17,7 @@ import (
 	"github.com/provideriac/provider-iac/internal/tf/engine"
 )
 
-// crossplaneSpec is a Workspace's of provider-terraform or provider-opentofu, in
-// either scope.
+// crossplaneSpec is the spec of a Workspace of provider-terraform or provider-opentofu, in either scope.
 type crossplaneSpec struct {
 	ForProvider        crossplaneParameters         `json:"forProvider"`
 	ProviderConfigRef  xpv2.ProviderConfigReference `json:"providerConfigRef"`
@@ -105,17 +104,18 @@ func (c *converter) fromCrossplane(ctx context.Context, m *migration) error {
 	if old.object != nil {
 		m.config = c.convertConfig(old, use)
 	}
-	if m.kind.peer == providerOpenTofu {
+	if m.kind.operator == providerOpenTofu {
 		return c.chooseEngine(m, v1beta1.EngineOpenTofu, "")
 	}
 	return c.chooseEngine(m, v1beta1.EngineTerraform, "")
 }
 
-// takeExternalName keeps the name of the engine's workspace. The live object may
-// have been given one that its manifest lacks.
+// takeExternalName keeps the external name, which these providers use as the Terraform workspace. The live
+// object may have an external name that its manifest lacks.
 func (c *converter) takeExternalName(ctx context.Context, m *migration) error {
-	if m.engineWorkspace = meta.GetExternalName(m.old); m.engineWorkspace == "" {
-		live, err := c.library.live().find(ctx, m.old.GroupVersionKind(), m.key())
+	m.engineWorkspace = meta.GetExternalName(m.old)
+	if m.engineWorkspace == "" {
+		live, err := c.source.live().find(ctx, m.old.GroupVersionKind(), m.key())
 		if err != nil {
 			return err
 		}
@@ -141,13 +141,14 @@ func (m *migration) takeControls(spec *crossplaneSpec) {
 		m.losef("spec.deletionPolicy", "a namespaced Workspace has none. Use managementPolicies")
 	}
 	if m.outputs != nil {
-		m.localize("spec.writeConnectionSecretToRef.namespace", &m.outputs.Namespace)
+		m.dropNamespace("spec.writeConnectionSecretToRef.namespace", &m.outputs.Namespace)
 		m.outputs.Namespace = m.meta.Namespace
 	}
 }
 
-// localize empties a reference's namespace, which a namespaced object never had a say in.
-func (m *migration) localize(field string, namespace *string) {
+// dropNamespace clears the namespace of a reference in a namespaced object. The old provider ignored that
+// field too.
+func (m *migration) dropNamespace(field string, namespace *string) {
 	if !m.kind.namespaced {
 		return
 	}
@@ -171,7 +172,7 @@ func (m *migration) takeParameters(old *crossplaneParameters) error {
 	references := func(field string, refs ...*v1beta1.KeyReference) {
 		for _, ref := range refs {
 			if ref != nil {
-				m.localize(field+" namespace", &ref.Namespace)
+				m.dropNamespace(field+" namespace", &ref.Namespace)
 			}
 		}
 	}
@@ -180,7 +181,7 @@ func (m *migration) takeParameters(old *crossplaneParameters) error {
 	}
 	for i, f := range old.VarFiles {
 		references(fmt.Sprintf("spec.forProvider.varFiles[%d]", i), f.ConfigMapKeyRef, f.SecretKeyRef)
-		// The peers take no hint from a key's name.
+		// The old providers default to HCL, whatever the key's extension.
 		old.VarFiles[i].Format = cmp.Or(f.Format, v1beta1.FileFormatHCL)
 	}
 	if old.Module == "" {
@@ -197,13 +198,14 @@ func (m *migration) takeParameters(old *crossplaneParameters) error {
 // pathInProvider returns where the old pod keeps a local state.
 func (m *migration) pathInProvider() string {
 	root := "/tf"
-	if m.kind.peer == providerOpenTofu {
+	if m.kind.operator == providerOpenTofu {
 		root = "/tofu"
 	}
 	return m.localPath(path.Join(root, cmp.Or(string(m.old.GetUID()), "UID"), m.params.Entrypoint))
 }
 
-// localPath returns the local backend's file for a root module's folder.
+// localPath returns the path of the local backend's state for a root module in dir, or "" for another
+// backend.
 func (m *migration) localPath(dir string) string {
 	if m.backend.Type != backendLocal && m.backend.Type != "" {
 		return ""

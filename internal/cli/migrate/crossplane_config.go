@@ -21,19 +21,19 @@ type crossplaneConfigSpec struct {
 	PluginCache   *bool                `json:"pluginCache"`
 }
 
-// An oldConfig is one of provider-terraform or provider-opentofu.
+// An oldConfig is a provider config of provider-terraform or provider-opentofu.
 type oldConfig struct {
 	crossplaneConfigSpec
 	findings
 
-	// object is nil for one that was not found.
+	// object is nil if the config was not found.
 	object  *unstructured.Unstructured
 	kind    kind
 	backend backend
 }
 
-// A backendUse is what a new config does about the old one's backend. Its text
-// ends the name of a config that differs from the usual one for its original.
+// A backendUse says what a new config does with the old config's backend. One old config can become
+// several new configs. Each that differs from the usual choice has its backendUse as a suffix in its name.
 type backendUse string
 
 const (
@@ -42,20 +42,22 @@ const (
 	providerIdentity backendUse = "in-cluster"
 )
 
-// newConfig names a config after its peer, so that it never meets one such as default.
+// newConfig prefixes the config's name with the old operator, so that it cannot collide with an existing
+// config such as default.
 func newConfig(k kind, configKind string, key client.ObjectKey) *config {
 	version := cluster.SchemeGroupVersion
 	if k.namespaced {
 		version = v1beta1.SchemeGroupVersion
 	}
-	return &config{gvk: version.WithKind(configKind), meta: metav1.ObjectMeta{Namespace: key.Namespace, Name: string(k.peer) + "-" + key.Name}}
+	return &config{gvk: version.WithKind(configKind), meta: metav1.ObjectMeta{Namespace: key.Namespace, Name: string(k.operator) + "-" + key.Name}}
 }
 
-// findConfig reads a Workspace's config, and names the new one.
+// findConfig reads an old Workspace's provider config, and names the new config.
 func (c *converter) findConfig(ctx context.Context, m *migration, ref xpv2.ProviderConfigReference) (*oldConfig, error) {
 	configKind, key := v1beta1.ProviderConfigKind, client.ObjectKey{Name: cmp.Or(ref.Name, "default")}
 	if m.kind.namespaced {
-		switch configKind = cmp.Or(ref.Kind, v1beta1.ClusterProviderConfigKind); configKind {
+		configKind = cmp.Or(ref.Kind, v1beta1.ClusterProviderConfigKind)
+		switch configKind {
 		case v1beta1.ProviderConfigKind:
 			key.Namespace = m.meta.Namespace
 		case v1beta1.ClusterProviderConfigKind:
@@ -64,17 +66,17 @@ func (c *converter) findConfig(ctx context.Context, m *migration, ref xpv2.Provi
 		}
 	}
 	m.config = newConfig(m.kind, configKind, key)
-	obj, err := c.library.find(ctx, m.old.GroupVersionKind().GroupVersion().WithKind(configKind), key)
+	obj, err := c.source.find(ctx, m.old.GroupVersionKind().GroupVersion().WithKind(configKind), key)
 	switch {
 	case err != nil:
 		return nil, fmt.Errorf("cannot read its config, which says where the state is: %w", err)
 	case obj != nil:
 		old, err := readConfig(obj)
 		return old, about(obj, err)
-	case c.library.cluster != nil:
-		return nil, fmt.Errorf("its config says where the state is, but %s: give it with -f", c.library.missing(configKind, key.Name))
+	case c.source.cluster != nil:
+		return nil, fmt.Errorf("its config says where the state is, but %s: give it with -f", c.source.missing(configKind, key.Name))
 	}
-	m.notef("Its config, which may say where the state is, was not converted: %s.", c.library.missing(configKind, key.Name))
+	m.notef("Its config, which may say where the state is, was not converted: %s.", c.source.missing(configKind, key.Name))
 	return &oldConfig{backend: newBackend("")}, nil
 }
 
@@ -93,7 +95,7 @@ func readConfig(obj *unstructured.Unstructured) (*oldConfig, error) {
 	return old, nil
 }
 
-// loneConfig converts a config without a Workspace.
+// loneConfig converts a config that none of the given Workspaces uses.
 func (c *converter) loneConfig(obj *unstructured.Unstructured) (*config, error) {
 	old, err := readConfig(obj)
 	if err != nil {
@@ -112,8 +114,8 @@ func (c *converter) usualUse(old *oldConfig) backendUse {
 	return builtInStore
 }
 
-// convertConfig leaves a backend that stays in configuration, where no tenant is
-// put before the workspace's name.
+// convertConfig converts a provider config. A backend that is kept stays in the field configuration, since
+// the field backend would prefix the workspace's name with the tenant.
 func (c *converter) convertConfig(old *oldConfig, use backendUse) *config {
 	config := newConfig(old.kind, old.object.GetKind(), client.ObjectKeyFromObject(old.object))
 	config.old, config.findings = old.object, old.findings
@@ -124,7 +126,8 @@ func (c *converter) convertConfig(old *oldConfig, use backendUse) *config {
 	}
 
 	spec := &v1beta1.ProviderConfigSpec{Configuration: old.Configuration, BackendFile: old.BackendFile}
-	if config.spec = spec; old.PluginCache != nil && !*old.PluginCache {
+	config.spec = spec
+	if old.PluginCache != nil && !*old.PluginCache {
 		spec.PluginCache = old.PluginCache
 	}
 	switch use {
@@ -160,7 +163,7 @@ func (c *config) takeCredential(field string, credential v1beta1.Credential) {
 	case fromPod:
 		c.notef("%s came from the old pod's environment or files. Give this provider's pod the same.", credential.Filename)
 	case !c.shared() && credential.SecretRef != nil:
-		// The peers, too, read the Workspace's namespace whatever it says.
+		// The old providers also ignore this field, and read the Workspace's namespace.
 		credential.SecretRef.Namespace = ""
 	}
 	c.spec.Credentials = append(c.spec.Credentials, credential)

@@ -24,7 +24,7 @@ func providerConfig(group, kind, configuration, spec string) string {
 	return fmt.Sprintf("{apiVersion: %s/v1beta1, kind: %s, metadata: {name: default}, spec: {configuration: %q, %s}}", group, kind, configuration, spec)
 }
 
-// legacy and legacyConfig are provider-terraform's cluster-scoped kinds.
+// legacy and legacyConfig return objects of provider-terraform's cluster-scoped kinds.
 func legacy(forProvider string) string {
 	return workspace("tf.upbound.io", "name: db", forProvider, "")
 }
@@ -36,7 +36,7 @@ func legacyConfig(configuration string) string {
 func TestCrossplaneWorkspaces(t *testing.T) {
 	table(t, []row{
 		{
-			name: "a cluster-scoped one keeps its fields, tenant and workspace",
+			name: "a cluster-scoped Workspace keeps its fields, tenant and Terraform workspace",
 			old: []string{legacyConfig(s3Backend), workspace("tf.upbound.io",
 				`name: db-x7, uid: u, resourceVersion: "4", labels: {crossplane.io/claim-namespace: shop, tier: gold}, annotations: {crossplane.io/external-name: orders}`,
 				remote+`, entrypoint: ../a/../b, remotePullPolicy: IfNotPresent, vars: [{key: a, value: ""}], varmap: {size: 1}, planArgs: [-target, a.b],
@@ -59,7 +59,7 @@ func TestCrossplaneWorkspaces(t *testing.T) {
 			silent: []string{"Not carried over"},
 		},
 		{
-			name: "a namespaced one of provider-opentofu, with an own config",
+			name: "a namespaced Workspace of provider-opentofu keeps its own config",
 			old: []string{
 				providerConfig("opentofu.m.upbound.io", "ProviderConfig", s3Backend, `credentials: [
 					{filename: a, source: Secret, secretRef: {namespace: elsewhere, name: s, key: k}}, {filename: b, source: Environment, env: {name: B}}]`),
@@ -102,7 +102,7 @@ func TestCrossplaneWorkspaces(t *testing.T) {
 			want: []string{`{spec: {forProvider: {module: "OCIRepository::team/m"}}}`}, says: []string{"Create OCIRepository m in team"},
 		},
 		{
-			name: "two of one workspace name get records of their own",
+			name: "Workspaces with the same external name get separate records",
 			old: []string{
 				workspace("tf.upbound.io", "name: a, annotations: {crossplane.io/external-name: w}", remote, ""),
 				workspace("tf.upbound.io", "name: b, annotations: {crossplane.io/external-name: w}", remote, ""),
@@ -116,30 +116,30 @@ func TestCrossplaneWorkspaces(t *testing.T) {
 			says: []string{"/a --create\n", "/b --create --own-name\n", "/c --create\n"},
 		},
 		{
-			name: "also when the second is converted alone",
+			name: "--own-name gives a separate record",
 			old:  []string{workspace("tf.upbound.io", "name: b, annotations: {crossplane.io/external-name: w}", remote, "")}, args: []string{"--own-name"},
 			want: []string{`{metadata: {annotations: {crossplane.io/external-name: null}}, spec: {forProvider: {engineWorkspace: w}}}`},
 			says: []string{"/b --create --own-name\n"},
 		},
 		{
-			name: "a manifest with no marks may be synced, which would arm it again", old: []string{legacy(inline)},
+			name: "an unlabelled manifest may be synced, so the orphan patch is repeated", old: []string{legacy(inline)},
 			says: []string{"1. If Argo CD, Flux or another tool", `"managementPolicies":["Observe"]}}'` + "\n        kubectl delete workspace.tf.upbound.io/db"},
 		},
 		{
-			name: "two that share a state",
+			name: "two Workspaces with the same state are refused",
 			old: []string{
 				providerConfig("tf.m.upbound.io", "ClusterProviderConfig", s3Backend, ""),
 				workspace("tf.m.upbound.io", "name: db, namespace: a", inline, ""), workspace("tf.m.upbound.io", "name: db, namespace: b", inline, ""),
 			},
 			fails: "it has the same one as Workspace.tf.m.upbound.io a/db",
 		},
-		{name: "two of one name", old: []string{legacy(inline), workspace("opentofu.upbound.io", "name: db", inline, "")}, fails: "same name"},
-		{name: "one given twice", old: []string{legacy(inline), legacy(inline)}, fails: "given twice"},
+		{name: "two Workspaces with the same name are refused", old: []string{legacy(inline), workspace("opentofu.upbound.io", "name: db", inline, "")}, fails: "same name"},
+		{name: "a duplicate is refused", old: []string{legacy(inline), legacy(inline)}, fails: "given twice"},
 		{name: "a number for text", old: []string{legacy(inline + ", vars: [{key: a, value: 1}]")}, fails: "value cannot be a number"},
 		{name: "no name", old: []string{workspace("tf.upbound.io", "generateName: db-", inline, "")}, fails: "metadata.name"},
-		{name: "one that is being deleted", old: []string{workspace("tf.upbound.io", `name: db, deletionTimestamp: "2026-01-01T00:00:00Z"`, inline, "")}, fails: "being deleted"},
+		{name: "a Workspace that is being deleted is refused", old: []string{workspace("tf.upbound.io", `name: db, deletionTimestamp: "2026-01-01T00:00:00Z"`, inline, "")}, fails: "being deleted"},
 		{name: "an address that cannot be fetched", old: []string{legacy(`source: Remote, module: "hg::https://example.com/m"`)}, fails: "cannot be fetched"},
-		{name: "nothing of a peer's", old: []string{"{apiVersion: v1, kind: Service, metadata: {name: a}}"}, fails: "nothing to convert"},
+		{name: "input with no known kind is refused", old: []string{"{apiVersion: v1, kind: Service, metadata: {name: a}}"}, fails: "nothing to convert"},
 	})
 }
 
@@ -150,18 +150,18 @@ func TestCrossplaneStates(t *testing.T) {
 	}
 	table(t, []row{
 		{
-			name: "one in a Secret is copied, and the config loses its backend",
+			name: "a state in a Secret is copied, and the config loses its backend",
 			old:  []string{legacyConfig(awsProvider + inClusterBackend), legacy(remote)},
 			want: []string{fmt.Sprintf(`{metadata: {name: provider-terraform-default}, spec: {configuration: %q, backend: {type: local}, runner: null}}`, awsProvider), "{}"},
 			says: []string{"copied from Secret states/tfstate-db-pc"},
 		},
 		{
-			name: "a config alone becomes the same",
+			name: "a config without Workspaces also loses its backend",
 			old:  []string{legacyConfig(inClusterBackend)},
 			want: []string{`{metadata: {name: provider-terraform-default}, spec: {configuration: null, backend: {type: local}}}`},
 		},
 		{
-			name: "its settings come from the module, backendFile, initArgs and env",
+			name: "the backend's settings come from the module, backendFile, initArgs and env",
 			old: []string{
 				providerConfig("tf.upbound.io", "ProviderConfig", "", `backendFile: "secret_suffix = \"file\"\r\nin_cluster_config = true"`),
 				legacy(`source: Inline, inlineFormat: JSON, module: '{"terraform": {"backend": {"kubernetes": {"secret_suffix": "module"}}}}',
@@ -179,13 +179,13 @@ func TestCrossplaneStates(t *testing.T) {
 			says: []string{"in a Secret that cannot be named", "--create --state db.tfstate"},
 		},
 		{
-			name: "--keep-backend leaves it, with the provider's identity",
+			name: "--keep-backend leaves the state in its Secret, with the provider's identity",
 			old:  []string{legacyConfig(inClusterBackend), legacy(remote)}, args: []string{"--keep-backend"},
 			want: []string{fmt.Sprintf(`{spec: {configuration: %q, backend: null, runner: {useProviderIdentity: true}}}`, inClusterBackend), "{}"},
 			says: []string{"stays in the kubernetes backend", "has the provider's rights"},
 		},
 		{
-			name: "which an own config cannot have",
+			name: "--keep-backend is refused for a namespace's own config",
 			old: []string{
 				providerConfig("tf.m.upbound.io", "ProviderConfig", inClusterBackend, ""),
 				workspace("tf.m.upbound.io", "name: db", remote, "providerConfigRef: {kind: ProviderConfig, name: default}"),
@@ -193,7 +193,7 @@ func TestCrossplaneStates(t *testing.T) {
 			args: []string{"--keep-backend"}, fails: "only a shared config",
 		},
 		{
-			name: "with no backend it is in the old pod",
+			name: "with no backend the state is in the old pod",
 			old:  []string{legacyConfig(""), workspace("tf.upbound.io", "name: db, uid: u1", inline, "")},
 			says: []string{"only on the old pod's disk", "-- cat /tf/u1/terraform.tfstate.d/db/terraform.tfstate > db.tfstate"},
 		},
@@ -208,13 +208,13 @@ func TestCrossplaneStates(t *testing.T) {
 			says: []string{"2. Stop the old controller", "3. Fetch the state again", ".new' && mv '" + file + ".new' '" + file + "'", "4. Create the Workspace with that state"},
 		},
 		{
-			name: "a backend that makes no workspaces is told which",
+			name: "a backend that cannot create workspaces gets engineWorkspace",
 			old:  []string{legacyConfig("terraform {\n cloud {\n workspaces {\n tags = [\"a\"]\n }\n }\n}"), legacy(remote)},
 			want: []string{"{}", `{spec: {forProvider: {engineWorkspace: db}}}`},
 		},
-		{name: "--state for one that stays", old: []string{legacyConfig(s3Backend), legacy(remote)}, args: []string{"--state", file}, fails: "leave --state out"},
-		{name: "--state for two", old: []string{legacy(remote), workspace("tf.upbound.io", "name: b", remote, "")}, args: []string{"--state", file}, fails: "is for one object"},
-		{name: "--state that is none", old: []string{legacy(remote)}, args: []string{"--state", os.DevNull}, fails: "not a whole state file"},
+		{name: "--state is refused if the state stays in its backend", old: []string{legacyConfig(s3Backend), legacy(remote)}, args: []string{"--state", file}, fails: "leave --state out"},
+		{name: "--state is refused for two Workspaces", old: []string{legacy(remote), workspace("tf.upbound.io", "name: b", remote, "")}, args: []string{"--state", file}, fails: "is for one object"},
+		{name: "--state must be a state", old: []string{legacy(remote)}, args: []string{"--state", os.DevNull}, fails: "not a whole state file"},
 		{name: "a configuration that is not HCL", old: []string{legacyConfig("terraform {"), legacy(remote)}, fails: "spec.configuration"},
 	})
 }

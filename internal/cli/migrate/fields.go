@@ -17,11 +17,11 @@ import (
 
 // findings are what a person has to know about one conversion.
 type findings struct {
-	// lost are the fields that were not carried over, and idle those of them
-	// that only had their defaults.
-	lost  []loss
-	idle  []string
-	notes []string
+	// lost are the fields that were not carried over. atDefault are further such fields, which only had
+	// their default values.
+	lost      []loss
+	atDefault []string
+	notes     []string
 }
 
 type loss struct{ field, why string }
@@ -34,15 +34,15 @@ func (f *findings) notef(format string, args ...any) {
 	f.notes = append(f.notes, fmt.Sprintf(format, args...))
 }
 
-// A gap is a field of a peer's that has no counterpart here.
+// A gap explains a field of another operator that has no counterpart in this provider.
 type gap struct {
 	why string
 
-	// idle is the field's default, as JSON.
-	idle string
+	// defaultJSON is the field's default value.
+	defaultJSON string
 }
 
-// An object is a peer's, with the part of its spec that can be carried over.
+// An object is another operator's object. Spec has only the fields that can be carried over.
 type object[Spec any] struct {
 	metav1.TypeMeta `json:",inline"`
 
@@ -69,7 +69,7 @@ func decode[Spec any](obj *unstructured.Unstructured, gaps map[string]gap, f *fi
 	if problems := validation.IsDNS1123Subdomain(typed.Metadata.Name); len(problems) > 0 {
 		return nil, errors.New("metadata.name has to be lower-case letters, digits, dashes and dots: correct it, or if it is generated migrate the live object")
 	}
-	// The decoder stops counting there.
+	// The decoder reports at most 100 unknown fields, so the list may be incomplete.
 	if len(unknown) >= 100 {
 		return nil, errors.New("it has 100 or more unknown fields: check its apiVersion and kind")
 	}
@@ -80,12 +80,12 @@ func decode[Spec any](obj *unstructured.Unstructured, gaps map[string]gap, f *fi
 		}
 		path := field.FieldPath()
 		value, _, _ := unstructured.NestedFieldNoCopy(obj.Object, strings.Split(path, ".")...)
-		text, _ := json.Marshal(value) //nolint:errchkjson // It has been marshalled once.
+		text, _ := json.Marshal(value) //nolint:errchkjson // The whole object was marshalled above.
 		switch g, known := gaps[index.ReplaceAllString(path, "")]; {
 		case !known:
 			f.losef(path, "this field is unknown")
-		case g.idle == string(text), string(text) == "{}":
-			f.idle = append(f.idle, path)
+		case g.defaultJSON == string(text), string(text) == "{}":
+			f.atDefault = append(f.atDefault, path)
 		default:
 			f.losef(path, "%s", g.why)
 		}
@@ -94,24 +94,26 @@ func decode[Spec any](obj *unstructured.Unstructured, gaps map[string]gap, f *fi
 }
 
 func article(jsonType string) string {
-	if jsonType, _, _ = strings.Cut(jsonType, " "); jsonType == "array" || jsonType == "object" {
+	jsonType, _, _ = strings.Cut(jsonType, " ")
+	if jsonType == "array" || jsonType == "object" {
 		return "an " + jsonType
 	}
 	return "a " + jsonType
 }
 
-// Prefixes of labels and annotations.
+// Prefixes of the labels and annotations that are not copied.
 var (
-	// bookkeeping says nothing that a person chose.
+	// bookkeeping is written by tools, so it is dropped without a note.
 	bookkeeping = []string{"kubectl.kubernetes.io/last-applied-configuration", "crossplane.io/external-create-", "crossplane.io/external-name", "crossplane.io/paused"}
 
-	// A tool that finds its mark on an object that it does not know prunes it.
+	// tracking marks an object as belonging to a deployment tool. That tool would prune the new object,
+	// which is not in its source.
 	tracking = []string{
 		"argocd.argoproj.io/tracking-id", "argocd.argoproj.io/instance", "app.kubernetes.io/instance", "app.kubernetes.io/managed-by", "applyset.kubernetes.io/",
 		"kustomize.toolkit.fluxcd.io/name", "helm.toolkit.fluxcd.io/name", "meta.helm.sh/",
 	}
 
-	// The rest are for the old object's controllers.
+	// controls are instructions for the old object's controllers.
 	controls = []string{
 		"crossplane.io/composition-resource-name", "crossplane.io/reconcile-requested-at", "crossplane.io/in-use",
 		"tf-reconcile.lego.com/", "infra.contrib.fluxcd.io/", "infra.weave.works/", "reconcile.fluxcd.io/", "break-the-glass.tf-controller/",
@@ -122,7 +124,7 @@ func hasPrefix(name string, prefixes []string) bool {
 	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
 }
 
-// metadata returns what a new object takes from an old one's.
+// metadata returns the metadata that a new object takes from an old object, and records what is dropped.
 func metadata(old *unstructured.Unstructured, f *findings) metav1.ObjectMeta {
 	keep := func(field string, all map[string]string) map[string]string {
 		kept := map[string]string{}

@@ -12,8 +12,9 @@ import (
 	"github.com/provideriac/provider-iac/internal/kube/scope"
 )
 
-// checkGrant asks the provider beforehand, since a state would only wait for a grant
-// that is missing. What a review cannot ask, or the caller may not, is left to that.
+// checkGrant asks the provider whether a grant allows the Workspace. Without a grant, the import of the
+// state would only wait until it times out. If the caller may not create ModuleReviews, the check is
+// skipped.
 func (c *creator) checkGrant(ctx context.Context, m *migration) error {
 	if m.tenant() == "" {
 		return nil
@@ -23,30 +24,25 @@ func (c *creator) checkGrant(ctx context.Context, m *migration) error {
 		inline.SharedConfig = m.config.meta.Name
 	}
 	var questions []v1beta1.ModuleReviewSpec
-	// A cluster-scoped object's address may hold a key that its tenant must not see.
+	// Do not ask about the module of a cluster-scoped object. The review is in the tenant's namespace, and
+	// the address may hold a key that the tenant must not see.
 	if m.params.Source == v1beta1.ModuleSourceRemote && m.kind.namespaced {
 		remote := inline
 		remote.Module, remote.Entrypoint = m.params.Module, m.params.Entrypoint
 		questions = append(questions, remote)
 	}
-	// An inline module is allowed exactly where tenant code is.
+	// Asking about an inline module tells whether tenant code is allowed.
 	if len(m.tenantCode) > 0 {
 		questions = append(questions, inline)
 	}
 	for _, spec := range questions {
-		review := &v1beta1.ModuleReview{ObjectMeta: metav1.ObjectMeta{Namespace: m.tenant(), GenerateName: "migrate-"}, Spec: spec}
-		if err := c.client.Create(ctx, review); kerrors.IsForbidden(err) || kerrors.IsNotFound(err) {
+		answer, err := c.session.Review(ctx, metav1.ObjectMeta{Namespace: m.tenant(), GenerateName: "migrate-"}, spec, c.timeout)
+		switch {
+		case kerrors.IsForbidden(err), kerrors.IsNotFound(err):
 			return nil
-		} else if err != nil {
+		case err != nil:
 			return err
-		}
-		answered := func() bool { return review.Status.Message != "" }
-		err := c.session.Await(ctx, c.timeout, review, answered, answered)
-		c.session.Remove(ctx, review)
-		if err != nil {
-			return err
-		}
-		if !review.Status.Allowed {
+		case !answer.Allowed:
 			return errors.New("its state can be copied only under a grant: " + strings.TrimSuffix(m.grantText(), "."))
 		}
 	}

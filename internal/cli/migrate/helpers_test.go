@@ -10,7 +10,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"sigs.k8s.io/yaml"
 
-	"github.com/provideriac/provider-iac/internal/cli/kube"
+	"github.com/provideriac/provider-iac/internal/cli/session"
 	"github.com/provideriac/provider-iac/internal/model/blob"
 )
 
@@ -18,7 +18,7 @@ import (
 func execute(t *testing.T, manifests string, args ...string) (stdout, stderr string, err error) {
 	t.Helper()
 	var out, errOut bytes.Buffer
-	s := kube.NewSession(strings.NewReader(manifests), &out, &errOut)
+	s := session.New(strings.NewReader(manifests), &out, &errOut)
 	cmd := Command(s)
 	s.AddFlags(cmd)
 	cmd.SilenceErrors, cmd.SilenceUsage = true, true
@@ -36,7 +36,8 @@ type row struct {
 	// want has an excerpt of each manifest, in order. A null is a field that has to be absent.
 	want []string
 
-	// says are parts of standard error, silent parts of neither stream, and fails part of the error.
+	// says are expected in standard error. silent must be in neither stream. fails is part of the expected
+	// error.
 	says, silent []string
 	fails        string
 }
@@ -57,12 +58,12 @@ func table(t *testing.T, rows []row) {
 				t.Fatal(err)
 			}
 			r.compare(t, stdout)
-			r.listen(t, stdout, stderr)
+			r.checkOutput(t, stdout, stderr)
 		})
 	}
 }
 
-func (r row) listen(t *testing.T, stdout, stderr string) {
+func (r row) checkOutput(t *testing.T, stdout, stderr string) {
 	t.Helper()
 	for _, part := range r.says {
 		if !strings.Contains(stderr, part) {
@@ -98,7 +99,7 @@ func parse(t *testing.T, text string) (value any) {
 	return value
 }
 
-// fieldsOf cuts a value down to the fields of another.
+// fieldsOf returns only those fields of value that shape has.
 func fieldsOf(value, shape any) any {
 	all, isObject := value.(map[string]any)
 	wanted, wantsObject := shape.(map[string]any)

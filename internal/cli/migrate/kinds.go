@@ -11,38 +11,38 @@ import (
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
 )
 
-// A peer is another operator whose objects can be converted.
-type peer string
+// An operator is another project whose objects can be converted.
+type operator string
 
 const (
-	providerTerraform peer = "provider-terraform"
-	providerOpenTofu  peer = "provider-opentofu"
-	tofuController    peer = "tofu-controller"
-	reconciler        peer = "kube-tf-reconciler"
+	providerTerraform operator = "provider-terraform"
+	providerOpenTofu  operator = "provider-opentofu"
+	tofuController    operator = "tofu-controller"
+	reconciler        operator = "kube-tf-reconciler"
 )
 
-// A kind is a peer's counterpart of the Workspace.
+// A kind is another operator's counterpart of the Workspace.
 type kind struct {
 	schema.GroupKind
 
-	peer       peer
+	operator   operator
 	namespaced bool
 
-	// versions have the fields that the converter knows.
+	// versions are the API versions whose fields the converter knows.
 	versions []string
 	aliases  []string
 }
 
 var kinds = []kind{
-	{GroupKind: workspaceOf("tf.upbound.io"), peer: providerTerraform, versions: []string{"v1beta1"}},
-	{GroupKind: workspaceOf("tf.m.upbound.io"), peer: providerTerraform, namespaced: true, versions: []string{"v1beta1"}},
-	{GroupKind: workspaceOf("opentofu.upbound.io"), peer: providerOpenTofu, versions: []string{"v1beta1"}},
-	{GroupKind: workspaceOf("opentofu.m.upbound.io"), peer: providerOpenTofu, namespaced: true, versions: []string{"v1beta1"}},
+	{GroupKind: workspaceOf("tf.upbound.io"), operator: providerTerraform, versions: []string{"v1beta1"}},
+	{GroupKind: workspaceOf("tf.m.upbound.io"), operator: providerTerraform, namespaced: true, versions: []string{"v1beta1"}},
+	{GroupKind: workspaceOf("opentofu.upbound.io"), operator: providerOpenTofu, versions: []string{"v1beta1"}},
+	{GroupKind: workspaceOf("opentofu.m.upbound.io"), operator: providerOpenTofu, namespaced: true, versions: []string{"v1beta1"}},
 	{
-		GroupKind: schema.GroupKind{Group: "infra.contrib.fluxcd.io", Kind: "Terraform"}, peer: tofuController, namespaced: true,
+		GroupKind: schema.GroupKind{Group: "infra.contrib.fluxcd.io", Kind: "Terraform"}, operator: tofuController, namespaced: true,
 		versions: []string{"v1alpha2", "v1alpha1"}, aliases: []string{"terraform", "terraforms", "tf"},
 	},
-	{GroupKind: workspaceOf("tf-reconcile.lego.com"), peer: reconciler, namespaced: true, versions: []string{"v1alpha1"}, aliases: []string{"tfws"}},
+	{GroupKind: workspaceOf("tf-reconcile.lego.com"), operator: reconciler, namespaced: true, versions: []string{"v1alpha1"}, aliases: []string{"tfws"}},
 }
 
 func workspaceOf(group string) schema.GroupKind {
@@ -52,7 +52,9 @@ func workspaceOf(group string) schema.GroupKind {
 // resource is the kind as kubectl takes it.
 func (k kind) resource() string { return strings.ToLower(k.String()) }
 
-func (k kind) hasConfigs() bool { return k.peer == providerTerraform || k.peer == providerOpenTofu }
+func (k kind) hasConfigs() bool {
+	return k.operator == providerTerraform || k.operator == providerOpenTofu
+}
 
 func resources() []string {
 	var names []string
@@ -62,7 +64,7 @@ func resources() []string {
 	return names
 }
 
-// parseKind takes a kind in any of kubectl's spellings that name one peer.
+// parseKind accepts any of kubectl's spellings of a kind, as long as it names only one operator.
 func parseKind(text string) (kind, error) {
 	lower := strings.ToLower(text)
 	name, group, _ := strings.Cut(lower, ".")
@@ -75,7 +77,8 @@ func parseKind(text string) (kind, error) {
 	return kind{}, fmt.Errorf("%q is not a kind that can be migrated: give KIND or KIND/NAME, with one of %s", text, strings.Join(resources(), ", "))
 }
 
-// kindOf returns the kind of an object's API group, which the object may be or serve.
+// kindOf returns the Workspace-like kind of an object's API group. The object may be of that kind, or a
+// provider config.
 func kindOf(obj *unstructured.Unstructured) (kind, bool) {
 	i := slices.IndexFunc(kinds, func(k kind) bool { return k.Group == obj.GroupVersionKind().Group })
 	if i < 0 {
@@ -84,7 +87,7 @@ func kindOf(obj *unstructured.Unstructured) (kind, bool) {
 	return kinds[i], true
 }
 
-// kubectlName names an object for kubectl. Too many groups have a Workspace to leave that out.
+// kubectlName names an object for kubectl. It includes the group, since many groups have a kind Workspace.
 func kubectlName(obj *unstructured.Unstructured) string {
 	return strings.ToLower(obj.GroupVersionKind().GroupKind().String()) + "/" + obj.GetName()
 }

@@ -87,8 +87,8 @@ func readManifest(name string, r io.Reader) ([]*unstructured.Unstructured, error
 	return all, nil
 }
 
-// split returns each document as JSON, and with an error those before it. A key
-// that YAML has twice is an error, since one of its values would be lost.
+// split returns each YAML or JSON document as JSON. With an error, it returns the documents before the bad
+// one. A duplicate key in YAML is an error, since one of its values would be lost.
 func split(text []byte) ([]json.RawMessage, error) {
 	var documents []json.RawMessage
 	for decoder := json.NewDecoder(bytes.NewReader(text)); ; {
@@ -101,7 +101,7 @@ func split(text []byte) ([]json.RawMessage, error) {
 		documents = append(documents, document)
 	}
 
-	// YAML takes a lone CR for a line end, and the reader that splits it does not.
+	// In YAML a lone CR ends a line, but the reader that splits documents does not know that.
 	lines := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text))
 	documents = nil
 	for reader := utilyaml.NewYAMLReader(bufio.NewReader(strings.NewReader(lines))); ; {

@@ -79,7 +79,7 @@ func TestAFolderGivesItsManifests(t *testing.T) {
 	}
 }
 
-// Whatever is read is converted or refused, and no Workspace comes out unguarded.
+// Any input is either converted or refused, and every converted Workspace has its safety settings.
 func FuzzManifests(f *testing.F) {
 	for _, seed := range []string{
 		twoInYAML, firstJSON, legacyConfig(inClusterBackend) + "\n---\n" + legacy(inline), reconciled("type: s3, inputs: {a: null}", ""),
@@ -92,7 +92,7 @@ func FuzzManifests(f *testing.F) {
 		if err != nil {
 			return
 		}
-		c := &converter{library: library{manifests: objects}, namespace: "team", engine: "OpenTofu"}
+		c := &converter{source: objectSource{manifests: objects}, namespace: "team", engine: "OpenTofu"}
 		result, err := c.convert(t.Context(), objects)
 		if err != nil {
 			return
@@ -102,7 +102,7 @@ func FuzzManifests(f *testing.F) {
 		}
 		report := result.report(shell{}, false)
 		for _, m := range result.migrations {
-			if p := m.workspace().GetParameters(); p.ApprovalPolicy != "Manual" || !p.RequireExistingState || !strings.Contains(report, m.stopCommand(shell{})) {
+			if p := m.workspace().GetParameters(); p.ApprovalPolicy != "Manual" || !p.RequireExistingState || !strings.Contains(report, runbook{m, shell{}}.stopCommand()) {
 				t.Fatalf("%s is not guarded:\n%s", describe(m.old), report)
 			}
 		}

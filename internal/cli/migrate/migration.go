@@ -12,14 +12,14 @@ import (
 
 	cluster "github.com/provideriac/provider-iac/apis/cluster/v1beta1"
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
-	"github.com/provideriac/provider-iac/internal/cli/kube"
+	"github.com/provideriac/provider-iac/internal/cli/printer"
 	"github.com/provideriac/provider-iac/internal/kube/scope"
 )
 
 // annotationFrom names the object that a Workspace or a config was converted from.
 const annotationFrom = "iac.crossplane.io/migrated-from"
 
-// orphaning are the management policies of a Workspace that leaves its resources.
+// orphaning are the management policies of a Workspace whose deletion keeps its resources.
 var orphaning = xpv2.ManagementPolicies{xpv2.ManagementActionObserve, xpv2.ManagementActionCreate, xpv2.ManagementActionUpdate, xpv2.ManagementActionLateInitialize}
 
 // A migration is one old object, and what takes its place.
@@ -29,10 +29,12 @@ type migration struct {
 	old  *unstructured.Unstructured
 	kind kind
 
-	// fromManifest means that old lacks the marks that deployment tools put on a live object.
+	// fromManifest is true if old was read from a file, and so lacks the labels that deployment tools put
+	// on a live object.
 	fromManifest bool
 
-	// ownName means that another object has its external name, which a call for this one alone cannot see.
+	// ownName is true if another object has the same external name. A later migration of this object alone
+	// could not detect that, so it needs --own-name.
 	ownName bool
 
 	meta           metav1.ObjectMeta
@@ -54,7 +56,7 @@ type migration struct {
 	state     *state
 	stateErr  error
 
-	// modules and tenantCode are what a grant has to allow.
+	// modules and tenantCode are what a ModulePolicy has to allow.
 	modules    []string
 	tenantCode []string
 
@@ -62,16 +64,16 @@ type migration struct {
 	automatic bool
 }
 
-// A config is a new one.
+// A config is a new provider config.
 type config struct {
 	findings
 
-	// old is nil for one that is made from a Workspace's own fields.
+	// old is nil if the config is made from the old Workspace's own fields.
 	old  *unstructured.Unstructured
 	gvk  schema.GroupVersionKind
 	meta metav1.ObjectMeta
 
-	// spec is nil for one whose original was not found.
+	// spec is nil if the old config was not found.
 	spec *v1beta1.ProviderConfigSpec
 }
 
@@ -81,11 +83,11 @@ func (c *config) key() client.ObjectKey {
 
 func (c *config) shared() bool { return c.meta.Namespace == "" }
 
-// An extra is a Secret or ConfigMap for what the old object held in itself.
+// An extra is a new Secret or ConfigMap for data that the old object held inline.
 type extra struct {
 	client.Object
 
-	// private means that it has values from other Secrets, and is never printed.
+	// private is true if the object has values from other Secrets. It is then never printed.
 	private bool
 }
 
@@ -94,11 +96,11 @@ func (m *migration) key() client.ObjectKey { return client.ObjectKeyFromObject(m
 // tenant is empty for a cluster-scoped Workspace that no claim made.
 func (m *migration) tenant() string { return scope.Tenant(m.workspace()).Namespace }
 
-// ownConfig starts the config of an object whose peer has none.
+// ownConfig starts a ProviderConfig for an object whose operator has no provider configs.
 func (m *migration) ownConfig() *v1beta1.ProviderConfigSpec {
 	m.config = &config{
 		gvk:  v1beta1.SchemeGroupVersion.WithKind(v1beta1.ProviderConfigKind),
-		meta: metav1.ObjectMeta{Namespace: m.meta.Namespace, Name: string(m.kind.peer) + "-" + m.meta.Name, Annotations: map[string]string{annotationFrom: kubectlName(m.old)}},
+		meta: metav1.ObjectMeta{Namespace: m.meta.Namespace, Name: string(m.kind.operator) + "-" + m.meta.Name, Annotations: map[string]string{annotationFrom: kubectlName(m.old)}},
 		spec: &v1beta1.ProviderConfigSpec{},
 	}
 	return m.config.spec
@@ -116,7 +118,7 @@ func (m *migration) addSecret(suffix, key string, value []byte, private bool) v1
 	return v1beta1.KeyReference{Name: secret.Name, Key: key}
 }
 
-// addCredential gives the own config a file from a Secret.
+// addCredential gives the new config a credentials file from a Secret.
 func (m *migration) addCredential(filename string, from v1beta1.KeyReference) {
 	ref := &v1beta1.ConfigKeyReference{KeyReference: from}
 	m.config.spec.Credentials = append(m.config.spec.Credentials, v1beta1.Credential{Filename: filename, Source: xpv2.CredentialsSourceSecret, SecretRef: ref})
@@ -142,9 +144,9 @@ func (m *migration) workspace() scope.Workspace {
 	return ws
 }
 
-// manifest returns the config. Its three kinds have one shape.
+// manifest returns the config as an object. All three kinds of config have the same fields.
 func (c *config) manifest() (*unstructured.Unstructured, error) {
-	obj, err := kube.Manifest(&v1beta1.ProviderConfig{ObjectMeta: c.meta, Spec: *c.spec})
+	obj, err := printer.Manifest(&v1beta1.ProviderConfig{ObjectMeta: c.meta, Spec: *c.spec})
 	if err == nil {
 		obj.SetGroupVersionKind(c.gvk)
 	}
@@ -158,12 +160,12 @@ func (m *migration) manifests(private bool) ([]*unstructured.Unstructured, error
 	add := func(obj *unstructured.Unstructured, err error) { all, errs = append(all, obj), append(errs, err) }
 	for _, e := range m.extras {
 		if private || !e.private {
-			add(kube.Manifest(e.Object))
+			add(printer.Manifest(e.Object))
 		}
 	}
 	if m.config.spec != nil {
 		add(m.config.manifest())
 	}
-	add(kube.Manifest(m.workspace()))
+	add(printer.Manifest(m.workspace()))
 	return all, errors.Join(errs...)
 }

@@ -19,7 +19,7 @@ import (
 	"github.com/provideriac/provider-iac/internal/model/address"
 )
 
-// reconcilerSpec is that of kube-tf-reconciler's Workspace.
+// reconcilerSpec is the spec of kube-tf-reconciler's Workspace.
 type reconcilerSpec struct {
 	TerraformVersion string `json:"terraformVersion"`
 	Backend          struct {
@@ -107,8 +107,8 @@ func (c *converter) fromReconciler(ctx context.Context, m *migration) error {
 	return c.chooseEngine(m, v1beta1.EngineTerraform, spec.TerraformVersion)
 }
 
-// wrapper returns a root module that calls the module under its old name, with
-// which every address in the state begins.
+// wrapper returns a root module that calls the module under its old name. Every address in the state
+// starts with that name.
 func wrapper(spec *reconcilerSpec) (string, error) {
 	file := hclwrite.NewEmptyFile()
 	if len(spec.Providers) > 0 {

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/provideriac/provider-iac/internal/cli/kube"
+	"github.com/provideriac/provider-iac/internal/cli/printer"
 	"github.com/provideriac/provider-iac/internal/kube/scope"
 )
 
@@ -12,7 +12,7 @@ import (
 type page struct{ strings.Builder }
 
 func (p *page) linef(depth int, format string, args ...any) {
-	// A value with a line break must not pass for a command.
+	// Escape newlines, so that a value cannot fake a line with a command to paste.
 	text := strings.ReplaceAll(fmt.Sprintf(format, args...), "\n", `\n`)
 	p.WriteString(strings.Repeat("  ", depth) + text + "\n")
 }
@@ -42,21 +42,22 @@ func (c *conversion) report(s shell, created bool) string {
 		tell(config)
 	}
 	for _, m := range c.migrations {
+		book := runbook{m, s}
 		tell(m.config)
 		p.headingf("%s becomes %s %s, paused", describe(m.old), scope.Kind(m.meta.Namespace).GroupKind(), scope.Name(m.key()))
 		p.linef(1, "Engine: %s", strings.TrimSpace(string(m.params.Engine.Name)+" "+m.params.Engine.Version))
-		p.linef(1, "State: %s", m.stateText(s))
+		p.linef(1, "State: %s", book.stateText())
 		p.linef(1, "Grant: %s", m.grantText())
 		p.findings(&m.findings)
 		p.linef(1, "Retire the old object in this order. Deleting it sooner can destroy its resources.")
-		for i, step := range m.steps(s, created) {
+		for i, step := range book.steps(created) {
 			p.linef(2, "%d. %s", i+1, step.text)
 			for _, command := range step.commands {
 				p.linef(4, "%s", command)
 			}
 		}
 	}
-	return kube.Clean(p.String())
+	return printer.Clean(p.String())
 }
 
 func (p *page) headingf(format string, args ...any) {
@@ -67,21 +68,22 @@ func (p *page) headingf(format string, args ...any) {
 }
 
 func (p *page) findings(f *findings) {
-	if len(f.lost)+len(f.idle) > 0 {
+	if len(f.lost)+len(f.atDefault) > 0 {
 		p.linef(1, "Not carried over:")
 	}
 	for _, l := range f.lost {
 		p.linef(2, "%s: %s.", l.field, strings.TrimSuffix(l.why, "."))
 	}
-	if len(f.idle) > 0 {
-		p.linef(2, "at their defaults: %s.", strings.Join(f.idle, ", "))
+	if len(f.atDefault) > 0 {
+		p.linef(2, "at their defaults: %s.", strings.Join(f.atDefault, ", "))
 	}
 	for _, note := range f.notes {
 		p.linef(1, "Note: %s", note)
 	}
 }
 
-func (m *migration) stateText(s shell) string {
+func (b runbook) stateText() string {
+	m := b.m
 	switch {
 	case m.route == inPlace && m.backend.partial:
 		return fmt.Sprintf("stays in the %s backend, workspace %s.", m.backend.Type, m.engineWorkspace)
@@ -90,7 +92,7 @@ func (m *migration) stateText(s shell) string {
 	case m.route == inModule:
 		text := "stays in the backend that the module declares, workspace " + m.engineWorkspace + ". If that is a Secret reached with in_cluster_config, give the state with --state."
 		if m.stateFile != "" {
-			text += " Do so too if there is no backend, for then it is only on the old pod's disk: " + m.fetchCommand(s)
+			text += " Do so too if there is no backend, for then it is only on the old pod's disk: " + b.fetchCommand()
 		}
 		return text
 	case m.route == fromSecret:

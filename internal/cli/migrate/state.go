@@ -23,37 +23,37 @@ import (
 	"github.com/provideriac/provider-iac/internal/tf/tfconfig"
 )
 
-// A route is the way by which a state reaches the new Workspace.
+// A route is how the old state reaches the new Workspace.
 type route int
 
 const (
-	// inPlace leaves it in its backend.
+	// inPlace leaves the state in its backend.
 	inPlace route = iota
 
-	// inModule leaves it in a backend that the module is taken to declare.
+	// inModule leaves the state in a backend that the module is assumed to declare.
 	inModule
 
-	// fromSecret and fromFile copy it into the built-in store.
+	// fromSecret and fromFile copy the state into the built-in store.
 	fromSecret
 	fromFile
 )
 
 func (r route) copies() bool { return r == fromSecret || r == fromFile }
 
-// A state is one that has been read.
+// A state is an old state that has been read.
 type state struct {
 	*engine.State
 
 	content []byte
 
-	// version is that of the engine that wrote it.
+	// version is the version of the engine that wrote the state.
 	version string
 
-	// file is that of --state.
+	// file is the value of --state.
 	file string
 }
 
-// readState takes a state in gzip or plain.
+// readState reads a state, which may be compressed with gzip.
 func readState(r io.Reader) (*state, error) {
 	content, err := io.ReadAll(io.LimitReader(r, statesecrets.MaxState+1))
 	if err != nil {
@@ -81,12 +81,12 @@ func readState(r io.Reader) (*state, error) {
 	return s, nil
 }
 
-// readSecret reads a state of the kubernetes backend. Terraform, from 1.6, goes
-// on in further Secrets.
-func readSecret(ctx context.Context, l library, key client.ObjectKey) (*state, error) {
+// readSecret reads a state of the kubernetes backend. Since version 1.6, Terraform splits a large state
+// over several Secrets.
+func readSecret(ctx context.Context, source objectSource, key client.ObjectKey) (*state, error) {
 	var packed []byte
 	for part, n := key, 1; len(packed) <= statesecrets.MaxState; n++ {
-		data, err := l.data(ctx, inputs.KindSecret, part)
+		data, err := source.data(ctx, inputs.KindSecret, part)
 		if err != nil {
 			return nil, err
 		}
@@ -102,7 +102,7 @@ func readSecret(ctx context.Context, l library, key client.ObjectKey) (*state, e
 	return readState(bytes.NewReader(packed))
 }
 
-// engine returns the one that wrote the state, if the state tells.
+// engine returns the engine that wrote the state, or "" if the state does not show it.
 func (s *state) engine() v1beta1.EngineName {
 	from := func(host string) bool {
 		return slices.ContainsFunc(s.Providers, func(p string) bool { return strings.HasPrefix(p, host+"/") })
@@ -118,8 +118,8 @@ func (s *state) engine() v1beta1.EngineName {
 	return ""
 }
 
-// locate decides how the state in a backend reaches the new Workspace, and reads
-// it if it is to be copied. A backend with no type is the module's own.
+// locate decides how the state in a backend reaches the new Workspace, and reads the state if it is to be
+// copied. A backend with no type stands for whichever backend the module declares.
 func (c *converter) locate(ctx context.Context, m *migration, b backend) error {
 	m.backend = b
 	switch {
@@ -145,7 +145,8 @@ func (c *converter) locate(ctx context.Context, m *migration, b backend) error {
 		m.route, m.state = fromFile, c.state
 	case m.route == fromSecret:
 		var err error
-		if m.state, err = readSecret(ctx, c.library.live(), m.stateSecret); c.library.cluster != nil {
+		m.state, err = readSecret(ctx, c.source.live(), m.stateSecret)
+		if c.source.cluster != nil {
 			m.stateErr = err
 		}
 	}
@@ -158,13 +159,14 @@ func (c *converter) locate(ctx context.Context, m *migration, b backend) error {
 	return nil
 }
 
-// lastMPLTerraform is the release that provider-terraform runs.
+// lastMPLTerraform is the last Terraform release under the MPL, which provider-terraform runs.
 const lastMPLTerraform = "1.5.7"
 
-// chooseEngine keeps the engine. What the peer does not say is empty.
+// chooseEngine gives the Workspace the engine that the old object used. name and exact are the engine and
+// its version as far as the old operator fixes them, and are otherwise empty.
 func (c *converter) chooseEngine(m *migration, name v1beta1.EngineName, exact string) error {
 	if name != "" && c.engine != "" && c.engine != name {
-		m.notef("--engine is ignored: %s runs %s. Change the engine after the migration.", m.kind.peer, name)
+		m.notef("--engine is ignored: %s runs %s. Change the engine after the migration.", m.kind.operator, name)
 	}
 	name = cmp.Or(name, c.engine)
 	if name == "" && m.state != nil {
@@ -177,7 +179,7 @@ func (c *converter) chooseEngine(m *migration, name v1beta1.EngineName, exact st
 		return errors.New("its engine is whichever its runner's image holds, and no state tells which: give --engine OpenTofu or --engine Terraform")
 	}
 	exact = cmp.Or(c.engineVersion, exact)
-	// The provider's image has no Terraform, which is only installed by version.
+	// The provider's image has no Terraform, so the provider needs a version to install.
 	if exact == "" && name == v1beta1.EngineTerraform {
 		if m.state != nil {
 			exact = m.state.version

@@ -17,7 +17,7 @@ import (
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
 )
 
-// terraformSpec is that of tofu-controller's kind Terraform.
+// terraformSpec is the spec of tofu-controller's kind Terraform.
 type terraformSpec struct {
 	SourceRef struct {
 		APIVersion string `json:"apiVersion"`
@@ -163,7 +163,8 @@ func (m *migration) takeRules(spec *terraformSpec) {
 	case !spec.DestroyOnDeletion:
 		m.policies = orphaning
 	}
-	if m.automatic = spec.ApprovePlan == "auto" && !spec.PlanOnly; spec.ApprovePlan != "" && spec.ApprovePlan != "auto" && spec.ApprovePlan != "disable" {
+	m.automatic = spec.ApprovePlan == "auto" && !spec.PlanOnly
+	if spec.ApprovePlan != "" && spec.ApprovePlan != "auto" && spec.ApprovePlan != "disable" {
 		m.losef("spec.approvePlan", "it names a plan of the old controller's. Use kubectl iac approve")
 	}
 	if spec.DisableDriftDetection {

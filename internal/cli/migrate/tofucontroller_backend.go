@@ -17,8 +17,8 @@ import (
 	"github.com/provideriac/provider-iac/internal/tf/tfconfig"
 )
 
-// terraformBackend also has the settings by which the runner reached the state's
-// Secret. They are of no use once it has been copied.
+// terraformBackend is tofu-controller's backendConfig. It includes the settings with which the runner
+// reached the state's Secret, although they are of no use once the state is copied.
 type terraformBackend struct {
 	Disable             bool              `json:"disable"`
 	CustomConfiguration string            `json:"customConfiguration"`
@@ -39,7 +39,7 @@ type terraformCloud struct {
 }
 
 const (
-	// overrideFile is tofu-controller's, whose backend beats the module's.
+	// overrideFile is the name that tofu-controller uses. Its backend overrides the module's backend.
 	overrideFile = "backend_override.tf"
 	settingsFile = "settings.tfbackend"
 )
@@ -55,8 +55,9 @@ func (c *converter) takeBackend(ctx context.Context, m *migration, spec *terrafo
 		return err
 	}
 	maps.Copy(b.Config, further.Config)
-	// What came from a Secret is not shown, unless it is to find another Secret.
-	if b.partial = b.partial || further.partial; private && !b.inCluster() {
+	b.partial = b.partial || further.partial
+	// Settings from a Secret must not appear in the report, unless they are needed to find the state's Secret.
+	if private && !b.inCluster() {
 		b = declared.clone()
 		b.partial = true
 	}
@@ -83,7 +84,8 @@ func (c *converter) takeBackend(ctx context.Context, m *migration, spec *terrafo
 	return m.addSettings(further, private)
 }
 
-// declaredBackend also returns an override file, if a config's backend cannot say it all.
+// declaredBackend returns the backend that the spec declares. It also returns an override file if the
+// field backend of a provider config cannot express that backend.
 func (m *migration) declaredBackend(spec *terraformSpec) (b backend, override string, err error) {
 	old := spec.BackendConfig
 	if old == nil {
@@ -146,14 +148,14 @@ func (m *migration) cloudBlock(old *terraformCloud) string {
 	return string(file.Bytes())
 }
 
-// takeSettings reads backendConfigsFrom, and reports whether a Secret had a part in it.
+// takeSettings reads backendConfigsFrom, and reports whether any setting came from a Secret.
 func (c *converter) takeSettings(ctx context.Context, m *migration, spec *terraformSpec, into *backend) (private bool, err error) {
 	for i, from := range spec.BackendConfigsFrom {
 		data, err := c.content(ctx, m, fmt.Sprintf("spec.backendConfigsFrom[%d]", i), from.terraformReference)
 		if err != nil {
 			return false, err
 		}
-		if data == nil && (!from.Optional || c.library.cluster == nil) {
+		if data == nil && (!from.Optional || c.source.cluster == nil) {
 			into.partial = true
 		}
 		for key, value := range data {
@@ -166,7 +168,7 @@ func (c *converter) takeSettings(ctx context.Context, m *migration, spec *terraf
 	return private, nil
 }
 
-// addSettings gives init a file of settings, from a Secret.
+// addSettings puts backend settings in a Secret, and passes them to init as a file.
 func (m *migration) addSettings(settings backend, private bool) error {
 	if len(settings.Config) == 0 {
 		return nil

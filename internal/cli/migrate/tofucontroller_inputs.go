@@ -20,19 +20,20 @@ import (
 	"github.com/provideriac/provider-iac/internal/kube/inputs"
 )
 
-// content returns what a reference names. If that is nowhere, the field is lost.
+// content returns the data of the Secret or ConfigMap that ref names. If the object is not found, it
+// records the field as lost.
 func (c *converter) content(ctx context.Context, m *migration, field string, ref terraformReference) (map[string][]byte, error) {
-	data, err := c.library.data(ctx, ref.Kind, client.ObjectKey{Namespace: m.meta.Namespace, Name: ref.Name})
+	data, err := c.source.data(ctx, ref.Kind, client.ObjectKey{Namespace: m.meta.Namespace, Name: ref.Name})
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", field, err)
 	}
 	if data == nil {
-		m.losef(field, "%s", c.library.missing(ref.Kind, ref.Name))
+		m.losef(field, "%s", c.source.missing(ref.Kind, ref.Name))
 	}
 	return data, nil
 }
 
-// keyRefs returns a reference to a key as a Secret's or as a ConfigMap's.
+// keyRefs returns a reference to a key. Exactly one of the results is set, depending on the kind of r.
 func (r terraformReference) keyRefs(key string) (secret, configMap *v1beta1.KeyReference) {
 	ref := &v1beta1.KeyReference{Name: r.Name, Key: key}
 	if r.Kind == inputs.KindSecret {
@@ -41,7 +42,8 @@ func (r terraformReference) keyRefs(key string) (secret, configMap *v1beta1.KeyR
 	return nil, ref
 }
 
-// takeVariables keeps tofu-controller's order: values, vars, varsFrom, tfVarsFiles.
+// takeVariables converts the variables in tofu-controller's order of precedence, lowest first: values,
+// vars, varsFrom, tfVarsFiles.
 func (c *converter) takeVariables(ctx context.Context, m *migration, spec *terraformSpec) error {
 	values := map[string]json.RawMessage{}
 	if bytes.Contains(spec.Values, []byte("${{")) {
@@ -71,14 +73,15 @@ func (c *converter) takeVariables(ctx context.Context, m *migration, spec *terra
 	case len(spec.TfVarsFiles) == 0:
 		m.params.VarMap = &runtime.RawExtension{Raw: raw}
 	default:
-		// A varmap would beat the files.
+		// A varmap would override the files, so put the values in a file that is loaded before them.
 		const key = "vars.tfvars.json"
 		configMap := &corev1.ConfigMap{ObjectMeta: m.extraMeta("vars"), Data: map[string]string{key: string(raw)}}
 		m.extras = append(m.extras, extra{Object: configMap})
 		m.params.VarFiles = []v1beta1.VarFile{{Source: v1beta1.VarFileSourceConfigMapKey, ConfigMapKeyRef: &v1beta1.KeyReference{Name: configMap.Name, Key: key}}}
 	}
 	for _, file := range spec.TfVarsFiles {
-		// They are given from the top of the source, and ours from the root module.
+		// tofu-controller's paths are relative to the top of the source, but a Workspace's are relative to
+		// the root module.
 		relative, err := filepath.Rel("/"+m.params.Entrypoint, path.Clean("/"+file))
 		if err != nil {
 			return err
@@ -91,8 +94,8 @@ func (c *converter) takeVariables(ctx context.Context, m *migration, spec *terra
 func (c *converter) takeVarsFrom(ctx context.Context, m *migration, spec *terraformSpec) error {
 	for i, from := range spec.VarsFrom {
 		field, keys := fmt.Sprintf("spec.varsFrom[%d]", i), from.Keys
-		// Without a cluster, the keys that are named have to be taken on trust.
-		if keys == nil || from.Optional && c.library.cluster != nil {
+		// Without a cluster, assume that the named keys exist.
+		if keys == nil || from.Optional && c.source.cluster != nil {
 			data, err := c.content(ctx, m, field, from.terraformReference)
 			if err != nil {
 				return err
@@ -122,7 +125,7 @@ func (m *migration) setEnv(v v1beta1.EnvVar) {
 	m.params.Env = append(slices.DeleteFunc(m.params.Env, func(earlier v1beta1.EnvVar) bool { return earlier.Name == v.Name }), v)
 }
 
-// takeEnv takes the runner pod's environment, in which env beats envFrom.
+// takeEnv converts the runner pod's environment, in which env overrides envFrom.
 func (c *converter) takeEnv(ctx context.Context, m *migration, spec *terraformSpec) error {
 	for i, from := range spec.RunnerPod.Spec.EnvFrom {
 		field := fmt.Sprintf("spec.runnerPodTemplate.spec.envFrom[%d]", i)

@@ -39,7 +39,7 @@ func TestTofuControllerObjects(t *testing.T) {
 				planArgs: [-target=a.b, -lock=false, -lock-timeout=30s], applyArgs: [-parallelism=2], destroyArgs: [-target=a.b]}}}`},
 			says: []string{"Secret team/tfstate-prod-x", "spec.dependsOn[1]: ", "allowTenantCode, for applyArgs, destroyArgs, planArgs"},
 		},
-		{name: "one that only plans", old: []string{terraform("planOnly: true")}, args: onTofu, want: []string{"{}", `{spec: {managementPolicies: [Observe]}}`}},
+		{name: "planOnly becomes the policy Observe", old: []string{terraform("planOnly: true")}, args: onTofu, want: []string{"{}", `{spec: {managementPolicies: [Observe]}}`}},
 		{
 			name: "fields with no counterpart", args: onTofu,
 			old: []string{terraform(`force: false, upgradeOnInit: true, serviceAccountName: aws, webhooks: [{url: u}], shiny: 1, approvePlan: plan-main-1, values: {a: "${{ .x.y }}"},
@@ -81,7 +81,7 @@ func TestTofuControllerObjects(t *testing.T) {
 			want: []string{`{spec: {backend: {type: s3, config: {bucket: b, encrypt: true, endpoints: {s3: e}}}}}`, `{spec: {forProvider: {files: null, engineWorkspace: default}}}`},
 		},
 		{
-			name: "one with more than constants stays an override file", args: onTofu,
+			name: "a backend with expressions stays an override file", args: onTofu,
 			old:  []string{terraform(custom("backend \"s3\" {\n bucket = var.b\n}"))},
 			want: []string{`{spec: {backend: null}}`, `{spec: {forProvider: {files: {backend_override.tf: "terraform {\nbackend \"s3\" {\n bucket = var.b\n}\n}\n"}}}}`},
 		},
@@ -107,7 +107,7 @@ func TestTofuControllerObjects(t *testing.T) {
 				`{spec: {forProvider: {env: [{name: TF_TOKEN_my__tfe_example, secretKeyRef: {name: tofu-controller-net-cloud, key: token}}]}}}`},
 			says: []string{"stays in the cloud backend"},
 		},
-		{name: "a kind of source that there is not", old: []string{"{apiVersion: infra.contrib.fluxcd.io/v1alpha1, kind: Terraform, metadata: {name: a}}"}, fails: "spec.sourceRef"},
+		{name: "a missing source is refused", old: []string{"{apiVersion: infra.contrib.fluxcd.io/v1alpha1, kind: Terraform, metadata: {name: a}}"}, fails: "spec.sourceRef"},
 		{name: "a later version", old: []string{"{apiVersion: infra.contrib.fluxcd.io/v2, kind: Terraform, metadata: {name: a}}"}, fails: "use v1alpha2 or v1alpha1"},
 	})
 }
@@ -121,17 +121,17 @@ func TestTheStateTellsTheEngine(t *testing.T) {
 	packed := blob.Of([]byte(stateText("1.9.8", "registry.terraform.io/a/b"))).Data
 	table(t, []row{
 		{name: "OpenTofu's registry", old: []string{old, stateSecret("1.12.1", "registry.opentofu.org/a/b")}, want: engine("name: OpenTofu, version: null")},
-		{name: "Terraform's, in two Secrets", old: []string{old, secretOf(name, packed[:20]), secretOf(name+"-part-1", packed[20:])}, want: engine("name: Terraform, version: 1.9.8")},
+		{name: "Terraform's registry, in a state split over two Secrets", old: []string{old, secretOf(name, packed[:20]), secretOf(name+"-part-1", packed[20:])}, want: engine("name: Terraform, version: 1.9.8")},
 		{name: "a version before OpenTofu", old: []string{old, stateSecret("1.3.9", builtIn)}, want: engine("name: Terraform, version: 1.3.9")},
 		{
-			name: "the flags beat it", old: []string{old, stateSecret("1.3.9", builtIn)},
+			name: "the flags override the state", old: []string{old, stateSecret("1.3.9", builtIn)},
 			args: []string{"--engine=OpenTofu", "--engine-version=1.9.0"}, want: engine("name: OpenTofu, version: 1.9.0"),
 		},
-		{name: "nothing tells", old: []string{old, stateSecret("1.9.0", builtIn)}, fails: "give --engine"},
+		{name: "a state that shows no engine needs --engine", old: []string{old, stateSecret("1.9.0", builtIn)}, fails: "give --engine"},
 		{name: "no state", old: []string{old}, fails: "give --engine"},
-		{name: "no engine", old: []string{old}, args: []string{"--engine=pulumi"}, fails: "use OpenTofu or Terraform"},
+		{name: "an unknown --engine is refused", old: []string{old}, args: []string{"--engine=pulumi"}, fails: "use OpenTofu or Terraform"},
 		{
-			name: "a peer that names one keeps it", old: []string{legacy(inline)}, args: onTofu,
+			name: "an operator with a fixed engine ignores --engine", old: []string{legacy(inline)}, args: onTofu,
 			want: engine("name: Terraform")[1:], says: []string{"--engine is ignored"},
 		},
 	})

@@ -61,7 +61,7 @@ func (p platform) object(kind, name string) *unstructured.Unstructured {
 	return obj
 }
 
-// claim creates or changes one, and returns its composite's name.
+// claim creates or updates a claim with these status fields, and returns the name of its composite.
 func (p platform) claim(kind, name, status string) string {
 	p.t.Helper()
 	composite := p.Namespace + "-" + name + "-" + strings.ToLower(kind)
@@ -87,7 +87,7 @@ spec:
 	return ws
 }
 
-// await also waits for the Run of a pending plan, which is all that a tenant sees.
+// await waits for a phase. It also waits for the last Run to end, since a tenant sees only the Runs.
 func (p platform) await(ws *cluster.Workspace, phase v1beta1.Phase) {
 	p.t.Helper()
 	h.Eventually(p.t, ws.Name+" to be "+string(phase), func() bool {
@@ -100,7 +100,7 @@ func (p platform) await(ws *cluster.Workspace, phase v1beta1.Phase) {
 func TestAClaimWithATenantsRights(t *testing.T) {
 	t.Parallel()
 	p, u := newPlatform(t)
-	composite := p.claim("Database", "orders", "phase: Blocked, message: No grant allows it.")
+	composite := p.claim("Database", "orders", "phase: Blocked, reason: ModuleNotAllowed, message: No grant allows it.")
 	h.Contains(t, u.exits(1, "status", "database/orders", "--wait").stdout, "Blocked", "No grant allows it.")
 	h.Contains(t, u.fails("plan", "database/orders"), "no Workspace that has run yet", "No grant allows it.")
 
@@ -120,11 +120,11 @@ func TestAClaimWithATenantsRights(t *testing.T) {
 	h.Contains(t, u.ok("status").stderr, "do not show that it is paused or Blocked")
 	h.Contains(t, admin(t, p.Tenant).ok("status", "dbs/orders").stdout, "AwaitingApproval", "Resources:")
 	h.Contains(t, u.ok("__complete", "plan", "dbs/").stdout, "dbs/orders\n")
-	p.claim("Database", "orders", "phase: AwaitingApproval, message: From the claim., planID: "+id)
+	p.claim("Database", "orders", "phase: AwaitingApproval, reason: ApprovalRequired, message: From the claim., planID: "+id)
 	h.Contains(t, u.exits(2, "status", "dbs/orders", "--wait").stdout, "From the claim.")
 	h.Equal(t, "notes", u.ok("status", "dbs/orders").stderr, "")
 
-	// Neither another kind's claim of this name, nor another tenant, reaches it.
+	// Neither a claim of another kind with this name nor another tenant reaches the Workspace.
 	h.Contains(t, u.fails("approve", "cache/orders", "--yes"), "not found")
 	h.Contains(t, u.fails("plan", "queue/orders"), `no resource type "queue"`)
 	other := p.Cluster.Tenant(t)
@@ -157,7 +157,7 @@ func TestAClaimWithATenantsRights(t *testing.T) {
 	h.Contains(t, u.ok("replan", "dbs/orders", "--wait").stdout, "is Ready")
 	u.ok("pause", "dbs/orders", "--wait")
 	p.await(ws, v1beta1.PhasePending)
-	p.claim("Database", "orders", "phase: Pending, message: Paused.")
+	p.claim("Database", "orders", "phase: Pending, reason: Paused, message: Paused.")
 	h.Contains(t, u.ok("status", "dbs/orders", "--wait").stdout, "Paused")
 	u.ok("resume", "dbs/orders")
 	p.claim("Database", "orders", "")
@@ -172,7 +172,7 @@ func TestAClaimWithATenantsRights(t *testing.T) {
 	h.Equal(t, "the state", admin(t, p.Tenant).ok("state", "list", "dbs/orders").stdout, "terraform_data.node[0]\n")
 	h.Contains(t, u.exits(2, "replace", "dbs/orders", "terraform_data.node[0]", "--wait").stdout, "-/+ terraform_data.node[0]")
 
-	// The claim goes at once, and the destroy waits.
+	// The claim disappears at once, while the destroy plan waits for an Approval.
 	h.Must(t, p.Cluster.Client.Delete(t.Context(), p.object("Database", "orders")))
 	h.Must(t, p.Cluster.Client.Delete(t.Context(), ws))
 	p.await(ws, v1beta1.PhaseAwaitingApproval)
@@ -197,7 +197,7 @@ func TestAClaimWithSeveralWorkspaces(t *testing.T) {
 	p.await(first, v1beta1.PhasePending)
 	p.await(second, v1beta1.PhasePending)
 
-	// One that refuses does not keep the next from being resumed.
+	// A Workspace that refuses does not keep the next Workspace from being resumed.
 	admin(t, p.Tenant).ok("pause", first.Name)
 	refused := u.exits(1, "resume", "cache/shop")
 	h.Contains(t, refused.stderr, first.Name, "administrator")
@@ -213,7 +213,7 @@ func TestAWaitCoversWorkspacesThatAClaimGetsMeanwhile(t *testing.T) {
 	p.await(first, v1beta1.PhasePending)
 	u.ok("approve", "cache/shop", "--yes")
 
-	// It waits for the approved plan, which the pause holds.
+	// The command waits for the approved plan, which the pause holds back.
 	status := u.start("status", "cache/shop", "--wait")
 	status.prints("It is approved")
 	second := p.compose("shop", composite, "-b")

@@ -104,12 +104,12 @@ func TestAWorkspacesLifeWithATenantsRights(t *testing.T) {
 	id := n.Get("db").Status.AtProvider.Plan.ID
 	h.Contains(t, u.ok("status").stdout, "PHASE", "db ", "AwaitingApproval", id, "1 to add")
 	h.Contains(t, admin(t, n).ok("status", "-A").stdout, "NAMESPACE", n.Namespace+" ")
-	type standing struct {
-		Name, Phase string
-		Plan        v1beta1.PlanSummary
+	type status struct {
+		Name, Phase, Reason string
+		Plan                v1beta1.PlanSummary
 	}
-	h.Equal(t, "the status", fromJSON[standing](t, u.exits(2, "status", "workspace/db", "-o", "json", "--exit-code").stdout),
-		standing{"db", "AwaitingApproval", v1beta1.PlanSummary{ID: id, Add: 1, Other: 3}})
+	h.Equal(t, "the status", fromJSON[status](t, u.exits(2, "status", "workspace/db", "-o", "json", "--exit-code").stdout),
+		status{"db", "AwaitingApproval", "ApprovalRequired", v1beta1.PlanSummary{ID: id, Add: 1, Other: 3}})
 	plan := u.exits(2, "plan", "db", "--exit-code").stdout
 	h.Contains(t, plan, "Plan "+id, "+ terraform_data.db (create)", "+ input.size = 20", "1 to add")
 	without(t, plan, "\x1b", "not-a-real-password")
@@ -214,7 +214,7 @@ output "id" { value = terraform_data.web["größe a"].id }`))
 	without(t, u.ok("outputs", "web", "id").stdout, second)
 }
 
-func TestSteeringWithoutTheRightToPatch(t *testing.T) {
+func TestReplanPauseAndResumeWithoutTheRightToPatch(t *testing.T) {
 	t.Parallel()
 	n := h.Shared(t).Tenant(t)
 	u := userWith(t, n,

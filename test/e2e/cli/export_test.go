@@ -97,7 +97,7 @@ spec:
 	harness.Contains(t, r.stderr, "changes that are not applied")
 	harness.Equal(t, "a warning of no pause", strings.Contains(r.stderr, "not paused"), false)
 
-	there := terminal{t, v1beta1.EngineOpenTofu, filepath.Join(home, "app", "app")}
+	there := localEngine{t, v1beta1.EngineOpenTofu, filepath.Join(home, "app", "app")}
 	private := 0
 	for name, content := range filesIn(t, there.dir) {
 		harness.Equal(t, name+" holds a secret of the environment", strings.Contains(content, "never-exported"), false)
@@ -160,7 +160,7 @@ spec:
 	n.Workspace("app", harness.Remote(module), harness.UseConfig(v1beta1.ClusterProviderConfigKind, n.Namespace))
 	n.Ready("app")
 
-	u, there := member(t, n), terminal{t, v1beta1.EngineTerraform, t.TempDir()}
+	u, there := member(t, n), localEngine{t, v1beta1.EngineTerraform, t.TempDir()}
 	harness.Contains(t, u.fails("export", "app", "--dir", there.dir), "counts as tenant code")
 	harness.Equal(t, "the files of a refused export", len(filesIn(t, there.dir)), 0)
 
@@ -219,7 +219,7 @@ spec:
 		return err == nil && ws.GetStatus().AtProvider.Phase == v1beta1.PhaseReady
 	})
 
-	there := terminal{t, v1beta1.EngineOpenTofu, t.TempDir()}
+	there := localEngine{t, v1beta1.EngineOpenTofu, t.TempDir()}
 	harness.Contains(t, member(t, n).fails("export", name, "--dir", there.dir), "for administrators")
 	admin(t, n).ok("export", name, "--dir", there.dir)
 	there.plansNothing()

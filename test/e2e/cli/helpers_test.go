@@ -41,6 +41,9 @@ type user struct {
 // offline returns a user who has no cluster.
 func offline(t *testing.T) user {
 	t.Helper()
+	if testing.Short() {
+		t.Skip("builds the program")
+	}
 	harness.Must(t, build())
 	return user{t: t, kubeconfig: os.DevNull}
 }
@@ -51,8 +54,8 @@ func admin(t *testing.T, n *harness.Tenant) user {
 	return login(t, n, "")
 }
 
-// member returns a user whose rights are all in the tenant's namespace: the provider's
-// kinds, Secrets, ConfigMaps, and what more is given.
+// member returns a user whose rights are all in the tenant's namespace. They cover the provider's kinds,
+// Secrets, ConfigMaps, and any further rules that are given.
 func member(t *testing.T, n *harness.Tenant, more ...rbacv1.PolicyRule) user {
 	t.Helper()
 	return userWith(t, n, append(more,
@@ -100,7 +103,7 @@ func login(t *testing.T, n *harness.Tenant, name string) user {
 // in sets the working folder.
 func (u user) in(dir string) user { u.dir = dir; return u }
 
-// typing sets standard input, which is no terminal.
+// typing sets standard input, which is not a terminal.
 func (u user) typing(stdin string) user { u.stdin = stdin; return u }
 
 // with adds KEY=value pairs to the environment.
@@ -135,7 +138,7 @@ func (u user) run(args ...string) result {
 	return result{stdout: stdout.String(), stderr: stderr.String(), code: cmd.ProcessState.ExitCode()}
 }
 
-// exits is run, and ends the test unless the exit code is this one.
+// exits runs the program, and ends the test unless it exits with this code.
 func (u user) exits(code int, args ...string) result {
 	u.t.Helper()
 	r := u.run(args...)

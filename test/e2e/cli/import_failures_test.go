@@ -14,7 +14,7 @@ import (
 	"github.com/provideriac/provider-iac/test/origin"
 )
 
-// smallFolder returns one with variables and a state, and further files.
+// smallFolder returns a folder with a module, variables, a state, and any further files.
 func smallFolder(t *testing.T, more map[string]string) string {
 	t.Helper()
 	files := map[string]string{
@@ -83,7 +83,7 @@ func TestAnInterruptedImportLeavesNothing(t *testing.T) {
 		}
 	})
 	harness.Must(t, cmd.Process.Signal(os.Interrupt))
-	// The provider then gets all the way to the state, which it must not keep.
+	// Once the module arrives, the provider goes on to store the state. It must not keep that state.
 	harness.Eventually(t, "the Workspace's deletion", func() bool { return n.Get("db").DeletionTimestamp != nil })
 	release()
 	_ = cmd.Wait()

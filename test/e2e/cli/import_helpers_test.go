@@ -49,14 +49,14 @@ func filesIn(t *testing.T, dir string) map[string]string {
 	return files
 }
 
-// A terminal runs an engine by hand.
-type terminal struct {
+// A localEngine runs OpenTofu or Terraform in a folder, as a user would.
+type localEngine struct {
 	t      *testing.T
 	engine v1beta1.EngineName
 	dir    string
 }
 
-func (e terminal) run(args ...string) string {
+func (e localEngine) run(args ...string) string {
 	e.t.Helper()
 	program := map[v1beta1.EngineName]string{v1beta1.EngineOpenTofu: "tofu", v1beta1.EngineTerraform: "terraform"}[e.engine]
 	cmd := exec.CommandContext(e.t.Context(), tools.Bin(e.t, program), args...)
@@ -71,14 +71,14 @@ func (e terminal) run(args ...string) string {
 	return string(out)
 }
 
-// plansNothing is the plain init and plan that an export promises.
-func (e terminal) plansNothing() {
+// plansNothing checks what an export promises: a plain init and plan find no changes.
+func (e localEngine) plansNothing() {
 	e.t.Helper()
 	e.run("init", "-no-color")
 	e.run("plan", "-no-color", "-detailed-exitcode")
 }
 
-// resourceIDs returns those in a state, by address.
+// resourceIDs returns the ids of the resources in a state, by address.
 func resourceIDs(t *testing.T, state string) map[string]string {
 	t.Helper()
 	var parsed struct {
@@ -107,7 +107,8 @@ func resourceIDs(t *testing.T, state string) map[string]string {
 	return ids
 }
 
-// resumesUnchanged unpauses an imported Workspace. It is Manual, so only an empty plan makes it Ready.
+// resumesUnchanged unpauses an imported Workspace. Its approval policy is Manual, so only an empty plan
+// makes it Ready.
 func resumesUnchanged(t *testing.T, n *harness.Tenant, name string) {
 	t.Helper()
 	n.Edit(name, harness.Annotate("crossplane.io/paused", "false"))
@@ -120,7 +121,7 @@ func resumesUnchanged(t *testing.T, n *harness.Tenant, name string) {
 	}
 }
 
-// namespaceHolds returns the names of the Workspaces, actions and Secrets there.
+// namespaceHolds returns the names of the Workspaces, actions and Secrets in the tenant's namespace.
 func namespaceHolds(t *testing.T, n *harness.Tenant) []string {
 	t.Helper()
 	workspaces, actions, secrets := &v1beta1.WorkspaceList{}, &v1beta1.WorkspaceActionList{}, &corev1.SecretList{}

@@ -16,8 +16,9 @@ import (
 
 func savedOnWindows(text string) string { return "\ufeff" + strings.ReplaceAll(text, "\n", "\r\n") }
 
-// livedIn is a repository as people have them. Its state is over 5 MiB, and does not compress well.
-var livedIn = map[string]string{
+// messyRepository has the clutter of a real repository. Its state is over 5 MiB, and does not compress
+// well.
+var messyRepository = map[string]string{
 	".git/HEAD":  "ref: refs/heads/main\n",
 	".gitignore": "*.tfvars\r\n*.tfstate*\r\n.terraform*\r\nout/\r\n*.local\r\n",
 
@@ -69,7 +70,7 @@ func TestAFolderGoesInAndComesOutWithAnEmptyPlan(t *testing.T) {
 	t.Parallel()
 	harness.OnBothEngines(t, func(t *testing.T, engine v1beta1.EngineName) {
 		n := harness.Shared(t).Tenant(t)
-		here := terminal{t, engine, filepath.Join(folderOf(t, livedIn), "prod é")}
+		here := localEngine{t, engine, filepath.Join(folderOf(t, messyRepository), "prod é")}
 		here.run("init")
 		statePath := "terraform.tfstate"
 		if engine == v1beta1.EngineTerraform {
@@ -102,7 +103,7 @@ func TestAFolderGoesInAndComesOutWithAnEmptyPlan(t *testing.T) {
 		exported := u.ok("export", "db", "--dir", dir)
 		harness.Contains(t, exported.stderr, "not paused")
 		harness.Contains(t, exported.stdout, "cd '"+filepath.Join(dir, "prod é")+"'", "main file.tf:15: path.cwd")
-		there := terminal{t, engine, filepath.Join(dir, "prod é")}
+		there := localEngine{t, engine, filepath.Join(dir, "prod é")}
 		after := filesIn(t, there.dir)
 		harness.Equal(t, "the resources' ids", resourceIDs(t, after[statePath]), resourceIDs(t, before[statePath]))
 		harness.Contains(t, after["out/report.txt"], "Hello, é-b-c")
@@ -116,7 +117,7 @@ func TestImportKeepsTheFoldersBackendAndWorkspace(t *testing.T) {
 	kubeconfig, err := os.ReadFile(n.Cluster.Kubeconfig())
 	harness.Must(t, err)
 	keys := folderOf(t, map[string]string{"config": string(kubeconfig)})
-	here := terminal{t, v1beta1.EngineOpenTofu, folderOf(t, map[string]string{"main.tf": `
+	here := localEngine{t, v1beta1.EngineOpenTofu, folderOf(t, map[string]string{"main.tf": `
 terraform {
   backend "kubernetes" { secret_suffix = "app" }
 }
@@ -140,12 +141,12 @@ resource "local_file" "a" {
 	resumesUnchanged(t, n, "app")
 	harness.Equal(t, "the state's backend", n.Record("app").State.Location.Backend, "kubernetes")
 
-	there := terminal{t, here.engine, t.TempDir()}
+	there := localEngine{t, here.engine, t.TempDir()}
 	harness.Contains(t, u.ok("export", "app", "--dir", there.dir).stdout, "The state stays in the kubernetes backend")
 	there.plansNothing()
 	harness.Equal(t, "the resources' ids", resourceIDs(t, there.run("state", "pull")), ids)
 
-	alone := terminal{t, here.engine, t.TempDir()}
+	alone := localEngine{t, here.engine, t.TempDir()}
 	u.ok("export", "app", "--dir", alone.dir, "--local-state")
 	harness.Equal(t, "the ids in the folder", resourceIDs(t, filesIn(t, alone.dir)["workspaces.tfstate.d/prod/terraform.tfstate"]), ids)
 	alone.plansNothing()
@@ -166,7 +167,7 @@ resource "terraform_data" "a" { triggers_replace = [filesha1("data.csv"), var.si
 	repo := origin.NewGit(t)
 	repo.Commit(files)
 	files["app/prod.tfvars"] = "size = 3\n"
-	here := terminal{t, v1beta1.EngineTerraform, filepath.Join(folderOf(t, files), "app")}
+	here := localEngine{t, v1beta1.EngineTerraform, filepath.Join(folderOf(t, files), "app")}
 	here.run("init")
 	here.run("apply", "-auto-approve", "-var-file=prod.tfvars")
 
@@ -179,8 +180,9 @@ resource "terraform_data" "a" { triggers_replace = [filesha1("data.csv"), var.si
 		[]any{0, v1beta1.EngineTerraform, writtenBy(t, filepath.Join(here.dir, "states", "app.json"))})
 	resumesUnchanged(t, n, "app")
 
-	// The module needs nothing around it, so it is the folder, and the state is in it.
-	there := terminal{t, here.engine, t.TempDir()}
+	// The module refers to nothing outside its folder, so the export is only that folder, with the state
+	// in it.
+	there := localEngine{t, here.engine, t.TempDir()}
 	u.ok("export", "app", "--dir", there.dir)
 	harness.Equal(t, "the resources' ids", resourceIDs(t, filesIn(t, there.dir)["terraform.tfstate"]), resourceIDs(t, here.run("state", "pull")))
 	there.plansNothing()
@@ -189,7 +191,7 @@ resource "terraform_data" "a" { triggers_replace = [filesha1("data.csv"), var.si
 func TestImportsKeepApartInAConfigsBackend(t *testing.T) {
 	t.Parallel()
 	n := harness.Shared(t).Tenant(t)
-	r, u := peerRig{t, n}, member(t, n)
+	r, u := oldOperator{t, n}, member(t, n)
 	kubeconfig, err := os.ReadFile(n.Cluster.Kubeconfig())
 	harness.Must(t, err)
 	n.SetSecret("cluster", map[string]string{"kubeconfig": string(kubeconfig)})

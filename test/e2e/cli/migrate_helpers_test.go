@@ -24,23 +24,25 @@ import (
 	"github.com/provideriac/provider-iac/test/tools"
 )
 
-// peerModule is replaced unless its state, its variable and its workspace are all kept.
-const peerModule = `
+// oldModule has a resource that is replaced unless a migration keeps its state, its variable and its
+// workspace.
+const oldModule = `
 variable "size" { type = number }
 resource "terraform_data" "db" { triggers_replace = [terraform.workspace, var.size] }
 output "id" { value = terraform_data.db.id }
 `
 
-const peerFinalizer = "finalizer.managedresource.crossplane.io"
+const oldFinalizer = "finalizer.managedresource.crossplane.io"
 
-// A peerRig stands in for another operator: its kinds, its objects, and the states that its engine makes.
-type peerRig struct {
+// An oldOperator stands in for another operator: its kinds, its objects, and the states that its engine
+// makes.
+type oldOperator struct {
 	t *testing.T
 	n *harness.Tenant
 }
 
-// peerRights let a member retire an old object of the namespace.
-func peerRights(group string) []rbacv1.PolicyRule {
+// operatorRights let a member retire an old object of the namespace.
+func operatorRights(group string) []rbacv1.PolicyRule {
 	return []rbacv1.PolicyRule{
 		{APIGroups: []string{group}, Resources: []string{"*"}, Verbs: []string{"*"}},
 		{APIGroups: []string{"coordination.k8s.io"}, Resources: []string{"leases"}, Verbs: []string{"get"}},
@@ -48,7 +50,7 @@ func peerRights(group string) []rbacv1.PolicyRule {
 }
 
 // create installs an object's kind, with any fields allowed, and creates it.
-func (r peerRig) create(format string, args ...any) *unstructured.Unstructured {
+func (r oldOperator) create(format string, args ...any) *unstructured.Unstructured {
 	r.t.Helper()
 	obj := &unstructured.Unstructured{}
 	harness.Must(r.t, yaml.Unmarshal(fmt.Appendf(nil, format, args...), obj))
@@ -62,17 +64,17 @@ func (r peerRig) create(format string, args ...any) *unstructured.Unstructured {
 }
 
 // secretBackend is the kubernetes backend in the tenant's namespace, with one more setting.
-func (r peerRig) secretBackend(suffix, access string) string {
+func (r oldOperator) secretBackend(suffix, access string) string {
 	return fmt.Sprintf("terraform {\n  backend \"kubernetes\" {\n    secret_suffix = %q\n    namespace = %q\n    %s\n  }\n}\n", suffix, r.n.Namespace, access)
 }
 
 // byKubeconfig is how an engine outside the cluster reaches it.
-func (r peerRig) byKubeconfig() string {
+func (r oldOperator) byKubeconfig() string {
 	return fmt.Sprintf("config_path = %q", r.n.Cluster.Kubeconfig())
 }
 
-// apply runs an engine as the peer would, and returns its folder and the module's output.
-func (r peerRig) apply(engine, workspace string, files map[string]string) (dir, id string) {
+// apply runs an engine as the old operator would, and returns its folder and the id of the resource.
+func (r oldOperator) apply(engine, workspace string, files map[string]string) (dir, id string) {
 	r.t.Helper()
 	dir = r.t.TempDir()
 	for name, text := range files {
@@ -92,14 +94,14 @@ func (r peerRig) apply(engine, workspace string, files map[string]string) (dir, 
 }
 
 // ownedSecret creates the Secret of an old object's outputs.
-func (r peerRig) ownedSecret(name string, secretType corev1.SecretType, owner *unstructured.Unstructured) {
+func (r oldOperator) ownedSecret(name string, secretType corev1.SecretType, owner *unstructured.Unstructured) {
 	secret := &corev1.Secret{ObjectMeta: r.n.Meta(name), Type: secretType, StringData: map[string]string{"id": "stale"}}
 	secret.OwnerReferences = []metav1.OwnerReference{*metav1.NewControllerRef(owner, owner.GroupVersionKind())}
 	r.n.Create(secret)
 }
 
-// version changes with any write to a Secret.
-func (r peerRig) version(name string) string {
+// version returns a Secret's resourceVersion, which changes with every write.
+func (r oldOperator) version(name string) string {
 	r.t.Helper()
 	secret := &corev1.Secret{}
 	if !r.n.Read(name, secret) {
@@ -108,14 +110,14 @@ func (r peerRig) version(name string) string {
 	return secret.ResourceVersion
 }
 
-func (r peerRig) reread(obj *unstructured.Unstructured) bool {
+func (r oldOperator) reread(obj *unstructured.Unstructured) bool {
 	r.t.Helper()
 	err := r.n.Cluster.Client.Get(r.t.Context(), client.ObjectKeyFromObject(obj), obj)
 	harness.Must(r.t, client.IgnoreNotFound(err))
 	return err == nil
 }
 
-// printedCommands returns those of the steps.
+// printedCommands returns the commands in the steps that migrate has printed.
 func printedCommands(notes string) []string {
 	var commands []string
 	for _, m := range regexp.MustCompile(`(?m)^ {8}(kubectl .*)$`).FindAllStringSubmatch(notes, -1) {
@@ -125,17 +127,17 @@ func printedCommands(notes string) []string {
 }
 
 // shell runs a line as the user would, with kubectl and the plugin on PATH.
-func (r peerRig) shell(u user, line string) (string, error) {
+func (r oldOperator) shell(u user, line string) (string, error) {
 	cmd := u.with("PATH="+binDir+string(os.PathListSeparator)+tools.Path(r.t), "KUBECACHEDIR="+r.t.TempDir()).command()
 	cmd.Path, cmd.Args = "/bin/sh", []string{"sh", "-c", line}
 	out, err := cmd.CombinedOutput()
 	return string(out), err
 }
 
-// retire runs the printed steps. Just before the old object is deleted, its spec has to have
-// the fields that keep its controller from destroying. Afterwards that controller has to be
-// at work, which stalled would tell, and the old object goes.
-func (r peerRig) retire(u user, notes string, old *unstructured.Unstructured, harmless map[string]any, stalled func() bool) {
+// retire runs the printed steps. Just before the old object is deleted, its spec must have the harmless
+// fields, which keep its controller from destroying anything. Afterwards stalled must be false, so that
+// the old controller would finish the deletion.
+func (r oldOperator) retire(u user, notes string, old *unstructured.Unstructured, harmless map[string]any, stalled func() bool) {
 	r.t.Helper()
 	deletion := "kubectl delete " + strings.ToLower(old.GroupVersionKind().GroupKind().String()) + "/"
 	for _, line := range printedCommands(notes) {
@@ -161,7 +163,7 @@ func (r peerRig) retire(u user, notes string, old *unstructured.Unstructured, ha
 }
 
 // adopted waits for a Workspace to be Ready with the old resource. No test approves a plan.
-func (r peerRig) adopted(key client.ObjectKey, engine v1beta1.EngineName, id string) scope.Workspace {
+func (r oldOperator) adopted(key client.ObjectKey, engine v1beta1.EngineName, id string) scope.Workspace {
 	r.t.Helper()
 	var ws scope.Workspace
 	harness.Eventually(r.t, "an empty plan", func() bool {
@@ -191,8 +193,8 @@ func (r peerRig) adopted(key client.ObjectKey, engine v1beta1.EngineName, id str
 	return ws
 }
 
-// handedOver waits until a Secret is a Workspace's alone, and has its output.
-func (r peerRig) handedOver(name string, ws scope.Workspace, id string) {
+// handedOver waits until the Workspace is the only owner of a Secret, and has written its output there.
+func (r oldOperator) handedOver(name string, ws scope.Workspace, id string) {
 	r.t.Helper()
 	harness.Eventually(r.t, "the connection Secret", func() bool {
 		secret := &corev1.Secret{}

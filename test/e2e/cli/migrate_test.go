@@ -26,13 +26,13 @@ import (
 func TestMigrateAClaimsWorkspaceFromProviderTerraform(t *testing.T) {
 	t.Parallel()
 	n := harness.Shared(t).Tenant(t)
-	r, u := peerRig{t, n}, admin(t, n)
-	_, id := r.apply("terraform", "orders", map[string]string{"main.tf": peerModule, "config.tf": r.secretBackend("pc", r.byKubeconfig())})
+	r, u := oldOperator{t, n}, admin(t, n)
+	_, id := r.apply("terraform", "orders", map[string]string{"main.tf": oldModule, "config.tf": r.secretBackend("pc", r.byKubeconfig())})
 	r.create(`{apiVersion: tf.upbound.io/v1beta1, kind: ProviderConfig, metadata: {name: default}, spec: {configuration: %q}}`, r.secretBackend("pc", "in_cluster_config = true"))
 	old := r.create(`{apiVersion: tf.upbound.io/v1beta1, kind: Workspace,
 		metadata: {name: db-%[1]s, finalizers: [%[2]s], labels: {crossplane.io/claim-namespace: %[1]s}, annotations: {crossplane.io/external-name: orders}},
 		spec: {deletionPolicy: Delete, managementPolicies: ["*"], writeConnectionSecretToRef: {namespace: %[1]s, name: db},
-		  forProvider: {source: Inline, module: %[3]q, vars: [{key: size, value: "3"}]}}}`, n.Namespace, peerFinalizer, peerModule)
+		  forProvider: {source: Inline, module: %[3]q, vars: [{key: size, value: "3"}]}}}`, n.Namespace, oldFinalizer, oldModule)
 	r.ownedSecret("db", resource.SecretTypeConnection, old)
 	state, untouched := r.version("tfstate-orders-pc"), old.GetResourceVersion()
 
@@ -46,13 +46,13 @@ func TestMigrateAClaimsWorkspaceFromProviderTerraform(t *testing.T) {
 	harness.Equal(t, "the old state's version", r.version("tfstate-orders-pc"), state)
 }
 
-// Under a shared config, the workspace's name must not get the tenant before it.
+// Under a shared config, the Terraform workspace's name must not get the tenant as a prefix.
 func TestMigrateManifestsOfProviderOpenTofuWhoseStateStays(t *testing.T) {
 	t.Parallel()
 	n := harness.Shared(t).Tenant(t)
-	r, repo := peerRig{t, n}, origin.NewGit(t)
-	repo.Commit(map[string]string{"db/main.tf": peerModule})
-	_, id := r.apply("tofu", "db", map[string]string{"main.tf": peerModule, "config.tf": r.secretBackend("pc", r.byKubeconfig())})
+	r, repo := oldOperator{t, n}, origin.NewGit(t)
+	repo.Commit(map[string]string{"db/main.tf": oldModule})
+	_, id := r.apply("tofu", "db", map[string]string{"main.tf": oldModule, "config.tf": r.secretBackend("pc", r.byKubeconfig())})
 	kubeconfig, err := os.ReadFile(n.Cluster.Kubeconfig())
 	harness.Must(t, err)
 	n.SetSecret("cluster", map[string]string{"kubeconfig": string(kubeconfig)})
@@ -89,9 +89,9 @@ spec:
 func TestMigrateFromTofuControllerWithATenantsRights(t *testing.T) {
 	t.Parallel()
 	n := harness.Shared(t).Tenant(t)
-	r, u := peerRig{t, n}, member(t, n, peerRights("infra.contrib.fluxcd.io")...)
+	r, u := oldOperator{t, n}, member(t, n, operatorRights("infra.contrib.fluxcd.io")...)
 	// The provider's address in the state tells the engine.
-	module := peerModule + `resource "null_resource" "marker" {}`
+	module := oldModule + `resource "null_resource" "marker" {}`
 	_, id := r.apply("tofu", "default", map[string]string{"main.tf": module, "backend_override.tf": r.secretBackend("db", r.byKubeconfig())})
 	origin.NewFlux(t, n.Cluster.Config()).Source(t, "GitRepository", n.Namespace, "repo").Apply(`{url: "https://git.example.com/infra.git", ref: {branch: main}}`).
 		Publish("main@sha1:"+strings.Repeat("a", 40), map[string]string{"envs/db/main.tf": module, "prod.tfvars": "size = 3"})
@@ -110,8 +110,8 @@ func TestMigrateFromTofuControllerWithATenantsRights(t *testing.T) {
 func TestMigrateFromKubeTFReconcilerWithAStateOnItsDisk(t *testing.T) {
 	t.Parallel()
 	n := harness.Shared(t).Tenant(t)
-	r, u, repo := peerRig{t, n}, member(t, n, peerRights("tf-reconcile.lego.com")...), origin.NewGit(t)
-	repo.Commit(map[string]string{"main.tf": peerModule})
+	r, u, repo := oldOperator{t, n}, member(t, n, operatorRights("tf-reconcile.lego.com")...), origin.NewGit(t)
+	repo.Commit(map[string]string{"main.tf": oldModule})
 	dir, id := r.apply("terraform", "default", map[string]string{
 		"main.tf": fmt.Sprintf("terraform {\n  backend \"local\" {}\n}\nmodule \"my-db\" {\n  source = %q\n  size = 3\n}\n", "git::"+repo.URL()),
 	})
@@ -131,8 +131,8 @@ func TestMigrateFromKubeTFReconcilerWithAStateOnItsDisk(t *testing.T) {
 func TestAMigrationThatFailsLeavesNothing(t *testing.T) {
 	t.Parallel()
 	n := harness.Shared(t).Stranger(t)
-	r, u := peerRig{t, n}, member(t, n, peerRights("opentofu.m.upbound.io")...)
-	module := peerModule + `resource "null_resource" "marker" {}`
+	r, u := oldOperator{t, n}, member(t, n, operatorRights("opentofu.m.upbound.io")...)
+	module := oldModule + `resource "null_resource" "marker" {}`
 	r.create(`{apiVersion: opentofu.m.upbound.io/v1beta1, kind: ProviderConfig, metadata: {namespace: %s, name: own}, spec: {configuration: %q}}`,
 		n.Namespace, r.secretBackend("pc", "in_cluster_config = true"))
 	old := r.create(`{apiVersion: opentofu.m.upbound.io/v1beta1, kind: Workspace, metadata: {namespace: %s, name: db, annotations: {crossplane.io/paused: "true"}},

@@ -60,7 +60,7 @@ func (p *process) prints(text string) {
 	}
 }
 
-// exits waits for the end, and returns both streams.
+// exits waits for the program to end with this code, and returns both output streams.
 func (p *process) exits(code int) string {
 	p.t.Helper()
 	harness.Eventually(p.t, "the program to end", p.ended)

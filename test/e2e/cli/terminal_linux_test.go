@@ -30,7 +30,7 @@ func (u user) onTerminal(keys string, args ...string) string {
 	h.Must(u.t, inner.Close())
 	_, err = outer.WriteString(keys)
 	h.Must(u.t, err)
-	screen, _ := io.ReadAll(outer) // It ends in an error when the program has gone.
+	screen, _ := io.ReadAll(outer) // The read ends with an error when the program has exited.
 	if err := cmd.Wait(); err != nil {
 		u.t.Fatalf("%v\n%s", err, screen)
 	}

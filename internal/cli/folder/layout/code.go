@@ -17,8 +17,8 @@ import (
 	"github.com/provideriac/provider-iac/internal/tf/tfconfig"
 )
 
-// addCode builds the source in a scratch folder, as a run does, and reads it back. So
-// links are judged by where they lead.
+// addCode unpacks the code into a temporary folder, as a run does, and reads the files back. That way each
+// symlink is judged by where it really leads.
 func (f *Folder) addCode(ctx context.Context, b *statebundle.Bundle) error {
 	scratch, err := os.MkdirTemp("", "kubectl-iac-")
 	if err != nil {
@@ -43,7 +43,8 @@ func (f *Folder) addCode(ctx context.Context, b *statebundle.Bundle) error {
 	return f.load(root)
 }
 
-// unpack returns the paths of the files that runs made.
+// unpack writes the source, the fetched modules, the files that runs made, and the inline files under
+// root. It returns the paths of the files that runs made.
 func (f *Folder) unpack(ctx context.Context, root *os.Root, b *statebundle.Bundle) (map[string]bool, error) {
 	m, made := b.Module, map[string]bool{}
 	if err := tarball.Unpack(ctx, nil, blob.Of(b.Source), root.Name(), nil); err != nil {
@@ -62,17 +63,17 @@ func (f *Folder) unpack(ctx context.Context, root *os.Root, b *statebundle.Bundl
 	}); err != nil {
 		return nil, err
 	}
-	laid := map[string]string{}
-	maps.Copy(laid, m.Files)
+	inline := map[string]string{}
+	maps.Copy(inline, m.Files)
 	for _, c := range m.Credentials {
 		if c.IsCode() {
-			laid[path.Base(c.Name)] = string(c.Data)
+			inline[path.Base(c.Name)] = string(c.Data)
 		}
 	}
 	if m.Configuration != "" {
-		laid[configurationFile] = m.Configuration
+		inline[configurationFile] = m.Configuration
 	}
-	for name, text := range laid {
+	for name, text := range inline {
 		name, mode := path.Join(m.Root, name), fs.FileMode(0o644)
 		if strings.HasPrefix(text, "#!") {
 			mode = 0o755
@@ -87,7 +88,7 @@ func (f *Folder) unpack(ctx context.Context, root *os.Root, b *statebundle.Bundl
 
 func (f *Folder) read(root *os.Root, made map[string]bool) error {
 	entries, err := tarball.List(root.Name(), func(name string) bool {
-		// Git would run the hooks in it.
+		// Leave out .git, since Git would run the hooks in it.
 		isGit := strings.EqualFold(path.Base(name), ".git")
 		if isGit {
 			f.Dropped = append(f.Dropped, name+", which is Git's")
@@ -121,7 +122,7 @@ func (f *Folder) read(root *os.Root, made map[string]bool) error {
 	return nil
 }
 
-// load reads the root module, and finds those that it calls.
+// load parses the root module, and finds the local modules that it calls.
 func (f *Folder) load(root *os.Root) (err error) {
 	top := root.Name()
 	if f.config, err = tfconfig.Load(top, f.module.Root, f.tofu()); err != nil {

@@ -16,53 +16,56 @@ import (
 )
 
 const (
-	// configurationFile has the name that it has in a run.
+	// configurationFile holds the provider config's configuration. A run uses the same name.
 	configurationFile = "crossplane-provider-config.tf"
 	lockFile          = ".terraform.lock.hcl"
 
 	private fs.FileMode = 0o600
 )
 
-// A File is a plain one or a link.
+// A File is a regular file or a symlink.
 type File struct {
 	Mode    fs.FileMode
 	Content []byte
 	Link    string
 
-	// Time is set for a file that a run made, since modules trigger on it.
+	// Time is the modification time of a file that a run made. It is kept because a module may use it as a
+	// trigger.
 	Time time.Time
 
-	// About says what a file is that is not the module's own.
+	// About describes the file to the user. It is empty for the module's own files.
 	About string
 }
 
-// A Folder is an export, by slash paths.
+// A Folder is the content of an export. Its paths use slashes.
 type Folder struct {
 	Files map[string]File
 
 	// Root is the root module's path.
 	Root string
 
-	// Env has the variables that no file can set.
+	// Env has the environment variables that the user has to set, since no file can set them.
 	Env []run.Value
 
-	// Backend is the type of the one that keeps the state, if that is not in the folder.
+	// Backend is the type of the backend that keeps the state. It is empty if the state is in the folder.
 	Backend string
 
-	// Places may mean something else here, and Dropped could not be written safely.
+	// Places are lines of code with paths that may mean something else on this machine. Dropped are the
+	// files that could not be written safely.
 	Places, Dropped []string
 
-	// Unset are null in the configuration, beside those that the bundle withholds.
+	// Unset are the settings that the export replaced with null, in addition to those that the provider
+	// withheld.
 	Unset []string
 
 	module *statebundle.Module
 	config *tfconfig.Config
 
-	// code is the root's, and modules are the folders that the engine loads.
+	// code has the files of the root module, and modules the folders of all local modules.
 	code    []*tfconfig.File
 	modules []string
 
-	// workspaces holds their states, if that is not the usual folder.
+	// workspaces is the local backend's workspace_dir, if that is not the default.
 	workspaces string
 }
 
@@ -95,15 +98,16 @@ func Of(ctx context.Context, b *statebundle.Bundle, localState bool) (*Folder, e
 	if err := f.addOverride(settings); err != nil {
 		return nil, err
 	}
-	// Whether a module needs the workspace's name is not known before it is fetched.
+	// A module that has not been fetched yet may read terraform.workspace.
 	named := f.anyCode(tfconfig.UsesWorkspace) || f.config.HasModuleCalls && b.Modules == nil
-	f.hoist()
+	f.trimToRoot()
 	f.findPlaces()
 	f.addState(b.State, named)
 	return f, nil
 }
 
-// addConfiguration leaves out the values of a shared config that the module uses as secrets.
+// addConfiguration adds the provider config's configuration. For a shared config, it removes the values
+// that the module uses as secrets.
 func (f *Folder) addConfiguration() (err error) {
 	m := f.module
 	if m.Configuration == "" {

@@ -23,7 +23,8 @@ func must(t *testing.T, err error) {
 	}
 }
 
-// packed makes an archive of names and contents. A content that starts with -> is a link.
+// packed makes a tar archive from pairs of name and content. A content that starts with -> makes a
+// symlink.
 func packed(t *testing.T, pairs ...string) []byte {
 	t.Helper()
 	var archive bytes.Buffer
@@ -137,11 +138,11 @@ func TestNothingIsWrittenOutsideTheFolder(t *testing.T) {
 	must(t, os.Remove(filepath.Join(dir, "sub")))
 	must(t, os.Symlink(filepath.Join(outside, "target"), filepath.Join(dir, "main.tf")))
 	must(t, os.WriteFile(filepath.Join(dir, "old.auto.tfvars"), nil, 0o600))
-	strays, err := f.Check(dir, true)
+	leftovers, err := f.Check(dir, true)
 	must(t, err)
 	must(t, f.Write(dir))
-	if entries, _ := os.ReadDir(outside); len(entries) > 0 || !cmp.Equal(strays, []string{"old.auto.tfvars"}) {
-		t.Errorf("written outside: %v; strays: %v", entries, strays)
+	if entries, _ := os.ReadDir(outside); len(entries) > 0 || !cmp.Equal(leftovers, []string{"old.auto.tfvars"}) {
+		t.Errorf("written outside: %v; strays: %v", entries, leftovers)
 	}
 }
 

@@ -12,10 +12,10 @@ import (
 	"github.com/provideriac/provider-iac/internal/tf/tfconfig"
 )
 
-// maxLinks bounds a chain of them.
+// maxLinks limits the length of a chain of symlinks.
 const maxLinks = 40
 
-var climbs = regexp.MustCompile(`(^|[^.])\.\.([/\\"'\s]|$)`)
+var parentPath = regexp.MustCompile(`(^|[^.])\.\.([/\\"'\s]|$)`)
 
 // Names returns the files' paths in order.
 func (f *Folder) Names() []string { return slices.Sorted(maps.Keys(f.Files)) }
@@ -65,9 +65,9 @@ func (f *Folder) anyCode(holds func(text []byte) bool) bool {
 	return false
 }
 
-// hoist leaves out all around a root module that shows no sign of reaching beyond its
-// folder, so that the export is that folder.
-func (f *Folder) hoist() {
+// trimToRoot makes the root module the top of the export, and drops everything around it. It does nothing
+// if the module may refer to anything outside its own folder.
+func (f *Folder) trimToRoot() {
 	if f.Root == "." {
 		return
 	}
@@ -86,12 +86,12 @@ func (f *Folder) hoist() {
 			continue
 		case (run.File{Name: name}).IsCode() && !fetched && tfconfig.UsesFolder(file.Content):
 			return
-		case !fetched && path.Ext(name) != ".md" && (climbs.Match(file.Content) || climbs.MatchString(file.Link)):
+		case !fetched && path.Ext(name) != ".md" && (parentPath.Match(file.Content) || parentPath.MatchString(file.Link)):
 			return
 		}
 		inside[rest] = file
 	}
-	if !slices.ContainsFunc(f.Env, func(v run.Value) bool { return climbs.MatchString(v.Value) }) {
+	if !slices.ContainsFunc(f.Env, func(v run.Value) bool { return parentPath.MatchString(v.Value) }) {
 		f.Files, f.Root = inside, "."
 	}
 }

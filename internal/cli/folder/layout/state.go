@@ -10,8 +10,8 @@ import (
 )
 
 const (
-	// overrideFile sorts after a module's own overrides, and before the provider's
-	// if the folder is imported again.
+	// The engine applies override files in the order of their names. overrideFile sorts after a module's
+	// own override files, and before the provider's override file if the folder is imported again.
 	overrideFile = "zzzz_export_override.tf"
 
 	stateFile        = "terraform.tfstate"
@@ -20,7 +20,7 @@ const (
 	defaultWorkspace = "default"
 )
 
-// chooseBackend returns the block that has to override the module's, or nil.
+// chooseBackend returns the backend block that has to override the module's backend, or nil.
 func (f *Folder) chooseBackend(localState bool) (*tfconfig.BackendBlock, error) {
 	block, err := tfconfig.BackendOf(f.code)
 	if err != nil {
@@ -31,14 +31,14 @@ func (f *Folder) chooseBackend(localState bool) (*tfconfig.BackendBlock, error) 
 		if block.Type == "" {
 			return nil, nil //nolint:nilnil // No override is needed.
 		}
-		// Beside a backend block, init would offer to migrate workspaces in the usual folder.
+		// With a backend block, init would offer to migrate any workspaces in the default workspace_dir.
 		f.workspaces = "workspaces.tfstate.d"
 		return &tfconfig.BackendBlock{Type: "local", Settings: tfconfig.BackendSettings{"workspace_dir": fmt.Sprintf("workspace_dir = %q\n", f.workspaces)}}, nil
 	}
 
 	f.Backend = kept.Type
 	if !kept.FromConfig && kept.File == "" && len(kept.Args) == 0 {
-		return nil, nil //nolint:nilnil // The module's own block says it all.
+		return nil, nil //nolint:nilnil // The module's own block is complete.
 	}
 	if kept.FromConfig {
 		block = tfconfig.BackendBlock{Type: kept.Type, Settings: tfconfig.BackendSettings{}}
@@ -84,8 +84,8 @@ func (f *Folder) addOverride(backend *tfconfig.BackendBlock) error {
 	return nil
 }
 
-// addState puts the state where the engine looks. That is its default workspace, which
-// outlasts the folder .terraform, unless the backend or the code needs the name.
+// addState puts the state where the engine looks for it. It uses the default workspace unless the backend
+// or the code needs the name, since deleting .terraform loses the selection of any other workspace.
 func (f *Folder) addState(state []byte, named bool) {
 	name, about := stateFile, "the state"
 	if workspace := f.module.Workspace; workspace != defaultWorkspace && (named || f.Backend != "") {
@@ -93,7 +93,8 @@ func (f *Folder) addState(state []byte, named bool) {
 		name = path.Join(cmp.Or(f.workspaces, stateFile+".d"), path.Base(workspace), stateFile)
 	}
 	if f.Backend != "" {
-		// Under its usual name, init would offer to copy it over the backend's.
+		// If the copy were named terraform.tfstate, init would offer to overwrite the backend's state with
+		// it.
 		name, about = copyFile, "a copy of the state, which the engine does not use"
 	}
 	// Even with no state, the file makes the workspace exist.

@@ -15,8 +15,8 @@ import (
 
 var unsafeInName = regexp.MustCompile(`[^A-Za-z0-9_-]+`)
 
-// addVariables writes each layer to a file that the engine loads by itself, named so
-// that it loads them in their order and after the module's own.
+// addVariables writes each layer of variables to an .auto.tfvars file. The names make the engine load the
+// layers in order, and after the module's own files.
 func (f *Folder) addVariables() error {
 	own := tfconfig.AutoLoaded(f.namesIn(f.Root))
 	layers := f.module.Variables
@@ -51,13 +51,13 @@ func (f *Folder) addVariables() error {
 	return nil
 }
 
-// takeEnv returns the TF_VAR_* that count: the module's own files beat them. What is
-// for others than the module goes to Env.
+// takeEnv returns the TF_VAR_* values that the module declares and that none of its own tfvars files
+// overrides. It adds all other environment variables to f.Env.
 func (f *Folder) takeEnv(ownFiles []string) []run.Value {
-	var beaten []string
+	var overridden []string
 	for _, name := range ownFiles {
 		if file, err := tfconfig.ParseFile(name, f.content(path.Join(f.Root, name))); err == nil {
-			beaten = append(beaten, file.Names()...)
+			overridden = append(overridden, file.Names()...)
 		}
 	}
 	var values []run.Value
@@ -65,7 +65,7 @@ func (f *Folder) takeEnv(ownFiles []string) []run.Value {
 		name, isVariable := strings.CutPrefix(v.Name, "TF_VAR_")
 		if _, declared := f.config.Variables[name]; !isVariable {
 			f.Env = append(f.Env, v)
-		} else if declared && !slices.Contains(beaten, name) {
+		} else if declared && !slices.Contains(overridden, name) {
 			values = append(values, run.Value{Name: name, Value: v.Value})
 		}
 	}
@@ -87,8 +87,9 @@ func (f *Folder) variables(layer run.Variables) ([]byte, error) {
 			return nil, err
 		}
 	}
-	if content = tfconfig.Text(content); !bytes.HasSuffix(content, []byte("\n")) {
-		content = append(slices.Clip(content), '\n') // A last heredoc needs it.
+	content = tfconfig.Text(content)
+	if !bytes.HasSuffix(content, []byte("\n")) {
+		content = append(slices.Clip(content), '\n') // A heredoc at the end of the file needs a final newline.
 	}
 	return content, nil
 }

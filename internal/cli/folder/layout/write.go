@@ -16,9 +16,9 @@ import (
 	"github.com/provideriac/provider-iac/internal/tf/tfconfig"
 )
 
-// Check refuses a folder that cannot take the files, or without force has some of them.
-// It returns what else is there that the engine would load.
-func (f *Folder) Check(dir string, force bool) (strays []string, err error) {
+// Check fails if the export cannot be written to dir, or would overwrite a file without force. It returns
+// the other files in dir that the engine would load.
+func (f *Folder) Check(dir string, force bool) (leftovers []string, err error) {
 	root, err := os.OpenRoot(dir)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
@@ -42,13 +42,13 @@ func (f *Folder) Check(dir string, force bool) (strays []string, err error) {
 	if len(taken) > 0 && !force {
 		return nil, fmt.Errorf("%s already has %s. Choose another --dir, or overwrite with --force", dir, run.Names(taken))
 	}
-	return f.strays(root), nil
+	return f.leftovers(root), nil
 }
 
-func (f *Folder) strays(root *os.Root) []string {
-	loaded, _ := tfconfig.ConfigFiles(filepath.Join(root.Name(), f.Root), f.tofu()) // It may not exist yet.
+func (f *Folder) leftovers(root *os.Root) []string {
+	loaded, _ := tfconfig.ConfigFiles(filepath.Join(root.Name(), f.Root), f.tofu()) // The folder may not exist yet.
 	entries, _ := fs.ReadDir(root.FS(), f.Root)
-	var names, strays []string
+	var names, leftovers []string
 	for _, e := range entries {
 		names = append(names, e.Name())
 	}
@@ -56,16 +56,16 @@ func (f *Folder) strays(root *os.Root) []string {
 		name = path.Join(f.Root, name)
 		_, ours := f.Files[name]
 		if _, err := root.Lstat(name); err == nil && !ours {
-			strays = append(strays, name)
+			leftovers = append(leftovers, name)
 		}
 	}
-	return strays
+	return leftovers
 }
 
-// Write writes the files under dir, and never outside it. If it fails, it removes those
-// that were not there before.
+// Write writes the files under dir, and never outside it. If it fails, it removes the files that it has
+// added.
 func (f *Folder) Write(dir string) (err error) {
-	// The state and the variables are not all that can hold secrets.
+	// The folder is private, since any file in it may hold secrets.
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return err
 	}
@@ -90,7 +90,7 @@ func (f *Folder) Write(dir string) (err error) {
 }
 
 func write(root *os.Root, name string, file File) error {
-	// For a link this only makes way.
+	// For a symlink, this only creates the parent folders and replaces any file that is in the way.
 	if err := tarball.WriteFile(root, name, bytes.NewReader(file.Content), file.Mode); err != nil {
 		return err
 	}

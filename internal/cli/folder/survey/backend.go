@@ -19,27 +19,28 @@ const (
 	backendFile = "imported.tfbackend"
 )
 
-// dataFile returns the path of one that init has written.
+// dataFile returns the path of a file that init keeps in .terraform.
 func (r *reader) dataFile(name string) string {
-	return filepath.Join(r.abs(cmp.Or(r.opts.Getenv("TF_DATA_DIR"), ".terraform")), name)
+	return filepath.Join(r.tree.abs(cmp.Or(r.opts.Getenv("TF_DATA_DIR"), ".terraform")), name)
 }
 
-// readBackend returns the folder's block, and the settings that init was given beside it.
+// readBackend returns the folder's backend block, and the further settings that init was given.
 func (r *reader) readBackend() (block tfconfig.BackendBlock, extra tfconfig.BackendSettings, err error) {
-	files := r.folders[r.root].files
+	files := r.folders[r.tree.root].files
 	if block, err = tfconfig.BackendOf(files); err != nil {
 		return block, nil, err
 	}
-	taken, err := tfconfig.BackendOf(slices.DeleteFunc(slices.Clone(files), func(f *tfconfig.File) bool { return !r.travels(f) }))
+	taken, err := tfconfig.BackendOf(slices.DeleteFunc(slices.Clone(files), func(f *tfconfig.File) bool { return !r.isImported(f) }))
 	if err != nil {
 		return block, nil, err
 	}
-	if block.Type = cmp.Or(block.Type, local); taken.File != block.File && (block.Type != local || cmp.Or(taken.Type, local) != local) {
+	block.Type = cmp.Or(block.Type, local)
+	if taken.File != block.File && (block.Type != local || cmp.Or(taken.Type, local) != local) {
 		return block, nil, fmt.Errorf("the backend is declared in %s, which is %s, so the Workspace would look for its state elsewhere. Take the file with --include, or remove it",
-			block.File, r.ignored(r.abs(block.File), false))
+			block.File, r.tree.ignored(r.tree.abs(block.File), false))
 	}
 
-	content, _ := os.ReadFile(r.dataFile(stateFile)) // Before init there is none.
+	content, _ := os.ReadFile(r.dataFile(stateFile)) // The file does not exist before the first init.
 	initialised, _ := engine.ParseBackend(content)
 	if initialised.Type != "" && initialised.Type != block.Type {
 		return block, nil, fmt.Errorf("init has set this folder up for a %s backend, and it now has a %s one. Run init, so that the state is where the configuration says",
@@ -47,13 +48,13 @@ func (r *reader) readBackend() (block tfconfig.BackendBlock, extra tfconfig.Back
 	}
 	extra = tfconfig.BackendSettings{}
 	if len(r.opts.BackendConfig) == 0 && block.Type != "cloud" {
-		err = extra.AddValues(block.Type, beyond(block, initialised))
+		err = extra.AddValues(block.Type, extraSettings(block, initialised))
 	}
 	for _, arg := range r.opts.BackendConfig {
 		if err == nil {
 			err = extra.AddArg(arg, func(name string) ([]byte, error) {
-				r.handled[r.abs(name)] = true
-				return os.ReadFile(r.abs(name))
+				r.picks.handled[r.tree.abs(name)] = true
+				return os.ReadFile(r.tree.abs(name))
 			})
 		}
 	}
@@ -66,8 +67,8 @@ func (r *reader) readBackend() (block tfconfig.BackendBlock, extra tfconfig.Back
 	return block, extra, nil
 }
 
-// beyond returns the settings that init has recorded, and the block does not give.
-func beyond(block tfconfig.BackendBlock, initialised engine.Backend) map[string]json.RawMessage {
+// extraSettings returns the backend settings that init has recorded and that the block does not give.
+func extraSettings(block tfconfig.BackendBlock, initialised engine.Backend) map[string]json.RawMessage {
 	values := maps.Clone(initialised.Config)
 	maps.DeleteFunc(values, func(name string, value json.RawMessage) bool {
 		text, written := block.Settings.Text(name)
@@ -77,7 +78,8 @@ func beyond(block tfconfig.BackendBlock, initialised engine.Backend) map[string]
 	return values
 }
 
-// keepBackend completes the block with a file, which holds no secrets.
+// keepBackend records a remote backend. It puts the extra settings in a file for -backend-config, except
+// for those that look secret.
 func (r *reader) keepBackend(backendType string, extra tfconfig.BackendSettings) {
 	r.Backend = backendType
 	for _, name := range slices.Sorted(maps.Keys(extra)) {
@@ -88,7 +90,7 @@ func (r *reader) keepBackend(backendType string, extra tfconfig.BackendSettings)
 	}
 	if len(extra) > 0 {
 		content := extra.HCL()
-		r.BackendFile, r.handled[r.abs(backendFile)] = backendFile, true
+		r.BackendFile, r.picks.handled[r.tree.abs(backendFile)] = backendFile, true
 		r.inline(backendFile, content, len(content))
 	}
 }

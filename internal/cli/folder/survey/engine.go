@@ -20,7 +20,7 @@ const LockFile = ".terraform.lock.hcl"
 
 const tofuRegistry = `"registry.opentofu.org/`
 
-// OpenTofu's first releases indent a state, as every release of Terraform does.
+// Terraform always indents a state. OpenTofu did so only in versions 1.6 and 1.7.
 var firstTofu = regexp.MustCompile(`^1\.[67]\.`)
 
 // setEngine keeps the first answer, so the strongest evidence has to come first.
@@ -30,8 +30,9 @@ func (r *reader) setEngine(name v1beta1.EngineName, reason string) {
 	}
 }
 
-// byRegistry relies on each engine having its own. Only OpenTofu uses both.
-func (r *reader) byRegistry(text []byte, reason string) {
+// engineByRegistry infers the engine from the registry in provider addresses. Only OpenTofu uses both
+// registries, so its registry is checked first.
+func (r *reader) engineByRegistry(text []byte, reason string) {
 	if bytes.Contains(text, []byte(tofuRegistry)) {
 		r.setEngine(v1beta1.EngineOpenTofu, reason)
 	} else if bytes.Contains(text, []byte(`"registry.terraform.io/`)) {
@@ -39,11 +40,11 @@ func (r *reader) byRegistry(text []byte, reason string) {
 	}
 }
 
-// readLock takes the file even if it is ignored: it holds no secret, and without it the
-// providers would move.
+// readLock imports the lock file even if it is ignored. The file holds no secrets, and without it the
+// providers' versions could change.
 func (r *reader) readLock() error {
 	r.setEngine(r.opts.Engine, "--engine says so")
-	path := r.abs(LockFile)
+	path := r.tree.abs(LockFile)
 	data, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
@@ -55,21 +56,23 @@ func (r *reader) readLock() error {
 		return err
 	}
 	const reason = "the lock file is that engine's"
-	if data = tfconfig.Text(data); bytes.Contains(data, []byte(`"tofu init"`)) {
+	data = tfconfig.Text(data)
+	if bytes.Contains(data, []byte(`"tofu init"`)) {
 		r.setEngine(v1beta1.EngineOpenTofu, reason)
 	} else if bytes.Contains(data, []byte(`"terraform init"`)) {
 		r.setEngine(v1beta1.EngineTerraform, reason)
 	}
-	r.byRegistry(data, reason)
-	if r.handled[path] = true; r.opts.Remote && !r.included(path) && committed(path) {
-		r.leave(path, Left{Reason: "it is committed, so the source should have it; --include takes it all the same"})
+	r.engineByRegistry(data, reason)
+	r.picks.handled[path] = true
+	if r.opts.Remote && !r.tree.included(path) && committed(path) {
+		r.picks.leave(path, Left{Reason: "it is committed, so the source should have it; --include takes it all the same"})
 	} else {
 		r.inline(LockFile, data, len(data))
 	}
 	return nil
 }
 
-// committed reports whether Git has a file as it is.
+// committed reports whether a file is committed to Git and unchanged.
 func committed(path string) bool {
 	git := exec.CommandContext(context.Background(), "git", "--no-optional-locks", "status", "--porcelain", "--ignored", "--untracked-files=all", "--", filepath.Base(path))
 	git.Dir = filepath.Dir(path)
@@ -77,16 +80,16 @@ func committed(path string) bool {
 	return err == nil && len(changes) == 0
 }
 
-// engineOfState is the last resort, and names an engine in any case.
+// engineOfState infers the engine from the state, which is the weakest evidence. The default is OpenTofu.
 func (r *reader) engineOfState() {
 	const reason = "the state is that engine's"
 	if s := r.State; s != nil {
 		var head struct {
 			Version string `json:"terraform_version"`
 		}
-		_ = json.Unmarshal(s.Content, &head)      // It has been parsed once.
+		_ = json.Unmarshal(s.Content, &head)      // The content is known to be valid.
 		providers, _ := json.Marshal(s.providers) //nolint:errchkjson // Strings always marshal.
-		r.byRegistry(providers, reason)
+		r.engineByRegistry(providers, reason)
 		compact := s.Encrypted || bytes.HasPrefix(s.Content, []byte(`{"`))
 		if compact {
 			r.setEngine(v1beta1.EngineOpenTofu, reason)

@@ -16,7 +16,7 @@ import (
 
 // A rule is a line of a .gitignore or .terraformignore.
 type rule struct {
-	// glob is for paths from dir, and file is where the rule is written.
+	// glob matches paths relative to dir. file is the ignore file that has the rule.
 	dir, file, glob   string
 	negated, dirsOnly bool
 }
@@ -38,7 +38,7 @@ func parseRules(dir, file string, content []byte) []rule {
 		case !strings.Contains(line, "/"):
 			line = "**/" + line
 		case strings.HasSuffix(line, "/**"):
-			line += "/*" // It matches what is inside, and not the folder.
+			line += "/*" // In Git, dir/** matches the folder's content but not the folder itself.
 		}
 		r.glob = strings.NewReplacer("{", `\{`, "}", `\}`).Replace(strings.TrimPrefix(line, "/"))
 		rules = append(rules, r)
@@ -50,7 +50,7 @@ func parseRules(dir, file string, content []byte) []rule {
 type ignores struct {
 	root string
 
-	// personal is the user's own file, which counts in every repository.
+	// personal is the user's global ignore file, which applies to every repository.
 	personal string
 	rules    map[string][]rule
 }
@@ -62,13 +62,13 @@ func newIgnores(root string, getenv func(string) string) *ignores {
 	}
 	git := exec.CommandContext(context.Background(), "git", "config", "--path", "--get", "core.excludesFile")
 	git.Dir = root
-	named, _ := git.Output() // Without Git, or without the setting, the default holds.
+	named, _ := git.Output() // If Git or the setting is missing, the default path applies.
 	i.personal = cmp.Or(strings.TrimSpace(string(named)),
 		filepath.Join(cmp.Or(getenv("XDG_CONFIG_HOME"), filepath.Join(getenv("HOME"), ".config")), "git", "ignore"))
 	return i
 }
 
-// repository returns the top of the one that dir is in, if any.
+// repository returns the top folder of the Git repository that contains dir, or "".
 func repository(dir string) string {
 	for ; ; dir = filepath.Dir(dir) {
 		if _, err := os.Lstat(filepath.Join(dir, ".git")); err == nil {
@@ -83,7 +83,7 @@ func repository(dir string) string {
 func (i *ignores) read(dir, file string) []rule {
 	key := dir + "\x00" + file
 	if _, known := i.rules[key]; !known {
-		content, _ := os.ReadFile(file) // Most folders have none.
+		content, _ := os.ReadFile(file) // Most folders have no ignore file.
 		i.rules[key] = parseRules(dir, file, content)
 	}
 	return i.rules[key]
@@ -103,7 +103,8 @@ func (i *ignores) by(path string, isDir bool) string {
 	return cmp.Or(i.match(top, path, isDir, ".gitignore", gits), i.match(top, path, isDir, ".terraformignore", nil))
 }
 
-// match goes down from top. What is in an ignored folder cannot be brought back.
+// match walks from top down to path, and returns the ignore file that excludes path. As in Git, no rule
+// can bring back a file whose folder is ignored.
 func (i *ignores) match(top, path string, isDir bool, name string, rules []rule) string {
 	dir := top
 	for segment := range strings.SplitSeq(relative(top, path), "/") {

@@ -10,6 +10,9 @@ import (
 )
 
 func TestWhatIsIgnoredIsWhatGitIgnores(t *testing.T) {
+	if testing.Short() {
+		t.Skip("needs git")
+	}
 	home := t.TempDir()
 	t.Setenv("HOME", home)
 	t.Setenv("XDG_CONFIG_HOME", home)

@@ -10,7 +10,8 @@ import (
 	"github.com/provideriac/provider-iac/internal/tf/statebundle"
 )
 
-// localFiles returns the digests of the files whose content is in the state, by their names.
+// localFiles maps the file name of each local_file resource to the SHA-1 of its content. The digest is
+// empty if the content comes from another file, and so is not in the state.
 func (s *State) localFiles() map[string]string {
 	var state struct {
 		Resources []struct {
@@ -25,28 +26,32 @@ func (s *State) localFiles() map[string]string {
 			} `json:"instances"`
 		} `json:"resources"`
 	}
-	_ = json.Unmarshal(s.Content, &state) // Other resources have attributes of these names and other types.
+	_ = json.Unmarshal(s.Content, &state) // Other resources may have attributes with these names but other types.
 	files := map[string]string{}
 	for _, r := range state.Resources {
 		for _, i := range r.Instances {
-			if a := i.Attributes; r.Mode == "managed" && isLocalFile(r.Type) && !onMachine(a.Filename) {
-				if files[a.Filename] = a.ID; a.Source != "" {
-					files[a.Filename] = ""
-				}
+			a := i.Attributes
+			if r.Mode != "managed" || !isLocalFile(r.Type) || isAbsolute(a.Filename) {
+				continue
+			}
+			files[a.Filename] = a.ID
+			if a.Source != "" {
+				files[a.Filename] = ""
 			}
 		}
 	}
 	return files
 }
 
-// readMade finds the files that are resources. A plan would make them again if they were
-// missing, and as the Workspace's files they would undo each later change.
+// readMade finds the files that resources such as local_file have written. They go to the provider's
+// store. If they were missing, a plan would create them again. If they were inline files, every run would
+// undo later changes to them.
 func (r *reader) readMade() error {
 	inState := map[string]string{}
 	if r.State != nil {
 		for name, digest := range r.State.localFiles() {
-			inState[r.abs(name)], r.outputs[r.abs(name)] = digest, true
-			r.reach(r.root, name)
+			inState[r.tree.abs(name)], r.outputs[r.tree.abs(name)] = digest, true
+			r.tree.reach(r.tree.root, name)
 		}
 	}
 	for path, stays := range r.outputs {
@@ -54,8 +59,9 @@ func (r *reader) readMade() error {
 		if err != nil || !info.Mode().IsRegular() {
 			continue
 		}
-		if r.handled[path] = true; !stays {
-			r.leave(path, Left{Reason: "the plan makes it"})
+		r.picks.handled[path] = true
+		if !stays {
+			r.picks.leave(path, Left{Reason: "the plan makes it"})
 			continue
 		}
 		content, err := os.ReadFile(path)
@@ -63,15 +69,16 @@ func (r *reader) readMade() error {
 			return err
 		}
 		digest := sha1.Sum(content) //nolint:gosec // As above.
-		why := cmp.Or(r.barred(path), r.ignored(path, false))
-		if why == "" && looksSecret(path, content) && !r.included(path) {
+		why := cmp.Or(r.tree.excluded(path), r.tree.ignored(path, false))
+		if why == "" && looksSecret(path, content) && !r.tree.included(path) {
 			why = "it looks like a secret"
 		}
-		// What the state holds goes to the store in any case.
-		if why == "" || inState[path] == hex.EncodeToString(digest[:]) && !isInternal(r.rel(path)) {
-			r.Made[r.rel(path)] = statebundle.File{Mode: info.Mode().Perm(), Content: content}
+		// Content that is in the state reaches the store anyway, so there is no point in leaving the file
+		// out.
+		if why == "" || inState[path] == hex.EncodeToString(digest[:]) && !isInternal(r.tree.rel(path)) {
+			r.Made[r.tree.rel(path)] = statebundle.File{Mode: info.Mode().Perm(), Content: content}
 		} else {
-			r.leave(path, Left{Reason: why + "; the first plan makes it again"})
+			r.picks.leave(path, Left{Reason: why + "; the first plan makes it again"})
 		}
 	}
 	return nil

@@ -18,18 +18,19 @@ import (
 var (
 	readsFile = regexp.MustCompile(`^(core::)?(templatefile|file(|exists|base64|md5|sha1|sha256|sha512|base64sha256|base64sha512))$`)
 
-	// An argument with such a name takes a folder by a bare name, or even the module's own.
+	// In an argument whose name matches namesFolder, a word without a slash can name a folder. An argument
+	// in packsFolder can even name the module's own folder.
 	namesFolder = regexp.MustCompile(`(^|_)(dir|directory|folder|path|chart|source|context)$`)
 	packsFolder = []string{"source_dir", "context"}
 
-	// These arguments are prose, or name what is no file.
+	// These arguments never name a file.
 	notPaths = []string{"description", "error_message", "depends_on"}
 
 	wordPattern   = regexp.MustCompile("[^\\s'\"`;&|<>(){}\\[\\]=,:@]+")
 	quotedPattern = regexp.MustCompile(`"[^"\n]+"|'[^'\n]+'`)
 )
 
-// findFiles asks for those that an argument reads or names.
+// findFiles adds the files that an argument reads or names to the candidates.
 func (s *scope) findFiles(a tfconfig.Argument) {
 	block, name := blockOf(a), a.Path[len(a.Path)-1]
 	kind := slices.Concat(a.Path, []string{""})[1]
@@ -38,15 +39,16 @@ func (s *scope) findFiles(a tfconfig.Argument) {
 		return
 	case a.Path[0] == "resource" && isLocalFile(kind) && name == "filename", kind == "archive_file" && name == "output_path":
 		for _, text := range s.texts(a.Expr, block) {
-			if text = untie(text); !strings.Contains(text, unknown) && !onMachine(text) {
-				s.outputs[s.abs(text)] = isLocalFile(kind)
-				s.reach(s.root, text)
+			text = restoreSpaces(text)
+			if !strings.Contains(text, unknown) && !isAbsolute(text) {
+				s.outputs[s.tree.abs(text)] = isLocalFile(kind)
+				s.tree.reach(s.tree.root, text)
 			}
 		}
 		return
 	}
 
-	// What is part of a path that has been dealt with means nothing by itself.
+	// Skip the expressions inside a path that is already resolved, since they are only fragments of it.
 	var done []hcl.Range
 	_ = hclsyntax.VisitAll(a.Expr, func(node hclsyntax.Node) hcl.Diagnostics {
 		switch e := node.(type) {
@@ -54,7 +56,7 @@ func (s *scope) findFiles(a tfconfig.Argument) {
 			done = append(done, s.findInCall(e, block, name)...)
 		case *hclsyntax.TemplateExpr, *hclsyntax.ScopeTraversalExpr, *hclsyntax.LiteralValueExpr:
 			if at := node.Range(); !slices.ContainsFunc(done, func(d hcl.Range) bool { return d.ContainsOffset(at.Start.Byte) }) {
-				s.mentionAll(e.(hclsyntax.Expression), block, name) //nolint:forcetypeassert // Each of them is one.
+				s.mentionAll(e.(hclsyntax.Expression), block, name) //nolint:forcetypeassert // Each of these node types is an expression.
 			}
 		}
 		return nil
@@ -70,7 +72,8 @@ func callsFunction(expr hclsyntax.Expression) bool {
 	return ok
 }
 
-// findInCall returns the ranges of the paths that it has dealt with.
+// findInCall looks for files in a function call. It returns the source ranges of the paths that it has
+// resolved.
 func (s *scope) findInCall(e *hclsyntax.FunctionCallExpr, block, argument string) []hcl.Range {
 	switch {
 	case e.Name == "fileset" && len(e.Args) == 2:
@@ -78,7 +81,7 @@ func (s *scope) findInCall(e *hclsyntax.FunctionCallExpr, block, argument string
 		return []hcl.Range{e.Range()}
 	case readsFile.MatchString(e.Name) && len(e.Args) > 0:
 		for _, text := range s.texts(e.Args[0], block) {
-			s.read(untie(text))
+			s.read(restoreSpaces(text))
 		}
 		return []hcl.Range{e.Args[0].Range()}
 	case e.Name == "format" || e.Name == "join":
@@ -87,57 +90,50 @@ func (s *scope) findInCall(e *hclsyntax.FunctionCallExpr, block, argument string
 	return nil
 }
 
-func untie(text string) string { return strings.ReplaceAll(text, tied, " ") }
+func restoreSpaces(text string) string { return strings.ReplaceAll(text, quotedSpace, " ") }
 
-func onMachine(name string) bool {
+func isAbsolute(name string) bool {
 	return filepath.IsAbs(name) || path.IsAbs(name) || strings.HasPrefix(name, "~")
 }
 
-// read asks for the file that a function reads, or for all that it may be.
+// read adds the file that a function such as file() reads. If part of the path is unknown, it adds every
+// file that could match.
 func (s *scope) read(name string) {
 	switch {
-	case onMachine(name):
+	case isAbsolute(name):
 		s.Outside = append(s.Outside, strings.ReplaceAll(name, unknown, "*"))
 	case strings.Contains(name, unknown):
 		s.warnf("a path that %s reads cannot be worked out, so all that fits %s is taken.", s.title(), path.Clean(strings.ReplaceAll(name, unknown, "*")))
-		s.sweepLike(name)
+		s.picks.wantLike(name)
 		if strings.HasPrefix(name, unknown) {
-			s.sweepLike(s.rel(s.dir) + "/" + name)
+			s.picks.wantLike(s.tree.rel(s.dir) + "/" + name)
 		}
-	case isFile(s.abs(name)):
-		s.reach(s.root, name)
-		s.want(s.abs(name), true)
+	case isFile(s.tree.abs(name)):
+		s.tree.reach(s.tree.root, name)
+		s.picks.want(s.tree.abs(name), true)
 	}
 }
 
 func (s *scope) title() string {
-	if s.dir == s.root {
+	if s.dir == s.tree.root {
 		return "the root module"
 	}
-	return s.rel(s.dir)
+	return s.tree.rel(s.dir)
 }
 
-// sweepLike asks for the files that a path with unknown parts may be.
-func (r *reader) sweepLike(name string) {
-	known, _, _ := strings.Cut(name, unknown)
-	dir, _ := path.Split(known)
-	pattern := regexp.MustCompile("^(?s:" + strings.ReplaceAll(regexp.QuoteMeta(strings.ToValidUTF8(name[len(dir):], unknown)), unknown, ".*") + ")$")
-	r.sweep(dir, name, false, pattern.MatchString)
-}
-
-// fileset asks for what the function of that name lists, and returns that.
+// fileset adds the files that the function fileset() would list, and returns their names.
 func (s *scope) fileset(dirs, globs []string) []string {
 	found := []string{}
 	for _, dir := range dirs {
 		for _, glob := range globs {
-			dir, glob := untie(dir), untie(glob)
-			if strings.Contains(dir+glob, unknown) || onMachine(dir) {
+			dir, glob := restoreSpaces(dir), restoreSpaces(glob)
+			if strings.Contains(dir+glob, unknown) || isAbsolute(dir) {
 				s.read(dir + "/" + unknown)
 				found = append(found, unknown)
 				continue
 			}
 			base, rest := doublestar.SplitPattern(path.Clean(glob))
-			for _, name := range s.sweep(path.Join(dir, base), "", true, func(name string) bool { return mayMatch(rest, name) }) {
+			for _, name := range s.picks.wantUnder(path.Join(dir, base), "", true, func(name string) bool { return mayMatch(rest, name) }) {
 				found = append(found, path.Join(base, name))
 			}
 		}
@@ -145,7 +141,8 @@ func (s *scope) fileset(dirs, globs []string) []string {
 	return found
 }
 
-// mayMatch takes a folder, which ends in a slash, to match if the pattern goes into folders.
+// mayMatch reports whether a glob matches a file, or could match something in a folder. A folder's name
+// ends in a slash.
 func mayMatch(glob, name string) bool {
 	if strings.HasSuffix(name, "/") {
 		return strings.Contains(glob, "/") || strings.Contains(glob, "**")
@@ -162,73 +159,57 @@ func (s *scope) mentionAll(expr hclsyntax.Expression, block, argument string) {
 	}
 }
 
-// words returns all in a text that may be a path: a command has many, and a name may have spaces.
+// words splits a text into everything that could be a path. A command holds many paths, and a quoted path
+// may have spaces.
 func words(text string) []string {
-	text = strings.ReplaceAll(text, `\ `, tied)
+	text = strings.ReplaceAll(text, `\ `, quotedSpace)
 	all := append(wordPattern.FindAllString(text, -1), strings.TrimSpace(text))
 	for _, quoted := range quotedPattern.FindAllString(text, -1) {
 		all = append(all, quoted[1:len(quoted)-1])
 	}
 	for i, word := range all {
-		all[i] = untie(word)
+		all[i] = restoreSpaces(word)
 	}
 	slices.Sort(all)
 	return slices.DeleteFunc(slices.Compact(all), func(word string) bool { return word == "" || len(word) > 1024 || strings.Contains(word, "\n") })
 }
 
-// mention asks for what a word names, if there is such a file or folder.
+// mention adds the file or folder that a word names, if it exists.
 func (s *scope) mention(word, argument string) {
 	switch {
 	case strings.HasPrefix(word, "~/"):
 		s.Outside = append(s.Outside, strings.ReplaceAll(word, unknown, "*"))
 		return
-	case onMachine(word):
+	case isAbsolute(word):
 		return
 	case strings.Contains(word, unknown):
-		// A mere mention is too little to take what lies all around the folder.
+		// The word may not be a path at all, so never add a whole parent folder of the root module because
+		// of it.
 		known, _, _ := strings.Cut(word, unknown)
-		dir := s.abs(path.Dir(known + "x"))
-		if strings.HasPrefix(word, ".") && strings.Contains(known, "/") && (dir == s.root || !within(dir, s.root)) {
-			s.sweepLike(word)
+		dir := s.tree.abs(path.Dir(known + "x"))
+		if strings.HasPrefix(word, ".") && strings.Contains(known, "/") && (dir == s.tree.root || !within(dir, s.tree.root)) {
+			s.picks.wantLike(word)
 		}
 		return
 	}
 	// A command may run in the module's folder.
-	for _, base := range []string{s.root, s.dir} {
+	for _, base := range []string{s.tree.root, s.dir} {
 		named := filepath.Join(base, filepath.FromSlash(word))
 		info, err := os.Stat(named)
 		if err != nil {
 			continue
 		}
-		around := within(named, s.root) || within(named, s.dir)
+		around := within(named, s.tree.root) || within(named, s.dir)
 		switch {
 		case !info.IsDir():
-			s.want(named, true)
+			s.picks.want(named, true)
 		case around && slices.Contains(packsFolder, argument), !around && (strings.Contains(word, "/") || namesFolder.MatchString(argument)):
-			s.sweep(s.rel(named), "*", true, func(string) bool { return true })
+			s.picks.wantUnder(s.tree.rel(named), "*", true, func(string) bool { return true })
 		default:
 			continue
 		}
-		s.reach(base, word)
+		s.tree.reach(base, word)
 		return
-	}
-}
-
-// scan asks for the files that a script or a template names.
-func (r *reader) scan(file, text string) {
-	for _, word := range words(text) {
-		if _, rest, ok := strings.Cut(word, "/"); ok && strings.ContainsAny(word[:1], "$/") {
-			word = rest // As in $HERE/lib.sh.
-		}
-		for _, base := range []string{filepath.Dir(file), r.root} {
-			// Languages leave out the extension of what they import.
-			for _, name := range []string{word, word + filepath.Ext(file)} {
-				if named := filepath.Join(base, filepath.FromSlash(name)); isFile(named) {
-					r.reach(base, name)
-					r.want(named, true)
-				}
-			}
-		}
 	}
 }
 

@@ -16,18 +16,18 @@ import (
 	"github.com/provideriac/provider-iac/internal/tf/tfconfig"
 )
 
-// maxCalls is the provider's own limit.
+// maxCalls is the provider's limit on module calls.
 const maxCalls = 2000
 
-// A folder is a module's.
+// A folder is the parsed code of one module.
 type folder struct {
 	dir string
 
-	// files are those that the engine loads, and arguments those of the ones that are taken.
+	// files are all the files that the engine loads. arguments come only from the files that are imported.
 	files     []*tfconfig.File
 	arguments []tfconfig.Argument
 
-	// index has arguments by what refers to them, as in local.name.
+	// index maps a reference, such as local.name, to the arguments that define it.
 	index map[string][]tfconfig.Argument
 }
 
@@ -62,28 +62,30 @@ func (f *folder) add(a tfconfig.Argument) {
 }
 
 func (r *reader) readRoot() error {
-	all, err := tfconfig.ConfigFiles(r.root, true)
+	all, err := tfconfig.ConfigFiles(r.tree.root, true)
 	if err != nil {
 		return err
 	}
 	if i := slices.IndexFunc(all, func(name string) bool { return strings.Contains(name, ".tofu") }); i >= 0 {
 		r.setEngine(v1beta1.EngineOpenTofu, "there is "+all[i])
 	}
-	f, err := r.load(r.root)
+	f, err := r.load(r.tree.root)
 	switch {
 	case err != nil:
 		return err
 	case len(f.files) == 0:
-		return fmt.Errorf("%s has no .tf, .tf.json or .tofu file for the engine. Run this in the root module's folder, or name it with --dir", r.root)
-	case !slices.ContainsFunc(f.files, r.travels):
-		return fmt.Errorf("all the configuration in %s is %s. Change that, or name the files with --include", r.root, r.ignored(r.abs(f.files[0].Name), false))
+		return fmt.Errorf("%s has no .tf, .tf.json or .tofu file for the engine. Run this in the root module's folder, or name it with --dir", r.tree.root)
+	case !slices.ContainsFunc(f.files, r.isImported):
+		return fmt.Errorf("all the configuration in %s is %s. Change that, or name the files with --include", r.tree.root, r.tree.ignored(r.tree.abs(f.files[0].Name), false))
 	}
 	return nil
 }
 
-func (r *reader) travels(f *tfconfig.File) bool { return r.ignored(r.abs(f.Name), false) == "" }
+func (r *reader) isImported(f *tfconfig.File) bool {
+	return r.tree.ignored(r.tree.abs(f.Name), false) == ""
+}
 
-// load reads a module's folder once, and asks for its files.
+// load parses a module's folder once, and adds its code to the candidates.
 func (r *reader) load(dir string) (*folder, error) {
 	if f := r.folders[dir]; f != nil {
 		return f, nil
@@ -99,15 +101,16 @@ func (r *reader) load(dir string) (*folder, error) {
 		if err != nil {
 			return nil, err
 		}
-		if f.files = append(f.files, file); r.travels(file) {
+		f.files = append(f.files, file)
+		if r.isImported(file) {
 			r.note(f, file, text)
 		}
 	}
-	// The other engine's files go too, so that the engine can be changed.
+	// Import the other engine's files too, so that the user can change engines later.
 	for _, tofu := range []bool{false, true} {
-		names, _ := tfconfig.ConfigFiles(dir, tofu) // It has just been read.
+		names, _ := tfconfig.ConfigFiles(dir, tofu) // The folder was readable a moment ago.
 		for _, name := range names {
-			r.want(filepath.Join(dir, name), true)
+			r.picks.want(filepath.Join(dir, name), true)
 		}
 	}
 	return f, nil
@@ -124,12 +127,12 @@ func (r *reader) note(f *folder, file *tfconfig.File, text []byte) {
 	r.NeedsWorkspace = r.NeedsWorkspace || tfconfig.UsesWorkspace(text)
 	r.Places = append(r.Places, tfconfig.Places(file.Name, text, nil)...)
 	if tfconfig.UsesFolder(text) {
-		r.reach(r.root, "..") // So basename(path.cwd) keeps its value.
+		r.tree.reach(r.tree.root, "..") // Keep the folder's name, so that basename(path.cwd) keeps its value.
 	}
 }
 
 func (r *reader) readModules() error {
-	values := &scope{reader: r, folder: &folder{dir: r.root, index: map[string][]tfconfig.Argument{}}, given: func(string) []string { return nil }, known: map[string][]string{}}
+	values := &scope{reader: r, folder: &folder{dir: r.tree.root, index: map[string][]tfconfig.Argument{}}, given: func(string) []string { return nil }, known: map[string][]string{}}
 	for _, v := range r.VarFiles {
 		layer := map[string][]tfconfig.Argument{}
 		for _, a := range v.arguments {
@@ -137,10 +140,10 @@ func (r *reader) readModules() error {
 		}
 		maps.Copy(values.index, layer)
 	}
-	return r.visit(r.folders[r.root], nil, values.argument)
+	return r.visit(r.folders[r.tree.root], nil, values.argument)
 }
 
-// argument is lookUp for what may not be given.
+// argument is like lookUp, but returns nil for a key that is not defined.
 func (s *scope) argument(key string) []string {
 	if s.index[key] == nil {
 		return nil
@@ -160,7 +163,7 @@ func (r *reader) visit(f *folder, chain []string, given func(string) []string) e
 			continue
 		}
 		for _, address := range s.lookUp(key) {
-			child, err := s.follow(call, strings.ReplaceAll(address, tied, " "))
+			child, err := s.follow(call, strings.ReplaceAll(address, quotedSpace, " "))
 			if err == nil && child != nil && !slices.Contains(chain, child.dir) {
 				err = r.visit(child, append(slices.Clip(chain), child.dir), func(name string) []string { return s.argument(call + "." + name) })
 			}
@@ -172,10 +175,11 @@ func (r *reader) visit(f *folder, chain []string, given func(string) []string) e
 	return nil
 }
 
-// follow returns the folder of a local module, and nil for any other.
+// follow loads the module that a call names. It returns nil if the module is not a local folder.
 func (s *scope) follow(call, text string) (*folder, error) {
 	slashed := strings.ReplaceAll(text, `\`, "/")
-	switch s.calls++; {
+	s.calls++
+	switch {
 	case s.calls > maxCalls:
 		return nil, fmt.Errorf("there are more module calls than the limit of %d: split the configuration", maxCalls)
 	case strings.Contains(text, unknown):
@@ -186,15 +190,15 @@ func (s *scope) follow(call, text string) (*folder, error) {
 	case strings.HasPrefix(slashed, "./") || strings.HasPrefix(slashed, "../"):
 		dir := filepath.Join(s.dir, filepath.FromSlash(slashed))
 		if info, err := os.Stat(dir); err != nil || !info.IsDir() {
-			return nil, fmt.Errorf("%s has the source %s, and there is no folder %s", call, text, s.rel(dir))
+			return nil, fmt.Errorf("%s has the source %s, and there is no folder %s", call, text, s.tree.rel(dir))
 		}
-		s.reach(s.dir, slashed)
+		s.tree.reach(s.dir, slashed)
 		return s.load(dir)
 	default:
-		s.NeedsWorkspace = true // Its code is not here to say.
+		s.NeedsWorkspace = true // The remote code may read terraform.workspace.
 		if parsed, err := address.Parse(text, ""); err == nil {
 			s.Modules = append(s.Modules, parsed.String())
 		}
 	}
-	return nil, nil //nolint:nilnil // It has no folder here.
+	return nil, nil //nolint:nilnil // The module is not local.
 }

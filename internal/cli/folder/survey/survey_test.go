@@ -17,7 +17,7 @@ import (
 
 type files = map[string]string
 
-// write makes a folder whose root module is app. A content that starts with -> is a link.
+// write makes a folder whose root module is app. A content that starts with -> makes a symlink.
 func write(t *testing.T, content files) string {
 	t.Helper()
 	root := filepath.Join(t.TempDir(), "app")
@@ -66,7 +66,8 @@ func equal[T any](t *testing.T, what string, got, want T) {
 const privateKey = "-----BEGIN OPENSSH PRIVATE KEY-----\nbm90IGEga2V5LCBvbmx5IGl0cyBzaGFwZQ\n"
 
 func TestWhichFilesAreTaken(t *testing.T) {
-	// A file that is meant to be taken has "take" in its path; one that is missed, "miss".
+	// A file that should be imported has "take" in its path. A file that is needed but should be left out
+	// has "miss".
 	for name, tc := range map[string]struct {
 		main       string
 		more       files
@@ -146,12 +147,15 @@ func TestWhichFilesAreTaken(t *testing.T) {
 	}
 }
 
-func TestBesideASourceOnlyWhatItLacksIsTaken(t *testing.T) {
+func TestWithARemoteModuleOnlyMissingFilesAreInlined(t *testing.T) {
 	s := read(t, files{"main.tf": "", "b_override.tf": "", LockFile: "", ".gitignore": "*_override.tf\n.terraform*"}, Options{Remote: true, Include: []string{"b_override.tf"}})
 	equal(t, "taken", slices.Sorted(maps.Keys(s.Files)), []string{LockFile, "b_override.tf"})
 }
 
-func TestBesideASourceTheLockFileIsTakenUnlessItIsCommitted(t *testing.T) {
+func TestWithARemoteModuleTheLockFileIsInlinedUnlessItIsCommitted(t *testing.T) {
+	if testing.Short() {
+		t.Skip("needs git")
+	}
 	dir := write(t, files{"main.tf": "", LockFile: "# first\n"})
 	git := func(args ...string) {
 		t.Helper()

@@ -11,40 +11,40 @@ import (
 )
 
 const (
-	// unknown stands in a text for a part that only the engine can compute.
+	// unknown is a placeholder for a part of a string that only the engine can compute.
 	unknown = "\x00"
 
-	// tied stands for a space that does not end a word.
-	tied = "\x01"
+	// quotedSpace is a placeholder for a space that does not end a word.
+	quotedSpace = "\x01"
 
-	// maxTexts and maxText bound what one expression comes to.
+	// maxTexts and maxText limit the number and the length of the strings that one expression yields.
 	maxTexts = 1000
 	maxText  = 64 << 10
 )
 
-// passing functions return nothing but texts that are in their arguments.
-var passing = []string{
+// passThrough lists the functions that return only strings that occur in their arguments.
+var passThrough = []string{
 	"abspath", "coalesce", "compact", "concat", "distinct", "element", "flatten", "keys", "lookup", "merge", "nonsensitive", "one",
 	"pathexpand", "sensitive", "sort", "tolist", "tomap", "toset", "tostring", "trimspace", "try", "values",
 }
 
 var verb = regexp.MustCompile(`%[-+#\d.]*[a-z]`)
 
-// A scope is a module as one call reaches it.
+// A scope evaluates the expressions of a module for one call of that module.
 //
-// It does not compute values, only the texts that one may hold: a collection is all of
-// its keys and elements, and a condition both of its results. That is enough to find
-// paths, and it errs towards finding too many.
+// It does not compute values, only the strings that a value may contain. A collection yields all its
+// keys and elements, and a conditional yields both results. That is enough to find paths, and it errs
+// towards finding too many.
 type scope struct {
 	*reader
 	*folder
 
-	// given returns what a variable is set to, or nil.
+	// given returns the values that the caller passes for a variable, or nil. known caches lookUp.
 	given func(name string) []string
 	known map[string][]string
 }
 
-// texts evaluates an expression of a block.
+// texts returns the strings that an expression in the named block may yield.
 func (s *scope) texts(expr hclsyntax.Expression, block string) []string {
 	switch e := expr.(type) {
 	case *hclsyntax.LiteralValueExpr:
@@ -74,7 +74,7 @@ func (s *scope) texts(expr hclsyntax.Expression, block string) []string {
 	return []string{unknown}
 }
 
-// members returns the expressions that all of an expression's texts come from, if there are such.
+// members returns the subexpressions that together yield all of an expression's strings, or nil.
 func members(expr hclsyntax.Expression) []hclsyntax.Expression {
 	all := []hclsyntax.Expression{}
 	switch e := expr.(type) {
@@ -116,13 +116,14 @@ func (s *scope) union(block string, exprs ...hclsyntax.Expression) []string {
 
 func bounded(texts []string) []string {
 	slices.Sort(texts)
-	if texts = slices.Compact(texts); len(texts) > maxTexts {
+	texts = slices.Compact(texts)
+	if len(texts) > maxTexts {
 		return []string{unknown}
 	}
 	return texts
 }
 
-// product joins one text of each part, in every way.
+// product returns every concatenation of one string from each part.
 func product(parts ...[]string) []string {
 	all := []string{""}
 	for _, part := range parts {
@@ -153,7 +154,7 @@ func (s *scope) reference(t hcl.Traversal, block string) []string {
 	switch kind {
 	case "path":
 		if name == "module" {
-			return []string{"./" + strings.ReplaceAll(s.rel(s.dir), " ", tied)}
+			return []string{"./" + strings.ReplaceAll(s.tree.rel(s.dir), " ", quotedSpace)}
 		}
 		return []string{"./."}
 	case "terraform", "tofu":
@@ -171,12 +172,13 @@ func (s *scope) reference(t hcl.Traversal, block string) []string {
 	return s.lookUp("for." + kind)
 }
 
-// lookUp evaluates all that the folder has under a key.
+// lookUp evaluates every argument that the module's index has under a key.
 func (s *scope) lookUp(key string) []string {
 	if texts, ok := s.known[key]; ok {
 		return texts
 	}
-	if s.known[key] = []string{unknown}; s.index[key] != nil { // This also ends a cycle.
+	s.known[key] = []string{unknown} // Setting this first ends a cycle of references.
+	if s.index[key] != nil {
 		all := []string{}
 		for _, a := range s.index[key] {
 			all = append(all, s.texts(a.Expr, blockOf(a))...)
@@ -188,7 +190,7 @@ func (s *scope) lookUp(key string) []string {
 
 func (s *scope) call(e *hclsyntax.FunctionCallExpr, block string) []string {
 	switch {
-	case slices.Contains(passing, e.Name):
+	case slices.Contains(passThrough, e.Name):
 		return s.union(block, e.Args...)
 	case e.Name == "fileset" && len(e.Args) == 2:
 		return bounded(s.fileset(s.texts(e.Args[0], block), s.texts(e.Args[1], block)))
@@ -205,7 +207,7 @@ func (s *scope) call(e *hclsyntax.FunctionCallExpr, block string) []string {
 	return []string{unknown}
 }
 
-// interleave puts expressions between texts.
+// interleave returns texts[0] + exprs[0] + texts[1] + ..., for every string that the expressions yield.
 func (s *scope) interleave(texts []string, exprs []hclsyntax.Expression, block string) []string {
 	if len(texts) != len(exprs)+1 {
 		return []string{unknown}

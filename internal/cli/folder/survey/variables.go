@@ -10,7 +10,7 @@ import (
 	"github.com/provideriac/provider-iac/internal/tf/tfconfig"
 )
 
-// maxVariables is what one Secret holds.
+// maxVariables is the size limit of a Secret.
 const maxVariables = 1 << 20
 
 // A VarFile is a tfvars file.
@@ -22,30 +22,31 @@ type VarFile struct {
 	arguments []tfconfig.Argument
 }
 
-// readVariables takes the files in the engine's order. They go to a Secret, so it is no
-// matter that they are ignored.
+// readVariables reads the tfvars files in the order in which the engine loads them. They go to a Secret,
+// so ignore rules do not apply.
 func (r *reader) readVariables() error {
-	entries, err := os.ReadDir(r.root)
+	entries, err := os.ReadDir(r.tree.root)
 	if err != nil {
 		return err
 	}
 	var names, set []string
 	for _, e := range entries {
-		if isFile(r.abs(e.Name())) {
+		if isFile(r.tree.abs(e.Name())) {
 			names = append(names, e.Name())
 		}
 	}
 	size := 0
 	for _, name := range slices.Concat(tfconfig.AutoLoaded(names), r.opts.VarFiles) {
-		data, err := os.ReadFile(r.abs(name))
+		data, err := os.ReadFile(r.tree.abs(name))
 		if err != nil {
 			return fmt.Errorf("cannot read the variables: %w", err)
 		}
-		v := VarFile{Name: r.rel(r.abs(name)), Data: tfconfig.Text(data), JSON: strings.HasSuffix(name, ".json")}
-		if size += len(v.Data); size > maxVariables {
+		v := VarFile{Name: r.tree.rel(r.tree.abs(name)), Data: tfconfig.Text(data), JSON: strings.HasSuffix(name, ".json")}
+		size += len(v.Data)
+		if size > maxVariables {
 			return fmt.Errorf("with %s the variables are over %d MiB, which is all that a Secret holds. Move large values to files that the module reads, and use --module", v.Name, maxVariables>>20)
 		}
-		// A last heredoc needs the newline, which a run adds too.
+		// A heredoc at the end of the file needs a final newline. A run adds that newline too.
 		text := append(slices.Clip(v.Data), '\n')
 		if _, err := tfconfig.CheckVarFile(v.Name, text, v.JSON); err != nil {
 			return err
@@ -53,7 +54,7 @@ func (r *reader) readVariables() error {
 		if file, err := tfconfig.ParseFile(v.Name, text); err == nil && len(bytes.TrimSpace(text)) > 0 {
 			v.arguments, set = file.Arguments(), append(set, file.Names()...)
 		}
-		r.VarFiles, r.handled[r.abs(name)] = append(r.VarFiles, v), true
+		r.VarFiles, r.picks.handled[r.tree.abs(name)] = append(r.VarFiles, v), true
 	}
 	r.noteUnset(set)
 	return nil
@@ -61,7 +62,7 @@ func (r *reader) readVariables() error {
 
 func (r *reader) noteUnset(set []string) {
 	var declared, required []string
-	for _, file := range r.folders[r.root].files {
+	for _, file := range r.folders[r.tree.root].files {
 		required = append(required, file.Required()...)
 		for _, labels := range file.Labels("variable", 1) {
 			declared = append(declared, labels[0])

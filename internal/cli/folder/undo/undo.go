@@ -1,4 +1,4 @@
-// Package undo takes back what a failed import or migration has made.
+// Package undo deletes the objects that a failed import or migration has created.
 package undo
 
 import (
@@ -12,13 +12,14 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/provideriac/provider-iac/internal/cli/kube"
+	"github.com/provideriac/provider-iac/internal/cli/session"
 	"github.com/provideriac/provider-iac/internal/kube/scope"
 	"github.com/provideriac/provider-iac/internal/model/run"
 )
 
 const (
-	// How long the provider gets to look at a Workspace, and to forget it.
+	// answerTime is how long the provider has to notice a deleted Workspace, and releaseTime how long it
+	// has to let the Workspace go.
 	answerTime  = 10 * time.Second
 	releaseTime = 2 * time.Minute
 
@@ -26,21 +27,21 @@ const (
 	Timeout = releaseTime + 30*time.Second
 )
 
-// Remove deletes an object, and no other of its name.
+// Remove deletes an object. The UID check protects another object that has taken the same name.
 func Remove(ctx context.Context, c client.Client, obj client.Object) error {
 	return c.Delete(ctx, obj, client.Preconditions{UID: new(obj.GetUID())})
 }
 
-// Release deletes a Workspace for which the provider may have opened a record. One that has
-// only been paused has no finalizer, and would go without the provider closing that. So it
-// gets one, and is unpaused once it is deleted and may destroy nothing.
-func Release(ctx context.Context, s *kube.Session, c client.Client, ws scope.Workspace) error {
+// Release deletes a Workspace for which the provider may have stored a record. A Workspace that has always
+// been paused has no finalizer, so it would disappear and leave the record behind. Release therefore adds
+// the finalizer, forbids any destroy, deletes the Workspace, and only then unpauses it.
+func Release(ctx context.Context, s *session.Session, c client.Client, ws scope.Workspace) error {
 	uid := ws.GetUID()
 	patch := func(metadata, rest string) error {
 		return c.Patch(ctx, ws, client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"metadata":{"uid":%q,%s}%s}`, uid, metadata, rest)))
 	}
 	if err := patch(fmt.Sprintf(`"finalizers":[%q]`, managed.FinalizerName), `,"spec":{"managementPolicies":["Observe"]}`); err != nil {
-		return Remove(ctx, c, ws) // The caller may have the one right and not the other.
+		return Remove(ctx, c, ws) // The caller may have the right to delete but not to patch.
 	}
 	if err := Remove(ctx, c, ws); err != nil {
 		return errors.Join(err, patch(`"finalizers":null`, ""))
@@ -55,8 +56,8 @@ func Release(ctx context.Context, s *kube.Session, c client.Client, ws scope.Wor
 	return err
 }
 
-// await waits for a Workspace to go, unless no provider looks at it.
-func await(ctx context.Context, s *kube.Session, c client.Client, ws scope.Workspace) (answered bool, err error) {
+// await waits for a Workspace to disappear. It gives up early if no provider reconciles the Workspace.
+func await(ctx context.Context, s *session.Session, c client.Client, ws scope.Workspace) (answered bool, err error) {
 	start, last, key := time.Now(), ws, client.ObjectKeyFromObject(ws)
 	err = s.Poll(ctx, releaseTime, func(ctx context.Context) (bool, error) {
 		now := scope.New(key)
@@ -67,14 +68,14 @@ func await(ctx context.Context, s *kube.Session, c client.Client, ws scope.Works
 		if !gone {
 			last = now
 		}
-		// The provider writes conditions at its first look.
+		// The provider writes conditions in its first reconcile.
 		answered = gone || len(last.GetStatus().Conditions) > 0
 		return gone || !answered && time.Since(start) > answerTime, nil
 	})
 	if count := last.GetStatus().AtProvider.ResourceCount; count > 0 {
 		s.Notef("The store keeps a state with %s under the name %s, for the next Workspace of that name.", run.Resources(count), scope.ExternalName(ws))
 	}
-	if errors.Is(err, kube.ErrTimeout) {
+	if errors.Is(err, session.ErrTimeout) {
 		err = errors.New("it is deleted, and goes when the provider has let go of it")
 	}
 	return answered, err

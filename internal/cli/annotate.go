@@ -13,43 +13,46 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
-	"github.com/provideriac/provider-iac/internal/cli/kube"
+	"github.com/provideriac/provider-iac/internal/cli/session"
+	"github.com/provideriac/provider-iac/internal/cli/view"
 	"github.com/provideriac/provider-iac/internal/kube/scope"
 )
 
-// A steer sets one of Crossplane's annotations, or has the provider do so for a caller who may not.
-type steer struct {
-	request
+// annotateOptions serves replan, pause and resume, which each set one of Crossplane's annotations. If the
+// caller may not patch the Workspace, a WorkspaceAction has the provider set the annotation.
+type annotateOptions struct {
+	actionOptions
 
 	action v1beta1.ActionType
 	done   string
 }
 
-func replanCommand(s *kube.Session) *cobra.Command {
-	return (&steer{action: v1beta1.ActionReplan, done: "will be planned"}).command(s, "replan", "Have a new plan made now")
+func replanCommand(s *session.Session) *cobra.Command {
+	return (&annotateOptions{action: v1beta1.ActionReplan, done: "will be planned"}).command(s, "replan", "Have a new plan made now")
 }
 
-func pauseCommand(s *kube.Session) *cobra.Command {
-	return (&steer{action: v1beta1.ActionPause, done: "paused"}).command(s, "pause", "Stop plans and applies; an apply that has started is left to finish")
+func pauseCommand(s *session.Session) *cobra.Command {
+	return (&annotateOptions{action: v1beta1.ActionPause, done: "paused"}).command(s, "pause", "Stop plans and applies; an apply that has started is left to finish")
 }
 
-func resumeCommand(s *kube.Session) *cobra.Command {
-	return (&steer{action: v1beta1.ActionResume, done: "resumed"}).command(s, "resume", "Undo pause")
+func resumeCommand(s *session.Session) *cobra.Command {
+	return (&annotateOptions{action: v1beta1.ActionResume, done: "resumed"}).command(s, "resume", "Undo pause")
 }
 
-func (o *steer) command(s *kube.Session, name, short string) *cobra.Command {
+func (o *annotateOptions) command(s *session.Session, name, short string) *cobra.Command {
 	cmd := &cobra.Command{
 		Use: name + " WORKSPACE", Short: short,
 		Args: arguments(1, 1), ValidArgsFunction: s.CompleteWorkspace,
 		RunE: func(cmd *cobra.Command, args []string) error { return o.run(cmd.Context(), s, args[0]) },
 	}
 	o.dryRun.AddFlag(cmd)
-	o.waiting.addFlags(cmd)
+	o.waitFlags.addFlags(cmd)
 	return cmd
 }
 
-// run steers all of a claim's Workspaces before it waits for any, and goes on if one refuses.
-func (o *steer) run(ctx context.Context, s *kube.Session, arg string) error {
+// run changes all Workspaces of a claim before it waits for any of them. If one Workspace refuses, it
+// carries on with the others.
+func (o *annotateOptions) run(ctx context.Context, s *session.Session, arg string) error {
 	targets, err := s.FindAll(ctx, arg)
 	if err != nil {
 		return err
@@ -74,7 +77,8 @@ func (o *steer) run(ctx context.Context, s *kube.Session, arg string) error {
 	return exit(code)
 }
 
-func (o *steer) start(ctx context.Context, s *kube.Session, t *kube.Target) (wait func() error, err error) {
+// start makes the change to one Workspace, and returns a function that waits for the effect.
+func (o *annotateOptions) start(ctx context.Context, s *session.Session, t *view.Target) (wait func() error, err error) {
 	f, err := o.follower(ctx, s, t)
 	if err != nil {
 		return nil, err
@@ -92,7 +96,7 @@ func (o *steer) start(ctx context.Context, s *kube.Session, t *kube.Target) (wai
 			err = o.create(ctx, s, a)
 			wait = func() error { return f.action(ctx, a) }
 		} else {
-			_, err = s.Act(ctx, a, o.left())
+			_, err = s.Act(ctx, a, o.remaining())
 		}
 	}
 	if err == nil {
@@ -101,8 +105,8 @@ func (o *steer) start(ctx context.Context, s *kube.Session, t *kube.Target) (wai
 	return wait, err
 }
 
-func (o *steer) annotate(ctx context.Context, c client.Client, t *kube.Target) error {
-	// A tenant's Resume lifts only a pause that is marked as that tenant's.
+func (o *annotateOptions) annotate(ctx context.Context, c client.Client, t *view.Target) error {
+	// Remove the paused-by annotation too. If it stayed, the tenant that it names could lift this pause.
 	annotations := map[string]*string{meta.AnnotationKeyReconciliationPaused: nil, v1beta1.AnnotationPausedBy: nil}
 	switch o.action {
 	case v1beta1.ActionReplan:
@@ -118,43 +122,24 @@ func (o *steer) annotate(ctx context.Context, c client.Client, t *kube.Target) e
 	return c.Patch(ctx, scope.New(t.Key), client.RawPatch(types.MergePatchType, patch))
 }
 
-func (o *steer) await(ctx context.Context, f *follower) error {
-	v, err := f.until(ctx, func(_ context.Context, v *view) (verdict, error) { return o.ended(f.first, v), nil })
+func (o *annotateOptions) await(ctx context.Context, f *follower) error {
+	v, err := f.until(ctx, func(v *view.View) view.Verdict { return o.ended(f.first, v) })
 	switch {
 	case err != nil, o.action == v1beta1.ActionPause:
 		return err
-	case o.action == v1beta1.ActionReplan && v.paused() && v.requested():
+	case o.action == v1beta1.ActionReplan && v.Paused() && v.PlanRequested():
 		return fmt.Errorf("%s was paused before the plan was made", &v.Target)
 	}
-	return conclude(f.s, v)
+	return reportResult(f.s, v)
 }
 
-func (o *steer) ended(first, v *view) verdict {
-	switch {
-	case v.gone:
-	case o.action == v1beta1.ActionPause:
-		return v.stopped()
-	case o.action == v1beta1.ActionResume && v.Workspace == nil && v.standing().Paused:
-		return notYet // The claim is behind.
-	case o.action == v1beta1.ActionResume && v.Workspace == nil && v.count() == first.count():
-		return min(v.rests(), likely)
+func (o *annotateOptions) ended(first, v *view.View) view.Verdict {
+	switch o.action {
+	case v1beta1.ActionPause:
+		return v.PauseTookEffect()
+	case v1beta1.ActionResume:
+		return v.SettledAfterResume(first)
+	default:
+		return v.Settled()
 	}
-	return v.rests()
-}
-
-// stopped says whether a pause has taken hold, so that no apply runs or is about to.
-func (v *view) stopped() verdict {
-	switch {
-	case v.halted():
-		return sure
-	case v.paused():
-		return notYet
-	case v.Workspace != nil:
-		return v.rests() // Someone has resumed it.
-	case v.last().Status.Result == v1beta1.RunRunning:
-		return notYet
-	case v.pending() != nil && !v.standing().Paused:
-		return likely // Its apply may have started, and have no Run yet.
-	}
-	return sure
 }

@@ -1,4 +1,4 @@
-package kube
+package session
 
 import (
 	"context"
@@ -10,8 +10,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// CompleteWorkspace completes a command's first argument: the names of Workspaces, or
-// after kind/ those of that kind.
+// CompleteWorkspace completes a command's first argument with the names of Workspaces. After "kind/", it
+// offers the names of that kind's objects.
 func (s *Session) CompleteWorkspace(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
 	namespace, err := s.Namespace()
 	if len(args) > 0 || err != nil {
@@ -30,16 +30,16 @@ func (s *Session) CompleteWorkspace(cmd *cobra.Command, args []string, typed str
 			names = append(names, t.Key.Name)
 		}
 	}
-	return Starting(names, typed)
+	return Completions(names, typed)
 }
 
-// Names returns those of a kind's objects, or none if they cannot be listed.
+// Names returns the names of a kind's objects, or nil if they cannot be listed.
 func (s *Session) Names(ctx context.Context, kind, namespace string) []string {
 	c, err := s.Client()
 	if err != nil {
 		return nil
 	}
-	mapping, err := s.Mapping(kind)
+	mapping, err := s.mapping(kind)
 	if err != nil {
 		return nil
 	}
@@ -53,8 +53,8 @@ func (s *Session) Names(ctx context.Context, kind, namespace string) []string {
 	return names
 }
 
-// Starting returns as completions the names that start with what was typed.
-func Starting(names []string, typed string) ([]string, cobra.ShellCompDirective) {
+// Completions returns the names that start with what the user has typed.
+func Completions(names []string, typed string) ([]string, cobra.ShellCompDirective) {
 	var matches []string
 	for _, name := range names {
 		if strings.HasPrefix(name, typed) {

@@ -1,4 +1,4 @@
-package kube
+package printer
 
 import (
 	"bytes"
@@ -14,6 +14,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
 	"sigs.k8s.io/yaml"
+
+	"github.com/provideriac/provider-iac/internal/cli/view"
 )
 
 // Print writes a value as JSON, or else as YAML.
@@ -36,8 +38,8 @@ func Print[T any](w io.Writer, f Format, value T) error {
 	return err
 }
 
-// escapeControls is for text that has them only in double quotes. JSON and YAML escape
-// only some of the characters that a terminal acts on.
+// escapeControls escapes the characters that a terminal acts on, since the JSON and YAML encoders escape
+// only some of them. Every such character in text must be inside double quotes.
 func escapeControls(text []byte) []byte {
 	var out []byte
 	for _, r := range string(text) {
@@ -77,9 +79,8 @@ func quoteControls(node *yamlv3.Node) {
 	}
 }
 
-// PrintManifests writes objects as one would commit them: with their kinds, and with
-// nothing that the API server or a controller adds. Several are YAML documents, or a
-// List in JSON.
+// PrintManifests writes objects in the form that belongs in Git: with their kinds, and without anything
+// that the API server or a controller adds. Several objects become YAML documents, or a List in JSON.
 func PrintManifests(w io.Writer, f Format, objects ...client.Object) error {
 	manifests := make([]*unstructured.Unstructured, len(objects))
 	for i, obj := range objects {
@@ -113,7 +114,7 @@ func PrintList[T any](w io.Writer, f Format, items []T) error {
 
 // Manifest returns a copy of an object as PrintManifests writes it.
 func Manifest(obj client.Object) (*unstructured.Unstructured, error) {
-	kind, err := apiutil.GVKForObject(obj, Scheme())
+	kind, err := apiutil.GVKForObject(obj, view.Scheme())
 	if err != nil {
 		return nil, err
 	}
@@ -132,6 +133,6 @@ func Manifest(obj client.Object) (*unstructured.Unstructured, error) {
 
 // Ref names an object as kubectl does in "secret/db created".
 func Ref(obj client.Object) string {
-	kind, _ := apiutil.GVKForObject(obj, Scheme())
+	kind, _ := apiutil.GVKForObject(obj, view.Scheme())
 	return strings.ToLower(kind.GroupKind().String()) + "/" + obj.GetName()
 }

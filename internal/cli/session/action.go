@@ -1,4 +1,4 @@
-package kube
+package session
 
 import (
 	"context"
@@ -13,12 +13,13 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
+	"github.com/provideriac/provider-iac/internal/cli/view"
 	"github.com/provideriac/provider-iac/internal/kube/scope"
-	"github.com/provideriac/provider-iac/internal/kube/statesecrets"
 )
 
-// NewAction returns an action on a Workspace, with a name of its own and in the namespace where it belongs.
-func (s *Session) NewAction(t *Target, spec v1beta1.WorkspaceActionSpec) *v1beta1.WorkspaceAction {
+// NewAction returns a WorkspaceAction with a unique name. It is in the tenant's namespace, or in the
+// provider's namespace if only an administrator may ask for it.
+func (s *Session) NewAction(t *view.Target, spec v1beta1.WorkspaceActionSpec) *v1beta1.WorkspaceAction {
 	spec.WorkspaceRef = v1beta1.ActionTarget{Name: t.Key.Name, Scope: scope.Of(t.Key.Namespace)}
 	meta := metav1.ObjectMeta{Namespace: t.Namespace, Name: RequestName(t.Key.Name, strings.ToLower(string(spec.Type))+"-"+rand.String(5))}
 	if s.Admin || administrative(&spec) {
@@ -27,7 +28,8 @@ func (s *Session) NewAction(t *Target, spec v1beta1.WorkspaceActionSpec) *v1beta
 	return &v1beta1.WorkspaceAction{ObjectMeta: meta, Spec: spec}
 }
 
-// RequestName returns a name for a request to a Workspace, however long that one's is.
+// RequestName returns a name for an Approval or an action. It shortens a long Workspace name, so that the
+// result is valid.
 func RequestName(workspace, suffix string) string {
 	return strings.TrimRight(workspace[:min(len(workspace), 200)], ".-") + "-" + suffix
 }
@@ -41,7 +43,8 @@ func administrative(spec *v1beta1.WorkspaceActionSpec) bool {
 	}
 }
 
-// CreateFor creates an action, or a Secret that it needs, and explains a refusal.
+// CreateFor creates obj, which is the action a or a Secret for that action. It explains the error if the
+// action is for administrators.
 func CreateFor(ctx context.Context, c client.Client, a *v1beta1.WorkspaceAction, obj client.Object) error {
 	err := c.Create(ctx, obj)
 	if administrative(&a.Spec) && (kerrors.IsForbidden(err) || kerrors.IsNotFound(err)) {
@@ -50,25 +53,27 @@ func CreateFor(ctx context.Context, c client.Client, a *v1beta1.WorkspaceAction,
 	return err
 }
 
-// Act has an action carried out, removes it, and returns the provider's message. If the
-// time runs out, removing it withdraws it, unless the provider has begun.
+// Act creates an action, waits for its result, deletes it, and returns the provider's message. After a
+// timeout, the deletion withdraws the action unless the provider has begun it.
 func (s *Session) Act(ctx context.Context, a *v1beta1.WorkspaceAction, timeout time.Duration) (string, error) {
 	return s.act(ctx, a, timeout, nil)
 }
 
-// act calls then, if there is one, while the action that has succeeded still exists.
+// act is Act with a callback, which may be nil. It calls then after the action has succeeded and before
+// the action is deleted.
 func (s *Session) act(ctx context.Context, a *v1beta1.WorkspaceAction, timeout time.Duration, then func(client.Client) error) (string, error) {
 	c, err := s.Client()
 	if err != nil {
 		return "", err
 	}
-	if err = CreateFor(ctx, c, a, a); err == nil || ctx.Err() != nil { // An interrupted request may have arrived.
+	err = CreateFor(ctx, c, a, a)
+	if err == nil || ctx.Err() != nil { // An interrupted request may have reached the API server.
 		defer s.Remove(ctx, a)
 	}
 	if err != nil {
 		return "", err
 	}
-	err = s.Await(ctx, timeout, a,
+	err = s.await(ctx, timeout, a,
 		func() bool { return a.Status.Result != "" },
 		func() bool { return a.Status.Result != "" && a.Status.Result != v1beta1.ActionPending })
 	switch {
@@ -84,40 +89,18 @@ func (s *Session) act(ctx context.Context, a *v1beta1.WorkspaceAction, timeout t
 	return a.Status.Message, err
 }
 
-// PushState makes state a Workspace's, and returns the provider's message. It leaves
-// no Secret and no action behind.
-func (s *Session) PushState(ctx context.Context, t *Target, state []byte, force bool, timeout time.Duration) (string, error) {
-	if len(state) > statesecrets.MaxState {
-		return "", fmt.Errorf("the state is over %d MiB", statesecrets.MaxState>>20)
-	}
+// Review asks the provider whether a module is allowed, with a ModuleReview that it deletes again.
+func (s *Session) Review(ctx context.Context, meta metav1.ObjectMeta, spec v1beta1.ModuleReviewSpec, timeout time.Duration) (v1beta1.ModuleReviewStatus, error) {
 	c, err := s.Client()
 	if err != nil {
-		return "", err
+		return v1beta1.ModuleReviewStatus{}, err
 	}
-	a := s.NewAction(t, v1beta1.WorkspaceActionSpec{Type: v1beta1.ActionImportState, Force: force})
-	a.Spec.SecretName = a.Name
-	var made []client.Object
-	defer func() { s.Remove(ctx, made...) }()
-	for _, secret := range statesecrets.Split(client.ObjectKeyFromObject(a), state) {
-		err := CreateFor(ctx, c, a, secret)
-		if err == nil || ctx.Err() != nil { // An interrupted request may have arrived.
-			made = append(made, secret)
-		}
-		if err != nil {
-			return "", err
-		}
+	review := &v1beta1.ModuleReview{ObjectMeta: meta, Spec: spec}
+	if err := c.Create(ctx, review); err != nil {
+		return review.Status, err
 	}
-	return s.Act(ctx, a, timeout)
-}
-
-// PullState returns a version of a Workspace's state; 0 is the present one. The
-// Secrets that carry it go with the action.
-func (s *Session) PullState(ctx context.Context, t *Target, version int, timeout time.Duration) (state []byte, err error) {
-	a := s.NewAction(t, v1beta1.WorkspaceActionSpec{Type: v1beta1.ActionExportState, Version: version})
-	a.Spec.SecretName = a.Name
-	_, err = s.act(ctx, a, timeout, func(c client.Client) (err error) {
-		state, err = statesecrets.Join(ctx, c, client.ObjectKeyFromObject(a))
-		return err
-	})
-	return state, err
+	defer s.Remove(ctx, review)
+	answered := func() bool { return review.Status.Message != "" }
+	err = s.await(ctx, timeout, review, answered, answered)
+	return v1beta1.ModuleReviewStatus{Allowed: review.Status.Allowed, Grants: review.Status.Grants, Message: review.Status.Message}, err
 }

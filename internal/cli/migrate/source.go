@@ -16,32 +16,33 @@ import (
 	"github.com/provideriac/provider-iac/internal/kube/inputs"
 )
 
-// A library finds the objects that others refer to: in the manifests, and then
-// in the cluster, if there is one.
-type library struct {
+// An objectSource finds the objects that old objects refer to. It looks in the manifests first, and then
+// in the cluster if there is one.
+type objectSource struct {
 	manifests []*unstructured.Unstructured
 	cluster   client.Reader
 }
 
-// live prefers the cluster alone, for what a manifest may have out of date.
-func (l library) live() library {
-	if l.cluster != nil {
-		l.manifests = nil
+// live returns a source that ignores the manifests if there is a cluster, since a manifest may be out of
+// date.
+func (s objectSource) live() objectSource {
+	if s.cluster != nil {
+		s.manifests = nil
 	}
-	return l
+	return s
 }
 
-// find returns nil for an object that is nowhere.
-func (l library) find(ctx context.Context, gvk schema.GroupVersionKind, key client.ObjectKey) (obj *unstructured.Unstructured, err error) {
-	for _, m := range l.manifests {
+// find returns nil if the object is not found.
+func (s objectSource) find(ctx context.Context, gvk schema.GroupVersionKind, key client.ObjectKey) (obj *unstructured.Unstructured, err error) {
+	for _, m := range s.manifests {
 		if m.GroupVersionKind().GroupKind() == gvk.GroupKind() && client.ObjectKeyFromObject(m) == key {
 			return m, nil
 		}
 	}
-	if l.cluster != nil {
+	if s.cluster != nil {
 		found := &unstructured.Unstructured{}
 		found.SetGroupVersionKind(gvk)
-		if err = l.cluster.Get(ctx, key, found); err == nil {
+		if err = s.cluster.Get(ctx, key, found); err == nil {
 			obj = found
 		} else if kerrors.IsNotFound(err) || meta.IsNoMatchError(err) {
 			err = nil
@@ -51,11 +52,11 @@ func (l library) find(ctx context.Context, gvk schema.GroupVersionKind, key clie
 }
 
 // data returns the content of a Secret or ConfigMap, or nil if there is none.
-func (l library) data(ctx context.Context, kind string, key client.ObjectKey) (map[string][]byte, error) {
+func (s objectSource) data(ctx context.Context, kind string, key client.ObjectKey) (map[string][]byte, error) {
 	if kind != inputs.KindSecret && kind != inputs.KindConfigMap {
 		return nil, fmt.Errorf("the kind of %s is %q: it has to be Secret or ConfigMap", key.Name, kind)
 	}
-	obj, err := l.find(ctx, corev1.SchemeGroupVersion.WithKind(kind), key)
+	obj, err := s.find(ctx, corev1.SchemeGroupVersion.WithKind(kind), key)
 	if obj == nil {
 		return nil, err
 	}
@@ -65,7 +66,7 @@ func (l library) data(ctx context.Context, kind string, key client.ObjectKey) (m
 	if kind == inputs.KindConfigMap {
 		into = &configMap
 	}
-	// The converter's own message could quote a value.
+	// Do not return the converter's own error, since it could quote a secret value.
 	if runtime.DefaultUnstructuredConverter.FromUnstructured(obj.Object, into) != nil {
 		return nil, fmt.Errorf("%s is not valid: its values have to be strings, and a Secret's data base64", describe(obj))
 	}
@@ -81,8 +82,8 @@ func (l library) data(ctx context.Context, kind string, key client.ObjectKey) (m
 }
 
 // missing says why an object was not found, and what to do.
-func (l library) missing(kind, name string) string {
-	if l.cluster == nil {
+func (s objectSource) missing(kind, name string) string {
+	if s.cluster == nil {
 		return fmt.Sprintf("%s %s is not among the manifests. Add it with -f, or migrate the live object", kind, name)
 	}
 	return fmt.Sprintf("%s %s does not exist", kind, name)

@@ -1,4 +1,4 @@
-package kube
+package session
 
 import (
 	"context"
@@ -9,12 +9,14 @@ import (
 
 	cluster "github.com/provideriac/provider-iac/apis/cluster/v1beta1"
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
+	"github.com/provideriac/provider-iac/internal/cli/printer"
+	"github.com/provideriac/provider-iac/internal/cli/view"
 )
 
-// Exit codes beside 0.
+// The exit codes other than 0.
 const (
-	ExitFailed      = 1
-	ExitWaiting     = 2 // A plan waits for an Approval.
+	ExitFailed      = int(view.Failed)
+	ExitWaiting     = int(view.PlanWaits)
 	ExitTimeout     = 3
 	ExitInterrupted = 130
 )
@@ -23,7 +25,7 @@ const (
 type ExitError struct {
 	Code int
 
-	// Err is nil if the command has said all that there is to say.
+	// Err is nil if the command has already printed its result.
 	Err error
 }
 
@@ -58,7 +60,7 @@ func (s *Session) Report(ctx context.Context, err error) int {
 	if notInstalled(err) {
 		err = fmt.Errorf("%w; is provider-iac installed in this cluster?", err)
 	}
-	fmt.Fprintln(s.Err, Paint(s.Err, Red, "error:"), Clean(err.Error()))
+	fmt.Fprintln(s.Err, printer.Paint(s.Err, printer.Red, "error:"), printer.Clean(err.Error()))
 	return exit.Code
 }
 

@@ -1,9 +1,9 @@
-package kube
+package printer
 
 import (
-	"fmt"
 	"io"
 	"os"
+	"regexp"
 	"strconv"
 	"strings"
 	"unicode"
@@ -12,10 +12,10 @@ import (
 	"golang.org/x/term"
 )
 
-// A Color is the parameter of a terminal's escape sequence.
+// A Color is the parameter of an ANSI escape sequence.
 type Color string
 
-// Colors.
+// The colours that the commands use.
 const (
 	Plain  Color = ""
 	Bold   Color = "1"
@@ -25,13 +25,14 @@ const (
 	Cyan   Color = "36"
 )
 
-// IsTerminal reports whether a stream is one.
+// IsTerminal reports whether a reader or writer is a terminal.
 func IsTerminal[Stream any](stream Stream) bool {
 	f, ok := any(stream).(*os.File)
 	return ok && term.IsTerminal(int(f.Fd()))
 }
 
-// Paint returns text, cleaned, and in colour if w is a terminal whose user wants that.
+// Paint returns text after Clean. It adds the colour if w is a terminal and the user has not turned
+// colours off.
 func Paint(w io.Writer, c Color, text string) string {
 	text = Clean(text)
 	if c == Plain || text == "" || os.Getenv("NO_COLOR") != "" || os.Getenv("TERM") == "dumb" || !IsTerminal(w) {
@@ -40,8 +41,8 @@ func Paint(w io.Writer, c Color, text string) string {
 	return "\x1b[" + string(c) + "m" + text + "\x1b[0m"
 }
 
-// Clean spells out whatever could drive a terminal or reorder what it shows. It keeps
-// tabs and line ends.
+// Clean escapes every character that could control a terminal or reorder the text on it. It keeps tabs and
+// newlines.
 func Clean(text string) string {
 	var b strings.Builder
 	for text = strings.ReplaceAll(text, "\r\n", "\n"); text != ""; {
@@ -60,17 +61,12 @@ func isControl(r rune) bool {
 	return r != '\n' && r != '\t' && unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp)
 }
 
-// Printf writes a line of the command's result, cleaned.
-func (s *Session) Printf(format string, args ...any) {
-	fmt.Fprintln(s.Out, Clean(fmt.Sprintf(format, args...)))
-}
+var plainWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
 
-// Notef writes a line of progress or advice to standard error, cleaned.
-func (s *Session) Notef(format string, args ...any) {
-	fmt.Fprintln(s.Err, Clean(fmt.Sprintf(format, args...)))
-}
-
-// Warnf is Notef for a warning.
-func (s *Session) Warnf(format string, args ...any) {
-	fmt.Fprintln(s.Err, Paint(s.Err, Yellow, "Warning:"), Clean(fmt.Sprintf(format, args...)))
+// ShellQuote quotes a word, if necessary, for a command that the user will paste into a shell.
+func ShellQuote(word string) string {
+	if plainWord.MatchString(word) {
+		return word
+	}
+	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 }

@@ -1,45 +1,20 @@
-package kube
+package session
 
 import (
 	"errors"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
 )
 
-// A Format is the value of -o. The empty one is text for people.
-type Format string
-
-// Formats.
-const (
-	JSON Format = "json"
-	YAML Format = "yaml"
-)
-
-// AddFlag gives a command -o.
-func (f *Format) AddFlag(cmd *cobra.Command) {
-	cmd.Flags().VarP(f, "output", "o", "Print json or yaml")
-	_ = cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions([]string{"json", "yaml"}, cobra.ShellCompDirectiveNoFileComp))
-}
-
-// Set implements pflag.Value.
-func (f *Format) Set(value string) error {
-	if *f = Format(value); *f != JSON && *f != YAML {
-		return errors.New("use json or yaml")
-	}
-	return nil
-}
-
-func (f *Format) String() string { return string(*f) }
-
-// Type implements pflag.Value.
-func (*Format) Type() string { return "format" }
-
-// DryRun is the value of --dry-run. The empty one is a real run.
+// DryRun is the value of --dry-run. The empty value means a real run.
 type DryRun string
 
-// Dry runs.
+// The values of --dry-run.
 const (
 	DryRunClient DryRun = "client"
 	DryRunServer DryRun = "server"
@@ -77,7 +52,8 @@ func (d *DryRun) Suffix() string {
 	return map[DryRun]string{DryRunClient: " (dry run)", DryRunServer: " (server dry run)"}[*d]
 }
 
-// Write calls write with a client that honours the flag, or not at all in a client's dry run.
+// Write calls write with a client that honours the flag. With --dry-run=client, it does not call write at
+// all.
 func (d *DryRun) Write(s *Session, write func(client.Client) error) error {
 	if *d == DryRunClient {
 		return nil
@@ -95,4 +71,11 @@ func (d *DryRun) Write(s *Session, write func(client.Client) error) error {
 // AddTimeoutFlag gives a command --timeout.
 func AddTimeoutFlag(cmd *cobra.Command, timeout *time.Duration, fallback time.Duration) {
 	cmd.Flags().DurationVar(timeout, "timeout", fallback, "How long to wait for the provider; 0 is for ever")
+}
+
+// ParseEngine reads the value of --engine. An empty value is valid, and names no engine.
+func ParseEngine(value string) (name v1beta1.EngineName, ok bool) {
+	engines := map[string]v1beta1.EngineName{"": "", "opentofu": v1beta1.EngineOpenTofu, "tofu": v1beta1.EngineOpenTofu, "terraform": v1beta1.EngineTerraform}
+	name, ok = engines[strings.ToLower(value)]
+	return name, ok
 }

@@ -1,42 +1,32 @@
-// Package kube is what kubectl-iac's commands share: kubectl's flags and habits, the
-// terminal, and the ways to find a Workspace and to ask the provider for something.
-package kube
+// Package session has what the commands of kubectl-iac share: the connection to the cluster, common flags,
+// exit codes, and requests to the provider.
+package session
 
 import (
 	"errors"
 	"fmt"
 	"io"
-	"sync"
 
 	"github.com/spf13/cobra"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/provideriac/provider-iac/internal/kube/scope"
+	"github.com/provideriac/provider-iac/internal/cli/printer"
+	"github.com/provideriac/provider-iac/internal/cli/view"
 )
 
-// Scheme has the core kinds and both of the provider's groups.
-var Scheme = sync.OnceValue(func() *runtime.Scheme {
-	s := runtime.NewScheme()
-	if err := errors.Join(corev1.AddToScheme(s), scope.AddToScheme(s)); err != nil {
-		panic(err)
-	}
-	return s
-})
-
-// A Session is one use of the program. It connects only when a command asks for a client.
+// A Session is one invocation of the program. It connects only when a command asks for a client.
 type Session struct {
 	// Out is for a command's result, and Err for progress, questions and warnings.
 	In       io.Reader
 	Out, Err io.Writer
 
-	// ProviderNamespace holds the requests that only administrators may make.
+	// ProviderNamespace is where the provider runs. Actions that only administrators may ask for go there.
 	ProviderNamespace string
 
-	// Admin puts all actions there, which frees them from a tenant's limits.
+	// Admin puts all actions in ProviderNamespace, where a tenant's limits do not apply.
 	Admin bool
 
 	rules     *clientcmd.ClientConfigLoadingRules
@@ -44,12 +34,12 @@ type Session struct {
 	client    client.Client
 }
 
-// NewSession returns one that uses kubectl's kubeconfig.
-func NewSession(in io.Reader, out, errOut io.Writer) *Session {
+// New returns a Session that uses kubectl's kubeconfig.
+func New(in io.Reader, out, errOut io.Writer) *Session {
 	return &Session{In: in, Out: out, Err: errOut, rules: clientcmd.NewDefaultClientConfigLoadingRules()}
 }
 
-// AddFlags gives a command, and all below it, kubectl's connection flags.
+// AddFlags gives kubectl's connection flags to a command and all its subcommands.
 func (s *Session) AddFlags(root *cobra.Command) {
 	flags := root.PersistentFlags()
 	names := clientcmd.RecommendedConfigOverrideFlags("")
@@ -60,12 +50,13 @@ func (s *Session) AddFlags(root *cobra.Command) {
 	flags.BoolVar(&s.Admin, "admin", false, "Create actions in the provider's namespace, where a tenant's limits do not apply")
 }
 
-// Kubeconfig returns the user's, with the flags laid over it.
+// Kubeconfig returns the user's kubeconfig, overridden by the flags.
 func (s *Session) Kubeconfig() clientcmd.ClientConfig {
 	return clientcmd.NewNonInteractiveDeferredLoadingClientConfig(s.rules, &s.overrides)
 }
 
-// Namespace returns that of -n, or else the context's. It needs no cluster, nor a kubeconfig.
+// Namespace returns the value of -n, or else the namespace of the context. It works without a cluster or a
+// kubeconfig.
 func (s *Session) Namespace() (string, error) {
 	namespace, _, err := s.Kubeconfig().Namespace()
 	if clientcmd.IsEmptyConfig(err) {
@@ -74,11 +65,10 @@ func (s *Session) Namespace() (string, error) {
 	return namespace, err
 }
 
-// NamespaceGiven reports whether -n was.
+// NamespaceGiven reports whether the user gave -n.
 func (s *Session) NamespaceGiven() bool { return s.overrides.Context.Namespace != "" }
 
-// Config returns how to reach the API server.
-func (s *Session) Config() (*rest.Config, error) {
+func (s *Session) restConfig() (*rest.Config, error) {
 	config, err := s.Kubeconfig().ClientConfig()
 	if clientcmd.IsEmptyConfig(err) {
 		return nil, errors.New("no cluster is configured: set KUBECONFIG, or give --kubeconfig")
@@ -91,17 +81,17 @@ func (s *Session) Config() (*rest.Config, error) {
 	return config, nil
 }
 
-// Client returns one with the caller's rights, for the kinds in Scheme and for
-// unstructured objects of any kind.
+// Client returns a client with the caller's rights. It handles the kinds in view.Scheme, and unstructured
+// objects of any kind.
 func (s *Session) Client() (client.Client, error) {
 	if s.client != nil {
 		return s.client, nil
 	}
-	config, err := s.Config()
+	config, err := s.restConfig()
 	if err != nil {
 		return nil, err
 	}
-	c, err := client.New(config, client.Options{Scheme: Scheme()})
+	c, err := client.New(config, client.Options{Scheme: view.Scheme()})
 	if err != nil {
 		return nil, err
 	}
@@ -117,4 +107,19 @@ func (s *Session) Connect() (client.Client, string, error) {
 	}
 	namespace, err := s.Namespace()
 	return c, namespace, err
+}
+
+// Printf writes a line of the command's result to standard output, with control characters escaped.
+func (s *Session) Printf(format string, args ...any) {
+	fmt.Fprintln(s.Out, printer.Clean(fmt.Sprintf(format, args...)))
+}
+
+// Notef writes a line of progress or advice to standard error, with control characters escaped.
+func (s *Session) Notef(format string, args ...any) {
+	fmt.Fprintln(s.Err, printer.Clean(fmt.Sprintf(format, args...)))
+}
+
+// Warnf is Notef for a warning.
+func (s *Session) Warnf(format string, args ...any) {
+	fmt.Fprintln(s.Err, printer.Paint(s.Err, printer.Yellow, "Warning:"), printer.Clean(fmt.Sprintf(format, args...)))
 }

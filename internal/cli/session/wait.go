@@ -1,4 +1,4 @@
-package kube
+package session
 
 import (
 	"context"
@@ -8,19 +8,22 @@ import (
 
 	kerrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/provideriac/provider-iac/internal/cli/printer"
 )
 
-// DefaultTimeout is for a request that changes no infrastructure.
+// DefaultTimeout limits the wait for a request that changes no infrastructure.
 const DefaultTimeout = 5 * time.Minute
 
 // ErrTimeout is what Poll returns when the time is up.
 var ErrTimeout = errors.New("timed out")
 
-// Poll calls check until it is done or fails, or the timeout is over; 0 is none. It
-// waits out an API server that is away.
+// Poll calls check until check is done or fails, or the timeout is over. A timeout of 0 means no limit.
+// Poll keeps trying while the API server is unreachable.
 func (s *Session) Poll(ctx context.Context, timeout time.Duration, check func(context.Context) (bool, error)) error {
 	if timeout != 0 {
-		// Not a deadline: client-go would refuse a call just before it, with an error of its own.
+		// Do not use a deadline. client-go refuses a call that is close to a deadline, with an error of
+		// its own.
 		var cancel context.CancelCauseFunc
 		ctx, cancel = context.WithCancelCause(ctx)
 		defer cancel(nil)
@@ -31,7 +34,7 @@ func (s *Session) Poll(ctx context.Context, timeout time.Duration, check func(co
 		switch done, err := check(ctx); {
 		case err != nil && ctx.Err() != nil:
 			return context.Cause(ctx)
-		case passing(err):
+		case isTransient(err):
 			if !warned {
 				s.Warnf("%v; trying again", err)
 			}
@@ -47,14 +50,14 @@ func (s *Session) Poll(ctx context.Context, timeout time.Duration, check func(co
 	}
 }
 
-func passing(err error) bool {
+func isTransient(err error) bool {
 	_, network := errors.AsType[net.Error](err)
 	return network || kerrors.IsServiceUnavailable(err) || kerrors.IsTooManyRequests(err) || kerrors.IsServerTimeout(err) || kerrors.IsInternalError(err)
 }
 
-// Await reads a request again and again until it is done. answered reports whether
-// the provider has written anything to it.
-func (s *Session) Await(ctx context.Context, timeout time.Duration, request client.Object, answered, done func() bool) error {
+// await polls a request until done returns true. answered reports whether the provider has written any
+// status to the request.
+func (s *Session) await(ctx context.Context, timeout time.Duration, request client.Object, answered, done func() bool) error {
 	c, err := s.Client()
 	if err != nil {
 		return err
@@ -71,13 +74,13 @@ func (s *Session) Await(ctx context.Context, timeout time.Duration, request clie
 		return done(), nil
 	})
 	if errors.Is(err, ErrTimeout) && !answered() {
-		return Exitf(ExitTimeout, "no provider has answered %s in %s: check that provider-iac is running", Ref(request), timeout)
+		return Exitf(ExitTimeout, "no provider has answered %s in %s: check that provider-iac is running", printer.Ref(request), timeout)
 	}
 	return err
 }
 
-// Remove deletes what a command made for its own use, also after an interrupt. It
-// warns of what it has to leave.
+// Remove deletes a command's temporary objects, even after an interrupt. It warns about each object that
+// it cannot delete.
 func (s *Session) Remove(ctx context.Context, objects ...client.Object) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 30*time.Second)
 	defer cancel()
@@ -87,7 +90,7 @@ func (s *Session) Remove(ctx context.Context, objects ...client.Object) {
 			err = c.Delete(ctx, obj)
 		}
 		if client.IgnoreNotFound(err) != nil {
-			s.Warnf("%s is left in namespace %s: %v", Ref(obj), obj.GetNamespace(), err)
+			s.Warnf("%s is left in namespace %s: %v", printer.Ref(obj), obj.GetNamespace(), err)
 		}
 	}
 }

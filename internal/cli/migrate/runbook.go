@@ -2,7 +2,6 @@ package migrate
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -11,29 +10,27 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/provideriac/provider-iac/internal/cli/kube"
+	"github.com/provideriac/provider-iac/internal/cli/printer"
+	"github.com/provideriac/provider-iac/internal/cli/view"
 )
 
-// A step is one of those that retire the old object.
+// A runbook writes the steps that the user has to take to finish a migration.
+type runbook struct {
+	m     *migration
+	shell shell
+}
+
+// A step is one instruction of a runbook.
 type step struct {
 	text     string
 	commands []string
 }
 
-// A shell writes commands that go to the cluster that this one went to.
+// A shell writes kubectl commands for the same cluster that this command used.
 type shell struct {
-	// connection are the flags that choose the cluster, and flags those of migrate
-	// that the next call has to repeat.
+	// connection has the flags that choose the cluster. flags has the flags of migrate that a later call
+	// has to repeat.
 	connection, flags []string
-}
-
-var plainWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
-
-func quote(word string) string {
-	if plainWord.MatchString(word) {
-		return word
-	}
-	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 }
 
 func (s shell) kubectl(namespace string, args ...string) string {
@@ -42,7 +39,7 @@ func (s shell) kubectl(namespace string, args ...string) string {
 	}
 	line := []string{"kubectl"}
 	for _, word := range slices.Concat(args, s.connection) {
-		line = append(line, quote(word))
+		line = append(line, printer.ShellQuote(word))
 	}
 	return strings.Join(line, " ")
 }
@@ -51,40 +48,40 @@ func (s shell) patch(namespace, name, patch string) string {
 	return s.kubectl(namespace, "patch", name, "--type=merge", "-p", patch)
 }
 
-// A retirement has what differs between peers, mostly as merge patches.
+// A retirement has the merge patches that retire an old object. They differ between operators.
 type retirement struct {
-	// stop keeps the old controller from applying, and changes nothing that is converted.
+	// stop keeps the old controller from applying. It changes no field that is converted.
 	stop string
 
-	// disarm keeps a deletion from destroying the resources, or the outputs.
-	disarm string
+	// orphan keeps the deletion of the old object from destroying the resources or the outputs.
+	orphan string
 
 	// release lets a stopped controller finish a deletion.
 	release string
 }
 
 func (k kind) retirement() retirement {
-	switch k.peer {
+	switch k.operator {
 	case tofuController:
 		return retirement{
 			stop:    `{"spec":{"suspend":true}}`,
-			disarm:  `{"spec":{"destroyResourcesOnDeletion":false,"writeOutputsToSecret":null}}`,
+			orphan:  `{"spec":{"destroyResourcesOnDeletion":false,"writeOutputsToSecret":null}}`,
 			release: `{"spec":{"suspend":false}}`,
 		}
 	case reconciler:
-		// It cannot be paused.
+		// kube-tf-reconciler cannot be paused.
 		return retirement{
 			stop:   `{"metadata":{"annotations":{"` + manualApply + `":null}},"spec":{"autoApply":false}}`,
-			disarm: `{"spec":{"destroy":"skip"}}`,
+			orphan: `{"spec":{"destroy":"skip"}}`,
 		}
 	default:
 		r := retirement{
 			stop:    `{"metadata":{"annotations":{"crossplane.io/paused":"true"}}}`,
-			disarm:  `{"spec":{"managementPolicies":["Observe"]}}`,
+			orphan:  `{"spec":{"managementPolicies":["Observe"]}}`,
 			release: `{"metadata":{"annotations":{"crossplane.io/paused":null}}}`,
 		}
 		if !k.namespaced {
-			r.disarm = `{"spec":{"deletionPolicy":"Orphan","managementPolicies":["Observe"]}}`
+			r.orphan = `{"spec":{"deletionPolicy":"Orphan","managementPolicies":["Observe"]}}`
 		}
 		return r
 	}
@@ -92,9 +89,9 @@ func (k kind) retirement() retirement {
 
 const manualApply = "tf-reconcile.lego.com/manual-apply"
 
-// stopped reports whether an object has been through the first step.
+// stopped reports whether an old object has had the stop patch.
 func (k kind) stopped(obj *unstructured.Unstructured) bool {
-	switch k.peer {
+	switch k.operator {
 	case tofuController:
 		suspended, _, _ := unstructured.NestedBool(obj.Object, "spec", "suspend")
 		return suspended
@@ -107,24 +104,25 @@ func (k kind) stopped(obj *unstructured.Unstructured) bool {
 	}
 }
 
-func (m *migration) stopCommand(s shell) string {
-	return s.patch(m.meta.Namespace, kubectlName(m.old), m.kind.retirement().stop)
+func (b runbook) stopCommand() string {
+	return b.shell.patch(b.m.meta.Namespace, kubectlName(b.m.old), b.m.kind.retirement().stop)
 }
 
 // steps returns what is left to do, in the only safe order.
-func (m *migration) steps(s shell, created bool) []step {
+func (b runbook) steps(created bool) []step {
+	m, s := b.m, b.shell
 	r, namespace, old := m.kind.retirement(), m.meta.Namespace, kubectlName(m.old)
-	name := (&kube.Target{Key: m.key()}).String()
-	steps := m.suspension(s)
+	name := (&view.Target{Key: m.key()}).String()
+	steps := b.suspension()
 	add := func(text string, commands ...string) { steps = append(steps, step{text, commands}) }
 
 	if !created || !m.route.copies() {
-		add("Stop the old controller, and let a run that is under way end.", m.stopCommand(s))
+		add("Stop the old controller, and let a run that is under way end.", b.stopCommand())
 	}
 	if !created {
-		steps = append(steps, m.creation(s)...)
+		steps = append(steps, b.creation()...)
 	}
-	add("Keep the old object from destroying anything when it is deleted.", s.patch(namespace, old, r.disarm))
+	add("Keep the old object from destroying anything when it is deleted.", s.patch(namespace, old, r.orphan))
 	if m.outputs != nil && m.kind.hasConfigs() {
 		add("Take the connection Secret from the old object, or it goes with it. The Workspace takes it over.",
 			s.patch(m.outputs.Namespace, "secret/"+m.outputs.Name, `{"metadata":{"ownerReferences":null}}`))
@@ -138,15 +136,16 @@ func (m *migration) steps(s shell, created bool) []step {
 		add("Delete the old Secret of outputs, whose type cannot be changed. It is written anew at once, without the keys that end in __type.",
 			s.kubectl(namespace, "delete", "secret/"+m.outputs.Name, "--ignore-not-found"))
 	}
-	steps = append(steps, m.deletion(s))
+	steps = append(steps, b.deletion())
 	if m.automatic && !slices.Equal(m.policies, xpv2.ManagementPolicies{xpv2.ManagementActionObserve}) {
-		add("If you wish, apply without Approvals again.", s.patch(namespace, kube.Ref(m.workspace()), `{"spec":{"forProvider":{"approvalPolicy":"Auto"}}}`))
+		add("If you wish, apply without Approvals again.", s.patch(namespace, printer.Ref(m.workspace()), `{"spec":{"forProvider":{"approvalPolicy":"Auto"}}}`))
 	}
 	return steps
 }
 
-// suspension stops whatever would undo the other steps.
-func (m *migration) suspension(s shell) []step {
+// suspension returns the steps that stop any tool or owner that would undo the other steps.
+func (b runbook) suspension() []step {
+	m, s := b.m, b.shell
 	const suspend = "Suspend its sync, and take the object out of its source only after the last step."
 	var steps []step
 	if m.tracked() {
@@ -163,20 +162,22 @@ func (m *migration) suspension(s shell) []step {
 	return steps
 }
 
-func (m *migration) deletion(s shell) step {
+func (b runbook) deletion() step {
+	m, s := b.m, b.shell
 	const again = "Make the old object harmless again, in case a sync has undone that. "
 	r, namespace, old := m.kind.retirement(), m.meta.Namespace, kubectlName(m.old)
-	disarm := s.patch(namespace, old, r.disarm)
+	orphan := s.patch(namespace, old, r.orphan)
 	if r.release == "" {
-		return step{again + "Then delete it.", []string{disarm, s.kubectl(namespace, "delete", old)}}
+		return step{again + "Then delete it.", []string{orphan, s.kubectl(namespace, "delete", old)}}
 	}
 	return step{
 		again + "Then delete it, and let its controller finish that.",
-		[]string{disarm, s.kubectl(namespace, "delete", old, "--wait=false"), s.patch(namespace, old, r.release)},
+		[]string{orphan, s.kubectl(namespace, "delete", old, "--wait=false"), s.patch(namespace, old, r.release)},
 	}
 }
 
-func (m *migration) creation(s shell) []step {
+func (b runbook) creation() []step {
+	m, s := b.m, b.shell
 	args := slices.Concat([]string{"iac", "migrate", kubectlName(m.old), "--create"}, s.flags)
 	if m.ownName {
 		args = append(args, "--own-name")
@@ -186,30 +187,33 @@ func (m *migration) creation(s shell) []step {
 		file := m.meta.Name + ".tfstate"
 		fetch := step{text: "Save the state as " + file + "."}
 		if m.stateFile != "" {
-			fetch = step{"Copy the state from the old controller's pod, before anything restarts that.", []string{m.fetchCommand(s) + " > " + file}}
+			fetch = step{"Copy the state from the old controller's pod, before anything restarts that.", []string{b.fetchCommand() + " > " + file}}
 		}
 		return []step{fetch, {"Create the Workspace with that state.", []string{s.kubectl(m.meta.Namespace, append(args, "--state", file)...)}}}
 	case m.route == fromFile:
-		return []step{m.fetchAgain(s), {"Create the Workspace with that state.", []string{s.kubectl(m.meta.Namespace, args...)}}}
+		return []step{b.fetchAgain(), {"Create the Workspace with that state.", []string{s.kubectl(m.meta.Namespace, args...)}}}
 	case m.route.copies():
 		return []step{{"Create the Workspace, and copy the state. If you have applied the manifests, this only copies the state.", []string{s.kubectl(m.meta.Namespace, args...)}}}
 	}
 	return []step{{"Apply the manifests, or create them like this.", []string{s.kubectl(m.meta.Namespace, args...)}}}
 }
 
-// fetchAgain keeps the file until the fetch has worked, since it may be the only copy.
-func (m *migration) fetchAgain(s shell) step {
+// fetchAgain returns the step that refreshes the file of --state. The command replaces the file only after
+// the fetch has worked, since the file may be the only copy.
+func (b runbook) fetchAgain() step {
+	m := b.m
 	fetch := step{text: "Fetch the state again, into " + m.state.file + ". A run may have changed it before the old controller stopped."}
 	if m.stateFile != "" {
-		fresh := quote(m.state.file + ".new")
-		fetch.commands = []string{m.fetchCommand(s) + " > " + fresh + " && mv " + fresh + " " + quote(m.state.file)}
+		fresh := printer.ShellQuote(m.state.file + ".new")
+		fetch.commands = []string{b.fetchCommand() + " > " + fresh + " && mv " + fresh + " " + printer.ShellQuote(m.state.file)}
 	}
 	return fetch
 }
 
-// fetchCommand leaves what is in capitals to the reader.
-func (m *migration) fetchCommand(s shell) string {
-	return s.kubectl("NAMESPACE", "exec", "POD") + " -- cat " + quote(m.stateFile)
+// fetchCommand returns a command that prints the state from the old pod. The user fills in the words in
+// capitals.
+func (b runbook) fetchCommand() string {
+	return b.shell.kubectl("NAMESPACE", "exec", "POD") + " -- cat " + printer.ShellQuote(b.m.stateFile)
 }
 
 func ownerName(owner *metav1.OwnerReference) string {
