@@ -20,15 +20,6 @@ data:
     end
     local ready, synced = conditions.Ready or {}, conditions.Synced or {}
 
-    local function allows(action)
-      for _, policy in ipairs(policies) do
-        if policy == "*" or policy == action then
-          return true
-        end
-      end
-      return false
-    end
-
     local function health(code, fallback)
       local message = at.message or ""
       return { status = code, message = message ~= "" and message or fallback }
@@ -60,11 +51,7 @@ data:
     end
 
     -- These wait for a person. A plan that waits for a window or a dependency goes on by itself.
-    if at.phase == "AwaitingApproval" or at.phase == "Drifted" then
-      return health("Suspended", at.phase)
-    end
-    local planned = at.plan ~= nil and (at.plan.id or "") ~= ""
-    if at.phase == "Pending" and planned and not allows(ready.reason == "Creating" and "Create" or "Update") then
+    if at.phase == "AwaitingApproval" or at.phase == "Drifted" or at.reason == "ForbiddenByManagementPolicies" then
       return health("Suspended", at.phase)
     end
     return health("Progressing", at.phase)
@@ -194,15 +181,6 @@ data:
     end
     local ready, synced = conditions.Ready or {}, conditions.Synced or {}
 
-    local function allows(action)
-      for _, policy in ipairs(policies) do
-        if policy == "*" or policy == action then
-          return true
-        end
-      end
-      return false
-    end
-
     local function health(code, fallback)
       local message = at.message or ""
       return { status = code, message = message ~= "" and message or fallback }
@@ -234,11 +212,7 @@ data:
     end
 
     -- These wait for a person. A plan that waits for a window or a dependency goes on by itself.
-    if at.phase == "AwaitingApproval" or at.phase == "Drifted" then
-      return health("Suspended", at.phase)
-    end
-    local planned = at.plan ~= nil and (at.plan.id or "") ~= ""
-    if at.phase == "Pending" and planned and not allows(ready.reason == "Creating" and "Create" or "Update") then
+    if at.phase == "AwaitingApproval" or at.phase == "Drifted" or at.reason == "ForbiddenByManagementPolicies" then
       return health("Suspended", at.phase)
     end
     return health("Progressing", at.phase)

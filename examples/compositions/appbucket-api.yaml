@@ -44,6 +44,7 @@ spec:
               type: object
               properties:
                 phase: {type: string}
+                reason: {type: string}
                 message: {type: string}
                 planID: {type: string, description: The plan that waits for an Approval.}
                 outputs: {type: object, x-kubernetes-preserve-unknown-fields: true}
@@ -92,6 +93,7 @@ spec:
                 toFieldPath: spec.managementPolicies
                 transforms: [{type: map, map: {Delete: ["*"], Orphan: [Observe, Create, Update, LateInitialize]}}]
               - {type: ToCompositeFieldPath, fromFieldPath: status.atProvider.phase, toFieldPath: status.phase}
+              - {type: ToCompositeFieldPath, fromFieldPath: status.atProvider.reason, toFieldPath: status.reason}
               - {type: ToCompositeFieldPath, fromFieldPath: status.atProvider.message, toFieldPath: status.message}
               - {type: ToCompositeFieldPath, fromFieldPath: status.atProvider.plan.id, toFieldPath: status.planID}
               - {type: ToCompositeFieldPath, fromFieldPath: status.atProvider.outputs, toFieldPath: status.outputs}

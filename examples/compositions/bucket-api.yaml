@@ -40,6 +40,7 @@ spec:
               type: object
               properties:
                 phase: {type: string}
+                reason: {type: string}
                 message: {type: string}
                 planID: {type: string, description: The plan that waits for an Approval.}
                 outputs: {type: object, x-kubernetes-preserve-unknown-fields: true}
@@ -93,6 +94,7 @@ spec:
                 toFieldPath: spec.writeConnectionSecretToRef.name
                 transforms: [{type: string, string: {type: Format, fmt: "%s-bucket"}}]
               - {type: ToCompositeFieldPath, fromFieldPath: status.atProvider.phase, toFieldPath: status.phase}
+              - {type: ToCompositeFieldPath, fromFieldPath: status.atProvider.reason, toFieldPath: status.reason}
               - {type: ToCompositeFieldPath, fromFieldPath: status.atProvider.message, toFieldPath: status.message}
               - {type: ToCompositeFieldPath, fromFieldPath: status.atProvider.plan.id, toFieldPath: status.planID}
               - {type: ToCompositeFieldPath, fromFieldPath: status.atProvider.outputs, toFieldPath: status.outputs}

@@ -38,10 +38,10 @@ spec:
               properties:
                 vpc:
                   type: object
-                  properties: {phase: {type: string}, message: {type: string}}
+                  properties: {phase: {type: string}, reason: {type: string}, message: {type: string}}
                 firewall:
                   type: object
-                  properties: {phase: {type: string}, message: {type: string}}
+                  properties: {phase: {type: string}, reason: {type: string}, message: {type: string}}
                 outputs: {type: object, x-kubernetes-preserve-unknown-fields: true}
 ---
 apiVersion: apiextensions.crossplane.io/v1
@@ -80,6 +80,7 @@ spec:
                 policy: {fromFieldPath: Required}
               - {type: FromCompositeFieldPath, fromFieldPath: spec.cidr, toFieldPath: spec.forProvider.varmap.cidr}
               - {type: ToCompositeFieldPath, fromFieldPath: status.atProvider.phase, toFieldPath: status.vpc.phase}
+              - {type: ToCompositeFieldPath, fromFieldPath: status.atProvider.reason, toFieldPath: status.vpc.reason}
               - {type: ToCompositeFieldPath, fromFieldPath: status.atProvider.message, toFieldPath: status.vpc.message}
               - {type: ToCompositeFieldPath, fromFieldPath: status.atProvider.outputs.vpc_id, toFieldPath: status.outputs.vpc_id}
           - name: firewall
@@ -109,5 +110,6 @@ spec:
                 policy: {fromFieldPath: Required}
               - {type: FromCompositeFieldPath, fromFieldPath: spec.port, toFieldPath: spec.forProvider.varmap.port}
               - {type: ToCompositeFieldPath, fromFieldPath: status.atProvider.phase, toFieldPath: status.firewall.phase}
+              - {type: ToCompositeFieldPath, fromFieldPath: status.atProvider.reason, toFieldPath: status.firewall.reason}
               - {type: ToCompositeFieldPath, fromFieldPath: status.atProvider.message, toFieldPath: status.firewall.message}
               - {type: ToCompositeFieldPath, fromFieldPath: status.atProvider.outputs.security_group_id, toFieldPath: status.outputs.security_group_id}

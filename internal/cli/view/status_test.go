@@ -89,12 +89,12 @@ func TestAPausedWorkspaceSaysSoOnce(t *testing.T) {
 func TestWhyAPlanWaitsLeavesOutWhatApproveShowsItself(t *testing.T) {
 	const command = " Approve with: kubectl iac approve workspace.iac.crossplane.io/db --plan " + somePlan
 	for rest, want := range map[string]string{
-		command: "",
-		" It would undo drift in a.b. Fix it." + command:    "It would undo drift in a.b. Fix it.",
-		" It deletes resources." + command + " Some doubt.": "It deletes resources.",
-		" The policies forbid it.":                          "The policies forbid it.",
+		command[1:]: "",
+		"It would undo drift in a.b. Fix it." + command:    "It would undo drift in a.b. Fix it.",
+		"It deletes resources." + command + " Some doubt.": "It deletes resources.",
+		"The policies forbid it.":                          "The policies forbid it.",
 	} {
-		st := Status{Plan: planRun.Status.Plan, Message: Counts(planRun.Status.Plan) + "." + rest}
+		st := Status{Plan: planRun.Status.Plan, Message: Counts(planRun.Status.Plan) + ". " + rest}
 		if got := st.WhyPlanWaits(); got != want {
 			t.Errorf("%q: got %q, want %q", st.Message, got, want)
 		}

@@ -9,15 +9,6 @@ for _, condition in ipairs(status.conditions or {}) do
 end
 local ready, synced = conditions.Ready or {}, conditions.Synced or {}
 
-local function allows(action)
-  for _, policy in ipairs(policies) do
-    if policy == "*" or policy == action then
-      return true
-    end
-  end
-  return false
-end
-
 local function health(code, fallback)
   local message = at.message or ""
   return { status = code, message = message ~= "" and message or fallback }
@@ -49,11 +40,7 @@ if at.phase == "Ready" and ready.status == "True" then
 end
 
 -- These wait for a person. A plan that waits for a window or a dependency goes on by itself.
-if at.phase == "AwaitingApproval" or at.phase == "Drifted" then
-  return health("Suspended", at.phase)
-end
-local planned = at.plan ~= nil and (at.plan.id or "") ~= ""
-if at.phase == "Pending" and planned and not allows(ready.reason == "Creating" and "Create" or "Update") then
+if at.phase == "AwaitingApproval" or at.phase == "Drifted" or at.reason == "ForbiddenByManagementPolicies" then
   return health("Suspended", at.phase)
 end
 return health("Progressing", at.phase)
