@@ -29,7 +29,7 @@ func get(ctx context.Context, roots *x509.CertPool, url string) ([]byte, error) 
 	if err != nil {
 		return nil, err
 	}
-	resp, err := (&http.Client{Transport: NewTransport(roots)}).Do(req) //nolint:bodyclose // ReadBody closes it.
+	resp, err := (&http.Client{Transport: NewTransport(roots)}).Do(req)
 	if err != nil {
 		return nil, err
 	}

@@ -201,7 +201,7 @@ func (t *transport) send(req *http.Request, body []byte) (reply, error) {
 		out.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(body)), nil }
 		out.Body = io.NopCloser(bytes.NewReader(body))
 	}
-	resp, err := t.next.RoundTrip(out)
+	resp, err := t.next.RoundTrip(out) //nolint:bodyclose // ReadBody closes it.
 	if err != nil {
 		return reply{}, t.networkCause(req.Context(), err)
 	}

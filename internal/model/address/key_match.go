@@ -1,9 +1,6 @@
 package address
 
 import (
-
-	//nolint:gosec // known_hosts hashes names with it.
-
 	"errors"
 	"net/url"
 	"slices"

@@ -2,7 +2,7 @@ package address
 
 import (
 	"crypto/hmac"
-	"crypto/sha1"
+	"crypto/sha1" //nolint:gosec // known_hosts hashes names with it.
 	"encoding/base64"
 	"path"
 	"slices"

@@ -1,6 +1,7 @@
 package tfconfig
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
@@ -94,11 +95,7 @@ func appendJSON(all []Argument, path []string, expr hcl.Expression) []Argument {
 // Names returns the names of the variables that a tfvars file sets.
 func (f *File) Names() []string {
 	attributes, _ := f.body.JustAttributes() // CheckVarFile reports what is wrong with the rest.
-	names := make([]string, 0, len(attributes))
-	for name := range attributes {
-		names = append(names, name)
-	}
-	return names
+	return slices.Collect(maps.Keys(attributes))
 }
 
 // Labels returns the labels of each block of that kind that has count labels.
