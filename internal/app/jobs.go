@@ -12,7 +12,7 @@ import (
 
 const sweepJobsEvery = 20 * time.Second
 
-// serveJobs answers their pods. Like the probes it outlives a term as leader.
+// serveJobs answers the pods of Jobs. Like the probes, it outlives a term as leader.
 func (p *provider) serveJobs(ctx context.Context) (stop func(), err error) {
 	if p.JobURL == "" {
 		return func() {}, nil
@@ -24,8 +24,8 @@ func (p *provider) serveJobs(ctx context.Context) (stop func(), err error) {
 	return p.jobs.Serve(listener), nil
 }
 
-// sweepJobs resumes or deletes the Jobs that a predecessor left, until ctx ends. An
-// apply's is found here even if its Workspace has moved to another shard.
+// sweepJobs resumes or deletes the Jobs that an earlier process left, until ctx ends. The
+// Job of an apply is found here even if its Workspace has moved to another shard.
 func (p *provider) sweepJobs(ctx context.Context) error {
 	for p.JobURL != "" {
 		if err := p.jobs.Sweep(ctx, p.resume); err != nil && ctx.Err() == nil {
@@ -40,10 +40,15 @@ func (p *provider) sweepJobs(ctx context.Context) error {
 	return nil
 }
 
-func (p *provider) resume(ctx context.Context, record, job string) (bool, error) {
-	r, err := p.store.ByID(ctx, record)
+// resume takes up the apply in a Job, and reports whether the Job is still wanted.
+func (p *provider) resume(ctx context.Context, recordID, job string) (bool, error) {
+	r, err := p.store.ByID(ctx, recordID)
 	if errors.Is(err, store.ErrNotFound) {
 		return false, nil
 	}
-	return err == nil && r.Lease.InJob() && r.Lease.Job == job && p.queue.Resume(r), err
+	if err != nil || !p.supervisor.CanResume(r) || r.Lease.Job != job {
+		return false, err
+	}
+	p.supervisor.Resume(r)
+	return true, nil
 }

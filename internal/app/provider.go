@@ -1,4 +1,5 @@
-// Package app puts the parts together, and runs them.
+// Package app is the provider's process: it reads the flags, wires the parts together, and runs
+// them under leader election.
 package app
 
 import (
@@ -30,16 +31,17 @@ import (
 	"github.com/provideriac/provider-iac/internal/metrics"
 	"github.com/provideriac/provider-iac/internal/model/record"
 	"github.com/provideriac/provider-iac/internal/schedule/queue"
+	"github.com/provideriac/provider-iac/internal/schedule/supervisor"
 )
 
 const (
 	name = "provider-iac"
 
-	// requestTime bounds a call to the API server, so that a connection that has
-	// gone silent cannot hold a commit for ever.
-	requestTime = time.Minute
+	// requestTimeout bounds a call to the API server, so that a connection that has
+	// gone silent cannot hold up a commit for ever.
+	requestTimeout = time.Minute
 
-	// termPause is the time between losing the lead and standing again.
+	// termPause is the time between losing the leader election and entering it again.
 	termPause = 2 * time.Second
 )
 
@@ -47,26 +49,28 @@ const (
 type provider struct {
 	Options
 
-	log       logr.Logger
-	config    *rest.Config
-	scheme    *runtime.Scheme
-	live      client.Client
-	events    event.Recorder
-	metrics   *metrics.Metrics
-	store     *store.Store
-	runner    *runner.Runner
-	jobs      *job.Executor
-	queue     *queue.Queue
-	cliConfig []byte
-	refusal   string
-	health    health
-	webhooks  planner.Webhooks
+	log        logr.Logger
+	config     *rest.Config
+	scheme     *runtime.Scheme
+	live       client.Client
+	events     event.Recorder
+	metrics    *metrics.Metrics
+	store      *store.Store
+	runner     *runner.Runner
+	jobs       *job.Executor
+	supervisor *supervisor.Supervisor
+	cliConfig  []byte
+	health     health
+	webhooks   planner.Webhooks
+
+	// noSandbox, if it is set, is why nothing may run in this pod.
+	noSandbox error
 }
 
 // Run serves until ctx ends and every run's result is committed.
 //
-// Losing the lead, which any outage of the API server causes, does not end the
-// process: it holds states that have yet to be committed.
+// Any outage of the API server costs the provider its place as leader. That does not end the
+// process, because it may hold states that have yet to be committed.
 func Run(ctx context.Context, o Options, config *rest.Config, log logr.Logger) error {
 	p := &provider{Options: o, log: log, config: config}
 	stopEvents, err := p.connect()
@@ -91,12 +95,12 @@ func Run(ctx context.Context, o Options, config *rest.Config, log logr.Logger) e
 	drained := make(chan struct{})
 	context.AfterFunc(ctx, func() {
 		log.Info("Shutting down", "grace", o.ShutdownGrace.String())
-		p.queue.Drain(o.ShutdownGrace)
+		p.supervisor.Drain(o.ShutdownGrace)
 		close(drained)
 	})
 	for ctx.Err() == nil {
 		err := p.term(ctx)
-		p.queue.Close()
+		p.supervisor.Close()
 		p.metrics.Reset()
 		if _, fatal := errors.AsType[setupError](err); fatal && !p.health.started.Load() {
 			return err
@@ -120,7 +124,7 @@ func (p *provider) connect() (stopEvents func(), err error) {
 		return nil, err
 	}
 	bounded := rest.CopyConfig(p.config)
-	bounded.Timeout = requestTime
+	bounded.Timeout = requestTimeout
 	if p.live, err = client.New(bounded, client.Options{Scheme: p.scheme}); err != nil {
 		return nil, fmt.Errorf("cannot make a client: %w", err)
 	}
@@ -128,8 +132,8 @@ func (p *provider) connect() (stopEvents func(), err error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot make a client: %w", err)
 	}
-	// Core events, since Crossplane does not let a provider write events.k8s.io.
-	// By default a burst of routine events would silence a later warning.
+	// These are core events, since Crossplane does not let a provider write to events.k8s.io. The
+	// rate limit is for each reason, or a burst of routine events would silence a later warning.
 	broadcaster := events.NewBroadcaster(events.WithCorrelatorOptions(events.CorrelatorOptions{
 		SpamKeyFunc: func(e *corev1.Event) string { return string(e.InvolvedObject.UID) + e.Reason },
 	}))
@@ -138,6 +142,7 @@ func (p *provider) connect() (stopEvents func(), err error) {
 	return broadcaster.Shutdown, nil
 }
 
+// assemble makes the parts that carry out runs.
 func (p *provider) assemble() error {
 	host, err := os.Hostname()
 	if err != nil {
@@ -149,7 +154,7 @@ func (p *provider) assemble() error {
 	if p.cliConfig, err = readFlagFile("--cli-config-file", p.CLIConfigFile); err != nil {
 		return err
 	}
-	if p.refusal, err = p.checkSandbox(); err != nil {
+	if err := p.checkSandbox(); err != nil {
 		return err
 	}
 	engines, err := p.installer()
@@ -161,7 +166,7 @@ func (p *provider) assemble() error {
 	p.store = store.New(p.live, p.Namespace)
 	p.store.OnRetry = func(k record.Key, err error) {
 		p.metrics.StoreRetries.Inc()
-		p.queue.Troubled(k, err)
+		p.supervisor.StoreFailing(k, err)
 		p.log.Error(err, "Cannot commit to the store; trying again", "namespace", k.Tenant, "externalName", k.Name)
 	}
 	p.runner = runner.New(runner.Options{WorkDir: p.WorkDir, CLIConfig: p.cliConfig, Engines: engines, Blobs: p.store})
@@ -170,19 +175,18 @@ func (p *provider) assemble() error {
 		Namespace: p.Namespace, Shard: p.Shard, WorkDir: p.WorkDir, CLIConfig: p.cliConfig, Grace: p.ShutdownGrace, AllowUnsandboxed: p.AllowUnsandboxed,
 		URL: p.JobURL, Image: p.JobImage, StartTimeout: p.JobStartTimeout,
 	})
-	p.queue = queue.New(queue.Options{
-		Store:    p.store,
-		Executor: credentials.Executor{Next: p.jobs, Token: credentials.Tokens(p.live), Log: p.log.WithName("secrets")},
-		Reporter: &report.Reporter{Client: p.live, Namespace: p.Namespace, Events: p.events, Log: p.log.WithName("report")},
-		Transfer: statesecrets.Secrets{Client: p.live},
-		Metrics:  p.metrics,
-		Log:      p.log.WithName("queue"),
-		Jobs:     p.jobs,
-		Shard:    p.Shard,
-		Host:     host,
-		Lease:    p.LeaseDuration,
-
-		Slots: p.MaxConcurrentRuns, JobSlots: p.MaxConcurrentJobs, TenantSlots: p.MaxRunsPerTenant,
+	p.supervisor = supervisor.New(supervisor.Options{
+		Store:         p.store,
+		Executor:      credentials.Executor{Next: p.jobs, Token: credentials.Tokens(p.live), Log: p.log.WithName("secrets")},
+		Reporter:      &report.Reporter{Client: p.live, Namespace: p.Namespace, Events: p.events, Log: p.log.WithName("report")},
+		StateSecrets:  statesecrets.Secrets{Client: p.live},
+		Metrics:       p.metrics,
+		Log:           p.log.WithName("queue"),
+		Jobs:          p.jobs,
+		Shard:         p.Shard,
+		Host:          host,
+		LeaseDuration: p.LeaseDuration,
+		Limits:        queue.Limits{Local: p.MaxConcurrentRuns, Jobs: p.MaxConcurrentJobs, PerTenant: p.MaxRunsPerTenant},
 	})
 	return nil
 }

@@ -14,13 +14,13 @@ import (
 
 // health is what the readiness probe knows.
 type health struct {
-	// started means that the caches have been filled once, and synced that they
-	// are being kept so now.
+	// started means that the caches have been filled once. synced means that they are being kept
+	// up to date now.
 	started, synced atomic.Bool
 }
 
-// serve answers probes, scrapes and webhooks. They are not the manager's to serve: a pod
-// that is committing a state through an outage has to go on looking alive.
+// serve answers probes, scrapes and webhooks. The controller manager does not serve them, because it
+// stops during an outage of the API server, and a pod that has a state to commit must still look alive.
 func (p *provider) serve(ctx context.Context) (stop func(), err error) {
 	probes := http.NewServeMux()
 	probes.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })

@@ -32,16 +32,16 @@ import (
 	"github.com/provideriac/provider-iac/internal/tf/fetch"
 )
 
-// The store and the caches are swept at this interval, of what has been unused for that long.
+// The store and the caches are swept every collectEvery, of what has been unused for collectAfter.
 const (
 	collectEvery = 5 * time.Minute
 	collectAfter = 30 * time.Minute
 )
 
-// A setupError is one that waiting does not mend.
+// A setupError is an error that does not go away by waiting.
 type setupError struct{ error }
 
-// term stands for election, and leads until ctx ends or the lead is lost.
+// term enters the leader election, and runs the controllers until ctx ends or the lease is lost.
 func (p *provider) term(ctx context.Context) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
@@ -85,7 +85,7 @@ func (p *provider) term(ctx context.Context) error {
 	return mgr.Start(ctx)
 }
 
-// namesOnly drops all but an object's identity. An annotation of kubectl's can
+// namesOnly drops all but an object's identity. kubectl's last-applied annotation can
 // hold a whole Secret.
 func namesOnly(obj any) (any, error) {
 	if o, ok := obj.(*metav1.PartialObjectMetadata); ok {
@@ -94,8 +94,8 @@ func namesOnly(obj any) (any, error) {
 	return obj, nil
 }
 
-// withoutCode drops the bulk of a Workspace. A reconcile reads its own from the API
-// server, and of others only what they depend on and whether they are ready.
+// withoutCode drops the bulk of a Workspace. A reconcile reads its own Workspace from the API
+// server. Of the others it needs only their dependencies, and whether they are ready.
 func withoutCode(obj any) (any, error) {
 	if ws, ok := obj.(scope.Workspace); ok {
 		spec := ws.GetParameters()
@@ -112,7 +112,14 @@ func (p *provider) addControllers(ctx context.Context, mgr ctrl.Manager) error {
 		return err
 	}
 	sources := fetch.NewWatcher(p.SourcePoll, filepath.Join(p.WorkDir, "probes"))
-	previews := &workspace.Previews{}
+	previews, err := workspace.Setup(ctx, mgr, workspace.Options{
+		Live: p.live, Store: p.store, Supervisor: p.supervisor, Sources: sources, Requests: reqs, Events: p.events, Metrics: p.metrics,
+		DiscardFolder: p.runner.Discard, NoSandbox: p.noSandbox, Namespace: p.Namespace, Shard: p.Shard, Poll: p.Poll, CLIConfig: p.cliConfig,
+		NoFlux: !p.FluxSources, FluxStorageURL: p.FluxStorageURL, SourcePoll: p.SourcePoll,
+	})
+	if err != nil {
+		return err
+	}
 	return errors.Join(
 		mgr.Add(sources),
 		mgr.Add(manager.RunnableFunc(p.collect)),
@@ -120,11 +127,6 @@ func (p *provider) addControllers(ctx context.Context, mgr ctrl.Manager) error {
 		mgr.Add(manager.RunnableFunc(p.sweepJobs)),
 		config.Setup(mgr, p.events),
 		policies.Setup(mgr),
-		workspace.Setup(ctx, mgr, workspace.Options{
-			Live: p.live, Store: p.store, Queue: p.queue, Sources: sources, Requests: reqs, Events: p.events, Metrics: p.metrics,
-			Discard: p.runner.Discard, Alive: p.jobs.Alive, Refusal: p.refusal, Namespace: p.Namespace, Shard: p.Shard, Poll: p.Poll, CLIConfig: p.cliConfig,
-			NoFlux: !p.FluxSources, FluxStorageURL: p.FluxStorageURL, SourcePoll: p.SourcePoll, Previews: previews,
-		}),
 		planner.Setup(mgr, planner.Options{Live: p.live, Previews: previews, Sources: sources, Webhooks: &p.webhooks, Namespace: p.Namespace, Shard: p.Shard}),
 	)
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/provideriac/provider-iac/internal/cli/printer"
 	"github.com/provideriac/provider-iac/internal/cli/session"
 	"github.com/provideriac/provider-iac/internal/cli/view"
-	"github.com/provideriac/provider-iac/internal/decide/lifecycle"
+	"github.com/provideriac/provider-iac/internal/decide/policy"
 )
 
 // actionOptions are the flags of a command that creates a WorkspaceAction.
@@ -86,7 +86,7 @@ func (o *actionOptions) run(ctx context.Context, s *session.Session, arg string,
 		return err
 	}
 	a := s.NewAction(t, spec)
-	if !lifecycle.Plans(spec.Type) && !o.dryRun.On() {
+	if !policy.ShapesPlan(spec.Type) && !o.dryRun.On() {
 		message, err := s.Act(ctx, a, o.remaining())
 		if err == nil && o.format != "" {
 			return printer.PrintManifests(s.Out, o.format, a)
@@ -134,7 +134,7 @@ func (o *actionOptions) reportStateChange(ctx context.Context, f *follower, mess
 // refusePaused rejects a request for a plan while the Workspace is paused. The request would otherwise
 // stay open, and surprise whoever resumes the Workspace.
 func (o *actionOptions) refusePaused(v *view.View, action v1beta1.ActionType) error {
-	if v.Paused() && !o.dryRun.On() && (action == v1beta1.ActionReplan || lifecycle.Plans(action)) {
+	if v.Paused() && !o.dryRun.On() && (action == v1beta1.ActionReplan || policy.ShapesPlan(action)) {
 		return fmt.Errorf("%s is paused, and plans nothing until: %s", &v.Target, v.Command("resume"))
 	}
 	return nil

@@ -41,12 +41,12 @@ func TestACommitHasAStatusForEachBase(t *testing.T) {
 
 func TestAFailureIsRetriedUnlessAllTheCodeWasThere(t *testing.T) {
 	for name, c := range map[string]struct {
-		result  run.Result
+		result  run.PreviewResult
 		retried bool
 	}{
-		"the fetch":         {run.Result{}, true},
-		"a module download": {run.Result{Revision: "r"}, true},
-		"the plan":          {run.Result{Revision: "r", Identity: "i"}, false},
+		"the fetch":         {run.PreviewResult{}, true},
+		"a module download": {run.PreviewResult{Revision: "r"}, true},
+		"the plan":          {run.PreviewResult{Revision: "r", Identity: "i"}, false},
 	} {
 		r := &v1beta1.Run{Spec: v1beta1.RunSpec{Preview: &v1beta1.PreviewSpec{Basis: "b"}}}
 		setResult(r, &c.result, run.Failedf("", "It failed."))

@@ -60,7 +60,7 @@ func (p *pullState) newRun(t target, spec v1beta1.PreviewSpec, trigger string) *
 }
 
 // setResult puts a result into a Run. The plan has no id, so nothing can approve it.
-func setResult(r *v1beta1.Run, result *run.Result, err error) {
+func setResult(r *v1beta1.Run, result *run.PreviewResult, err error) {
 	s := &r.Status
 	s.Revision, s.Log, s.CompletionTime = result.Revision, result.Log, new(metav1.Now())
 	if err != nil {

@@ -16,7 +16,7 @@ import (
 	"github.com/provideriac/provider-iac/internal/model/record"
 )
 
-// Targets returns the Workspaces that an action may mean. It is for the first that exists.
+// Targets returns the Workspaces that an action's reference may mean. The action is for the first of them that exists.
 func Targets(a *v1beta1.WorkspaceAction) []client.ObjectKey {
 	ref := a.Spec.WorkspaceRef
 	both := []client.ObjectKey{{Namespace: cmp.Or(ref.Namespace, a.Namespace), Name: ref.Name}, {Name: ref.Name}}
@@ -40,47 +40,51 @@ func targetNames(a *v1beta1.WorkspaceAction) []string {
 // target returns the Workspace that an action is for, or nil if it reaches none.
 func (r *Requests) target(ctx context.Context, a *v1beta1.WorkspaceAction) (scope.Workspace, error) {
 	for _, key := range Targets(a) {
-		if ws, err := scope.Get(ctx, r.client, key); !kerrors.IsNotFound(err) && (err != nil || r.reaches(a, scope.Tenant(ws).Namespace)) {
+		ws, err := scope.Get(ctx, r.client, key)
+		if kerrors.IsNotFound(err) {
+			continue
+		}
+		if err != nil || r.reaches(a, scope.Tenant(ws).Namespace) {
 			return ws, err
 		}
 	}
-	return nil, nil //nolint:nilnil // It may yet come.
+	return nil, nil //nolint:nilnil // The Workspace may yet be created.
 }
 
-func open(a *v1beta1.WorkspaceAction) bool {
+// isOpen reports whether an action has yet to be carried out.
+func isOpen(a *v1beta1.WorkspaceAction) bool {
 	return a.DeletionTimestamp == nil && (a.Status.Result == "" || a.Status.Result == v1beta1.ActionPending)
 }
 
 type actionReconciler struct{ *Requests }
 
-// Reconcile gives a new action its first status, and carries out those that steer.
+// Reconcile gives a new action its first status, and carries out the actions that only set an annotation.
 func (r actionReconciler) Reconcile(ctx context.Context, a *v1beta1.WorkspaceAction) (reconcile.Result, error) {
 	first := Targets(a)[0]
 	switch {
-	case !open(a) && a.Status.Result != "":
-		return reconcile.Result{}, r.answer(ctx, a, a.Status.Result, a.Status.Message) // An earlier release gave no conditions.
-	case !open(a):
+	case !isOpen(a):
 		return reconcile.Result{}, nil
 	case first.Namespace != "" && !r.reaches(a, first.Namespace):
-		return reconcile.Result{}, r.answer(ctx, a, v1beta1.ActionFailed, "Only an action in the provider's namespace can reach another namespace.")
-	case steers(a):
+		return reconcile.Result{}, r.setResult(ctx, a, v1beta1.ActionFailed, "Only an action in the provider's namespace can reach another namespace.")
+	case setsAnnotation(a):
 		if ws, err := r.target(ctx, a); err != nil {
 			return reconcile.Result{}, err
 		} else if ws != nil {
-			return reconcile.Result{}, r.steer(ctx, a, ws)
+			return reconcile.Result{}, r.annotateFor(ctx, a, ws)
 		}
 	case a.Status.Result != "":
 		return reconcile.Result{}, nil
 	}
-	return reconcile.Result{}, r.answer(ctx, a, v1beta1.ActionPending, "Waiting for Workspace "+scope.Name(first)+" to exist.")
+	return reconcile.Result{}, r.setResult(ctx, a, v1beta1.ActionPending, "Waiting for Workspace "+scope.Name(first)+" to exist.")
 }
 
-func (r *Requests) answer(ctx context.Context, a *v1beta1.WorkspaceAction, result v1beta1.ActionResult, message string) error {
+func (r *Requests) setResult(ctx context.Context, a *v1beta1.WorkspaceAction, result v1beta1.ActionResult, message string) error {
 	s := &a.Status
-	if s.Result == result && s.Message == message && s.Conditions != nil {
+	if s.Result == result && s.Message == message {
 		return nil
 	}
-	switch s.Result, s.Message = result, message; result {
+	s.Result, s.Message = result, message
+	switch result {
 	case v1beta1.ActionSucceeded:
 		s.Conditions = s.Conditions.Done(string(result))
 	case v1beta1.ActionFailed:
@@ -88,22 +92,22 @@ func (r *Requests) answer(ctx context.Context, a *v1beta1.WorkspaceAction, resul
 	case v1beta1.ActionPending:
 		s.Conditions = s.Conditions.Working(string(result))
 	}
-	return r.settle(ctx, a)
+	return r.updateStatus(ctx, a)
 }
 
-func pending(phase v1beta1.Phase, message string) string {
+func describePhase(phase v1beta1.Phase, message string) string {
 	if message != "" {
 		message = " " + message
 	}
 	return "The Workspace is " + string(phase) + "." + message
 }
 
-// openActions returns those that are the Workspace's to carry out.
+// openActions returns the open actions that the Workspace controller has to carry out, oldest first.
 func (r *Requests) openActions(ctx context.Context, ws scope.Workspace) ([]v1beta1.WorkspaceAction, error) {
 	key, list := client.ObjectKeyFromObject(ws), &v1beta1.WorkspaceActionList{}
 	err := r.client.List(ctx, list, client.MatchingFields{byWorkspace: scope.Name(key)})
 	actions := slices.DeleteFunc(list.Items, func(a v1beta1.WorkspaceAction) bool {
-		if !open(&a) || steers(&a) || !r.reaches(&a, scope.Tenant(ws).Namespace) {
+		if !isOpen(&a) || setsAnnotation(&a) || !r.reaches(&a, scope.Tenant(ws).Namespace) {
 			return true
 		}
 		first := Targets(&a)[0]
@@ -115,7 +119,7 @@ func (r *Requests) openActions(ctx context.Context, ws scope.Workspace) ([]v1bet
 	return actions, err
 }
 
-// Actions returns those for a Workspace that have no result yet, oldest first.
+// Actions returns a Workspace's actions that have no result yet, oldest first.
 func (r *Requests) Actions(ctx context.Context, ws scope.Workspace) ([]lifecycle.Action, error) {
 	found, err := r.openActions(ctx, ws)
 	actions := make([]lifecycle.Action, len(found))
@@ -125,19 +129,20 @@ func (r *Requests) Actions(ctx context.Context, ws scope.Workspace) ([]lifecycle
 	return actions, err
 }
 
-// Answer brings up to date the statuses of all requests to a Workspace.
-func (r *Requests) Answer(ctx context.Context, ws scope.Workspace, rec *record.Record, d *lifecycle.Decision) error {
+// Answer updates the statuses of a Workspace's Approvals and actions. An action that is still
+// pending shows the Workspace's phase and message.
+func (r *Requests) Answer(ctx context.Context, ws scope.Workspace, rec *record.Record, phase v1beta1.Phase, phaseMessage string) error {
 	actions, err := r.openActions(ctx, ws)
 	errs := []error{err, r.answerApprovals(ctx, ws, rec)}
 	for i := range actions {
-		result, message := v1beta1.ActionPending, pending(d.Phase, d.Message)
+		result, message := v1beta1.ActionPending, describePhase(phase, phaseMessage)
 		switch outcome := rec.Outcome(string(actions[i].UID)); {
 		case outcome != nil && outcome.Failed:
 			result, message = v1beta1.ActionFailed, outcome.Message
 		case outcome != nil:
 			result, message = v1beta1.ActionSucceeded, outcome.Message
 		}
-		errs = append(errs, r.answer(ctx, &actions[i], result, message))
+		errs = append(errs, r.setResult(ctx, &actions[i], result, message))
 	}
 	return errors.Join(errs...)
 }

@@ -22,22 +22,23 @@ var unmatched = v1beta1.ApprovalStatus{
 
 type approvalReconciler struct{ *Requests }
 
-// Reconcile marks an Approval that no Workspace has answered.
+// Reconcile marks an Approval as unmatched until a Workspace finds its plan.
 func (r approvalReconciler) Reconcile(ctx context.Context, a *v1beta1.Approval) (reconcile.Result, error) {
 	if a.Status.State != "" && (a.Status.Plan == nil || a.Status.Plan.ID == a.Spec.PlanID) {
-		return reconcile.Result{}, r.tell(ctx, a, a.Status) // An earlier release gave no conditions.
+		return reconcile.Result{}, nil
 	}
-	return reconcile.Result{}, r.tell(ctx, a, unmatched)
+	return reconcile.Result{}, r.setApprovalStatus(ctx, a, unmatched)
 }
 
-// tell sets an Approval's status. Even an unmatched one is Ready: in Git that is
-// what becomes of any, after a rebuild.
-func (r *Requests) tell(ctx context.Context, a *v1beta1.Approval, status v1beta1.ApprovalStatus) error {
-	if status.Conditions = a.Status.Conditions.Done(string(status.State)); reflect.DeepEqual(a.Status, status) {
+// setApprovalStatus updates an Approval's status. Even an unmatched Approval is Ready, because
+// every Approval that is kept in Git becomes unmatched when the cluster is rebuilt.
+func (r *Requests) setApprovalStatus(ctx context.Context, a *v1beta1.Approval, status v1beta1.ApprovalStatus) error {
+	status.Conditions = a.Status.Conditions.Done(string(status.State))
+	if reflect.DeepEqual(a.Status, status) {
 		return nil
 	}
 	a.Status = status
-	return r.settle(ctx, a)
+	return r.updateStatus(ctx, a)
 }
 
 func (r *Requests) approvals(ctx context.Context, tenant, index, value string) ([]v1beta1.Approval, error) {
@@ -52,12 +53,13 @@ func (r *Requests) Approved(ctx context.Context, tenant, planID string) (bool, e
 	return slices.ContainsFunc(approvals, func(a v1beta1.Approval) bool { return a.DeletionTimestamp == nil && !used(&a) }), err
 }
 
-// used is final, even if the record is put back to before that apply.
+// used reports whether an Approval's plan has been applied. That is final, even if the record
+// is restored to before that apply.
 func used(a *v1beta1.Approval) bool {
 	return a.Status.State == v1beta1.ApprovalUsed && a.Status.Plan != nil && a.Status.Plan.ID == a.Spec.PlanID
 }
 
-// answerApprovals tells each Approval for one of a record's plans how it stands.
+// answerApprovals updates the status of each Approval that names one of a record's plans.
 func (r *Requests) answerApprovals(ctx context.Context, ws scope.Workspace, rec *record.Record) error {
 	name, owner := scope.Name(client.ObjectKeyFromObject(ws)), record.Owner{Namespace: ws.GetNamespace(), Name: ws.GetName()}
 	answers := map[string]v1beta1.ApprovalStatus{}
@@ -80,7 +82,7 @@ func (r *Requests) answerApprovals(ctx context.Context, ws scope.Workspace, rec 
 		errs = append(errs, err)
 		for i := range approvals {
 			if a := &approvals[i]; !used(a) {
-				errs = append(errs, r.tell(ctx, a, status(a)))
+				errs = append(errs, r.setApprovalStatus(ctx, a, status(a)))
 			}
 		}
 	}

@@ -22,7 +22,7 @@ const (
 	byWorkspace = "workspace"
 )
 
-// Requests reads from the manager's cache.
+// Requests finds and answers Approvals and WorkspaceActions. It reads from the manager's cache.
 type Requests struct {
 	client client.Client
 
@@ -30,23 +30,30 @@ type Requests struct {
 	admin string
 }
 
-// Setup adds the controllers for requests that no Workspace answers.
+// New returns Requests for a client that reads from a cache, and adds the indexes that they need to that cache.
+func New(ctx context.Context, c client.Client, indexer client.FieldIndexer, adminNamespace string) (*Requests, error) {
+	return &Requests{client: c, admin: adminNamespace}, errors.Join(
+		index(ctx, indexer, &v1beta1.Approval{}, byPlan, func(a *v1beta1.Approval) []string { return []string{a.Spec.PlanID} }),
+		index(ctx, indexer, &v1beta1.Approval{}, byWorkspace, func(a *v1beta1.Approval) []string { return []string{a.Status.Workspace} }),
+		index(ctx, indexer, &v1beta1.WorkspaceAction{}, byWorkspace, targetNames),
+	)
+}
+
+// Setup adds the controllers for the requests that no Workspace answers.
 func Setup(ctx context.Context, mgr ctrl.Manager, adminNamespace string) (*Requests, error) {
-	r := &Requests{client: mgr.GetClient(), admin: adminNamespace}
+	r, err := New(ctx, mgr.GetClient(), mgr.GetFieldIndexer(), adminNamespace)
 	return r, errors.Join(
-		index(ctx, mgr, &v1beta1.Approval{}, byPlan, func(a *v1beta1.Approval) []string { return []string{a.Spec.PlanID} }),
-		index(ctx, mgr, &v1beta1.Approval{}, byWorkspace, func(a *v1beta1.Approval) []string { return []string{a.Status.Workspace} }),
-		index(ctx, mgr, &v1beta1.WorkspaceAction{}, byWorkspace, targetNames),
+		err,
 		ctrl.NewControllerManagedBy(mgr).For(&v1beta1.Approval{}).Complete(reconcile.AsReconciler(r.client, approvalReconciler{r})),
 		ctrl.NewControllerManagedBy(mgr).For(&v1beta1.WorkspaceAction{}).
-			Watches(&v1beta1.Workspace{}, handler.EnqueueRequestsFromMapFunc(r.steering)).
-			Watches(&cluster.Workspace{}, handler.EnqueueRequestsFromMapFunc(r.steering)).
+			Watches(&v1beta1.Workspace{}, handler.EnqueueRequestsFromMapFunc(r.annotatingActions)).
+			Watches(&cluster.Workspace{}, handler.EnqueueRequestsFromMapFunc(r.annotatingActions)).
 			Complete(reconcile.AsReconciler(r.client, actionReconciler{r})),
 	)
 }
 
-func index[T client.Object](ctx context.Context, mgr ctrl.Manager, kind T, name string, values func(T) []string) error {
-	return mgr.GetFieldIndexer().IndexField(ctx, kind, name, func(obj client.Object) []string {
+func index[T client.Object](ctx context.Context, indexer client.FieldIndexer, kind T, name string, values func(T) []string) error {
+	return indexer.IndexField(ctx, kind, name, func(obj client.Object) []string {
 		if typed, ok := obj.(T); ok {
 			return values(typed)
 		}
@@ -54,12 +61,13 @@ func index[T client.Object](ctx context.Context, mgr ctrl.Manager, kind T, name 
 	})
 }
 
+// reaches reports whether a request may act on the Workspaces of a tenant.
 func (r *Requests) reaches(request client.Object, tenant string) bool {
 	return request.GetNamespace() == tenant || request.GetNamespace() == r.admin
 }
 
-// settle takes a lost race for success: the winner's write brings another turn.
-func (r *Requests) settle(ctx context.Context, request client.Object) error {
+// updateStatus ignores a conflict, because the write that caused it triggers another reconcile.
+func (r *Requests) updateStatus(ctx context.Context, request client.Object) error {
 	if err := r.client.Status().Update(ctx, request); !kerrors.IsConflict(err) {
 		return client.IgnoreNotFound(err)
 	}

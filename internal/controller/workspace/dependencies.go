@@ -2,8 +2,6 @@ package workspace
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -14,8 +12,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
-	"github.com/provideriac/provider-iac/internal/kube/inputs"
+	"github.com/provideriac/provider-iac/internal/decide/lifecycle"
 	"github.com/provideriac/provider-iac/internal/kube/scope"
+	"github.com/provideriac/provider-iac/internal/kube/store"
 	"github.com/provideriac/provider-iac/internal/model/blob"
 	"github.com/provideriac/provider-iac/internal/model/reason"
 	"github.com/provideriac/provider-iac/internal/model/run"
@@ -24,20 +23,18 @@ import (
 // byDependency indexes Workspaces by the names of those that they depend on.
 const byDependency = "dependency"
 
-// errNoOutput means that a dependency is not Ready, and has yet to give an output.
-var errNoOutput = errors.New("an output has yet to come")
-
 func indexDependencies(obj client.Object) []string {
 	if ws, ok := obj.(scope.Workspace); ok {
-		return dependencies(ws)
+		return dependencyNames(ws)
 	}
 	return nil
 }
 
-func dependencies(ws scope.Workspace) []string {
+// dependencyNames returns the Workspaces that one names in dependsOn or in an outputRef.
+func dependencyNames(ws scope.Workspace) []string {
 	var names []string
-	for _, d := range ws.GetParameters().DependsOn {
-		names = append(names, d.Name)
+	for _, ref := range ws.GetParameters().DependsOn {
+		names = append(names, ref.Name)
 	}
 	for _, v := range ws.GetParameters().Vars {
 		if v.OutputRef != nil {
@@ -48,11 +45,22 @@ func dependencies(ws scope.Workspace) []string {
 	return slices.Compact(names)
 }
 
-// sibling returns a Workspace of this one's tenant and scope, or nil.
-func (p *pass) sibling(ctx context.Context, name string) (scope.Workspace, error) {
-	p.touch(inputs.Reference{Kind: v1beta1.WorkspaceKind, Namespace: p.id.Namespace, Name: name})
-	ws, err := scope.Get(ctx, p.cache, client.ObjectKey{Namespace: p.id.Namespace, Name: name})
-	if kerrors.IsNotFound(err) || err == nil && scope.Tenant(ws).Namespace != p.tenant.Namespace {
+// A dependencyReader reads the Workspaces that one Workspace depends on, or that depend on it.
+type dependencyReader struct {
+	cache   client.Reader
+	store   *store.Store
+	ws      scope.Workspace
+	watched *watchList
+
+	// waiting means that the Workspace waits for another, so that a missing output may yet come.
+	waiting bool
+}
+
+// sibling returns the Workspace with a name in the same tenant and scope, or nil.
+func (d *dependencyReader) sibling(ctx context.Context, name string) (scope.Workspace, error) {
+	d.watched.add(workspaceReference(d.ws.GetNamespace(), name))
+	ws, err := scope.Get(ctx, d.cache, client.ObjectKey{Namespace: d.ws.GetNamespace(), Name: name})
+	if kerrors.IsNotFound(err) || err == nil && scope.Tenant(ws).Namespace != scope.Tenant(d.ws).Namespace {
 		return nil, nil //nolint:nilnil // It may yet come.
 	}
 	return ws, err
@@ -63,20 +71,20 @@ func ready(ws scope.Workspace) bool {
 		ws.GetCondition(xpv2.TypeReady).Status == corev1.ConditionTrue && ws.GetStatus().AtProvider.Phase != v1beta1.PhaseApplying
 }
 
-// awaitDependencies says which are not Ready, and refuses a cycle.
-func (p *pass) awaitDependencies(ctx context.Context) (string, error) {
-	cycle, err := p.pathTo(ctx, p.ws, p.id.Name, map[string]bool{})
+// notReady says which dependencies are not Ready, or returns nil if all are. It refuses a cycle.
+func (d *dependencyReader) notReady(ctx context.Context) (*lifecycle.Obstacle, error) {
+	cycle, err := d.pathTo(ctx, d.ws, d.ws.GetName(), map[string]bool{})
 	if err != nil {
-		return "", err
+		return nil, err
 	}
 	if cycle != nil {
-		return "", run.Blockedf(reason.DependencyCycle, "These Workspaces depend on one another in a cycle: %s -> %s. Remove one dependsOn or outputRef.", p.id.Name, strings.Join(cycle, " -> "))
+		return nil, run.Blockedf(reason.DependencyCycle, "These Workspaces depend on one another in a cycle: %s -> %s. Remove one dependsOn or outputRef.", d.ws.GetName(), strings.Join(cycle, " -> "))
 	}
 	var waiting []string
-	for _, name := range dependencies(p.ws) {
-		switch ws, err := p.sibling(ctx, name); {
+	for _, name := range dependencyNames(d.ws) {
+		switch ws, err := d.sibling(ctx, name); {
 		case err != nil:
-			return "", err
+			return nil, err
 		case ws == nil:
 			waiting = append(waiting, name+" (which does not exist)")
 		case !ready(ws):
@@ -84,14 +92,14 @@ func (p *pass) awaitDependencies(ctx context.Context) (string, error) {
 		}
 	}
 	if waiting == nil {
-		return "", nil
+		return nil, nil //nolint:nilnil // There is nothing to wait for.
 	}
-	return fmt.Sprintf("Waiting for Workspace %s to be Ready.", run.Names(waiting)), nil
+	return &lifecycle.Obstacle{Reason: reason.WaitingForDependency, Message: "Waiting for Workspace " + run.Names(waiting) + " to be Ready."}, nil
 }
 
 // pathTo returns a chain of dependencies from one Workspace to another, or nil.
-func (p *pass) pathTo(ctx context.Context, from scope.Workspace, to string, seen map[string]bool) ([]string, error) {
-	for _, name := range dependencies(from) {
+func (d *dependencyReader) pathTo(ctx context.Context, from scope.Workspace, to string, seen map[string]bool) ([]string, error) {
+	for _, name := range dependencyNames(from) {
 		if name == to {
 			return []string{name}, nil
 		}
@@ -99,60 +107,60 @@ func (p *pass) pathTo(ctx context.Context, from scope.Workspace, to string, seen
 			continue
 		}
 		seen[name] = true
-		next, err := p.sibling(ctx, name)
+		next, err := d.sibling(ctx, name)
 		if err != nil {
 			return nil, err
 		}
 		if next == nil {
 			continue
 		}
-		if rest, err := p.pathTo(ctx, next, to, seen); rest != nil || err != nil {
+		if rest, err := d.pathTo(ctx, next, to, seen); rest != nil || err != nil {
 			return append([]string{name}, rest...), err
 		}
 	}
 	return nil, nil
 }
 
-// awaitDependents says which Workspaces have to go before this one is destroyed.
-// Those in a cycle with it do not count, or none of them could ever go.
-func (p *pass) awaitDependents(ctx context.Context) (string, error) {
-	list, err := scope.List(ctx, p.cache, scope.Of(p.id.Namespace), client.InNamespace(p.id.Namespace), client.MatchingFields{byDependency: p.id.Name})
+// remainingDependents says which Workspaces have to go before this one is destroyed, or returns
+// nil if none has to. Those in a cycle with it do not count, or none of them could ever go.
+func (d *dependencyReader) remainingDependents(ctx context.Context) (*lifecycle.Obstacle, error) {
+	list, err := scope.List(ctx, d.cache, scope.Of(d.ws.GetNamespace()), client.InNamespace(d.ws.GetNamespace()), client.MatchingFields{byDependency: d.ws.GetName()})
 	if err != nil {
-		return "", err
+		return nil, err
 	}
 	var waiting []string
 	for _, listed := range list {
-		// Read again, now that its going would wake this one.
-		dependent, err := p.sibling(ctx, listed.GetName())
+		// Read it again, now that its deletion would wake this Workspace.
+		dependent, err := d.sibling(ctx, listed.GetName())
 		if err != nil {
-			return "", err
+			return nil, err
 		}
-		cycle, err := p.pathTo(ctx, p.ws, listed.GetName(), map[string]bool{})
+		cycle, err := d.pathTo(ctx, d.ws, listed.GetName(), map[string]bool{})
 		if err != nil {
-			return "", err
+			return nil, err
 		}
 		if dependent != nil && cycle == nil {
 			waiting = append(waiting, listed.GetName())
 		}
 	}
 	if waiting == nil {
-		return "", nil
+		return nil, nil //nolint:nilnil // There is nothing to wait for.
 	}
 	slices.Sort(waiting)
-	return fmt.Sprintf("Waiting for Workspace %s to be deleted, or to stop depending on this one.", run.Names(waiting)), nil
+	return &lifecycle.Obstacle{Reason: reason.WaitingForDependents, Message: "Waiting for Workspace " + run.Names(waiting) + " to be deleted, or to stop depending on this one."}, nil
 }
 
-// output reads a dependency's from the store, which has sensitive ones too.
-func (p *pass) output(ctx context.Context, ref v1beta1.KeyReference) (run.Output, error) {
-	ws, err := p.sibling(ctx, ref.Name)
+// output reads an output of a dependency. It reads from the store, since the status lacks sensitive outputs.
+func (d *dependencyReader) output(ctx context.Context, ref v1beta1.KeyReference) (run.Output, error) {
+	ws, err := d.sibling(ctx, ref.Name)
 	if err != nil {
 		return run.Output{}, err
 	}
 	var outputs run.Outputs
 	if ws != nil {
-		r, _, err := p.lookUp(ctx, ws)
-		if err == nil && r != nil {
-			outputs, err = blob.ReadJSON[run.Outputs](ctx, p.Store, r.Outputs)
+		records, err := findRecords(ctx, d.store, ws)
+		if r := records.Owned; r != nil {
+			outputs, err = blob.ReadJSON[run.Outputs](ctx, d.store.Loader(r.Key), r.Outputs)
 		}
 		if err != nil {
 			return run.Output{}, err
@@ -162,8 +170,8 @@ func (p *pass) output(ctx context.Context, ref v1beta1.KeyReference) (run.Output
 	switch {
 	case ok:
 		return output, nil
-	case p.facts.Waiting != "":
-		return run.Output{}, errNoOutput
+	case d.waiting:
+		return run.Output{}, errWaiting
 	}
 	return run.Output{}, run.Blockedf(reason.OutputNotFound, "Workspace %s has no output %q, or it is null. Add it, or correct outputRef.", ref.Name, ref.Key)
 }

@@ -1,216 +1,211 @@
 package workspace
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"time"
 
 	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
+	"github.com/go-logr/logr"
+	kerrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
+	"github.com/provideriac/provider-iac/internal/controller/policies"
 	"github.com/provideriac/provider-iac/internal/decide/lifecycle"
 	"github.com/provideriac/provider-iac/internal/decide/policy"
+	"github.com/provideriac/provider-iac/internal/kube/flux"
 	"github.com/provideriac/provider-iac/internal/kube/inputs"
 	"github.com/provideriac/provider-iac/internal/kube/scope"
 	"github.com/provideriac/provider-iac/internal/kube/store"
-	"github.com/provideriac/provider-iac/internal/model/blob"
 	"github.com/provideriac/provider-iac/internal/model/reason"
 	"github.com/provideriac/provider-iac/internal/model/record"
 	"github.com/provideriac/provider-iac/internal/model/run"
+	"github.com/provideriac/provider-iac/internal/schedule/queue"
 	"github.com/provideriac/provider-iac/internal/tf/fetch"
 )
 
-// gather fills in the facts. What a person has to mend becomes a fact, and what
-// may pass by itself an error.
-func (p *pass) gather(ctx context.Context) error {
-	f := &p.facts
-	*f = lifecycle.Facts{
-		Now:      time.Now(),
-		Name:     p.id.Name,
-		Tenant:   p.tenant,
-		Activity: p.Queue.Activity(p.id),
-		Paused:   paused(p.ws),
-		Deleting: meta.WasDeleted(p.ws),
-		Rules:    p.baseRules(),
-	}
-	f.Request, _ = meta.GetReconcileRequest(p.ws)
+// minPoll is the shortest poll interval that a Workspace can ask for.
+const minPoll = time.Second
 
-	err := p.gatherRecord(ctx)
-	if err == nil {
-		err = p.gatherGrants(ctx)
-	}
-	if err == nil {
-		err = p.gatherInputs(ctx)
-	}
-	if errors.Is(err, errNoOutput) || errors.Is(err, errNoArtifact) {
-		err = nil
-	}
-	if class := run.ClassOf(err); class == run.Blocked || class == run.Refused || errors.Is(err, store.ErrUnreadable) || errors.Is(err, blob.ErrDamaged) {
-		f.Blocked, f.Inputs, err = err.Error(), nil, nil
-	}
-	p.authoriseActions()
-	p.followSource()
-	return err
+// A factReader reads the facts about Workspaces. It writes nothing to the cluster or the store,
+// and starts nothing. It only subscribes to what it reads, so that a change wakes the Workspace.
+type factReader struct {
+	opts    *Options
+	cache   client.Reader
+	flux    *flux.Client
+	watches *watches
+	wake    func(queue.ID)
+	log     logr.Logger
 }
 
-func (p *pass) gatherRecord(ctx context.Context) error {
-	f := &p.facts
-	actions, err := p.Requests.Actions(ctx, p.ws)
+// An observation is the facts, with what it takes to act on them.
+type observation struct {
+	facts   lifecycle.Facts
+	records lifecycle.Records
+	grants  policy.Set
+}
+
+// workspace reads a Workspace from the API server. In a cache it could still be unpaused, or
+// have a status that only seems to need no write. Another shard's Workspace is not found.
+func (r *factReader) workspace(ctx context.Context, id queue.ID) (scope.Workspace, error) {
+	ws, err := scope.Get(ctx, r.opts.Live, id)
+	if err == nil && !r.serves(ws) {
+		return nil, kerrors.NewNotFound(schema.GroupResource{Resource: "workspaces"}, id.Name)
+	}
+	return ws, err
+}
+
+func (r *factReader) serves(ws scope.Workspace) bool {
+	return ws.GetLabels()[v1beta1.LabelShard] == r.opts.Shard
+}
+
+// read returns the facts about a Workspace. A problem that a person has to fix becomes a fact,
+// and one that may pass by itself is returned as an error.
+func (r *factReader) read(ctx context.Context, ws scope.Workspace, activity lifecycle.Activity, watched *watchList) (observation, error) {
+	o := observation{facts: lifecycle.Facts{
+		Now:             time.Now(),
+		Name:            ws.GetName(),
+		Tenant:          scope.Tenant(ws),
+		Activity:        activity,
+		Paused:          isPaused(ws),
+		Deleting:        meta.WasDeleted(ws),
+		OtherFinalizers: otherFinalizers(ws),
+		Rules:           r.baseRules(ws),
+		Record:          &record.Record{},
+		RecordStatus:    lifecycle.RecordAbsent,
+	}}
+	f := &o.facts
+	f.Request, _ = meta.GetReconcileRequest(ws)
+	if len(f.OtherFinalizers) > 0 {
+		watched.add(workspaceReference(ws.GetNamespace(), ws.GetName()))
+	}
+
+	err := r.readRecord(ctx, ws, &o, watched)
+	if err == nil && f.RecordStatus == lifecycle.RecordWanted {
+		return o, nil
+	}
+	if err == nil {
+		o.grants, err = r.readGrants(ctx, ws, watched)
+	}
+	access := policy.StateAccess{Grants: o.grants, ClusterScoped: ws.GetNamespace() == "", AdminNamespace: r.opts.Namespace}
+	if err == nil && f.NeedsInputs() {
+		err = r.inputReader(ws, watched).read(ctx, f, access)
+	}
+	switch class := run.ClassOf(err); {
+	case class == run.Blocked || class == run.Refused:
+		f.Blocked = lifecycle.ObstacleOf(err)
+	case store.IsDamage(err):
+		f.Blocked = &lifecycle.Obstacle{Reason: reason.StoreUnreadable, Message: err.Error()}
+	case err != nil:
+		return o, err
+	}
+	for i := range f.Actions {
+		action := &f.Actions[i]
+		action.Refusal = access.CheckAction(action.Namespace, &action.Spec, f.Record, f.Inputs, f.Grants)
+	}
+	f.Revision = r.followSource(client.ObjectKeyFromObject(ws), f)
+	return o, nil
+}
+
+// baseRules returns the rules that need no config, and that a spec cannot get wrong.
+func (r *factReader) baseRules(ws scope.Workspace) lifecycle.Rules {
+	spec, allowed := ws.GetParameters(), scope.Policies(ws)
+	rules := lifecycle.Rules{
+		Drift:                spec.DriftPolicy,
+		Poll:                 r.opts.Poll,
+		SourcePoll:           r.opts.SourcePoll,
+		Timeout:              lifecycle.DefaultTimeout,
+		MayCreate:            allowed.ShouldCreate(),
+		MayUpdate:            allowed.ShouldUpdate(),
+		MayDelete:            allowed.ShouldDelete(),
+		RequireExistingState: spec.RequireExistingState,
+		Logging:              spec.EnableTerraformCLILogging || spec.EnableTofuCLILogging,
+	}
+	if poll, ok := meta.GetPollInterval(ws); ok {
+		rules.Poll = max(poll, minPoll)
+	}
+	return rules
+}
+
+// readRecord reads the Workspace's record, and the requests and the lease that go with it.
+func (r *factReader) readRecord(ctx context.Context, ws scope.Workspace, o *observation, watched *watchList) error {
+	f := &o.facts
+	actions, err := r.opts.Requests.Actions(ctx, ws)
 	if err != nil {
 		return err
 	}
-	// A Workspace that starts out paused has no finalizer, and gets a record only
-	// if a state is to be brought in.
-	claim := !p.confirming && !f.Deleting && (!f.Paused || len(actions) > 0)
-	f.Record, err = p.record(ctx, claim)
-	if p.owned = f.Record != nil; !p.owned {
-		f.Record, f.Unreadable = &record.Record{}, errors.Is(err, store.ErrUnreadable)
+	if o.records, err = findRecords(ctx, r.opts.Store, ws); err != nil {
+		if errors.Is(err, store.ErrUnreadable) {
+			f.RecordStatus = lifecycle.RecordUnreadable
+		}
 		return err
 	}
-	f.Actions = actions
-	if f.Record.Lease != nil && (f.Activity.Running == nil || p.confirming) {
-		if f.LeaseExpired, err = p.expired(ctx, f.Record); err != nil {
+	if f.WantsNamedRecord(o.records, len(actions) > 0) {
+		if err := r.checkUnowned(ctx, ws, o.records.Named, watched); err != nil {
+			return err
+		}
+		if err := f.CheckFreshStart(o.records, ws.GetStatus().AtProvider.ResourceCount); err != nil {
+			return err
+		}
+		f.RecordStatus = lifecycle.RecordWanted
+		return nil
+	}
+	if o.records.Owned == nil {
+		return nil
+	}
+
+	f.Record, f.RecordStatus, f.Actions = o.records.Owned, lifecycle.RecordOwned, actions
+	if f.Record.Lease != nil && f.Activity.Running == nil {
+		if f.LeaseStatus, err = r.opts.Supervisor.LeaseStatus(ctx, client.ObjectKeyFromObject(ws), f.Record); err != nil {
 			return err
 		}
 	}
-	for _, spent := range f.Record.StartedPlans {
-		p.touch(planReference(spent.ID))
+	for _, started := range f.Record.StartedPlans {
+		watched.add(planReference(started.ID))
 	}
 	if plan := f.Record.Plan; plan != nil {
-		p.touch(planReference(plan.ID))
-		f.Approved, err = p.Requests.Approved(ctx, p.tenant.Namespace, plan.ID)
+		watched.add(planReference(plan.ID))
+		f.Approved, err = r.opts.Requests.Approved(ctx, f.Tenant.Namespace, plan.ID)
 	}
 	return err
 }
 
-// expired reports whether a lease is a dead run's. An apply in a Job is alive for as
-// long as its pod is, whatever became of the provider that started it.
-func (p *pass) expired(ctx context.Context, r *record.Record) (bool, error) {
-	if !r.Lease.InJob() {
-		return p.Queue.Expired(p.id, *r.Lease), nil
-	}
-	if p.confirming || p.Queue.Resume(r) || !p.Queue.Expired(p.id, *r.Lease) {
-		return false, nil
-	}
-	alive, err := p.Alive(ctx, r.Key.Tenant, r.Lease.Job)
-	return !alive && err == nil, err
-}
-
-func (p *pass) gatherInputs(ctx context.Context) error {
-	f := &p.facts
-	if f.Deleting && (!f.Rules.MayDelete || !lifecycle.NeedsDestroy(f.Record)) {
+// checkUnowned refuses a record, which may be nil, whose owner still exists.
+func (r *factReader) checkUnowned(ctx context.Context, ws scope.Workspace, named *record.Record, watched *watchList) error {
+	if named == nil || named.Owner == nil {
 		return nil
 	}
-	resolver := p.resolver()
-	resolve := p.presentInputs
-	if f.Deleting {
-		resolve = p.destroyInputs
+	watched.add(workspaceReference(named.Owner.Namespace, named.Owner.Name))
+	other, err := scope.Get(ctx, r.opts.Live, client.ObjectKey{Namespace: named.Owner.Namespace, Name: named.Owner.Name})
+	if err != nil || other.GetUID() == ws.GetUID() {
+		return client.IgnoreNotFound(err)
 	}
-	in, err := resolve(ctx, resolver)
-	if err != nil {
-		return err
-	}
-	if err := p.checkSandbox(in); err != nil {
-		return err
-	}
-	if err := cmp.Or(p.authorise(in), completeRules(&f.Rules, p.ws.GetParameters(), in)); err != nil {
-		return err
-	}
-	f.Inputs, f.Digests = in, in.Digests()
-	return nil
+	return policy.CheckTakeover(named, string(other.GetUID()), keyOf(other))
 }
 
-// checkSandbox refuses a run in this pod if it would have none.
-func (p *pass) checkSandbox(in *run.Inputs) error {
-	if p.Refusal != "" && in.Config.Job == nil {
-		return run.Blockedf(reason.SandboxUnavailable, "%s", p.Refusal)
-	}
-	return nil
+func (r *factReader) readGrants(ctx context.Context, ws scope.Workspace, watched *watchList) (policy.Set, error) {
+	namespace := scope.Tenant(ws).Namespace
+	watched.add(anyPolicy)
+	watched.add(inputs.Reference{Kind: kindNamespace, Name: namespace})
+	tenant, all, err := policies.Gather(ctx, r.cache, namespace)
+	tenant.Scope = scope.Of(ws.GetNamespace())
+	return policy.For(tenant, all), err
 }
 
-func (p *pass) resolver() *inputs.Resolver {
-	return &inputs.Resolver{Reader: p.Live, Flux: p.flux, Touch: p.touch, Output: p.output, CLIConfig: p.CLIConfig, Namespace: p.Namespace}
-}
-
-func (p *pass) presentInputs(ctx context.Context, resolver *inputs.Resolver) (*run.Inputs, error) {
-	if p.NoFlux && p.ws.GetParameters().Source == v1beta1.ModuleSourceFlux {
-		return nil, run.Blockedf(reason.FluxSourceUnusable, "This provider takes no Flux sources. An administrator can turn them on with the chart's fluxStorageURL, or by taking away --no-flux-sources.")
+// followSource has the source polled for as long as a new revision would matter, and returns its
+// latest known revision.
+func (r *factReader) followSource(id queue.ID, f *lifecycle.Facts) string {
+	switch {
+	case !f.FollowsSource():
+		r.opts.Sources.Forget(id.String())
+		return ""
+	case f.Inputs.Artifact != nil:
+		r.opts.Sources.Forget(id.String()) // Flux does the polling.
+		return f.Inputs.Artifact.Version()
 	}
-	var err error
-	if p.facts.Waiting, err = p.awaitDependencies(ctx); err != nil {
-		return nil, err
-	}
-	in, err := resolver.Resolve(ctx, p.ws)
-	if err == nil {
-		err = p.awaitArtifact(in)
-	}
-	if err != nil {
-		return nil, err
-	}
-	if in.DefaultEngine {
-		err = lifecycle.CheckEngine(p.facts.Record, &in.Inputs)
-	}
-	return &in.Inputs, err
-}
-
-// destroyInputs need nothing that can be deleted with the Workspace.
-func (p *pass) destroyInputs(ctx context.Context, resolver *inputs.Resolver) (*run.Inputs, error) {
-	r := p.facts.Record
-	last, err := blob.ReadJSON[*run.Inputs](ctx, p.Store, r.Snapshot.Inputs)
-	if err != nil {
-		return nil, err
-	}
-	if p.facts.Waiting, err = p.awaitDependents(ctx); err != nil {
-		return nil, err
-	}
-	if kind, name := scope.Config(p.ws); r.DestroyPrevented && kind == last.Config.Kind && name == last.Config.Name {
-		// New code gets no credentials that have been withdrawn.
-		present, err := resolver.Resolve(ctx, p.ws)
-		if err == nil {
-			err = p.awaitArtifact(present)
-		}
-		if err != nil {
-			return nil, fmt.Errorf("after prevent_destroy, destroy needs the Workspace's present inputs: %w", err)
-		}
-		p.facts.PresentCode, last.SourceKey = true, present.SourceKey
-		if err := inputs.TakeCode(last, p.ws.GetParameters()); err != nil {
-			return nil, err
-		}
-		last.Source, last.Artifact, last.Pinned = present.Source, present.Artifact, present.Pinned
-	}
-	applied, wasJob := policy.Steering(last), last.Config.Job != nil
-	if err := resolver.ForDestroy(ctx, p.ws, last); err != nil {
-		return nil, err
-	}
-	if wasJob && last.Config.Job == nil {
-		if err := p.grants.CheckLocalDestroy(last); err != nil {
-			return nil, err
-		}
-	}
-	return last, p.grants.CheckDestroy(applied, last)
-}
-
-// followSource has the source polled for as long as a new revision would matter.
-func (p *pass) followSource() {
-	f := &p.facts
-	if f.Inputs == nil || !f.Inputs.FollowsSource() || f.Paused || f.Deleting && !f.PresentCode {
-		p.Sources.Forget(p.id.String())
-		return
-	}
-	if a := f.Inputs.Artifact; a != nil {
-		p.Sources.Forget(p.id.String()) // Flux does the polling.
-		f.Revision = a.Version()
-		return
-	}
-	// Polling is done in this pod, where a Job's tenant may run nothing.
-	r, id, steers := p.Reconciler, p.id, policy.AllowsTenantCode(f.Grants) && f.Inputs.Config.Job == nil
-	f.Revision = p.Sources.Watch(id.String(), *f.Inputs.Source, fetch.AccessFor(f.Inputs, p.CLIConfig, steers), func() { r.wake(id) })
-}
-
-// paused includes management policies that the runtime refuses to work under.
-func paused(ws scope.Workspace) bool {
-	allowed := scope.Policies(ws)
-	return meta.IsPaused(ws) || allowed.IsPaused() || allowed.Validate() != nil
+	// Polling takes place in this pod, where a tenant whose runs are Jobs may run no code of its own.
+	tenantCode := policy.AllowsTenantCode(f.Grants) && !f.InJob()
+	return r.opts.Sources.Watch(id.String(), *f.Inputs.Source, fetch.AccessFor(f.Inputs, r.opts.CLIConfig, tenantCode), func() { r.wake(id) })
 }

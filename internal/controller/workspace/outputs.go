@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -18,24 +19,55 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
+	"github.com/provideriac/provider-iac/internal/decide/lifecycle"
 	"github.com/provideriac/provider-iac/internal/kube/inputs"
 	"github.com/provideriac/provider-iac/internal/kube/scope"
 	"github.com/provideriac/provider-iac/internal/kube/store"
+	"github.com/provideriac/provider-iac/internal/model/blob"
 	"github.com/provideriac/provider-iac/internal/model/reason"
 	"github.com/provideriac/provider-iac/internal/model/run"
 )
 
+// maxStatusOutputs is how many bytes of outputs a status holds.
 const maxStatusOutputs = 64 << 10
 
-// bySize orders outputs so that a limit costs as few of them as it can.
+// A publisher puts a Workspace's outputs into its status and its connection Secret.
+type publisher struct {
+	opts    *Options
+	watched *watchList
+}
+
+// publish returns a note on any outputs that the status leaves out.
+func (p publisher) publish(ctx context.Context, ws scope.Workspace, f *lifecycle.Facts) (note string, err error) {
+	// A Workspace that has adopted a state which it may not use does not get the outputs either.
+	if f.Record.Outputs == nil || f.ConfigMismatch != nil && f.Record.Snapshot == nil {
+		return "", nil
+	}
+	outputs, err := blob.ReadJSON[run.Outputs](ctx, p.opts.Store.Loader(f.Record.Key), f.Record.Outputs)
+	switch {
+	case errors.Is(err, store.ErrChanged):
+		return "", nil // A run has replaced the outputs, and wakes the Workspace when it ends.
+	case store.IsDamage(err):
+		return "", run.Blockedf(reason.StoreUnreadable, "The outputs cannot be read: %s.", err)
+	case err != nil:
+		return "", err
+	}
+	ws.GetStatus().AtProvider.Outputs, note = statusOutputs(outputs)
+	if f.Deleting || f.Paused {
+		return note, nil
+	}
+	return note, p.publishSecret(ctx, ws, outputs)
+}
+
+// bySize orders outputs from small to large, so that a limit leaves out as few as possible.
 func bySize(outputs run.Outputs) []string {
 	return slices.SortedFunc(maps.Keys(outputs), func(a, b string) int {
 		return cmp.Or(cmp.Compare(len(outputs[a].Value), len(outputs[b].Value)), cmp.Compare(a, b))
 	})
 }
 
-// statusOutputs returns those that the status shows, and a note on any that it
-// leaves out although the module does not call them sensitive.
+// statusOutputs returns the outputs that the status shows, and a note on any that it leaves out
+// although the module does not mark them sensitive.
 func statusOutputs(outputs run.Outputs) (map[string]extv1.JSON, string) {
 	shown := map[string]extv1.JSON{}
 	var large, revealing, notes []string
@@ -82,7 +114,7 @@ func secretData(outputs run.Outputs) (map[string][]byte, error) {
 }
 
 // publishSecret makes the connection Secret hold exactly the outputs.
-func (p *pass) publishSecret(ctx context.Context, ws scope.Workspace, outputs run.Outputs) error {
+func (p publisher) publishSecret(ctx context.Context, ws scope.Workspace, outputs run.Outputs) error {
 	ref := scope.ConnectionSecret(ws)
 	if ref == nil {
 		return nil
@@ -93,27 +125,28 @@ func (p *pass) publishSecret(ctx context.Context, ws scope.Workspace, outputs ru
 	if len(validation.IsDNS1123Label(ref.Namespace)) > 0 {
 		return run.Blockedf(reason.ConnectionSecretUnusable, "writeConnectionSecretToRef: %q is no name for a namespace. Correct it.", ref.Namespace)
 	}
-	p.touch(inputs.Reference{Kind: kindNamespace, Name: ref.Namespace})
-	p.touch(inputs.Reference{Kind: inputs.KindSecret, Namespace: ref.Namespace, Name: ref.Name})
+	p.watched.add(inputs.Reference{Kind: kindNamespace, Name: ref.Namespace})
+	p.watched.add(inputs.Reference{Kind: inputs.KindSecret, Namespace: ref.Namespace, Name: ref.Name})
 	data, unfit := secretData(outputs)
 
 	secret, owner := &corev1.Secret{}, meta.AsController(meta.TypedReferenceTo(ws, scope.Kind(ws.GetNamespace())))
-	err := p.Live.Get(ctx, *ref, secret)
+	err := p.opts.Live.Get(ctx, *ref, secret)
 	switch controller := metav1.GetControllerOf(secret); {
 	case kerrors.IsNotFound(err):
 		secret.ObjectMeta = metav1.ObjectMeta{Namespace: ref.Namespace, Name: ref.Name, OwnerReferences: []metav1.OwnerReference{owner}}
 		secret.Type, secret.Data = resource.SecretTypeConnection, data
-		if err = p.Live.Create(ctx, secret); kerrors.IsNotFound(err) {
+		err = p.opts.Live.Create(ctx, secret)
+		if kerrors.IsNotFound(err) {
 			return run.Blockedf(reason.ConnectionSecretUnusable, "writeConnectionSecretToRef: namespace %s does not exist. Create it, or name another.", ref.Namespace)
 		}
 	case err != nil:
-	case secret.Type != resource.SecretTypeConnection || controller != nil && !takesOver(ws, controller):
+	case secret.Type != resource.SecretTypeConnection || controller != nil && !isSameWorkspace(ws, controller):
 		return run.Blockedf(reason.ConnectionSecretUnusable, "Secret %s exists and is not this Workspace's. Delete it, or name another in writeConnectionSecretToRef.", ref.Name)
 	case controller == nil || controller.UID != ws.GetUID() || !maps.EqualFunc(secret.Data, data, bytes.Equal):
 		secret.Data = data
-		secret.OwnerReferences = slices.DeleteFunc(secret.OwnerReferences, func(o metav1.OwnerReference) bool { return takesOver(ws, &o) })
+		secret.OwnerReferences = slices.DeleteFunc(secret.OwnerReferences, func(o metav1.OwnerReference) bool { return isSameWorkspace(ws, &o) })
 		meta.AddOwnerReference(secret, owner)
-		err = p.Live.Update(ctx, secret)
+		err = p.opts.Live.Update(ctx, secret)
 	}
 	if err != nil {
 		return fmt.Errorf("cannot write the connection Secret: %w", err)
@@ -121,7 +154,7 @@ func (p *pass) publishSecret(ctx context.Context, ws scope.Workspace, outputs ru
 	return unfit
 }
 
-// takesOver reports whether an owner is this Workspace, or an earlier one of its name.
-func takesOver(ws scope.Workspace, owner *metav1.OwnerReference) bool {
+// isSameWorkspace reports whether an owner is this Workspace, or an earlier Workspace of its name.
+func isSameWorkspace(ws scope.Workspace, owner *metav1.OwnerReference) bool {
 	return owner.APIVersion == scope.Kind(ws.GetNamespace()).GroupVersion().String() && owner.Kind == v1beta1.WorkspaceKind && owner.Name == ws.GetName()
 }

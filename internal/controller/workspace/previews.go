@@ -3,194 +3,180 @@ package workspace
 import (
 	"context"
 	"errors"
-	"slices"
-	"strings"
 	"sync"
 	"time"
 
 	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
 	"github.com/provideriac/provider-iac/internal/decide/lifecycle"
 	"github.com/provideriac/provider-iac/internal/decide/policy"
+	"github.com/provideriac/provider-iac/internal/kube/scope"
 	"github.com/provideriac/provider-iac/internal/model/address"
-	"github.com/provideriac/provider-iac/internal/model/reason"
 	"github.com/provideriac/provider-iac/internal/model/run"
 	"github.com/provideriac/provider-iac/internal/schedule/queue"
 )
 
-// Previews is what the controller offers to a branch planner. The zero value is
-// ready to be put into Options.
+// Previews is what the Workspace controller offers to the BranchPlanner's controller.
 type Previews struct {
-	reconciler *Reconciler
+	reader *factReader
 
 	mu     sync.Mutex
 	tracks map[queue.ID]Track
 }
 
-// A Track is the code that a Workspace follows, as of its last reconcile.
+// A Track describes the code that a Workspace follows, as of its last reconcile.
 type Track struct {
-	// Source has no login. It is nil unless the Workspace follows a ref of a git repository.
+	// Source is nil unless the Workspace follows a ref of a git repository. It holds no login.
 	Source *address.Address
 
 	// Reach covers the paths of the repository that the code can load.
 	Reach run.LoadablePaths
 
-	// Basis changes with all but the commit that a preview's result depends on: the
-	// inputs, the grants and the state. It is empty if the inputs have not been readable.
+	// Basis is a digest of all that a preview's result depends on, other than the commit: the
+	// inputs, the grants and the state. It is empty if the inputs have never been readable.
 	Basis string
 
-	seat queue.Seat
+	slot queue.Slot
 }
 
-// Track returns a Workspace's, unless that has yet to be reconciled.
-func (v *Previews) Track(id queue.ID) (t Track, known bool) {
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	t, known = v.tracks[id]
+// Track returns the code that a Workspace follows. It is not known until the Workspace has been reconciled.
+func (p *Previews) Track(id queue.ID) (t Track, known bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	t, known = p.tracks[id]
 	return t, known
 }
 
-func (v *Previews) note(p *pass) {
-	f, t := &p.facts, Track{seat: p.seat()}
-	if in := f.Inputs; in != nil && !f.Deleting && in.FollowsSource() && in.Source.Kind == address.Git {
+func (p *Previews) update(ws scope.Workspace, o *observation) {
+	id, track := client.ObjectKeyFromObject(ws), trackOf(ws, o)
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	// A Workspace that is Blocked for a moment, or waits for Flux, still follows what it did before.
+	if _, known := p.tracks[id]; !known || o.facts.Inputs != nil || o.facts.Deleting {
+		p.tracks[id] = track
+	}
+}
+
+func trackOf(ws scope.Workspace, o *observation) Track {
+	f := &o.facts
+	t, in, code := Track{slot: slotOf(f)}, f.Inputs, f.Record.Code
+	var root *address.Address
+	if code != nil {
+		root = code.Requirements.Root
+	}
+	switch {
+	case f.Deleting:
+	case in != nil && in.FollowsSource() && in.Source.Kind == address.Git:
 		t.Source = new(in.Source.WithoutLogin())
-		if c := f.Record.Code; c != nil && c.Address == in.CodeAddress() && c.Requirements.Root != nil && c.Requirements.Root.Subdir == in.RootAddress().Subdir {
-			t.Reach = c.LoadablePaths
+		if root != nil && code.Address == in.CodeAddress() && root.Subdir == in.RootAddress().Subdir {
+			t.Reach = code.LoadablePaths
 		}
-		t.Basis = run.Digest([]string{f.Digests.Desired, run.Digest(p.grants.All()), run.Digest(f.Record.State.Summary), string(f.Record.Salt)})[:16]
-	} else if c := f.Record.Code; in == nil && !f.Deleting && c != nil && c.Requirements.Root != nil && c.Requirements.Root.Kind == address.Git && c.Requirements.Root.Mutable() &&
-		p.ws.GetParameters().RemotePullPolicy != v1beta1.RemotePullIfNotPresent {
-		t.Source, t.Reach = c.Requirements.Root, c.LoadablePaths
+		t.Basis = run.Digest([]string{f.Digests.Desired, run.Digest(o.grants.All()), run.Digest(f.Record.State.Summary), string(f.Record.Salt)})[:16]
+	case in == nil && root != nil && root.Kind == address.Git && root.Mutable() && ws.GetParameters().RemotePullPolicy != v1beta1.RemotePullIfNotPresent:
+		// With no inputs, the code that was last planned is the best guess.
+		t.Source, t.Reach = root, code.LoadablePaths
 	}
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	if v.tracks == nil {
-		v.tracks = map[queue.ID]Track{}
-	}
-	// One that is Blocked for a moment, or waits for Flux, still follows what it did.
-	if _, known := v.tracks[p.id]; !known || f.Inputs != nil || f.Deleting {
-		v.tracks[p.id] = t
-	}
+	return t
 }
 
-func (v *Previews) forget(id queue.ID) {
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	delete(v.tracks, id)
+func (p *Previews) forget(id queue.ID) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	delete(p.tracks, id)
 }
 
-// A Proposal is a pull request's head.
+// A Proposal is the head of a pull request.
 type Proposal struct {
-	// Repository is where the planner has it, and Key, if set, opens that. A key may
-	// not last, so it is asked for when the preview's turn comes.
+	// Repository is the address under which the BranchPlanner knows the repository. Key, if it is
+	// set, returns a login for it. A login can expire, so it is asked for when the preview's turn comes.
 	Repository address.Address
 	Key        func(context.Context) (*address.Key, error)
 
-	// Ref serves Commit. Changed are the paths that it changes, or nil for any.
+	// Ref has to be at Commit. Changed lists the paths that the pull request changes, or is nil if
+	// any may have changed.
 	Ref, Commit string
 	Changed     []string
 
-	// Namespace is the planner's, and Config the one that it swaps in, if any.
+	// Namespace is the BranchPlanner's namespace. Config, if it is set, takes the place of the
+	// Workspace's config.
 	Namespace string
 	Config    *xpv2.ProviderConfigReference
 }
 
-// Preview plans a proposal against a Workspace's state, when its turn comes. Of the
-// result, Skipped, Report, Revision, Warning and Log count. An error of the class
-// run.Stale passes by itself.
-func (v *Previews) Preview(ctx context.Context, id queue.ID, proposal Proposal) (run.Result, error) {
-	t, _ := v.Track(id)
-	res, err := v.reconciler.preview(ctx, id, t.seat, &proposal)
-	if errors.Is(err, errOtherSeat) {
-		t.seat.Job = !t.seat.Job
-		return v.reconciler.preview(ctx, id, t.seat, &proposal)
+// errOtherMode has a preview queued again under the limit of the other runner mode, which a
+// BranchPlanner's config may use.
+var errOtherMode = run.Stalef("The config's runner.mode has changed.")
+
+// Preview plans a proposal against a Workspace's state, when its turn comes. An error of the
+// class run.Stale goes away by itself.
+func (p *Previews) Preview(ctx context.Context, id queue.ID, proposal Proposal) (run.PreviewResult, error) {
+	track, _ := p.Track(id)
+	slot := track.slot
+	prepare := func(ctx context.Context) (run.PreviewRequest, time.Duration, error) {
+		req, timeout, err := p.request(ctx, id, &proposal)
+		if err == nil && (req.Inputs.Config.Job != nil) != slot.Job {
+			err = errOtherMode
+		}
+		return req, timeout, err
+	}
+	res, err := p.reader.opts.Supervisor.Preview(ctx, id, slot, prepare)
+	if errors.Is(err, errOtherMode) {
+		slot.Job = !slot.Job
+		return p.reader.opts.Supervisor.Preview(ctx, id, slot, prepare)
 	}
 	return res, err
 }
 
-// errOtherSeat has a preview queued against the other limit, which a swapped config may need.
-var errOtherSeat = run.Stalef("The config's runner.mode has changed.")
-
-func (r *Reconciler) preview(ctx context.Context, id queue.ID, seat queue.Seat, proposal *Proposal) (run.Result, error) {
-	return r.Queue.Preview(ctx, id, seat, func(ctx context.Context) (run.Request, time.Duration, error) {
-		p, err := r.newPass(ctx, id)
-		if err == nil {
-			p.confirming = true
-			err = p.gather(ctx)
-		}
-		if err != nil {
-			return run.Request{}, 0, run.Stalef("The Workspace cannot be read: %s.", err)
-		}
-		req, err := p.previewRequest(ctx, proposal)
-		if err == nil && (req.Inputs.Config.Job != nil) != seat.Job {
-			err = errOtherSeat
-		}
-		return req, p.facts.Rules.Timeout, err
-	})
-}
-
-// previewable says why a Workspace has no state to plan against, if that is so.
-func previewable(f *lifecycle.Facts) error {
-	switch r := f.Record; {
-	case f.Blocked+f.Foreign != "":
-		return run.Blockedf(reason.PreviewImpossible, "The Workspace is Blocked: %s", f.Blocked+f.Foreign)
-	case f.Paused:
-		return run.Blockedf(reason.PreviewImpossible, "The Workspace is paused, so nothing runs for it.")
-	case f.Inputs == nil || f.Deleting || f.Inputs.Source == nil || r.Lease != nil || r.State.Unpushed != 0:
-		return run.Stalef("The Workspace is busy. %s", f.Waiting)
-	case applyIsNext(f):
-		return run.Stalef("The Workspace is about to apply a plan.")
-	case r.Plan != nil && r.Plan.Saved.Partial:
-		return run.Stalef("The Workspace's pending plan needs files that are only in its folder, which a preview would clear. Have that plan applied first.")
-	case f.Inputs.Artifact != nil && slices.ContainsFunc(f.Inputs.Artifact.TenantCode, func(field string) bool { return strings.HasSuffix(field, "include") }):
-		return run.Blockedf(reason.PreviewImpossible, "%s has spec.include, which a preview cannot follow, since it fetches from git. Call the other repository as a module.", f.Inputs.Artifact.Object)
-	case r.State.Location.Address == "" && r.Failure == nil:
-		return run.Stalef("The Workspace has yet to make its first plan.")
-	case r.State.Location.Address == "":
-		return run.Blockedf(reason.PreviewImpossible, "The Workspace has never got as far as its state: %s", r.Failure.Message)
+// request reads the Workspace afresh, and returns the request for a preview with its timeout.
+func (p *Previews) request(ctx context.Context, id queue.ID, proposal *Proposal) (run.PreviewRequest, time.Duration, error) {
+	watched := p.reader.watches.track(id)
+	var o observation
+	ws, err := p.reader.workspace(ctx, id)
+	if err == nil {
+		o, err = p.reader.read(ctx, ws, p.reader.opts.Supervisor.Activity(id), watched)
 	}
-	return nil
+	if err != nil {
+		return run.PreviewRequest{}, 0, run.Stalef("The Workspace cannot be read: %s.", err)
+	}
+	req, err := previewRequest(ctx, p.reader.inputReader(ws, watched), &o, proposal)
+	return req, o.facts.Rules.Timeout, err
 }
 
-// applyIsNext keeps a preview from taking the folder between a plan and its apply.
-func applyIsNext(f *lifecycle.Facts) bool {
-	next := lifecycle.Decide(*f).Step
-	return next != nil && next.Verb == lifecycle.Apply
-}
-
-func (p *pass) previewRequest(ctx context.Context, proposal *Proposal) (run.Request, error) {
-	f := &p.facts
-	if err := previewable(f); err != nil {
-		return run.Request{}, err
+func previewRequest(ctx context.Context, reader *inputReader, o *observation, proposal *Proposal) (req run.PreviewRequest, err error) {
+	f := o.facts
+	if err := lifecycle.CheckPreview(&f); err != nil {
+		return req, err
 	}
 	in := *f.Inputs
 	if !policy.SameRepository(proposal.Repository, *in.Source) {
-		return run.Request{}, run.Stalef("The Workspace no longer follows this repository.")
+		return req, run.Stalef("The Workspace no longer follows this repository.")
 	}
-	var err error
 	if ref := proposal.Config; ref != nil {
-		if in.Config, err = p.resolver().Config(ctx, p.ws, ref.Kind, ref.Name); err != nil {
-			return run.Request{}, run.Rewordf(err, "The BranchPlanner's providerConfigRef: %s", err)
+		if in.Config, err = reader.resolver.Config(ctx, reader.ws, ref.Kind, ref.Name); err != nil {
+			return req, run.Rewordf(err, "The BranchPlanner's providerConfigRef: %s", err)
 		}
 	}
-	if err := p.checkSandbox(&in); err != nil {
-		return run.Request{}, err
+	if err := reader.checkSandbox(&in); err != nil {
+		return req, err
 	}
-	order := lifecycle.Order{Step: lifecycle.Step{Verb: lifecycle.Plan}, Facts: *f}
-	if order.Grants, err = p.grants.CheckPreview(&in, f.Inputs); err != nil {
-		return run.Request{}, err
+	if f.Grants, err = o.grants.CheckPreview(&in, f.Inputs); err != nil {
+		return req, err
 	}
-	order.Inputs = &in
+	f.Inputs = &in
 
-	preview := &run.Preview{Source: *in.Source, Commit: proposal.Commit, Changed: proposal.Changed, Location: f.Record.State.Location}
-	// A tenant can read what its own config fetches with.
-	if proposal.Key != nil && (in.Config.Shared || proposal.Namespace == p.tenant.Namespace) {
-		if preview.Key, err = proposal.Key(ctx); err != nil {
-			return run.Request{}, run.Stalef("The BranchPlanner has no token with which to fetch: %s.", err)
-		}
-		preview.Source = proposal.Repository
+	req = run.PreviewRequest{
+		BaseRequest: lifecycle.PreviewBaseRequest(f),
+		Source:      *in.Source, Commit: proposal.Commit, Changed: proposal.Changed, Location: f.Record.State.Location,
 	}
-	preview.Source.Ref, preview.Source.Subdir = proposal.Ref, in.Source.Subdir
-	return order.PreviewRequest(preview), nil
+	// A tenant can read the login that its own config fetches with, so it gets the key of no BranchPlanner but its own.
+	if proposal.Key != nil && (in.Config.Shared || proposal.Namespace == f.Tenant.Namespace) {
+		if req.Key, err = proposal.Key(ctx); err != nil {
+			return req, run.Stalef("The BranchPlanner has no token with which to fetch: %s.", err)
+		}
+		req.Source = proposal.Repository
+	}
+	req.Source.Ref, req.Source.Subdir = proposal.Ref, in.Source.Subdir
+	return req, nil
 }

@@ -1,10 +1,9 @@
-// Package workspace joins the Workspaces of both scopes to crossplane-runtime. It
-// gathers the facts, has package lifecycle decide, and hands the steps to the queue:
-// a reconcile never waits for an engine.
+// Package workspace is the controller for Workspaces of both scopes. A reconcile reads the facts,
+// has package lifecycle decide, acts on the decision, and writes the status. It hands runs to the
+// supervisor, and never waits for an engine.
 package workspace
 
 import (
-	"cmp"
 	"context"
 	"time"
 
@@ -34,122 +33,117 @@ import (
 	"github.com/provideriac/provider-iac/internal/kube/scope"
 	"github.com/provideriac/provider-iac/internal/kube/store"
 	"github.com/provideriac/provider-iac/internal/metrics"
+	"github.com/provideriac/provider-iac/internal/model/address"
 	"github.com/provideriac/provider-iac/internal/schedule/queue"
+	"github.com/provideriac/provider-iac/internal/schedule/supervisor"
 	"github.com/provideriac/provider-iac/internal/tf/fetch"
 )
 
-// workers is how many reconciles run at once. Each is only a few API calls.
+// workers is how many reconciles run at once. Each makes only a few API calls.
 const workers = 8
 
-// Options are what the controller works with.
+// Options configure the controller.
 type Options struct {
 	// Live reads from the API server, never from a cache.
 	Live client.Client
 
-	Store    *store.Store
-	Queue    *queue.Queue
-	Sources  *fetch.Watcher
-	Requests *requests.Requests
-	Events   event.Recorder
-	Metrics  *metrics.Metrics
+	Store      *store.Store
+	Supervisor *supervisor.Supervisor
+	Sources    SourceWatcher
+	Requests   *requests.Requests
+	Events     event.Recorder
+	Metrics    *metrics.Metrics
 
-	// Previews, if it is set, is connected to the controller.
-	Previews *Previews
+	// DiscardFolder removes the work folder of a record that has been released.
+	DiscardFolder func(folder string) error
 
-	// Discard removes the run's folder of a state that has been released.
-	Discard func(folder string) error
+	// NoSandbox, if it is set, is why this provider can run nothing in its own pod.
+	NoSandbox error
 
-	// Alive reports whether a tenant's Job is still at work.
-	Alive func(ctx context.Context, tenant, job string) (bool, error)
-
-	// Refusal, if it is set, says why this provider can run nothing in its own pod.
-	Refusal string
-
-	// Namespace and Shard are the provider's.
+	// Namespace is the provider's namespace, and Shard the shard that it serves.
 	Namespace, Shard string
 
-	Poll      time.Duration
+	// Poll is the default time between drift checks, and SourcePoll the time between two looks at a source.
+	Poll, SourcePoll time.Duration
+
+	// CLIConfig is the provider's CLI configuration for the engines.
 	CLIConfig []byte
 
-	NoFlux bool
-
-	// FluxStorageURL, if it is set, is where Flux's artifacts have to be. SourcePoll
-	// is for Flux sources that cannot be watched.
+	// NoFlux turns Flux sources off. FluxStorageURL, if it is set, is where Flux's artifacts have to be.
+	NoFlux         bool
 	FluxStorageURL string
-	SourcePoll     time.Duration
 }
 
-// A Reconciler wraps crossplane-runtime's, which never calls a provider about a
-// Workspace that is paused or being orphaned.
-type Reconciler struct {
-	Options
-
-	cache   client.Reader
-	log     logr.Logger
-	managed map[v1beta1.WorkspaceScope]reconcile.Reconciler
-	wakeups *ujhandler.EventHandler
-	watches *watches
-	flux    *flux.Client
-
-	usage        *resource.ProviderConfigUsageTracker
-	clusterUsage *resource.LegacyProviderConfigUsageTracker
+// A SourceWatcher polls the sources that Workspaces follow.
+type SourceWatcher interface {
+	// Watch returns a source's latest known revision, and calls wake when that changes.
+	Watch(subscriber string, a address.Address, access fetch.Access, wake func()) string
+	Forget(subscriber string)
 }
 
-// Setup adds the controller to a manager.
-func Setup(ctx context.Context, mgr ctrl.Manager, o Options) error {
+// Setup adds the controller to a manager, and returns its previews. The context is the
+// manager's term as leader.
+func Setup(term context.Context, mgr ctrl.Manager, o Options) (*Previews, error) {
 	log := mgr.GetLogger().WithName("workspace")
+	wakeups := ujhandler.NewEventHandler(ujhandler.WithLogger(logging.NewLogrLogger(log)))
+	wake := func(id queue.ID) { wakeups.RequestReconcile(ujhandler.NoRateLimiter, id, nil) }
+	r := newReconciler(term, mgr, mgr.GetCache(), o, log, wake)
+	if err := watchFlux(mgr, r.reader); err != nil {
+		return nil, err
+	}
+	// The manager starts this only once it is the leader.
+	if err := mgr.Add(manager.RunnableFunc(func(ctx context.Context) error {
+		o.Supervisor.Open(term, wake)
+		<-ctx.Done()
+		return nil
+	})); err != nil {
+		return nil, err
+	}
+
+	watches, specChanged := r.reader.watches, builder.WithPredicates(predicate.GenerationChangedPredicate{})
+	b := ctrl.NewControllerManagedBy(mgr).Named("workspace").
+		WithOptions(controller.Options{MaxConcurrentReconciles: workers, RateLimiter: ratelimiter.NewController()})
+	for _, kind := range []client.Object{&v1beta1.Workspace{}, &cluster.Workspace{}} {
+		if err := mgr.GetFieldIndexer().IndexField(term, kind, byDependency, indexDependencies); err != nil {
+			return nil, err
+		}
+		b = b.Watches(kind, wakeups, builder.WithPredicates(resource.DesiredStateChanged())).
+			Watches(kind, watches.handler(v1beta1.WorkspaceKind))
+	}
+	return r.previews, b.
+		Watches(&cluster.ProviderConfig{}, watches.handler(cluster.QualifiedConfigKind), specChanged).
+		Watches(&v1beta1.ProviderConfig{}, watches.handler(v1beta1.ProviderConfigKind), specChanged).
+		Watches(&v1beta1.ClusterProviderConfig{}, watches.handler(v1beta1.ClusterProviderConfigKind), specChanged).
+		WatchesMetadata(&corev1.Secret{}, watches.handler(inputs.KindSecret)).
+		WatchesMetadata(&corev1.ConfigMap{}, watches.handler(inputs.KindConfigMap)).
+		WatchesMetadata(&corev1.Namespace{}, watches.handler(kindNamespace)).
+		Watches(&v1beta1.ModulePolicy{}, handler.EnqueueRequestsFromMapFunc(watches.forPolicy), specChanged).
+		Watches(&v1beta1.Approval{}, handler.EnqueueRequestsFromMapFunc(watches.forApproval)).
+		Watches(&v1beta1.WorkspaceAction{}, handler.EnqueueRequestsFromMapFunc(actionTargets)).
+		Complete(r)
+}
+
+// newReconciler uses only the manager's client and scheme.
+func newReconciler(term context.Context, mgr ctrl.Manager, cache client.Reader, o Options, log logr.Logger, wake func(queue.ID)) *Reconciler {
+	reader := &factReader{opts: &o, cache: cache, watches: newWatches(), wake: wake, log: log}
 	r := &Reconciler{
-		Options: o,
-		cache:   mgr.GetCache(),
-		log:     log,
-		wakeups: ujhandler.NewEventHandler(ujhandler.WithLogger(logging.NewLogrLogger(log))),
-		watches: newWatches(),
+		opts: &o, reader: reader, log: log,
+		records:  &recordKeeper{opts: &o, log: log},
+		previews: &Previews{reader: reader, tracks: map[queue.ID]Track{}},
+		submit:   func(s supervisor.Submission) { o.Supervisor.Submit(term, s) },
 
 		usage:        resource.NewProviderConfigUsageTracker(mgr.GetClient(), &v1beta1.ProviderConfigUsage{}),
 		clusterUsage: resource.NewLegacyProviderConfigUsageTracker(mgr.GetClient(), &cluster.ProviderConfigUsage{}),
 	}
-	o.Previews = cmp.Or(o.Previews, &Previews{})
-	r.Previews, o.Previews.reconciler = o.Previews, r
 	r.managed = map[v1beta1.WorkspaceScope]reconcile.Reconciler{
-		v1beta1.ScopeNamespaced: r.newManaged(mgr, v1beta1.SchemeGroupVersion, r.usage),
-		v1beta1.ScopeCluster:    r.newManaged(mgr, cluster.SchemeGroupVersion, r.clusterUsage),
+		v1beta1.ScopeNamespaced: r.newManagedReconciler(mgr, v1beta1.SchemeGroupVersion, r.usage),
+		v1beta1.ScopeCluster:    r.newManagedReconciler(mgr, cluster.SchemeGroupVersion, r.clusterUsage),
 	}
-	if err := r.watchFlux(mgr); err != nil {
-		return err
-	}
-	// Runs start only while this process leads.
-	if err := mgr.Add(manager.RunnableFunc(func(ctx context.Context) error {
-		o.Queue.Open(r.wake)
-		<-ctx.Done()
-		return nil
-	})); err != nil {
-		return err
-	}
-	specChanged := builder.WithPredicates(predicate.GenerationChangedPredicate{})
-	b := ctrl.NewControllerManagedBy(mgr).Named("workspace").
-		WithOptions(controller.Options{MaxConcurrentReconciles: workers, RateLimiter: ratelimiter.NewController()})
-	for _, kind := range []client.Object{&v1beta1.Workspace{}, &cluster.Workspace{}} {
-		if err := mgr.GetFieldIndexer().IndexField(ctx, kind, byDependency, indexDependencies); err != nil {
-			return err
-		}
-		b = b.Watches(kind, r.wakeups, builder.WithPredicates(resource.DesiredStateChanged())).
-			Watches(kind, r.watches.handler(v1beta1.WorkspaceKind))
-	}
-	return b.
-		Watches(&cluster.ProviderConfig{}, r.watches.handler(cluster.QualifiedConfigKind), specChanged).
-		Watches(&v1beta1.ProviderConfig{}, r.watches.handler(v1beta1.ProviderConfigKind), specChanged).
-		Watches(&v1beta1.ClusterProviderConfig{}, r.watches.handler(v1beta1.ClusterProviderConfigKind), specChanged).
-		WatchesMetadata(&corev1.Secret{}, r.watches.handler(inputs.KindSecret)).
-		WatchesMetadata(&corev1.ConfigMap{}, r.watches.handler(inputs.KindConfigMap)).
-		WatchesMetadata(&corev1.Namespace{}, r.watches.handler(kindNamespace)).
-		Watches(&v1beta1.ModulePolicy{}, handler.EnqueueRequestsFromMapFunc(r.watches.governed), specChanged).
-		Watches(&v1beta1.Approval{}, handler.EnqueueRequestsFromMapFunc(r.watches.approved)).
-		Watches(&v1beta1.WorkspaceAction{}, handler.EnqueueRequestsFromMapFunc(actedOn)).
-		Complete(r)
+	return r
 }
 
-// newManaged returns crossplane-runtime's reconciler for one group's Workspaces.
-func (r *Reconciler) newManaged(mgr ctrl.Manager, group schema.GroupVersion, usage resource.ProviderConfigUsageCleaner) reconcile.Reconciler {
+// newManagedReconciler returns crossplane-runtime's reconciler for the Workspaces of one API group.
+func (r *Reconciler) newManagedReconciler(mgr ctrl.Manager, group schema.GroupVersion, usage resource.ProviderConfigUsageCleaner) reconcile.Reconciler {
 	runtime := runtimeManager{Manager: mgr, client: runtimeClient{Client: mgr.GetClient()}}
 	return managed.NewReconciler(runtime, resource.ManagedKind(group.WithKind(v1beta1.WorkspaceKind)),
 		managed.WithTypedExternalConnector(managed.TypedExternalConnectorFn[scope.Workspace](r.connect)),
@@ -158,13 +152,27 @@ func (r *Reconciler) newManaged(mgr ctrl.Manager, group schema.GroupVersion, usa
 		managed.WithCreationGracePeriod(0),
 		managed.WithFinalizer(finalizer{Finalizer: resource.NewAPIFinalizer(runtime.client, managed.FinalizerName)}),
 		managed.WithProviderConfigUsageCleaner(usage),
-		managed.WithPollInterval(r.Poll),
+		managed.WithPollInterval(r.opts.Poll),
 		managed.WithMinPollInterval(minPoll),
 		managed.WithLogger(logging.NewLogrLogger(r.log)),
-		managed.WithRecorder(r.Events),
+		managed.WithRecorder(r.opts.Events),
 	)
 }
 
-func (r *Reconciler) wake(id queue.ID) {
-	r.wakeups.RequestReconcile(ujhandler.NoRateLimiter, id, nil)
+// watchFlux gives the reader a client for Flux's sources. A change to a source wakes the
+// Workspaces that read it.
+func watchFlux(mgr ctrl.Manager, reader *factReader) error {
+	storage, err := flux.ParseStorage(reader.opts.FluxStorageURL)
+	if err != nil {
+		return err
+	}
+	reader.flux, err = flux.New(mgr.GetConfig(), flux.Options{Storage: storage, Poll: reader.opts.SourcePoll, Log: reader.log, Changed: func(ref flux.Reference) {
+		for _, req := range reader.watches.readersOf(inputs.Reference(ref)) {
+			reader.wake(req.NamespacedName)
+		}
+	}})
+	if err != nil {
+		return err
+	}
+	return mgr.Add(reader.flux)
 }

@@ -1,52 +1,47 @@
 package workspace
 
 import (
-	"context"
-	"errors"
-	"strings"
 	"time"
 
+	"github.com/crossplane/crossplane-runtime/v2/pkg/event"
 	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
+	"github.com/provideriac/provider-iac/internal/decide/lifecycle"
 	"github.com/provideriac/provider-iac/internal/kube/report"
 	"github.com/provideriac/provider-iac/internal/kube/scope"
-	"github.com/provideriac/provider-iac/internal/kube/store"
-	"github.com/provideriac/provider-iac/internal/model/blob"
 	"github.com/provideriac/provider-iac/internal/model/reason"
 	"github.com/provideriac/provider-iac/internal/model/record"
 	"github.com/provideriac/provider-iac/internal/model/run"
 )
 
-// writeStatus puts the decision into a Workspace's status, and publishes the
-// outputs. Its error is about the outputs alone.
-func (p *pass) writeStatus(ctx context.Context, ws scope.Workspace) error {
-	d, r, at := p.decision, p.facts.Record, &ws.GetStatus().AtProvider
+// writeStatus puts a decision into a Workspace's status, in memory.
+func writeStatus(ws scope.Workspace, f *lifecycle.Facts, d *lifecycle.Decision) {
 	ws.GetStatus().ObservedGeneration = ws.GetGeneration()
-	at.Phase, at.Message, at.Plan = d.Phase, d.Message, v1beta1.PlanSummary{}
+	at := &ws.GetStatus().AtProvider
+	at.Phase, at.Reason, at.Message, at.Plan = d.Phase, string(d.Reason), d.Message, v1beta1.PlanSummary{}
 	if d.Plan != nil {
 		at.Plan = report.Summary(d.Plan.ID, d.Plan.Saved.Counts)
 	}
-
-	var err error
-	if p.owned {
-		describeRecord(ws, r)
-		if err = p.publish(ctx, ws); run.ClassOf(err) == run.Blocked && d.Phase == v1beta1.PhaseReady {
-			at.Phase, at.Message = v1beta1.PhaseBlocked, err.Error()
-		} else if run.ClassOf(err) == run.Blocked {
-			err = nil // The phase has more pressing things to say.
-		}
+	if f.RecordStatus == lifecycle.RecordOwned {
+		describeRecord(ws, f.Record)
 	}
 
-	drift := driftCondition(r.Plan)
-	for _, c := range []xpv2.Condition{p.readyCondition(), p.lastRunCondition(), drift} {
-		c.LastTransitionTime = metav1.Now()
+	lastRun := condition(v1beta1.TypeLastAsyncOperation, true, reason.NoFailure, "")
+	if d.Phase == v1beta1.PhaseFailed {
+		lastRun = condition(v1beta1.TypeLastAsyncOperation, false, d.Reason, d.Message)
+	}
+	drift, drifted := lifecycle.Drift(f.Record.Plan)
+	for _, c := range []xpv2.Condition{
+		readyCondition(f, d),
+		lastRun,
+		condition(v1beta1.TypeDrifted, drift != reason.NoDrift, drift, drifted),
+		condition(v1beta1.TypeConverged, d.Phase == v1beta1.PhaseReady, d.Reason, d.Message),
+	} {
 		ws.SetConditions(c.WithObservedGeneration(ws.GetGeneration()))
 	}
-	p.Metrics.Observe(ws.GetNamespace(), ws.GetName(), string(at.Phase), drift.Status == corev1.ConditionTrue)
-	return err
 }
 
 func describeRecord(ws scope.Workspace, r *record.Record) {
@@ -56,8 +51,8 @@ func describeRecord(ws scope.Workspace, r *record.Record) {
 	if r.State.Summary.Lineage != "" {
 		at.Checksum = run.Digest(r.State.Summary)[:16]
 	}
-	if s := r.Applied; s != nil {
-		at.Revision, at.RemoteSource = s.Revision, s.Origin
+	if applied := r.Applied; applied != nil {
+		at.Revision, at.RemoteSource = applied.Revision, applied.Origin
 	}
 	if r.Runs > 0 {
 		at.LastRun = report.RunName(ownerOf(ws), r.Runs)
@@ -71,61 +66,36 @@ func describeRecord(ws scope.Workspace, r *record.Record) {
 	}
 }
 
-func (p *pass) publish(ctx context.Context, ws scope.Workspace) error {
-	stored := p.facts.Record.Outputs
-	// An adopter that may not use the state does not get its outputs either.
-	if stored == nil || p.facts.Foreign != "" && p.facts.Record.Snapshot == nil {
-		return nil
+func condition(kind xpv2.ConditionType, holds bool, why reason.Reason, message string) xpv2.Condition {
+	c := xpv2.Condition{Type: kind, Status: corev1.ConditionFalse, Reason: xpv2.ConditionReason(why), Message: message, LastTransitionTime: metav1.Now()}
+	if holds {
+		c.Status = corev1.ConditionTrue
 	}
-	outputs, err := blob.ReadJSON[run.Outputs](ctx, p.Store, stored)
-	if errors.Is(err, store.ErrUnreadable) || errors.Is(err, blob.ErrDamaged) {
-		return run.Blockedf(reason.StoreUnreadable, "The outputs cannot be read: %s.", err)
-	}
-	if err != nil {
-		return err
-	}
-	at := &ws.GetStatus().AtProvider
-	var note string
-	at.Outputs, note = statusOutputs(outputs)
-	if at.Phase == v1beta1.PhaseReady {
-		at.Message = strings.TrimSpace(at.Message + " " + note)
-	}
-	if p.facts.Deleting || p.facts.Paused {
-		return nil
-	}
-	return p.publishSecret(ctx, ws, outputs)
+	return c
 }
 
-func (p *pass) readyCondition() xpv2.Condition {
+// readyCondition uses Crossplane's own reasons, which Compositions and other tools expect.
+func readyCondition(f *lifecycle.Facts, d *lifecycle.Decision) xpv2.Condition {
 	switch {
-	case p.decision.Ready:
+	case d.Ready:
 		return xpv2.Available()
-	case p.facts.Deleting:
+	case f.Deleting:
 		return xpv2.Deleting()
-	case p.facts.Record.State.Exists:
+	case f.Record.State.Exists:
 		return xpv2.Unavailable()
 	}
 	return xpv2.Creating()
 }
 
-func (p *pass) lastRunCondition() xpv2.Condition {
-	if d := p.decision; d.Phase == v1beta1.PhaseFailed {
-		return xpv2.Condition{Type: v1beta1.TypeLastAsyncOperation, Status: corev1.ConditionFalse, Reason: "Failure", Message: d.Message}
+// announce emits an event when a plan starts to wait, or a Workspace starts to fail, under the
+// reason that the status has. Runs have events of their own, which package report emits.
+func announce(events event.Recorder, ws scope.Workspace, before *v1beta1.WorkspaceStatus, d *lifecycle.Decision) {
+	was, is := &before.AtProvider, &ws.GetStatus().AtProvider
+	switch why := reason.Reason(is.Reason); {
+	case is.Reason == was.Reason && is.Plan.ID == was.Plan.ID:
+	case d.PlanWaits():
+		events.Event(ws, report.Normal(why, "Plan "+is.Plan.ID+" waits: "+is.Message))
+	case is.Phase == v1beta1.PhaseBlocked, is.Phase == v1beta1.PhaseFailed && !why.NamesRun():
+		events.Event(ws, report.Warning(why, is.Message))
 	}
-	return xpv2.Condition{Type: v1beta1.TypeLastAsyncOperation, Status: corev1.ConditionTrue, Reason: "NoFailure"}
-}
-
-func driftCondition(plan *record.Plan) xpv2.Condition {
-	c := xpv2.Condition{Type: v1beta1.TypeDrifted, Status: corev1.ConditionTrue, Reason: "DriftFound"}
-	switch {
-	case plan != nil && plan.PerpetualDiff:
-		c.Reason, c.Message = "NeverSettles", plan.Saved.Addresses
-	case plan != nil && plan.Drift:
-		c.Message = plan.Saved.Addresses
-	case plan != nil && plan.Saved.Drifted != "":
-		c.Message = plan.Saved.Drifted
-	default:
-		c.Status, c.Reason = corev1.ConditionFalse, "NoDrift"
-	}
-	return c
 }

@@ -26,10 +26,38 @@ func newWatches() *watches {
 	return &watches{readers: map[inputs.Reference]map[queue.ID]bool{}, read: map[queue.ID]map[inputs.Reference]bool{}}
 }
 
+const kindNamespace = "Namespace"
+
+// anyPolicy stands for all ModulePolicies, since a new policy can matter to any Workspace.
+var anyPolicy = inputs.Reference{Kind: v1beta1.ModulePolicyKind}
+
+func workspaceReference(namespace, name string) inputs.Reference {
+	return inputs.Reference{Kind: v1beta1.WorkspaceKind, Namespace: namespace, Name: name}
+}
+
 // planReference stands for the Approvals of a plan.
 func planReference(id string) inputs.Reference { return inputs.Reference{Kind: "plan", Name: id} }
 
-// add comes before the read, so that no change falls between the two.
+// A watchList collects what one look at a Workspace reads.
+type watchList struct {
+	watches *watches
+	id      queue.ID
+	refs    map[inputs.Reference]bool
+}
+
+func (w *watches) track(id queue.ID) *watchList {
+	return &watchList{watches: w, id: id, refs: map[inputs.Reference]bool{}}
+}
+
+// add starts to watch an object. Call it before reading the object, so that no change falls in between.
+func (l *watchList) add(ref inputs.Reference) {
+	l.refs[ref] = true
+	l.watches.add(l.id, ref)
+}
+
+// dropOthers stops watching what the Workspace read earlier, and has not read this time.
+func (l *watchList) dropOthers() { l.watches.keepOnly(l.id, l.refs) }
+
 func (w *watches) add(id queue.ID, ref inputs.Reference) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -51,7 +79,8 @@ func (w *watches) keepOnly(id queue.ID, keep map[inputs.Reference]bool) {
 			continue
 		}
 		delete(w.read[id], ref)
-		if delete(w.readers[ref], id); len(w.readers[ref]) == 0 {
+		delete(w.readers[ref], id)
+		if len(w.readers[ref]) == 0 {
 			delete(w.readers, ref)
 		}
 	}
@@ -60,7 +89,7 @@ func (w *watches) keepOnly(id queue.ID, keep map[inputs.Reference]bool) {
 	}
 }
 
-func (w *watches) of(ref inputs.Reference) []reconcile.Request {
+func (w *watches) readersOf(ref inputs.Reference) []reconcile.Request {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	reqs := make([]reconcile.Request, 0, len(w.readers[ref]))
@@ -72,22 +101,22 @@ func (w *watches) of(ref inputs.Reference) []reconcile.Request {
 
 func (w *watches) handler(kind string) handler.EventHandler {
 	return handler.EnqueueRequestsFromMapFunc(func(_ context.Context, obj client.Object) []reconcile.Request {
-		return w.of(inputs.Reference{Kind: kind, Namespace: obj.GetNamespace(), Name: obj.GetName()})
+		return w.readersOf(inputs.Reference{Kind: kind, Namespace: obj.GetNamespace(), Name: obj.GetName()})
 	})
 }
 
-func (w *watches) approved(_ context.Context, obj client.Object) []reconcile.Request {
+func (w *watches) forApproval(_ context.Context, obj client.Object) []reconcile.Request {
 	if a, ok := obj.(*v1beta1.Approval); ok {
-		return w.of(planReference(a.Spec.PlanID))
+		return w.readersOf(planReference(a.Spec.PlanID))
 	}
 	return nil
 }
 
-func (w *watches) governed(context.Context, client.Object) []reconcile.Request {
-	return w.of(anyPolicy)
+func (w *watches) forPolicy(context.Context, client.Object) []reconcile.Request {
+	return w.readersOf(anyPolicy)
 }
 
-func actedOn(_ context.Context, obj client.Object) []reconcile.Request {
+func actionTargets(_ context.Context, obj client.Object) []reconcile.Request {
 	var reqs []reconcile.Request
 	if a, ok := obj.(*v1beta1.WorkspaceAction); ok {
 		for _, target := range requests.Targets(a) {

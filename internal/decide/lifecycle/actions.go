@@ -5,35 +5,33 @@ import (
 	"time"
 
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
+	"github.com/provideriac/provider-iac/internal/decide/policy"
+	"github.com/provideriac/provider-iac/internal/model/blob"
 	"github.com/provideriac/provider-iac/internal/model/reason"
 	"github.com/provideriac/provider-iac/internal/model/record"
 	"github.com/provideriac/provider-iac/internal/model/run"
 )
 
-// stateAction returns the oldest action that works on the state, if it can run. Somebody
-// is waiting for one with a bundle, so that fails where another would wait for inputs.
+// stateAction returns the oldest action that works on the state, if it can run now. An action
+// that needs the engine waits for the Workspace's inputs. The exception is an action with a
+// bundle: kubectl iac is waiting for that, so it fails at once instead.
 func (f *Facts) stateAction() *Action {
-	a := f.action(func(t v1beta1.ActionType) bool { return !Plans(t) })
-	if a == nil || a.Refusal == "" && !a.Spec.Bundle && f.Inputs == nil && NeedsEngine(f.Record, a) {
+	a := f.oldestAction(func(t v1beta1.ActionType) bool { return !policy.ShapesPlan(t) })
+	if a == nil || a.Refusal == nil && !a.Spec.Bundle && f.Inputs == nil && NeedsEngine(f.Record, a) {
 		return nil
 	}
 	return a
 }
 
-// planAction returns the oldest action that shapes a plan.
+// planAction returns the oldest action that shapes a plan, or nil.
 func (f *Facts) planAction() *Action {
 	if f.Deleting {
 		return nil
 	}
-	return f.action(Plans)
+	return f.oldestAction(policy.ShapesPlan)
 }
 
-// Plans reports whether an action shapes a plan, rather than works on the state.
-func Plans(t v1beta1.ActionType) bool {
-	return t == v1beta1.ActionReplace || t == v1beta1.ActionUpgrade
-}
-
-func (f *Facts) action(match func(v1beta1.ActionType) bool) *Action {
+func (f *Facts) oldestAction(match func(v1beta1.ActionType) bool) *Action {
 	for i, a := range f.Actions {
 		if match(a.Spec.Type) && f.Record.Outcome(a.UID) == nil {
 			return &f.Actions[i]
@@ -42,8 +40,8 @@ func (f *Facts) action(match func(v1beta1.ActionType) bool) *Action {
 	return nil
 }
 
-// NeedsEngine reports whether a state action has to load the module. One that
-// does not works even when the source or the inputs are broken.
+// NeedsEngine reports whether a state action has to load the module. An action that does not
+// works even when the source or the inputs are broken.
 func NeedsEngine(r *record.Record, a *Action) bool {
 	switch {
 	case a.Spec.Type == v1beta1.ActionImportState:
@@ -54,8 +52,21 @@ func NeedsEngine(r *record.Record, a *Action) bool {
 	return r.State.Current == 0
 }
 
-// CheckImport refuses to put a state over one that it does not continue. An equal
-// serial passes: it is that of a state on its way to another backend, or edited by hand.
+// CheckReplacement refuses to put the incoming state in the place of the state that an action
+// has found, if that would hide or lose resources.
+func CheckReplacement(o *Order, incoming run.StateSummary, found run.FoundState) error {
+	if name := o.Record.Key.Name; found.Location.Backend == "" && name != o.Inputs.Name {
+		// The state would stay under the old name, where no later Workspace looks.
+		return run.Blockedf(reason.ImportRefused, "This Workspace's built-in state is kept under the external name %s. Set that again, or import into a new Workspace.", name)
+	}
+	if spec := o.Action.Spec; spec.Type != v1beta1.ActionImportState || spec.Force {
+		return nil
+	}
+	return CheckImport(incoming, o.Record.State.Summary, found.State.Summary)
+}
+
+// CheckImport refuses to put a state over one that it does not continue. An equal serial passes,
+// because a state has one on its way to another backend, or after an edit by hand.
 func CheckImport(incoming run.StateSummary, present ...run.StateSummary) error {
 	for _, p := range present {
 		switch {
@@ -69,41 +80,65 @@ func CheckImport(incoming run.StateSummary, present ...run.StateSummary) error {
 	return nil
 }
 
-// Replaced records that a state was put in by hand. No earlier plan fits it.
-func Replaced(r *record.Record, o *Order, found run.FoundState, state run.State, now time.Time) {
-	var keeper string
-	if v := r.Version(o.Action.Spec.Version); v != nil {
-		keeper = v.OwningConfig
-	} else {
-		keeper = o.Inputs.Config.ID()
+// An ActionResult is what a state action has done.
+type ActionResult struct {
+	// Message is for the action's status.
+	Message string
+
+	// State is set if the action has replaced the state. Location is where that state is.
+	State    *run.State
+	Location run.Location
+
+	// Files is set if the action has imported the files that runs made elsewhere.
+	Files *blob.Blob
+}
+
+// RecordActionResult records the end of a state action.
+func RecordActionResult(r *record.Record, o *Order, res ActionResult, err error, now time.Time) {
+	if err != nil {
+		o.finishAction(r, true, err.Error())
+		return
 	}
-	if r.State.OwningConfig != "" && r.State.OwningConfig != keeper {
-		// The last apply's code must not get this state, nor the next one's its files.
+	if res.State != nil {
+		o.recordReplacedState(r, res, now)
+	}
+	if res.Files != nil {
+		// Like a state, the files stay with their config. No earlier plan or work folder fits them.
+		r.Files, r.State.OwningConfig = res.Files, o.Inputs.Config.ID()
+		r.Epoch++
+		r.Plan, r.Replan = nil, TriggerAction
+	}
+	if o.Action.Spec.Type == v1beta1.ActionForceUnlock && r.Failure != nil {
+		r.Replan = TriggerAction
+	}
+	o.finishAction(r, false, res.Message)
+}
+
+// recordReplacedState records an imported or restored state. No earlier plan fits it.
+func (o *Order) recordReplacedState(r *record.Record, res ActionResult, now time.Time) {
+	var owningConfig string
+	if restored := r.Version(o.Action.Spec.Version); restored != nil {
+		owningConfig = restored.OwningConfig
+	} else {
+		owningConfig = o.Inputs.Config.ID()
+	}
+	if r.State.OwningConfig != "" && r.State.OwningConfig != owningConfig {
+		// The code of the last apply must not get this state, nor the next apply the old files.
 		r.Snapshot, r.Files = nil, nil
 	}
-	r.State.OwningConfig = keeper
-	found.State = state
-	Found(r, found)
-	if found.Location.Backend == "" {
-		Stored(r, r.Lease.ID, state, now)
+	r.State.OwningConfig = owningConfig
+	RecordFoundState(r, run.FoundState{Location: res.Location, State: *res.State})
+	if res.Location.Backend == "" {
+		RecordCheckpoint(r, r.Lease.ID, run.Checkpoint{State: res.State}, now)
 	}
 	r.Epoch++
 	r.Plan, r.Failure, r.Replan = nil, nil, TriggerAction
 	r.State.Unpushed = 0
-	unsettle(r)
+	markNotApplied(r)
 }
 
-// Acted records the end of a state action.
-func Acted(r *record.Record, o *Order, message string, err error) {
-	if err != nil {
-		message = err.Error()
-	} else if o.Action.Spec.Type == v1beta1.ActionForceUnlock && r.Failure != nil {
-		r.Replan = TriggerAction
-	}
-	o.finishAction(r, err != nil, message)
-}
-
-// finishPlanAction ends an Upgrade, and a Replace with a wrong address.
+// finishPlanAction ends an Upgrade, and a Replace that has a wrong address. Any other Replace
+// ends with its apply.
 func (o *Order) finishPlanAction(r *record.Record, changes []run.Change) {
 	switch {
 	case o.Action == nil:
@@ -134,7 +169,7 @@ func (o *Order) finishAction(r *record.Record, failed bool, message string) {
 }
 
 func finishAction(r *record.Record, uid string, failed bool, message string) {
-	r.Actions = latest(r.Actions, record.ActionOutcome{UID: uid, Failed: failed, Message: message})
+	r.Actions = prepend(r.Actions, record.ActionOutcome{UID: uid, Failed: failed, Message: message})
 	if r.LastPlanned.Replace == uid {
 		r.LastPlanned.Replace = ""
 	}

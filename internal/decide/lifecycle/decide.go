@@ -1,11 +1,13 @@
 package lifecycle
 
 import (
+	"cmp"
 	"fmt"
-	"slices"
+	"strings"
 	"time"
 
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
+	"github.com/provideriac/provider-iac/internal/model/reason"
 	"github.com/provideriac/provider-iac/internal/model/record"
 	"github.com/provideriac/provider-iac/internal/model/run"
 )
@@ -14,125 +16,177 @@ const (
 	firstBackoff = 5 * time.Second
 	maxBackoff   = 15 * time.Minute
 
-	// leasePoll is how often another process's run is looked in on.
+	// leasePoll is how often a lease that another process holds is looked at.
 	leasePoll = 2 * time.Second
+
+	// finalizerPoll covers a finalizer that goes before the Workspace is being watched for it.
+	finalizerPoll = time.Minute
 )
 
-// Decide returns what to do next, and what to say meanwhile.
+// Decide returns what to do next, and what the status says meanwhile.
 func Decide(f Facts) Decision {
-	d := f.decide()
-	d.Ready = f.ready()
-	if f.Record.Doubts != "" && d.Phase != v1beta1.PhaseFailed {
-		d.Message = join(d.Message, f.Record.Doubts)
-	}
-	return d
-}
-
-func (f *Facts) decide() Decision {
-	r, running := f.Record, f.Activity.Running
+	var d Decision
 	switch {
-	case running != nil:
-		d := f.working(running)
-		d.Message = join(d.Message, f.Activity.Held)
-		if trouble := f.Activity.Trouble; trouble != "" {
-			d.Message = join(d.Message, "The result is not stored yet, so do not restart the provider. It keeps trying: "+trouble)
-		}
-		d.Cancel = running.Verb == Plan && f.unwanted(running)
-		return d
-	case r.Lease != nil && f.LeaseExpired:
-		return Decision{Step: &Step{Verb: Recover}, Phase: v1beta1.PhasePending, Message: "Recovering from an interrupted run."}
-	case r.Lease != nil:
-		return Decision{
-			Phase:   phaseOf(r.Lease.Kind, r.Lease.Destroy),
-			Message: awaiting(r.Lease),
-			Recheck: f.Now.Add(leasePoll),
+	case f.RecordStatus == RecordWanted:
+		d = pending(reason.Queued, "A plan is queued.")
+		d.Step = &Step{Verb: ClaimRecord}
+	case f.Activity.Running != nil:
+		d = f.whileRunning(f.Activity.Running)
+	case f.Record.Lease != nil:
+		d = f.whileLeased(f.Record.Lease)
+	default:
+		d = f.whileIdle()
+		if action := f.stateAction(); action != nil && !d.Step.Is(Release) {
+			d.Step = &Step{Verb: Act, Action: action}
 		}
 	}
-	d := f.idle()
-	if a := f.stateAction(); a != nil && (d.Step == nil || d.Step.Verb != Release) {
-		d.Step = &Step{Verb: Act, Action: a}
+	d.Ready = f.ready()
+	if d.Phase != v1beta1.PhaseFailed {
+		d.Message = join(d.Message, f.Record.InterruptionNote)
 	}
 	return d
 }
 
-func awaiting(l *record.Lease) string {
-	if !l.InJob() {
-		return fmt.Sprintf("Waiting for the run on %s to end, or for its lease to run out.", l.Host)
+// whileRunning describes a Workspace whose run is in this process.
+func (f *Facts) whileRunning(running *Step) Decision {
+	var d Decision
+	switch {
+	case running.Verb == Apply:
+		d.Phase, d.Reason = phaseOf(run.KindApply, running.Destroy)
+		d.Message, d.Plan = DescribeProgress(f.Activity.Progress), f.Record.Plan
+	case running.Verb == Plan && !running.Quiet:
+		d.Phase, d.Reason = phaseOf(run.KindPlan, running.Destroy)
+		if failure := f.Record.Failure; failure != nil && running.Trigger == TriggerRetry {
+			d.Message = "Trying again after: " + failure.Message
+		}
+	default:
+		// Quiet plans and actions leave the status as it is.
+		d = f.whileIdle()
+		d.Step, d.Recheck = nil, time.Time{}
 	}
-	owner := "with no shard"
-	if l.Shard != "" {
-		owner = "of shard " + l.Shard
+	for _, wait := range []*Obstacle{f.Activity.JobWait, f.Activity.StoreWait} {
+		d.Message = join(d.Message, wait.Text())
+		if wait != nil && running.Verb != Act && !running.Quiet {
+			d.Reason = wait.Reason
+		}
 	}
-	return fmt.Sprintf("Waiting for the apply in Job %s. Only the provider %s can take its result, so keep that running.", l.Job, owner)
+	d.Cancel = running.Verb == Plan && f.unwanted(running)
+	return d
 }
 
-// idle decides for a Workspace that has no run.
-func (f *Facts) idle() Decision {
-	r := f.Record
+// unwanted reports whether the result of a running plan would be thrown away.
+func (f *Facts) unwanted(plan *Step) bool {
+	inputsChanged := f.Activity.AccessDigest != "" && f.Activity.AccessDigest != f.Digests.Access
+	return inputsChanged || f.Paused || f.Inputs == nil || f.ConfigMismatch != nil || f.Deleting != plan.Destroy || f.Deleting && !f.Rules.MayDelete
+}
+
+// DescribeProgress puts the progress of an apply into words.
+func DescribeProgress(p run.Progress) string {
+	if p.Total == 0 {
+		return ""
+	}
+	return fmt.Sprintf("%d of %d changes made.", p.Done, p.Total)
+}
+
+func phaseOf(kind run.Kind, destroy bool) (v1beta1.Phase, reason.Reason) {
+	switch {
+	case kind == run.KindPlan:
+		return v1beta1.PhasePlanning, reason.Planning
+	case kind != run.KindApply:
+		return v1beta1.PhasePending, reason.WaitingForOtherRun
+	case destroy:
+		return v1beta1.PhaseDestroying, reason.Destroying
+	}
+	return v1beta1.PhaseApplying, reason.Applying
+}
+
+// whileLeased decides for a Workspace whose lease is held by a run outside this process.
+func (f *Facts) whileLeased(lease *record.Lease) Decision {
+	if f.LeaseStatus == LeaseExpired {
+		d := pending(reason.Recovering, "Recovering from an interrupted run.")
+		d.Step = &Step{Verb: Recover}
+		return d
+	}
+	d := Decision{Reason: reason.WaitingForOtherRun, Recheck: f.Now.Add(leasePoll)}
+	d.Phase, _ = phaseOf(lease.Kind, lease.Destroy)
+	d.Message = fmt.Sprintf("Waiting for the run on %s to end, or for its lease to run out.", lease.Host)
+	if lease.InJob() {
+		shard := "with no shard"
+		if lease.Shard != "" {
+			shard = "of shard " + lease.Shard
+		}
+		d.Message = fmt.Sprintf("Waiting for the apply in Job %s. Only the provider %s can take its result, so keep that running.", lease.Job, shard)
+	}
+	if f.LeaseStatus == LeaseResumable {
+		d.Step = &Step{Verb: Resume}
+	}
+	return d
+}
+
+// whileIdle decides for a Workspace that has no run.
+func (f *Facts) whileIdle() Decision {
 	switch {
 	case f.Paused:
-		return Decision{Phase: v1beta1.PhasePending, Message: "Paused."}
-	case f.Deleting && (!f.Rules.MayDelete || !NeedsDestroy(r) && !f.Unreadable):
-		return Decision{Step: &Step{Verb: Release}, Phase: v1beta1.PhaseDestroying}
-	case f.Blocked != "":
-		return Decision{Phase: v1beta1.PhaseBlocked, Message: f.Blocked}
-	case f.Foreign != "":
-		return Decision{Phase: v1beta1.PhaseBlocked, Message: f.Foreign}
-	case f.Inputs == nil:
-		return f.waiting()
+		return pending(reason.Paused, "Paused.")
+	case f.Deleting && f.Rules.MayDelete && len(f.OtherFinalizers) > 0:
+		d := pending(reason.WaitingForFinalizers, "The destroy waits for these finalizers to be removed: "+strings.Join(f.OtherFinalizers, ", ")+".")
+		d.Recheck = f.Now.Add(finalizerPoll)
+		return d
+	case f.Deleting && (!f.Rules.MayDelete || !needsDestroy(f.Record) && f.RecordStatus != RecordUnreadable):
+		return Decision{Step: &Step{Verb: Release}, Phase: v1beta1.PhaseDestroying, Reason: reason.Releasing}
+	case f.Blocked != nil:
+		return blocked(f.Blocked)
+	case f.ConfigMismatch != nil:
+		return blocked(f.ConfigMismatch)
 	}
 
-	step := f.planDue()
-	if step == nil || step.Quiet {
-		// A quiet plan shows the status as it is. It also goes ahead of an apply,
-		// which might otherwise use a revoked key or an outdated commit.
-		d := f.resting()
-		if step != nil && f.Waiting == "" && (d.Step == nil || !step.Routine()) {
-			d.Step = step
+	var plan *Step
+	if f.Inputs != nil {
+		plan = f.planDue()
+	}
+	switch {
+	case f.Inputs != nil && (plan == nil || plan.Quiet):
+		// A quiet plan leaves the status as it is. Unless it is only a routine check, it goes
+		// before an apply, which might otherwise use a revoked key or an outdated commit.
+		d := f.afterLastRun()
+		if plan != nil && f.Waiting == nil && (d.Step == nil || !plan.Routine()) {
+			d.Step = plan
 		}
 		return d
+	case f.Waiting != nil:
+		return pending(f.Waiting.Reason, f.Waiting.Message)
 	}
-	if f.Waiting != "" {
-		return f.waiting()
-	}
-	return Decision{Step: step, Phase: v1beta1.PhasePending, Message: "A plan is queued."}
+	d := pending(reason.Queued, "A plan is queued.")
+	d.Step = plan
+	return d
 }
 
-func (f *Facts) waiting() Decision {
-	return Decision{Phase: v1beta1.PhasePending, Message: f.Waiting}
+// needsDestroy reports whether deleting the Workspace has anything to destroy. A state that the
+// Workspace has only looked at, and never applied, is not its to destroy.
+func needsDestroy(r *record.Record) bool {
+	return r.Snapshot != nil && !r.Empty()
 }
 
-// NeedsDestroy reports whether deleting the Workspace has anything to destroy.
-// State that it has only looked at is not its to destroy.
-func NeedsDestroy(r *record.Record) bool {
-	return r.Snapshot != nil && !Empty(r)
-}
-
-// Empty reports whether the record knows of no resource, nor has any doubt.
-func Empty(r *record.Record) bool {
-	return r.State.Summary.Resources == 0 && r.Journal == nil && r.State.Unpushed == 0
-}
-
-// planDue returns the plan that is due, if one is.
+// planDue returns the plan that is due, or nil.
 func (f *Facts) planDue() *Step {
-	r := f.Record
+	r, last := f.Record, f.Record.LastPlanned
 	step := &Step{Verb: Plan, Destroy: f.Deleting, Action: f.planAction()}
 	switch {
-	case f.Deleting && !r.LastPlanned.Destroy:
+	case f.Deleting && !last.Destroy:
 		step.Trigger = TriggerDeletion
-	case r.LastPlanned.Inputs.Desired != f.Digests.Desired || r.LastPlanned.Destroy != f.Deleting:
+	case last.Inputs.Desired != f.Digests.Desired || last.Destroy != f.Deleting:
 		step.Trigger = TriggerInputs
-	case f.Request != "" && f.Request != r.LastPlanned.Request:
+	case f.Request != "" && f.Request != last.Request:
 		step.Trigger = TriggerRequest
-	case step.Action != nil && step.Action.UID != r.LastPlanned.Replace, step.Action == nil && r.LastPlanned.Replace != "":
+	case step.Action != nil && step.Action.UID != last.Replace, step.Action == nil && last.Replace != "":
 		step.Trigger = TriggerAction
 	case r.Replan != "":
 		step.Trigger = r.Replan
 	case r.Failure != nil && r.Failure.Class == run.Refused && r.Failure.Grants != run.Digest(f.Grants):
 		step.Trigger = TriggerGrants
-	case r.LastPlanned.Inputs.Access != f.Digests.Access:
+	case last.Inputs.Access != f.Digests.Access:
 		step.Trigger, step.Quiet = TriggerCredentials, true
-	case f.sourceMoved():
+	case reached(f.Now, f.sourceDue()):
 		step.Trigger, step.Quiet = TriggerSource, true
 	case !reached(f.Now, f.nextPlan()):
 		return nil
@@ -145,19 +199,10 @@ func (f *Facts) planDue() *Step {
 	return step
 }
 
+// reached reports whether a time has come. The zero time never does.
 func reached(now, t time.Time) bool { return !t.IsZero() && !now.Before(t) }
 
-func (f *Facts) sourceMoved() bool {
-	if f.Revision == "" {
-		return false
-	}
-	if len(f.Activity.Revisions) > 0 {
-		return !slices.Contains(f.Activity.Revisions, f.Revision)
-	}
-	return f.Record.Code == nil || f.Record.Code.Version() != f.Revision
-}
-
-// nextPlan returns the time of the next retry or check, or zero for never.
+// nextPlan returns the time of the next retry or routine check, or the zero time for never.
 func (f *Facts) nextPlan() time.Time {
 	failure := f.Record.Failure
 	switch {
@@ -171,84 +216,34 @@ func (f *Facts) nextPlan() time.Time {
 	return f.Activity.LastCheck.Add(time.Duration(float64(f.Rules.Poll) * (1 + f.Activity.Jitter)))
 }
 
-// resting decides for a Workspace whose last plan stands.
-func (f *Facts) resting() Decision {
+// afterLastRun decides for a Workspace whose last run is still the one that counts.
+func (f *Facts) afterLastRun() Decision {
 	r := f.Record
-	d := Decision{Phase: v1beta1.PhaseReady}
+	d := Decision{Phase: v1beta1.PhaseReady, Reason: reason.UpToDate}
 	switch {
 	case r.Failure != nil && r.Failure.Class == run.Failed:
-		d = Decision{Phase: v1beta1.PhaseFailed, Message: r.Failure.Message}
+		d = Decision{Phase: v1beta1.PhaseFailed, Reason: cmp.Or(r.Failure.Reason, reason.RunFailed), Message: r.Failure.Message}
 	case r.Failure != nil:
-		d = Decision{Phase: v1beta1.PhaseBlocked, Message: r.Failure.Message}
-	case f.Withdrawn != "":
-		d = Decision{Phase: v1beta1.PhaseBlocked, Message: f.Withdrawn}
+		d = blocked(&Obstacle{Reason: cmp.Or(r.Failure.Reason, reason.RunBlocked), Message: r.Failure.Message})
+	case f.GrantWithdrawn != nil:
+		d = blocked(f.GrantWithdrawn)
 	case r.Plan != nil:
 		d = f.gate(r.Plan)
 	}
-	if next := f.nextPlan(); next.After(f.Now) && (d.Recheck.IsZero() || next.Before(d.Recheck)) {
-		d.Recheck = next
-	}
-	return d
-}
-
-// working describes a Workspace whose run is in this process.
-func (f *Facts) working(s *Step) Decision {
-	r := f.Record
-	switch {
-	case s.Verb == Apply:
-		return Decision{Phase: phaseOf(run.KindApply, s.Destroy), Message: Progress(f.Activity.Progress), Plan: r.Plan}
-	case s.Verb == Plan && !s.Quiet:
-		d := Decision{Phase: v1beta1.PhasePlanning}
-		if r.Failure != nil && s.Trigger == TriggerRetry {
-			d.Message = "Trying again after: " + r.Failure.Message
+	for _, next := range []time.Time{f.nextPlan(), f.sourceDue()} {
+		if next.After(f.Now) && (d.Recheck.IsZero() || next.Before(d.Recheck)) {
+			d.Recheck = next
 		}
-		return d
 	}
-	d := f.idle()
-	d.Step, d.Recheck = nil, time.Time{}
 	return d
-}
-
-// Progress puts an apply's into words.
-func Progress(p run.Progress) string {
-	if p.Total == 0 {
-		return ""
-	}
-	return fmt.Sprintf("%d of %d changes made.", p.Done, p.Total)
-}
-
-// unwanted reports whether a running plan's result would be thrown away.
-func (f *Facts) unwanted(s *Step) bool {
-	return f.Paused || f.Inputs == nil || f.Foreign != "" || f.Deleting != s.Destroy || f.Deleting && !f.Rules.MayDelete ||
-		f.Activity.Access != "" && f.Activity.Access != f.Digests.Access
-}
-
-func phaseOf(kind run.Kind, destroy bool) v1beta1.Phase {
-	switch {
-	case kind == run.KindPlan:
-		return v1beta1.PhasePlanning
-	case kind != run.KindApply:
-		return v1beta1.PhasePending
-	case destroy:
-		return v1beta1.PhaseDestroying
-	}
-	return v1beta1.PhaseApplying
 }
 
 func (f *Facts) ready() bool {
 	r := f.Record
-	return !f.Deleting && f.Inputs != nil && settled(r, f.Digests) && (r.Failure == nil || !r.Failure.NewCode)
+	return !f.Deleting && f.Inputs != nil && isApplied(r, f.Digests) && (r.Failure == nil || !r.Failure.NewCode)
 }
 
-// settled reports whether the inputs have been applied, with the code last seen.
-func settled(r *record.Record, inputs run.Digests) bool {
+// isApplied reports whether the inputs have been applied, with the code that was last planned.
+func isApplied(r *record.Record, inputs run.Digests) bool {
 	return r.Applied != nil && r.Applied.Inputs == inputs.Desired && r.Code != nil && r.Applied.Code == r.Code.Identity
-}
-
-// join puts sentences together, any of which may be empty.
-func join(a, b string) string {
-	if a == "" || b == "" {
-		return a + b
-	}
-	return a + " " + b
 }

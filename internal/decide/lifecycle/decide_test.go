@@ -8,6 +8,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
+	"github.com/provideriac/provider-iac/internal/model/reason"
 	"github.com/provideriac/provider-iac/internal/model/record"
 	"github.com/provideriac/provider-iac/internal/model/run"
 )
@@ -57,8 +58,8 @@ func TestDecide(t *testing.T) {
 		edited   = func(f *Facts) { f.Digests = run.Digests{Desired: "new", Access: "new"} }
 		rotated  = func(f *Facts) { f.Digests.Access = "new" }
 		paused   = func(f *Facts) { f.Paused = true }
-		blocked  = func(f *Facts) { f.Blocked, f.Inputs = "Secret db does not exist.", nil }
-		waiting  = func(f *Facts) { f.Waiting = "Waiting for network." }
+		blocked  = func(f *Facts) { f.Blocked, f.Inputs = missingSecret, nil }
+		waiting  = func(f *Facts) { f.Waiting = waitingForNetwork }
 		later    = func(f *Facts) { f.Now = f.Now.Add(f.Rules.Poll) }
 		emptied  = func(f *Facts) { f.Record.State.Summary.Resources = 0 }
 		orphaned = func(f *Facts) { f.Rules.MayDelete = false }
@@ -68,7 +69,7 @@ func TestDecide(t *testing.T) {
 			f.Record.Plan = &record.Plan{Made: f.Now, Trigger: TriggerCheck, Saved: run.Plan{Counts: run.Counts{Change: 1}}}
 		}
 		running = func(s Step) edit {
-			return func(f *Facts) { f.Activity.Running, f.Activity.Access = &s, f.Digests.Access }
+			return func(f *Facts) { f.Activity.Running, f.Activity.AccessDigest = &s, f.Digests.Access }
 		}
 		acting = func(kind v1beta1.ActionType) edit {
 			return func(f *Facts) { f.Actions = []Action{{UID: "a", Spec: v1beta1.WorkspaceActionSpec{Type: kind}}} }
@@ -111,15 +112,15 @@ func TestDecide(t *testing.T) {
 		"a pause cancels a plan":       {[]edit{edited, running(Step{Verb: Plan}), paused}, verdict{Phase: "Planning", Cancel: true}},
 		"nothing cancels an apply":     {[]edit{running(Step{Verb: Apply}), edited, paused, deleting}, verdict{Phase: "Applying"}},
 		"an apply shows its progress":  {[]edit{edited, running(Step{Verb: Apply}), func(f *Facts) { f.Activity.Progress = run.Progress{Done: 3, Total: 17} }}, verdict{Phase: "Applying", Says: "3 of 17"}},
-		"and a commit that is refused": {[]edit{edited, running(Step{Verb: Apply}), func(f *Facts) { f.Activity.Trouble = "exceeded quota" }}, verdict{Phase: "Applying", Says: "exceeded quota"}},
+		"and a commit that is refused": {[]edit{edited, running(Step{Verb: Apply}), func(f *Facts) { f.Activity.StoreWait = &Obstacle{reason.WaitingForStore, "exceeded quota"} }}, verdict{Phase: "Applying", Says: "exceeded quota"}},
 		"another pod's run":            {[]edit{edited, leased}, verdict{Phase: "Applying", Says: "other-pod"}},
-		"a dead run":                   {[]edit{edited, leased, func(f *Facts) { f.LeaseExpired = true }}, verdict{Phase: "Pending", Step: "Recover"}},
+		"a dead run":                   {[]edit{edited, leased, func(f *Facts) { f.LeaseStatus = LeaseExpired }}, verdict{Phase: "Pending", Step: "Recover"}},
 
 		"deleting":                       {[]edit{deleting}, verdict{Phase: "Pending", Step: "Plan Deletion, destroy"}},
 		"deleting drops a pending plan":  {[]edit{pending, deleting}, verdict{Phase: "Pending", Step: "Plan Deletion, destroy"}},
 		"deleting cancels a plan":        {[]edit{running(Step{Verb: Plan}), deleting}, verdict{Phase: "Planning", Cancel: true}},
 		"deleting with no record":        {[]edit{deleting, func(f *Facts) { f.Record, f.Inputs = &record.Record{}, nil }}, verdict{Phase: "Destroying", Step: "Release"}},
-		"deleting an unreadable record":  {[]edit{deleting, blocked, func(f *Facts) { f.Record, f.Unreadable = &record.Record{}, true }}, verdict{Phase: "Blocked"}},
+		"deleting an unreadable record":  {[]edit{deleting, blocked, func(f *Facts) { f.Record, f.RecordStatus = &record.Record{}, RecordUnreadable }}, verdict{Phase: "Blocked"}},
 		"deleting an empty state":        {[]edit{deleting, emptied}, verdict{Phase: "Destroying", Step: "Release"}},
 		"a journal keeps the finalizer":  {[]edit{deleting, emptied, func(f *Facts) { f.Record.Journal = plain(0) }}, verdict{Phase: "Pending", Step: "Plan Deletion, destroy"}},
 		"so does a state to be pushed":   {[]edit{deleting, emptied, func(f *Facts) { f.Record.State.Unpushed = 1 }}, verdict{Phase: "Pending", Step: "Plan Deletion, destroy"}},
@@ -153,7 +154,7 @@ func TestGate(t *testing.T) {
 		destructive = record.Plan{Saved: run.Plan{Counts: run.Counts{Destroy: 1}, Destructive: true}}
 		drift       = record.Plan{Drift: true, Saved: run.Plan{Counts: run.Counts{Change: 1}, Addresses: "thing.a"}}
 		editOnDrift = record.Plan{Saved: run.Plan{Counts: run.Counts{Change: 2}, Drifted: "thing.a"}}
-		restless    = record.Plan{Drift: true, PerpetualDiff: true, Saved: drift.Saved}
+		perpetual   = record.Plan{Drift: true, PerpetualDiff: true, Saved: drift.Saved}
 		lost        = record.Plan{Lost: "thing.a"}
 	)
 	for name, c := range map[string]struct {
@@ -178,7 +179,7 @@ func TestGate(t *testing.T) {
 		"Report holds it beside an edit":    {plan: editOnDrift, drift: "Report", held: "AwaitingApproval"},
 		"Report passes an edit":             {plan: additive, drift: "Report"},
 		"Report passes the destroy":         {plan: editOnDrift, drift: "Report", deleting: true},
-		"a diff that never settles is held": {plan: restless, held: "Drifted"},
+		"a diff that never settles is held": {plan: perpetual, held: "Drifted"},
 		"a loss holds even an empty plan":   {plan: lost, held: "AwaitingApproval"},
 		"a loss holds the destroy":          {plan: lost, deleting: true, held: "AwaitingApproval"},
 	} {
@@ -205,7 +206,7 @@ func TestGate(t *testing.T) {
 func TestAnApprovalLiftsNoOtherHold(t *testing.T) {
 	for says, hold := range map[string]func(*model){
 		"management policies":  func(m *model) { m.rules.MayUpdate = false },
-		"Waiting for network":  func(m *model) { m.waiting = "Waiting for network." },
+		"Waiting for network":  func(m *model) { m.waiting = waitingForNetwork },
 		"2026-06-01T13:00:00Z": func(m *model) { m.rules.Windows = []Window{window(t, "0 13 * * *", "", time.Hour)} },
 	} {
 		m := pendingEdit(t)

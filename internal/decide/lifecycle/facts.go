@@ -1,91 +1,135 @@
-// Package lifecycle decides what a Workspace does next, what its status says,
-// and what each run's result does to its record. It is pure: no I/O, no clock.
+// Package lifecycle makes every decision about a Workspace. It is pure: it does no I/O and
+// reads no clock, so its property tests can put it through any history.
+//
+// Decide turns Facts into the next Step and the status. An Order turns a Step into a request
+// for a run. The functions whose names start with Record write what a run did into its record.
 package lifecycle
 
 import (
 	"time"
 
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
-	"github.com/provideriac/provider-iac/internal/model/blob"
+	"github.com/provideriac/provider-iac/internal/model/reason"
 	"github.com/provideriac/provider-iac/internal/model/record"
 	"github.com/provideriac/provider-iac/internal/model/run"
 )
 
-// Facts are all that a decision rests on.
+// Facts are all that a decision rests on. The Workspace controller reads them.
 type Facts struct {
-	Now    time.Time
-	Record *record.Record
+	Now time.Time
 
-	// Name is the Workspace's, and Tenant whom it is for.
+	// Name is the Workspace's name, and Tenant is whom the Workspace is for.
 	Name   string
 	Tenant v1beta1.Tenant
 
-	// Inputs are nil if they are Blocked, or an output has yet to come. While
-	// Deleting they are those for destroy.
+	// Record is never nil. Unless RecordStatus is RecordOwned, it is an empty stand-in.
+	Record       *record.Record
+	RecordStatus RecordStatus
+
+	// LeaseStatus describes the record's lease, if a run outside this process holds it.
+	LeaseStatus LeaseStatus
+
+	// Inputs are nil if the Workspace is Blocked, or waits for an output or an artifact.
+	// While Deleting, they are the inputs for the destroy.
 	Inputs  *run.Inputs
 	Digests run.Digests
-	Blocked string
+	Rules   Rules
 
-	// Grants are what runs of the inputs may load. Withdrawn says what the code
-	// that was last planned has that they no longer cover.
-	Grants    run.Grants
-	Withdrawn string
+	// Grants say what a run with the inputs may load.
+	Grants run.Grants
 
-	// Foreign says why the record's state may not be used under the inputs' config.
-	// Only state actions can run, and without the files that came with that state.
-	Foreign string
+	// Blocked is a problem with the inputs or the record that a person has to fix. Waiting is
+	// another Workspace, or a Flux source, that has to go first.
+	Blocked *Obstacle
+	Waiting *Obstacle
 
-	// Waiting says which other Workspace has to go first.
-	Waiting string
+	// GrantWithdrawn is set if the grants no longer cover the code that was last planned.
+	GrantWithdrawn *Obstacle
 
-	Rules Rules
+	// ConfigMismatch is set if the state may not be used under the Workspace's config. Only
+	// state actions can run then, and they do not get the files that came with the state.
+	ConfigMismatch *Obstacle
 
-	// Revision is the source's, or its artifact's Stamp, if it is followed and known.
+	// Revision is the source's latest known revision, or its artifact's Version. It is empty
+	// if the Workspace does not follow its source.
 	Revision string
 
-	// Request is the value of crossplane.io/reconcile-requested-at.
+	// Request is the value of the annotation crossplane.io/reconcile-requested-at.
 	Request string
 
 	// Approved means that an Approval names the record's plan.
 	Approved bool
 
-	// Actions are those not yet carried out, oldest first.
+	// Actions are the WorkspaceActions that have no result yet, oldest first.
 	Actions []Action
 
 	Paused   bool
 	Deleting bool
 
-	// Unreadable means that Record only stands in for one that cannot be read.
-	Unreadable bool
+	// OtherFinalizers are the finalizers of other controllers that a destroy has to wait for.
+	OtherFinalizers []string
 
-	// PresentCode means that destroy takes the Workspace's present code.
-	PresentCode bool
-
-	// LeaseExpired means that the record's lease belongs to a run that is dead.
-	LeaseExpired bool
+	// DestroyWithPresentCode means that the destroy uses the Workspace's present code, and not
+	// the code of the last apply.
+	DestroyWithPresentCode bool
 
 	Activity Activity
 }
 
-// Rules say what may be applied, and when to look.
-type Rules struct {
-	Approval v1beta1.ApprovalPolicy
-	Drift    v1beta1.DriftPolicy
-	Windows  []Window
-
-	// Schedule, if set, takes the place of Poll.
-	Schedule Schedule
-	Poll     time.Duration
-	Timeout  time.Duration
-
-	// What the management policies allow.
-	MayCreate, MayUpdate, MayDelete bool
-
-	RequireExistingState bool
-
-	// Logging copies the engine's log to the provider's.
-	Logging bool
+// An Obstacle keeps a Workspace from going on. It has a reason for programs, and a message for people.
+type Obstacle struct {
+	Reason  reason.Reason
+	Message string
 }
+
+// ObstacleOf returns an error's reason and message, or nil for nil.
+func ObstacleOf(err error) *Obstacle {
+	if err == nil {
+		return nil
+	}
+	return &Obstacle{Reason: run.ReasonOf(err), Message: err.Error()}
+}
+
+// Text returns the message, which is empty for nil.
+func (o *Obstacle) Text() string {
+	if o == nil {
+		return ""
+	}
+	return o.Message
+}
+
+// A RecordStatus says whether a Workspace has a record in the store.
+type RecordStatus int
+
+// The statuses of a record.
+const (
+	// RecordOwned means that the Workspace owns Facts.Record.
+	RecordOwned RecordStatus = iota
+
+	// RecordAbsent means that the Workspace has no record, and gets none for now.
+	RecordAbsent
+
+	// RecordWanted means that a record has to be created or adopted before anything else.
+	RecordWanted
+
+	// RecordUnreadable means that the record is damaged, so resources may exist.
+	RecordUnreadable
+)
+
+// A LeaseStatus says what has become of a run that holds a lease and is not in this process.
+type LeaseStatus int
+
+// The statuses of a lease.
+const (
+	// LeaseAlive means that the run is, or may be, still at work.
+	LeaseAlive LeaseStatus = iota
+
+	// LeaseResumable means that the run is an apply in a Job that reports to this shard.
+	LeaseResumable
+
+	// LeaseExpired means that the run is dead.
+	LeaseExpired
+)
 
 // An Action is a WorkspaceAction.
 type Action struct {
@@ -94,115 +138,23 @@ type Action struct {
 	Name      string
 	Spec      v1beta1.WorkspaceActionSpec
 
-	// Refusal says why no grant allows it.
-	Refusal string
+	// Refusal is set if no grant allows the action.
+	Refusal error
 }
 
-// Activity is what this process is doing and remembers for a Workspace. None of
-// it is stored, so that a check that finds nothing writes nothing.
-type Activity struct {
-	// Queued waits for its turn, or Running has had it.
-	Queued  *Step
-	Running *Step
+// usesAppliedCode reports whether runs use the code of the last apply, which needs no grant:
+// whatever was applied can always be destroyed.
+func (f *Facts) usesAppliedCode() bool { return f.Deleting && !f.DestroyWithPresentCode }
 
-	// Access is the digest of the inputs that Running works with.
-	Access   string
-	Progress run.Progress
-
-	// Trouble is why the store does not take what Running has to commit.
-	Trouble string
-
-	// Held is what the Job of Running waits for.
-	Held string
-
-	// LastCheck is when the last plan ended, and Jitter, within ±0.1, shifts the
-	// next. Before the first, LastCheck is the first sight of the Workspace and
-	// Jitter is within -1 and 0, which spreads the checks after a restart.
-	LastCheck time.Time
-	Jitter    float64
-
-	// Revisions are those that the last plan was asked for and found.
-	Revisions []string
+// NeedsInputs reports whether the Workspace has any run ahead of it.
+func (f *Facts) NeedsInputs() bool {
+	return !f.Deleting || f.Rules.MayDelete && needsDestroy(f.Record)
 }
 
-// Verb says what a Step does.
-type Verb string
-
-// Verbs.
-const (
-	// Plan and Apply are runs, and so is Act, which carries out a state action.
-	Plan  Verb = "Plan"
-	Apply Verb = "Apply"
-	Act   Verb = "Act"
-
-	// Recover closes the books on a dead run.
-	Recover Verb = "Recover"
-
-	// Release lets a deleted Workspace go.
-	Release Verb = "Release"
-)
-
-// Triggers say why a plan is made.
-const (
-	TriggerInputs      = "Inputs"
-	TriggerCredentials = "Credentials"
-	TriggerSource      = "Source"
-	TriggerGrants      = "Grants"
-	TriggerCheck       = "Check"
-	TriggerRequest     = "Request"
-	TriggerAction      = "Action"
-	TriggerRetry       = "Retry"
-	TriggerRecovery    = "Recovery"
-	TriggerRefresh     = "Refresh"
-	TriggerVerify      = "Verify"
-	TriggerDeletion    = "Deletion"
-)
-
-// A Step is the next thing to do.
-type Step struct {
-	Verb    Verb
-	Trigger string
-	Destroy bool
-
-	// Quiet plans leave no trace unless they find something.
-	Quiet bool
-
-	Action *Action
+// FollowsSource reports whether a new revision of the source would matter.
+func (f *Facts) FollowsSource() bool {
+	return f.Inputs != nil && f.Inputs.FollowsSource() && !f.Paused && !f.usesAppliedCode()
 }
 
-// Routine reports whether the step can wait for edits.
-func (s *Step) Routine() bool {
-	return s.Verb == Plan && s.Trigger == TriggerCheck
-}
-
-// An Order is a step with all that it takes to carry it out.
-type Order struct {
-	Step
-	Facts
-
-	// Snapshot holds the Inputs, for the store.
-	Snapshot *blob.Blob
-
-	// Resume means that the step is under way already, in the Job that the record's lease names.
-	Resume bool
-}
-
-// A Decision is the next step and the status.
-type Decision struct {
-	Step *Step
-
-	// Cancel means that the running plan is no longer wanted.
-	Cancel bool
-
-	Phase   v1beta1.Phase
-	Message string
-
-	// Ready means that the present inputs have been applied.
-	Ready bool
-
-	// Plan is the one to show.
-	Plan *record.Plan
-
-	// Recheck, if set, is when the decision changes by itself.
-	Recheck time.Time
-}
+// InJob reports whether the Workspace's runs take place in Jobs.
+func (f *Facts) InJob() bool { return f.Inputs != nil && f.Inputs.Config.Job != nil }

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
+	"github.com/provideriac/provider-iac/internal/model/reason"
 	"github.com/provideriac/provider-iac/internal/model/run"
 )
 
@@ -64,8 +65,8 @@ func (p planFile) content() string {
 	return run.Digest(p)
 }
 
-// strays returns the ids of the objects that neither the state nor the user knows.
-func (m *model) strays() (ids []string) {
+// untracked returns the ids of the objects that neither the state nor the user knows.
+func (m *model) untracked() (ids []string) {
 	state := m.state()
 	for id := range m.cloud {
 		if p := m.made[id]; !p.excused && state.Objects[p.address].ID != id {
@@ -90,15 +91,20 @@ func (m *model) checkStatus(f *Facts, d *Decision) {
 		m.reviews[p.ID] = review{plan: content, message: seen.message + d.Message}
 	}
 
+	if d.Reason == "" || (d.Phase == v1beta1.PhaseReady) != (d.Reason == reason.UpToDate) || d.Phase == v1beta1.PhaseAwaitingApproval && !d.Reason.NeedsApproval() {
+		m.t.Fatalf("the phase %s has the reason %q", d.Phase, d.Reason)
+	}
 	present := goal{m.variables, m.loaded}
 	is := func(g *goal) bool { return g != nil && *g == present }
-	if d.Ready && (m.deleting || m.blocked != "" || !is(m.applied) && !is(m.reached)) {
+	if d.Ready && (m.deleting || m.blocked != nil || !is(m.applied) && !is(m.reached)) {
 		m.t.Fatalf("Ready, although %+v is asked for and %+v is applied", present, m.applied)
 	}
-	if m.job != nil || d.Step != nil {
+	if m.activeRun != nil || d.Step != nil {
 		return
 	}
 	switch {
+	case d.Phase == v1beta1.PhaseReady && d.Recheck.IsZero() && m.waiting == nil && m.loaded != m.goal().Module:
+		m.t.Fatalf("the source has moved, and no plan is to come: %s", m.stored())
 	case d.Phase == v1beta1.PhaseReady && !d.Ready:
 		m.t.Fatalf("the phase is Ready and the condition is not: %s", m.stored())
 	case d.Phase != v1beta1.PhaseReady && d.Message == "":
@@ -115,13 +121,15 @@ func (m *model) forbidden(p planFile) string {
 	switch r := m.rules; {
 	case m.paused:
 		return "the Workspace is paused"
-	case m.waiting != "":
+	case len(m.finalizers) > 0 && p.Destroy:
+		return "another controller's finalizer is in place"
+	case m.waiting != nil:
 		return "another Workspace has to go first"
 	case p.Destroy != m.deleting:
 		return "it was made before the deletion"
 	case p.Destroy && !r.MayDelete, !p.Destroy && !r.MayUpdate && (!r.MayCreate || m.succeeded):
 		return "the management policies forbid it"
-	case !p.Destroy && (p.Goal != m.goal() || m.blocked != ""):
+	case !p.Destroy && (p.Goal != m.goal() || m.blocked != nil):
 		return "it is not for the present inputs"
 	case len(p.Operations) > 0 && len(r.Windows) > 0 && m.now.Hour() != 13:
 		return "the window is closed"
@@ -132,7 +140,7 @@ func (m *model) forbidden(p planFile) string {
 // held says why a plan needs an Approval.
 func (m *model) held(p planFile) string {
 	switch r := m.rules; {
-	case len(m.strays()) > 0:
+	case len(m.untracked()) > 0:
 		return "objects would be left behind"
 	case len(p.Operations) == 0:
 		return ""
@@ -159,15 +167,15 @@ func (m *model) checkApply(id string, p planFile) {
 }
 
 func (m *model) checkRelease() {
-	switch strays := m.strays(); {
+	switch untracked := m.untracked(); {
 	case m.rules.MayDelete && m.owns:
 		for id := range m.cloud {
 			if !m.made[id].excused {
 				m.t.Fatalf("the finalizer goes while %s remains", m.made[id].address)
 			}
 		}
-	case len(strays) > 0 && (m.record == nil || m.record.Journal == nil):
-		m.t.Fatalf("the finalizer goes, and no record keeps track of %v", strays)
+	case len(untracked) > 0 && (m.record == nil || m.record.Journal == nil):
+		m.t.Fatalf("the finalizer goes, and no record keeps track of %v", untracked)
 	}
 }
 
@@ -188,9 +196,10 @@ func (m *model) notePlanned(p planFile, replacing bool) {
 
 func (m *model) noteStarting(id string, p planFile) {
 	m.spent[id], m.owns = true, true
-	for _, stray := range m.strays() {
-		made := m.made[stray]
-		if made.excused = slices.Contains(p.Lost, made.address); !made.excused {
+	for _, objectID := range m.untracked() {
+		made := m.made[objectID]
+		made.excused = slices.Contains(p.Lost, made.address)
+		if !made.excused {
 			m.t.Fatalf("plan %s does not say that %s is lost", id, made.address)
 		}
 	}
@@ -215,15 +224,16 @@ func (m *model) noteApplied(p planFile) {
 	m.applied, m.reached, m.succeeded = &p.Goal, nil, true
 }
 
-// noteDoubts takes the report of a dead run, which has to name whatever it made
+// noteDeadRun takes the report of a dead run, which has to name whatever it made
 // and did not journal.
-func (m *model) noteDoubts(report string) {
-	for _, id := range m.strays() {
+func (m *model) noteDeadRun(report string) {
+	for _, id := range m.untracked() {
 		made := m.made[id]
 		if made.journalled {
 			continue
 		}
-		if made.excused = strings.Contains(report, made.address); !made.excused {
+		made.excused = strings.Contains(report, made.address)
+		if !made.excused {
 			m.t.Fatalf("%s is lost, and the report does not name it: %s", made.address, report)
 		}
 	}
@@ -232,7 +242,7 @@ func (m *model) noteDoubts(report string) {
 // noteRestored leaves to the user whatever the state that they chose lacks.
 func (m *model) noteRestored() {
 	m.applied, m.reached = nil, nil
-	for _, id := range m.strays() {
+	for _, id := range m.untracked() {
 		m.made[id].excused = true
 	}
 }

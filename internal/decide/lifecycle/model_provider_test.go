@@ -1,12 +1,14 @@
 package lifecycle
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"time"
 
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
 	"github.com/provideriac/provider-iac/internal/model/address"
+	"github.com/provideriac/provider-iac/internal/model/reason"
 	"github.com/provideriac/provider-iac/internal/model/record"
 	"github.com/provideriac/provider-iac/internal/model/run"
 )
@@ -14,6 +16,11 @@ import (
 // This file drives the package as the controller does.
 
 var noon = time.Date(2026, 6, 1, 12, 0, 0, 0, time.UTC)
+
+var (
+	missingSecret     = &Obstacle{reason.ReferenceNotFound, "Secret db does not exist."}
+	waitingForNetwork = &Obstacle{reason.WaitingForDependency, "Waiting for network."}
+)
 
 // reporter is what *testing.T and *rapid.T have in common.
 type reporter interface {
@@ -41,18 +48,25 @@ type model struct {
 	gone      bool
 
 	// blocked is a missing input, and waiting a dependency that is not Ready.
-	blocked, waiting string
+	blocked, waiting *Obstacle
+
+	// finalizers are those of other controllers.
+	finalizers []string
+
+	// polled is the revision that the source's poller last saw, while it lags behind the ref.
+	// Otherwise it is empty.
+	polled string
 
 	cloud cloud
 
 	// backend holds the state, unless it is nil and the state is built-in.
 	backend *stateFile
 
-	// The record outlasts a crash, and the activity and the job do not.
-	record   *record.Record
-	activity Activity
-	job      *job
-	fault    fault
+	// The record outlasts a crash, and the activity and the activeRun do not.
+	record    *record.Record
+	activity  Activity
+	activeRun *activeRun
+	fault     fault
 
 	// runs counts all that were started, and applies those that reached the cloud.
 	runs, applies int
@@ -62,7 +76,7 @@ func newModel(t reporter) *model {
 	m := &model{
 		oracle: newOracle(), t: t, now: noon, cloud: cloud{},
 		variables: variables{Count: 2}, commits: []module{{}},
-		rules: Rules{Poll: 10 * time.Minute, MayCreate: true, MayUpdate: true, MayDelete: true},
+		rules: Rules{Poll: 10 * time.Minute, SourcePoll: time.Minute, MayCreate: true, MayUpdate: true, MayDelete: true},
 	}
 	m.create()
 	return m
@@ -106,7 +120,7 @@ func (m *model) stored() string { return string(plain(m.record).Data) }
 func (m *model) create() {
 	owner := record.Owner{Name: "db", UID: m.newID()}
 	m.gone, m.deleting, m.actions = false, false, nil
-	m.activity = Activity{LastCheck: m.now}
+	m.activity = Activity{Checks: FirstChecks(m.now, 0)}
 	m.noteCreated(m.record == nil)
 	if m.record == nil {
 		m.record = &record.Record{Owner: &owner, Salt: []byte(m.newID())}
@@ -122,11 +136,11 @@ func (m *model) inputs(r *record.Record) *run.Inputs {
 		Variables: []run.Variables{{Data: plain(m.variables).Data}},
 	}
 	switch {
-	case m.deleting && (!m.rules.MayDelete || !NeedsDestroy(r)):
+	case m.deleting && (!m.rules.MayDelete || !needsDestroy(r)):
 		return nil
 	case m.deleting:
 		in = contentOf[*run.Inputs](r.Snapshot.Inputs)
-	case m.blocked != "":
+	case m.blocked != nil:
 		return nil
 	}
 	in.Config.Env = []run.Value{{Name: "KEY", Value: strconv.Itoa(m.key), Secret: true}}
@@ -138,16 +152,20 @@ func (m *model) facts() Facts {
 	f := Facts{
 		Now: m.now, Record: r, Inputs: m.inputs(r), Rules: m.rules, Request: m.request, Actions: m.actions, Waiting: m.waiting,
 		Paused: m.paused, Deleting: m.deleting, Activity: m.activity,
-		Approved:     r.Plan != nil && m.approved[r.Plan.ID],
-		LeaseExpired: r.Lease != nil && m.job == nil && m.now.Sub(r.Lease.Renewed) >= time.Minute,
+		Approved: r.Plan != nil && m.approved[r.Plan.ID],
+	}
+	if r.Lease != nil && m.activeRun == nil && m.now.Sub(r.Lease.Renewed) >= time.Minute {
+		f.LeaseStatus = LeaseExpired
 	}
 	if !m.deleting {
 		f.Blocked = m.blocked
+	} else {
+		f.OtherFinalizers = m.finalizers
 	}
 	if f.Inputs != nil {
 		f.Digests = f.Inputs.Digests()
 		if !m.paused && !m.deleting {
-			f.Revision = m.head()
+			f.Revision = cmp.Or(m.polled, m.head())
 		}
 	}
 	return f
@@ -165,7 +183,7 @@ func (m *model) tick() bool {
 	d := Decide(f)
 	m.checkStatus(&f, &d)
 	switch {
-	case m.job != nil:
+	case m.activeRun != nil:
 		m.advance(d.Cancel)
 	case d.Step == nil:
 		return false
@@ -174,7 +192,7 @@ func (m *model) tick() bool {
 	case d.Step.Verb == Release:
 		m.release()
 	default:
-		m.start(&Order{Step: *d.Step, Facts: f, Snapshot: plain(f.Inputs)})
+		m.start(&Order{Step: *d.Step, Facts: f, EncodedInputs: plain(f.Inputs)})
 	}
 	return true
 }
@@ -196,7 +214,7 @@ func (m *model) wait(d time.Duration) {
 }
 
 func (m *model) crash() {
-	m.job, m.activity = nil, Activity{LastCheck: m.now}
+	m.activeRun, m.activity = nil, Activity{Checks: FirstChecks(m.now, 0)}
 	if m.record != nil {
 		m.record = decode[*record.Record]([]byte(m.stored()))
 	}
@@ -204,9 +222,9 @@ func (m *model) crash() {
 
 func (m *model) recoverRun() {
 	m.commit(func(r *record.Record) {
-		journal := contentOf[run.Journal](r.Journal)
-		m.noteDoubts(Doubts(r, journal))
-		Recovered(r, journal, m.now)
+		description := DescribeDeadRun(r.Lease, contentOf[run.Journal](r.Journal))
+		m.noteDeadRun(description)
+		RecordDeadRun(r, run.ApplyResult{}, description, m.now)
 	})
 }
 

@@ -8,7 +8,7 @@ import (
 	"github.com/provideriac/provider-iac/internal/model/run"
 )
 
-// This file carries out runs as the queue and the runner do, one commit or one
+// This file carries out runs as the supervisor and the runner do, one commit or one
 // change to the cloud at a time, so that a crash can fall between any two.
 
 // A fault spoils every run that reaches its point.
@@ -29,10 +29,10 @@ const (
 
 var faults = []fault{noFault, fetchFails, planFails, staleAtOnce, staleInEngine, operationFails, engineKilled, stateLags}
 
-// A job is a run under way.
-type job struct {
+// An activeRun is a run under way.
+type activeRun struct {
 	order  *Order
-	req    run.Request
+	req    run.PlanRequest // An apply fills in only what it shares with a plan.
 	lease  string
 	stages []func()
 
@@ -40,26 +40,27 @@ type job struct {
 	started  bool
 	state    stateFile
 	journal  run.Journal
-	result   run.Result
+	result   run.PlanResult
 	module   module
 	revision string
 }
 
 func (m *model) start(o *Order) {
 	m.runs++
-	j := &job{order: o, lease: m.newID()}
-	m.job, m.activity.Running, m.activity.Access = j, &o.Step, o.Digests.Access
+	j := &activeRun{order: o, lease: m.newID()}
+	m.activeRun, m.activity.Running, m.activity.AccessDigest = j, &o.Step, o.Digests.Access
 	if !o.Quiet {
 		m.commit(func(r *record.Record) {
-			Begin(r, o, record.Lease{ID: j.lease, Host: "pod", Kind: o.Kind(), Started: m.now, Renewed: m.now})
+			TakeLease(r, o, record.Lease{ID: j.lease, Host: "pod", Started: m.now, Renewed: m.now})
 		})
 	}
 	switch o.Verb {
 	case Plan:
-		j.req, j.stages = o.RunRequest(), []func(){m.fetch, m.open, m.plan}
+		j.req, j.stages = o.PlanRequest(), []func(){m.fetch, m.open, m.plan}
 	case Apply:
-		j.req, j.stages = o.RunRequest(), []func(){m.fetch, m.open, m.beginApply}
-		j.plan = contentOf[planFile](j.req.Apply.File)
+		req := o.ApplyRequest()
+		j.req, j.stages = run.PlanRequest{BaseRequest: req.BaseRequest, KeepCode: true}, []func(){m.fetch, m.open, m.beginApply}
+		j.plan = contentOf[planFile](req.Plan.File)
 		m.checkApply(o.Record.Plan.ID, j.plan)
 	default:
 		j.stages = []func(){m.restore}
@@ -68,26 +69,26 @@ func (m *model) start(o *Order) {
 
 func (m *model) advance(cancel bool) {
 	if cancel {
-		if m.job.order.Verb != Plan {
+		if m.activeRun.order.Verb != Plan {
 			m.t.Fatalf("a run that is no plan was cancelled")
 		}
 		m.interrupt()
 		return
 	}
-	stage := m.job.stages[0]
-	m.job.stages = m.job.stages[1:]
+	stage := m.activeRun.stages[0]
+	m.activeRun.stages = m.activeRun.stages[1:]
 	stage()
 }
 
 // interrupt ends the run in good order, as a shutdown does.
 func (m *model) interrupt() {
-	switch j := m.job; {
+	switch j := m.activeRun; {
 	case j.order.Verb == Apply:
 		m.endApply(run.Interruptedf("The run was interrupted."), true)
 	case j.order.Quiet:
 		m.end(func(*record.Record) {})
 	default:
-		m.end(func(r *record.Record) { Abandoned(r, m.now) })
+		m.end(func(r *record.Record) { EndLease(r, true, m.now) })
 	}
 }
 
@@ -96,24 +97,21 @@ func (m *model) end(change func(*record.Record)) {
 		change(r)
 		r.Lease = nil
 	})
-	m.job, m.activity.Running, m.activity.Access = nil, nil, ""
+	m.activeRun, m.activity.Running, m.activity.AccessDigest = nil, nil, ""
 }
 
 func (m *model) endRun(err error) {
-	j := m.job
+	j := m.activeRun
 	if j.order.Verb == Apply {
 		m.endApply(err, true)
 		return
 	}
-	m.end(func(r *record.Record) { Planned(r, j.order, j.result, err, m.now) })
-	m.activity.Revisions = []string{j.order.Revision, j.result.Revision}
-	if !j.result.Skipped {
-		m.activity.LastCheck = m.now
-	}
+	m.end(func(r *record.Record) { RecordPlanResult(r, j.order, j.result, err, m.now) })
+	m.activity.PlanEnded(j.order, j.result, m.now, 0.5)
 }
 
 func (m *model) fetch() {
-	j := m.job
+	j := m.activeRun
 	switch {
 	case m.fault == fetchFails:
 		m.endRun(errors.New("the fetch failed"))
@@ -133,7 +131,7 @@ func (m *model) fetch() {
 	case j.module.Broken:
 		m.noteCode(j.module)
 		m.endRun(errors.New("the module is not valid"))
-	case j.req.Plan.OnlyIfChanged && j.req.Code != nil && j.req.Code.Identity == j.result.Identity:
+	case j.req.OnlyIfChanged && j.req.Code != nil && j.req.Code.Identity == j.result.Identity:
 		j.result.Skipped = true
 		m.endRun(nil)
 	}
@@ -147,8 +145,9 @@ func (m *model) location() run.Location {
 }
 
 func (m *model) open() {
-	j := m.job
-	if j.state = contentOf[stateFile](j.req.State); m.backend != nil {
+	j := m.activeRun
+	j.state = contentOf[stateFile](j.req.State.Content)
+	if m.backend != nil {
 		j.state = *m.backend
 	}
 	found := run.FoundState{Location: m.location(), State: run.State{Summary: j.state.summary()}}
@@ -156,12 +155,12 @@ func (m *model) open() {
 		if err := CheckState(r, j.order, found); err != nil {
 			m.t.Fatalf("a state that nobody has moved was refused: %v", err)
 		}
-		Found(r, found)
+		RecordFoundState(r, found)
 	})
 }
 
 func (m *model) plan() {
-	j := m.job
+	j := m.activeRun
 	m.noteCode(j.module)
 	if m.fault == planFails {
 		m.endRun(errors.New("the plan failed"))
@@ -171,7 +170,7 @@ func (m *model) plan() {
 	p := m.cloud.plan(asked, j.state, &j.req)
 	code := &run.Code{Address: j.req.Inputs.CodeAddress(), Revision: j.revision, Identity: j.result.Identity}
 	j.result.Code, j.result.Outputs = code, plain(j.state.Objects)
-	if len(p.Operations) > 0 || j.req.Plan.AppliedCode != code.Identity {
+	if len(p.Operations) > 0 || j.req.AppliedCode != code.Identity {
 		j.result.Plan, j.result.Lost = p.saved(), p.Lost
 	} else if j.req.Code.Identity == code.Identity {
 		j.result.Code = j.req.Code
@@ -179,20 +178,24 @@ func (m *model) plan() {
 	for _, op := range p.Operations {
 		j.result.Report.Changes = append(j.result.Report.Changes, run.Change{Address: op.Address, Action: op.Action})
 	}
-	m.notePlanned(p, len(j.req.Plan.Replace) > 0)
+	m.notePlanned(p, len(j.req.Replace) > 0)
 	m.endRun(nil)
 }
 
 func (m *model) beginApply() {
-	j := m.job
+	j := m.activeRun
 	if m.fault == staleAtOnce || j.plan.State != j.state.summary() {
 		m.endRun(run.Stalef("The plan is stale."))
 		return
 	}
-	m.commit(func(r *record.Record) { Starting(r, j.order) })
+	m.commit(func(r *record.Record) {
+		if err := RecordApplyStart(r, j.order); err != nil {
+			m.t.Fatalf("the apply could not start: %v", err)
+		}
+	})
 	m.noteStarting(j.order.Record.Plan.ID, j.plan)
 	m.applies++
-	j.started, j.journal = true, contentOf[run.Journal](j.req.Apply.Journal)
+	j.started, j.journal = true, contentOf[run.Journal](j.order.Record.Plan.Saved.Journal)
 	if m.fault == staleInEngine {
 		m.endRun(run.Stalef("Inconsistent dependency lock file."))
 		return
@@ -209,7 +212,7 @@ func (m *model) beginApply() {
 }
 
 func (m *model) operate(i int) {
-	j := m.job
+	j := m.activeRun
 	op, entry := j.plan.Operations[i], &j.journal[i]
 	if m.fault == operationFails {
 		entry.Stage = run.Errored
@@ -219,7 +222,8 @@ func (m *model) operate(i int) {
 	made := op.To
 	delete(m.cloud, op.From.ID)
 	delete(j.state.Objects, op.Address)
-	if made.ID = op.From.ID; op.Action == run.Create || op.Action == run.Replace {
+	made.ID = op.From.ID
+	if op.Action == run.Create || op.Action == run.Replace {
 		made.ID = m.newID()
 		entry.Created, entry.IDKey, entry.ID = true, "id", made.ID
 		m.noteMade(made.ID, op.Address)
@@ -235,16 +239,17 @@ func (m *model) operate(i int) {
 }
 
 func (m *model) mirror() {
-	m.noteJournal(m.job.journal)
+	m.noteJournal(m.activeRun.journal)
 	m.commit(func(r *record.Record) {
-		if r.Journal = plain(m.job.journal); m.fault != stateLags && m.backend == nil {
+		r.Journal = plain(m.activeRun.journal)
+		if m.fault != stateLags && m.backend == nil {
 			m.save(r)
 		}
 	})
 }
 
 func (m *model) save(r *record.Record) {
-	s := m.job.state
+	s := m.activeRun.state
 	if s.Lineage == "" {
 		return
 	}
@@ -253,37 +258,39 @@ func (m *model) save(r *record.Record) {
 		*m.backend, saved.Content = s, nil
 		m.backend.Objects = maps.Clone(s.Objects)
 	}
-	Stored(r, m.job.lease, saved, m.now)
+	RecordCheckpoint(r, m.activeRun.lease, run.Checkpoint{State: &saved}, m.now)
 }
 
-func (m *model) endApply(err error, whole bool) {
-	j := m.job
+func (m *model) endApply(err error, stateComplete bool) {
+	j := m.activeRun
+	var res run.ApplyResult
 	if j.started {
-		j.result.StateComplete, j.result.Journal, j.result.Outputs = whole, plain(j.journal), plain(j.state.Objects)
+		res = run.ApplyResult{StateComplete: stateComplete, Journal: plain(j.journal), Outputs: plain(j.state.Objects)}
 		m.noteJournal(j.journal)
 	}
 	m.end(func(r *record.Record) {
-		if j.result.StateComplete {
+		if res.StateComplete {
 			m.save(r)
 		}
-		Applied(r, j.order, j.result, err, m.now)
+		RecordApplyResult(r, j.order, res, err, m.now)
 	})
-	if m.activity.LastCheck = m.now; err == nil {
+	m.activity.LastCheck = m.now
+	if err == nil {
 		m.noteApplied(j.plan)
 	}
 }
 
 // restore carries out RestoreState, on built-in state.
 func (m *model) restore() {
-	o := m.job.order
+	o := m.activeRun.order
 	v := o.Record.Version(o.Action.Spec.Version)
 	if v == nil {
-		m.end(func(r *record.Record) { Acted(r, o, "", errors.New("no such version")) })
+		m.end(func(r *record.Record) { RecordActionResult(r, o, ActionResult{}, errors.New("no such version"), m.now) })
 		return
 	}
 	m.end(func(r *record.Record) {
-		Replaced(r, o, run.FoundState{Location: r.State.Location}, run.State{Summary: v.Summary, Content: v.Content}, m.now)
-		Acted(r, o, "Restored.", nil)
+		restored := &run.State{Summary: v.Summary, Content: v.Content}
+		RecordActionResult(r, o, ActionResult{Message: "Restored.", State: restored, Location: r.State.Location}, nil, m.now)
 	})
 	m.noteRestored()
 }

@@ -39,10 +39,10 @@ func decode[T any](data []byte) (v T) {
 // replacement.
 type variables struct{ Count, Size, Zone int }
 
-// A module is the code of a commit. Script shows in no plan, like a provisioner's.
+// A module is the code of a commit. Script shows in no plan, like the script of a provisioner.
 type module struct {
-	Script                  int
-	Extra, Broken, Restless bool
+	Script                       int
+	Extra, Broken, PerpetualDiff bool
 }
 
 // A goal is what a Workspace asks for.
@@ -64,8 +64,8 @@ func (g goal) objects() map[string]object {
 	if g.Module.Extra {
 		want["thing.extra"] = object{}
 	}
-	if g.Module.Restless {
-		want["thing.restless"] = object{}
+	if g.Module.PerpetualDiff {
+		want["thing.perpetual"] = object{}
 	}
 	return want
 }
@@ -119,8 +119,8 @@ func (c cloud) refresh(s stateFile) map[string]object {
 	return found
 }
 
-func (c cloud) plan(g goal, s stateFile, req *run.Request) planFile {
-	p := planFile{Goal: g, Destroy: req.Destroy, State: s.summary(), Lost: s.lost(contentOf[run.Journal](req.Journal))}
+func (c cloud) plan(g goal, s stateFile, req *run.PlanRequest) planFile {
+	p := planFile{Goal: g, Destroy: req.Destroy, State: s.summary(), Lost: s.lost(contentOf[run.Journal](req.State.Journal))}
 	want, have := g.objects(), c.refresh(s)
 	if req.Destroy {
 		clear(want)
@@ -136,7 +136,7 @@ func (c cloud) plan(g goal, s stateFile, req *run.Request) planFile {
 			op.Action = run.Create
 		case !wanted:
 			op.Action = run.Delete
-		case from.Zone != to.Zone || address == "thing.restless" || slices.Contains(req.Plan.Replace, address):
+		case from.Zone != to.Zone || address == "thing.perpetual" || slices.Contains(req.Replace, address):
 			op.Action = run.Replace
 		case from.Size != to.Size:
 			op.Action = run.Update

@@ -62,7 +62,8 @@ func (m *model) approve() {
 	}
 	f := m.facts()
 	d := Decide(f)
-	if m.checkStatus(&f, &d); d.Plan != nil {
+	m.checkStatus(&f, &d)
+	if d.Plan != nil {
 		m.approved[d.Plan.ID] = true
 	}
 }
@@ -78,7 +79,8 @@ func (m *model) setPolicies(t *rapid.T) {
 }
 
 func (m *model) lift() {
-	m.paused, m.blocked, m.waiting, m.fault, m.rules.Windows = false, "", "", noFault, nil
+	m.finalizers = nil
+	m.paused, m.blocked, m.waiting, m.fault, m.rules.Windows = false, nil, nil, noFault, nil
 	m.rules.MayCreate, m.rules.MayUpdate, m.rules.MayDelete = true, true, true
 }
 
@@ -90,7 +92,7 @@ func (m *model) edits() map[string]func(*rapid.T) {
 		},
 		"commit": func(t *rapid.T) {
 			m.commits = append(m.commits, module{
-				Script: small.Draw(t, "script"), Extra: rapid.Bool().Draw(t, "extra"), Broken: !mostly(t, "valid"), Restless: !mostly(t, "settles"),
+				Script: small.Draw(t, "script"), Extra: rapid.Bool().Draw(t, "extra"), Broken: !mostly(t, "valid"), PerpetualDiff: !mostly(t, "settles"),
 			})
 		},
 		"commit beside the module": func(*rapid.T) { m.push(func(*module) {}) },
@@ -99,7 +101,7 @@ func (m *model) edits() map[string]func(*rapid.T) {
 		"lift every hold":          func(*rapid.T) { m.lift() },
 		"hold": func(t *rapid.T) {
 			m.lift()
-			switch rapid.SampledFrom([]string{"pause", "observe", "no update", "window", "dependency", "missing input"}).Draw(t, "hold") {
+			switch rapid.SampledFrom([]string{"pause", "observe", "no update", "window", "dependency", "finalizer", "missing input"}).Draw(t, "hold") {
 			case "pause":
 				m.paused = true
 			case "observe":
@@ -108,10 +110,12 @@ func (m *model) edits() map[string]func(*rapid.T) {
 				m.rules.MayUpdate = false
 			case "window":
 				m.rules.Windows = []Window{window(t, "0 13 * * *", "", time.Hour)}
+			case "finalizer":
+				m.finalizers = []string{"example.org/backup"}
 			case "dependency":
-				m.waiting = "Waiting for another Workspace."
+				m.waiting = waitingForNetwork
 			default:
-				m.blocked = "A Secret does not exist."
+				m.blocked = missingSecret
 			}
 		},
 	}
@@ -148,28 +152,30 @@ func (m *model) mishaps() map[string]func(*rapid.T) {
 			}
 			o := m.cloud[rapid.SampledFrom(slices.Sorted(maps.Keys(m.cloud))).Draw(t, "object")]
 			o.Size += 10
-			if m.cloud[o.ID] = o; rapid.Bool().Draw(t, "vanishes") {
+			m.cloud[o.ID] = o
+			if rapid.Bool().Draw(t, "vanishes") {
 				delete(m.cloud, o.ID)
 			}
 			m.now = m.now.Add(m.rules.Poll)
 		},
-		"fault": func(t *rapid.T) { m.fault = rapid.SampledFrom(faults).Draw(t, "fault") },
-		"mend":  func(*rapid.T) { m.fault, m.now = noFault, m.now.Add(maxBackoff) },
+		"fault":         func(t *rapid.T) { m.fault = rapid.SampledFrom(faults).Draw(t, "fault") },
+		"end the fault": func(*rapid.T) { m.fault, m.now = noFault, m.now.Add(maxBackoff) },
 		"shut down": func(*rapid.T) {
-			if m.job != nil {
+			if m.activeRun != nil {
 				m.interrupt()
 			}
 			m.crash()
 		},
 		"crash": func(t *rapid.T) {
-			if m.crash(); mostly(t, "the lease runs out") {
+			m.crash()
+			if mostly(t, "the lease runs out") {
 				m.now = m.now.Add(time.Minute)
 			}
 		},
 		"crash in an apply": func(t *rapid.T) {
 			m.variables.Zone = 1 - m.variables.Zone
 			for ticks := 11 - rapid.IntRange(1, 10).Draw(t, "ticks"); ticks > 0 && m.tick(); m.approve() {
-				if m.job != nil && m.job.order.Verb == Apply {
+				if m.activeRun != nil && m.activeRun.order.Verb == Apply {
 					ticks--
 				}
 			}
@@ -182,7 +188,7 @@ func (m *model) mishaps() map[string]func(*rapid.T) {
 // checkSettles ends every fault and hold, and approves whatever waits.
 func (m *model) checkSettles() {
 	m.lift()
-	m.push(func(code *module) { code.Broken, code.Restless = false, false })
+	m.push(func(code *module) { code.Broken, code.PerpetualDiff = false, false })
 	m.request = m.newID()
 	for range 3 + len(m.actions) {
 		m.wait(maxBackoff)
@@ -205,8 +211,8 @@ func (m *model) checkSettles() {
 	if want := m.goal().objects(); !maps.EqualFunc(have, want, func(a, b object) bool { return a.Size == b.Size && a.Zone == b.Zone }) {
 		m.t.Fatalf("the cloud holds %v, want %v", have, want)
 	}
-	if strays := m.strays(); len(strays) > 0 {
-		m.t.Fatalf("%v were lost in silence", strays)
+	if untracked := m.untracked(); len(untracked) > 0 {
+		m.t.Fatalf("%v were lost in silence", untracked)
 	}
 
 	before, runs := m.stored(), m.runs

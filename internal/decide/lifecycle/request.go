@@ -2,105 +2,99 @@ package lifecycle
 
 import (
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
+	"github.com/provideriac/provider-iac/internal/model/blob"
 	"github.com/provideriac/provider-iac/internal/model/run"
 )
 
-// Kind returns the kind of run that carries out the step.
-func (s *Step) Kind() run.Kind {
-	switch {
-	case s.Verb == Plan:
-		return run.KindPlan
-	case s.Verb == Apply:
-		return run.KindApply
-	case s.Action.Spec.Type == v1beta1.ActionForceUnlock:
-		return run.KindUnlock
-	case s.Action.Spec.Type == v1beta1.ActionExportState:
-		return run.KindPull
-	}
-	return run.KindPush
+// An Order is a step with all that it takes to carry it out.
+type Order struct {
+	Step
+	Facts
+
+	// EncodedInputs holds the Inputs as the store keeps them.
+	EncodedInputs *blob.Blob
+
+	// Job is the name for the run's Job, once the lease records one. Resume means that the
+	// step is an apply that is already under way in that Job.
+	Job    string
+	Resume bool
 }
 
-// RunRequest returns what to ask of the runner for a plan or an apply, and the
-// part of it that state actions share.
-func (o *Order) RunRequest() run.Request {
+// BaseRequest returns the part of a request that every kind of run shares.
+func (o *Order) BaseRequest() run.BaseRequest {
 	r := o.Record
-	req := run.Request{
-		Kind:                o.Kind(),
-		Destroy:             o.Destroy,
-		Inputs:              *o.Inputs,
-		Tenant:              r.Key.Tenant,
-		Grants:              o.Grants,
-		UsesAppliedCode:     o.Deleting && !o.PresentCode,
-		Folder:              r.Key.ID(),
-		RecordID:            run.Digest(r.Salt),
-		Epoch:               r.Epoch,
-		Summary:             r.State.Summary,
-		Code:                o.storedCode(),
-		KeepCode:            !o.Inputs.FollowsSource(),
-		State:               r.Content(r.State.Current),
-		Files:               r.Files,
-		Journal:             r.Journal,
-		PossibleLockHolders: r.PossibleLockHolders,
-		Unpushed:            r.Content(r.State.Unpushed),
+	req := run.BaseRequest{
+		Inputs:          *o.Inputs,
+		Tenant:          r.Key.Tenant,
+		Job:             o.Job,
+		Folder:          r.Key.ID(),
+		RecordID:        run.Digest(r.Salt),
+		Epoch:           r.Epoch,
+		Grants:          o.Grants,
+		UsesAppliedCode: o.usesAppliedCode(),
+		Code:            o.storedCode(),
+		Files:           r.Files,
+		State: run.StoredState{
+			Summary:             r.State.Summary,
+			Content:             r.Content(r.State.Current),
+			Journal:             r.Journal,
+			Unpushed:            r.Content(r.State.Unpushed),
+			PossibleLockHolders: r.PossibleLockHolders,
+		},
 	}
 	if r.Snapshot != nil {
 		req.AppliedInputs = r.Snapshot.Inputs
 	}
-	if o.Foreign != "" {
+	if o.ConfigMismatch != nil {
 		req.Files = nil
-		if c := &o.Inputs.Config; c.Job != nil && !c.Shared {
-			// The pod may be the tenant's. An import is still held against the record's summary.
-			req.State, req.Journal, req.Unpushed, req.Summary = nil, nil, nil, run.StateSummary{}
+		if o.InJob() && !o.Inputs.Config.Shared {
+			// The tenant may control the pod, so the pod must not see the state of another config.
+			req.State = run.StoredState{PossibleLockHolders: r.PossibleLockHolders}
 		}
-	}
-	if req.UsesAppliedCode {
-		req.Code = &r.Snapshot.Code
-	}
-	switch {
-	case o.Verb == Apply:
-		req.Apply, req.Code, req.KeepCode = &r.Plan.Saved, r.Code, true
-		return req
-	case o.Verb == Act:
-		req.KeepCode = true
-		return req
-	case o.Trigger == TriggerRefresh:
-		req.Code, req.KeepCode = r.Code, true
-	case req.UsesAppliedCode:
-		req.KeepCode = true
-	}
-
-	req.Plan.Quiet = o.Quiet
-	if o.Quiet {
-		// Other plans ask the source themselves: a push often comes with an edit.
-		req.Revision = o.Revision
-		req.Plan.OnlyIfChanged = o.Trigger == TriggerSource
-	}
-	if !o.Destroy && r.Journal == nil && r.Applied != nil && r.Applied.Inputs == o.Digests.Desired {
-		req.Plan.AppliedCode = r.Applied.Code
-	}
-	req.Plan.Upgrade = o.Inputs.Init.Upgrade && (o.Trigger == TriggerInputs || o.Trigger == TriggerRequest) && !o.Destroy
-	if a := o.Action; a != nil {
-		req.Plan.Replace = a.Spec.Addresses
-		req.Plan.Upgrade = req.Plan.Upgrade || a.Spec.Type == v1beta1.ActionUpgrade
 	}
 	return req
 }
 
-// storedCode returns what was fetched before for the present address. Failing
-// that, the lock still pins the providers.
+// storedCode returns the code that a run starts from. Even if that was fetched from another
+// address, its lock file still pins the providers.
 func (o *Order) storedCode() *run.Code {
-	r, address := o.Record, o.Inputs.CodeAddress()
-	if r.Snapshot != nil && r.Snapshot.Code.Address == address && (r.Code == nil || r.Code.Address != address) {
+	r, codeAddress := o.Record, o.Inputs.CodeAddress()
+	switch {
+	case o.Verb == Apply || o.Trigger == TriggerRefresh:
+		return r.Code // The pending plan was made from it.
+	case o.usesAppliedCode():
 		return &r.Snapshot.Code
+	case r.Snapshot != nil && r.Snapshot.Code.Address == codeAddress && (r.Code == nil || r.Code.Address != codeAddress):
+		return &r.Snapshot.Code // An edit of the source has been undone.
 	}
 	return r.Code
 }
 
-// PreviewRequest returns what to ask of the runner for a preview. It holds nothing
-// that would have the run release a lock or push a state.
-func (o *Order) PreviewRequest(p *run.Preview) run.Request {
-	req := o.RunRequest()
-	req.Kind, req.Preview, req.Plan = run.KindPreview, p, run.PlanRequest{}
-	req.KeepCode, req.PossibleLockHolders, req.Unpushed = false, nil, nil
+// PlanRequest returns the request for a step whose verb is Plan.
+func (o *Order) PlanRequest() run.PlanRequest {
+	req := run.PlanRequest{
+		BaseRequest: o.BaseRequest(),
+		Destroy:     o.Destroy,
+		Quiet:       o.Quiet,
+		KeepCode:    !o.Inputs.FollowsSource() || o.Trigger == TriggerRefresh || o.usesAppliedCode(),
+		Upgrade:     o.Inputs.Init.Upgrade && (o.Trigger == TriggerInputs || o.Trigger == TriggerRequest) && !o.Destroy,
+	}
+	if o.Quiet {
+		// Other plans ask the source themselves, because a push often comes with an edit.
+		req.Revision = o.Revision
+		req.OnlyIfChanged = o.Trigger == TriggerSource
+	}
+	if r := o.Record; !o.Destroy && r.Journal == nil && r.Applied != nil && r.Applied.Inputs == o.Digests.Desired {
+		req.AppliedCode = r.Applied.Code
+	}
+	if a := o.Action; a != nil {
+		req.Replace = a.Spec.Addresses
+		req.Upgrade = req.Upgrade || a.Spec.Type == v1beta1.ActionUpgrade
+	}
 	return req
+}
+
+// ApplyRequest returns the request for a step whose verb is Apply.
+func (o *Order) ApplyRequest() run.ApplyRequest {
+	return run.ApplyRequest{BaseRequest: o.BaseRequest(), Plan: o.Record.Plan.Saved, Destroy: o.Destroy, Resume: o.Resume}
 }

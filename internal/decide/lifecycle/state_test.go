@@ -104,12 +104,12 @@ func stateOf(serial, size int) run.State {
 func TestWhichVersionsAreKept(t *testing.T) {
 	runs := func(r *record.Record, from, to, size int) {
 		for n := from; n <= to; n++ {
-			Stored(r, "run "+strconv.Itoa(n), stateOf(n, size), noon)
+			RecordCheckpoint(r, "run "+strconv.Itoa(n), run.Checkpoint{State: new(stateOf(n, size))}, noon)
 		}
 	}
 	lateRuns := func(r *record.Record, from, to int) {
 		for n := from; n <= to; n++ {
-			Late(r, "run "+strconv.Itoa(n), new(stateOf(n, maxVersionBytes)), noon)
+			RecordLateCheckpoint(r, "run "+strconv.Itoa(n), run.Checkpoint{State: new(stateOf(n, maxVersionBytes))}, noon)
 		}
 	}
 	for name, c := range map[string]struct {
@@ -117,15 +117,31 @@ func TestWhichVersionsAreKept(t *testing.T) {
 		serials []int64
 		current int64
 	}{
-		"the last ten":                 {func(r *record.Record) { runs(r, 1, 12, 1) }, []int64{12, 11, 10, 9, 8, 7, 6, 5, 4, 3}, 12},
-		"fewer when they are large":    {func(r *record.Record) { runs(r, 1, 6, maxVersionBytes/3) }, []int64{6, 5, 4}, 6},
-		"two however large":            {func(r *record.Record) { runs(r, 1, 4, 2*maxVersionBytes) }, []int64{4, 3}, 4},
-		"one for each run":             {func(r *record.Record) { runs(r, 1, 2, 1); Stored(r, "run 2", stateOf(3, 1), noon) }, []int64{3, 1}, 3},
-		"none for the same content":    {func(r *record.Record) { runs(r, 1, 1, 1); Stored(r, "run 2", stateOf(1, 1), noon) }, []int64{1}, 1},
+		"the last ten":              {func(r *record.Record) { runs(r, 1, 12, 1) }, []int64{12, 11, 10, 9, 8, 7, 6, 5, 4, 3}, 12},
+		"fewer when they are large": {func(r *record.Record) { runs(r, 1, 6, maxVersionBytes/3) }, []int64{6, 5, 4}, 6},
+		"two however large":         {func(r *record.Record) { runs(r, 1, 4, 2*maxVersionBytes) }, []int64{4, 3}, 4},
+		"one for each run": {func(r *record.Record) {
+			runs(r, 1, 2, 1)
+			RecordCheckpoint(r, "run 2", run.Checkpoint{State: new(stateOf(3, 1))}, noon)
+		}, []int64{3, 1}, 3},
+		"none for the same content": {func(r *record.Record) {
+			runs(r, 1, 1, 1)
+			RecordCheckpoint(r, "run 2", run.Checkpoint{State: new(stateOf(1, 1))}, noon)
+		}, []int64{1}, 1},
 		"the current beside late ones": {func(r *record.Record) { runs(r, 1, 1, 1); lateRuns(r, 2, 5) }, []int64{5, 4, 1}, 1},
-		"a late one beside its run's":  {func(r *record.Record) { runs(r, 1, 1, 1); Late(r, "run 1", new(stateOf(2, 1)), noon) }, []int64{2, 1}, 1},
-		"no late one that is known":    {func(r *record.Record) { runs(r, 1, 2, 1); lateRuns(r, 1, 1); Late(r, "run 3", nil, noon) }, []int64{2, 1}, 2},
-		"one that is yet to be pushed": {func(r *record.Record) { Unpushed(r, "run 1", stateOf(1, 1), noon); runs(r, 2, 5, maxVersionBytes) }, []int64{5, 4, 1}, 5},
+		"a late one beside its run's": {func(r *record.Record) {
+			runs(r, 1, 1, 1)
+			RecordLateCheckpoint(r, "run 1", run.Checkpoint{State: new(stateOf(2, 1))}, noon)
+		}, []int64{2, 1}, 1},
+		"no late one that is known": {func(r *record.Record) {
+			runs(r, 1, 2, 1)
+			lateRuns(r, 1, 1)
+			RecordLateCheckpoint(r, "run 3", run.Checkpoint{State: nil}, noon)
+		}, []int64{2, 1}, 2},
+		"one that is yet to be pushed": {func(r *record.Record) {
+			RecordCheckpoint(r, "run 1", run.Checkpoint{Unpushed: new(stateOf(1, 1))}, noon)
+			runs(r, 2, 5, maxVersionBytes)
+		}, []int64{5, 4, 1}, 5},
 	} {
 		r := &record.Record{}
 		c.history(r)

@@ -20,8 +20,8 @@ import (
 	"github.com/provideriac/provider-iac/test/tools"
 )
 
-// A world has the real servers, which are slow to start.
-type world struct {
+// A testEnv has the real servers, which are slow to start.
+type testEnv struct {
 	vault tools.VaultServer
 	moto  string
 	kube  *rest.Config
@@ -31,6 +31,9 @@ type world struct {
 var deployer = run.ServiceAccount{Namespace: controlplane.Namespace, Name: "deployer"}
 
 func TestRealManagers(t *testing.T) {
+	if testing.Short() {
+		t.Skip("needs an API server, Vault and Moto")
+	}
 	cp, err := controlplane.Start(t.Context(), controlplane.Options{Dir: t.TempDir()})
 	must(t, err)
 	t.Cleanup(cp.Stop)
@@ -38,36 +41,43 @@ func TestRealManagers(t *testing.T) {
 	must(t, err)
 	must(t, kube.Create(t.Context(), &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: deployer.Namespace, Name: deployer.Name}}))
 
-	w := &world{vault: tools.Vault(t), moto: tools.Moto(t), kube: cp.Config(), token: Tokens(kube)}
+	w := &testEnv{vault: tools.Vault(t), moto: tools.Moto(t), kube: cp.Config(), token: Tokens(kube)}
 	w.setUpVault(t)
 	t.Run("KV", w.testKV)
-	t.Run("leases are renewed while an interrupted run winds up", w.testRenewal)
+	t.Run("leases are renewed while an interrupted run shuts down", w.testRenewal)
 	t.Run("leases are revoked however a run ends", w.testRevocation)
 	t.Run("leases outlast a run that goes on in its Job", w.testDetaching)
 	t.Run("trouble with a lease is a warning", w.testWarnings)
 	t.Run("Vault's refusals", w.testVaultRefusals)
-	t.Run("the way to Vault", w.testVaultConnection)
+	t.Run("the connection to Vault", w.testVaultConnection)
 	t.Run("tokens", w.testTokens)
 	t.Run("KMS", w.testKMS)
 }
 
-type nextFunc func(run.Request) (run.Result, error)
+type applyFunc func(run.ApplyRequest) (run.ApplyResult, error)
 
-func (f nextFunc) Execute(_ context.Context, req run.Request, _ func(run.Event) error) (run.Result, error) {
-	return f(req)
+// An applier is an Executor that can only apply.
+type applier struct {
+	run.Executor
+
+	apply applyFunc
 }
 
-func (w *world) execute(ctx context.Context, c run.Config, next nextFunc) (run.Result, error) {
+func (a applier) Apply(_ context.Context, req run.ApplyRequest, _ run.Observer) (run.ApplyResult, error) {
+	return a.apply(req)
+}
+
+func (w *testEnv) execute(ctx context.Context, c run.Config, next applyFunc) (run.ApplyResult, error) {
 	c.Kind, c.Name = "ProviderConfig", "team"
-	return Executor{Next: next, Token: w.token}.Execute(ctx, run.Request{Inputs: run.Inputs{Config: c}}, nil)
+	return Executor{Next: applier{apply: next}, Token: w.token}.Apply(ctx, run.ApplyRequest{BaseRequest: run.BaseRequest{Inputs: run.Inputs{Config: c}}}, nil)
 }
 
 // fetched returns the config that a run gets.
-func (w *world) fetched(t *testing.T, c run.Config) (got run.Config) {
+func (w *testEnv) fetched(t *testing.T, c run.Config) (got run.Config) {
 	t.Helper()
-	result, err := w.execute(t.Context(), c, func(req run.Request) (run.Result, error) {
+	result, err := w.execute(t.Context(), c, func(req run.ApplyRequest) (run.ApplyResult, error) {
 		got = req.Inputs.Config
-		return run.Result{}, nil
+		return run.ApplyResult{}, nil
 	})
 	must(t, err)
 	equal(t, "the warning", result.Warning, "")
@@ -75,15 +85,16 @@ func (w *world) fetched(t *testing.T, c run.Config) (got run.Config) {
 }
 
 // fails checks that no run starts, and that the error is the same on a second try.
-func (w *world) fails(t *testing.T, c run.Config, class run.Class, parts ...string) string {
+func (w *testEnv) fails(t *testing.T, c run.Config, class run.Class, parts ...string) string {
 	t.Helper()
 	var messages [2]string
 	for i := range messages {
-		_, err := w.execute(t.Context(), c, func(run.Request) (run.Result, error) { return run.Result{}, nil })
+		_, err := w.execute(t.Context(), c, func(run.ApplyRequest) (run.ApplyResult, error) { return run.ApplyResult{}, nil })
 		if err == nil {
 			t.Fatal("the run started")
 		}
 		equal(t, "the class of "+err.Error(), run.ClassOf(err), class)
+		equal(t, "a reason for "+err.Error(), run.ReasonOf(err) != "", true)
 		messages[i] = err.Error()
 	}
 	equal(t, "the second error", messages[1], messages[0])

@@ -18,8 +18,8 @@ import (
 	"github.com/provideriac/provider-iac/internal/model/run"
 )
 
-// A decrypter is a login to KMS. Its clients are put together by hand, because the
-// SDK's loader would find this process's own identity and endpoints.
+// A decrypter is a logged-in client of KMS. The AWS clients are built by hand, because the SDK's
+// loader would pick up the provider's own identity and endpoints.
 type decrypter struct{ client *kms.Client }
 
 func openKMS(ctx context.Context, c run.KMS, shared bool, token minter) (*decrypter, error) {
@@ -33,7 +33,7 @@ func openKMS(ctx context.Context, c run.KMS, shared bool, token minter) (*decryp
 	case shared:
 		keys, err = providerKeys(ctx, c)
 	default:
-		err = run.Blockedf(reason.SecretManagerRefused, "only a ClusterProviderConfig can use the provider's identity. Give awsKMS a secretRef or a serviceAccountRef.")
+		err = run.Blockedf(reason.InvalidConfig, "only a ClusterProviderConfig can use the provider's identity. Give awsKMS a secretRef or a serviceAccountRef.")
 	}
 	if err != nil {
 		return nil, err
@@ -61,7 +61,7 @@ func staticKeys(c run.KMS) (aws.Credentials, error) {
 		AccessKeyID: strings.TrimSpace(c.KeyID), SecretAccessKey: strings.TrimSpace(c.SecretKey), SessionToken: strings.TrimSpace(c.SessionToken),
 	}
 	if !keys.HasKeys() {
-		return keys, run.Blockedf(reason.SecretManagerRefused, "the Secret of awsKMS.secretRef lacks AWS_ACCESS_KEY_ID or AWS_SECRET_ACCESS_KEY. Give it both.")
+		return keys, run.Blockedf(reason.InvalidConfig, "the Secret of awsKMS.secretRef lacks AWS_ACCESS_KEY_ID or AWS_SECRET_ACCESS_KEY. Give it both.")
 	}
 	return keys, nil
 }
@@ -74,7 +74,7 @@ func assumeRole(ctx context.Context, c run.KMS, token minter) (aws.Credentials, 
 	client := sts.New(sts.Options{Region: c.Region, BaseEndpoint: endpoint(c), HTTPClient: newClient(nil), Retryer: aws.NopRetryer{}})
 	out, err := client.AssumeRoleWithWebIdentity(ctx, &sts.AssumeRoleWithWebIdentityInput{
 		RoleArn: &c.RoleARN, RoleSessionName: new("provider-iac"), WebIdentityToken: &jwt,
-		DurationSeconds: new(int32(900)), // the least that STS allows
+		DurationSeconds: new(int32(900)), // This is the shortest that STS allows.
 	})
 	if err != nil {
 		return aws.Credentials{}, within(accountName(*c.ServiceAccount)+" cannot assume "+short(c.RoleARN), awsCause("STS", err))
@@ -97,7 +97,8 @@ func providerKeys(ctx context.Context, c run.KMS) (aws.Credentials, error) {
 		keys, err = loaded.Credentials.Retrieve(ctx)
 	}
 	if err != nil {
-		// An identity that is missing looks the same as one whose service is down.
+		// A missing identity cannot be told from an identity service that is down, so the run is
+		// tried again.
 		return keys, errors.New("cannot get an AWS identity of the provider's; give its pod one, or give awsKMS a secretRef or a serviceAccountRef")
 	}
 	return keys, nil
@@ -116,7 +117,7 @@ const (
 	fixTrust = "Check that the role exists, and trusts this cluster's issuer, the ServiceAccount and the audience " + stsAudience + "."
 )
 
-// awsFixes has the error codes that a person must act on.
+// awsFixes says what to do about each error code that a person must act on.
 var awsFixes = map[string]string{
 	"AccessDeniedException":       "Allow kms:Decrypt on the key, and check that it is in awsKMS.region.",
 	"InvalidCiphertextException":  "Check that the ciphertext is whole, and that the context is the one that it was made with.",
@@ -132,8 +133,8 @@ var awsFixes = map[string]string{
 	"ValidationError":             "Check awsKMS.roleARN.",
 }
 
-// awsCause passes on only a code that it knows, since the endpoint may be any
-// server that the provider can reach.
+// awsCause explains an error from AWS. It quotes only the error codes that it knows, because a
+// config can name any server that the provider can reach.
 func awsCause(service string, err error) error {
 	if e, ok := errors.AsType[smithy.APIError](err); ok {
 		switch code := e.ErrorCode(); {

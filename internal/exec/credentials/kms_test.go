@@ -18,7 +18,7 @@ func kmsConfig(login run.KMS, secret run.KMSSecret) run.Config {
 	return run.Config{KMS: &login, Credentials: []run.File{{Name: "key.bin", From: &run.ManagedSecret{KMS: &secret}}}}
 }
 
-func (w *world) testKMS(t *testing.T) {
+func (w *testEnv) testKMS(t *testing.T) {
 	admin := kms.New(kms.Options{Region: "eu-west-1", BaseEndpoint: &w.moto, Credentials: credentials.NewStaticCredentialsProvider("id", "key", "")})
 	key, err := admin.CreateKey(t.Context(), &kms.CreateKeyInput{})
 	must(t, err)
@@ -38,7 +38,7 @@ func (w *world) testKMS(t *testing.T) {
 		t.Setenv(name, value)
 	}
 	var audience string
-	spied := &world{token: func(ctx context.Context, sa run.ServiceAccount, aud string) (string, error) {
+	spied := &testEnv{token: func(ctx context.Context, sa run.ServiceAccount, aud string) (string, error) {
 		audience = aud
 		return w.token(ctx, sa, aud)
 	}}

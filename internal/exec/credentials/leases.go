@@ -12,34 +12,35 @@ import (
 )
 
 const (
-	// revokeTimeout is for all the leases of a run, whose result waits for them.
+	// revokeTimeout bounds the revoking of all the leases of a run, because the run's result waits
+	// for it.
 	revokeTimeout = 15 * time.Second
 
 	minRenewalWait = 250 * time.Millisecond
 )
 
-// A term is how long Vault grants something for.
-type term struct {
+// A ttl is how long Vault grants a lease for.
+type ttl struct {
 	Seconds   int64 `json:"lease_duration"`
 	Renewable bool  `json:"renewable"`
 }
 
-func (t term) end() time.Time { return time.Now().Add(time.Duration(t.Seconds) * time.Second) }
+func (t ttl) end() time.Time { return time.Now().Add(time.Duration(t.Seconds) * time.Second) }
 
-// A lease is that of a secret, or of a login's token.
+// A lease is Vault's lease on a secret or on a login's token.
 type lease struct {
 	name   string
-	term   term
-	renew  func(context.Context) (term, error)
+	ttl    ttl
+	renew  func(context.Context) (ttl, error)
 	revoke func(context.Context) error
 }
 
-// leases keeps those of a run alive until end. It heeds no context of the run's,
-// because an interrupted run needs its credentials to wind up.
+// leases renews the leases of a run until end is called. It ignores the run's context, because an
+// interrupted run still needs its credentials to shut down cleanly.
 type leases struct {
-	held    []lease
-	stops   []context.CancelFunc
-	keepers sync.WaitGroup
+	held     []lease
+	stops    []context.CancelFunc
+	renewers sync.WaitGroup
 
 	mu       sync.Mutex
 	warnings []string
@@ -47,16 +48,16 @@ type leases struct {
 
 func (s *leases) hold(l lease) {
 	s.held = append(s.held, l)
-	if l.term.Seconds > 0 {
+	if l.ttl.Seconds > 0 {
 		ctx, stop := context.WithCancel(context.Background()) //nolint:gosec // end calls it.
 		s.stops = append(s.stops, stop)
-		s.keepers.Go(func() { s.keep(ctx, l) })
+		s.renewers.Go(func() { s.keepRenewed(ctx, l) })
 	}
 }
 
-// keep renews a lease whenever half of what it had left has passed.
-func (s *leases) keep(ctx context.Context, l lease) {
-	renewable, end := l.term.Renewable, l.term.end()
+// keepRenewed renews a lease each time half of its remaining time has passed.
+func (s *leases) keepRenewed(ctx context.Context, l lease) {
+	renewable, end := l.ttl.Renewable, l.ttl.end()
 	for time.Now().Before(end) {
 		select {
 		case <-ctx.Done():
@@ -79,16 +80,16 @@ func (s *leases) keep(ctx context.Context, l lease) {
 	s.warnf("In Vault, %s ran out before the run ended. Give it a longer TTL and max TTL", l.name)
 }
 
-// end revokes the leases, and returns what went wrong with any of them.
+// end revokes the leases, and returns a warning for everything that went wrong with them.
 func (s *leases) end() []string {
 	for _, stop := range s.stops {
 		stop()
 	}
-	s.keepers.Wait()
+	s.renewers.Wait()
 
 	ctx, cancel := context.WithTimeout(context.Background(), revokeTimeout)
 	defer cancel()
-	// The token goes last, since it revokes the others.
+	// The login's token is revoked last, because it is needed to revoke the other leases.
 	for _, l := range slices.Backward(s.held) {
 		if err := l.revoke(ctx); err != nil {
 			s.warnf("Cannot revoke %s, which lasts until it expires: %s", l.name, err)

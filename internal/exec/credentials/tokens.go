@@ -15,22 +15,22 @@ import (
 	"github.com/provideriac/provider-iac/internal/model/run"
 )
 
-// A config chooses the server that gets a token, so it must not choose the
-// audience: the API server would take a token for its own.
+// The audiences are fixed. A config chooses the server that receives a token. If it could also
+// choose the audience, it could obtain a token that the API server accepts.
 const (
 	vaultAudience = "vault"
 	stsAudience   = "sts.amazonaws.com"
 )
 
-// tokenSeconds is the least that Kubernetes allows.
+// tokenSeconds is the shortest lifetime that Kubernetes allows.
 const tokenSeconds int64 = 600
 
-// Tokens returns an Executor's Token, which asks the API server.
+// Tokens returns a function for Executor.Token that asks the API server for each token.
 func Tokens(c client.Client) func(context.Context, run.ServiceAccount, string) (string, error) {
 	return func(ctx context.Context, sa run.ServiceAccount, audience string) (string, error) {
 		name := accountName(sa)
 		if len(validation.IsDNS1123Subdomain(sa.Name)) > 0 || len(validation.IsDNS1123Label(sa.Namespace)) > 0 {
-			return "", run.Blockedf(reason.SecretManagerRefused, "%q is not a valid name. Correct serviceAccountRef.", name)
+			return "", run.Blockedf(reason.InvalidConfig, "%q is not a valid name. Correct serviceAccountRef.", name)
 		}
 		account := &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: sa.Namespace, Name: sa.Name}}
 		request := &authenticationv1.TokenRequest{
@@ -38,7 +38,7 @@ func Tokens(c client.Client) func(context.Context, run.ServiceAccount, string) (
 		}
 		switch err := c.SubResource("token").Create(ctx, account, request); {
 		case kerrors.IsNotFound(err):
-			return "", run.Blockedf(reason.SecretManagerRefused, "%s does not exist. Create it, or correct serviceAccountRef.", name)
+			return "", run.Blockedf(reason.ReferenceNotFound, "%s does not exist. Create it, or correct serviceAccountRef.", name)
 		case kerrors.HasStatusCause(err, corev1.NamespaceTerminatingCause):
 			return "", run.Blockedf(reason.NamespaceTerminating, "%s gets no token, because its namespace is being deleted. Give the config another login.", name)
 		case kerrors.IsForbidden(err):

@@ -15,10 +15,12 @@ type vault struct {
 	api    *vaultAPI
 	leases *leases
 
-	// ownToken means that the token is revoked after the run, and its leases with it.
+	// ownToken means that the run made the token, and revokes it at the end. Vault then revokes the
+	// token's leases too.
 	ownToken bool
 
-	// secrets holds each path's one read, so that a key's id and its secret belong together.
+	// secrets caches each path, so that it is read only once. Two reads of a dynamic secret would
+	// give an access key and a secret key that do not belong together.
 	secrets map[string]fields
 }
 
@@ -32,7 +34,7 @@ func openVault(ctx context.Context, c run.Vault, token minter, held *leases) (*v
 	case c.ServiceAccount != nil:
 		return v, v.login(ctx, c, token)
 	case api.token == "":
-		return nil, run.Blockedf(reason.SecretManagerRefused, "the Vault token is empty. Put one in the Secret of vault.tokenSecretRef.")
+		return nil, run.Blockedf(reason.InvalidConfig, "the Vault token is empty. Put one in the Secret of vault.tokenSecretRef.")
 	}
 	return v, nil
 }
@@ -58,10 +60,10 @@ func (v *vault) login(ctx context.Context, c run.Vault, token minter) error {
 	// A batch token has no accessor, and cannot be revoked.
 	v.api.token, v.ownToken = answer.Auth.Token, answer.Auth.Accessor != ""
 	v.leases.hold(lease{
-		name: "the login's token", term: answer.Auth.term,
-		renew: func(ctx context.Context) (term, error) {
+		name: "the login's token", ttl: answer.Auth.ttl,
+		renew: func(ctx context.Context) (ttl, error) {
 			renewed, err := v.manage(ctx, "auth/token/renew-self", parameters{Increment: answer.Auth.Seconds})
-			return renewed.Auth.term, err
+			return renewed.Auth.ttl, err
 		},
 		revoke: func(ctx context.Context) (err error) {
 			if v.ownToken {
@@ -110,7 +112,7 @@ func (v *vault) read(ctx context.Context, path string) (fields, error) {
 		return nil, err
 	}
 	if answer.LeaseID != "" {
-		v.holdLease(path, answer.LeaseID, answer.term)
+		v.holdLease(path, answer.LeaseID, answer.ttl)
 	}
 	if answer.Data == nil {
 		return nil, missing
@@ -118,24 +120,24 @@ func (v *vault) read(ctx context.Context, path string) (fields, error) {
 	return answer.Data.unwrapped(), nil
 }
 
-func (v *vault) holdLease(path, id string, first term) {
+func (v *vault) holdLease(path, id string, first ttl) {
 	v.leases.hold(lease{
-		name: "the lease of " + short(path), term: first,
-		renew: func(ctx context.Context) (term, error) {
+		name: "the lease of " + short(path), ttl: first,
+		renew: func(ctx context.Context) (ttl, error) {
 			renewed, err := v.manage(ctx, "sys/leases/renew", parameters{LeaseID: id, Increment: first.Seconds})
-			return renewed.term, err
+			return renewed.ttl, err
 		},
 		revoke: func(ctx context.Context) error {
 			_, err := v.manage(ctx, "sys/leases/revoke", parameters{LeaseID: id, Sync: true})
 			if v.ownToken && run.ClassOf(err) == run.Blocked {
-				return nil // It goes with the token, which needs no policy.
+				return nil // Revoking the token needs no policy, and revokes this lease too.
 			}
 			return err
 		},
 	})
 }
 
-// manage renews or revokes.
+// manage makes a call that renews or revokes a lease.
 func (v *vault) manage(ctx context.Context, path string, body parameters) (reply, error) {
 	return v.api.call(ctx, request{path: path, body: &body, refusals: map[int]error{
 		http.StatusForbidden:  run.Blockedf(reason.SecretManagerRefused, "Vault denied it. Check that the token is current, and that its policy has update on %s.", path),
@@ -143,7 +145,8 @@ func (v *vault) manage(ctx context.Context, path string, body parameters) (reply
 	}})
 }
 
-// unwrapped returns the user's fields of a secret in version 2 of KV, and any other as it is.
+// unwrapped strips the envelope that version 2 of KV puts around a secret's fields. It returns any
+// other secret unchanged.
 func (f fields) unwrapped() fields {
 	var data, metadata fields
 	if len(f) == 2 && json.Unmarshal(f["data"], &data) == nil && json.Unmarshal(f["metadata"], &metadata) == nil &&

@@ -22,7 +22,7 @@ const (
 	logins   = "auth/kubernetes/login"
 )
 
-func (w *world) setUpVault(t *testing.T) {
+func (w *testEnv) setUpVault(t *testing.T) {
 	v := w.vault
 	v.Write(t, "sys/mounts/kv", `{"type":"kv"}`)
 	v.Write(t, "kv/team", `{"password":"one","data":{"a":"b"}}`)
@@ -51,20 +51,20 @@ path "+/creds/deploy" { capabilities = ["read"] }`))
 	}
 }
 
-func (w *world) root() run.Vault { return run.Vault{Address: w.vault.URL, Token: w.vault.Token} }
+func (w *testEnv) root() run.Vault { return run.Vault{Address: w.vault.URL, Token: w.vault.Token} }
 
-func (w *world) role(name string) run.Vault {
+func (w *testEnv) role(name string) run.Vault {
 	return run.Vault{Address: w.vault.URL, ServiceAccount: &deployer, Role: name}
 }
 
-func (w *world) newToken(t *testing.T, settings string) run.Vault {
+func (w *testEnv) newToken(t *testing.T, settings string) run.Vault {
 	var answer reply
 	must(t, json.Unmarshal(w.vault.Write(t, "auth/token/create", settings), &answer))
 	return run.Vault{Address: w.vault.URL, Token: answer.Auth.Token + "\n"}
 }
 
-// noLeases waits, because a token's leases go some time after it.
-func (w *world) noLeases(t *testing.T, path string) {
+// noLeases waits, because Vault revokes a token's leases some time after the token.
+func (w *testEnv) noLeases(t *testing.T, path string) {
 	t.Helper()
 	for deadline := time.Now().Add(time.Minute); w.vault.Leases(t, path) > 0; time.Sleep(50 * time.Millisecond) {
 		if time.Now().After(deadline) {
@@ -73,7 +73,7 @@ func (w *world) noLeases(t *testing.T, path string) {
 	}
 }
 
-func (w *world) testKV(t *testing.T) {
+func (w *testEnv) testKV(t *testing.T) {
 	for _, c := range []struct{ name, path, key, want string }{
 		{"version 1", "kv/team", "password", "one"},
 		{"version 1, whole", "kv/team", "", `{"data":{"a":"b"},"password":"one"}`},
@@ -104,18 +104,18 @@ func (w *world) testKV(t *testing.T) {
 	}
 }
 
-func (w *world) testRenewal(t *testing.T) {
+func (w *testEnv) testRenewal(t *testing.T) {
 	const path = "short/creds/deploy"
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
 	config := vaultConfig(w.role("short"), fromVault("ID", path, "access_key"), fromVault("KEY", "/"+path, "secret_key"))
-	result, err := w.execute(ctx, config, func(req run.Request) (run.Result, error) {
+	result, err := w.execute(ctx, config, func(req run.ApplyRequest) (run.ApplyResult, error) {
 		cancel()
 		contains(t, req.Inputs.Config.Env[0].Value, "AKIA")
 		time.Sleep(shortTTL + time.Second)
 		equal(t, "leases during the run", w.vault.Leases(t, path), 1)
 		equal(t, "tokens during the run", w.vault.Leases(t, logins), 1)
-		return run.Result{}, nil
+		return run.ApplyResult{}, nil
 	})
 	must(t, err)
 	equal(t, "the warning", result.Warning, "")
@@ -123,7 +123,7 @@ func (w *world) testRenewal(t *testing.T) {
 	equal(t, "tokens after the run", w.vault.Leases(t, logins), 0)
 }
 
-func (w *world) testRevocation(t *testing.T) {
+func (w *testEnv) testRevocation(t *testing.T) {
 	const path = "aws/creds/deploy"
 	id := fromVault("ID", path, "access_key")
 	token := w.newToken(t, `{"policies":["read","revoke"]}`)
@@ -132,12 +132,12 @@ func (w *world) testRevocation(t *testing.T) {
 	for name, login := range map[string]run.Vault{"a token": token, "a login that may not revoke leases": w.role("team"), "a batch login": w.role("batch")} {
 		t.Run("a run fails, with "+name, func(t *testing.T) {
 			failure := errors.New("the apply failed")
-			result, err := w.execute(t.Context(), vaultConfig(login, id), func(run.Request) (run.Result, error) {
+			result, err := w.execute(t.Context(), vaultConfig(login, id), func(run.ApplyRequest) (run.ApplyResult, error) {
 				equal(t, "leases during the run", w.vault.Leases(t, path), 1)
-				return run.Result{Made: "a.b"}, failure
+				return run.ApplyResult{Made: "a.b"}, failure
 			})
 			equal(t, "the run's own error", errors.Is(err, failure), true)
-			equal(t, "the result", result, run.Result{Made: "a.b"})
+			equal(t, "the result", result, run.ApplyResult{Made: "a.b"})
 			w.noLeases(t, path)
 			equal(t, "tokens after the run", w.vault.Leases(t, logins), 0)
 		})
@@ -157,7 +157,7 @@ func (w *world) testRevocation(t *testing.T) {
 	})
 }
 
-func (w *world) testWarnings(t *testing.T) {
+func (w *testEnv) testWarnings(t *testing.T) {
 	w.vault.MountAWS(t, "brief", w.moto, "1s")
 	const path = "brief/creds/deploy"
 	login, renewing := w.newToken(t, `{"policies":["read"],"no_default_policy":true}`), make(chan struct{}, 2)
@@ -166,16 +166,16 @@ func (w *world) testWarnings(t *testing.T) {
 			renewing <- struct{}{}
 		}
 	}))
-	result, err := w.execute(t.Context(), vaultConfig(login, fromVault("ID", path, "access_key")), func(run.Request) (run.Result, error) {
+	result, err := w.execute(t.Context(), vaultConfig(login, fromVault("ID", path, "access_key")), func(run.ApplyRequest) (run.ApplyResult, error) {
 		<-renewing
 		w.noLeases(t, path)
-		return run.Result{Warning: "Earlier."}, nil
+		return run.ApplyResult{BaseResult: run.BaseResult{Warning: "Earlier."}}, nil
 	})
 	must(t, err)
 	contains(t, result.Warning, "Earlier. Cannot renew the lease of "+path, "update on sys/leases/renew.", "Cannot revoke the lease of "+path, "update on sys/leases/revoke.")
 }
 
-func (w *world) testVaultRefusals(t *testing.T) {
+func (w *testEnv) testVaultRefusals(t *testing.T) {
 	with := func(v run.Vault, edit func(*run.Vault)) run.Vault {
 		edit(&v)
 		return v
@@ -212,7 +212,7 @@ func (w *world) testVaultRefusals(t *testing.T) {
 	}
 }
 
-func (w *world) testVaultConnection(t *testing.T) {
+func (w *testEnv) testVaultConnection(t *testing.T) {
 	password := fromVault("V", "secret/data/team", "password")
 	headers := make(chan http.Header, 1)
 	server := httptest.NewTLSServer(spy(t, w.vault.URL, func(r *http.Request) { headers <- r.Header.Clone() }))
@@ -246,7 +246,7 @@ func (w *world) testVaultConnection(t *testing.T) {
 	})
 }
 
-func (w *world) testTokens(t *testing.T) {
+func (w *testEnv) testTokens(t *testing.T) {
 	config := *w.kube
 	config.Impersonate.UserName = "nobody"
 	powerless, err := client.New(&config, client.Options{})
@@ -261,6 +261,6 @@ func (w *world) testTokens(t *testing.T) {
 	} {
 		login := w.role("team")
 		login.ServiceAccount = &run.ServiceAccount{Namespace: deployer.Namespace, Name: c.name}
-		(&world{token: c.token}).fails(t, vaultConfig(login, fromVault("V", "kv/team", "")), run.Blocked, c.want)
+		(&testEnv{token: c.token}).fails(t, vaultConfig(login, fromVault("V", "kv/team", "")), run.Blocked, c.want)
 	}
 }

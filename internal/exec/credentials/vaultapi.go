@@ -17,12 +17,12 @@ import (
 	"github.com/provideriac/provider-iac/internal/model/run"
 )
 
-// linger is how long a request may go on after its context has ended, so that a
-// lease which it makes is still learnt of, and revoked.
-const linger = 3 * time.Second
+// cancelDelay is how long a request may go on after its context has ended. If the request makes a
+// lease, the answer is needed to revoke that lease.
+const cancelDelay = 3 * time.Second
 
-// A vaultAPI sends requests. Vault's own client is not used, because none can be
-// made without its reading VAULT_* variables and the files that they name.
+// A vaultAPI sends requests to Vault. Vault's own client is not used, because it always reads the
+// provider's VAULT_* variables and the files that they name.
 type vaultAPI struct {
 	client           *http.Client
 	address          url.URL
@@ -34,7 +34,7 @@ type request struct {
 	path string
 	body *parameters
 
-	// refusals explain the statuses that have a particular meaning.
+	// refusals holds the error to return for each status that has a particular meaning.
 	refusals map[int]error
 }
 
@@ -47,13 +47,13 @@ type parameters struct {
 }
 
 type reply struct {
-	term
+	ttl
 
 	RequestID string `json:"request_id"`
 	LeaseID   string `json:"lease_id"`
 	Data      fields `json:"data"`
 	Auth      struct {
-		term
+		ttl
 
 		Token    string `json:"client_token"`
 		Accessor string `json:"accessor"`
@@ -66,24 +66,25 @@ func newVaultAPI(c run.Vault) (*vaultAPI, error) {
 	address, err := url.Parse(c.Address)
 	if err != nil || address.Scheme != "https" && address.Scheme != "http" || address.Host == "" ||
 		address.User != nil || strings.ContainsAny(c.Address, "?#") {
-		return nil, run.Blockedf(reason.SecretManagerRefused, "vault.address is not a server's URL. Write it like https://vault.example.com:8200.")
+		return nil, run.Blockedf(reason.InvalidConfig, "vault.address is not a server's URL. Write it like https://vault.example.com:8200.")
 	}
 	var roots *x509.CertPool
 	if c.CA != "" {
-		if roots = x509.NewCertPool(); !roots.AppendCertsFromPEM([]byte(strings.TrimPrefix(c.CA, "\ufeff"))) {
-			return nil, run.Blockedf(reason.SecretManagerRefused, "vault.caSecretRef holds no certificate. Give it one in PEM.")
+		roots = x509.NewCertPool()
+		if !roots.AppendCertsFromPEM([]byte(strings.TrimPrefix(c.CA, "\ufeff"))) {
+			return nil, run.Blockedf(reason.InvalidConfig, "vault.caSecretRef holds no certificate. Give it one in PEM.")
 		}
 	}
 	// A value from a Secret often ends in a newline.
 	api := &vaultAPI{client: newClient(roots), address: *address, namespace: c.Namespace, token: strings.TrimSpace(c.Token)}
 	if !httpguts.ValidHeaderFieldValue(api.namespace + api.token) {
-		return nil, run.Blockedf(reason.SecretManagerRefused, "the Vault token or vault.namespace has a line break or a control character. Remove it.")
+		return nil, run.Blockedf(reason.InvalidConfig, "the Vault token or vault.namespace has a line break or a control character. Remove it.")
 	}
 	api.client.CheckRedirect = followStandby
 	return api, nil
 }
 
-// followStandby follows only what a standby node sends: one 307, for the same path.
+// followStandby follows only the redirect that a standby node sends: a single 307 to the same path.
 func followStandby(next *http.Request, via []*http.Request) error {
 	first := via[0].URL
 	if len(via) > 1 || next.Response.StatusCode != http.StatusTemporaryRedirect ||
@@ -93,17 +94,17 @@ func followStandby(next *http.Request, via []*http.Request) error {
 	return nil
 }
 
-// call returns errors that hold nothing of an answer but its status, since the
-// server may be any that the provider can reach.
+// call sends a request. Its errors reveal nothing of the answer but the status, because a config
+// can name any server that the provider can reach.
 func (a *vaultAPI) call(ctx context.Context, r request) (reply, error) {
 	if ctx.Err() != nil {
 		return reply{}, networkCause("Vault", ctx.Err())
 	}
-	lingering, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	delayed, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	defer cancel()
-	defer context.AfterFunc(ctx, func() { time.AfterFunc(linger, cancel) })()
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(cancelDelay, cancel) })()
 
-	req, err := a.encode(lingering, r)
+	req, err := a.encode(delayed, r)
 	if err != nil {
 		return reply{}, err
 	}
@@ -122,7 +123,8 @@ func (a *vaultAPI) call(ctx context.Context, r request) (reply, error) {
 	case status != http.StatusOK:
 		return reply{}, statusCause("Vault", status)
 	}
-	// Many services answer with a field named data. Only Vault's may reach a module.
+	// Many services answer with a field named data. The request ID shows that the answer is from
+	// Vault, so that no other service's data reaches a module.
 	var answer reply
 	if json.NewDecoder(resp.Body).Decode(&answer) != nil || answer.RequestID == "" {
 		return reply{}, run.Blockedf(reason.SecretManagerRefused, "the answer is not a secret of Vault's. Check vault.address and the path.")
@@ -145,7 +147,7 @@ func (a *vaultAPI) encode(ctx context.Context, r request) (*http.Request, error)
 	if err != nil {
 		return nil, err
 	}
-	// Vault's agent and proxy can be set to require the first.
+	// Vault's agent and proxy can be set to require X-Vault-Request.
 	for name, value := range map[string]string{"X-Vault-Request": "true", "X-Vault-Token": a.token, "X-Vault-Namespace": a.namespace} {
 		if value != "" {
 			req.Header.Set(name, value)
@@ -154,5 +156,5 @@ func (a *vaultAPI) encode(ctx context.Context, r request) (*http.Request, error)
 	return req, nil
 }
 
-// cleanPath gives a path one spelling, which cannot climb out of the API.
+// cleanPath normalises a path, so that it cannot use ".." to leave the API's prefix.
 func cleanPath(p string) string { return path.Clean("/" + strings.TrimSpace(p))[1:] }

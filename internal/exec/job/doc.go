@@ -1,13 +1,14 @@
-// Package job carries a run to a Kubernetes Job, and back.
+// Package job carries out runs in Kubernetes Jobs.
 //
-// An Executor, in the provider, makes the Job and serves the link. Work, in the
-// Job's pod, calls that link for its request, its engine and its providers, runs
-// the same runner, and posts the events and the result.
+// In the provider, an Executor creates the Job (launch.go), serves an HTTPS API that is called
+// the link (server.go, session.go), and watches the pod (watch.go). In the Job's pod, Work
+// calls the link for its request, its engine and its providers, runs the same runner as the
+// provider would, and posts the run's events and its result.
 //
-// Only the pod makes calls, and it repeats each until it is answered. The token is
-// derived from the Job's name. So the provider keeps nothing that a successor would
-// need, beyond the lease that names the Job.
+// Only the pod makes calls, and it repeats each call until it is answered. The pod's token is
+// derived from the Job's name. So after a restart, the provider needs only the lease that names
+// the Job to take up an apply again.
 //
-// A pod in a tenant's namespace is the tenant's. It is sent nothing of the
-// platform's, and what it sends back is checked.
+// The tenant controls a pod in the tenant's namespace. Such a pod is sent none of the
+// platform's secrets, and everything that it sends back is checked (validate.go, sizes.go).
 package job

@@ -3,37 +3,23 @@ package job
 import (
 	"cmp"
 	"context"
-	"errors"
-	"sync"
-	"sync/atomic"
+	"net"
+	"slices"
 	"time"
 
 	"github.com/go-logr/logr"
-	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
-	kerrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/lru"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/provideriac/provider-iac/internal/exec/runner"
-	"github.com/provideriac/provider-iac/internal/kube/store"
 	"github.com/provideriac/provider-iac/internal/model/blob"
 	"github.com/provideriac/provider-iac/internal/model/reason"
 	"github.com/provideriac/provider-iac/internal/model/run"
 )
 
-const (
-	// The accelerator's schemas are kept for this many tenants and configs, up to this size each.
-	schemaSets = 64
-	maxSchemas = 4 << 20
-
-	// callTime bounds a call to the API server that has to be made even for an interrupted run.
-	callTime = 15 * time.Second
-
-	// remembered is how long a pod whose run is over is told so.
-	remembered = 5 * time.Minute
-)
+// apiTimeout bounds a call to the API server that has to be made even for an interrupted run.
+const apiTimeout = 15 * time.Second
 
 // Options configure an Executor.
 type Options struct {
@@ -42,169 +28,201 @@ type Options struct {
 	Blobs  blob.Loader
 	Log    logr.Logger
 
-	// Local carries out the runs that are no Jobs, and supplies those that are.
+	// Local carries out the runs that need no Job. It also installs the engine and the providers
+	// that a Job's pod downloads.
 	Local *runner.Runner
 
-	// Namespace, Shard, WorkDir, CLIConfig, Grace and AllowUnsandboxed are the provider's.
+	// Namespace, Shard, WorkDir, CLIConfig, Grace and AllowUnsandboxed are the provider's own
+	// settings.
 	Namespace, Shard, WorkDir string
 	CLIConfig                 []byte
 	Grace                     time.Duration
 	AllowUnsandboxed          bool
 
-	// URL is where pods reach the link, and Image what they run. With no URL there are no Jobs.
+	// URL is where pods reach the link, and Image is what they run. If URL is empty, Jobs are
+	// disabled.
 	URL, Image string
 
 	// StartTimeout is how long a pod may take to make its first call.
 	StartTimeout time.Duration
 }
 
-// An Executor implements run.Executor, and hands on the runs that are no Jobs.
+// An Executor implements run.Executor. It carries out a run in a Job if the run's config asks
+// for that, and passes every other run on to Local.
 type Executor struct {
 	Options
 
-	keys    atomic.Pointer[keys]
-	schemas *lru.Cache
-
-	mu       sync.Mutex
-	sessions map[string]*session
+	launcher  *launcher
+	server    *server
+	inspector inspector
 }
 
 // New returns an Executor.
 func New(o Options) *Executor {
-	return &Executor{Options: o, schemas: lru.New(schemaSets), sessions: map[string]*session{}}
+	keys := &keyStore{client: o.Client, namespace: o.Namespace}
+	return &Executor{
+		Options:   o,
+		launcher:  &launcher{Options: o, keys: keys, schemas: lru.New(schemaSets)},
+		server:    &server{keys: keys, blobs: o.Blobs, sessions: map[string]*session{}},
+		inspector: inspector{client: o.Client, namespace: o.Namespace, url: o.URL},
+	}
 }
 
-// Execute implements run.Executor. An apply's Job stays until Release.
-func (e *Executor) Execute(ctx context.Context, req run.Request, emit func(run.Event) error) (run.Result, error) {
-	c := &req.Inputs.Config
-	switch {
-	case c.Job == nil:
-		return e.Local.Execute(ctx, req, emit)
-	case e.URL == "" && !req.Resume:
-		return run.Result{}, run.Blockedf(reason.JobsDisabled, "%s %s has runner.mode: Job, but this provider makes no Jobs. Set jobs.enabled in its chart, or give it --job-url and --job-image.", c.Kind, c.Name)
+// Plan implements run.Executor.
+func (e *Executor) Plan(ctx context.Context, req run.PlanRequest, observer run.Observer) (run.PlanResult, error) {
+	if req.Inputs.Config.Job == nil {
+		return e.Local.Plan(ctx, req, observer)
 	}
-	req.Job = cmp.Or(req.Job, run.NewJobName())
-	s := newSession(ctx, req, emit)
-	if s.namespace = e.Namespace; !c.Shared {
-		s.namespace = req.Tenant
-	}
-	e.mu.Lock()
-	e.sessions[req.Job] = s
-	e.mu.Unlock()
-	if req.Kind != run.KindApply {
-		defer e.Release(req.Job, true)
-	}
+	return runInJob[run.PlanResult](ctx, e, request{Plan: &req}, observer)
+}
 
-	if !req.Resume {
-		if err := e.launch(ctx, s); err != nil {
-			return run.Result{}, err
+// Apply implements run.Executor. The Job stays until Release is called.
+func (e *Executor) Apply(ctx context.Context, req run.ApplyRequest, observer run.Observer) (run.ApplyResult, error) {
+	if req.Inputs.Config.Job == nil {
+		return e.Local.Apply(ctx, req, observer)
+	}
+	return runInJob[run.ApplyResult](ctx, e, request{Apply: &req}, observer)
+}
+
+// Preview implements run.Executor.
+func (e *Executor) Preview(ctx context.Context, req run.PreviewRequest, observer run.Observer) (run.PreviewResult, error) {
+	if req.Inputs.Config.Job == nil {
+		return e.Local.Preview(ctx, req, observer)
+	}
+	return runInJob[run.PreviewResult](ctx, e, request{Preview: &req}, observer)
+}
+
+// Unlock implements run.Executor.
+func (e *Executor) Unlock(ctx context.Context, req run.UnlockRequest, observer run.Observer) (run.UnlockResult, error) {
+	if req.Inputs.Config.Job == nil {
+		return e.Local.Unlock(ctx, req, observer)
+	}
+	return runInJob[run.UnlockResult](ctx, e, request{Unlock: &req}, observer)
+}
+
+// PullState implements run.Executor.
+func (e *Executor) PullState(ctx context.Context, req run.PullStateRequest, observer run.Observer) (run.PullStateResult, error) {
+	if req.Inputs.Config.Job == nil {
+		return e.Local.PullState(ctx, req, observer)
+	}
+	return runInJob[run.PullStateResult](ctx, e, request{PullState: &req}, observer)
+}
+
+// PushState implements run.Executor.
+func (e *Executor) PushState(ctx context.Context, req run.PushStateRequest, observer run.Observer) (run.PushStateResult, error) {
+	if req.Inputs.Config.Job == nil {
+		return e.Local.PushState(ctx, req, observer)
+	}
+	return runInJob[run.PushStateResult](ctx, e, request{PushState: &req}, observer)
+}
+
+// runInJob starts a Job, unless the run is resumed, and waits for its result. It may change req,
+// which must point to a copy of the caller's request.
+func runInJob[Result anyResult](ctx context.Context, e *Executor, req request, observer run.Observer) (Result, error) {
+	var none Result
+	s, err := e.open(ctx, req, observer)
+	if err != nil {
+		return none, err
+	}
+	if req.Apply == nil {
+		defer e.Release(s.job, true)
+	}
+	defer s.close()
+	if !req.resumed() {
+		if s.namespace, err = e.launcher.launch(ctx, req, s.namespace); err != nil {
+			return none, err
 		}
 	}
-	return e.await(ctx, s)
+
+	w := &watcher{inspector: e.inspector, session: s, log: e.Log, startTimeout: e.StartTimeout, began: time.Now()}
+	raw, podErr, err := w.wait(ctx)
+	if err != nil {
+		return none, err
+	}
+	applying := s.close()
+	if podErr != nil {
+		return lostResult[Result](s), classify(podErr, applying)
+	}
+	o, err := checkOutcome[Result](req, raw, applying)
+	if err != nil {
+		return lostResult[Result](s), classify(run.AsError(err), applying)
+	}
+	e.launcher.keepSchemas(req.base(), o.Schemas)
+	return o.Result, classify(o.Error, applying)
 }
 
-// launch makes the Job, and then its token, which goes with it.
-func (e *Executor) launch(ctx context.Context, s *session) error {
-	k, err := e.loadedKeys(ctx)
-	if err != nil {
-		return err
+// open registers a run's session. That comes before the Job is created, or Sweep might delete the Job.
+func (e *Executor) open(ctx context.Context, req request, observer run.Observer) (*session, error) {
+	base := req.base()
+	c := &base.Inputs.Config
+	if e.URL == "" && !req.resumed() {
+		return nil, run.Blockedf(reason.JobsDisabled, "%s %s has runner.mode: Job, but this provider makes no Jobs. Set jobs.enabled in its chart, or give it --job-url and --job-image.", c.Kind, c.Name)
 	}
-	if err := e.assign(ctx, s); err != nil {
-		return err
+	base.Job = cmp.Or(base.Job, run.NewJobName())
+	s := newSession(ctx, req, observer, e.Log)
+	s.namespace = base.Tenant
+	if c.Shared {
+		s.namespace = e.Namespace
 	}
-	job, err := e.create(ctx, &s.req, s.namespace)
-	if gone := kerrors.IsNotFound(err) || kerrors.HasStatusCause(err, corev1.NamespaceTerminatingCause); gone && s.namespace != e.Namespace {
-		job, err = e.createElsewhere(ctx, s)
+	if !req.resumed() {
+		// The supply stays in the provider, so it gets the request before assign withholds anything.
+		s.supply = e.Local.Supply(*base)
+		var err error
+		if s.assignment, err = e.launcher.assign(ctx, req); err != nil {
+			return nil, err
+		}
 	}
+	e.server.add(s)
+	return s, nil
+}
+
+// lostResult returns the result of a run whose pod delivered no usable outcome. The session
+// must be closed.
+func lostResult[Result anyResult](s *session) Result {
+	var res Result
+	baseOf(&res).MayHoldLock = s.lastCall.Load() != 0
+	if apply, ok := any(&res).(*run.ApplyResult); ok {
+		apply.Loss = s.loss()
+	}
+	return res
+}
+
+// classify keeps the class Interrupted only for an apply that has begun, and so has a state to
+// recover. An interrupted run is tried again at once, so a pod that is always evicted has to
+// count as a failure, which backs off.
+func classify(err *run.Error, applying bool) error {
 	if err == nil {
-		err = e.Client.Create(ctx, &corev1.Secret{
-			ObjectMeta: metav1.ObjectMeta{
-				Namespace: job.Namespace, Name: tokenSecret(job.Name), Labels: job.Labels,
-				OwnerReferences: []metav1.OwnerReference{{APIVersion: batchv1.SchemeGroupVersion.String(), Kind: "Job", Name: job.Name, UID: job.UID}},
-			},
-			Type: store.SecretType, Immutable: new(true),
-			Data: map[string][]byte{fileToken: []byte(k.token(job.Name)), fileCA: k.ca},
-		})
+		return nil
 	}
-	if _, explained := errors.AsType[*run.Error](err); err != nil && !explained {
-		return run.Failedf(reason.JobFailed, "The run's Job cannot be made in namespace %s: %s", s.namespace, run.Truncate(err.Error(), maxCause))
+	if err.Class == run.Interrupted && !applying {
+		err.Class = run.Failed
 	}
 	return err
 }
 
-func (e *Executor) create(ctx context.Context, req *run.Request, namespace string) (*batchv1.Job, error) {
-	job, err := e.manifest(req, namespace)
-	if err != nil {
-		return nil, err
-	}
-	return job, e.Client.Create(ctx, job)
+// Serve answers pods until the function that it returns is called.
+func (e *Executor) Serve(listener net.Listener) (stop func()) { return e.server.serve(listener) }
+
+// Alive reports whether a tenant's Job has a pod that may still be working.
+func (e *Executor) Alive(ctx context.Context, tenant, job string) (bool, error) {
+	pods, err := e.inspector.pods(ctx, tenant, job)
+	return slices.ContainsFunc(pods, func(pod corev1.Pod) bool { return podFailure(&pod) == nil }), err
 }
 
-// createElsewhere lets a destroy go on although its namespace takes no more pods.
-func (e *Executor) createElsewhere(ctx context.Context, s *session) (*batchv1.Job, error) {
-	req, c := s.req, &s.req.Inputs.Config
-	var ok bool
-	if req.Inputs.Config.Job, ok = bare(c.Job); !ok || !req.Destroy {
-		return nil, run.Blockedf(reason.NamespaceTerminating, "Namespace %s is being deleted, and takes no more Jobs. A destroy can run in the provider's namespace, but not with this one's ServiceAccount, image or volumes. "+
-			"If it can do without them, take serviceAccountName and podTemplate out of %s %s. Otherwise take Delete out of managementPolicies, which keeps the resources and their state; "+
-			"to destroy them, then make the namespace and the Workspace again, and delete the Workspace first.", s.namespace, c.Kind, c.Name)
-	}
-	s.namespace = e.Namespace
-	return e.create(ctx, &req, s.namespace)
-}
-
-func (e *Executor) loadedKeys(ctx context.Context) (*keys, error) {
-	if k := e.keys.Load(); k != nil {
-		return k, nil
-	}
-	k, err := loadKeys(ctx, e.Client, e.Namespace)
-	if err == nil {
-		e.keys.Store(k)
-	}
-	return k, err
-}
-
-func (e *Executor) session(job string) *session {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	return e.sessions[job]
-}
-
-// Release ends this process's part in a run. Unless its result is committed, the Job
-// stays, and offers that to whoever resumes it.
+// Release ends this process's part in a run. If the run's result is committed, the Job is
+// deleted. Otherwise the Job stays, and its pod offers the result to whoever resumes the run.
 func (e *Executor) Release(job string, committed bool) {
-	s := e.session(job)
-	if s == nil || s.over {
+	s := e.server.remove(job, committed)
+	if s == nil {
 		return
 	}
-	forget := func() {
-		e.mu.Lock()
-		defer e.mu.Unlock()
-		if e.sessions[job] == s {
-			delete(e.sessions, job)
-		}
-	}
-	if s.release(committed); !committed {
-		forget()
+	s.release(committed)
+	if !committed {
 		return
 	}
-	// Only a marker stays: the session holds the run's credentials.
-	e.mu.Lock()
-	namespace := s.namespace
-	s = &session{over: true}
-	e.sessions[job] = s
-	e.mu.Unlock()
-	time.AfterFunc(remembered, forget)
-
-	ctx, cancel := context.WithTimeout(context.Background(), callTime)
+	ctx, cancel := context.WithTimeout(context.Background(), apiTimeout)
 	defer cancel()
-	if err := e.remove(ctx, namespace, job); err != nil {
-		e.Log.Error(err, "Cannot delete a Job; the next sweep will", "namespace", namespace, "job", job)
+	if err := e.launcher.deleteJob(ctx, s.namespace, job); err != nil {
+		e.Log.Error(err, "Cannot delete a Job; the next sweep will", "namespace", s.namespace, "job", job)
 	}
-}
-
-// remove deletes a Job. Its pod and its token follow.
-func (e *Executor) remove(ctx context.Context, namespace, name string) error {
-	job := &batchv1.Job{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name}}
-	return client.IgnoreNotFound(e.Client.Delete(ctx, job, client.PropagationPolicy(metav1.DeletePropagationBackground)))
 }

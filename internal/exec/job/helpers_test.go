@@ -20,6 +20,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/client/fake"
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/yaml"
 
@@ -31,8 +32,8 @@ import (
 	"github.com/provideriac/provider-iac/test/controlplane"
 )
 
-// api is a client of the one API server that the tests share. It has no controllers
-// and no nodes, so the tests make the pods, and play them.
+// api is a client of the one API server that the tests share. That server has no controllers and no
+// nodes, so the tests create the pods and act for them.
 var api = sync.OnceValues(func() (client.Client, error) {
 	var err error
 	if plane, err = controlplane.Start(context.Background(), controlplane.Options{Dir: planeDir}); err != nil {
@@ -90,17 +91,17 @@ func eventually(t *testing.T, what string, check func() bool) {
 	}
 }
 
-// A shelf holds stored content by its ID.
-type shelf map[string]*blob.Blob
+// A blobStore holds stored content by its ID.
+type blobStore map[string]*blob.Blob
 
-func (s shelf) Load(_ context.Context, b *blob.Blob) (*blob.Blob, error) {
+func (s blobStore) Load(_ context.Context, b *blob.Blob) (*blob.Blob, error) {
 	if s[b.ID] == nil {
 		return nil, fmt.Errorf("a chunk %w", blob.ErrMissing)
 	}
 	return s[b.ID], nil
 }
 
-func (s shelf) put(content string) *blob.Blob {
+func (s blobStore) put(content string) *blob.Blob {
 	b, id := blob.Of([]byte(content)), fmt.Sprint("stored-", len(s))
 	s[id] = b
 	return &blob.Blob{Digest: b.Digest, Size: b.Size, ID: id, Chunks: 1}
@@ -112,24 +113,43 @@ type bench struct {
 
 	t      *testing.T
 	tenant string
-	shelf  shelf
+	blobs  blobStore
 }
 
 const platformLogin = "the-platforms-token"
 
+type applyOutcome = outcome[run.ApplyResult]
+
+var thisVersion = versioned{Version: assignmentVersion}
+
+// newBench returns a bench with a fake API server, which is enough to test the link.
 func newBench(t *testing.T) *bench {
 	t.Helper()
+	return benchOn(t, fake.NewFakeClient())
+}
+
+// newAPIBench returns a bench with a real API server.
+func newAPIBench(t *testing.T) *bench {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("needs an API server")
+	}
 	kube, err := api()
 	must(t, err)
+	return benchOn(t, kube)
+}
+
+func benchOn(t *testing.T, kube client.Client) *bench {
+	t.Helper()
 	var names [2]string
 	for i := range names {
 		ns := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{GenerateName: "job-", Labels: map[string]string{"pod-security.kubernetes.io/enforce": "restricted"}}}
 		must(t, kube.Create(t.Context(), ns))
 		names[i] = ns.Name
 	}
-	b := &bench{t: t, tenant: names[1], shelf: shelf{}}
+	b := &bench{t: t, tenant: names[1], blobs: blobStore{}}
 	b.serve(Options{
-		Client: kube, Blobs: b.shelf, Namespace: names[0], WorkDir: "/work", Image: "provider:1", StartTimeout: time.Hour,
+		Client: kube, Blobs: b.blobs, Namespace: names[0], WorkDir: "/work", Image: "provider:1", StartTimeout: time.Hour,
 		Local:     runner.New(runner.Options{WorkDir: t.TempDir(), Engines: install.New(install.Options{})}),
 		CLIConfig: []byte("disable_checkpoint = true\ncredentials \"example.com\" {\n  token = \"" + platformLogin + "\"\n}\n"),
 	})
@@ -151,19 +171,32 @@ func (b *bench) successor() *bench {
 	return &next
 }
 
-// request returns one under an own config, whose podTemplate is given in YAML.
-func (b *bench) request(kind run.Kind, podTemplate string) run.Request {
+// request returns a request under the tenant's own config, whose podTemplate is given in YAML.
+func (b *bench) request(kind run.Kind, podTemplate string) request {
 	b.t.Helper()
 	var template v1beta1.PodTemplate
 	must(b.t, yaml.UnmarshalStrict([]byte(podTemplate), &template))
-	return run.Request{Kind: kind, Job: run.NewJobName(), Tenant: b.tenant, Folder: "record", Inputs: run.Inputs{
+	return requestOf(kind, run.BaseRequest{Job: run.NewJobName(), Tenant: b.tenant, Folder: "record", Inputs: run.Inputs{
 		Name: "db", Engine: run.Engine{Name: run.OpenTofu},
 		Config: run.Config{Kind: v1beta1.ProviderConfigKind, Name: "team", Job: &run.Job{Template: []byte(jsonOf(b.t, template)), Image: template.Image}},
-	}}
+	}})
 }
 
-func shared(req run.Request) run.Request {
-	req.Inputs.Config.Kind, req.Inputs.Config.Shared = v1beta1.ClusterProviderConfigKind, true
+func requestOf(kind run.Kind, base run.BaseRequest) request {
+	return map[run.Kind]request{
+		run.KindPlan:    {Plan: &run.PlanRequest{BaseRequest: base}},
+		run.KindApply:   {Apply: &run.ApplyRequest{BaseRequest: base}},
+		run.KindPreview: {Preview: &run.PreviewRequest{BaseRequest: base}},
+		run.KindUnlock:  {Unlock: &run.UnlockRequest{BaseRequest: base}},
+		run.KindPull:    {PullState: &run.PullStateRequest{BaseRequest: base}},
+		run.KindPush:    {PushState: &run.PushStateRequest{BaseRequest: base}},
+	}[kind]
+}
+
+// shared changes a request's config to a shared config.
+func shared(req request) request {
+	c := &req.base().Inputs.Config
+	c.Kind, c.Shared = v1beta1.ClusterProviderConfigKind, true
 	return req
 }
 
@@ -181,48 +214,103 @@ func (b *bench) exists(namespace, name string, into client.Object) bool {
 	return err == nil
 }
 
-// A flight is a call to Execute.
-type flight struct {
+// A testRun is a run that is under way. It is also the run's Observer, and records each call
+// as an event.
+type testRun struct {
 	*bench
 
 	name      string
 	interrupt context.CancelCauseFunc
 
+	// An apply sets result. Any other run sets other.
 	done   chan struct{}
-	result run.Result
+	result run.ApplyResult
+	other  sentOutcome
 	err    error
 
 	lock    sync.Mutex
-	events  []run.Event
+	events  []event
 	waiting string
 	refusal error
+	panics  bool
 }
 
-func (b *bench) start(req run.Request) *flight {
+func (b *bench) start(req request) *testRun {
 	ctx, interrupt := context.WithCancelCause(b.t.Context())
-	f := &flight{bench: b, name: req.Job, interrupt: interrupt, done: make(chan struct{})}
+	f := &testRun{bench: b, name: req.base().Job, interrupt: interrupt, done: make(chan struct{})}
 	go func() {
 		defer close(f.done)
-		f.result, f.err = b.Execute(ctx, req, func(e run.Event) error {
-			f.lock.Lock()
-			defer f.lock.Unlock()
-			if e.Waiting != nil {
-				f.waiting = *e.Waiting
-				return nil
-			}
-			f.events = append(f.events, e)
-			return f.refusal
-		})
+		if req.Apply != nil {
+			f.result, f.err = b.Apply(ctx, *req.Apply, f)
+			return
+		}
+		f.other = dispatch(ctx, b.Executor, req, f)
+		if f.other.Error != nil {
+			f.err = f.other.Error
+		}
 	}()
 	return f
 }
 
-func (f *flight) wait() (run.Result, error) {
+func (f *testRun) record(e event) error {
+	f.lock.Lock()
+	defer f.lock.Unlock()
+	if f.panics {
+		panic("a bug")
+	}
+	f.events = append(f.events, e)
+	return f.refusal
+}
+
+func (f *testRun) StateFound(found run.FoundState) error { return f.record(event{Found: &found}) }
+func (f *testRun) ApplyStarting() error                  { return f.record(event{Starting: true}) }
+func (f *testRun) Progress(p run.Progress, log []string) { _ = f.record(event{Progress: &p, Log: log}) }
+
+func (f *testRun) Checkpoint(c run.Checkpoint) error {
+	return f.record(event{State: c.State, Unpushed: c.Unpushed, Pushed: c.Pushed, Journal: c.Journal})
+}
+
+func (f *testRun) WaitingForJob(message string) {
+	f.lock.Lock()
+	defer f.lock.Unlock()
+	if f.panics {
+		panic("a bug")
+	}
+	f.waiting = message
+}
+
+func (f *testRun) wait() (run.ApplyResult, error) {
 	<-f.done
 	return f.result, f.err
 }
 
-func (f *flight) committed() []run.Event {
+func (f *testRun) session() (s *session) {
+	eventually(f.t, "the run's session", func() bool {
+		s, _ = f.server.lookUp(f.name)
+		return s != nil
+	})
+	return s
+}
+
+// silentFor makes it look as if the pod's last call was some time ago.
+func (f *testRun) silentFor(d time.Duration) {
+	f.session().lastCall.Store(time.Now().Add(-d).UnixNano())
+}
+
+// resumed returns an apply that an earlier provider process began, and its pod's link.
+func (b *bench) resumed() (*testRun, *link) {
+	b.t.Helper()
+	first, l := b.applying()
+	first.interrupt(run.HandoverCause("it was shutting down"))
+	<-first.done
+	next := b.successor()
+	l.url = next.URL
+	req := next.request(run.KindApply, "")
+	req.Apply.Job, req.Apply.Resume = first.name, true
+	return next.start(req), l
+}
+
+func (f *testRun) committed() []event {
 	f.lock.Lock()
 	defer f.lock.Unlock()
 	return slices.Clone(f.events)
@@ -235,7 +323,7 @@ func podOf(job *batchv1.Job) *corev1.Pod {
 }
 
 // made waits for the Job and its token.
-func (f *flight) made(namespace string) (*batchv1.Job, *corev1.Secret) {
+func (f *testRun) made(namespace string) (*batchv1.Job, *corev1.Secret) {
 	f.t.Helper()
 	job, secret := &batchv1.Job{}, &corev1.Secret{}
 	eventually(f.t, "the Job's token", func() bool {
@@ -250,7 +338,7 @@ func (f *flight) made(namespace string) (*batchv1.Job, *corev1.Secret) {
 }
 
 // pod does what the Job controller and the kubelet would, and returns the pod's link.
-func (f *flight) pod(namespace string) *link {
+func (f *testRun) pod(namespace string) *link {
 	f.t.Helper()
 	job, secret := f.made(namespace)
 	must(f.t, f.Client.Create(f.t.Context(), podOf(job)))
@@ -263,34 +351,34 @@ func (f *flight) pod(namespace string) *link {
 	return l
 }
 
-// claimed returns a run under an own config whose pod has its assignment.
-func (b *bench) claimed(req run.Request) (*flight, *link, *assignment) {
+// claimed starts a run, and returns once its pod has the assignment.
+func (b *bench) claimed(req request) (*testRun, *link, *assignment) {
 	b.t.Helper()
 	f := b.start(req)
 	namespace := b.tenant
-	if req.Inputs.Config.Shared {
+	if req.base().Inputs.Config.Shared {
 		namespace = b.Namespace
 	}
 	l := f.pod(namespace)
-	a, err := ask[*assignment](b.t.Context(), l, pathAssignment, nothing{})
+	a, err := fetchAssignment(b.t.Context(), l)
 	must(b.t, err)
 	return f, l, a
 }
 
 // applying returns an apply that has sent its first event, Starting.
-func (b *bench) applying() (*flight, *link) {
+func (b *bench) applying() (*testRun, *link) {
 	b.t.Helper()
 	f, l, _ := b.claimed(b.request(run.KindApply, ""))
-	must(b.t, send(b.t, l, 1, run.Event{Starting: true}))
+	must(b.t, send(b.t, l, 1, event{Starting: true}))
 	return f, l
 }
 
-func send(t *testing.T, l *link, number int, e run.Event) error {
-	_, err := ask[nothing](t.Context(), l, pathEvent, numbered{Number: number, Event: e})
+func send(t *testing.T, l *link, number int, e event) error {
+	_, err := ask[nothing](t.Context(), l, pathEvent, numberedEvent{Number: number, Event: e})
 	return err
 }
 
-// An answer is what one try of a call comes to.
+// An answer is the outcome of a single try of a call.
 type answer string
 
 const (
@@ -299,7 +387,7 @@ const (
 	stop     answer = "stop"
 )
 
-// once makes one try, and has the answer come later.
+// once makes a single try in the background, and returns a channel for the answer.
 func once[In any](t *testing.T, l *link, path string, in In) <-chan answer {
 	body, answered := jsonOf(t, in), make(chan answer, 1)
 	go func() {

@@ -11,6 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
 
+	"github.com/provideriac/provider-iac/internal/model/reason"
 	"github.com/provideriac/provider-iac/internal/model/run"
 )
 
@@ -25,13 +26,13 @@ func runnerIs(state string) string {
 	return "status: {containerStatuses: [{name: " + container + ", state: {" + state + "}}]}"
 }
 
-func TestFateOf(t *testing.T) {
+func TestPodFailure(t *testing.T) {
 	const deleted = `metadata: {deletionTimestamp: "2026-01-01T00:00:00Z"}, `
 	for _, alive := range []string{
 		"", runnerIs("running: {}"), deleted + runnerIs("running: {}"),
 		"status: {containerStatuses: [{name: sidecar, state: {terminated: {reason: OOMKilled}}}]}",
 	} {
-		equal(t, alive, fateOf(parsePod(t, alive)), nil)
+		equal(t, alive, podFailure(parsePod(t, alive)), nil)
 	}
 	for pod, want := range map[string]run.Error{
 		runnerIs("terminated: {reason: OOMKilled}"):                                     {Message: "Raise runner.podTemplate.resources.limits.memory"},
@@ -42,11 +43,12 @@ func TestFateOf(t *testing.T) {
 		"status: {phase: Failed}":                                                       {Class: run.Interrupted, Message: "ended before"},
 		"status: {phase: Succeeded}":                                                    {Class: run.Interrupted, Message: "ended before"},
 	} {
-		fate := fateOf(parsePod(t, pod))
-		if fate == nil {
+		failure := podFailure(parsePod(t, pod))
+		if failure == nil {
 			t.Fatalf("%s is alive", pod)
 		}
-		wantError(t, fate, want.Class, want.Message)
+		wantError(t, failure, want.Class, want.Message)
+		equal(t, "the reason", failure.Reason, reason.JobFailed)
 	}
 }
 
@@ -59,9 +61,9 @@ func (b *bench) warn(obj client.Object, message string, age time.Duration) {
 	}))
 }
 
-func TestObstacle(t *testing.T) {
+func TestWhatAPodIsWaitingFor(t *testing.T) {
 	t.Parallel()
-	b := newBench(t)
+	b := newAPIBench(t)
 	creating := runnerIs("waiting: {reason: ContainerCreating}")
 	for _, c := range []struct{ pod, warning, want string }{
 		{creating, "", ""},
@@ -79,7 +81,7 @@ func TestObstacle(t *testing.T) {
 			b.warn(pod, c.warning, 0)
 			b.warn(pod, "An earlier one", time.Hour)
 		}
-		if got := b.obstacle(t.Context(), pod); !strings.Contains(got, c.want) || c.want == "" && got != "" {
+		if got := b.inspector.waitingFor(t.Context(), pod); !strings.Contains(got, c.want) || c.want == "" && got != "" {
 			t.Errorf("%s: got %q, want %q", c.pod, got, c.want)
 		}
 	}
@@ -87,7 +89,7 @@ func TestObstacle(t *testing.T) {
 
 func TestAJobThatCannotStartSaysWhy(t *testing.T) {
 	t.Parallel()
-	b := newBench(t)
+	b := newAPIBench(t)
 	f := b.start(b.request(run.KindPlan, ""))
 	job, _ := f.made(b.tenant)
 	b.warn(job, "exceeded quota: runs", 0)
@@ -101,14 +103,15 @@ func TestAJobThatCannotStartSaysWhy(t *testing.T) {
 	impatient.StartTimeout = time.Nanosecond
 	res, err := impatient.start(b.request(run.KindApply, "")).wait()
 	wantError(t, err, run.Failed, "did not start within 1ns")
-	equal(t, "the result", res, run.Result{})
+	equal(t, "the reason", run.ReasonOf(err), reason.JobFailed)
+	equal(t, "the result", res, run.ApplyResult{})
 }
 
 func TestAJobIsAliveWhileItsPodIs(t *testing.T) {
 	t.Parallel()
-	b := newBench(t)
-	for namespace, req := range map[string]run.Request{b.tenant: b.request(run.KindApply, ""), b.Namespace: shared(b.request(run.KindApply, ""))} {
-		job, err := b.manifest(&req, namespace)
+	b := newAPIBench(t)
+	for namespace, req := range map[string]request{b.tenant: b.request(run.KindApply, ""), b.Namespace: shared(b.request(run.KindApply, ""))} {
+		job, err := b.launcher.manifest(req.base(), namespace)
 		must(t, err)
 		want := func(when string, want bool) {
 			alive, err := b.Alive(t.Context(), b.tenant, job.Name)
@@ -118,9 +121,9 @@ func TestAJobIsAliveWhileItsPodIs(t *testing.T) {
 		pod := podOf(job)
 		want("with no pod", false)
 		must(t, b.Client.Create(t.Context(), pod))
-		want("with one", true)
+		want("with a pod", true)
 		pod.Status.Phase = corev1.PodFailed
 		must(t, b.Client.Status().Update(t.Context(), pod))
-		want("with one that has failed", false)
+		want("with a pod that has failed", false)
 	}
 }

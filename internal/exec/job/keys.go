@@ -13,6 +13,7 @@ import (
 	"encoding/pem"
 	"fmt"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -28,13 +29,31 @@ const keysSecret = store.NamePrefix + "link"
 
 const fileSeed = "seed"
 
-// keys are what all replicas and their successors share.
+// keys secure the link. All replicas share them, and they survive a restart.
 type keys struct {
 	certificate tls.Certificate
 	ca, seed    []byte
 }
 
-// loadKeys makes them if nobody has yet.
+// A keyStore loads the keys when they are first needed, and keeps them.
+type keyStore struct {
+	client    client.Client
+	namespace string
+	loaded    atomic.Pointer[keys]
+}
+
+func (s *keyStore) get(ctx context.Context) (*keys, error) {
+	if k := s.loaded.Load(); k != nil {
+		return k, nil
+	}
+	k, err := loadKeys(ctx, s.client, s.namespace)
+	if err == nil {
+		s.loaded.Store(k)
+	}
+	return k, err
+}
+
+// loadKeys reads the keys from their Secret. It creates the Secret if no replica has done so yet.
 func loadKeys(ctx context.Context, c client.Client, namespace string) (*keys, error) {
 	secret := &corev1.Secret{}
 	err := c.Get(ctx, client.ObjectKey{Namespace: namespace, Name: keysSecret}, secret)
@@ -43,7 +62,8 @@ func loadKeys(ctx context.Context, c client.Client, namespace string) (*keys, er
 		if secret.Data, err = newKeys(); err != nil {
 			return nil, err
 		}
-		if err = c.Create(ctx, secret); kerrors.IsAlreadyExists(err) {
+		err = c.Create(ctx, secret)
+		if kerrors.IsAlreadyExists(err) {
 			return loadKeys(ctx, c, namespace)
 		}
 	}
@@ -51,13 +71,15 @@ func loadKeys(ctx context.Context, c client.Client, namespace string) (*keys, er
 		return nil, fmt.Errorf("cannot get the keys of the link to Jobs: %w", err)
 	}
 	k := &keys{ca: secret.Data[corev1.TLSCertKey], seed: secret.Data[fileSeed]}
-	if k.certificate, err = tls.X509KeyPair(k.ca, secret.Data[corev1.TLSPrivateKeyKey]); err != nil || len(k.seed) == 0 {
+	k.certificate, err = tls.X509KeyPair(k.ca, secret.Data[corev1.TLSPrivateKeyKey])
+	if err != nil || len(k.seed) == 0 {
 		return nil, fmt.Errorf("the Secret %s/%s is damaged: delete it while no Job is running", namespace, keysSecret)
 	}
 	return k, nil
 }
 
-// newKeys makes a certificate that does not expire: each pod is given this very one to trust.
+// newKeys makes the Secret's data. The certificate does not expire, because each pod trusts exactly
+// this certificate and no CA.
 func newKeys() (map[string][]byte, error) {
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	if err != nil {
@@ -80,15 +102,15 @@ func newKeys() (map[string][]byte, error) {
 	}, err
 }
 
-// token is good for one Job, and only while its run lasts.
+// token returns a Job's token, which is of use only while the Job's run has a session.
 func (k *keys) token(job string) string {
 	mac := hmac.New(sha256.New, k.seed)
 	mac.Write([]byte(job))
 	return job + "." + hex.EncodeToString(mac.Sum(nil))
 }
 
-// holder returns the Job whose token this is.
-func (k *keys) holder(token string) (job string, ok bool) {
+// verify checks a token, and returns the name of its Job.
+func (k *keys) verify(token string) (job string, ok bool) {
 	job, _, _ = strings.Cut(token, ".")
 	return job, hmac.Equal([]byte(token), []byte(k.token(job)))
 }

@@ -21,8 +21,8 @@ func FuzzToken(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, token string) {
 		// Without the seed, no token but the one that was given can be found.
-		if job, ok := k.holder(token); ok != (token == good) || ok && job != "iac-a" {
-			t.Errorf("%q is that of %q: %t", token, job, ok)
+		if job, ok := k.verify(token); ok != (token == good) || ok && job != "iac-a" {
+			t.Errorf("%q is the token of %q: %t", token, job, ok)
 		}
 	})
 }
@@ -32,35 +32,35 @@ func TestATokenIsGoodForItsOwnRunWhileThatLasts(t *testing.T) {
 	b := newBench(t)
 	first, l := b.applying()
 	second, other := b.applying()
-	must(t, send(t, l, 2, run.Event{Log: []string{"a"}}))
+	must(t, send(t, l, 2, event{Progress: &run.Progress{}}))
 	equal(t, "the events of each run", []int{len(first.committed()), len(second.committed())}, []int{2, 1})
 
 	_, stranger := newBench(t).applying()
 	for _, token := range []string{"", second.name, strings.Replace(l.token, first.name, second.name, 1), stranger.token} {
 		wrong := *l
 		wrong.token = token
-		for _, path := range []string{pathAssignment, pathBlob, pathEngine, pathProviders, pathFiles, pathEvent, pathOrders, pathOutcome} {
+		for _, path := range []string{pathAssignment, pathBlob, pathEngine, pathProviders, pathFiles, pathEvent, pathCancel, pathOutcome} {
 			_, err := ask[nothing](t.Context(), &wrong, path, nothing{})
 			wantError(t, err, run.Failed, "401")
 		}
 	}
 
-	handedIn := once(t, l, pathOutcome, outcome{})
+	handedIn := once(t, l, pathOutcome, applyOutcome{})
 	_, err := first.wait()
 	must(t, err)
 	b.Release(first.name, true)
 	<-handedIn
-	for _, path := range []string{pathAssignment, pathEvent, pathOrders} {
+	for _, path := range []string{pathAssignment, pathEvent, pathCancel} {
 		equal(t, path+" after the end", <-once(t, l, path, nothing{}), stop)
 	}
-	must(t, send(t, other, 2, run.Event{}))
+	must(t, send(t, other, 2, event{}))
 }
 
 func TestAPodTrustsOnlyItsOwnProvider(t *testing.T) {
 	t.Parallel()
 	_, l := newBench(t).applying()
 	l.url = newBench(t).URL
-	_, err := l.try(t.Context(), pathOrders, nil, nil)
+	_, err := l.try(t.Context(), pathCancel, nil, nil)
 	wantError(t, err, run.Failed, "certificate")
 }
 

@@ -1,6 +1,7 @@
 package job
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -15,6 +16,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/provideriac/provider-iac/internal/model/blob"
+	"github.com/provideriac/provider-iac/internal/model/reason"
 	"github.com/provideriac/provider-iac/internal/model/run"
 	"github.com/provideriac/provider-iac/internal/tf/install"
 	"github.com/provideriac/provider-iac/internal/tf/providers"
@@ -23,11 +25,11 @@ import (
 func TestARepeatedEventCountsOnceAndGetsTheSameAnswer(t *testing.T) {
 	t.Parallel()
 	f, l := newBench(t).applying()
-	stored := run.Event{State: state("1")}
-	must(t, send(t, l, 1, run.Event{Starting: true}))
+	stored := event{State: state("1")}
+	must(t, send(t, l, 1, event{Starting: true}))
 	must(t, send(t, l, 2, stored))
 	must(t, send(t, l, 2, stored))
-	equal(t, "the events", f.committed(), []run.Event{{Starting: true}, stored})
+	equal(t, "the events", f.committed(), []event{{Starting: true}, stored})
 
 	f.lock.Lock()
 	f.refusal = run.Stalef("No.")
@@ -43,10 +45,10 @@ func TestOnlyOneProcessGetsTheAssignment(t *testing.T) {
 	_, l, _ := b.claimed(b.request(run.KindApply, ""))
 	second := *l
 	second.process = "another"
-	equal(t, "a second process", <-once(t, &second, pathAssignment, nothing{}), stop)
+	equal(t, "a second process", <-once(t, &second, pathAssignment, thisVersion), stop)
 	second.process = ""
-	equal(t, "one with no name", <-once(t, &second, pathAssignment, nothing{}), stop)
-	equal(t, "the first, whose answer was lost", <-once(t, l, pathAssignment, nothing{}), taken)
+	equal(t, "a process with no name", <-once(t, &second, pathAssignment, thisVersion), stop)
+	equal(t, "the first, whose answer was lost", <-once(t, l, pathAssignment, thisVersion), taken)
 }
 
 func TestAnOutcomeIsAcknowledgedOnlyOnceItIsCommitted(t *testing.T) {
@@ -54,7 +56,7 @@ func TestAnOutcomeIsAcknowledgedOnlyOnceItIsCommitted(t *testing.T) {
 	b := newBench(t)
 	for committed, want := range map[bool]answer{true: taken, false: tryAgain} {
 		f, l := b.applying()
-		out := outcome{Result: run.Result{State: state("1")}, Error: &run.Error{Class: run.Protected, Message: "It failed."}}
+		out := applyOutcome{Result: run.ApplyResult{State: state("1")}, Error: &run.Error{Class: run.Protected, Message: "It failed."}}
 		answered := once(t, l, pathOutcome, out)
 		res, err := f.wait()
 		equal(t, "the result beside an error", res, out.Result)
@@ -71,30 +73,30 @@ func TestAnApplyOutlivesItsProvider(t *testing.T) {
 	t.Parallel()
 	b := newBench(t)
 	f, l := b.applying()
-	orders := once(t, l, pathOrders, nothing{})
+	poll := once(t, l, pathCancel, nothing{})
 	f.interrupt(run.HandoverCause("it was shutting down"))
 	if _, err := f.wait(); !errors.Is(err, run.ErrDetached) {
 		t.Fatalf("got %v, want the run detached", err)
 	}
-	stored := numbered{Number: 2, Event: run.Event{State: state("1")}}
-	equal(t, "the orders", <-orders, tryAgain)
+	stored := numberedEvent{Number: 2, Event: event{State: state("1")}}
+	equal(t, "a poll", <-poll, tryAgain)
 	equal(t, "an event", <-once(t, l, pathEvent, stored), tryAgain)
 	b.Release(f.name, false)
-	equal(t, "an outcome", <-once(t, l, pathOutcome, outcome{}), tryAgain)
+	equal(t, "an outcome", <-once(t, l, pathOutcome, applyOutcome{}), tryAgain)
 	equal(t, "the events that the first took", len(f.committed()), 1)
 
 	next := b.successor()
 	l.url = next.URL
 	equal(t, "a successor that has yet to resume", <-once(t, l, pathEvent, stored), tryAgain)
 	req := next.request(run.KindApply, "")
-	req.Job, req.Resume = f.name, true
+	req.Apply.Job, req.Apply.Resume = f.name, true
 	resumed := next.start(req)
-	must(t, send(t, l, 1, run.Event{Starting: true})) // As if its answer had been lost.
+	must(t, send(t, l, 1, event{Starting: true})) // As if its answer had been lost.
 	must(t, send(t, l, stored.Number, stored.Event))
-	equal(t, "the events that the successor took", resumed.committed(), []run.Event{stored.Event})
-	equal(t, "a pod that would start afresh", <-once(t, l, pathAssignment, nothing{}), stop)
+	equal(t, "the events that the successor took", resumed.committed(), []event{stored.Event})
+	equal(t, "a pod that would start afresh", <-once(t, l, pathAssignment, thisVersion), stop)
 
-	out := outcome{Result: run.Result{State: state("2"), StateComplete: true}}
+	out := applyOutcome{Result: run.ApplyResult{State: state("2"), StateComplete: true}}
 	answered := once(t, l, pathOutcome, out)
 	res, err := resumed.wait()
 	must(t, err)
@@ -112,60 +114,121 @@ func TestAnyOtherInterruptReachesThePod(t *testing.T) {
 	unstarted, unstartedLink, _ := b.claimed(b.request(run.KindApply, ""))
 	unstarted.interrupt(run.HandoverCause("it was shutting down"))
 
-	for f, l := range map[*flight]*link{applying: applyLink, unstarted: unstartedLink} {
-		got, err := ask[orders](t.Context(), l, pathOrders, nothing{})
+	for f, l := range map[*testRun]*link{applying: applyLink, unstarted: unstartedLink} {
+		got, err := ask[cancelStatus](t.Context(), l, pathCancel, nothing{})
 		must(t, err)
-		equal(t, "the orders", got, orders{Interrupt: true})
-		once(t, l, pathOutcome, outcome{Error: &run.Error{Message: "Stopped."}})
+		equal(t, "the status", got, cancelStatus{Interrupt: true})
+		once(t, l, pathOutcome, applyOutcome{Error: &run.Error{Message: "Stopped."}})
 		_, err = f.wait()
 		wantError(t, err, run.Failed, "Stopped.")
 	}
 }
 
-func TestAPodThatDiesLeavesWhatItsJournalSays(t *testing.T) {
+func TestWhatIsKnownOfAnApplyWhosePodDies(t *testing.T) {
 	t.Parallel()
-	b := newBench(t)
-	f, l := b.applying()
-	journal, err := blob.OfJSON(run.Journal{{Address: "a.made", Stage: run.Finished, Created: true}, {Address: "a.begun", Stage: run.Started}})
-	must(t, err)
-	must(t, send(t, l, 2, run.Event{Journal: journal}))
-	must(t, b.Client.Delete(t.Context(), &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: b.tenant, Name: f.name}}))
+	unstarted := func(b *bench) (*testRun, *link) {
+		f, l, _ := b.claimed(b.request(run.KindApply, ""))
+		return f, l
+	}
+	for name, c := range map[string]struct {
+		start      func(*bench) (*testRun, *link)
+		checkpoint bool
+		silence    time.Duration
+		loss       run.Loss
+		class      run.Class
+	}{
+		"an apply that had not begun only fails":       {unstarted, false, quietAfter, run.NotLost, run.Failed},
+		"an apply that reported to the end is watched": {(*bench).applying, true, quietAfter, run.LostWhileWatched, run.Interrupted},
+		"a long silence makes it unwatched":            {(*bench).applying, true, 2 * silentAfter, run.LostUnwatched, run.Interrupted},
+		"so does no event since it was resumed":        {(*bench).resumed, false, quietAfter, run.LostUnwatched, run.Interrupted},
+		"an event makes a resumed apply watched":       {(*bench).resumed, true, quietAfter, run.LostWhileWatched, run.Interrupted},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			b := newBench(t)
+			f, l := c.start(b)
+			if c.checkpoint {
+				must(t, send(t, l, 2, event{Journal: blob.Of([]byte("[]"))}))
+			}
+			must(t, b.Client.Delete(t.Context(), &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: b.tenant, Name: f.name}}))
+			f.silentFor(c.silence)
 
-	res, err := f.wait()
-	wantError(t, err, run.Interrupted, "pod was deleted")
-	equal(t, "the result", res, run.Result{Made: "a.made", InFlight: "a.begun", MayHoldLock: true})
-}
-
-func TestAnApplyThatDiedUnseenMayHaveMadeAllThatItPlanned(t *testing.T) {
-	t.Parallel()
-	b := newBench(t)
-	req := b.request(run.KindApply, "")
-	req.Resume, req.Journal = true, b.shelf.put(jsonOf(t, run.Journal{
-		{Address: "a.made", Action: run.Create, Stage: run.Finished, Created: true},
-		{Address: "a.next", Action: run.Create, Stage: run.Planned},
-		{Address: "a.changed", Action: run.Update, Stage: run.Planned},
-	}))
-	res, err := b.start(req).wait()
-	wantError(t, err, run.Interrupted, "pod was deleted")
-	equal(t, "made, and in flight", []string{res.Made, res.InFlight}, []string{"a.made", "a.next"})
-	journal, err := blob.ReadJSON[run.Journal](t.Context(), b.shelf, res.Journal)
-	must(t, err)
-	equal(t, "what the next plan looks for in the state", journal.Made(), []string{"a.made", "a.next"})
+			res, err := f.wait()
+			wantError(t, err, c.class, "pod was deleted")
+			equal(t, "the reason", run.ReasonOf(err), reason.JobFailed)
+			equal(t, "the result", res, run.ApplyResult{BaseResult: run.BaseResult{MayHoldLock: true}, Loss: c.loss})
+		})
+	}
 }
 
 func TestAnApplyThatIsCutOffIsNotGivenUp(t *testing.T) {
 	t.Parallel()
 	b := newBench(t)
 	f, _ := b.applying()
-	s := newSession(t.Context(), run.Request{Kind: run.KindApply, Job: f.name, Resume: true}, func(run.Event) error { return nil })
+	s := newSession(t.Context(), request{Apply: &run.ApplyRequest{BaseRequest: run.BaseRequest{Job: f.name}, Resume: true}}, f, b.Log)
 	s.namespace = b.tenant
-	w := &watch{Executor: b.Executor, session: s}
-	for silence, excused := range map[time.Duration]bool{0: false, 2 * silentFor: true} {
-		w.looked = time.Time{}
-		s.heard.Store(time.Now().Add(-silence).UnixNano())
-		equal(t, "its fate", w.look(), nil)
-		equal(t, fmt.Sprint("excused after ", silence), w.excused(), excused)
-		equal(t, "excused twice for one silence", w.excused(), false)
+	w := &watcher{inspector: b.inspector, session: s}
+	for silence, extended := range map[time.Duration]bool{0: false, 2 * silentAfter: true} {
+		w.inspected = time.Time{}
+		s.lastCall.Store(time.Now().Add(-silence).UnixNano())
+		equal(t, "the pod's failure", w.check(), nil)
+		equal(t, fmt.Sprint("more time after ", silence), w.extendStop(), extended)
+		equal(t, "more time twice for one silence", w.extendStop(), false)
+	}
+}
+
+func TestAPanicInTheObserverFailsTheCallAndTheStateStillArrives(t *testing.T) {
+	t.Parallel()
+	f, l := newBench(t).applying()
+	f.lock.Lock()
+	f.panics = true
+	f.lock.Unlock()
+	f.session().waitingForJob("anything")
+	equal(t, "the reason that the pod is given", run.ReasonOf(send(t, l, 2, event{State: state("1")})), reason.InternalError)
+
+	once(t, l, pathOutcome, applyOutcome{Result: run.ApplyResult{State: state("2")}})
+	res, err := f.wait()
+	must(t, err)
+	equal(t, "the state", res.State, state("2"))
+}
+
+type panickingLoader struct{}
+
+func (panickingLoader) Load(context.Context, *blob.Blob) (*blob.Blob, error) { panic("a bug") }
+
+func TestAPanicInAHandlerFailsOnlyItsCall(t *testing.T) {
+	t.Parallel()
+	b := newBench(t)
+	b.Blobs = panickingLoader{}
+	b = b.successor()
+	req := b.request(run.KindPlan, "")
+	req.Plan.Files = b.blobs.put("files")
+	_, l, _ := b.claimed(req)
+	_, err := ask[*blob.Blob](t.Context(), l, pathBlob, req.Plan.Files.ID)
+	equal(t, "the reason", run.ReasonOf(err), reason.InternalError)
+	must(t, send(t, l, 1, event{Found: &run.FoundState{}}))
+}
+
+func TestEveryKindOfRunGoesToItsPodAndBack(t *testing.T) {
+	t.Parallel()
+	b := newBench(t)
+	base := run.BaseResult{Log: "log"}
+	for kind, result := range map[run.Kind]any{
+		run.KindPlan:    run.PlanResult{BaseResult: base, Skipped: true},
+		run.KindPreview: run.PreviewResult{BaseResult: base, Report: run.Report{Diff: "diff"}},
+		run.KindUnlock:  run.UnlockResult{BaseResult: base},
+		run.KindPull:    run.PullStateResult{BaseResult: base, State: *state("1")},
+		run.KindPush:    run.PushStateResult{BaseResult: base},
+	} {
+		req := b.request(kind, "")
+		if req.Plan != nil {
+			req.Plan.OnlyIfChanged = true
+		}
+		f, l, a := b.claimed(req)
+		equal(t, "the pod's request", a.Request, req)
+		equal(t, "the answer", <-once(t, l, pathOutcome, newOutcome(result, nil)), taken)
+		<-f.done
+		equal(t, "the outcome", f.other, newOutcome(result, nil))
 	}
 }
 
@@ -173,22 +236,25 @@ func TestAPodMakesOneLargeCallAtATime(t *testing.T) {
 	t.Parallel()
 	b := newBench(t)
 	f, l := b.applying()
-	equal(t, "a large question", <-once(t, l, pathBlob, strings.Repeat("a", maxQuestion)), stop)
-	first := once(t, l, pathOutcome, outcome{})
+	equal(t, "a large body in a small call", <-once(t, l, pathBlob, strings.Repeat("a", maxSmallBody)), stop)
+	first := once(t, l, pathOutcome, applyOutcome{})
 	_, err := f.wait()
 	must(t, err)
-	equal(t, "a second call", <-once(t, l, pathOutcome, outcome{}), tryAgain)
+	equal(t, "a second call", <-once(t, l, pathOutcome, applyOutcome{}), tryAgain)
 	b.Release(f.name, true)
 	equal(t, "the first", <-first, taken)
 }
 
 func TestAPodGetsTheEngineAndNoOtherFile(t *testing.T) {
+	if testing.Short() {
+		t.Skip("needs an engine")
+	}
 	t.Parallel()
 	b := newBench(t)
 	_, l, _ := b.claimed(b.request(run.KindPlan, ""))
 	wanted := providers.Request{Providers: map[string]string{"example.com/a/b": ""}}
 	_, err := ask[providers.Result](t.Context(), l, pathProviders, wanted)
-	wantError(t, err, run.Failed, errNonsense.Error())
+	wantError(t, err, run.Failed, errBadMessage.Error())
 
 	binary, err := ask[install.Binary](t.Context(), l, pathEngine, nothing{})
 	must(t, err)

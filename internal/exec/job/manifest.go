@@ -20,10 +20,10 @@ import (
 	"github.com/provideriac/provider-iac/internal/model/run"
 )
 
-// Label marks a run's Job and pod, for NetworkPolicies too. Its value is the Job's name.
+// Label marks a run's Job and pod, and NetworkPolicies can select it. Its value is the Job's name.
 const Label = "iac.crossplane.io/job"
 
-// Command is the provider's argument that makes it a Job's process.
+// Command is the subcommand that makes the provider's binary do the work of a Job.
 const Command = "job"
 
 const (
@@ -34,35 +34,40 @@ const (
 	container = "runner"
 	user      = 2000
 
-	// windUp is what a pod needs after its grace, to stop the engine and hand in the state.
-	windUp = 3 * time.Minute
+	// shutdownTime is what a pod needs after its grace period, to stop the engine and deliver the
+	// state.
+	shutdownTime = 3 * time.Minute
 
-	// linger removes a finished Job even if the provider has been uninstalled.
-	linger = time.Hour
+	// finishedTTL has Kubernetes remove a finished Job, even if the provider has been uninstalled.
+	finishedTTL = time.Hour
 )
 
 func tokenSecret(job string) string { return store.NamePrefix + "job-" + job }
 
 // manifest returns the Job of a run.
-func (e *Executor) manifest(req *run.Request, namespace string) (*batchv1.Job, error) {
+func (l *launcher) manifest(req *run.BaseRequest, namespace string) (*batchv1.Job, error) {
 	c := &req.Inputs.Config
 	var t v1beta1.PodTemplate
 	if err := json.Unmarshal(c.Job.Template, &t); err != nil {
 		return nil, err
 	}
-	volumes, mounts, err := e.volumes(&t, req.Job)
-	if err := cmp.Or(err, checkAnnotations(t.Annotations)); err != nil {
+	volumes, mounts, err := l.volumes(&t, req.Job)
+	if err == nil {
+		err = checkAnnotations(t.Annotations)
+	}
+	if err != nil {
 		return nil, run.Blockedf(reason.InvalidConfig, "%s %s: podTemplate: %s", c.Kind, c.Name, err)
 	}
 	labels := map[string]string{Label: req.Job}
-	if e.Shard != "" {
-		labels[v1beta1.LabelShard] = e.Shard
+	if l.Shard != "" {
+		labels[v1beta1.LabelShard] = l.Shard
 	}
 	pod := corev1.PodSpec{
-		// The engine signs its locks with the host's name, by which those of a dead run are known.
+		// The engine puts the host name in its locks, which is how the locks of a dead run are
+		// recognised.
 		Hostname:                      req.Job,
 		RestartPolicy:                 corev1.RestartPolicyNever,
-		TerminationGracePeriodSeconds: new(int64((e.Grace + windUp).Seconds())),
+		TerminationGracePeriodSeconds: new(int64((l.Grace + shutdownTime).Seconds())),
 		ServiceAccountName:            c.Job.ServiceAccount,
 		AutomountServiceAccountToken:  new(false),
 		EnableServiceLinks:            new(false),
@@ -70,16 +75,17 @@ func (e *Executor) manifest(req *run.Request, namespace string) (*batchv1.Job, e
 		Tolerations:                   t.Tolerations,
 		PriorityClassName:             t.PriorityClassName,
 		Volumes:                       volumes,
-		// The engine and the providers come from the provider's cache.
-		NodeSelector: over(t.NodeSelector, map[string]string{corev1.LabelOSStable: "linux", corev1.LabelArchStable: runtime.GOARCH}),
+		// The pod downloads its engine and providers from the provider's cache, so it needs the
+		// same platform.
+		NodeSelector: merged(t.NodeSelector, map[string]string{corev1.LabelOSStable: "linux", corev1.LabelArchStable: runtime.GOARCH}),
 		SecurityContext: &corev1.PodSecurityContext{
 			RunAsNonRoot: new(true), RunAsUser: new(int64(user)), RunAsGroup: new(int64(user)), FSGroup: new(int64(user)),
 			SeccompProfile: &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
 		},
 		Containers: []corev1.Container{{
 			Name:         container,
-			Image:        cmp.Or(t.Image, e.Image),
-			Args:         []string{Command, "--url", e.URL, "--work-dir", e.WorkDir},
+			Image:        cmp.Or(t.Image, l.Image),
+			Args:         []string{Command, "--url", l.URL, "--work-dir", l.WorkDir},
 			Resources:    corev1.ResourceRequirements{Requests: t.Resources.Requests, Limits: t.Resources.Limits},
 			VolumeMounts: mounts,
 			SecurityContext: &corev1.SecurityContext{
@@ -95,16 +101,16 @@ func (e *Executor) manifest(req *run.Request, namespace string) (*batchv1.Job, e
 	return &batchv1.Job{
 		ObjectMeta: metav1.ObjectMeta{
 			Namespace: namespace, Name: req.Job, Labels: labels,
-			Annotations: map[string]string{annotationProvider: e.Namespace, annotationRecord: req.Folder, annotationState: req.Tenant + "/" + req.Inputs.Name},
+			Annotations: map[string]string{annotationProvider: l.Namespace, annotationRecord: req.Folder, annotationState: req.Tenant + "/" + req.Inputs.Name},
 		},
 		Spec: batchv1.JobSpec{
 			// Only the provider can tell whether a run may be made again.
 			BackoffLimit:            new(int32(0)),
-			TTLSecondsAfterFinished: new(int32(linger.Seconds())),
+			TTLSecondsAfterFinished: new(int32(finishedTTL.Seconds())),
 			Template: corev1.PodTemplateSpec{
 				ObjectMeta: metav1.ObjectMeta{
-					Labels:      over(t.Labels, labels),
-					Annotations: over(map[string]string{"cluster-autoscaler.kubernetes.io/safe-to-evict": "false"}, t.Annotations),
+					Labels:      merged(t.Labels, labels),
+					Annotations: merged(map[string]string{"cluster-autoscaler.kubernetes.io/safe-to-evict": "false"}, t.Annotations),
 				},
 				Spec: pod,
 			},
@@ -112,16 +118,16 @@ func (e *Executor) manifest(req *run.Request, namespace string) (*batchv1.Job, e
 	}, nil
 }
 
-// over returns two maps as one, in which the second wins.
-func over(under, top map[string]string) map[string]string {
+// merged returns the entries of both maps. The second map overrides the first.
+func merged(base, top map[string]string) map[string]string {
 	both := map[string]string{}
-	maps.Copy(both, under)
+	maps.Copy(both, base)
 	maps.Copy(both, top)
 	return both
 }
 
-// volumes returns ours, and then the template's.
-func (e *Executor) volumes(t *v1beta1.PodTemplate, job string) ([]corev1.Volume, []corev1.VolumeMount, error) {
+// volumes returns the provider's own volumes and mounts, followed by those of the template.
+func (l *launcher) volumes(t *v1beta1.PodTemplate, job string) ([]corev1.Volume, []corev1.VolumeMount, error) {
 	empty := corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}
 	volumes := []corev1.Volume{
 		{Name: "iac-tmp", VolumeSource: empty},
@@ -130,8 +136,8 @@ func (e *Executor) volumes(t *v1beta1.PodTemplate, job string) ([]corev1.Volume,
 	}
 	mounts := []corev1.VolumeMount{
 		{Name: "iac-tmp", MountPath: "/tmp"},
-		{Name: "iac-work", MountPath: e.WorkDir},
-		{Name: "iac-link", MountPath: path.Join(e.WorkDir, linkFolder), ReadOnly: true},
+		{Name: "iac-work", MountPath: l.WorkDir},
+		{Name: "iac-link", MountPath: path.Join(l.WorkDir, linkFolder), ReadOnly: true},
 	}
 	for _, v := range t.Volumes {
 		if strings.HasPrefix(v.Name, "iac-") {
@@ -149,7 +155,7 @@ func (e *Executor) volumes(t *v1beta1.PodTemplate, job string) ([]corev1.Volume,
 		if !slices.ContainsFunc(t.Volumes, func(v v1beta1.Volume) bool { return v.Name == m.Name }) {
 			return nil, nil, run.Blockedf(reason.InvalidConfig, "the mount at %s names the volume %s, which is not among volumes. Add it.", at, m.Name)
 		}
-		if taken := e.overlapped(at, t.VolumeMounts); taken != "" {
+		if taken := l.overlapped(at, t.VolumeMounts); taken != "" {
 			return nil, nil, run.Blockedf(reason.InvalidConfig, "the mount at %s overlaps %s. Choose a path such as /mnt/%s.", at, taken, m.Name)
 		}
 		mounts = append(mounts, corev1.VolumeMount{Name: m.Name, MountPath: at, SubPath: m.SubPath, ReadOnly: m.ReadOnly})
@@ -157,10 +163,11 @@ func (e *Executor) volumes(t *v1beta1.PodTemplate, job string) ([]corev1.Volume,
 	return volumes, mounts, nil
 }
 
-// overlapped returns what is in a mount's way. The sandbox opens a run's paths by name,
-// so none may lie within one where the run could swap a folder for a link.
-func (e *Executor) overlapped(at string, all []v1beta1.VolumeMount) string {
-	for _, own := range []string{e.WorkDir, "/proc", "/dev", "/sys"} {
+// overlapped returns the path that a mount would conflict with, or "". The sandbox opens a run's
+// paths by name, so no mount may lie inside a writable mount, where the run could replace a folder
+// with a symbolic link.
+func (l *launcher) overlapped(at string, all []v1beta1.VolumeMount) string {
+	for _, own := range []string{l.WorkDir, "/proc", "/dev", "/sys"} {
 		if under(at, own) || under(own, at) {
 			return own
 		}
@@ -178,7 +185,8 @@ func (e *Executor) overlapped(at string, all []v1beta1.VolumeMount) string {
 	return ""
 }
 
-// checkAnnotations refuses the one kind that loosens a container's confinement.
+// checkAnnotations refuses AppArmor annotations, the only annotations that can loosen a container's
+// confinement.
 func checkAnnotations(annotations map[string]string) error {
 	for _, name := range slices.Sorted(maps.Keys(annotations)) {
 		if strings.HasPrefix(name, corev1.DeprecatedAppArmorBetaContainerAnnotationKeyPrefix) {
@@ -207,9 +215,9 @@ func secretsOf(v v1beta1.Volume) []string {
 	return names
 }
 
-// bare returns a config's Job for a namespace other than its own: with nothing that
-// could name an identity or an object there. It fails if the run would miss any of that.
-func bare(job *run.Job) (*run.Job, bool) {
+// portableJob returns a config's Job settings for use in another namespace, without anything that
+// could name an identity or an object there. It returns false if the run needs any of those.
+func portableJob(job *run.Job) (*run.Job, bool) {
 	var t v1beta1.PodTemplate
 	if json.Unmarshal(job.Template, &t) != nil || job.ServiceAccount != "" || t.Image != "" || len(t.VolumeMounts) > 0 {
 		return nil, false

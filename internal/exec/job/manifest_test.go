@@ -41,18 +41,18 @@ volumeMounts:
 
 func TestThePodIsRestrictedAndHasAllOfItsTemplate(t *testing.T) {
 	t.Parallel()
-	b := newBench(t)
+	b := newAPIBench(t)
 	must(t, client.IgnoreAlreadyExists(b.Client.Create(t.Context(), &schedulingv1.PriorityClass{ObjectMeta: metav1.ObjectMeta{Name: "runs"}})))
 	req := b.request(run.KindApply, everyField)
-	req.Inputs.Config.Job.ServiceAccount = "deployer"
+	req.base().Inputs.Config.Job.ServiceAccount = "deployer"
 	var want v1beta1.PodTemplate
-	must(t, json.Unmarshal(req.Inputs.Config.Job.Template, &want))
+	must(t, json.Unmarshal(req.base().Inputs.Config.Job.Template, &want))
 	for field, value := range reflect.ValueOf(want).Fields() {
 		if value.IsZero() {
 			t.Errorf("this test does not set %s", field.Name)
 		}
 	}
-	job, err := b.manifest(&req, b.tenant)
+	job, err := b.launcher.manifest(req.base(), b.tenant)
 	must(t, err)
 	must(t, b.Client.Create(t.Context(), job.DeepCopy(), client.DryRunAll))
 	must(t, b.Client.Create(t.Context(), podOf(job.DeepCopy()), client.DryRunAll))
@@ -85,10 +85,10 @@ func TestThePodIsRestrictedAndHasAllOfItsTemplate(t *testing.T) {
 
 func TestAJobIsWhereItsConfigIsAndHoldsNoSecret(t *testing.T) {
 	t.Parallel()
-	b := newBench(t)
-	for namespace, req := range map[string]run.Request{b.tenant: b.request(run.KindPlan, ""), b.Namespace: shared(b.request(run.KindPlan, ""))} {
-		req.Inputs.Config.Env = []run.Value{{Name: "KEY", Value: "hunter22", Secret: true}}
-		req.Inputs.Files = map[string]string{"main.tf": "hunter22"}
+	b := newAPIBench(t)
+	for namespace, req := range map[string]request{b.tenant: b.request(run.KindPlan, ""), b.Namespace: shared(b.request(run.KindPlan, ""))} {
+		req.base().Inputs.Config.Env = []run.Value{{Name: "KEY", Value: "hunter22", Secret: true}}
+		req.base().Inputs.Files = map[string]string{"main.tf": "hunter22"}
 		f := b.start(req)
 		job, secret := f.made(namespace)
 		for _, private := range []string{"hunter22", platformLogin, string(secret.Data[fileToken])} {
@@ -111,12 +111,12 @@ func TestATemplateCannotReplaceWhatIsOurs(t *testing.T) {
 	b := &bench{t: t, Executor: New(Options{Shard: "east", WorkDir: "/work"})}
 	req := b.request(run.KindPlan, `{labels: {`+Label+`: other, `+v1beta1.LabelShard+`: west}, nodeSelector: {kubernetes.io/arch: s390x},
   annotations: {`+annotationRecord+`: other}}`)
-	job, err := b.manifest(&req, "team")
+	job, err := b.launcher.manifest(req.base(), "team")
 	must(t, err)
-	ours := map[string]string{Label: req.Job, v1beta1.LabelShard: "east"}
+	ours := map[string]string{Label: req.base().Job, v1beta1.LabelShard: "east"}
 	equal(t, "the Job's labels", job.Labels, ours)
 	equal(t, "the pod's labels", job.Spec.Template.Labels, ours)
-	equal(t, "the Job's record", job.Annotations[annotationRecord], req.Folder)
+	equal(t, "the Job's record", job.Annotations[annotationRecord], req.base().Folder)
 	equal(t, "the architecture", job.Spec.Template.Spec.NodeSelector[corev1.LabelArchStable], runtime.GOARCH)
 }
 
@@ -137,7 +137,7 @@ func TestRefusedVolumesAndMounts(t *testing.T) {
 		at("/proc/1"): "overlaps", at("/dev"): "overlaps", at("/sys/fs"): "overlaps",
 	} {
 		req := b.request(run.KindPlan, template)
-		_, err := b.manifest(&req, "team")
+		_, err := b.launcher.manifest(req.base(), "team")
 		wantError(t, err, run.Blocked, "ProviderConfig team: podTemplate: ")
 		wantError(t, err, run.Blocked, says)
 	}
@@ -145,11 +145,11 @@ func TestRefusedVolumesAndMounts(t *testing.T) {
 
 func TestANamespaceThatIsBeingDeleted(t *testing.T) {
 	t.Parallel()
-	b := newBench(t)
+	b := newAPIBench(t)
 	must(t, b.Client.Delete(t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: b.tenant}}))
-	destroy := func(template string) run.Request {
+	destroy := func(template string) request {
 		req := b.request(run.KindApply, template)
-		req.Destroy = true
+		req.Apply.Destroy = true
 		return req
 	}
 	eventually(t, "the API server to notice", func() bool {
@@ -163,8 +163,8 @@ func TestANamespaceThatIsBeingDeleted(t *testing.T) {
 	equal(t, "the limit", pod.Spec.Containers[0].Resources.Limits.Cpu().String(), "1")
 
 	identity := destroy("")
-	identity.Inputs.Config.Job.ServiceAccount = "provider-iac"
-	for _, req := range []run.Request{
+	identity.base().Inputs.Config.Job.ServiceAccount = "provider-iac"
+	for _, req := range []request{
 		b.request(run.KindApply, ""), identity, destroy("image: a"), destroy("{volumes: [{name: v, emptyDir: {}}], volumeMounts: [{name: v, mountPath: /a}]}"),
 	} {
 		_, err := b.start(req).wait()

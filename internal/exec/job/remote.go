@@ -13,14 +13,14 @@ import (
 	"github.com/provideriac/provider-iac/internal/tf/providers"
 )
 
-// A remote gives a pod's runner the provider's store and caches.
+// A remote gives the runner in a pod access to the provider's store and caches.
 type remote struct {
 	link    *link
 	workDir string
 	engine  run.EngineName
 
-	// have holds the provider's paths that have been copied.
-	have map[string]bool
+	// copied holds the paths that have been downloaded from the provider.
+	copied map[string]bool
 }
 
 // Load implements blob.Loader.
@@ -37,7 +37,8 @@ type missingError string
 func (m missingError) Error() string      { return string(m) }
 func (missingError) Is(target error) bool { return errors.Is(target, blob.ErrMissing) }
 
-// Engine implements runner.Supply. The image's own will do if it is the same release.
+// Engine implements runner.Supply. It uses the engine in the pod's image if that has the right
+// version.
 func (r *remote) Engine(ctx context.Context) (install.Binary, error) {
 	binary, err := ask[install.Binary](ctx, r.link, pathEngine, nothing{})
 	if err != nil {
@@ -50,7 +51,8 @@ func (r *remote) Engine(ctx context.Context) (install.Binary, error) {
 	return install.Binary{Path: filepath.Join(dir, filepath.Base(binary.Path)), Version: binary.Version}, r.copy(ctx, binary.Path, dir)
 }
 
-// Providers implements runner.Supply. They lie at the same paths as in the provider's pod.
+// Providers implements runner.Supply. It downloads each package to the same path that it has in the
+// provider's pod.
 func (r *remote) Providers(ctx context.Context, req providers.Request) (providers.Result, error) {
 	installed, err := ask[providers.Result](ctx, r.link, pathProviders, req)
 	if err != nil {
@@ -65,10 +67,10 @@ func (r *remote) Providers(ctx context.Context, req providers.Request) (provider
 }
 
 func (r *remote) copy(ctx context.Context, from, dir string) error {
-	if r.have[from] {
+	if r.copied[from] {
 		return nil
 	}
 	err := post(ctx, r.link, pathFiles, from, func(body io.Reader) error { return receiveFiles(body, dir) })
-	r.have[from] = err == nil
+	r.copied[from] = err == nil
 	return err
 }

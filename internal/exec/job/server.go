@@ -11,6 +11,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/provideriac/provider-iac/internal/model/blob"
@@ -19,42 +20,94 @@ import (
 	"github.com/provideriac/provider-iac/internal/tf/providers"
 )
 
-// Serve answers pods until the function that it returns is called.
-func (e *Executor) Serve(listener net.Listener) (stop func()) {
-	server := &http.Server{
-		Handler: e.routes(), ReadHeaderTimeout: 10 * time.Second, IdleTimeout: time.Minute,
-		ErrorLog: log.New(io.Discard, "", 0), // A port scan's failed handshakes.
-		HTTP2:    &http.HTTP2Config{SendPingTimeout: ordersWait},
+// rememberFinished is how long the pod of a finished run is told that the run is over.
+const rememberFinished = 5 * time.Minute
+
+// A server is the provider's end of the link. It routes each pod's calls to the run's session.
+type server struct {
+	keys  *keyStore
+	blobs blob.Loader
+
+	// sessions is keyed by the Job's name. A nil session marks a run whose result is committed.
+	// The session itself is dropped then, because it holds the run's credentials.
+	mu       sync.Mutex
+	sessions map[string]*session
+}
+
+func (srv *server) add(s *session) {
+	srv.mu.Lock()
+	defer srv.mu.Unlock()
+	srv.sessions[s.job] = s
+}
+
+// lookUp returns a Job's session. If there is none, it reports whether the run has finished here.
+func (srv *server) lookUp(job string) (s *session, finished bool) {
+	srv.mu.Lock()
+	defer srv.mu.Unlock()
+	s, known := srv.sessions[job]
+	return s, known && s == nil
+}
+
+// remove stops routing calls to a Job's session. It returns the session, or nil if there was none.
+func (srv *server) remove(job string, finished bool) *session {
+	srv.mu.Lock()
+	defer srv.mu.Unlock()
+	s := srv.sessions[job]
+	if s == nil {
+		return nil
+	}
+	if !finished {
+		delete(srv.sessions, job)
+		return s
+	}
+	srv.sessions[job] = nil
+	time.AfterFunc(rememberFinished, func() {
+		srv.mu.Lock()
+		defer srv.mu.Unlock()
+		if srv.sessions[job] == nil {
+			delete(srv.sessions, job)
+		}
+	})
+	return s
+}
+
+func (srv *server) serve(listener net.Listener) (stop func()) {
+	httpServer := &http.Server{
+		Handler: srv.routes(), ReadHeaderTimeout: 10 * time.Second, IdleTimeout: time.Minute,
+		ErrorLog: log.New(io.Discard, "", 0), // Port scans would fill the log with failed handshakes.
+		HTTP2:    &http.HTTP2Config{SendPingTimeout: pollTimeout},
 		TLSConfig: &tls.Config{MinVersion: tls.VersionTLS13, GetCertificate: func(hello *tls.ClientHelloInfo) (*tls.Certificate, error) {
-			k, err := e.loadedKeys(hello.Context())
+			k, err := srv.keys.get(hello.Context())
 			if err != nil {
 				return nil, err
 			}
 			return &k.certificate, nil
 		}},
 	}
-	go server.ServeTLS(listener, "", "") //nolint:errcheck // It ends only when closed.
-	return func() { _ = server.Close() }
+	go httpServer.ServeTLS(listener, "", "") //nolint:errcheck // It ends only when closed.
+	return func() { _ = httpServer.Close() }
 }
 
-func (e *Executor) routes() http.Handler {
+func (srv *server) routes() http.Handler {
 	mux := http.NewServeMux()
 	handle := func(path string, serve handler) {
-		mux.Handle("POST "+path, http.MaxBytesHandler(e.authorised(serve), maxQuestion))
+		mux.Handle("POST "+path, http.MaxBytesHandler(srv.authorised(serve), maxSmallBody))
 	}
 	handleLarge := func(path string, serve handler) {
-		mux.Handle("POST "+path, http.MaxBytesHandler(e.authorised(singly(serve)), maxBody))
+		mux.Handle("POST "+path, http.MaxBytesHandler(srv.authorised(oneAtATime(serve)), maxBody))
 	}
-	handle(pathAssignment, call(func(r *http.Request, s *session, _ nothing) (*assignment, error) {
-		return s.claim(r.Header.Get(headerProcess))
+	handle(pathAssignment, call(func(r *http.Request, s *session, v versioned) (*assignment, error) {
+		return s.claim(r.Header.Get(headerProcess), v.Version)
 	}))
-	handle(pathBlob, call(e.serveBlob))
+	handle(pathBlob, call(srv.serveBlob))
 	handle(pathEngine, call(serveEngine))
 	handle(pathProviders, call(serveProviders))
 	handle(pathFiles, serveFiles)
-	handleLarge(pathEvent, call(func(_ *http.Request, s *session, n numbered) (nothing, error) { return nothing{}, s.event(n) }))
-	handle(pathOrders, call(func(r *http.Request, s *session, _ nothing) (orders, error) { return s.orders(r.Context()) }))
-	handleLarge(pathOutcome, call(func(r *http.Request, s *session, o outcome) (nothing, error) {
+	handleLarge(pathEvent, call(func(_ *http.Request, s *session, n numberedEvent) (nothing, error) { return nothing{}, s.event(n) }))
+	handle(pathCancel, call(func(r *http.Request, s *session, _ nothing) (cancelStatus, error) {
+		return s.waitForCancel(r.Context())
+	}))
+	handleLarge(pathOutcome, call(func(r *http.Request, s *session, o rawOutcome) (nothing, error) {
 		return nothing{}, s.finish(r.Context(), o)
 	}))
 	return mux
@@ -62,30 +115,32 @@ func (e *Executor) routes() http.Handler {
 
 type handler func(http.ResponseWriter, *http.Request, *session)
 
-func (e *Executor) authorised(serve handler) http.HandlerFunc {
+func (srv *server) authorised(serve handler) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		job, ok := e.keys.Load().holder(strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer "))
-		switch s := e.session(job); {
+		// The TLS handshake has loaded the keys.
+		job, ok := srv.keys.loaded.Load().verify(strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer "))
+		s, finished := srv.lookUp(job)
+		switch {
 		case !ok:
 			w.WriteHeader(http.StatusUnauthorized)
-		case s == nil:
-			// Another replica may hold it, or this one may have yet to resume it.
-			w.WriteHeader(http.StatusServiceUnavailable)
-		case s.over:
+		case finished:
 			w.WriteHeader(http.StatusGone)
+		case s == nil:
+			// Another replica may hold the run, or this replica may not have resumed it yet.
+			w.WriteHeader(http.StatusServiceUnavailable)
 		default:
-			s.heard.Store(time.Now().UnixNano())
+			s.lastCall.Store(time.Now().UnixNano())
 			serve(w, r, s)
 		}
 	}
 }
 
-// singly keeps a pod from filling the provider's memory with many large calls at once.
-func singly(serve handler) handler {
+// oneAtATime keeps a pod from filling the provider's memory with many large calls at once.
+func oneAtATime(serve handler) handler {
 	return func(w http.ResponseWriter, r *http.Request, s *session) {
 		select {
-		case s.large <- struct{}{}:
-			defer func() { <-s.large }()
+		case s.largeCall <- struct{}{}:
+			defer func() { <-s.largeCall }()
 			serve(w, r, s)
 		default:
 			w.WriteHeader(http.StatusServiceUnavailable)
@@ -93,7 +148,8 @@ func singly(serve handler) handler {
 	}
 }
 
-// call makes a handler of a function on plain data.
+// call makes a handler of a function that takes and returns JSON. If the function panics, the pod
+// gets an error that ends its run. A dropped connection would make it repeat the call for ever.
 func call[In, Out any](do func(*http.Request, *session, In) (Out, error)) handler {
 	return func(w http.ResponseWriter, r *http.Request, s *session) {
 		var in In
@@ -105,38 +161,32 @@ func call[In, Out any](do func(*http.Request, *session, In) (Out, error)) handle
 			}
 			return
 		}
-		switch out, err := do(r, s, in); {
-		case errors.Is(err, errAway):
+		out, err := func() (_ Out, err error) {
+			defer s.recoverPanic(&err)
+			return do(r, s, in)
+		}()
+		switch {
+		case errors.Is(err, errRetry):
 			w.WriteHeader(http.StatusServiceUnavailable)
 		case errors.Is(err, errOver):
 			w.WriteHeader(http.StatusGone)
 		default:
-			_ = json.NewEncoder(w).Encode(reply[Out]{Value: out, Error: wireError(err)}) // The pod asks again.
+			_ = json.NewEncoder(w).Encode(reply[Out]{Value: out, Error: run.AsError(err)}) // If this fails, the pod repeats the call.
 		}
 	}
 }
 
-// assigned refuses the calls of a starting run, if this one was resumed or has ended.
-func (s *session) assigned() error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.assignment == nil || s.closed {
-		return errOver
-	}
-	return nil
-}
-
-// serveBlob serves only those that the request names.
-func (e *Executor) serveBlob(r *http.Request, s *session, id string) (*blob.Blob, error) {
-	if err := s.assigned(); err != nil {
+// serveBlob serves only the blobs that the run's request names.
+func (srv *server) serveBlob(r *http.Request, s *session, id string) (*blob.Blob, error) {
+	if err := s.checkAssigned(); err != nil {
 		return nil, err
 	}
 	given := blobsOf(&s.req)
 	i := slices.IndexFunc(given, func(b *blob.Blob) bool { return b.ID == id })
 	if i < 0 || id == "" {
-		return nil, errNonsense
+		return nil, errBadMessage
 	}
-	b, err := e.Blobs.Load(r.Context(), given[i])
+	b, err := srv.blobs.Load(r.Context(), given[i])
 	if errors.Is(err, blob.ErrMissing) {
 		return nil, &run.Error{Class: classMissing, Message: err.Error()}
 	}
@@ -146,21 +196,21 @@ func (e *Executor) serveBlob(r *http.Request, s *session, id string) (*blob.Blob
 // classMissing carries blob.ErrMissing over the link.
 const classMissing run.Class = "Missing"
 
-// supplied runs an install that ends with the call or with the run, whichever ends first.
-func supplied[T any](r *http.Request, s *session, install func(context.Context) (T, error)) (T, error) {
-	if err := s.assigned(); err != nil {
+// runInstall runs an install, which is cancelled when either the pod's call or the run ends.
+func runInstall[T any](r *http.Request, s *session, install func(context.Context) (T, error)) (T, error) {
+	if err := s.checkAssigned(); err != nil {
 		return *new(T), err
 	}
 	ctx, cancel := context.WithCancel(r.Context())
 	defer cancel()
 	defer context.AfterFunc(s.ctx, cancel)()
-	s.supplying.Lock()
-	defer s.supplying.Unlock()
+	s.supplyMu.Lock()
+	defer s.supplyMu.Unlock()
 	return install(ctx)
 }
 
 func serveEngine(r *http.Request, s *session, _ nothing) (install.Binary, error) {
-	return supplied(r, s, func(ctx context.Context) (install.Binary, error) {
+	return runInstall(r, s, func(ctx context.Context) (install.Binary, error) {
 		binary, err := s.supply.Engine(ctx)
 		if err == nil {
 			s.offered[binary.Path] = true
@@ -170,9 +220,9 @@ func serveEngine(r *http.Request, s *session, _ nothing) (install.Binary, error)
 }
 
 func serveProviders(r *http.Request, s *session, req providers.Request) (providers.Result, error) {
-	return supplied(r, s, func(ctx context.Context) (providers.Result, error) {
+	return runInstall(r, s, func(ctx context.Context) (providers.Result, error) {
 		if len(s.offered) == 0 {
-			return providers.Result{}, errNonsense // It takes the engine to install them.
+			return providers.Result{}, errBadMessage // Installing providers needs the engine, so a pod asks for that first.
 		}
 		installed, err := s.supply.Providers(ctx, req)
 		for _, p := range installed.Packages {
@@ -185,15 +235,15 @@ func serveProviders(r *http.Request, s *session, req providers.Request) (provide
 // serveFiles sends an engine or a provider that this run has been offered.
 func serveFiles(w http.ResponseWriter, r *http.Request, s *session) {
 	var path string
-	_ = json.NewDecoder(r.Body).Decode(&path) // Nothing is offered under no name.
-	s.supplying.Lock()
+	_ = json.NewDecoder(r.Body).Decode(&path) // After an error the path is empty, which is never offered.
+	s.supplyMu.Lock()
 	offered := s.offered[path]
-	s.supplying.Unlock()
+	s.supplyMu.Unlock()
 	if !offered {
 		w.WriteHeader(http.StatusNotFound)
 		return
 	}
 	if sendFiles(w, path) != nil {
-		panic(http.ErrAbortHandler) // Or the pod might take a part for the whole.
+		panic(http.ErrAbortHandler) // Break the connection, so that the pod cannot take a partial archive for complete.
 	}
 }

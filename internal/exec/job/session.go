@@ -2,136 +2,190 @@ package job
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
+	"fmt"
+	"runtime/debug"
 	"sync"
 	"sync/atomic"
 	"time"
 
+	"github.com/go-logr/logr"
+
 	"github.com/provideriac/provider-iac/internal/exec/runner"
-	"github.com/provideriac/provider-iac/internal/model/blob"
+	"github.com/provideriac/provider-iac/internal/model/reason"
 	"github.com/provideriac/provider-iac/internal/model/run"
 )
 
 var (
-	// errAway has a pod try again, here or at a successor.
-	errAway = errors.New("this process does not hold the run")
+	// errRetry makes a pod repeat its call, until the process that holds the run answers.
+	errRetry = errors.New("this process does not hold the run")
 
 	// errOver tells a pod to stop.
 	errOver = errors.New("the run is over")
 )
 
-// A session is the provider's side of one run.
+// A session is the provider's side of the link for one run.
 type session struct {
-	// over is all that is set once the result is committed.
-	over bool
-
-	ctx       context.Context //nolint:containedctx // The pod's calls come on other goroutines.
-	req       run.Request
-	namespace string
+	ctx            context.Context //nolint:containedctx // The pod's calls come on other goroutines.
+	log            logr.Logger
+	req            request
+	namespace, job string
 
 	// assignment and supply are nil in a session that was resumed.
 	assignment *assignment
 	supply     runner.Supply
 
-	// heard is the time of the pod's last call, in Unix nanoseconds.
-	heard atomic.Int64
+	// lastCall is the time of the pod's last call in Unix nanoseconds, or 0 before its first call.
+	lastCall atomic.Int64
 
-	// large is held by the one call at a time that may be so.
-	large chan struct{}
+	// largeCall is a semaphore that admits one event or outcome at a time.
+	largeCall chan struct{}
 
-	outcomes chan outcome
+	outcomes chan rawOutcome
 	released chan struct{}
 
 	// committed is set before released is closed.
 	committed bool
 
-	// supplying orders the calls to supply, and guards what they have offered.
-	supplying sync.Mutex
-	offered   map[string]bool
+	// supplyMu orders the calls to supply. It guards offered, the paths that the pod may download.
+	supplyMu sync.Mutex
+	offered  map[string]bool
 
-	// mu orders the calls to emit, and guards the rest.
-	mu      sync.Mutex
-	emit    func(run.Event) error
+	// mu orders the calls to observer, and guards the remaining fields.
+	mu       sync.Mutex
+	observer run.Observer
+
+	// process identifies the pod's process that took the assignment.
 	process string
-	last    int
-	answer  error
-	journal *blob.Blob
 
-	// applying means that the pod may have begun to change the world, and closed that
-	// Execute is returning.
+	// lastEvent is the number of the last event, and lastAnswer the answer to that event.
+	lastEvent  int
+	lastAnswer error
+
+	// applying means that the pod may have begun to change infrastructure. closed means that
+	// observer must not be called any more.
 	applying, closed bool
 }
 
-func newSession(ctx context.Context, req run.Request, emit func(run.Event) error) *session {
+func newSession(ctx context.Context, req request, observer run.Observer, log logr.Logger) *session {
 	s := &session{
-		ctx: ctx, req: req, emit: emit, applying: req.Resume, journal: req.Journal, offered: map[string]bool{},
-		large: make(chan struct{}, 1), outcomes: make(chan outcome, 1), released: make(chan struct{}),
+		ctx: ctx, log: log, req: req, job: req.base().Job, observer: observer, applying: req.resumed(), offered: map[string]bool{},
+		largeCall: make(chan struct{}, 1), outcomes: make(chan rawOutcome, 1), released: make(chan struct{}),
 	}
-	if req.Resume {
-		s.heard.Store(time.Now().UnixNano())
-	} else if req.Apply != nil {
-		s.journal = req.Apply.Journal
+	if req.resumed() {
+		s.lastCall.Store(time.Now().UnixNano())
 	}
 	return s
 }
 
-// claim gives the run to the first process that asks, so that it is never made twice.
-func (s *session) claim(process string) (*assignment, error) {
+// recoverPanic turns a panic into an error, and logs its stack. It must be deferred directly.
+func (s *session) recoverPanic(err *error) {
+	if value := recover(); value != nil {
+		*err = run.Failedf(reason.InternalError, "The provider had an internal error while it served the run's Job. See the provider's log.")
+		s.log.Error(fmt.Errorf("%v", value), "Panic while serving a Job", "job", s.job, "stack", string(debug.Stack()))
+	}
+}
+
+// claim gives the assignment to the first process that asks, so that a run never happens twice.
+func (s *session) claim(process string, version int) (*assignment, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.closed || s.assignment == nil || process == "" || s.process != "" && s.process != process {
 		return nil, errOver
 	}
+	if version != assignmentVersion {
+		// A pod of another release exits without an outcome, so the run is ended for it.
+		s.deliver(rawOutcome{Result: json.RawMessage("null"), Error: run.AsError(errBadMessage)})
+		return nil, errBadMessage
+	}
 	s.process = process
 	return s.assignment, nil
 }
 
-// event commits one that is new, and returns the answer to it.
-func (s *session) event(n numbered) error {
+// checkAssigned refuses the calls that a starting pod makes, if the run was resumed or has ended.
+func (s *session) checkAssigned() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if s.assignment == nil || s.closed {
+		return errOver
+	}
+	return nil
+}
+
+// event passes a new event to the observer. A repeated event gets the same answer as before.
+func (s *session) event(n numberedEvent) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	e := &n.Event
 	switch {
-	case s.closed || s.applying && s.leaving():
-		return errAway
-	case n.Number <= s.last:
-		return s.answer
-	case s.applying && (n.Event.Starting || n.Event.Found != nil):
-		return nil // A predecessor committed it, and its answer was lost.
-	}
-	if err := checkEvent(&s.req, &n.Event, s.applying); err != nil {
-		return err
-	}
-	err := s.emit(n.Event)
-	if err != nil && s.applying && s.leaving() {
-		return errAway
-	}
-	if s.last, s.answer = n.Number, err; err == nil {
-		s.applying = s.applying || n.Event.Starting
-		if n.Event.Journal != nil {
-			s.journal = n.Event.Journal
+	case s.closed || s.applying && s.handingOver():
+		return errRetry
+	case n.Number <= s.lastEvent:
+		return s.lastAnswer
+	case s.applying && (e.Starting || e.Found != nil):
+		// An earlier provider process committed these, and its answer was lost.
+		e.Starting, e.Found = false, nil
+		if e.checkpoint() == (run.Checkpoint{}) && e.Progress == nil {
+			return nil
 		}
 	}
+	if err := checkEvent(s.req, e, s.applying); err != nil {
+		return err
+	}
+	err := s.observe(e)
+	if err != nil && s.applying && s.handingOver() {
+		return errRetry
+	}
+	s.lastEvent, s.lastAnswer = n.Number, err
 	return err
 }
 
-func (s *session) leaving() bool {
-	_, leaving := errors.AsType[run.HandoverCause](context.Cause(s.ctx))
-	return leaving
+// observe makes the calls that an event holds, and stops at the first error. s.mu must be held.
+func (s *session) observe(e *event) (err error) {
+	defer s.recoverPanic(&err)
+	if e.Found != nil {
+		if err := s.observer.StateFound(*e.Found); err != nil {
+			return err
+		}
+	}
+	if e.Starting {
+		if err := s.observer.ApplyStarting(); err != nil {
+			return err
+		}
+		s.applying = true
+	}
+	if checkpoint := e.checkpoint(); checkpoint != (run.Checkpoint{}) {
+		if err := s.observer.Checkpoint(checkpoint); err != nil {
+			return err
+		}
+	}
+	if e.Progress != nil {
+		s.observer.Progress(*e.Progress, e.Log)
+	}
+	return nil
 }
 
-// say shows why a run is not getting on, or with no text that it now is.
-func (s *session) say(text string) {
+func (s *session) waitingForJob(message string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	_ = s.emit(run.Event{Waiting: &text}) // Nothing is committed, so nothing can fail.
+	defer s.recoverPanic(new(error)) // The run can do without the message.
+	s.observer.WaitingForJob(message)
 }
 
-// interrupted returns how the run ends if that needs no word from its pod.
+// handingOver reports whether this process is leaving its runs to another process.
+func (s *session) handingOver() bool {
+	_, ok := errors.AsType[run.HandoverCause](context.Cause(s.ctx))
+	return ok
+}
+
+// interrupted returns the error that ends an interrupted run at once, or nil if the run has to
+// wait for its pod to stop.
 func (s *session) interrupted() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	switch {
-	case s.applying && s.leaving():
+	case s.applying && s.handingOver():
 		s.closed = true
 		return run.ErrDetached
 	case !s.applying && s.process == "":
@@ -141,47 +195,67 @@ func (s *session) interrupted() error {
 	return nil
 }
 
-// close waits for any event that is being committed, and lets no other follow.
-func (s *session) close() (applying bool, journal *blob.Blob) {
+func (s *session) isApplying() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.applying
+}
+
+// close waits for any event that is being committed, and refuses later events.
+func (s *session) close() (applying bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.closed = true
-	return s.applying, s.journal
+	return s.applying
 }
 
-// unwatched reports whether a closed session's apply may have gone on well past its journal.
-func (s *session) unwatched() bool {
-	return s.req.Resume && s.last == 0 || time.Since(time.Unix(0, s.heard.Load())) > silentFor
+func (s *session) silence() time.Duration { return time.Since(time.Unix(0, s.lastCall.Load())) }
+
+// loss says how much is known of an apply whose pod is lost. The session must be closed.
+func (s *session) loss() run.Loss {
+	switch {
+	case !s.applying:
+		return run.NotLost
+	case s.req.resumed() && s.lastEvent == 0, s.silence() > silentAfter:
+		return run.LostUnwatched
+	}
+	return run.LostWhileWatched
 }
 
+// release answers the pod's call to finish.
 func (s *session) release(committed bool) {
 	s.close()
 	s.committed = committed
 	close(s.released)
 }
 
-// orders waits a while for there to be any.
-func (s *session) orders(ctx context.Context) (orders, error) {
+// waitForCancel answers a pod's long poll, as soon as the run is interrupted or after pollTimeout.
+func (s *session) waitForCancel(ctx context.Context) (cancelStatus, error) {
 	select {
 	case <-ctx.Done():
-	case <-time.After(ordersWait):
+	case <-time.After(pollTimeout):
 	case <-s.ctx.Done():
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		if s.applying && (s.leaving() || s.closed) {
-			return orders{}, errAway
+		if s.applying && (s.handingOver() || s.closed) {
+			return cancelStatus{}, errRetry
 		}
-		return orders{Interrupt: true}, nil
+		return cancelStatus{Interrupt: true}, nil
 	}
-	return orders{}, nil
+	return cancelStatus{}, nil
 }
 
-// finish hands in an outcome, and returns once that is committed.
-func (s *session) finish(ctx context.Context, o outcome) error {
+// deliver passes an outcome to the watcher, unless another outcome is already waiting there.
+func (s *session) deliver(o rawOutcome) {
 	select {
 	case s.outcomes <- o:
-	default: // It is a repeat.
+	default:
 	}
+}
+
+// finish delivers the pod's outcome, and returns nil only once the outcome is committed.
+func (s *session) finish(ctx context.Context, o rawOutcome) error {
+	s.deliver(o)
 	select {
 	case <-s.released:
 		if s.committed {
@@ -189,5 +263,5 @@ func (s *session) finish(ctx context.Context, o outcome) error {
 		}
 	case <-ctx.Done():
 	}
-	return errAway
+	return errRetry
 }

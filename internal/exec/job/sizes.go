@@ -7,18 +7,19 @@ import (
 	"github.com/provideriac/provider-iac/internal/model/run"
 )
 
-// What a pod says goes into a record, which has to fit a Secret or can never be committed.
+// What a pod sends goes into a record. A record that does not fit in a Secret can never be
+// committed.
 const (
 	maxText     = 8 << 10
 	maxLog      = 128 << 10
 	maxRecorded = 256 << 10
 
-	// maxLineage is small because each version of a state repeats it.
+	// maxLineage is small because the record repeats the lineage for each version of the state.
 	maxLineage = 256
 )
 
-// trimEvent cuts an event's texts, and reports whether the rest can be stored.
-func trimEvent(e *run.Event) bool {
+// trimEvent truncates an event's texts, and reports whether the rest fits in a record.
+func trimEvent(e *event) bool {
 	if e.Found != nil {
 		cut(&e.Found.Location.Description)
 	}
@@ -28,17 +29,29 @@ func trimEvent(e *run.Event) bool {
 	return storable(&recorded)
 }
 
-// trimOutcome does the same for an outcome.
-func trimOutcome(o *outcome) bool {
-	res := &o.Result
+// trimOutcome truncates an outcome's texts, and reports whether the rest fits in a record.
+func trimOutcome[Result anyResult](o *outcome[Result]) bool {
 	if o.Error != nil {
 		cut(&o.Error.Message)
 	}
-	cut(&res.Warning, &res.InFlight, &res.Made)
-	cutLines(res.LogEnd)
-	res.Log = run.Truncate(res.Log, maxLog)
+	base := baseOf(&o.Result)
+	cut(&base.Warning)
+	cutLines(base.LogEnd)
+	base.Log = run.Truncate(base.Log, maxLog)
+	if res, ok := any(&o.Result).(*run.ApplyResult); ok {
+		cut(&res.InFlight, &res.Made)
+	}
+
+	// Logs and reports are not kept in the record, so they do not count.
 	recorded := *o
-	recorded.Result.Report, recorded.Result.Lost, recorded.Result.Log, recorded.Result.LogEnd = run.Report{}, nil, "", nil
+	base = baseOf(&recorded.Result)
+	base.Log, base.LogEnd = "", nil
+	switch res := any(&recorded.Result).(type) {
+	case *run.PlanResult:
+		res.Report, res.Lost = run.Report{}, nil
+	case *run.PreviewResult:
+		res.Report = run.Report{}
+	}
 	return storable(&recorded)
 }
 
@@ -54,9 +67,10 @@ func cutLines(lines []string) {
 	}
 }
 
-// storable leaves out the blobs' content, which is stored apart.
+// storable reports whether a message fits in a record. The content of blobs does not count, because
+// it is stored separately.
 func storable[T any](message *T) bool {
-	if slices.ContainsFunc(every[run.StateSummary](message), func(s *run.StateSummary) bool { return len(s.Lineage) > maxLineage }) {
+	if slices.ContainsFunc(findAll[run.StateSummary](message), func(s *run.StateSummary) bool { return len(s.Lineage) > maxLineage }) {
 		return false
 	}
 	for _, b := range blobsOf(message) {

@@ -12,8 +12,8 @@ import (
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
 )
 
-// Sweep deletes this shard's Jobs that no run here holds, unless resume takes one up.
-// That gets the ID of the record that the Job names.
+// Sweep deletes this shard's Jobs that no run in this process holds. Before it deletes a Job it
+// calls resume with the ID of the Job's record, and keeps the Job if resume returns true.
 func (e *Executor) Sweep(ctx context.Context, resume func(ctx context.Context, record, job string) (bool, error)) error {
 	jobs := &metav1.PartialObjectMetadataList{}
 	jobs.SetGroupVersionKind(batchv1.SchemeGroupVersion.WithKind("JobList"))
@@ -24,12 +24,13 @@ func (e *Executor) Sweep(ctx context.Context, resume func(ctx context.Context, r
 	for i := range jobs.Items {
 		job := &jobs.Items[i]
 		ours := job.Labels[v1beta1.LabelShard] == e.Shard && job.Labels[Label] == job.Name && job.Annotations[annotationProvider] == e.Namespace
-		if s := e.session(job.Name); !ours || s != nil && !s.over {
+		s, _ := e.server.lookUp(job.Name)
+		if !ours || s != nil {
 			continue
 		}
 		wanted, err := resume(ctx, job.Annotations[annotationRecord], job.Name)
 		if err == nil && !wanted {
-			err = e.remove(ctx, job.Namespace, job.Name)
+			err = e.launcher.deleteJob(ctx, job.Namespace, job.Name)
 		}
 		errs = append(errs, err)
 	}

@@ -13,7 +13,7 @@ import (
 
 func TestSweepDeletesOnlyItsOwnJobsThatNobodyWants(t *testing.T) {
 	t.Parallel()
-	b := newBench(t)
+	b := newAPIBench(t)
 	held, _ := b.applying()
 	stays := map[string]bool{held.name: true}
 	for _, c := range []struct {
@@ -30,8 +30,8 @@ func TestSweepDeletesOnlyItsOwnJobsThatNobodyWants(t *testing.T) {
 		{"a user's copy", func(j *batchv1.Job) { j.Name = "copy" }, true},
 	} {
 		req := b.request(run.KindApply, "")
-		req.Folder = c.record
-		job, err := b.manifest(&req, b.tenant)
+		req.base().Folder = c.record
+		job, err := b.launcher.manifest(req.base(), b.tenant)
 		must(t, err)
 		c.edit(job)
 		must(t, b.Client.Create(t.Context(), job))

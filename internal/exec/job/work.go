@@ -1,7 +1,10 @@
 package job
 
 import (
+	"bytes"
+	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"os"
 	"path/filepath"
@@ -20,8 +23,8 @@ import (
 	"github.com/provideriac/provider-iac/internal/tarball"
 )
 
-// lastCall is how long a pod that has changed nothing goes on calling after SIGTERM.
-const lastCall = 10 * time.Second
+// reportTimeout is how long a pod that has changed nothing keeps trying to report after SIGTERM.
+const reportTimeout = 10 * time.Second
 
 var errEvicted = errors.New("the pod was told to stop")
 
@@ -31,109 +34,182 @@ type WorkOptions struct {
 	WorkDir string `help:"The provider's work folder, which holds the run's token." required:"" type:"path"`
 }
 
-// A worker is a Job's process.
+// A worker is the process in a Job's pod. It is the runner's Observer, and posts each call as an event.
 type worker struct {
 	link     *link
 	applying atomic.Bool
 	events   int
 
-	// calls lasts for as long as the provider is worth calling: for ever, once there
-	// is a state that only this pod has.
-	calls context.Context //nolint:containedctx // The runner's callback has none.
+	// calls bounds the calls to the provider. It never ends once an apply has begun, because this
+	// pod may then hold the only copy of the state.
+	calls context.Context //nolint:containedctx // An Observer's methods take no context.
 }
 
-// Work carries out the run of this pod's Job. The end of terminate is SIGTERM.
+// Work carries out the run of this pod's Job. The caller ends terminate on SIGTERM.
 func Work(terminate context.Context, o WorkOptions, log logr.Logger) error {
 	l, err := newLink(o.URL, filepath.Join(o.WorkDir, linkFolder), log)
 	if err != nil {
 		return err
 	}
-	a, err := ask[*assignment](terminate, l, pathAssignment, nothing{})
+	a, err := fetchAssignment(terminate, l)
 	if err != nil {
 		return err
 	}
-	log.Info("Starting a run", "kind", a.Request.Kind, "tenant", a.Request.Tenant, "externalName", a.Request.Inputs.Name)
+	kind, base := a.Request.unpack()
+	log.Info("Starting a run", "kind", kind, "tenant", base.Tenant, "externalName", base.Inputs.Name)
 
-	calls, hangUp := context.WithCancel(context.Background())
-	defer hangUp()
+	calls, stopCalls := context.WithCancel(context.Background())
+	defer stopCalls()
 	ctx, interrupt := context.WithCancelCause(context.Background())
 	defer interrupt(nil)
 	w := &worker{link: l, calls: calls}
-	go w.obey(interrupt)
+	go w.pollForCancel(interrupt)
 	defer context.AfterFunc(terminate, func() {
 		if w.applying.Load() {
 			log.Info("Told to stop; the apply may go on for its grace", "grace", a.Grace.String())
 			time.Sleep(a.Grace)
 		}
 		interrupt(errEvicted)
-		if time.Sleep(lastCall); !w.applying.Load() {
-			hangUp()
+		time.Sleep(reportTimeout)
+		if !w.applying.Load() {
+			stopCalls()
 		}
 	})()
 
-	out := w.carryOut(ctx, a, o.WorkDir)
+	out := w.execute(ctx, a, o.WorkDir)
 	if out.Error != nil && errors.Is(context.Cause(ctx), errEvicted) {
-		out.Error = &run.Error{Class: run.Interrupted, Message: "The run was interrupted because its pod was evicted or deleted."}
+		out.Error = jobError(run.Interrupted, "The run was interrupted because its pod was evicted or deleted.")
 	}
 	if out.Error != nil && killedForMemory() {
 		out.Error.Message = outOfMemory + " " + out.Error.Message
+		out.Error.Reason = cmp.Or(out.Error.Reason, reason.JobFailed)
 	}
-	if _, err = ask[nothing](calls, l, pathOutcome, out); err != nil && !errors.Is(err, errOver) {
+	_, err = ask[nothing](calls, l, pathOutcome, out)
+	if err != nil && !errors.Is(err, errOver) {
 		return err
 	}
 	log.Info("The provider has the result", "succeeded", out.Error == nil)
 	return nil
 }
 
-// obey interrupts the run when the provider says so, or no longer knows it.
-func (w *worker) obey(interrupt context.CancelCauseFunc) {
+// fetchAssignment asks for the run. If the provider is of another release, and sends an
+// assignment that this pod might misread, the pod reports that as the run's outcome.
+func fetchAssignment(ctx context.Context, l *link) (*assignment, error) {
+	raw, err := ask[json.RawMessage](ctx, l, pathAssignment, versioned{Version: assignmentVersion})
+	if err != nil {
+		return nil, err
+	}
+	a := &assignment{}
+	decoder := json.NewDecoder(bytes.NewReader(raw))
+	decoder.DisallowUnknownFields()
+	if decoder.Decode(a) != nil || a.Version != assignmentVersion || a.Request.base() == nil {
+		_, _ = ask[nothing](ctx, l, pathOutcome, newOutcome(nothing{}, errBadMessage)) // The pod's log gets the error too.
+		return nil, errBadMessage
+	}
+	return a, nil
+}
+
+// pollForCancel interrupts the run when the provider says so, or says that the run is over.
+func (w *worker) pollForCancel(interrupt context.CancelCauseFunc) {
 	for {
-		if o, err := ask[orders](w.calls, w.link, pathOrders, nothing{}); o.Interrupt || err != nil {
+		status, err := ask[cancelStatus](w.calls, w.link, pathCancel, nothing{})
+		if status.Interrupt || err != nil {
 			interrupt(err)
 			return
 		}
 	}
 }
 
-func (w *worker) emit(e run.Event) error {
-	if e.Starting {
-		w.applying.Store(true)
-	}
+// StateFound implements run.Observer.
+func (w *worker) StateFound(found run.FoundState) error { return w.send(event{Found: &found}) }
+
+// ApplyStarting implements run.Observer.
+func (w *worker) ApplyStarting() error {
+	w.applying.Store(true)
+	return w.send(event{Starting: true})
+}
+
+// Checkpoint implements run.Observer.
+func (w *worker) Checkpoint(c run.Checkpoint) error {
+	return w.send(event{State: c.State, Unpushed: c.Unpushed, Pushed: c.Pushed, Journal: c.Journal})
+}
+
+// Progress implements run.Observer. It waits for the provider, to keep the events in order. That
+// delays only the next checkpoint, which has to wait for the provider anyway.
+func (w *worker) Progress(progress run.Progress, log []string) {
+	_ = w.send(event{Progress: &progress, Log: log}) // If the run is over, pollForCancel hears so too.
+}
+
+// WaitingForJob implements run.Observer. A runner never calls it.
+func (*worker) WaitingForJob(string) {}
+
+func (w *worker) send(e event) error {
 	w.events++
-	_, err := ask[nothing](w.calls, w.link, pathEvent, numbered{Number: w.events, Event: e})
+	_, err := ask[nothing](w.calls, w.link, pathEvent, numberedEvent{Number: w.events, Event: e})
 	return err
 }
 
-func (w *worker) carryOut(ctx context.Context, a *assignment, workDir string) outcome {
+// A sentOutcome holds any kind of result. The pod only encodes it.
+type sentOutcome = outcome[any]
+
+func newOutcome[Result any](res Result, err error) sentOutcome {
+	return sentOutcome{Result: res, Error: run.AsError(err)}
+}
+
+// dispatch calls the method of the executor that fits the request.
+func dispatch(ctx context.Context, e run.Executor, req request, observer run.Observer) sentOutcome {
+	switch {
+	case req.Plan != nil:
+		return newOutcome(e.Plan(ctx, *req.Plan, observer))
+	case req.Apply != nil:
+		res, err := e.Apply(ctx, *req.Apply, observer)
+		sent := sentApplyResult{ApplyResult: res}
+		if code := req.Apply.Code; code != nil {
+			sent.Revision, sent.Identity = code.Revision, code.Identity
+		}
+		return newOutcome(sent, err)
+	case req.Preview != nil:
+		return newOutcome(e.Preview(ctx, *req.Preview, observer))
+	case req.Unlock != nil:
+		return newOutcome(e.Unlock(ctx, *req.Unlock, observer))
+	case req.PullState != nil:
+		return newOutcome(e.PullState(ctx, *req.PullState, observer))
+	default:
+		return newOutcome(e.PushState(ctx, *req.PushState, observer))
+	}
+}
+
+func (w *worker) execute(ctx context.Context, a *assignment, workDir string) sentOutcome {
 	if sandbox.ABI() == 0 && !a.AllowUnsandboxed {
-		return outcome{Error: wireError(run.Blockedf(reason.SandboxUnavailable, "The run's node has no Landlock, so its token cannot be hidden from module code. "+
-			"Place the pod on Linux 5.13 or later with Landlock on, or start the provider with --allow-unsandboxed."))}
+		return newOutcome(nothing{}, run.Blockedf(reason.SandboxUnavailable, "The run's node has no Landlock, so its token cannot be hidden from module code. "+
+			"Place the pod on Linux 5.13 or later with Landlock on, or start the provider with --allow-unsandboxed."))
 	}
 	for name, value := range a.Proxies {
 		if _, own := os.LookupEnv(name); !own {
-			_ = os.Setenv(name, value) // It came from an environment, so it fits one.
+			_ = os.Setenv(name, value) // The variable came from an environment, so it is valid.
 		}
 	}
-	// The pod's identity and volumes are there for the run.
-	req := a.Request
+	// The pod exists only for this run, so the run may use the pod's identity and volumes.
+	req := a.Request.base()
 	req.Inputs.Config.ProviderIdentity, req.Inputs.Config.HostPaths = true, req.Inputs.Config.Job.Mounts
 
-	provider := &remote{link: w.link, workDir: workDir, engine: req.Inputs.Engine.Name, have: map[string]bool{}}
+	provider := &remote{link: w.link, workDir: workDir, engine: req.Inputs.Engine.Name, copied: map[string]bool{}}
 	r := runner.New(runner.Options{WorkDir: workDir, CLIConfig: a.CLIConfig, Blobs: provider, Supply: provider})
 	if a.Schemas != nil {
-		_ = tarball.Unpack(ctx, provider, a.Schemas, r.SchemaDir(), nil) // Without them the run is only slower.
+		_ = tarball.Unpack(ctx, provider, a.Schemas, r.SchemaDir(), nil) // Without the schemas, the run is only slower.
 	}
 	known := listSchemas(r.SchemaDir())
-	res, err := r.Execute(ctx, req, w.emit)
-	return outcome{Result: res, Error: wireError(err), Schemas: newSchemas(r.SchemaDir(), known)}
+	out := dispatch(ctx, r, a.Request, w)
+	out.Schemas = newSchemas(r.SchemaDir(), known)
+	return out
 }
 
 func listSchemas(dir string) []tarball.Entry {
-	entries, _ := tarball.List(dir, func(path string) bool { return !strings.HasPrefix(path, "schemas") }) // With no folder there are none.
+	entries, _ := tarball.List(dir, func(path string) bool { return !strings.HasPrefix(path, "schemas") }) // A missing folder has no schemas.
 	return entries
 }
 
-// newSchemas packs the accelerator's, if the run has added any.
+// newSchemas packs the accelerator's schemas if the run has added any, and otherwise returns nil.
 func newSchemas(dir string, known []tarball.Entry) *blob.Blob {
 	entries := listSchemas(dir)
 	if slices.EqualFunc(entries, known, func(a, b tarball.Entry) bool { return a.Path == b.Path }) {

@@ -1,143 +1,133 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"time"
 
+	"github.com/provideriac/provider-iac/internal/exec/backend"
+	"github.com/provideriac/provider-iac/internal/exec/loader"
 	"github.com/provideriac/provider-iac/internal/model/blob"
+	"github.com/provideriac/provider-iac/internal/model/reason"
 	"github.com/provideriac/provider-iac/internal/model/run"
 	"github.com/provideriac/provider-iac/internal/tf/engine"
 )
 
-// windUpTime bounds the reading of another backend's state after an apply.
-const windUpTime = 5 * time.Minute
+// applyGrace is how long an interrupted apply has to stop and save its state.
+const applyGrace = 2 * time.Minute
 
-func (e *execution) apply(ctx context.Context, before *state) error {
-	p := e.req.Apply
-	if p.EngineVersion != e.binary.Version || p.State != before.Summary {
-		return run.Stalef("The state or the engine has changed since the plan was made.")
-	}
-	content, err := blob.Read(ctx, e.opts.Blobs, p.File)
-	if err != nil {
-		return err
-	}
-	file, err := e.writePrivate(planFile, "the plan", content)
-	if err != nil {
-		return err
-	}
-	journal, err := blob.ReadJSON[run.Journal](ctx, e.opts.Blobs, p.Journal)
-	if err != nil {
-		return err
-	}
-	sensitive, err := blob.ReadJSON[[]string](ctx, e.opts.Blobs, p.Sensitive)
-	if err != nil {
-		return err
-	}
-	e.scrubber.Add(sensitive...)
-	if err := errors.Join(e.mark(), ctx.Err()); err != nil {
-		return err
-	}
-	if err := e.emit(run.Event{Starting: true}); err != nil {
-		return err
-	}
-	e.holds.epoch++
+// finalStateTimeout bounds the reading of another backend's state after an apply.
+const finalStateTimeout = 5 * time.Minute
 
-	rec := e.newRecorder(journal, before.Summary)
-	applyErr := rec.during(ctx, func(ctx context.Context) error { return e.applyPlan(ctx, file, rec) })
+// Apply implements run.Executor.
+func (r *Runner) Apply(ctx context.Context, req run.ApplyRequest, observer run.Observer) (result run.ApplyResult, err error) {
+	s := r.newSession(&req.BaseRequest, observer, loader.Options{Destroy: req.Destroy, KeepCode: true, Plan: &req.Plan})
+	defer s.finish(&result.BaseResult, &err)
+	before, err := s.prepareAndOpen(ctx)
+	if err != nil {
+		return result, err
+	}
+	if req.Plan.EngineVersion != s.binary.Version || req.Plan.State != before.Summary {
+		return result, run.Stalef("The state or the engine has changed since the plan was made.")
+	}
+	journal, err := unpackPlan(ctx, s, &req.Plan)
+	if err != nil {
+		return result, err
+	}
+	if err := errors.Join(s.backend.MarkApply(), ctx.Err()); err != nil {
+		return result, err
+	}
+	if err := observer.ApplyStarting(); err != nil {
+		return result, err
+	}
+	s.module.Epoch++
+
+	watcher := s.backend.Watch(before)
+	rec := &recorder{observer: observer, log: s.log, journal: journal, changedState: watcher.Changed}
+	applyErr := rec.record(ctx, func(ctx context.Context) error { return runApply(ctx, s, req.Destroy, journal) })
 
 	// Whatever stopped the apply, what it did has to be recorded.
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), windUpTime)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), finalStateTimeout)
 	defer cancel()
-	if err := e.windUp(ctx, rec, applyErr); applyErr == nil {
-		return err
-	}
-	return applyErr
+	result, err = applyResult(ctx, s, req.Destroy, journal, watcher, applyErr)
+	return result, cmp.Or(applyErr, err)
 }
 
-func (e *execution) applyPlan(ctx context.Context, file string, rec *recorder) error {
-	// The engine reads variables again: ephemeral ones, and any to compare with the plan's.
-	cmd := engine.Command{PlanFile: file, VarFiles: e.varFiles, Options: e.in.Apply, Stream: e.stream()}
-	cmd.Stream.Resource = rec.step
-	if e.req.Destroy {
-		cmd.Options = e.in.Destroy
+// unpackPlan writes the saved plan to the folder, learns its secrets, and returns its journal.
+func unpackPlan(ctx context.Context, s *session, plan *run.Plan) (*liveJournal, error) {
+	content, err := blob.Read(ctx, s.blobs, plan.File)
+	if err != nil {
+		return nil, err
 	}
-	box := e.box
+	if _, err := s.folder.WritePrivate(planFile, content); err != nil {
+		return nil, err
+	}
+	planned, err := blob.ReadJSON[run.Journal](ctx, s.blobs, plan.Journal)
+	if err != nil {
+		return nil, err
+	}
+	sensitive, err := blob.ReadJSON[[]string](ctx, s.blobs, plan.Sensitive)
+	if err != nil {
+		return nil, err
+	}
+	s.redactor.Add(sensitive...)
+	return newLiveJournal(planned), nil
+}
+
+// runApply runs the engine's apply.
+func runApply(ctx context.Context, s *session, destroy bool, journal *liveJournal) error {
+	// The engine reads the variables again: the ephemeral ones, and the rest to compare with the plan.
+	cmd := engine.Command{PlanFile: s.folder.Private(planFile), VarFiles: s.module.VarFiles, Options: s.req.Inputs.Apply, Stream: s.log.Stream()}
+	cmd.Stream.Resource = journal.add
+	if destroy {
+		cmd.Options = s.req.Inputs.Destroy
+	}
+	box := s.host.Sandbox()
 	box.Grace = applyGrace
 
-	err := e.holds.cli.Apply(ctx, box, cmd)
-	if lock, ok := engine.LockOf(err); ok && rec.untouched() {
+	err := s.module.Engine.Apply(ctx, box, cmd)
+	if lock, locked := engine.LockOf(err); locked && !journal.begun {
 		return lock.Held()
 	}
-	if engine.Says(err, "Saved plan is stale", "Saved plan does not match", "Inconsistent dependency lock file") {
+	if engine.Has(err, engine.StalePlan) {
 		return run.Stalef("%s", err)
 	}
 	return err
 }
 
-// windUp puts the outcome of an apply into the result.
-func (e *execution) windUp(ctx context.Context, rec *recorder, applyErr error) error {
-	res := &e.result
-	var filesErr, journalErr error
-	res.Files, _, filesErr = e.collectFiles()
-	res.Journal, journalErr = blob.OfJSON(rec.journal)
-	res.InFlight = e.clean(run.Names(rec.journal.InFlight()))
-	res.Made = e.clean(run.Names(rec.journal.Made()))
+// applyResult reads what an apply has left behind, once the engine has exited.
+func applyResult(ctx context.Context, s *session, destroy bool, journal *liveJournal, watcher *backend.Watcher, applyErr error) (result run.ApplyResult, err error) {
+	entries := journal.entries
+	made, filesErr := s.module.Root.CollectFiles(s.req.Inputs.Config.Credentials)
+	result.Files, result.Warning = made.Files, s.redactor.Clean(made.Warning())
+	result.NoFiles = filesErr == nil && made.Files == nil && len(made.Unreadable) == 0
+	result.InFlight, result.Made = s.redactor.Names(entries.InFlight()), s.redactor.Names(entries.Made())
+	var journalErr error
+	result.Journal, journalErr = blob.OfJSON(entries)
 
-	s, err := e.finalState(ctx, rec.stored)
+	// After a panic, as after a kill, nothing says how far the engine got.
+	result.MayHoldLock = engine.Killed(applyErr) || run.ReasonOf(applyErr) == reason.InternalError
+
+	final, err := watcher.Final(ctx)
+	result.State, result.Unpushed = final.State, final.Unpushed
 	if err != nil {
-		return fmt.Errorf("cannot read the state after the apply: %w", err)
+		return result, fmt.Errorf("cannot read the state after the apply: %w", err)
 	}
-	e.learnState(s)
-	failure, _ := errors.AsType[*engine.Error](applyErr)
-	res.StateComplete = (failure == nil || !failure.Killed) && rec.ended() && len(s.Lost(rec.journal)) == 0
-	if res.Outputs, err = e.outputs(s); err != nil {
-		return err
+	state := final.Parsed
+	s.redactor.AddState(state)
+	result.StateComplete = !result.MayHoldLock && !journal.unfinished() && len(state.Lost(entries)) == 0
+	if result.Outputs, err = s.redactor.Outputs(state); err != nil {
+		return result, err
 	}
 
-	if e.req.Destroy && applyErr == nil && res.StateComplete && s.Summary.Resources == 0 && !e.builtIn() {
-		// The record has to know first, or it would take the state for lost.
-		if err := e.emit(run.Event{State: res.State}); err != nil {
-			return err
+	if destroy && applyErr == nil && result.StateComplete && state.Summary.Resources == 0 && !s.backend.BuiltIn() {
+		// The store has to know first that the state is empty, or it would take the state for lost.
+		if err := s.observer.Checkpoint(run.Checkpoint{State: result.State}); err != nil {
+			return result, err
 		}
-		e.dropWorkspace(ctx)
+		s.backend.DeleteWorkspace(ctx)
 	}
-	return errors.Join(filesErr, journalErr)
-}
-
-// finalState reads the state once more, and puts it into the result.
-func (e *execution) finalState(ctx context.Context, earlier run.StateSummary) (*state, error) {
-	s := e.dir.readLater(filepath.Join(e.rootDir(), erroredFile), earlier)
-	switch {
-	case !e.builtIn() && s != nil:
-		e.learnState(s)
-		e.result.Unpushed = s.forStore()
-		return nil, errors.New("the backend did not take it")
-	case !e.builtIn():
-		s, err := e.pull(ctx)
-		if err == nil {
-			e.result.State = &run.State{Summary: s.Summary}
-		}
-		return s, err
-	case s == nil:
-		s = e.dir.readLater(e.statePath(), earlier)
-	}
-	if s == nil && earlier.Lineage == "" {
-		// An engine that has nothing to say writes no state. The journal will tell.
-		return &state{State: &engine.State{}}, nil
-	}
-	if s == nil {
-		return nil, errors.New("the engine left no whole state file")
-	}
-	e.result.State = s.forStore()
-	if !s.Encrypted {
-		return s, nil
-	}
-	s, err := e.pull(ctx)
-	if err == nil {
-		e.result.State.Summary = s.Summary
-	}
-	return s, err
+	return result, errors.Join(filesErr, journalErr)
 }

@@ -4,131 +4,222 @@ import (
 	"context"
 	"slices"
 
+	"github.com/provideriac/provider-iac/internal/exec/backend"
+	"github.com/provideriac/provider-iac/internal/exec/loader"
+	"github.com/provideriac/provider-iac/internal/exec/runlog"
 	"github.com/provideriac/provider-iac/internal/model/blob"
 	"github.com/provideriac/provider-iac/internal/model/reason"
 	"github.com/provideriac/provider-iac/internal/model/run"
 	"github.com/provideriac/provider-iac/internal/tf/engine"
 )
 
-const (
-	planFile = "tfplan"
+// planFile is the name of the saved plan in the run's private folder.
+const planFile = "tfplan"
 
-	// maxDiff is the size of a plan's readable form.
-	maxDiff = 256 << 10
-)
+// maxDiff is the longest readable form of a plan, in bytes.
+const maxDiff = 256 << 10
 
-func (e *execution) plan(ctx context.Context, s *state) error {
-	changes, err := e.makePlan(ctx)
-	if err != nil {
-		return err
+// Plan implements run.Executor.
+func (r *Runner) Plan(ctx context.Context, req run.PlanRequest, observer run.Observer) (result run.PlanResult, err error) {
+	s := r.newSession(&req.BaseRequest, observer, loader.Options{Destroy: req.Destroy, KeepCode: req.KeepCode, Upgrade: req.Upgrade, Revision: req.Revision})
+	defer s.finish(&result.BaseResult, &err)
+	if !req.OnlyIfChanged {
+		// A full plan asks for all that the state needs, so what earlier runs used may be swept.
+		r.folders.Usage.Forget(s.folder)
 	}
-	return e.conclude(ctx, s, changes)
+	if err := s.prepare(ctx); err != nil {
+		return run.PlanResult{Revision: s.loader.Revision()}, err
+	}
+	code := &s.module.Code
+	if req.OnlyIfChanged && req.Code != nil && req.Code.Identity == code.Identity {
+		return run.PlanResult{Revision: code.Revision, Identity: code.Identity, Skipped: true}, nil
+	}
+
+	state, changes, err := planWithoutPull(ctx, s, &req)
+	if err == nil && state == nil {
+		state, changes, err = openAndPlan(ctx, s, &req)
+	}
+	if err == nil {
+		result, err = planResult(ctx, s, &req, state, changes)
+	}
+	result.Revision, result.Identity = code.Revision, code.Identity
+	return result, err
 }
 
-// conclude puts a plan that has been made into the result.
-func (e *execution) conclude(ctx context.Context, s *state, changes bool) (err error) {
-	h := e.holds
-	analysis := &engine.Analysis{}
-	if changes {
-		plan, err := h.cli.Show(ctx, e.box, e.dir.private(planFile))
-		if err != nil {
-			return err
-		}
-		analysis = engine.Analyse(plan)
+// planWithoutPull makes a routine drift check of another backend's state with one engine process.
+// Other plans pull the state first, to see that it is the recorded state. A drift check changes
+// nothing, so it can plan first and find the state in the plan file afterwards.
+//
+// It returns no state and no error if the plan has to be made the usual way.
+func planWithoutPull(ctx context.Context, s *session, req *run.PlanRequest) (state *backend.State, changes bool, err error) {
+	if !req.Quiet || req.AppliedCode != s.module.Code.Identity || !s.backend.CanSkipPull() {
+		return nil, false, nil
 	}
-	if e.result.Outputs, err = e.outputs(s); err != nil {
-		return err
+	if err := s.backend.Init(ctx); err != nil {
+		return nil, false, err
 	}
-
-	if analysis.Counts.Empty() && e.req.Plan.AppliedCode == h.code.Identity {
-		if e.result.Code = e.storedCode(); !e.result.Code.Same(&h.code) {
-			e.result.Code, err = e.code()
-		}
-		return err
+	changes, err = runPlan(ctx, s, planOptions(req), req.Destroy)
+	if err != nil && ctx.Err() != nil {
+		return nil, false, err
 	}
-	journal, err := blob.ReadJSON[run.Journal](ctx, e.opts.Blobs, e.req.Journal)
-	if err != nil {
-		return err
+	if err == nil {
+		state = s.backend.PlannedState(s.folder.Private(planFile))
 	}
-	e.result.Lost = s.Lost(journal)
-	if e.result.Code, err = e.code(); err != nil {
-		return err
+	if state != nil {
+		return state, changes, nil
 	}
-	return e.savePlan(analysis, s)
+	// The log may quote an unknown state, whose sensitive values the redactor has not learnt.
+	s.host.stop()
+	s.host.crashes = nil
+	s.log.Reset()
+	return nil, false, s.folder.Remove(s.folder.Private(planFile))
 }
 
-func (e *execution) makePlan(ctx context.Context) (changes bool, err error) {
-	options := e.in.Plan
-	if e.req.Destroy {
-		options = e.in.Destroy
+// openAndPlan reads the state, has the observer accept it, and plans.
+func openAndPlan(ctx context.Context, s *session, req *run.PlanRequest) (state *backend.State, changes bool, err error) {
+	state, found, err := s.backend.Open(ctx)
+	if err != nil {
+		return nil, false, err
 	}
-	options.NoLock = options.NoLock || e.req.Plan.Quiet || e.req.Preview != nil
-	options.Replace = slices.Concat(options.Replace, e.req.Plan.Replace)
+	if found.DefaultResources, err = s.backend.DefaultResources(ctx, state); err != nil {
+		return nil, false, err
+	}
+	if err := s.observer.StateFound(found); err != nil {
+		return nil, false, err
+	}
+	if s.stored.Unpushed != nil {
+		if state, err = s.backend.PushUnpushed(ctx); err != nil {
+			return nil, false, err
+		}
+		if err := s.observer.Checkpoint(run.Checkpoint{Pushed: true, State: &run.State{Summary: state.Summary}}); err != nil {
+			return nil, false, err
+		}
+	}
+	changes, err = runPlan(ctx, s, planOptions(req), req.Destroy)
+	return state, changes, err
+}
+
+func planOptions(req *run.PlanRequest) run.Options {
+	options := req.Inputs.Plan
+	if req.Destroy {
+		options = req.Inputs.Destroy
+	}
+	options.NoLock = options.NoLock || req.Quiet
+	options.Replace = slices.Concat(options.Replace, req.Replace)
+	return options
+}
+
+// runPlan runs the engine's plan, and reports whether the saved plan has changes.
+func runPlan(ctx context.Context, s *session, options run.Options, destroy bool) (changes bool, err error) {
 	plan := func() error {
-		changes, err = e.holds.cli.Plan(ctx, e.box, engine.Command{
-			PlanFile: e.dir.private(planFile), VarFiles: e.varFiles, Options: options, Destroy: e.req.Destroy, Stream: e.stream(),
+		changes, err = s.module.Engine.Plan(ctx, s.host.Sandbox(), engine.Command{
+			PlanFile: s.folder.Private(planFile), VarFiles: s.module.VarFiles, Options: options, Destroy: destroy, Stream: s.log.Stream(),
 		})
 		return err
 	}
-
-	err = e.locking(ctx, plan)
-	if !e.req.Destroy {
+	err = s.backend.WithLock(ctx, plan)
+	if !destroy {
 		return changes, err
 	}
-	// What a data source reads may be gone by now, and deleting does not need it.
-	if _, inData := engine.Find(err, func(d engine.Diagnostic) bool { return d.InData }); inData && !options.NoRefresh {
-		e.log.add("A data source failed. Planning again without a refresh.")
+	// What a data source reads may be gone already, and a destroy does not need it.
+	if engine.Has(err, engine.DataSourceFailed) && !options.NoRefresh {
+		s.log.Add("A data source failed. Planning again without a refresh.")
 		options.NoRefresh = true
-		err = e.locking(ctx, plan)
+		err = s.backend.WithLock(ctx, plan)
 	}
-	if d, ok := engine.Find(err, engine.Diagnostic.PreventsDestroy); ok {
+	if d, ok := engine.Find(err, engine.DestroyPrevented); ok {
 		return false, &run.Error{Class: run.Protected, Reason: reason.DestroyPrevented, Message: d.Headline() + " Remove prevent_destroy from the module, or take Delete out of managementPolicies to leave the resources."}
 	}
 	return changes, err
 }
 
-func (e *execution) savePlan(a *engine.Analysis, s *state) error {
-	content, err := e.dir.read(e.dir.private(planFile))
+// analysePlan reads the saved plan.
+func analysePlan(ctx context.Context, s *session) (*engine.Analysis, error) {
+	plan, err := s.module.Engine.Show(ctx, s.host.Sandbox(), s.folder.Private(planFile))
 	if err != nil {
-		return err
+		return nil, err
+	}
+	return engine.Analyse(plan), nil
+}
+
+// planResult describes a plan that the engine has saved.
+func planResult(ctx context.Context, s *session, req *run.PlanRequest, state *backend.State, changes bool) (result run.PlanResult, err error) {
+	analysis := &engine.Analysis{}
+	if changes {
+		if analysis, err = analysePlan(ctx, s); err != nil {
+			return result, err
+		}
+	}
+	if result.Outputs, err = s.redactor.Outputs(state.State); err != nil {
+		return result, err
+	}
+	if analysis.Counts.Empty() && req.AppliedCode == s.module.Code.Identity {
+		// There is nothing to apply, so the plan is not stored, and the code only if it differs.
+		result.Code = s.loader.StoredCode()
+		if !result.Code.Same(&s.module.Code) {
+			result.Code, err = s.loader.Code()
+		}
+		return result, err
+	}
+	journal, err := blob.ReadJSON[run.Journal](ctx, s.blobs, s.stored.Journal)
+	if err != nil {
+		return result, err
+	}
+	result.Lost = state.Lost(journal)
+	if result.Code, err = s.loader.Code(); err != nil {
+		return result, err
+	}
+	if result.Plan, result.Warning, err = packPlan(s, analysis, state.Summary); err != nil {
+		return result, err
+	}
+	s.module.PlanDigest = result.Plan.File.Digest
+	result.Report = report(analysis, s.redactor, req.Replace)
+	return result, nil
+}
+
+// packPlan returns the saved plan with all that its apply needs, in whichever folder that runs.
+func packPlan(s *session, a *engine.Analysis, state run.StateSummary) (plan *run.Plan, warning string, err error) {
+	content, err := s.folder.Read(s.folder.Private(planFile))
+	if err != nil {
+		return nil, "", err
 	}
 	sensitive := a.Sensitive()
-	e.scrubber.Add(sensitive...)
-	plan := &run.Plan{
+	s.redactor.Add(sensitive...)
+	made, err := s.module.Root.CollectFiles(s.req.Inputs.Config.Credentials)
+	if err != nil {
+		return nil, "", err
+	}
+	plan = &run.Plan{
 		File:          blob.Of(content),
-		EngineVersion: e.binary.Version,
-		State:         s.Summary,
+		Files:         made.Files,
+		Partial:       len(made.OverLimit) > 0, // An unreadable file is of no use to the apply either.
+		EngineVersion: s.binary.Version,
+		State:         state,
 		Counts:        a.Counts,
 		Changes:       a.Digest,
 		Shape:         run.Digest(a.Changes),
 		Destructive:   a.Destructive,
-		Addresses:     e.clean(run.Names(a.Addresses())),
-		Drifted:       e.clean(run.Names(a.Undone)),
+		Addresses:     s.redactor.Names(a.Addresses()),
+		Drifted:       s.redactor.Names(a.Undone),
 	}
 	if plan.Journal, err = blob.OfJSON(a.Journal); err != nil {
-		return err
+		return nil, "", err
 	}
 	if plan.Sensitive, err = blob.OfJSON(sensitive); err != nil {
-		return err
+		return nil, "", err
 	}
-	if plan.Files, plan.Partial, err = e.collectFiles(); err != nil {
-		return err
-	}
-	e.holds.plan = plan.File.Digest
-	e.result.Plan = plan
-	e.describe(a)
-	return nil
+	return plan, s.redactor.Clean(made.Warning()), nil
 }
 
-// describe puts a plan into the result, for people.
-func (e *execution) describe(a *engine.Analysis) {
-	e.result.Report.Counts = a.Counts
-	e.result.Report.Diff = run.Truncate(e.clean(a.Diff()), maxDiff)
+// report describes a plan for people. The addresses that the user asked to replace are not
+// scrubbed: they are no secret, and the caller has to recognise them.
+func report(a *engine.Analysis, redactor *runlog.Redactor, replace []string) run.Report {
+	r := run.Report{Counts: a.Counts, Diff: run.Truncate(redactor.Clean(a.Diff()), maxDiff)}
 	for _, c := range a.Changes {
-		// An address that was asked for is no secret, and has to be recognised.
-		if !slices.Contains(e.req.Plan.Replace, c.Address) {
-			c.Address = e.clean(c.Address)
+		if !slices.Contains(replace, c.Address) {
+			c.Address = redactor.Clean(c.Address)
 		}
-		e.result.Report.Changes = append(e.result.Report.Changes, c)
+		r.Changes = append(r.Changes, c)
 	}
+	return r
 }

@@ -3,103 +3,67 @@ package runner
 import (
 	"context"
 	"errors"
-	"os"
-	"path"
-	"slices"
-	"strings"
 	"time"
 
-	"github.com/provideriac/provider-iac/internal/model/address"
-	"github.com/provideriac/provider-iac/internal/model/reason"
+	"github.com/provideriac/provider-iac/internal/exec/loader"
 	"github.com/provideriac/provider-iac/internal/model/run"
-	"github.com/provideriac/provider-iac/internal/tf/engine"
-	"github.com/provideriac/provider-iac/internal/tf/fetch"
-	"github.com/provideriac/provider-iac/internal/tf/tfconfig"
 )
 
-// previewGrace is short because an edit may be waiting for the folder, and a
-// preview has no lock to release.
+// previewGrace is how long an interrupted preview has to stop. It is short because another run may
+// be waiting for the folder, and a preview has no lock to release.
 const previewGrace = 100 * time.Millisecond
 
-var (
-	errUntouched = errors.New("the pull request changes nothing that is loaded")
-	errMoved     = run.Blockedf(reason.PreviewImpossible, "The backend of this branch, or of the config for previews, does not lead to the Workspace's state, so there is nothing to compare with.")
-)
-
-// preview plans a pull request's code. It uses the state's own folder, or
-// path.cwd would show changes that are none, and leaves nothing of itself there.
-func (e *execution) preview(ctx context.Context) (err error) {
+// Preview implements run.Executor. It uses the state's own folder, or else path.cwd would show
+// changes that are none. It leaves nothing of the pull request there.
+func (r *Runner) Preview(ctx context.Context, req run.PreviewRequest, observer run.Observer) (result run.PreviewResult, err error) {
+	s := r.newSession(&req.BaseRequest, observer, loader.Options{Preview: &req})
+	defer s.finish(&result.BaseResult, &err)
+	if err := s.start(ctx); err != nil {
+		return result, err
+	}
 	if err := ctx.Err(); err != nil {
-		return err // A run that took its place may have had the folder first.
+		return result, err // The run that cancelled this preview may have had the folder first.
 	}
-	if _, err := os.Stat(e.dir.path(markerFile)); err == nil && e.req.Journal != nil {
-		return run.Stalef("The Workspace has yet to recover from an interrupted apply.")
+	if _, marked := s.folder.Marker(); marked && req.State.Journal != nil {
+		return result, run.Stalef("The Workspace has yet to recover from an interrupted apply.")
 	}
-	e.holds = nil
+
+	s.lease.Cached = nil
 	defer func() {
-		e.decelerate()
-		e.holds = nil
-		err = errors.Join(err, removeAll(e.dir.kept("")), removeAll(e.dir.source()), removeAll(e.dir.state()))
+		s.host.stop()
+		s.lease.Cached = nil
+		err = errors.Join(err, s.folder.RemoveCode())
 	}()
-	if err := e.prepare(ctx); err != nil {
-		if e.result.Skipped = errors.Is(err, errUntouched); e.result.Skipped {
-			return nil
-		}
-		return err
+	err = s.load(ctx)
+	result.Revision = s.loader.Revision()
+	if errors.Is(err, loader.ErrUnaffected) {
+		result.Skipped = true
+		return result, nil
 	}
-	e.result.Identity, e.box.Grace = e.holds.code.Identity, previewGrace
-	if _, err := e.open(ctx); err != nil {
-		return err
-	}
-	if changes, err := e.makePlan(ctx); err != nil || !changes {
-		return err
-	}
-	plan, err := e.holds.cli.Show(ctx, e.box, e.dir.private(planFile))
 	if err != nil {
-		return err
+		return result, err
 	}
-	analysis := engine.Analyse(plan)
-	e.scrubber.Add(analysis.Sensitive()...)
-	e.describe(analysis)
-	return nil
+	result.Identity = s.module.Code.Identity
+	result.Report, err = previewPlan(ctx, s, req.Location)
+	return result, err
 }
 
-// fetchPreview is the one fetch that no pattern is asked about. The grant is for
-// the base branch, and allows its previews.
-func (e *execution) fetchPreview(ctx context.Context) error {
-	p, access := e.req.Preview, e.access()
-	if access.AnyCommit = true; p.Key != nil {
-		e.scrubber.Add(p.Key.Secrets()...)
-		access.Keys = slices.Concat([]address.Key{*p.Key}, access.Keys)
+// previewPlan plans the loaded code against the state at a location, without taking its lock.
+func previewPlan(ctx context.Context, s *session, at run.Location) (run.Report, error) {
+	s.host.sandbox.Grace = previewGrace
+	if err := s.backend.OpenExisting(ctx, at); err != nil {
+		return run.Report{}, err
 	}
-	return e.withScratch(func(dir string) error {
-		got, err := fetch.Fetch(ctx, p.Source, access, e.dir.source(), dir)
-		e.holds.code.Revision, e.holds.code.Subdir = got.Revision, got.Subdir
-		if err == nil && !strings.HasSuffix(got.Revision, ":"+p.Commit) {
-			return run.Stalef("%s is no longer, or not yet, at commit %s.", p.Source.Ref, p.Commit)
-		}
-		return err
-	})
-}
-
-// touches reports whether the pull request changes a file that is loaded, or
-// deletes one that may have been.
-func (e *execution) touches(loaded tfconfig.Loaded) bool {
-	changed := e.req.Preview.Changed
-	return changed == nil || slices.ContainsFunc(changed, func(name string) bool {
-		if _, err := os.Lstat(e.dir.path("src", name)); err == nil || path.Ext(name) == ".md" {
-			// A submodule is one path to the forge, and a folder here.
-			return loaded.Files[name] || holdsAny(name, loaded.Files)
-		}
-		return run.LoadablePaths(loaded.Reach).Covers(name) || e.req.Code != nil && e.req.Code.LoadablePaths.Covers(name)
-	})
-}
-
-func holdsAny(folder string, files map[string]bool) bool {
-	for name := range files {
-		if strings.HasPrefix(name, folder+"/") {
-			return true
-		}
+	options := s.req.Inputs.Plan
+	options.NoLock = true
+	changes, err := runPlan(ctx, s, options, false)
+	if err != nil || !changes {
+		return run.Report{}, err
 	}
-	return false
+	analysis, err := analysePlan(ctx, s)
+	if err != nil {
+		return run.Report{}, err
+	}
+	s.redactor.Add(analysis.Sensitive()...)
+	return report(analysis, s.redactor, nil), nil
 }

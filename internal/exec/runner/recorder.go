@@ -2,148 +2,166 @@ package runner
 
 import (
 	"context"
-	"os"
+	"fmt"
+	"runtime/debug"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
+	"github.com/provideriac/provider-iac/internal/exec/runlog"
 	"github.com/provideriac/provider-iac/internal/model/blob"
+	"github.com/provideriac/provider-iac/internal/model/reason"
 	"github.com/provideriac/provider-iac/internal/model/run"
 	"github.com/provideriac/provider-iac/internal/tf/engine"
 )
 
-// mirrorPause is the least time between two commits during an apply.
-const mirrorPause = 250 * time.Millisecond
+// The least and the most time between two reports during an apply.
+const (
+	minReportPause = 250 * time.Millisecond
+	maxReportPause = 10 * time.Second
+)
 
-// A recorder commits an apply's journal and state while it runs.
+// A recorder reports an apply's journal, state and progress to the observer while the apply runs.
 type recorder struct {
-	run *execution
+	observer run.Observer
+	log      *runlog.Log
+	journal  *liveJournal
 
-	// stored summarises the last state committed, and file is how it looked on disk.
-	stored run.StateSummary
-	file   os.FileInfo
-
-	mu      sync.Mutex
-	journal run.Journal
-	index   map[string][]int
-	halves  map[int]bool
-	done    int
-	dirty   bool
-	steps   int
+	// changedState returns the state if it has changed since the last call, or else nil.
+	changedState func() *run.State
 }
 
-func (e *execution) newRecorder(journal run.Journal, before run.StateSummary) *recorder {
-	r := &recorder{run: e, stored: before, journal: journal, index: map[string][]int{}, halves: map[int]bool{}}
-	for i, entry := range journal {
-		r.index[entry.Address] = append(r.index[entry.Address], i)
-	}
-	if e.builtIn() {
-		r.file, _ = os.Stat(e.statePath())
-	}
-	return r
-}
-
-// during runs an apply, and interrupts it if a commit is refused.
-func (r *recorder) during(ctx context.Context, apply func(context.Context) error) error {
+// record runs an apply, and interrupts it if the observer refuses a checkpoint. It returns only
+// when the apply has.
+func (r *recorder) record(ctx context.Context, apply func(context.Context) error) error {
 	ctx, interrupt := context.WithCancel(ctx)
 	defer interrupt()
 	applied := make(chan error, 1)
-	go func() { applied <- apply(ctx) }()
+	go func() { applied <- r.catchPanic(func() error { return apply(ctx) }) }()
 
-	for pause := mirrorPause; ; {
+	for pause := minReportPause; ; {
 		select {
 		case err := <-applied:
 			return err
 		case <-time.After(pause):
 		}
 		start := time.Now()
-		if err := r.flush(); err != nil {
+		if err := r.catchPanic(r.report); err != nil {
 			interrupt()
 			<-applied
 			return err
 		}
-		// A large state must not keep the API server busy, nor an outage stop the mirror.
-		pause = min(max(mirrorPause, time.Since(start)), 10*time.Second)
+		// Pausing for as long as the report took stops a large state from keeping the API server busy.
+		pause = min(max(minReportPause, time.Since(start)), maxReportPause)
 	}
 }
 
-func (r *recorder) flush() error {
-	event := run.Event{Log: r.run.log.news()}
-	r.mu.Lock()
-	journal, dirty := slices.Clone(r.journal), r.dirty
-	event.Progress, r.dirty = &run.Progress{Done: r.done, Total: len(r.journal)}, false
-	r.mu.Unlock()
-	if dirty {
-		var err error
-		if event.Journal, err = blob.OfJSON(journal); err != nil {
+// catchPanic turns a panic into an error, so that the run still records what the apply did.
+func (r *recorder) catchPanic(do func() error) (err error) {
+	defer func() {
+		if panicked := recover(); panicked != nil {
+			r.log.Add(fmt.Sprintf("%s%v\n%s", engine.ErrorPrefix, panicked, debug.Stack()))
+			cause, _, _ := strings.Cut(fmt.Sprint(panicked), "\n")
+			err = run.Failedf(reason.InternalError, "The provider failed during the apply, which is a bug: %s", cause)
+		}
+	}()
+	return do()
+}
+
+// report commits the journal and the state if they have changed. It always reports progress,
+// because that is how the provider knows that a Job is alive.
+func (r *recorder) report() (err error) {
+	var checkpoint run.Checkpoint
+	entries, progress := r.journal.takeChanges()
+	if entries != nil {
+		if checkpoint.Journal, err = blob.OfJSON(entries); err != nil {
 			return err
 		}
 	}
-	event.State = r.changedState()
-	return r.run.emit(event)
+	checkpoint.State = r.changedState()
+	if checkpoint != (run.Checkpoint{}) {
+		if err := r.observer.Checkpoint(checkpoint); err != nil {
+			return err
+		}
+	}
+	r.observer.Progress(progress, r.log.Unsent())
+	return nil
 }
 
-func (r *recorder) changedState() *run.State {
-	if !r.run.builtIn() {
-		return nil
-	}
-	file, err := os.Stat(r.run.statePath())
-	if err != nil || r.file != nil && file.Size() == r.file.Size() && file.ModTime().Equal(r.file.ModTime()) {
-		return nil
-	}
-	s := r.run.dir.readLater(r.run.statePath(), r.stored)
-	if s == nil {
-		return nil
-	}
-	r.file, r.stored = file, s.Summary
-	return s.forStore()
+// A liveJournal keeps a run.Journal up to date with the steps that the engine reports. While the
+// engine runs, only add and takeChanges may be used.
+type liveJournal struct {
+	mu        sync.Mutex
+	entries   run.Journal
+	byAddress map[string][]int
+
+	// halfDone holds the indexes of the replacements whose create or delete has finished.
+	halfDone map[int]bool
+	done     int
+
+	// begun means that the engine has reported a step, and changed that it has since takeChanges.
+	begun, changed bool
 }
 
-// step journals what the engine reports. A replacement is two operations.
-func (r *recorder) step(s engine.Step) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	i, ok := r.entry(s)
+func newLiveJournal(planned run.Journal) *liveJournal {
+	j := &liveJournal{entries: planned, byAddress: map[string][]int{}, halfDone: map[int]bool{}}
+	for i, entry := range planned {
+		j.byAddress[entry.Address] = append(j.byAddress[entry.Address], i)
+	}
+	return j
+}
+
+// add records a step. The engine reports a replacement as two operations.
+func (j *liveJournal) add(step engine.Step) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	i, ok := j.find(step)
 	if !ok {
 		return
 	}
-	entry := &r.journal[i]
-	r.dirty, entry.Stage = true, s.Stage
-	r.steps++
-	if s.Stage != run.Finished {
+	entry := &j.entries[i]
+	j.begun, j.changed, entry.Stage = true, true, step.Stage
+	if step.Stage != run.Finished {
 		return
 	}
-	if s.Action == run.Create {
-		entry.Created, entry.IDKey, entry.ID = true, s.IDKey, s.ID
+	if step.Action == run.Create {
+		entry.Created, entry.IDKey, entry.ID = true, step.IDKey, step.ID
 	}
-	if entry.Action == run.Replace && !r.halves[i] {
-		r.halves[i], entry.Stage = true, run.Planned
+	if entry.Action == run.Replace && !j.halfDone[i] {
+		j.halfDone[i], entry.Stage = true, run.Planned
 		return
 	}
-	r.done++
+	j.done++
 }
 
-// entry finds the change that a step belongs to. An address has several when it
-// has deposed objects.
-func (r *recorder) entry(s engine.Step) (int, bool) {
+// find returns the index of the entry that a step belongs to. An address with deposed objects has
+// several entries.
+func (j *liveJournal) find(step engine.Step) (int, bool) {
 	want := run.Started
-	if s.Stage == run.Started {
+	if step.Stage == run.Started {
 		want = run.Planned
 	}
-	for _, i := range r.index[s.Address] {
-		entry := r.journal[i]
-		if entry.Stage == want && (entry.Action == s.Action || entry.Action == run.Replace) {
+	for _, i := range j.byAddress[step.Address] {
+		entry := j.entries[i]
+		if entry.Stage == want && (entry.Action == step.Action || entry.Action == run.Replace) {
 			return i, true
 		}
 	}
 	return 0, false
 }
 
-// untouched reports whether no change was begun. Like ended, it is for when the
-// engine has exited.
-func (r *recorder) untouched() bool { return r.steps == 0 }
+// takeChanges returns the progress, and a copy of the journal if it has changed since the last call.
+func (j *liveJournal) takeChanges() (entries run.Journal, progress run.Progress) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if j.changed {
+		entries, j.changed = slices.Clone(j.entries), false
+	}
+	return entries, run.Progress{Done: j.done, Total: len(j.entries)}
+}
 
-// ended reports whether every change that was begun has ended, well or not.
-func (r *recorder) ended() bool {
-	return !slices.ContainsFunc(r.journal, func(e run.JournalEntry) bool { return e.Stage == run.Started })
+// unfinished reports whether a change has begun, and has neither succeeded nor failed.
+func (j *liveJournal) unfinished() bool {
+	return slices.ContainsFunc(j.entries, func(e run.JournalEntry) bool { return e.Stage == run.Started })
 }

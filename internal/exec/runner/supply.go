@@ -3,72 +3,153 @@ package runner
 import (
 	"context"
 	"maps"
+	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/provideriac/provider-iac/internal/decide/policy"
+	"github.com/provideriac/provider-iac/internal/exec/runlog"
+	"github.com/provideriac/provider-iac/internal/exec/workdir"
 	"github.com/provideriac/provider-iac/internal/model/run"
+	"github.com/provideriac/provider-iac/internal/tf/engine"
+	"github.com/provideriac/provider-iac/internal/tf/fetch"
 	"github.com/provideriac/provider-iac/internal/tf/install"
 	"github.com/provideriac/provider-iac/internal/tf/providers"
 )
 
-// A Supply gives one run its engine and its providers, on disk.
+// A Supply gives one run its engine and its providers, on disk. Its methods are for one goroutine
+// at a time, and Engine is called first.
 type Supply interface {
 	Engine(ctx context.Context) (install.Binary, error)
 	Providers(ctx context.Context, req providers.Request) (providers.Result, error)
 }
 
-// findEngine sets the run's.
-func (e *execution) findEngine(ctx context.Context) (err error) {
-	if e.opts.Supply != nil {
-		e.binary, err = e.opts.Supply.Engine(ctx)
+// An installer is the Supply that installs into the Runner's own work folder.
+type installer struct {
+	wanted    run.Engine
+	engines   *install.Installer
+	store     *providers.Store
+	usage     *workdir.Usage
+	folder    workdir.Folder
+	newEngine engine.Factory
+
+	// access is what the run's fetches may use. origin is the part of it that concerns providers,
+	// and scope is the digest of origin.
+	access fetch.Access
+	origin providerOrigin
+	scope  string
+
+	binary install.Binary
+}
+
+// A providerOrigin is all that decides where providers come from. The engine that installs them
+// is given nothing else, so that no tenant can influence the providers that other tenants run.
+type providerOrigin struct {
+	Engine    string
+	CLIConfig []byte
+	Env       map[string]string
+	Readable  []string
+}
+
+func (r *Runner) newInstaller(req *run.BaseRequest) *installer {
+	in := &req.Inputs
+	access := fetch.AccessFor(in, r.opts.CLIConfig, policy.RunAllowsTenantCode(req))
+	origin := providerOrigin{
+		Engine: string(in.Engine.Name), CLIConfig: access.CLIConfig,
+		Env: fetch.RegistryTokens(in.Config.Repositories), Readable: slices.Concat(r.mirrors, access.Readable),
+	}
+	for name, value := range access.Env {
+		if strings.HasPrefix(name, "TF_TOKEN_") || strings.HasPrefix(name, "SSL_CERT_") || strings.HasSuffix(strings.ToUpper(name), "_PROXY") {
+			origin.Env[name] = value
+		}
+	}
+	if in.Config.Shared {
+		origin.Readable = append(origin.Readable, fetch.Mirrors(in.Config.CLIConfig())...)
+	}
+	i := &installer{
+		wanted: in.Engine, engines: r.opts.Engines, store: r.providers, usage: &r.folders.Usage, folder: r.folders.Folder(req.Folder),
+		newEngine: r.newEngine, access: access, origin: origin, scope: run.Digest(origin),
+	}
+	if in.Config.OwnPlugins {
+		i.store = providers.NewStore(i.folder.Providers())
+	}
+	return i
+}
+
+// Engine finds or installs the requested engine.
+func (i *installer) Engine(ctx context.Context) (_ install.Binary, err error) {
+	i.usage.Record(i.folder, func() []string {
+		i.binary, err = i.engines.Find(ctx, i.wanted.Name, i.wanted.Version)
+		return []string{filepath.Dir(i.binary.Path)}
+	})
+	return i.binary, err
+}
+
+// Providers installs the requested providers. It sets the request's Scope and Init itself.
+func (i *installer) Providers(ctx context.Context, req providers.Request) (installed providers.Result, err error) {
+	req.Scope, req.Init = i.scope, i.download
+	i.usage.Record(i.folder, func() (dirs []string) {
+		installed, err = i.store.Ensure(ctx, req)
+		for _, p := range installed.Packages {
+			dirs = append(dirs, filepath.Dir(p.Dir))
+		}
+		return dirs
+	})
+	return installed, err
+}
+
+// download has the engine download the providers that the module in dir requires.
+func (i *installer) download(ctx context.Context, dir string, env map[string]string) error {
+	cli, err := i.newEngine(i.wanted.Name, i.binary, dir)
+	if err != nil {
 		return err
 	}
-	e.usage.acquire(string(e.dir), e.req.Kind == run.KindPlan && !e.req.Plan.OnlyIfChanged, func() []string {
-		e.binary, err = e.opts.Engines.Find(ctx, e.in.Engine.Name, e.in.Engine.Version)
-		return []string{filepath.Dir(e.binary.Path)}
+	return i.folder.WithScratch(func(home string) error {
+		if err := os.WriteFile(filepath.Join(home, workdir.CLIConfigFile), i.origin.CLIConfig, 0o600); err != nil {
+			return err
+		}
+		return cli.InstallProviders(ctx, workdir.EngineSandbox(i.origin.Env, home, home).Writing(dir).Reading(i.origin.Readable...).With(env))
 	})
-	return err
 }
 
-// Supply returns this runner's caches, for a run that takes place elsewhere. Its
-// methods are for one goroutine at a time, and Engine comes first.
-func (r *Runner) Supply(req run.Request) Supply {
-	return supplier{r.newExecution(req, nil)}
+// Supply returns this Runner's engines and providers, for a run that takes place in a Job.
+func (r *Runner) Supply(req run.BaseRequest) Supply {
+	return &jobSupply{req: &req, local: r.newInstaller(&req), folders: r.folders, redactor: runlog.NewRedactor(&req.Inputs)}
 }
 
-type supplier struct{ *execution }
+type jobSupply struct {
+	req      *run.BaseRequest
+	local    *installer
+	folders  *workdir.Pool[folderCache]
+	redactor *runlog.Redactor
+}
 
-func (s supplier) Engine(ctx context.Context) (install.Binary, error) {
-	if err := s.findEngine(ctx); err != nil {
-		return install.Binary{}, s.explain(err)
+func (s *jobSupply) Engine(ctx context.Context) (install.Binary, error) {
+	// A Job starts with nothing and asks for all that it needs, so what earlier runs used may be swept.
+	s.folders.Usage.Forget(s.local.folder)
+	binary, err := s.local.Engine(ctx)
+	if err != nil {
+		return install.Binary{}, explain(err, s.redactor, &s.req.Inputs.Config, false)
 	}
-	return s.binary, nil
+	return binary, nil
 }
 
-// Providers checks the grants again, since the asker's pod may be a tenant's, and
-// the install can use the platform's logins.
-func (s supplier) Providers(ctx context.Context, req providers.Request) (providers.Result, error) {
-	if err := CheckProviders(&s.req, slices.Sorted(maps.Keys(req.Providers))); err != nil {
+// Providers checks the grants again, because a tenant may control the Job's pod, and the download
+// can use the platform's credentials.
+func (s *jobSupply) Providers(ctx context.Context, req providers.Request) (providers.Result, error) {
+	if err := CheckProviders(s.req, slices.Sorted(maps.Keys(req.Providers))); err != nil {
 		return providers.Result{}, err
 	}
-	defer s.take(s.req.Folder).Unlock()
-	req.Scope, req.Init = s.pluginScope(), s.installProviders
-	installed, err := s.ensure(ctx, req)
+	defer s.folders.Acquire(s.req.Folder).Release()
+	installed, err := s.local.Providers(ctx, req)
 	if err != nil {
-		return installed, s.explain(err)
+		return installed, explain(err, s.redactor, &s.req.Inputs.Config, false)
 	}
 	return installed, nil
 }
 
-// CheckProviders refuses those that a run elsewhere has no grant for.
-func CheckProviders(req *run.Request, addresses []string) error {
-	if req.UsesAppliedCode {
-		applied := slices.Concat(req.Code.Requirements.Providers, req.Code.Requirements.StateOnlyProviders)
-		addresses = slices.DeleteFunc(slices.Clone(addresses), func(a string) bool { return slices.Contains(applied, a) })
-	}
-	if len(addresses) == 0 {
-		return nil
-	}
-	return policy.CheckRequirements(req.Grants, run.Requirements{Providers: addresses})
+// CheckProviders refuses the providers that a run in a Job has no grant for.
+func CheckProviders(req *run.BaseRequest, addresses []string) error {
+	return policy.CheckProviders(req, addresses)
 }

@@ -15,28 +15,18 @@ import (
 	"github.com/provideriac/provider-iac/internal/kube/scope"
 	"github.com/provideriac/provider-iac/internal/model/record"
 	"github.com/provideriac/provider-iac/internal/model/run"
-	"github.com/provideriac/provider-iac/internal/schedule/queue"
 )
 
 const (
-	// history is how many Runs are kept beside the pending plan's.
+	// history is how many Runs a Workspace keeps, beside the Run of its pending plan.
 	history = 10
 
+	// maxChanges is how many changes a Run lists.
 	maxChanges = 500
 )
 
-// file puts a report among the Runs of a namespace.
-func (r *Reporter) file(ctx context.Context, namespace string, report *queue.Report) error {
-	if report.Result == "" {
-		return r.prune(ctx, namespace, report)
-	}
-	if err := r.write(ctx, namespace, report); err != nil || report.Result == v1beta1.RunRunning {
-		return err
-	}
-	return r.prune(ctx, namespace, report)
-}
-
-func (r *Reporter) write(ctx context.Context, namespace string, report *queue.Report) error {
+// write creates or updates the Run object of a report.
+func (r *Reporter) write(ctx context.Context, namespace string, report *Run) error {
 	o := report.Owner
 	obj := &v1beta1.Run{}
 	key := client.ObjectKey{Namespace: namespace, Name: RunName(o, report.Lease.Run)}
@@ -44,7 +34,7 @@ func (r *Reporter) write(ctx context.Context, namespace string, report *queue.Re
 		return err
 	}
 	if !owns(o, obj) {
-		obj.Labels, obj.Status = nil, v1beta1.RunStatus{} // It is an earlier Workspace's of this name.
+		obj.Labels, obj.Status = nil, v1beta1.RunStatus{} // The Run was left by an earlier Workspace of this name.
 	}
 	if obj.Status.CompletionTime != nil && report.Result == v1beta1.RunRunning {
 		return nil // The run has been superseded, and does not know it yet.
@@ -58,16 +48,17 @@ func (r *Reporter) write(ctx context.Context, namespace string, report *queue.Re
 	if report.Lease.Kind == run.KindApply && report.Plan != nil {
 		plan := &v1beta1.Run{}
 		if r.Client.Get(ctx, client.ObjectKey{Namespace: namespace, Name: RunName(o, report.Plan.Run)}, plan) == nil {
-			if obj.Status.Changes = plan.Status.Changes; markPending(plan, nil) {
-				_ = r.Client.Update(ctx, plan) // The apply's end tries again.
+			obj.Status.Changes = plan.Status.Changes
+			if markPending(plan, nil) {
+				_ = r.Client.Update(ctx, plan) // If this fails, prune tries again when the apply ends.
 			}
 		}
 	}
 	return r.Client.Create(ctx, obj)
 }
 
-// Label names a Run's Workspace and claim. No other label of the Workspace's is
-// copied, or a GitOps tool would take the Run for its own.
+// Label labels a Run with its Workspace and its claim. The Workspace's other labels are not
+// copied, because a GitOps tool would then think that it manages the Run.
 func Label(obj *v1beta1.Run, workspace string, tenant v1beta1.Tenant) {
 	for label, value := range map[string]string{
 		v1beta1.LabelWorkspace: Shorten(workspace, 63), v1beta1.LabelClaimName: tenant.Claim, v1beta1.LabelComposite: tenant.Composite,
@@ -78,8 +69,8 @@ func Label(obj *v1beta1.Run, workspace string, tenant v1beta1.Tenant) {
 	}
 }
 
-// identify says whose Run it is.
-func identify(obj *v1beta1.Run, report *queue.Report) {
+// identify sets a Run's labels, owner and spec.
+func identify(obj *v1beta1.Run, report *Run) {
 	o := report.Owner
 	Label(obj, o.Name, report.Tenant)
 	obj.OwnerReferences = []metav1.OwnerReference{{
@@ -94,11 +85,12 @@ func identify(obj *v1beta1.Run, report *queue.Report) {
 	markPending(obj, report.Pending)
 }
 
-// markPending labels a Run if its plan is the pending one, and reports whether that is news.
+// markPending labels a Run if its plan is the pending one, and reports whether the label has changed.
 func markPending(obj *v1beta1.Run, pending *record.Plan) (changed bool) {
 	_, was := obj.Labels[v1beta1.LabelPending]
 	is := pending != nil && pending.Run == obj.Spec.Number
-	if delete(obj.Labels, v1beta1.LabelPending); is {
+	delete(obj.Labels, v1beta1.LabelPending)
+	if is {
 		metav1.SetMetaDataLabel(&obj.ObjectMeta, v1beta1.LabelPending, "true")
 	}
 	return is != was
@@ -109,8 +101,8 @@ func owns(o record.Owner, obj *v1beta1.Run) bool {
 	return ref != nil && string(ref.UID) == o.UID
 }
 
-// fill keeps what an earlier report said and this one does not.
-func fill(s *v1beta1.RunStatus, report *queue.Report) {
+// fill writes a report into a Run's status. It keeps what only an earlier report said.
+func fill(s *v1beta1.RunStatus, report *Run) {
 	Conclude(s, report.Result, strings.TrimSpace(report.Message+" "+report.Warning))
 	s.Revision, s.Log, s.Diff = cmp.Or(report.Revision, s.Revision), cmp.Or(report.Log, s.Log), report.Changes.Diff
 	s.StartTime = new(metav1.NewTime(report.Lease.Started))
@@ -125,9 +117,10 @@ func fill(s *v1beta1.RunStatus, report *queue.Report) {
 	}
 }
 
-// Conclude sets a Run's result.
+// Conclude sets a Run's result, message and conditions.
 func Conclude(s *v1beta1.RunStatus, result v1beta1.RunResult, message string) {
-	switch s.Result, s.Message = result, message; result {
+	s.Result, s.Message = result, message
+	switch result {
 	case v1beta1.RunRunning:
 		s.Conditions = s.Conditions.Working(string(result))
 	case v1beta1.RunFailed, v1beta1.RunInterrupted:
@@ -137,7 +130,7 @@ func Conclude(s *v1beta1.RunStatus, result v1beta1.RunResult, message string) {
 	}
 }
 
-// Changes returns a plan's as a Run lists them.
+// Changes returns a plan's changes as a Run lists them.
 func Changes(changes []run.Change) []v1beta1.Change {
 	var listed []v1beta1.Change
 	for _, c := range changes[:min(len(changes), maxChanges)] {
@@ -146,8 +139,8 @@ func Changes(changes []run.Change) []v1beta1.Change {
 	return listed
 }
 
-// prune deletes old Runs, and corrects those that no longer tell the truth.
-func (r *Reporter) prune(ctx context.Context, namespace string, report *queue.Report) error {
+// prune deletes old Runs, and corrects those that wrongly show as pending or running.
+func (r *Reporter) prune(ctx context.Context, namespace string, report *Run) error {
 	runs := &v1beta1.RunList{}
 	if err := r.Client.List(ctx, runs, client.InNamespace(namespace),
 		client.MatchingLabels{v1beta1.LabelWorkspace: Shorten(report.Owner.Name, 63)}); err != nil {

@@ -1,7 +1,9 @@
 package store
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -24,15 +26,15 @@ const (
 	// chunkSize leaves room within a Secret's 1 MiB.
 	chunkSize = 960 << 10
 
-	// annotationTouched holds off the collector while a head is being written.
+	// annotationTouched keeps Collect away from a chunk that a head is about to refer to.
 	annotationTouched = "iac.crossplane.io/touched"
 )
 
-// chunked holds blobs that are in chunks, by their ID.
-type chunked map[string]*blob.Blob
+// chunkedBlobs holds blobs whose content is in chunks, by their ID.
+type chunkedBlobs map[string]*blob.Blob
 
-func chunksOf(r *record.Record) chunked {
-	c := chunked{}
+func chunkedBlobsOf(r *record.Record) chunkedBlobs {
+	c := chunkedBlobs{}
 	for _, b := range r.Blobs() {
 		if (*b).ID != "" {
 			c[(*b).ID] = *b
@@ -41,7 +43,7 @@ func chunksOf(r *record.Record) chunked {
 	return c
 }
 
-func (c chunked) like(b *blob.Blob) *blob.Blob {
+func (c chunkedBlobs) withSameContent(b *blob.Blob) *blob.Blob {
 	for _, have := range c {
 		if have.Digest == b.Digest {
 			return have
@@ -52,17 +54,17 @@ func (c chunked) like(b *blob.Blob) *blob.Blob {
 
 func chunkName(id string, n int) string { return fmt.Sprintf("%schunk-%s-%d", NamePrefix, id, n) }
 
-// spill moves a record's large blobs into chunks, unless the same content was
+// writeChunks moves a record's large blobs into chunks, unless the same content was
 // there before or has just been written. The blobs themselves are not changed.
-func (s *Store) spill(ctx context.Context, r *record.Record, before, written chunked) error {
+func (s *Store) writeChunks(ctx context.Context, r *record.Record, before, written chunkedBlobs) error {
 	for _, place := range r.Blobs() {
 		b := *place
 		if len(b.Data) <= inlineLimit {
 			continue
 		}
-		stored := written.like(b)
+		stored := written.withSameContent(b)
 		if stored == nil && b.Rewrite == "" {
-			stored = before.like(b)
+			stored = before.withSameContent(b)
 		}
 		if stored == nil {
 			var err error
@@ -91,8 +93,8 @@ func (s *Store) put(ctx context.Context, k record.Key, b *blob.Blob) (*blob.Blob
 	return stored, nil
 }
 
-func (s *Store) putChunk(ctx context.Context, name string, data []byte, likelyThere bool) error {
-	if likelyThere {
+func (s *Store) putChunk(ctx context.Context, name string, data []byte, probablyExists bool) error {
+	if probablyExists {
 		if err := s.touch(ctx, name); !kerrors.IsNotFound(err) {
 			return err
 		}
@@ -112,9 +114,9 @@ func (s *Store) touch(ctx context.Context, name string) error {
 	return s.client.Patch(ctx, chunk, client.RawPatch(types.MergePatchType, patch))
 }
 
-// drop deletes the chunks that a record no longer needs. Shared ones, and any
-// that it fails to delete, are left to the collector.
-func (s *Store) drop(ctx context.Context, before, after chunked) {
+// deleteChunks deletes the chunks that a record no longer needs. It leaves shared chunks, and
+// any that it fails to delete, to Collect.
+func (s *Store) deleteChunks(ctx context.Context, before, after chunkedBlobs) {
 	for id, b := range before {
 		if b.Shared || after[id] != nil {
 			continue
@@ -127,7 +129,7 @@ func (s *Store) drop(ctx context.Context, before, after chunked) {
 	}
 }
 
-// Load returns a blob with its data.
+// Load implements blob.Loader. It is for callers that hold the lease of the blob's record. Others use Loader.
 func (s *Store) Load(ctx context.Context, b *blob.Blob) (*blob.Blob, error) {
 	loaded := &blob.Blob{Digest: b.Digest, Size: b.Size, Shared: b.Shared, Data: make([]byte, 0, b.Size)}
 	for n := range b.Chunks {
@@ -142,4 +144,30 @@ func (s *Store) Load(ctx context.Context, b *blob.Blob) (*blob.Blob, error) {
 		loaded.Data = append(loaded.Data, chunk.Data[dataKey]...)
 	}
 	return loaded, nil
+}
+
+// ErrChanged means that a record has changed since it was read, and no longer holds the blob
+// that was asked for. Read the record again.
+var ErrChanged = errors.New("the record has changed since it was read")
+
+// Loader returns a loader for the blobs of a record that a run may be changing. A commit deletes
+// the chunks that it replaces at once, so a missing chunk means damage only if the record still
+// refers to it. Otherwise the loader returns ErrChanged.
+func (s *Store) Loader(k record.Key) blob.Loader { return recordLoader{s, k} }
+
+type recordLoader struct {
+	store *Store
+	key   record.Key
+}
+
+func (l recordLoader) Load(ctx context.Context, b *blob.Blob) (*blob.Blob, error) {
+	loaded, loadErr := l.store.Load(ctx, b)
+	if !errors.Is(loadErr, blob.ErrMissing) {
+		return loaded, loadErr
+	}
+	r, err := l.store.Get(ctx, l.key)
+	if errors.Is(err, ErrNotFound) || err == nil && chunkedBlobsOf(r)[b.ID] == nil {
+		return nil, ErrChanged
+	}
+	return nil, cmp.Or(err, loadErr)
 }

@@ -38,7 +38,8 @@ func TestAFailedChunkLeavesTheEarlierStateWholeAndIsRetried(t *testing.T) {
 				b.otherProcess().wantFiles(db, earlier)
 			}
 			b.tap.once("create", "-2", fault)
-			if b.setFiles(db, blob.Of(later)); retries != 1 {
+			b.setFiles(db, blob.Of(later))
+			if retries != 1 {
 				t.Errorf("there were %d retries, want one", retries)
 			}
 			b.wantFiles(db, later)
@@ -125,4 +126,16 @@ func TestRewritingContentMendsItsChunks(t *testing.T) {
 			b.wantFiles(db, content)
 		})
 	}
+}
+
+func TestAReaderThatACommitOvertakesIsNotToldOfDamage(t *testing.T) {
+	b := newBench(t, db)
+	replaced := b.setFiles(db, blob.Of(noise(1, 2*inlineLimit))).Files
+	current := b.setFiles(db, blob.Of(noise(2, 2*inlineLimit))).Files
+	_, err := blob.Read(t.Context(), b.Loader(db), replaced)
+	wantError(t, err, ErrChanged)
+
+	must(t, api.Delete(t.Context(), b.secret(chunkName(current.ID, 0), kindChunk, nil)))
+	_, err = blob.Read(t.Context(), b.Loader(db), current)
+	wantError(t, err, ErrUnreadable)
 }

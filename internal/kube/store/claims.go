@@ -14,6 +14,8 @@ import (
 	"github.com/provideriac/provider-iac/internal/model/record"
 )
 
+// claimName returns the name of a claim's Secret. That Secret only points at a record, and counts
+// for as long as the record lists the claim among its Claims.
 func claimName(c record.Claim) string { return NamePrefix + "claim-" + string(c) }
 
 // ClaimHolder returns the record that holds a claim, or ErrNotFound.
@@ -22,7 +24,7 @@ func (s *Store) ClaimHolder(ctx context.Context, c record.Claim) (*record.Record
 	return r, err
 }
 
-// holder also returns the claim's Secret, if there is one.
+// holder is like ClaimHolder, but also returns the claim's Secret if there is one.
 func (s *Store) holder(ctx context.Context, c record.Claim) (*record.Record, *corev1.Secret, error) {
 	secret, err := s.read(ctx, claimName(c))
 	if kerrors.IsNotFound(err) {
@@ -45,8 +47,8 @@ func (s *Store) holder(ctx context.Context, c record.Claim) (*record.Record, *co
 	return nil, secret, ErrNotFound
 }
 
-// TakeClaim gives a claim to a record unless another holds it, and then returns that
-// other. The claim holds from the moment that the record agrees.
+// TakeClaim gives a claim to a record. If another record holds the claim, it returns that
+// rival instead. The claim counts from the moment that the record lists it among its Claims.
 func (s *Store) TakeClaim(ctx context.Context, c record.Claim, k record.Key) (rival *record.Record, err error) {
 	holder, secret, err := s.holder(ctx, c)
 	switch {
@@ -75,7 +77,7 @@ func (s *Store) TakeClaim(ctx context.Context, c record.Claim, k record.Key) (ri
 }
 
 // DeleteUnheldClaims deletes the Secrets of those claims that nothing holds. What it fails to
-// delete is left to the collector.
+// delete is left to Collect.
 func (s *Store) DeleteUnheldClaims(ctx context.Context, claims []record.Claim) {
 	for _, c := range claims {
 		if _, secret, err := s.holder(ctx, c); secret != nil && errors.Is(err, ErrNotFound) {

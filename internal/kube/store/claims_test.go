@@ -15,7 +15,8 @@ func inBucket(r *record.Record) { r.State.Location = run.Location{Backend: "s3",
 func (b *bench) take(c record.Claim, k record.Key) record.Key {
 	b.t.Helper()
 	rival, err := b.TakeClaim(b.t.Context(), c, k)
-	if must(b.t, err); rival == nil {
+	must(b.t, err)
+	if rival == nil {
 		return record.Key{}
 	}
 	return rival.Key
@@ -24,7 +25,8 @@ func (b *bench) take(c record.Claim, k record.Key) record.Key {
 func (b *bench) wantHolder(c record.Claim, want record.Key) {
 	b.t.Helper()
 	r, err := b.ClaimHolder(b.t.Context(), c)
-	if must(b.t, err); r.Key != want {
+	must(b.t, err)
+	if r.Key != want {
 		b.t.Fatalf("the holder is %v, want %v", r.Key, want)
 	}
 }

@@ -66,7 +66,8 @@ type tap struct {
 }
 
 func (c *tap) write(verb string, obj client.Object, send func() error) error {
-	if c.writes++; c.around == nil {
+	c.writes++
+	if c.around == nil {
 		return send()
 	}
 	return c.around(verb, obj.GetName(), send)
@@ -180,7 +181,8 @@ func (b *bench) record(k record.Key) *record.Record {
 func (b *bench) wantFiles(k record.Key, want []byte) {
 	b.t.Helper()
 	got, err := blob.Read(b.t.Context(), b, b.record(k).Files)
-	if must(b.t, err); !bytes.Equal(got, want) {
+	must(b.t, err)
+	if !bytes.Equal(got, want) {
 		b.t.Fatalf("read %d bytes that are not the %d written", len(got), len(want))
 	}
 }

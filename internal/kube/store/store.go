@@ -18,19 +18,18 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-
 	kerrors "k8s.io/apimachinery/pkg/api/errors"
-
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/provideriac/provider-iac/internal/model/blob"
 	"github.com/provideriac/provider-iac/internal/model/record"
 )
 
-// SecretType is that of the store's Secrets.
+// SecretType is the type of the store's Secrets.
 const SecretType corev1.SecretType = "iac.crossplane.io/store"
 
-// How else the store's Secrets are known.
+// Every Secret of the store has a name that starts with NamePrefix, and the label Label.
 const (
 	NamePrefix = "iac-store-"
 	Label      = "iac.crossplane.io/store"
@@ -45,24 +44,30 @@ const (
 
 const dataKey = "data"
 
-// Errors that trying again does not mend.
+// Trying again does not fix these errors.
 var (
 	ErrNotFound   = errors.New("the store has no such record")
 	ErrUnreadable = errors.New("the store's content is unreadable")
 )
 
-// A Store is the Secrets of one namespace.
+// IsDamage reports whether an error means that stored content is lost or damaged, as opposed to
+// being out of reach for the moment.
+func IsDamage(err error) bool {
+	return errors.Is(err, ErrUnreadable) || errors.Is(err, blob.ErrDamaged)
+}
+
+// A Store keeps records in the Secrets of one namespace.
 type Store struct {
 	client    client.Client
 	namespace string
 
-	// writer keeps this process's chunks apart from another's, so that each may
-	// delete those it has replaced at once.
+	// writer is part of the names of the chunks that this process writes. No other process can
+	// come to rely on those chunks, so this one may delete them as soon as it has replaced them.
 	writer string
 
-	// strays holds when the collector first saw each Secret that nothing needs.
-	collecting sync.Mutex
-	strays     map[string]time.Time
+	// unneededSince holds when Collect first saw each Secret that no record needs.
+	collecting    sync.Mutex
+	unneededSince map[string]time.Time
 
 	// OnRetry, if set, is told why a commit has to be tried again.
 	OnRetry func(record.Key, error)
@@ -96,7 +101,7 @@ func (s *Store) Get(ctx context.Context, k record.Key) (*record.Record, error) {
 	return s.ByID(ctx, k.ID())
 }
 
-// ByID is Get for the ID of a key.
+// ByID is like Get, but takes the ID of a key.
 func (s *Store) ByID(ctx context.Context, id string) (*record.Record, error) {
 	r, _, err := s.get(ctx, id)
 	return r, err
@@ -137,7 +142,7 @@ func (s *Store) Create(ctx context.Context, k record.Key, owner record.Owner) (*
 		return nil, err
 	}
 	head := s.secret(headName(k), kindHead, data)
-	// For people who look for a Workspace's record.
+	// The annotations help people to find a Workspace's record.
 	head.Annotations = map[string]string{"iac.crossplane.io/state": k.Tenant + "/" + k.Name, "iac.crossplane.io/scope": k.Scope}
 	if err := s.client.Create(ctx, head); err != nil {
 		return nil, fmt.Errorf("cannot create a record in namespace %s: %w", s.namespace, err)
@@ -150,7 +155,7 @@ func (s *Store) Create(ctx context.Context, k record.Key, owner record.Owner) (*
 // fresh copy. An error from it leaves the store as it was.
 type Change func(*record.Record) error
 
-// refusal marks an error that came from a Change.
+// A refusal wraps an error that came from a Change, so that Commit does not retry it.
 type refusal struct{ error }
 
 // Update makes a change, or returns the first error that is not a conflict. A
@@ -163,7 +168,7 @@ func (s *Store) Update(ctx context.Context, k record.Key, change Change) (*recor
 	return r, err
 }
 
-// Commit makes a change exactly once, trying for as long as ctx lasts.
+// Commit makes a change exactly once, even if a reply is lost. It keeps trying for as long as ctx lasts.
 func (s *Store) Commit(ctx context.Context, k record.Key, change Change) (*record.Record, error) {
 	token := rand.Text()[:10]
 	for wait := 100 * time.Millisecond; ; wait = min(2*wait, 2*time.Second) {
@@ -186,17 +191,17 @@ func (s *Store) Commit(ctx context.Context, k record.Key, change Change) (*recor
 }
 
 func (s *Store) update(ctx context.Context, k record.Key, token string, change Change) (*record.Record, error) {
-	written := chunked{}
+	written := chunkedBlobs{}
 	for {
 		r, head, err := s.get(ctx, k.ID())
 		if err != nil || slices.Contains(r.Commits, token) {
 			return r, err
 		}
-		before := chunksOf(r)
+		before := chunkedBlobsOf(r)
 		if err := change(r); err != nil {
 			return nil, refusal{err}
 		}
-		if err := s.spill(ctx, r, before, written); err != nil {
+		if err := s.writeChunks(ctx, r, before, written); err != nil {
 			return nil, err
 		}
 		data, err := json.Marshal(r)
@@ -210,7 +215,7 @@ func (s *Store) update(ctx context.Context, k record.Key, token string, change C
 		if err != nil {
 			return nil, fmt.Errorf("cannot write the store: %w", err)
 		}
-		s.drop(ctx, before, chunksOf(r))
+		s.deleteChunks(ctx, before, chunkedBlobsOf(r))
 		return r, nil
 	}
 }
@@ -237,7 +242,7 @@ func (s *Store) Delete(ctx context.Context, r *record.Record) error {
 	if client.IgnoreNotFound(err) != nil {
 		return fmt.Errorf("cannot delete a record: %w", err)
 	}
-	s.drop(ctx, chunksOf(r), nil)
+	s.deleteChunks(ctx, chunkedBlobsOf(r), nil)
 	return nil
 }
 

@@ -49,7 +49,8 @@ func TestACommitWhoseReplyIsLostHappensOnce(t *testing.T) {
 		return errOutage
 	})
 	r, err := b.Commit(t.Context(), db, countRun)
-	if must(t, err); r.Runs != 1 || r.Epoch != 1 || b.record(db).Runs != 1 {
+	must(t, err)
+	if r.Runs != 1 || r.Epoch != 1 || b.record(db).Runs != 1 {
 		t.Errorf("got %+v, want each change once", r)
 	}
 }
@@ -64,7 +65,8 @@ func TestACommitThatArrivesAfterItsRetryBeganHappensOnce(t *testing.T) {
 		return errOutage
 	})
 	_, err := b.Commit(t.Context(), db, countRun)
-	if must(t, err); b.record(db).Runs != 1 {
+	must(t, err)
+	if b.record(db).Runs != 1 {
 		t.Errorf("the change was made %d times", b.record(db).Runs)
 	}
 }
@@ -81,7 +83,8 @@ func TestAConflictStartsFromTheNewerRecord(t *testing.T) {
 		r.Files = blob.Of(content)
 		return countRun(r)
 	})
-	if must(t, err); r.Runs != 11 || b.tap.writes != 3 {
+	must(t, err)
+	if r.Runs != 11 || b.tap.writes != 3 {
 		t.Errorf("got %d runs after %d writes, want 11 after one chunk and two heads", r.Runs, b.tap.writes)
 	}
 	b.wantFiles(db, content)
@@ -100,7 +103,8 @@ func TestConcurrentCommitsAreAllKept(t *testing.T) {
 			}
 		})
 	}
-	if writers.Wait(); b.record(db).Runs != 20 {
+	writers.Wait()
+	if b.record(db).Runs != 20 {
 		t.Errorf("%d of 20 changes were kept", b.record(db).Runs)
 	}
 }
@@ -112,7 +116,8 @@ func TestNoChangeWritesNothing(t *testing.T) {
 	}
 	b.change(db, same)
 	restarted := b.otherProcess()
-	if restarted.change(db, same); restarted.tap.writes != 0 {
+	restarted.change(db, same)
+	if restarted.tap.writes != 0 {
 		t.Errorf("there were %d writes", restarted.tap.writes)
 	}
 }
@@ -141,7 +146,8 @@ func TestInAnOutageOnlyCommitGoesOnTrying(t *testing.T) {
 	defer cancel()
 	retries := 0
 	b.OnRetry = func(record.Key, error) {
-		if retries++; retries == 3 {
+		retries++
+		if retries == 3 {
 			cancel()
 		}
 	}
@@ -164,11 +170,13 @@ func TestAnUnreadableHeadIsAnErrorAndIsLeftAlone(t *testing.T) {
 			b := newBench(t)
 			b.overwrite(headName(db), kindHead, []byte(c.head))
 			_, err := b.Get(t.Context(), db)
-			if wantError(t, err, ErrUnreadable); !strings.Contains(err.Error(), c.says) || !strings.Contains(err.Error(), headName(db)) {
+			wantError(t, err, ErrUnreadable)
+			if !strings.Contains(err.Error(), c.says) || !strings.Contains(err.Error(), headName(db)) {
 				t.Errorf("%q does not name the Secret and say %q", err, c.says)
 			}
 			_, err = b.Commit(t.Context(), db, countRun)
-			if wantError(t, err, ErrUnreadable); b.tap.writes != 0 {
+			wantError(t, err, ErrUnreadable)
+			if b.tap.writes != 0 {
 				t.Error("it was written to")
 			}
 		})

@@ -20,7 +20,7 @@ var ErrDamaged = errors.New("the content does not match its checksum")
 // ErrMissing means that the store has lost a part of a blob.
 var ErrMissing = errors.New("is missing")
 
-// A Blob is content in hand (Data) or in the store (ID and Chunks). Its JSON is
+// A Blob holds content in memory (Data), or refers to content in the store (ID and Chunks). Its JSON is
 // part of the store's format.
 type Blob struct {
 	// Digest is the SHA-256 of the content, in hex.
@@ -35,8 +35,8 @@ type Blob struct {
 	// Data is the content, in gzip so that common tools can rescue it.
 	Data []byte `json:"data,omitempty"`
 
-	// Rewrite, if set, has the store write Data even if it holds this content
-	// already, as that copy may be damaged. It tells the new copy from all others.
+	// Rewrite, if it is set, makes the store write Data even if it already holds this content,
+	// since that copy may be damaged. The value makes the names of the new chunks unique.
 	Rewrite string `json:"-"`
 
 	ID     string `json:"id,omitempty"`
@@ -64,7 +64,7 @@ func Write(write func(io.Writer) error) (*Blob, error) {
 
 // Of makes a blob of content.
 func Of(content []byte) *Blob {
-	// Nothing fails in writing to memory.
+	// Writing to memory cannot fail.
 	b, _ := Write(func(w io.Writer) error {
 		_, err := w.Write(content)
 		return err
@@ -109,7 +109,7 @@ func Stream(ctx context.Context, l Loader, b *Blob, read func(io.Reader) error) 
 	}
 	sum := sha256.New()
 	readErr := read(io.TeeReader(zr, sum))
-	// Damage is the better explanation of whatever read made of it.
+	// If the content is damaged, that explains any error of read, so it is checked first.
 	if _, err := io.Copy(sum, zr); err != nil {
 		return fmt.Errorf("%w: %w", ErrDamaged, err)
 	}
@@ -119,7 +119,7 @@ func Stream(ctx context.Context, l Loader, b *Blob, read func(io.Reader) error) 
 	return readErr
 }
 
-// Verify refuses a blob in hand whose content is not that of its digest, or is over a size.
+// Verify refuses a blob in memory whose content does not match its digest, or is over a size.
 func Verify(b *Blob, limit int64) error {
 	zr, err := gzip.NewReader(bytes.NewReader(b.Data))
 	if err != nil {

@@ -77,8 +77,11 @@ const (
 	NamespaceTerminating     Reason = "NamespaceTerminating"
 	DestroyPrevented         Reason = "DestroyPrevented"
 	DestroyIncomplete        Reason = "DestroyIncomplete"
+)
 
-	// RunBlocked is the reason of a stored failure that names none, as format 1 allows.
+// These stand in for the reason of a stored failure that names none, as format 1 allows.
+const (
+	RunFailed  Reason = "RunFailed"
 	RunBlocked Reason = "RunBlocked"
 )
 
@@ -140,4 +143,38 @@ func (r Reason) NeedsApproval() bool {
 	default:
 		return false
 	}
+}
+
+// RunReasons are the reasons that describe one type of run.
+type RunReasons struct {
+	Succeeded, Failed, Interrupted Reason
+
+	// Progress is empty for a plan.
+	Progress Reason
+}
+
+// ForPlan returns the reasons for a plan, or for a plan to destroy.
+func ForPlan(destroy bool) RunReasons {
+	if destroy {
+		return RunReasons{Succeeded: DestroyPlanSucceeded, Failed: DestroyPlanFailed, Interrupted: DestroyPlanInterrupted}
+	}
+	return RunReasons{Succeeded: PlanSucceeded, Failed: PlanFailed, Interrupted: PlanInterrupted}
+}
+
+// ForApply returns the reasons for an apply, or for a destroy.
+func ForApply(destroy bool) RunReasons {
+	if destroy {
+		return RunReasons{Succeeded: DestroySucceeded, Failed: DestroyFailed, Interrupted: DestroyInterrupted, Progress: DestroyProgress}
+	}
+	return RunReasons{Succeeded: ApplySucceeded, Failed: ApplyFailed, Interrupted: ApplyInterrupted, Progress: ApplyProgress}
+}
+
+// NamesRun reports whether a reason says only which type of run failed or was interrupted.
+func (r Reason) NamesRun() bool {
+	for _, run := range []RunReasons{ForPlan(false), ForPlan(true), ForApply(false), ForApply(true)} {
+		if r == run.Failed || r == run.Interrupted {
+			return true
+		}
+	}
+	return false
 }

@@ -1,17 +1,17 @@
 package record
 
-// A Claim is something that at most one record holds. Its Secret only points at
-// a record, and counts for as long as that record agrees.
+// A Claim is something that at most one record may hold, like a unique index in a database.
+// It has nothing to do with Crossplane's claims.
 type Claim string
 
-// WorkspaceClaim is held by the record that a Workspace owns. It finds that
-// record when the external name has changed.
+// WorkspaceClaim is held by the record that a Workspace owns. It leads to that record after
+// the Workspace's external name has changed.
 func WorkspaceClaim(uid string) Claim { return Claim("workspace-" + uid) }
 
-// AddressClaim is held by the record whose state is at a backend's address.
+// AddressClaim is held by the record whose state is at an address in another backend.
 func AddressClaim(address string) Claim { return Claim("address-" + address) }
 
-// Claims returns those that the record stands by.
+// Claims returns the claims that the record should hold. An orphaned record holds none.
 func (r *Record) Claims() []Claim {
 	if r.Owner == nil {
 		return nil

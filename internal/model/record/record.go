@@ -1,3 +1,5 @@
+// Package record defines all that the provider remembers about one state. The store keeps a
+// Record as JSON, so the JSON names here are part of the store's format and must not change.
 package record
 
 import (
@@ -5,10 +7,11 @@ import (
 	"time"
 
 	"github.com/provideriac/provider-iac/internal/model/blob"
+	"github.com/provideriac/provider-iac/internal/model/reason"
 	"github.com/provideriac/provider-iac/internal/model/run"
 )
 
-// A Key identifies a state.
+// A Key identifies a state: the scope of its Workspace, its tenant and its external name.
 type Key struct {
 	Scope  string `json:"scope"`
 	Tenant string `json:"tenant"`
@@ -21,73 +24,79 @@ const (
 	ScopeCluster    = "Cluster"
 )
 
-// ID returns a short name for the key that is safe in names and paths.
+// ID returns a short name for the key that is safe in object names and paths.
 func (k Key) ID() string {
 	return run.Digest(k)[:24]
 }
 
-// A Record is all that is known about one state.
+// A Record is all that is known about one state. Package lifecycle makes every change to it.
 type Record struct {
 	Format int `json:"format"`
 	Key    Key `json:"key"`
 
-	// Salt keys the ids of plans, which would otherwise reveal their values.
+	// Salt is the key of the HMAC in plan ids, which would otherwise reveal a plan's values.
 	Salt []byte `json:"salt"`
 
-	// Owner is nil once the Workspace has been orphaned.
+	// Owner is nil once the Workspace has been orphaned. Lease is nil unless a run is active.
 	Owner *Owner `json:"owner,omitempty"`
 	Lease *Lease `json:"lease,omitempty"`
 
-	// Runs counts the reported runs. Epoch counts the applies started and the
-	// states put in by hand.
+	// Runs counts the runs that have a Run object. Epoch counts the applies that were started
+	// and the states that were imported or restored.
 	Runs  int `json:"runs,omitempty"`
 	Epoch int `json:"epoch,omitempty"`
 
-	State    State      `json:"state,omitzero"`
-	Versions []Version  `json:"versions,omitempty"`
-	Outputs  *blob.Blob `json:"outputs,omitempty"`
-	Files    *blob.Blob `json:"files,omitempty"`
+	State    State     `json:"state,omitzero"`
+	Versions []Version `json:"versions,omitempty"`
 
-	// LastPlanned is what the last plan was asked, and Code what it loaded.
+	// Outputs holds run.Outputs, and Files the files that runs made in the source folder.
+	Outputs *blob.Blob `json:"outputs,omitempty"`
+	Files   *blob.Blob `json:"files,omitempty"`
+
+	// LastPlanned is what the last plan was made for, and Code is the code that it loaded.
 	LastPlanned PlanInputs `json:"seen,omitzero"`
 	Code        *run.Code  `json:"code,omitempty"`
 
-	// Replan is the trigger of a plan that is owed although nothing new is asked.
+	// Replan is the trigger of a plan that is due although no input has changed.
 	Replan string `json:"replan,omitempty"`
 
+	// Plan is the saved plan that waits to be applied, and Failure is set if the last run failed.
 	Plan    *Plan    `json:"plan,omitempty"`
 	Failure *Failure `json:"failure,omitempty"`
 
-	// Snapshot is what destroy needs, and Settled what has been applied in full.
+	// Snapshot holds all that a destroy needs. Applied identifies what has been applied in full.
 	Snapshot *Snapshot `json:"snapshot,omitempty"`
 	Applied  *Applied  `json:"settled,omitempty"`
 
-	// Journal stays for as long as the state may lack something that it lists.
-	// Doubts says so in words, and Dead are the runs that may have left a lock.
-	Journal             *blob.Blob       `json:"journal,omitempty"`
-	Doubts              string           `json:"doubts,omitempty"`
+	// Journal holds the run.Journal of the last apply, for as long as the state may lack a
+	// change that the journal lists. InterruptionNote is added to the status message until a
+	// plan finds nothing to do or another apply starts.
+	Journal          *blob.Blob `json:"journal,omitempty"`
+	InterruptionNote string     `json:"doubts,omitempty"`
+
+	// PossibleLockHolders are the runs that ended without releasing the backend's lock.
 	PossibleLockHolders []run.LockHolder `json:"dead,omitempty"`
 
 	Repeats Repeats `json:"repeats,omitzero"`
 
 	// DestroyPrevented means that prevent_destroy has blocked a destroy. Only an edit can
-	// remove that, so from then on destroy takes the Workspace's present code.
+	// remove prevent_destroy, so from then on a destroy uses the Workspace's present code.
 	DestroyPrevented bool `json:"protected,omitempty"`
 
-	// StartedPlans and Actions are the latest plans applied and actions carried out, for
-	// the statuses of their Approvals and WorkspaceActions.
+	// StartedPlans and Actions are short histories, newest first, from which Approvals and
+	// WorkspaceActions get their statuses.
 	StartedPlans []StartedPlan   `json:"spent,omitempty"`
 	Actions      []ActionOutcome `json:"actions,omitempty"`
 
-	// Commits are the tokens of the latest commits, by which one whose reply was
-	// lost is recognised.
+	// Commits holds the tokens of the latest commits, so that a commit whose reply was lost
+	// is not made twice.
 	Commits []string `json:"commits,omitempty"`
 
-	// ResourceVersion is that of the head that the record was read from.
+	// ResourceVersion is the version of the Secret that the record was read from.
 	ResourceVersion string `json:"-"`
 }
 
-// An Owner is a Workspace. A cluster-scoped one has no namespace.
+// An Owner is the Workspace that a record belongs to. Namespace is empty for the cluster scope.
 type Owner struct {
 	Namespace string `json:"namespace,omitempty"`
 	Name      string `json:"name"`
@@ -105,44 +114,45 @@ type Lease struct {
 	Started time.Time `json:"started"`
 	Renewed time.Time `json:"renewed"`
 
-	// Applying means that the run has begun to change the world.
+	// Applying means that the run has begun to change infrastructure.
 	Applying bool `json:"applying,omitempty"`
 
-	// Job names the run's, if it has one. The provider of that Shard can resume it,
-	// for what is left of its Timeout.
+	// Job is the name of the run's Job, if it has one. The provider of that Shard can resume
+	// the run for what is left of its Timeout.
 	Job     string        `json:"job,omitempty"`
 	Shard   string        `json:"shard,omitempty"`
 	Timeout time.Duration `json:"timeout,omitempty"`
 }
 
-// InJob reports whether the lease is that of an apply that needs no provider to go on.
+// InJob reports whether the lease belongs to an apply that goes on in a Job even if the
+// provider stops.
 func (l *Lease) InJob() bool { return l != nil && l.Job != "" && l.Applying }
 
-// State is where the state is, and what it last held.
+// State says where the state is, and what it last held.
 type State struct {
 	Location run.Location     `json:"location,omitzero"`
 	Summary  run.StateSummary `json:"summary,omitzero"`
 
-	// Engine is the name of the one that last applied.
+	// Engine is the name of the engine that last applied.
 	Engine string `json:"engine,omitempty"`
 
-	// OwningConfig is the ID of the config under which the state was last applied, taken
-	// over or imported.
+	// OwningConfig is the ID of the config under which the state was last applied, taken over
+	// or imported.
 	OwningConfig string `json:"keeper,omitempty"`
 
-	// Exists means that an apply has succeeded, or that resources were adopted.
+	// Exists means that an apply has succeeded, or that existing resources were adopted.
 	Exists bool `json:"exists,omitempty"`
 
-	// Adopted means that a new owner has yet to see an orphan's state in another
-	// backend, and takes what it finds at that address.
+	// Adopted means that a new Workspace has taken over an orphaned record whose state is in
+	// another backend. Its first run accepts whatever it finds at that location.
 	Adopted bool `json:"adopted,omitempty"`
 
-	// Current is the number of the Version that is the built-in state. Unpushed is
-	// that of one that still has to reach another backend.
+	// Current is the number of the Version that is the built-in state. Unpushed is the number
+	// of a Version that still has to reach another backend. Zero means none.
 	Current  int `json:"current,omitempty"`
 	Unpushed int `json:"unpushed,omitempty"`
 
-	// LastVersion is the highest number given to a Version.
+	// LastVersion is the highest number that a Version has been given.
 	LastVersion int `json:"lastVersion,omitempty"`
 }
 
@@ -153,64 +163,75 @@ type Version struct {
 	Content *blob.Blob       `json:"content"`
 	Time    time.Time        `json:"time"`
 
-	// Lease is that of the run that wrote it. Each run leaves one version.
-	Lease    string `json:"lease,omitempty"`
-	Recovery bool   `json:"recovery,omitempty"`
+	// Lease is the lease ID of the run that wrote the version. Each run leaves one version.
+	Lease string `json:"lease,omitempty"`
 
-	// OwningConfig is the state's at the time.
+	// Recovery means that the run could not save this state where it belongs.
+	Recovery bool `json:"recovery,omitempty"`
+
+	// OwningConfig is what State.OwningConfig was when the version was written.
 	OwningConfig string `json:"keeper,omitempty"`
 }
 
-// PlanInputs is what a plan was asked.
+// PlanInputs identify what a plan was made for. When any of them changes, a new plan is due.
 type PlanInputs struct {
 	Inputs  run.Digests `json:"inputs,omitzero"`
 	Destroy bool        `json:"destroy,omitempty"`
 
-	// Request is the value of crossplane.io/reconcile-requested-at.
+	// Request is the value of the annotation crossplane.io/reconcile-requested-at.
 	Request string `json:"request,omitempty"`
 
 	// Replace is the UID of a Replace action.
 	Replace string `json:"replace,omitempty"`
 }
 
-// A Plan is the saved plan that waits for the gate.
+// A Plan is a saved plan that waits to be applied.
 type Plan struct {
 	ID    string    `json:"id"`
 	Saved run.Plan  `json:"saved"`
 	Made  time.Time `json:"made"`
 
-	// Refreshed is when it was last made again, just before its apply.
+	// Refreshed is when the plan was last made again, just before its apply.
 	Refreshed time.Time `json:"refreshed,omitzero"`
 
-	// Basis digests all of the id but the changes.
+	// Basis is a digest of all that the ID covers, except the planned changes.
 	Basis   string `json:"basis"`
 	Run     int    `json:"run"`
 	Trigger string `json:"trigger"`
 
-	// Drift means that nothing new was asked: the world has changed.
+	// Drift means that the plan has changes although the inputs and the code are applied.
 	Drift bool `json:"drift,omitempty"`
 
-	// PerpetualDiff means that applying this diff does not make it go away.
+	// PerpetualDiff means that applying these changes does not make them go away.
 	PerpetualDiff bool `json:"restless,omitempty"`
 
-	// Failures counts those in a row before this plan.
+	// Failures counts the runs that failed in a row before this plan, for the backoff.
 	Failures int `json:"failures,omitempty"`
 
-	// Lost names what an interrupted apply made and the state lacks.
-	Lost string `json:"lost,omitempty"`
+	// Lost lists the resources that an interrupted apply made and that the state lacks.
+	Lost AddressList `json:"lost,omitempty"`
 }
 
-// A Failure is the last run's.
-type Failure struct {
-	Message string    `json:"message"`
-	Class   run.Class `json:"class,omitempty"`
-	Count   int       `json:"count"`
-	Time    time.Time `json:"time"`
+// An AddressList is a list of resource addresses as run.Names writes it.
+type AddressList string
 
-	// NewCode means that the source has moved to something that does not plan.
+// Empty reports whether the list has no address.
+func (l AddressList) Empty() bool { return l == "" }
+
+// A Failure describes the last run, which failed.
+type Failure struct {
+	Message string        `json:"message"`
+	Class   run.Class     `json:"class,omitempty"`
+	Reason  reason.Reason `json:"reason,omitempty"`
+
+	// Count is the number of runs that have failed in a row.
+	Count int       `json:"count"`
+	Time  time.Time `json:"time"`
+
+	// NewCode means that the source has moved to code that does not plan.
 	NewCode bool `json:"newCode,omitempty"`
 
-	// Grants digests those under which a run was refused.
+	// Grants is a digest of the grants under which the run was refused.
 	Grants string `json:"grants,omitempty"`
 }
 
@@ -220,7 +241,8 @@ type Snapshot struct {
 	Code   run.Code   `json:"code"`
 }
 
-// Applied identifies inputs and code that have been applied.
+// Applied identifies the inputs and the code that have been applied. Inputs and Code are empty
+// from the start of an apply of anything else, until that succeeds.
 type Applied struct {
 	Inputs   string `json:"inputs,omitempty"`
 	Code     string `json:"code,omitempty"`
@@ -228,24 +250,29 @@ type Applied struct {
 	Revision string `json:"revision,omitempty"`
 }
 
-// Repeats counts how often in a row one diff has been applied.
+// Repeats counts how often in a row a drift repair of the same shape has been applied.
 type Repeats struct {
 	Shape string `json:"shape,omitempty"`
 	Count int    `json:"count,omitempty"`
 }
 
-// StartedPlan is a plan whose apply was started.
+// A StartedPlan is a plan whose apply was started. It can never be applied again.
 type StartedPlan struct {
 	ID     string     `json:"id"`
 	Counts run.Counts `json:"counts"`
 	Run    int        `json:"run"`
 }
 
-// An ActionOutcome is that of a WorkspaceAction.
+// An ActionOutcome is the result of a WorkspaceAction.
 type ActionOutcome struct {
 	UID     string `json:"uid"`
 	Failed  bool   `json:"failed,omitempty"`
 	Message string `json:"message"`
+}
+
+// Empty reports whether the record knows of no resource, and of none that the state may lack.
+func (r *Record) Empty() bool {
+	return r.State.Summary.Resources == 0 && r.Journal == nil && r.State.Unpushed == 0
 }
 
 // Version returns the version with a number, or nil.
@@ -264,7 +291,7 @@ func (r *Record) Content(number int) *blob.Blob {
 	return nil
 }
 
-// Outcome returns that of the action with a UID, or nil.
+// Outcome returns the outcome of the action with a UID, or nil if the action has not ended.
 func (r *Record) Outcome(uid string) *ActionOutcome {
 	if i := slices.IndexFunc(r.Actions, func(o ActionOutcome) bool { return o.UID == uid }); i >= 0 {
 		return &r.Actions[i]
@@ -272,20 +299,7 @@ func (r *Record) Outcome(uid string) *ActionOutcome {
 	return nil
 }
 
-// Blobs returns every place in the record that holds a blob.
+// Blobs returns every field of the record, at any depth, that holds a blob.
 func (r *Record) Blobs() []**blob.Blob {
-	places := []**blob.Blob{&r.Outputs, &r.Files, &r.Journal}
-	for i := range r.Versions {
-		places = append(places, &r.Versions[i].Content)
-	}
-	if c := r.Code; c != nil {
-		places = append(places, &c.Source, &c.Modules, &c.Lock)
-	}
-	if s := r.Snapshot; s != nil {
-		places = append(places, &s.Inputs, &s.Code.Source, &s.Code.Modules, &s.Code.Lock)
-	}
-	if p := r.Plan; p != nil {
-		places = append(places, &p.Saved.File, &p.Saved.Files, &p.Saved.Journal, &p.Saved.Sensitive)
-	}
-	return slices.DeleteFunc(places, func(b **blob.Blob) bool { return *b == nil })
+	return slices.DeleteFunc(run.FindAll[*blob.Blob](r), func(b **blob.Blob) bool { return *b == nil })
 }

@@ -6,12 +6,13 @@ import (
 	"github.com/provideriac/provider-iac/internal/model/address"
 )
 
-// An Artifact is Flux's copy of a source. It is fetched in the source's place.
+// An Artifact is Flux's copy of a source. A run fetches it instead of the source.
 type Artifact struct {
 	// Object names the Flux source, as in "GitRepository team-a/modules".
 	Object string `json:"object"`
 
-	// Range is set where Flux picks the tag. The source's Ref is then its pick.
+	// Range is set if Flux picks the tag from a range of versions. The source's Ref is then the
+	// tag that Flux has picked.
 	Range string `json:"range,omitempty"`
 
 	// TenantCode names the object's fields that can make the copy differ from the source.
@@ -28,20 +29,20 @@ type Artifact struct {
 	Revision string `json:"revision,omitempty"`
 }
 
-// Version tells one artifact from the next, which may be of the same revision.
-func (a *Artifact) Version() string { return stamp(a.Revision, a.Digest) }
+// Version identifies the artifact. Two artifacts can have the same revision.
+func (a *Artifact) Version() string { return version(a.Revision, a.Digest) }
 
-// Version is the revision, with the digest of any artifact that the code came in.
-func (c *Code) Version() string { return stamp(c.Revision, c.Artifact) }
+// Version is the code's revision, with the digest of its artifact if it came from Flux.
+func (c *Code) Version() string { return version(c.Revision, c.Artifact) }
 
-func stamp(revision, digest string) string {
+func version(revision, digest string) string {
 	if digest == "" {
 		return revision
 	}
 	return revision + " " + digest
 }
 
-// TagRef returns the tag in a revision of Flux's, as an address's Ref.
+// TagRef returns the tag in a Flux revision, in the form of an address's Ref.
 func TagRef(kind address.Kind, revision string) string {
 	tag := revision[:max(strings.LastIndex(revision, "@"), 0)]
 	if kind == address.Git && tag != "" {
@@ -50,8 +51,8 @@ func TagRef(kind address.Kind, revision string) string {
 	return tag
 }
 
-// unmoved returns the inputs without what a new artifact changes.
-func (in *Inputs) unmoved() *Inputs {
+// withoutRevision returns the inputs without the fields that change with each new artifact.
+func (in *Inputs) withoutRevision() *Inputs {
 	a := in.Artifact
 	if a == nil {
 		return in

@@ -7,7 +7,7 @@ import (
 // MaxEnvValue leaves room for the name within Linux's 128 KiB for one variable.
 const MaxEnvValue = 127 << 10
 
-// Credential files that are not written beside the module.
+// These credential files are not written beside the module.
 const gitCredentialsFile = ".git-credentials"
 
 var cliConfigFiles = []string{".tofurc", ".terraformrc"}
@@ -39,7 +39,7 @@ func (c *Config) credential(names ...string) []byte {
 // TokenDir is where Kubernetes, and the clouds' webhooks, mount a pod's tokens.
 const TokenDir = "/var/run/secrets" //nolint:gosec // A path.
 
-// AfterCLIConfig returns a CLI configuration with the config's own after it.
+// AfterCLIConfig returns a CLI configuration followed by the config's own CLI configuration.
 func (c *Config) AfterCLIConfig(first []byte) []byte {
 	return slices.Concat(first, []byte("\n"), c.CLIConfig())
 }

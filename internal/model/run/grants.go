@@ -18,45 +18,46 @@ type Grant struct {
 
 	TenantCode bool `json:"TenantCode"`
 
-	// Previews is as written. TenantCode allows them too.
+	// Previews is the policy's allowPreviews. TenantCode allows previews too.
 	Previews bool `json:"Previews,omitempty"`
 
 	RequireJob bool `json:"RequireJob,omitempty"`
 }
 
-// Grants are what a run may load. The zero value allows nothing.
+// Grants say what a run may load. The zero value allows nothing. A record stores a digest of
+// their JSON, so the JSON names must not change.
 type Grants struct {
-	// Tenant is the namespace that they are for.
+	// Tenant is the namespace that the grants are for.
 	Tenant string `json:"Tenant"`
 
-	// Root are those that each cover the root module, the config, the environment
+	// Root lists the grants that each cover the root module, the config, the environment
 	// and all the tenant code that shows in the inputs.
 	Root []Grant `json:"Root"`
 
-	// Nested are all that fit the tenant and the config.
+	// Nested lists all grants that fit the tenant and the config. Any of them may cover a nested module.
 	Nested []Grant `json:"Nested"`
 }
 
-// Requirements is what some code brings with it that a grant has to cover. It is part of
-// the store's format, and holds no logins.
+// Requirements list the modules, providers and tenant code that some code needs a grant for. They
+// are part of the store's format, and hold no logins.
 type Requirements struct {
-	// Root is the root module, with the version and the folder that it came to.
+	// Root is the root module, with the version and the folder that its address resolved to.
 	Root *address.Address `json:"root,omitempty"`
 
-	// Modules are the remote ones at any depth.
+	// Modules lists the remote modules that are called, at any depth.
 	Modules []NestedModule `json:"modules,omitempty"`
 
-	// Providers are the full addresses of those that the code declares, and Strays
-	// of those that only a state from elsewhere names.
+	// Providers lists the full addresses of the providers that the code declares.
+	// StateOnlyProviders lists those that only an imported or adopted state names.
 	Providers          []string `json:"providers,omitempty"`
 	StateOnlyProviders []string `json:"strays,omitempty"`
 
-	// TenantCode names what only a run can tell to be such, as in "a changed source
+	// TenantCode names the tenant code that only a run can detect, as in "a changed source
 	// for provider aws".
 	TenantCode []string `json:"tenantCode,omitempty"`
 }
 
-// A NestedModule is one that the code calls.
+// A NestedModule is a module that the code calls.
 type NestedModule struct {
 	// Key is the path of calls to it, as in network.subnets.
 	Key string `json:"key"`

@@ -13,8 +13,8 @@ import (
 
 // Inputs are a Workspace and its config with every reference resolved.
 //
-// They are stored for destroy, and digested. So their JSON is part of the
-// store's format, and a new field must be omitted when it is empty.
+// They are stored for a later destroy, and their digests decide when to plan. So their JSON is
+// part of the store's format, and a new field must be omitted when it is empty.
 type Inputs struct {
 	// Name is the external name.
 	Name string `json:"name"`
@@ -60,7 +60,7 @@ type Engine struct {
 type Workspace struct {
 	Name string `json:"name"`
 
-	// Chosen means that the user named it, rather than took the default.
+	// Chosen means that the user has set engineWorkspace.
 	Chosen bool `json:"chosen,omitempty"`
 }
 
@@ -87,7 +87,7 @@ type Value struct {
 // Variables are one layer of the module's variables: Values, a file's Data, or
 // the Path of a file in the module.
 type Variables struct {
-	// Origin says where they come from, for messages.
+	// Origin says where the variables come from, for messages.
 	Origin string `json:"origin"`
 
 	Values []Value `json:"values,omitempty"`
@@ -137,7 +137,7 @@ type Config struct {
 	KMS              *KMS            `json:"kms,omitempty"`
 	Job              *Job            `json:"job,omitempty"`
 
-	// MinimumApproval is kept so that it holds for destroy even if the config is gone.
+	// MinimumApproval is stored so that it applies to a destroy even if the config is gone.
 	MinimumApproval string `json:"minimumApproval,omitempty"`
 }
 
@@ -156,7 +156,7 @@ type HostPath struct {
 	Writable bool   `json:"writable,omitempty"`
 }
 
-// ID tells a config from the others that a tenant can use.
+// ID identifies a config among those that one tenant can use.
 func (c *Config) ID() string { return c.Kind + "/" + c.Name }
 
 // IsCode reports whether the engine would load the file by itself.
@@ -176,14 +176,14 @@ type Digests struct {
 	// Desired covers what is to be built. Rotating a key does not change it.
 	Desired string `json:"desired,omitempty"`
 
-	// Access covers all the inputs, the values of credentials included, but for
-	// those that a secret manager holds.
+	// Access covers all the inputs, including the values of credentials. It leaves out only
+	// the values that a secret manager holds.
 	Access string `json:"access,omitempty"`
 }
 
 // Digests returns the digests of the inputs.
 func (in *Inputs) Digests() Digests {
-	in = in.unfetched().unmoved()
+	in = in.withoutManagedValues().withoutRevision()
 	desired := *in
 	desired.Destroy, desired.Args, desired.SourceKey = Options{}, nil, nil
 	c := &desired.Config
@@ -228,10 +228,10 @@ func (in *Inputs) BuiltInLocation() Location {
 	}
 }
 
-// CodeAddress digests where the code comes from. It covers the config, since
-// another one might not be able to fetch the same code, or to trust it.
+// CodeAddress returns a digest of where the code comes from. It covers the config, since
+// another config might not be able to fetch the same code, or to trust it.
 func (in *Inputs) CodeAddress() string {
-	in = in.unmoved()
+	in = in.withoutRevision()
 	return Digest(struct {
 		Source   *address.Address
 		Config   string
@@ -242,7 +242,8 @@ func (in *Inputs) CodeAddress() string {
 // RootAddress returns the source's address with the entrypoint in it.
 func (in *Inputs) RootAddress() address.Address {
 	a := *in.Source
-	if a.Subdir = path.Join(".", a.Subdir, in.Entrypoint); a.Subdir == "." {
+	a.Subdir = path.Join(".", a.Subdir, in.Entrypoint)
+	if a.Subdir == "." {
 		a.Subdir = ""
 	}
 	return a

@@ -12,8 +12,8 @@ import (
 type Job struct {
 	ServiceAccount string `json:"serviceAccount,omitempty"`
 
-	// Template is the config's podTemplate. Image and Mounts repeat what in it
-	// matters outside Kubernetes.
+	// Template is the config's podTemplate. Image and Mounts repeat the parts of it
+	// that the runner needs, since the runner knows no Kubernetes types.
 	Template json.RawMessage `json:"template,omitempty"`
 	Image    string          `json:"image,omitempty"`
 	Mounts   []HostPath      `json:"mounts,omitempty"`
@@ -22,12 +22,12 @@ type Job struct {
 // NewJobName returns a name for a run's Job, which is also its pod's host name.
 func NewJobName() string { return "iac-" + strings.ToLower(rand.Text()[:16]) }
 
-// A HandoverCause interrupts a run because this process can no longer see it through. An
-// apply that lives elsewhere is left running, and Execute returns ErrDetached.
+// A HandoverCause interrupts a run because this process can no longer supervise it. An apply
+// in a Job is then left running, and the Executor returns ErrDetached.
 type HandoverCause string //nolint:errname // It reads better as a cause.
 
 func (l HandoverCause) Error() string { return string(l) }
 
 // ErrDetached means that a run goes on without this process. Its lease stays, for
-// whoever resumes it.
+// the process that resumes it.
 var ErrDetached = errors.New("the run goes on in its Job")

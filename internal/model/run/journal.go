@@ -20,14 +20,14 @@ const (
 	Errored  Stage = "errored"
 )
 
-// An JournalEntry is the progress of one resource's change.
+// A JournalEntry is the progress of one resource's change.
 type JournalEntry struct {
 	Address string `json:"address"`
 	Action  Action `json:"action"`
 	Stage   Stage  `json:"stage"`
 
-	// Created means that an object was made, and ID is its attribute IDKey. An id
-	// can be a secret, so it never leaves the store.
+	// Created means that an object was made. ID is the value of its attribute IDKey. An id
+	// can be a secret, so it is never shown.
 	Created bool   `json:"created,omitempty"`
 	IDKey   string `json:"idKey,omitempty"`
 	ID      string `json:"id,omitempty"`
@@ -55,14 +55,15 @@ func (j Journal) Made() []string {
 	return addresses
 }
 
-// AssumeMade returns the journal of an apply that went on unseen: each create that it
-// does not settle counts as made. One that the state lacks then holds up the next plan.
+// AssumeMade returns the journal of an apply that went on unwatched. Each create that has not
+// failed counts as made, so the next plan waits for a person if the state lacks it.
 func (j Journal) AssumeMade() Journal {
 	assumed := slices.Clone(j)
 	for i := range assumed {
 		if e := &assumed[i]; !e.Created && e.Stage != Errored && (e.Action == Create || e.Action == Replace) {
-			if e.Stage, e.Created = Started, true; e.Action == Replace {
-				e.IDKey = "id" // The old object, at the same address, is not it.
+			e.Stage, e.Created = Started, true
+			if e.Action == Replace {
+				e.IDKey = "id" // The old object at the same address must not count as the new one.
 			}
 		}
 	}
@@ -70,7 +71,7 @@ func (j Journal) AssumeMade() Journal {
 }
 
 // Doubts says what an apply that ended without warning may have left half done.
-// The journal trails the engine, so a create may have begun unrecorded.
+// The journal lags behind the engine, so a create may have begun unrecorded.
 func (j Journal) Doubts() string {
 	var doubts, unconfirmed []string
 	for _, e := range j {
@@ -88,4 +89,10 @@ func (j Journal) Doubts() string {
 		return "Nothing was in flight."
 	}
 	return strings.Join(doubts, " ")
+}
+
+// UnreadableJournal returns a journal to put in the place of one that is damaged. No state holds
+// its one entry, so the next plan waits for a person.
+func UnreadableJournal() Journal {
+	return Journal{{Address: "(unknown resources, because the apply's journal is damaged)", Action: Create, Stage: Started, Created: true}}
 }

@@ -4,9 +4,9 @@ import (
 	"slices"
 )
 
-// ManagedSecret says where a secret manager has a value. One field is set.
+// ManagedSecret says where a secret manager keeps a value. Exactly one field is set.
 //
-// Like the rest of this file it is stored, which the value itself never is.
+// The types in this file are stored. The value itself never is.
 type ManagedSecret struct {
 	Vault *VaultSecret `json:"vault,omitempty"`
 	KMS   *KMSSecret   `json:"kms,omitempty"`
@@ -24,7 +24,7 @@ type KMSSecret struct {
 	Context    map[string]string `json:"context,omitempty"`
 }
 
-// A ServiceAccount is one to log in as.
+// A ServiceAccount is the Kubernetes ServiceAccount to log in as.
 type ServiceAccount struct {
 	Namespace string `json:"namespace"`
 	Name      string `json:"name"`
@@ -57,8 +57,8 @@ type KMS struct {
 	RoleARN        string          `json:"roleARN,omitempty"`
 }
 
-// unfetched returns the inputs as they were before the managed values came.
-func (in *Inputs) unfetched() *Inputs {
+// withoutManagedValues returns the inputs without the values that came from secret managers.
+func (in *Inputs) withoutManagedValues() *Inputs {
 	bare := *in
 	c := &bare.Config
 	c.Env, c.Credentials = slices.Clone(c.Env), slices.Clone(c.Credentials)

@@ -5,12 +5,12 @@ import "encoding/json"
 // Outputs are a module's outputs by name. They are part of the store's format.
 type Outputs map[string]Output
 
-// An Output is one value.
+// An Output is the value of one output.
 type Output struct {
 	Value json.RawMessage `json:"value"`
 
-	// Sensitive means that the module says so. Revealing means that it does not,
-	// but that the value holds a variable that came from a Secret.
+	// Sensitive means that the module marks the output as sensitive. RevealsSecret means that it
+	// does not, but that the value holds a variable that came from a Secret.
 	Sensitive     bool `json:"sensitive,omitempty"`
 	RevealsSecret bool `json:"revealing,omitempty"`
 }

@@ -11,32 +11,33 @@ import (
 type Plan struct {
 	File *blob.Blob `json:"file"`
 
-	// Files are those in the run's folder that the plan may need. Partial means
-	// that some were over the limit, so that only the same folder can apply it.
+	// Files holds the files that runs made, which the apply may need. Partial means that some
+	// were over the size limit, so that the plan can be applied only in the same work folder.
 	Files   *blob.Blob `json:"files,omitempty"`
 	Partial bool       `json:"partial,omitempty"`
 
 	// Journal lists the planned changes, none of them started.
 	Journal *blob.Blob `json:"journal,omitempty"`
 
-	// Sensitive lists the values that the plan marks so, for the apply's scrubber.
+	// Sensitive lists the values that the plan marks as sensitive, so that the apply can hide them.
 	Sensitive *blob.Blob `json:"sensitive,omitempty"`
 
-	// The engine and the state that alone can take the plan.
+	// The plan can be applied only with this engine version, and to this state.
 	EngineVersion string       `json:"engineVersion"`
 	State         StateSummary `json:"state"`
 
 	Counts Counts `json:"counts"`
 
-	// Changes digests the changes with their values, and Shape without.
+	// Changes is a digest of the changes with their values. Shape is a digest of only their
+	// addresses and actions.
 	Changes string `json:"changes,omitempty"`
 	Shape   string `json:"shape,omitempty"`
 
 	// Destructive plans delete, replace or forget a resource.
 	Destructive bool `json:"destructive,omitempty"`
 
-	// Addresses names what changes, and Drifted what of that had been changed
-	// outside the engine, both for people.
+	// Addresses lists the resources that change, for people. Drifted lists those among them
+	// that had been changed outside the engine.
 	Addresses string `json:"addresses,omitempty"`
 	Drifted   string `json:"drifted,omitempty"`
 }

@@ -5,7 +5,7 @@ import (
 	"strings"
 )
 
-// maxLog is the size of the end of a log that is kept.
+// maxLog is how many bytes of a log a LogTail keeps.
 const maxLog = 64 << 10
 
 // Names lists up to 20 names for a message, and counts the rest.
@@ -21,7 +21,7 @@ func Names(names []string) string {
 	return strings.Join(shown, ", ")
 }
 
-// Truncate keeps a text's start, and marks the cut, in limit bytes.
+// Truncate shortens a text to at most limit bytes, including a note of how much it has cut.
 func Truncate(text string, limit int) string {
 	if len(text) <= limit {
 		return text

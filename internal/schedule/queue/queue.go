@@ -1,304 +1,276 @@
-// Package queue orders runs, and is the only writer of their results.
+// Package queue decides whose turn it is. It keeps runs within the limits on concurrency, puts
+// edits before routine checks, and lets tenants take turns. It knows nothing of what a run does.
 package queue
 
 import (
+	"cmp"
 	"context"
-	"errors"
-	"math/rand/v2"
+	"fmt"
+	"runtime/debug"
 	"sync"
 	"time"
 
 	"github.com/go-logr/logr"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/provideriac/provider-iac/internal/decide/lifecycle"
-	"github.com/provideriac/provider-iac/internal/kube/store"
 	"github.com/provideriac/provider-iac/internal/metrics"
-	"github.com/provideriac/provider-iac/internal/model/record"
-	"github.com/provideriac/provider-iac/internal/model/run"
-)
-
-// Why a run is interrupted.
-var (
-	errUnwanted  = errors.New("it was no longer wanted")
-	errShutdown  = run.HandoverCause("the provider was shutting down")
-	errLeaseLost = run.HandoverCause("its lease could not be renewed")
-	errTimeout   = errors.New("it reached its timeout")
 )
 
 // An ID names a Workspace.
 type ID = types.NamespacedName
 
-// A Task is a step that waits for its turn.
-type Task struct {
-	Seat
-
-	ID   ID
-	Step lifecycle.Step
-
-	// Confirm decides afresh when the turn has come. It returns nil if there is
-	// no longer anything to do.
-	Confirm func(ctx context.Context) (*lifecycle.Order, error)
+// A Task is work for one Workspace.
+type Task interface {
+	// Run does the work. Its context outlives the caller of Submit, and ends only if the task is interrupted.
+	Run(ctx context.Context, interrupt context.CancelCauseFunc)
 }
 
-// Options configure a Queue.
-type Options struct {
-	Store    *store.Store
-	Executor run.Executor
-	Reporter Reporter
-	Transfer Transfer
-	Metrics  *metrics.Metrics
-	Log      logr.Logger
-
-	// Slots is how many runs there may be at once in this pod, JobSlots how many as
-	// Jobs, and TenantSlots, unless it is 0, how many of either for one tenant.
-	Slots, JobSlots, TenantSlots int
-
-	Jobs  Jobs
-	Shard string
-
-	// Host names this pod, and Lease is how long a silent run counts as alive.
-	Host  string
-	Lease time.Duration
+// A Ticket says where a task stands in the queue.
+type Ticket struct {
+	ID       ID
+	Slot     Slot
+	Priority Priority
 }
 
-// A Queue has at most one task and one run for each Workspace. It starts runs
-// only between Open and Close, which is while this process leads.
-type Queue struct {
-	opts Options
+// A Queue has at most one waiting or running task for each Workspace. It starts tasks only
+// between Open and Close, which is while this process is the leader.
+type Queue[T Task] struct {
+	limits  Limits
+	metrics *metrics.Metrics
+	log     logr.Logger
 
-	mu      sync.Mutex
+	mu sync.Mutex
+
+	// wake is nil while the queue is closed. Once drained is set, nothing opens the queue again.
 	wake    func(ID)
-	entries map[ID]*entry
-	waiting map[ID]*entry
-	active  load
-	runs    sync.WaitGroup
-
-	// previews wait in order, and previewing are under way.
-	previews    []*preview
-	previewing  map[ID]*preview
-	previewLoad load
-
-	// drained is final: nothing opens the queue again.
 	drained bool
 
-	// turns holds each tenant's last, counted by clock.
-	turns map[string]uint64
-	clock uint64
+	waiting  map[ID]*entry[T]
+	running  map[ID]*entry[T]
+	usage    usage
+	previews previews
+	turns    turns
+	active   sync.WaitGroup
 }
 
-// An entry is what the queue knows of a Workspace.
-type entry struct {
-	task   *Task
-	queued time.Time
+type entry[T Task] struct {
+	Ticket
 
-	activity  lifecycle.Activity
+	task      T
+	queued    time.Time
 	interrupt context.CancelCauseFunc
-	forgotten bool
-
-	// key is that of the record that the run works on, and inJob means that it has a pod of its own.
-	key   record.Key
-	inJob bool
-
-	// lease is another process's, as it has been since seen.
-	lease record.Lease
-	seen  time.Time
 }
 
 // New returns a closed queue.
-func New(o Options) *Queue {
-	return &Queue{opts: o, entries: map[ID]*entry{}, waiting: map[ID]*entry{}, turns: map[string]uint64{}, previewing: map[ID]*preview{}}
-}
-
-func (q *Queue) entry(id ID) *entry {
-	e := q.entries[id]
-	if e == nil {
-		e = &entry{activity: lifecycle.Activity{LastCheck: time.Now(), Jitter: -rand.Float64()}} //nolint:gosec // Only jitter.
-		q.entries[id] = e
+func New[T Task](limits Limits, m *metrics.Metrics, log logr.Logger) *Queue[T] {
+	return &Queue[T]{
+		limits: limits, metrics: m, log: log,
+		waiting: map[ID]*entry[T]{}, running: map[ID]*entry[T]{},
+		previews: previews{running: map[ID]*preview{}}, turns: turns{last: map[string]uint64{}},
 	}
-	e.forgotten = false
-	return e
 }
 
-// Activity returns what the queue is doing for a Workspace. Read it before the
-// record: a run that ends in between then wakes the Workspace again.
-func (q *Queue) Activity(id ID) lifecycle.Activity {
+// Submit queues a task in the place of any that its Workspace has waiting. It does nothing if
+// the Workspace has a task running.
+//
+// The term is the caller's term as leader. A reconcile can outlive its term, and its task would
+// then work from a cache that is no longer updated, so Submit drops such a task.
+func (q *Queue[T]) Submit(term context.Context, ticket Ticket, task T) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	e := q.entry(id)
-	a := e.activity
-	if e.task != nil {
-		a.Queued = &e.task.Step
-	}
-	return a
-}
-
-// Submit queues a task, in the place of any that the Workspace has waiting.
-func (q *Queue) Submit(t Task) {
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	e := q.entry(t.ID)
-	if e.activity.Running != nil {
+	if term.Err() != nil || q.running[ticket.ID] != nil {
 		return
 	}
-	if e.task == nil || priority(e.task) != priority(&t) {
-		e.queued = time.Now()
+	e := &entry[T]{Ticket: ticket, task: task, queued: time.Now()}
+	if old := q.waiting[ticket.ID]; old != nil && old.Priority == ticket.Priority {
+		e.queued = old.queued
 	}
-	e.task, q.waiting[t.ID] = &t, e
+	q.waiting[ticket.ID] = e
 	q.dispatch()
 }
 
-// Withdraw drops a Workspace's waiting task.
-func (q *Queue) Withdraw(id ID) {
+// StartNow starts a task without waiting for a slot, for work that is already under way
+// elsewhere. It does nothing if the queue is closed, or if the Workspace has a task running.
+func (q *Queue[T]) StartNow(ticket Ticket, task T) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	q.withdraw(id)
+	if q.wake != nil && q.running[ticket.ID] == nil {
+		q.start(&entry[T]{Ticket: ticket, task: task, queued: time.Now()})
+		q.measure()
+	}
 }
 
-func (q *Queue) withdraw(id ID) {
-	if e := q.waiting[id]; e != nil {
-		e.task = nil
+// Withdraw drops a Workspace's waiting task.
+func (q *Queue[T]) Withdraw(id ID) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if q.waiting[id] != nil {
 		delete(q.waiting, id)
 		q.measure()
 	}
 }
 
-// CancelPlan interrupts a Workspace's run if it is a plan.
-func (q *Queue) CancelPlan(id ID) {
+// Tasks returns a Workspace's waiting task and its running task. Either may be the zero value.
+func (q *Queue[T]) Tasks(id ID) (waiting, running T) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	if e := q.entries[id]; e != nil {
-		e.cancelPlan(errUnwanted)
+	if e := q.waiting[id]; e != nil {
+		waiting = e.task
+	}
+	if e := q.running[id]; e != nil {
+		running = e.task
+	}
+	return waiting, running
+}
+
+// Interrupt interrupts a Workspace's running task if cause returns an error for it.
+func (q *Queue[T]) Interrupt(id ID, cause func(T) error) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if e := q.running[id]; e != nil {
+		if err := cause(e.task); err != nil {
+			e.interrupt(err)
+		}
 	}
 }
 
-func (e *entry) cancelPlan(cause error) {
-	if s := e.activity.Running; s != nil && s.Verb == lifecycle.Plan {
-		e.interrupt(cause)
+// Running returns the running tasks.
+func (q *Queue[T]) Running() map[ID]T {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	tasks := map[ID]T{}
+	for id, e := range q.running {
+		tasks[id] = e.task
+	}
+	return tasks
+}
+
+// Wake tells the controller that a Workspace has news, unless the queue is closed.
+func (q *Queue[T]) Wake(id ID) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if q.wake != nil {
+		q.wake(id)
 	}
 }
 
-// Forget drops what is known of a Workspace that is gone. An apply goes on.
-func (q *Queue) Forget(id ID) {
+// Open lets tasks start, unless the caller's term as leader has already ended. The queue calls
+// wake whenever a task ends, and wake must not call the queue.
+func (q *Queue[T]) Open(term context.Context, wake func(ID)) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	q.withdraw(id)
-	if e := q.entries[id]; e != nil && e.activity.Running != nil {
-		e.forgotten = true
-		e.cancelPlan(errUnwanted)
-		return
-	}
-	delete(q.entries, id)
-}
-
-// Open lets runs start. Wake is called whenever one has news.
-func (q *Queue) Open(wake func(ID)) {
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	if !q.drained {
+	if !q.drained && term.Err() == nil {
 		q.wake = wake
 		q.dispatch()
 	}
 }
 
-// Close drops the waiting tasks and cancels plans. Applies go on for as long as
-// they can renew their leases; those in Jobs are left for the next leader.
-func (q *Queue) Close() {
+// Close drops the waiting tasks, and interrupts the previews with a cause. Running tasks go on.
+func (q *Queue[T]) Close(cause error) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	q.wake = nil
-	for id, e := range q.entries {
-		q.withdraw(id)
-		if e.cancelPlan(errShutdown); e.inJob && e.activity.Running != nil && e.activity.Running.Verb == lifecycle.Apply {
-			e.interrupt(errShutdown)
-		}
-	}
-	for _, p := range q.previewing {
-		p.interrupt(errShutdown)
+	clear(q.waiting)
+	q.measure()
+	for _, p := range q.previews.running {
+		p.interrupt(cause)
 	}
 }
 
-// Drain closes the queue for good, interrupts what is still running after the
-// grace, and returns when every result is committed.
-func (q *Queue) Drain(grace time.Duration) {
+// CloseForGood keeps any later Open from having an effect. It returns a function that waits
+// until no task and no preview is running.
+func (q *Queue[T]) CloseForGood() (wait func()) {
 	q.mu.Lock()
-	q.drained = true
-	q.mu.Unlock()
-	q.Close()
-	timer := time.AfterFunc(grace, func() {
-		q.mu.Lock()
-		defer q.mu.Unlock()
-		for _, e := range q.entries {
-			if e.activity.Running != nil {
-				e.interrupt(errShutdown)
-			}
-		}
-	})
-	defer timer.Stop()
-	q.runs.Wait()
+	defer q.mu.Unlock()
+	q.wake, q.drained = nil, true
+	return q.active.Wait
 }
 
-func (q *Queue) start(e *entry) {
-	task := e.task
-	delete(q.waiting, task.ID)
-	if p := q.previewing[task.ID]; p != nil {
+// dispatch fills the free slots. Previews go before routine checks, and after everything else.
+func (q *Queue[T]) dispatch() {
+	for q.wake != nil {
+		e := q.next()
+		if (e == nil || e.Priority == PriorityRoutine) && q.startPreview() {
+			continue
+		}
+		if e == nil {
+			break
+		}
+		q.start(e)
+	}
+	q.measure()
+}
+
+// next returns the waiting task to start, or nil if none has a free slot. It goes by priority,
+// then by the tenant whose last turn is the longest ago, and then by the age of the task.
+func (q *Queue[T]) next() *entry[T] {
+	var best *entry[T]
+	for id, e := range q.waiting {
+		// Only a routine check waits for previews. Other tasks take no notice of them.
+		free := q.limits.allow(e.Slot, &q.usage)
+		if e.Priority == PriorityRoutine {
+			free = q.limits.allow(e.Slot, &q.usage, &q.previews.usage) && q.previews.running[id] == nil
+		}
+		if free && (best == nil || cmp.Or(
+			cmp.Compare(e.Priority, best.Priority),
+			q.turns.compare(e.Slot.Tenant, best.Slot.Tenant),
+			e.queued.Compare(best.queued),
+		) < 0) {
+			best = e
+		}
+	}
+	return best
+}
+
+func (q *Queue[T]) start(e *entry[T]) {
+	delete(q.waiting, e.ID)
+	if p := q.previews.running[e.ID]; p != nil {
 		p.interrupt(errPreempted)
 	}
-	q.takeTurn(task.Tenant)
-	q.active.add(task.Seat, 1)
-	q.opts.Metrics.QueueWait.WithLabelValues(priority(task)).Observe(time.Since(e.queued).Seconds())
+	q.turns.take(e.Slot.Tenant)
+	q.usage.add(e.Slot, 1)
+	q.metrics.QueueWait.WithLabelValues(e.Priority.String()).Observe(time.Since(e.queued).Seconds())
 
-	// A run outlives the reconcile that asked for it, and the manager too.
+	// A task outlives the reconcile that submitted it, and the controller manager too.
 	ctx, interrupt := context.WithCancelCause(context.Background())
-	e.task, e.interrupt, e.activity.Running, e.inJob = nil, interrupt, &task.Step, task.Job
-	q.runs.Go(func() {
-		defer interrupt(nil)
-		q.carryOut(ctx, task, interrupt)
-
-		q.mu.Lock()
-		defer q.mu.Unlock()
-		a := &e.activity
-		a.Running, a.Access, a.Progress, a.Trouble, a.Held = nil, "", run.Progress{}, "", ""
-		if q.active.add(task.Seat, -1); e.forgotten {
-			delete(q.entries, task.ID)
-		}
-		if q.wake != nil {
-			q.wake(task.ID)
-		}
-		q.dispatch()
+	e.interrupt, q.running[e.ID] = interrupt, e
+	q.active.Go(func() {
+		defer q.finish(e)
+		defer q.survivePanic(e.ID)
+		e.task.Run(ctx, interrupt)
 	})
 }
 
-// note changes a running Workspace's activity, and wakes it if change says so.
-func (q *Queue) note(id ID, change func(*lifecycle.Activity) (wake bool)) {
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	if change(&q.entries[id].activity) && q.wake != nil {
-		q.wake(id)
+// survivePanic keeps a panic in one task from ending the process, and with it every other run.
+func (q *Queue[T]) survivePanic(id ID) {
+	if value := recover(); value != nil {
+		q.log.Error(fmt.Errorf("%v", value), "A run panicked", "namespace", id.Namespace, "name", id.Name, "stack", string(debug.Stack()))
+		time.Sleep(PauseAfterError)
 	}
 }
 
-// Troubled shows on a run's Workspace why a commit to its record fails.
-func (q *Queue) Troubled(key record.Key, err error) {
-	trouble := run.Truncate(err.Error(), 1<<10)
+// PauseAfterError keeps a task that fails as soon as it starts from spinning.
+const PauseAfterError = time.Second
+
+func (q *Queue[T]) finish(e *entry[T]) {
+	e.interrupt(nil)
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	for id, e := range q.entries {
-		if e.key == key && e.activity.Running != nil && e.activity.Trouble != trouble {
-			if e.activity.Trouble = trouble; q.wake != nil {
-				q.wake(id)
-			}
-		}
+	delete(q.running, e.ID)
+	q.usage.add(e.Slot, -1)
+	if q.wake != nil {
+		q.wake(e.ID)
 	}
+	q.dispatch()
 }
 
-func (q *Queue) measure() {
-	depth := map[string]float64{priorityEdit: 0, priorityFollow: 0, priorityRoutine: 0}
+func (q *Queue[T]) measure() {
+	var depth [PriorityRoutine + 1]float64
 	for _, e := range q.waiting {
-		depth[priority(e.task)]++
+		depth[e.Priority]++
 	}
-	for name, n := range depth {
-		q.opts.Metrics.QueueDepth.WithLabelValues(name).Set(n)
+	for priority, n := range depth {
+		q.metrics.QueueDepth.WithLabelValues(Priority(priority).String()).Set(n)
 	}
-	q.opts.Metrics.ActiveRuns.Set(float64(q.active.local + q.active.jobs))
+	q.metrics.ActiveRuns.Set(float64(len(q.running)))
 }

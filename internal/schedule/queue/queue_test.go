@@ -3,178 +3,238 @@ package queue
 import (
 	"context"
 	"errors"
+	"slices"
+	"strings"
+	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
 
-	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
-	"github.com/provideriac/provider-iac/internal/decide/lifecycle"
-	"github.com/provideriac/provider-iac/internal/model/record"
-	"github.com/provideriac/provider-iac/internal/model/run"
+	"github.com/go-logr/logr"
+	"github.com/google/go-cmp/cmp"
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/provideriac/provider-iac/internal/metrics"
 )
 
-// wantOrder ends the runs of a queue with one slot, and checks their order.
-func (b *bench) wantOrder(names ...string) {
-	b.t.Helper()
-	for _, name := range names {
-		b.wantRunning(name)[0].end(nothingToDo, nil)
-	}
-	b.wantRunning()
+// A testTask holds its slot until the test ends it.
+type testTask struct {
+	end     chan struct{}
+	ctx     context.Context //nolint:containedctx // The test asks whether the task was interrupted.
+	started func(*testTask)
+	name    string
 }
 
-func TestEditsGoBeforeRoutineChecks(t *testing.T) {
-	onBench(t, 1, func(_ *testing.T, b *bench) {
-		b.submit(check, "a/busy", "b/checked", "a/promoted")
-		b.submit(lifecycle.Step{Verb: lifecycle.Plan, Trigger: lifecycle.TriggerSource, Quiet: true}, "c/followed")
-		b.submit(edit, "a/edited", "a/promoted")
-		b.wantOrder("a/busy", "a/edited", "a/promoted", "c/followed", "b/checked")
+func (t *testTask) Run(ctx context.Context, _ context.CancelCauseFunc) {
+	t.ctx = ctx
+	t.started(t)
+	<-t.end
+}
+
+// A fixture is an open queue of testTasks, whose Workspaces are named tenant/name.
+type fixture struct {
+	*Queue[*testTask]
+
+	t *testing.T
+
+	mu     sync.Mutex
+	active []*testTask
+}
+
+func withQueue(t *testing.T, limits Limits, test func(*testing.T, *fixture)) {
+	t.Helper()
+	synctest.Test(t, func(t *testing.T) {
+		f := &fixture{t: t, Queue: New[*testTask](limits, metrics.New(prometheus.NewRegistry()), logr.Discard())}
+		f.Open(t.Context(), func(ID) {})
+		defer func() {
+			f.CloseForGood()
+			for len(f.active) > 0 {
+				f.end(f.active[0].name)
+			}
+		}()
+		test(t, f)
 	})
 }
+
+func ticket(name string, priority Priority) Ticket {
+	tenant, rest, _ := strings.Cut(name, "/")
+	return Ticket{ID: ID{Namespace: tenant, Name: rest}, Slot: Slot{Tenant: tenant, Job: strings.HasPrefix(rest, "job")}, Priority: priority}
+}
+
+func (f *fixture) task(name string) *testTask {
+	return &testTask{name: name, end: make(chan struct{}), started: func(t *testTask) {
+		f.mu.Lock()
+		defer f.mu.Unlock()
+		f.active = append(f.active, t)
+	}}
+}
+
+// settle lets everything run that can, and moves the clock on so that tasks differ in age.
+func settle() {
+	time.Sleep(time.Millisecond)
+	synctest.Wait()
+}
+
+func (f *fixture) submit(priority Priority, names ...string) {
+	for _, name := range names {
+		f.Submit(f.t.Context(), ticket(name, priority), f.task(name))
+		settle()
+	}
+}
+
+// preview asks for a preview, whose task has the Workspace's name and a question mark.
+func (f *fixture) preview(ctx context.Context, name string) <-chan error {
+	done, at := make(chan error, 1), ticket(name, 0)
+	go func() {
+		done <- f.Preview(ctx, at.ID, at.Slot, func(ctx context.Context) error {
+			f.task(name+"?").Run(ctx, nil)
+			return ctx.Err()
+		})
+	}()
+	settle()
+	return done
+}
+
+func (f *fixture) end(name string) {
+	f.mu.Lock()
+	i := slices.IndexFunc(f.active, func(t *testTask) bool { return t.name == name })
+	close(f.active[i].end)
+	f.active = slices.Delete(f.active, i, i+1)
+	f.mu.Unlock()
+	settle()
+}
+
+func (f *fixture) wantRunning(want ...string) {
+	f.t.Helper()
+	var got []string
+	for _, t := range f.active {
+		got = append(got, t.name)
+	}
+	if diff := cmp.Diff(want, got); diff != "" {
+		f.t.Fatalf("other tasks are running (-want +got):\n%s", diff)
+	}
+}
+
+// wantOrder ends tasks that run one at a time, and checks their order.
+func (f *fixture) wantOrder(names ...string) {
+	f.t.Helper()
+	for _, name := range names {
+		f.wantRunning(name)
+		f.end(name)
+	}
+	f.wantRunning()
+}
+
+var oneSlot = Limits{Local: 1, Jobs: 1}
 
 func TestTenantsTakeTurns(t *testing.T) {
-	onBench(t, 1, func(_ *testing.T, b *bench) {
-		b.submit(edit, "a/1", "a/2", "a/3", "a/4", "b/1", "b/2", "c/1")
-		b.wantOrder("a/1", "b/1", "c/1", "a/2", "b/2", "a/3", "a/4")
+	withQueue(t, oneSlot, func(_ *testing.T, f *fixture) {
+		f.submit(PriorityEdit, "a/1", "a/2", "a/3", "a/4", "b/1", "b/2", "c/1")
+		f.wantOrder("a/1", "b/1", "c/1", "a/2", "b/2", "a/3", "a/4")
 	})
 }
 
-func TestSubmittingAgainKeepsThePlaceAndAddsNoRun(t *testing.T) {
-	onBench(t, 1, func(_ *testing.T, b *bench) {
-		b.submit(edit, "a/1", "a/2", "a/3", "a/2", "a/1")
-		b.wantOrder("a/1", "a/2", "a/3")
+func TestSubmittingAgainKeepsThePlaceAndAddsNoTask(t *testing.T) {
+	withQueue(t, oneSlot, func(_ *testing.T, f *fixture) {
+		f.submit(PriorityEdit, "a/1", "a/2", "a/3", "a/2", "a/1")
+		f.wantOrder("a/1", "a/2", "a/3")
 	})
 }
 
-func TestNoMoreRunsThanSlots(t *testing.T) {
-	onBench(t, 2, func(t *testing.T, b *bench) {
-		b.submit(edit, "a/1", "a/2", "a/3", "a/4")
-		if a := b.Activity(idOf("a/3")); a.Queued == nil || a.Running != nil {
-			t.Errorf("a task that waits shows as %+v", a)
+func TestLocalRunsAndJobsHaveLimitsOfTheirOwn(t *testing.T) {
+	withQueue(t, Limits{Local: 1, Jobs: 2}, func(_ *testing.T, f *fixture) {
+		f.submit(PriorityEdit, "a/local-1", "a/local-2", "a/job-1", "a/job-2", "a/job-3")
+		f.wantRunning("a/local-1", "a/job-1", "a/job-2")
+		f.end("a/job-1")
+		f.wantRunning("a/local-1", "a/job-2", "a/job-3")
+		f.end("a/job-2")
+		f.wantRunning("a/local-1", "a/job-3")
+		f.end("a/local-1")
+		f.wantRunning("a/job-3", "a/local-2")
+	})
+}
+
+func TestATenantsLimitCountsBothKindsAndHoldsUpNobodyElse(t *testing.T) {
+	withQueue(t, Limits{Local: 4, Jobs: 4, PerTenant: 2}, func(_ *testing.T, f *fixture) {
+		f.submit(PriorityEdit, "a/1", "a/job-2", "a/job-3", "a/4")
+		f.submit(PriorityRoutine, "b/1")
+		f.wantRunning("a/1", "a/job-2", "b/1")
+		f.end("a/1")
+		f.wantRunning("a/job-2", "b/1", "a/job-3")
+	})
+}
+
+func TestNothingFromAnEarlierTermRunsInTheNext(t *testing.T) {
+	withQueue(t, oneSlot, func(t *testing.T, f *fixture) {
+		term, endTerm := context.WithCancel(t.Context())
+		f.submit(PriorityEdit, "a/running", "a/waiting")
+		endTerm()
+		f.Close(context.Canceled)
+		f.Submit(term, ticket("a/after-close", PriorityEdit), f.task("a/after-close"))
+		f.Open(term, func(ID) {})
+		f.submit(PriorityEdit, "b/next-term")
+		f.wantOrder("a/running")
+
+		f.Open(t.Context(), func(ID) {})
+		f.Submit(term, ticket("a/after-open", PriorityEdit), f.task("a/after-open"))
+		settle()
+		f.wantOrder("b/next-term")
+	})
+}
+
+func TestAPanicFreesItsSlotAndEndsNoOtherTask(t *testing.T) {
+	withQueue(t, Limits{Local: 2}, func(t *testing.T, f *fixture) {
+		f.submit(PriorityEdit, "a/healthy")
+		f.Submit(t.Context(), ticket("b/broken", PriorityEdit), &testTask{started: func(*testTask) { panic("a bug") }})
+		f.submit(PriorityEdit, "b/next")
+		time.Sleep(PauseAfterError)
+		settle()
+		f.wantRunning("a/healthy", "b/next")
+	})
+}
+
+func TestAPreviewTakesNoSlotFromAnEdit(t *testing.T) {
+	withQueue(t, oneSlot, func(t *testing.T, f *fixture) {
+		first := f.preview(t.Context(), "a/1")
+		f.submit(PriorityRoutine, "a/checked")
+		second := f.preview(t.Context(), "a/2")
+		f.submit(PriorityEdit, "a/edited", "a/next")
+		f.wantRunning("a/1?", "a/edited")
+		f.end("a/1?")
+		f.wantOrder("a/edited", "a/next", "a/2?", "a/checked")
+		if err := errors.Join(<-first, <-second); err != nil {
+			t.Error(err)
 		}
-		b.wantRunning("a/1", "a/2")[1].end(run.Result{}, errEngine)
-		b.wantRunning("a/1", "a/3")
 	})
 }
 
-func TestATaskIsDecidedAgainWhenItsTurnComes(t *testing.T) {
-	type order = *lifecycle.Order
-	//nolint:unparam // The rows share a type.
-	for name, confirm := range map[string]func(*bench, order) (order, error){
-		"there is nothing left to do": func(*bench, order) (order, error) { return nil, nil }, //nolint:nilnil // As Confirm says it.
-		"it cannot be decided":        func(*bench, order) (order, error) { return nil, errors.New("away") },
-		"the next step is an apply":   func(_ *bench, o order) (order, error) { o.Step = apply; return o, nil },
-		"the record changes just then": func(b *bench, o order) (order, error) {
-			b.change("a/2", func(r *record.Record) { r.Owner = nil })
-			return o, nil
-		},
-	} {
-		t.Run(name, func(t *testing.T) {
-			onBench(t, 1, func(t *testing.T, b *bench) {
-				first := b.begin(edit, "a/1")
-				task, asked := b.task("a/2", edit), false
-				asQueued := task.Confirm
-				task.Confirm = func(ctx context.Context) (order, error) {
-					asked = true
-					o, _ := asQueued(ctx)
-					return confirm(b, o)
-				}
-				b.Submit(task)
-				if b.submit(edit, "a/3"); asked {
-					t.Error("it was confirmed before its turn")
-				}
-				first.end(nothingToDo, nil)
-				pass(troublePause)
-				b.wantOrder("a/3")
-				if r := b.record("a/2"); r.Lease != nil || r.Runs != 0 || b.woken["a/2"] == 0 {
-					t.Errorf("it left %+v, and was woken %d times", r, b.woken["a/2"])
-				}
-			})
-		})
-	}
-}
-
-func TestAWithdrawnTaskNeverRuns(t *testing.T) {
-	onBench(t, 1, func(_ *testing.T, b *bench) {
-		b.submit(edit, "a/1", "a/withdrawn", "a/forgotten", "a/2")
-		b.Withdraw(idOf("a/withdrawn"))
-		b.Forget(idOf("a/forgotten"))
-		b.wantOrder("a/1", "a/2")
+func TestAPreviewGivesWayToItsWorkspaceAndStartsAgain(t *testing.T) {
+	withQueue(t, Limits{Local: 4}, func(t *testing.T, f *fixture) {
+		done := f.preview(t.Context(), "a/1")
+		f.submit(PriorityRoutine, "a/1")
+		f.wantRunning("a/1?")
+		f.submit(PriorityEdit, "a/1")
+		f.wantRunning("a/1?", "a/1")
+		if cause := context.Cause(f.active[0].ctx); !errors.Is(cause, errPreempted) {
+			t.Fatalf("the preview was told %v", cause)
+		}
+		f.end("a/1?")
+		f.wantOrder("a/1", "a/1?")
+		if err := <-done; err != nil {
+			t.Error(err)
+		}
 	})
 }
 
-func TestOnlyAPlanIsCancelled(t *testing.T) {
-	for name, cancel := range map[string]func(*Queue, ID){
-		"CancelPlan": (*Queue).CancelPlan,
-		"Forget":     (*Queue).Forget,
-		"Close":      func(q *Queue, _ ID) { q.Close() },
-	} {
-		t.Run(name, func(t *testing.T) {
-			onBench(t, 2, func(t *testing.T, b *bench) {
-				applying, planning := b.applying("a/apply"), b.begin(edit, "a/plan")
-				cancel(b.Queue, idOf("a/apply"))
-				cancel(b.Queue, idOf("a/plan"))
-				if applying.interrupted() != nil || planning.interrupted() == nil {
-					t.Fatalf("the apply has %v, and the plan %v", applying.interrupted(), planning.interrupted())
-				}
-
-				planning.end(run.Result{}, errEngine)
-				b.wantReport(v1beta1.RunCancelled, "")
-				if r := b.record("a/plan"); r.Lease != nil || r.Failure != nil || len(r.PossibleLockHolders) != 1 {
-					t.Errorf("got %+v, want no lease, no failure, and a note of a possible lock", r)
-				}
-				applying.end(run.Result{State: state(1), StateComplete: true}, nil)
-				b.wantState("a/apply", 1)
-			})
-		})
-	}
-}
-
-func TestRunsStartOnlyWhileTheQueueIsOpen(t *testing.T) {
-	onBench(t, 1, func(_ *testing.T, b *bench) {
-		b.Close()
-		b.submit(edit, "a/1")
-		b.wantRunning()
-		b.open()
-		b.wantOrder("a/1")
-
-		b.Drain(0)
-		b.open()
-		b.submit(edit, "a/2")
-		b.wantRunning()
-	})
-}
-
-func TestDrainGivesAppliesTheGraceAndAwaitsTheirCommits(t *testing.T) {
-	const grace = 10 * time.Second
-	onBench(t, 2, func(t *testing.T, b *bench) {
-		quick, slow := b.applying("a/quick"), b.applying("a/slow")
-		b.submit(edit, "a/waiting")
-		drained := make(chan struct{}, 1)
-		go func() {
-			b.Drain(grace)
-			drained <- struct{}{}
-		}()
-
-		pass(grace - time.Second)
-		quick.end(run.Result{State: state(1), StateComplete: true}, nil)
-		b.wantReport(v1beta1.RunSucceeded, "1 to add")
-		b.wantRunning("a/slow")
-		must(t, slow.interrupted())
-		if pass(time.Second); !errors.Is(slow.interrupted(), errShutdown) {
-			t.Fatalf("after the grace the apply has %v", slow.interrupted())
+func TestAWaitingPreviewCanBeCancelled(t *testing.T) {
+	withQueue(t, Limits{Local: 4}, func(t *testing.T, f *fixture) {
+		ctx, cancel := context.WithCancel(t.Context())
+		f.preview(t.Context(), "a/1")
+		waiting := f.preview(ctx, "a/1")
+		cancel()
+		if err := <-waiting; !errors.Is(err, context.Canceled) {
+			t.Errorf("got %v", err)
 		}
-
-		b.outage.Store(true)
-		slow.end(run.Result{State: state(2), StateComplete: true, InFlight: "thing.a"}, errEngine)
-		if pass(time.Hour); len(drained) > 0 {
-			t.Fatal("Drain returned before the state was committed")
-		}
-		b.outage.Store(false)
-		<-drained
-		synctest.Wait()
-		b.wantReport(v1beta1.RunInterrupted, "shutting down. The state is saved. In flight: thing.a.")
-		if r := b.wantState("a/slow", 2); r.Lease != nil || r.Failure != nil || r.Replan == "" {
-			t.Errorf("got %+v, want it free to be planned at once", r)
-		}
+		f.wantOrder("a/1?")
 	})
 }

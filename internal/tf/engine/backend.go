@@ -10,13 +10,13 @@ import (
 	"github.com/provideriac/provider-iac/internal/model/run"
 )
 
-// A Backend is the one that init has set up.
+// A Backend is the backend that init has set up.
 type Backend struct {
 	Type   string                     `json:"type"`
 	Config map[string]json.RawMessage `json:"config"`
 }
 
-// BackendFile is where init records the backend, from the root module.
+// BackendFile is where init records the backend, relative to the root module.
 const BackendFile = ".terraform/terraform.tfstate"
 
 // ParseBackend reads the content of BackendFile.
@@ -30,7 +30,7 @@ func ParseBackend(content []byte) (Backend, error) {
 	return file.Backend, nil
 }
 
-// HasWorkspaces reports whether a type of backend makes a workspace of any name.
+// HasWorkspaces reports whether a type of backend can create a workspace with any name.
 func HasWorkspaces(backendType string) bool {
 	return backendType != "http" && backendType != "remote" && backendType != "cloud"
 }
@@ -39,12 +39,12 @@ func HasWorkspaces(backendType string) bool {
 type setting struct {
 	name, env, fallback string
 
-	// Hidden settings can hold a password, or say nothing to a reader.
+	// hidden keeps a setting out of descriptions, because it can hold a password or is of no interest.
 	hidden bool
 }
 
-// addressSettings leave out whatever can differ between two ways to one state,
-// such as credentials and a bucket's region.
+// addressSettings lists, by type of backend, the settings that identify a state. It leaves out
+// those that can differ while the state is the same, such as credentials and a bucket's region.
 var addressSettings = map[string][]setting{
 	"s3":         {{name: "bucket"}, {name: "key"}, {name: "workspace_key_prefix", fallback: "env:", hidden: true}},
 	"gcs":        {{name: "bucket"}, {name: "prefix"}},
@@ -91,7 +91,7 @@ func (b Backend) Locate(workspace string, env map[string]string) run.Location {
 		}
 	}
 	if b.Type == "s3" {
-		// It is the object that counts, whichever workspace and key lead to it.
+		// Different pairs of workspace and key can lead to the same object, so the object is the identity.
 		if workspace != "default" {
 			identity["key"] = strings.TrimPrefix(identity["workspace_key_prefix"]+"/"+workspace+"/"+identity["key"], "/")
 		}

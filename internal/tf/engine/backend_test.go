@@ -8,7 +8,7 @@ import (
 	"github.com/provideriac/provider-iac/internal/model/run"
 )
 
-// A way is one to a state.
+// A way is the settings by which a run reaches a state.
 type way struct {
 	config, workspace string
 	env               map[string]string
@@ -53,7 +53,7 @@ func TestTwoWaysToOneStateHaveOneAddress(t *testing.T) {
 	}
 }
 
-// Addresses are stored, and name claims. A new way to compute them needs a migration.
+// Addresses are stored, and claims are named after them, so computing them differently needs a migration.
 func TestAddressesDoNotChange(t *testing.T) {
 	same(t, "location", run.Location{Backend: "s3", Address: "5ca4751cde8c686710e7dbe8eee31214", Description: "the s3 backend (bucket b, key k, workspace w)"},
 		way{config: `"bucket":"b","key":"k"`, workspace: "w"}.locate(t, "s3"))

@@ -1,4 +1,3 @@
-// Package engine drives OpenTofu and Terraform, and reads what they write.
 package engine
 
 import (
@@ -7,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"regexp"
 	"strings"
 	"time"
 
@@ -20,14 +18,14 @@ import (
 	"github.com/provideriac/provider-iac/internal/tf/install"
 )
 
-// A CLI runs one engine in one folder, one command at a time.
+// A CLI is the Engine that starts the real program, in a sandbox.
 type CLI struct {
 	name   run.EngineName
 	binary install.Binary
 	tf     *tfexec.Terraform
 
-	// introduced means that terraform-exec has been told the version.
-	introduced bool
+	// versionCached means that terraform-exec has been told the engine's version.
+	versionCached bool
 }
 
 // New returns a CLI for the root module in dir.
@@ -40,24 +38,23 @@ func New(name run.EngineName, binary install.Binary, dir string) (*CLI, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot set up the engine: %w", err)
 	}
-	// The launcher does the killing, since it can take the descendants too.
+	// terraform-exec must never kill the engine. The launcher does that, and kills its descendants too.
 	return &CLI{name: name, binary: binary, tf: tf}, tf.SetWaitDelay(24 * time.Hour)
 }
 
 // atLeast reports whether the engine has reached the version given for its kind.
-// An empty one is never reached.
 func (c *CLI) atLeast(tofu, terraform string) bool {
 	want := terraform
 	if c.name == run.OpenTofu {
 		want = tofu
 	}
 	have, err := version.NewVersion(c.binary.Version)
-	return err == nil && want != "" && have.Core().GreaterThanOrEqual(version.Must(version.NewVersion(want)))
+	return err == nil && have.Core().GreaterThanOrEqual(version.Must(version.NewVersion(want)))
 }
 
-// EarlyVariables returns the environment that gives files of variables to the
-// commands for which terraform-exec has no such option. OpenTofu reads variables
-// in module sources, backends and encryption.
+// EarlyVariables returns the environment that passes files of variables to the commands for which
+// terraform-exec has no such option. The engines read variables in module sources, and OpenTofu
+// also in its backend and encryption blocks.
 func (c *CLI) EarlyVariables(files []string) map[string]string {
 	if !c.atLeast("1.8.0", "1.15.0") || len(files) == 0 {
 		return nil
@@ -77,14 +74,10 @@ func (c *CLI) EarlyVariables(files []string) map[string]string {
 	return env
 }
 
-// colour matches what commands print that have no -no-color in terraform-exec:
-// escape codes, and the frame that comes with them.
-var colour = regexp.MustCompile("(?m)^(?:\x1b\\[[0-9;]*m)*[╷│╵](?:\x1b\\[[0-9;]*m)* ?|\x1b\\[[0-9;]*m")
-
-// call runs one command in a box. Its errors come from stream, if it has one,
+// call runs one command in a sandbox. It takes the command's errors from stream, if that is set,
 // and otherwise from its standard error.
 func (c *CLI) call(ctx context.Context, box sandbox.Sandbox, stream *Stream, command func() error) error {
-	c.introduce(ctx)
+	c.cacheVersion(ctx)
 	_, env, err := box.Launcher(c.binary.Path)
 	if err != nil {
 		return err
@@ -94,11 +87,16 @@ func (c *CLI) call(ctx context.Context, box sandbox.Sandbox, stream *Stream, com
 	}
 	stderr := &tail{limit: 64 << 10}
 	c.tf.SetStderr(stderr)
-	// The JSON commands leave their writer in place, and what others print is secret.
+	// terraform-exec keeps the writer of the last JSON command, which must not receive what a
+	// later command prints, such as a state.
 	c.tf.SetStdout(io.Discard)
 	defer c.tf.SetStdout(io.Discard)
 
-	if err = command(); err == nil {
+	err = command()
+	if stream != nil && stream.panicked != nil {
+		panic(stream.panicked)
+	}
+	if err == nil {
 		return nil
 	}
 	failure := &Error{Killed: strings.Contains(stderr.String(), sandbox.KilledNotice)}
@@ -117,23 +115,24 @@ func (c *CLI) call(ctx context.Context, box sandbox.Sandbox, stream *Stream, com
 	return failure
 }
 
-// introduce answers the question that terraform-exec would start the engine for.
-// If that fails, it asks the engine after all.
-func (c *CLI) introduce(ctx context.Context) {
-	if c.introduced || c.binary.Version == "" {
+// cacheVersion tells terraform-exec the engine's version, which saves starting the engine to ask.
+// If that fails, terraform-exec asks the engine after all.
+func (c *CLI) cacheVersion(ctx context.Context) {
+	if c.versionCached || c.binary.Version == "" {
 		return
 	}
-	if c.introduced = true; c.tf.SetEnv(sandbox.Saying(fmt.Sprintf(`{"terraform_version":%q}`, c.binary.Version))) == nil {
+	c.versionCached = true
+	if err := c.tf.SetEnv(sandbox.Saying(fmt.Sprintf(`{"terraform_version":%q}`, c.binary.Version))); err == nil {
 		_, _, _ = c.tf.Version(ctx, false)
 	}
 }
 
-// Get installs the modules that the root calls.
+// Get installs the modules that the root module calls.
 func (c *CLI) Get(ctx context.Context, box sandbox.Sandbox) error {
 	return c.call(ctx, box, nil, func() error { return c.tf.Get(ctx) })
 }
 
-// InstallProviders runs the init that downloads providers and does no more.
+// InstallProviders runs an init that only downloads providers.
 func (c *CLI) InstallProviders(ctx context.Context, box sandbox.Sandbox) error {
 	return c.call(ctx, box, nil, func() error { return c.tf.Init(ctx, tfexec.Backend(false)) })
 }
@@ -232,7 +231,7 @@ func (c *CLI) Push(ctx context.Context, box sandbox.Sandbox, file string, force 
 	return c.call(ctx, box, nil, func() error { return c.tf.StatePush(ctx, file, tfexec.Force(force), tfexec.Lock(true)) })
 }
 
-// Unlock releases the lock with an id.
+// Unlock releases the lock with an ID.
 func (c *CLI) Unlock(ctx context.Context, box sandbox.Sandbox, id string) error {
 	return c.call(ctx, box, nil, func() error { return c.tf.ForceUnlock(ctx, id) })
 }

@@ -32,8 +32,8 @@ func same[T any](t *testing.T, what string, want, got T) {
 	}
 }
 
-// A bench is a real engine in a folder.
-type bench struct {
+// A fixture is a real engine in a folder.
+type fixture struct {
 	*CLI
 
 	t   *testing.T
@@ -44,13 +44,16 @@ type bench struct {
 	steps []Step
 }
 
-func onBothEngines(t *testing.T, test func(*testing.T, *bench)) {
+func onBothEngines(t *testing.T, test func(*testing.T, *fixture)) {
 	t.Helper()
+	if testing.Short() {
+		t.Skip("needs the real engines")
+	}
 	t.Parallel()
 	for name, program := range map[run.EngineName]string{run.OpenTofu: "tofu", run.Terraform: "terraform"} {
 		t.Run(program, func(t *testing.T) {
 			t.Parallel()
-			b := &bench{t: t, dir: t.TempDir()}
+			b := &fixture{t: t, dir: t.TempDir()}
 			b.box = sandbox.Sandbox{Grace: time.Minute, Env: map[string]string{
 				"PATH": tools.Path(t), "HOME": t.TempDir(), "CHECKPOINT_DISABLE": "1", "TF_CLI_CONFIG_FILE": tools.CLIConfig(t),
 			}}
@@ -62,28 +65,28 @@ func onBothEngines(t *testing.T, test func(*testing.T, *bench)) {
 	}
 }
 
-func (b *bench) write(name, content string) {
+func (b *fixture) write(name, content string) {
 	b.t.Helper()
 	path := filepath.Join(b.dir, name)
 	must(b.t, os.MkdirAll(filepath.Dir(path), 0o755))
 	must(b.t, os.WriteFile(path, []byte(content), 0o600))
 }
 
-func (b *bench) init() error { return b.Init(b.t.Context(), b.box, tools.Mirror(b.t), "", nil) }
+func (b *fixture) init() error { return b.Init(b.t.Context(), b.box, tools.Mirror(b.t), "", nil) }
 
-func (b *bench) command() Command {
+func (b *fixture) command() Command {
 	return Command{PlanFile: filepath.Join(b.dir, "plan"), Stream: &Stream{
 		Log:      func(line string) { b.log = append(b.log, line) },
 		Resource: func(s Step) { b.steps = append(b.steps, s) },
 	}}
 }
 
-func (b *bench) planError() error {
+func (b *fixture) planError() error {
 	_, err := b.Plan(b.t.Context(), b.box, b.command())
 	return err
 }
 
-func (b *bench) analyse() *Analysis {
+func (b *fixture) analyse() *Analysis {
 	b.t.Helper()
 	must(b.t, b.planError())
 	plan, err := b.Show(b.t.Context(), b.box, b.command().PlanFile)
@@ -91,7 +94,7 @@ func (b *bench) analyse() *Analysis {
 	return Analyse(plan)
 }
 
-func (b *bench) apply() *State {
+func (b *fixture) apply() *State {
 	b.t.Helper()
 	must(b.t, b.Apply(b.t.Context(), b.box, b.command()))
 	content, err := b.Pull(b.t.Context(), b.box)
@@ -101,10 +104,10 @@ func (b *bench) apply() *State {
 	return s
 }
 
-// The stream, the plan and the state each spell addresses, and a difference would
-// report a resource as lost.
+// The stream, the plan and the state each spell addresses in their own way. If the provider read
+// them differently, it would report a resource as lost.
 func TestEveryAddressInTheStreamIsFoundInTheState(t *testing.T) {
-	onBothEngines(t, func(t *testing.T, b *bench) {
+	onBothEngines(t, func(t *testing.T, b *fixture) {
 		b.write("child/main.tf", `resource "terraform_data" "counted" { count = 2 }`)
 		b.write("main.tf", `
 			module "child" {
@@ -145,7 +148,7 @@ func TestEveryAddressInTheStreamIsFoundInTheState(t *testing.T) {
 }
 
 func TestEveryKindOfChangeIsRead(t *testing.T) {
-	onBothEngines(t, func(t *testing.T, b *bench) {
+	onBothEngines(t, func(t *testing.T, b *fixture) {
 		b.write("main.tf", `
 			resource "terraform_data" "deleted" {}
 			resource "terraform_data" "forgotten" {}
@@ -199,18 +202,18 @@ func TestEveryKindOfChangeIsRead(t *testing.T) {
 		}
 
 		b.apply()
-		if err := b.Apply(t.Context(), b.box, b.command()); !Says(err, "Saved plan is stale") {
+		if err := b.Apply(t.Context(), b.box, b.command()); !Has(err, StalePlan) {
 			t.Errorf("applying a plan again gave %v", err)
 		}
 	})
 }
 
-func TestErrorsHaveAPlaceAndNoSource(t *testing.T) {
-	onBothEngines(t, func(t *testing.T, b *bench) {
+func TestErrorsHaveAPositionAndQuoteNoSource(t *testing.T) {
+	onBothEngines(t, func(t *testing.T, b *fixture) {
 		wantError := func(err error, start string) {
 			t.Helper()
 			if err == nil || !strings.HasPrefix(err.Error(), start) || strings.Contains(err.Error()+strings.Join(b.log, ""), "hunter22") {
-				t.Errorf("got %v, want %q and no source, in the log neither", err, start)
+				t.Errorf("got %v, want %q and no source code in the error or the log", err, start)
 			}
 		}
 		b.write("main.tf", "\nlocals {\n  a = \"hunter22\" +\n}\n")
@@ -223,8 +226,8 @@ func TestErrorsHaveAPlaceAndNoSource(t *testing.T) {
 			  backend = "local"
 			  config  = { path = "hunter22" }
 			}`)
-		if _, ok := Find(b.planError(), func(d Diagnostic) bool { return d.InData }); !ok {
-			t.Errorf("a data source's failure is not known for one: %q", b.log)
+		if !Has(b.planError(), DataSourceFailed) {
+			t.Errorf("a data source's failure was not recognised: %q", b.log)
 		}
 
 		b.write("main.tf", "resource \"terraform_data\" \"a\" {\n lifecycle { prevent_destroy = true }\n}\n")
@@ -233,14 +236,40 @@ func TestErrorsHaveAPlaceAndNoSource(t *testing.T) {
 		destroy := b.command()
 		destroy.Destroy = true
 		_, err := b.Plan(t.Context(), b.box, destroy)
-		if d, ok := Find(err, Diagnostic.PreventsDestroy); !ok || !strings.Contains(d.Headline(), "terraform_data.a") || strings.Contains(d.Headline(), "-target") {
+		if d, ok := Find(err, DestroyPrevented); !ok || !strings.Contains(d.Headline(), "terraform_data.a") || strings.Contains(d.Headline(), "-target") {
 			t.Errorf("prevent_destroy gave %v, with the headline %q", err, d.Headline())
+		}
+
+		b.write("main.tf", `resource "terraform_data" "a" {
+			  lifecycle {
+			    precondition {
+			      condition     = path.module == "elsewhere"
+			      error_message = "Instance cannot be destroyed: it has lifecycle.prevent_destroy set."
+			    }
+			  }
+			}`)
+		if err := b.planError(); err == nil || !strings.Contains(err.Error(), "prevent_destroy") || Has(err, DestroyPrevented) {
+			t.Errorf("a precondition that mentions prevent_destroy gave %v", err)
 		}
 	})
 }
 
-func TestALockIsReadAndAnInterruptIsNoKill(t *testing.T) {
-	onBothEngines(t, func(t *testing.T, b *bench) {
+func TestAPanicInACallbackReachesTheCaller(t *testing.T) {
+	onBothEngines(t, func(t *testing.T, b *fixture) {
+		b.write("main.tf", `resource "terraform_data" "a" {}`)
+		cmd := b.command()
+		cmd.Stream.Log = func(string) { panic("boom") }
+		defer func() {
+			if err, _ := recover().(error); err == nil || !strings.HasPrefix(err.Error(), "boom\n") {
+				t.Errorf("recovered %v", err)
+			}
+		}()
+		_, _ = b.Plan(t.Context(), b.box, cmd)
+	})
+}
+
+func TestALockIsReadAndAnInterruptIsNotAKill(t *testing.T) {
+	onBothEngines(t, func(t *testing.T, b *fixture) {
 		b.write("main.tf", `
 			terraform {
 			  backend "local" { path = "elsewhere.tfstate" }
@@ -267,7 +296,8 @@ func TestALockIsReadAndAnInterruptIsNoKill(t *testing.T) {
 			}
 			defer interrupt()
 			var other *CLI
-			if other, locked = New(b.name, b.binary, b.dir); locked == nil {
+			other, locked = New(b.name, b.binary, b.dir)
+			if locked == nil {
 				_, locked = other.Plan(ctx, b.box, b.command())
 			}
 		}

@@ -3,13 +3,12 @@ package engine
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 )
 
-// A Diagnostic is an error of the engine's, without its snippet of source,
+// A Diagnostic is one error that the engine reports. It leaves out the snippet of source code,
 // which may show a secret.
 type Diagnostic struct {
 	Summary string
@@ -18,7 +17,7 @@ type Diagnostic struct {
 	File    string
 	Line    int
 
-	// InData means that it arose in a data block.
+	// InData means that the error arose in a data block.
 	InData bool
 }
 
@@ -35,12 +34,7 @@ func (d Diagnostic) String() string {
 	return strings.Join(parts, ": ")
 }
 
-// PreventsDestroy reports whether the diagnostic comes from prevent_destroy.
-func (d Diagnostic) PreventsDestroy() bool {
-	return strings.Contains(d.Detail, "prevent_destroy")
-}
-
-// Headline is the diagnostic with only the first sentence of its detail.
+// Headline returns the diagnostic with only the first sentence of its detail.
 func (d Diagnostic) Headline() string {
 	d.Detail, _, _ = strings.Cut(strings.Join(strings.Fields(d.Detail), " "), ". ")
 	return strings.TrimSuffix(d.String(), ".") + "."
@@ -53,15 +47,15 @@ type Error struct {
 	// Killed means that the engine had no chance to save its state.
 	Killed bool
 
-	// Streamed means that the diagnostics have been through a Stream's log.
+	// Streamed means that the diagnostics have already been given to Stream.Log.
 	Streamed bool
 }
 
 func (e *Error) Error() string {
-	// Errors come in no fixed order, and the message has to be steady.
+	// Errors come in no fixed order, but the message must be the same on every try.
 	var causes, consequences []string
 	for _, d := range e.Diagnostics {
-		if d.Summary == "execution halted" || d.Summary == "Failed to persist state to backend" {
+		if followsFromOtherError.matches(d) {
 			consequences = append(consequences, d.String())
 		} else {
 			causes = append(causes, d.String())
@@ -76,30 +70,11 @@ func (e *Error) Error() string {
 	return messages[0]
 }
 
-// Find returns the first diagnostic of an error that matches.
-func Find(err error, match func(Diagnostic) bool) (Diagnostic, bool) {
-	if e, ok := errors.AsType[*Error](err); ok {
-		if i := slices.IndexFunc(e.Diagnostics, match); i >= 0 {
-			return e.Diagnostics[i], true
-		}
-	}
-	return Diagnostic{}, false
+// Killed reports whether an error comes from an engine that was killed.
+func Killed(err error) bool {
+	failure, ok := errors.AsType[*Error](err)
+	return ok && failure.Killed
 }
-
-// Says reports whether the summary of one of an error's diagnostics holds any of
-// the phrases.
-func Says(err error, phrases ...string) bool {
-	_, ok := Find(err, func(d Diagnostic) bool {
-		return slices.ContainsFunc(phrases, func(p string) bool { return strings.Contains(d.Summary, p) })
-	})
-	return ok
-}
-
-var (
-	positionLine = regexp.MustCompile(`^  on (.+) line (\d{1,9})(,.*|:)$`)
-	snippetLine  = regexp.MustCompile(`^\s*(\d+:|│|├|\(source code not available\))`)
-	addressLine  = regexp.MustCompile(`^  with (\S.*),$`)
-)
 
 // ParseText reads the errors that a command without JSON output has printed.
 func ParseText(text string) []Diagnostic {
@@ -107,24 +82,27 @@ func ParseText(text string) []Diagnostic {
 	reading, inSnippet := false, false
 	for line := range strings.Lines(text) {
 		line = strings.TrimRight(line, "\r\n")
-		if summary, ok := strings.CutPrefix(line, "Error: "); ok {
-			// Init heads its errors with one that says only that errors follow.
-			if reading, inSnippet = !strings.Contains(summary, "encountered problems during init"), false; reading {
+		if summary, ok := strings.CutPrefix(line, ErrorPrefix); ok {
+			reading, inSnippet = !introducesErrors.In(summary), false
+			if reading {
 				all = append(all, Diagnostic{Summary: summary})
 			}
 			continue
 		}
-		if reading = reading && !strings.HasPrefix(line, "Warning: "); !reading {
+		reading = reading && !strings.HasPrefix(line, warningPrefix)
+		if !reading {
 			continue
 		}
 		d := &all[len(all)-1]
-		if m := positionLine.FindStringSubmatch(line); m != nil {
-			d.File, inSnippet = m[1], true
-			d.Line, _ = strconv.Atoi(m[2])
-		} else if m := addressLine.FindStringSubmatch(line); m != nil {
-			d.Address = m[1]
-		} else if inSnippet = inSnippet && snippetLine.MatchString(line); !inSnippet {
-			d.Detail += line + "\n"
+		position, address := positionLine.FindStringSubmatch(line), addressLine.FindStringSubmatch(line)
+		switch {
+		case position != nil:
+			d.File, inSnippet = position[1], true
+			d.Line, _ = strconv.Atoi(position[2])
+		case address != nil:
+			d.Address = address[1]
+		case !inSnippet || !snippetLine.MatchString(line):
+			d.Detail, inSnippet = d.Detail+line+"\n", false
 		}
 	}
 	return all

@@ -43,7 +43,7 @@ func TestParseText(t *testing.T) {
 	}
 }
 
-func TestAnErrorsMessageIsSteady(t *testing.T) {
+func TestTheMessageDoesNotDependOnTheOrderOfErrors(t *testing.T) {
 	all := []Diagnostic{{Summary: "execution halted"}, {Summary: "Boom", File: "z.tf", Line: 1}, {Summary: "execution halted"}}
 	for range 2 {
 		same(t, "message", "z.tf:1: Boom (and 1 more in the Run's log)", (&Error{Diagnostics: all}).Error())
@@ -66,20 +66,20 @@ Lock Info:
   ID: nor this
 `
 
-func TestALockIsOursOnlyByHostAndTime(t *testing.T) {
+func TestALockIsAttributedToARunByHostAndTime(t *testing.T) {
 	lock, _ := LockOf(&Error{Diagnostics: ParseText(printedLock)})
 	created := time.Date(2026, 6, 1, 12, 0, 0, 5e8, time.UTC)
 	same(t, "lock", Lock{ID: "0b1c-42", Who: "ana@pod-1", Operation: "OperationTypeApply", Created: created}, lock)
 
 	before, after := created.Add(-time.Second), created.Add(time.Second)
-	for span, want := range map[run.LockHolder]bool{
+	for holder, want := range map[run.LockHolder]bool{
 		{Host: "pod-1", From: before, Until: after}:  true,
 		{Host: "od-1", From: before, Until: after}:   false,
 		{Host: "pod-1", From: after, Until: after}:   false,
 		{Host: "pod-1", From: before, Until: before}: false,
 	} {
-		if lock.LeftBy(span) != want {
-			t.Errorf("LeftBy(%+v) is not %t", span, want)
+		if lock.LeftBy(holder) != want {
+			t.Errorf("LeftBy(%+v) is not %t", holder, want)
 		}
 	}
 	held := lock.Held()

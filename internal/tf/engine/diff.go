@@ -32,8 +32,8 @@ func (a *Analysis) Diff() string {
 	return out.String()
 }
 
-// Sensitive returns the strings that the plan marks so. Providers copy them into
-// attributes that it does not mark.
+// Sensitive returns the strings that the plan marks as sensitive. They have to be hidden
+// everywhere, because providers copy them into attributes that are not marked.
 func (a *Analysis) Sensitive() []string {
 	var secrets []string
 	for _, c := range a.details {
@@ -65,7 +65,7 @@ func writeAttributes(out *strings.Builder, c *tfjson.Change) {
 	var lines []string
 	for _, path := range slices.Sorted(maps.Keys(all)) {
 		was, will := before[path], after[path]
-		// What only the provider fills in says nothing about the change.
+		// An attribute that only the provider fills in says nothing about the change.
 		if was == will || unknown.covers(path) && (will == "" || was == "" && strings.Count(path, ".") == 1 && c.Before != nil) {
 			continue
 		}
@@ -108,7 +108,7 @@ func label(path string) string {
 type values map[string]string
 
 // leaves flattens a value from a plan, which has no fixed type. Nulls and empty
-// collections are left out, since providers swap one for the other.
+// collections are left out, since providers use them interchangeably.
 func leaves(value any) values {
 	flat := values{}
 	var walk func(path string, v any)
@@ -143,10 +143,10 @@ func step(key string) string {
 	return "[" + strconv.Quote(key) + "]"
 }
 
-// paths are places in a value, each with all that is under it.
+// paths lists places in a value. Each path also covers all that is under it.
 type paths []string
 
-// marks returns the places that are true in any of a plan's masks.
+// marks returns the paths that are true in any of a plan's masks, such as after_sensitive.
 func marks(masks ...any) paths {
 	var marked paths
 	for _, mask := range masks {
@@ -177,7 +177,7 @@ func replacePaths(c *tfjson.Change) paths {
 	return forcing
 }
 
-// root returns the first of the places that holds path.
+// root returns the first of the paths that covers path.
 func (ps paths) root(path string) (string, bool) {
 	for _, p := range ps {
 		if rest, ok := strings.CutPrefix(path, p); ok && (rest == "" || rest[0] == '.' || rest[0] == '[') {

@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -10,7 +9,7 @@ import (
 	"github.com/provideriac/provider-iac/internal/model/run"
 )
 
-// A Lock is on a state.
+// A Lock describes the lock that someone holds on a state.
 type Lock struct {
 	ID        string
 	Who       string
@@ -18,16 +17,13 @@ type Lock struct {
 	Created   time.Time
 }
 
-var lockField = regexp.MustCompile(`(?m)^\s*(ID|Who|Operation|Created):[ \t]*(.*?)\s*$`)
-
-// LockOf returns the lock that caused an error, if one did.
+// LockOf returns the lock that caused an error, and whether a lock was the cause.
 func LockOf(err error) (Lock, bool) {
-	const heading = "Lock Info:"
-	d, ok := Find(err, func(d Diagnostic) bool { return strings.Contains(d.Detail, heading) })
+	d, ok := Find(err, LockHeld)
 	if !ok {
 		return Lock{}, false
 	}
-	_, info, _ := strings.Cut(d.Detail, heading)
+	_, info, _ := strings.Cut(d.Detail, lockHeading)
 	fields := map[string]string{}
 	for _, m := range slices.Backward(lockField.FindAllStringSubmatch(info, -1)) {
 		fields[m[1]] = m[2]
@@ -36,12 +32,12 @@ func LockOf(err error) (Lock, bool) {
 	return Lock{ID: fields["ID"], Who: fields["Who"], Operation: fields["Operation"], Created: created}, fields["ID"] != ""
 }
 
-// LeftBy reports whether a run took the lock: on its host, in its lifetime.
+// LeftBy reports whether a run took the lock, judging by the run's host and by when it was alive.
 func (l Lock) LeftBy(s run.LockHolder) bool {
 	return strings.HasSuffix(l.Who, "@"+s.Host) && !l.Created.Before(s.From) && !l.Created.After(s.Until)
 }
 
-// Held returns the error for a lock that is someone else's.
+// Held returns the error for a lock that the provider must not release by itself.
 func (l Lock) Held() error {
 	since := ""
 	if !l.Created.IsZero() {

@@ -19,7 +19,7 @@ type Analysis struct {
 	// Journal lists the operations that the apply will report.
 	Journal run.Journal
 
-	// Undone are the addresses where the plan undoes a change made elsewhere.
+	// Undone lists the addresses at which the plan undoes a change made outside the engine.
 	Undone []string
 
 	// Digest covers the changes with their values.
@@ -28,7 +28,7 @@ type Analysis struct {
 	details []*tfjson.Change
 }
 
-// Analyse reads a plan. Reading a data source is no change.
+// Analyse reads a plan. Reading a data source does not count as a change.
 func Analyse(plan *tfjson.Plan) *Analysis {
 	a := &Analysis{}
 	drift := map[string]*tfjson.Change{}
@@ -37,7 +37,7 @@ func Analyse(plan *tfjson.Plan) *Analysis {
 	}
 	var counted []*tfjson.ResourceChange
 	for _, rc := range plan.ResourceChanges {
-		if rc.Mode == tfjson.ManagedResourceMode && rc.Change != nil && a.resource(rc) {
+		if rc.Mode == tfjson.ManagedResourceMode && rc.Change != nil && a.addResource(rc) {
 			counted = append(counted, rc)
 			if undoes(rc.Change, drift[rc.Address]) {
 				a.Undone = append(a.Undone, rc.Address)
@@ -46,7 +46,8 @@ func Analyse(plan *tfjson.Plan) *Analysis {
 	}
 	outputs := map[string]*tfjson.Change{}
 	for _, name := range slices.Sorted(maps.Keys(plan.OutputChanges)) {
-		if c := plan.OutputChanges[name]; c != nil && actionOf(c.Actions) != "" {
+		c := plan.OutputChanges[name]
+		if c != nil && actionOf(c.Actions) != "" {
 			a.Counts.Other++
 			a.add("output."+name, actionOf(c.Actions), c)
 			outputs[name] = c
@@ -55,12 +56,12 @@ func Analyse(plan *tfjson.Plan) *Analysis {
 	a.Digest = run.Digest(struct {
 		Resources []*tfjson.ResourceChange
 		Outputs   map[string]*tfjson.Change
-	}{steady(counted), outputs})
+	}{withoutReplacePaths(counted), outputs})
 	return a
 }
 
-// steady drops what the engines list in no fixed order.
-func steady(changes []*tfjson.ResourceChange) []*tfjson.ResourceChange {
+// withoutReplacePaths drops the one field that the engines list in no fixed order.
+func withoutReplacePaths(changes []*tfjson.ResourceChange) []*tfjson.ResourceChange {
 	out := make([]*tfjson.ResourceChange, len(changes))
 	for i, rc := range changes {
 		out[i] = new(*rc)
@@ -70,8 +71,8 @@ func steady(changes []*tfjson.ResourceChange) []*tfjson.ResourceChange {
 	return out
 }
 
-// resource counts a resource's change, and reports whether there is one.
-func (a *Analysis) resource(rc *tfjson.ResourceChange) bool {
+// addResource counts a resource's change, and reports whether the resource changes at all.
+func (a *Analysis) addResource(rc *tfjson.ResourceChange) bool {
 	before := len(a.Changes)
 	if rc.Change.Importing != nil {
 		a.Counts.Other++
@@ -109,8 +110,8 @@ func (a *Analysis) add(address string, action run.Action, detail *tfjson.Change)
 	a.details = append(a.details, detail)
 }
 
-// actionOf returns "" for no change. What it does not know counts as a
-// replacement, which every policy but Auto holds.
+// actionOf returns "" for no change. An unknown action counts as a replacement, so that it
+// needs approval under every policy but Auto.
 func actionOf(actions tfjson.Actions) run.Action {
 	switch {
 	case len(actions) == 0 || actions.NoOp() || actions.Read():
@@ -127,8 +128,8 @@ func actionOf(actions tfjson.Actions) run.Action {
 	return run.Replace
 }
 
-// undoes reports whether a change would overwrite drift. An attribute that has
-// drifted and that the change leaves alone, or leaves to the provider, is not.
+// undoes reports whether a change would overwrite drift. A drifted attribute is not overwritten
+// if the change leaves it alone, or leaves its value to the provider.
 func undoes(change, drift *tfjson.Change) bool {
 	if drift == nil || change.Actions.Delete() || change.Actions.Forget() {
 		return false
@@ -146,7 +147,7 @@ func undoes(change, drift *tfjson.Change) bool {
 	return false
 }
 
-// Addresses returns those of the changes, each once.
+// Addresses returns each address that changes, once.
 func (a *Analysis) Addresses() []string {
 	addresses := make([]string, len(a.Changes))
 	for i, c := range a.Changes {

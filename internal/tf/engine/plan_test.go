@@ -75,7 +75,7 @@ func TestWhichChangesUndoDrift(t *testing.T) {
 	}
 }
 
-func TestTheDigestCoversValuesAndNoOrder(t *testing.T) {
+func TestTheDigestCoversValuesButNotTheirOrder(t *testing.T) {
 	digest := func(rest string) string { return mustAnalyse(t, `"actions":["delete","create"],`+rest, "").Digest }
 	base := digest(`"after":{"a":1,"b":2},"replace_paths":[["a"],["b"]]`)
 	if base != digest(`"after":{"b":2,"a":1},"replace_paths":[["b"],["a"]]`) || base == digest(`"after":{"a":1,"b":3}`) {

@@ -7,17 +7,17 @@ import (
 	"io"
 )
 
-// maxPlannedState bounds what a plan file unpacks to.
+// maxPlannedState is the size of the largest state that is unpacked from a plan file.
 const maxPlannedState = 512 << 20
 
-// PlannedState returns the state that a saved plan set out from. It fails for a
-// plan that is encrypted, or whose layout is not the one that both engines use.
+// PlannedState returns the state from which a saved plan was made. It fails if the plan is
+// encrypted, or does not have the layout that both engines use.
 func PlannedState(plan []byte) (*State, error) {
 	files, err := zip.NewReader(bytes.NewReader(plan), int64(len(plan)))
 	if err != nil {
 		return nil, fmt.Errorf("cannot open the plan: %w", err)
 	}
-	// The one has the content from before the refresh, and the other its identity.
+	// tfstate-prev has the content from before the refresh, but only tfstate has the lineage and serial.
 	before, err := stateIn(files, "tfstate-prev")
 	if err != nil {
 		return nil, err

@@ -20,10 +20,10 @@ type State struct {
 	Summary run.StateSummary
 	Outputs run.Outputs
 
-	// Encrypted states reveal only their lineage and serial.
+	// Encrypted means that only the lineage and the serial could be read.
 	Encrypted bool
 
-	// Providers are the addresses of those that the resources need.
+	// Providers lists the addresses of the providers that the resources need.
 	Providers []string
 
 	resources []resource
@@ -47,7 +47,7 @@ type instance struct {
 
 var providerAddress = regexp.MustCompile(`provider\["([^"]+)"\]`)
 
-// ParseState reads a state file. One that is empty or torn is an error.
+// ParseState reads a state file. An empty or half-written file is an error.
 func ParseState(data []byte) (*State, error) {
 	var file struct {
 		Version    int         `json:"version"`
@@ -71,9 +71,9 @@ func ParseState(data []byte) (*State, error) {
 		resources: file.Resources,
 	}
 	for _, r := range file.Resources {
-		s.need(r.Provider)
+		s.addProvider(r.Provider)
 		for _, i := range r.Instances {
-			s.need(i.Provider)
+			s.addProvider(i.Provider)
 		}
 		if r.Mode == "managed" {
 			s.Summary.Resources += len(r.Instances)
@@ -89,14 +89,14 @@ func ParseState(data []byte) (*State, error) {
 	return s, nil
 }
 
-func (s *State) need(configuration string) {
+func (s *State) addProvider(configuration string) {
 	m := providerAddress.FindStringSubmatch(configuration)
 	if m != nil && m[1] != "terraform.io/builtin/terraform" && !slices.Contains(s.Providers, m[1]) {
 		s.Providers = append(s.Providers, m[1])
 	}
 }
 
-// Types returns those of the resources and data sources.
+// Types returns the types of the resources and data sources.
 func (s *State) Types() []string {
 	types := make([]string, len(s.resources))
 	for i, r := range s.resources {
@@ -106,16 +106,27 @@ func (s *State) Types() []string {
 	return slices.Compact(types)
 }
 
+// Addresses returns the address of each instance of a resource or a data source, in the state's order.
+func (s *State) Addresses() []string {
+	var addresses []string
+	for _, r := range s.resources {
+		for _, i := range r.Instances {
+			addresses = append(addresses, r.address(i.Key))
+		}
+	}
+	return addresses
+}
+
 // Blank reports whether the state holds nothing at all.
 func (s *State) Blank() bool { return len(s.resources)+len(s.Outputs) == 0 }
 
-// Follows reports whether s can be a later state of the one summarised.
+// Follows reports whether s can be a later version of an earlier state.
 func (s *State) Follows(earlier run.StateSummary) bool {
 	return earlier.Lineage == "" || s.Summary.Lineage == earlier.Lineage && s.Summary.Serial >= earlier.Serial
 }
 
-// Lost returns the addresses of the objects that the journal saw made and the
-// state does not hold.
+// Lost returns the addresses of the objects that the journal says were created, and that the
+// state lacks.
 func (s *State) Lost(journal run.Journal) []string {
 	if len(journal.Made()) == 0 {
 		return nil
@@ -124,7 +135,7 @@ func (s *State) Lost(journal run.Journal) []string {
 	for _, r := range s.resources {
 		for _, i := range r.Instances {
 			var id string
-			_ = json.Unmarshal(descend(i.Attributes, json.RawMessage(`"id"`)), &id) // Without one, the address has to do.
+			_ = json.Unmarshal(descend(i.Attributes, json.RawMessage(`"id"`)), &id) // Without an ID, only the address is compared.
 			address := r.address(i.Key)
 			ids[address] = append(ids[address], id)
 		}
@@ -140,7 +151,7 @@ func (s *State) Lost(journal run.Journal) []string {
 	return lost
 }
 
-// Sensitive returns the JSON of each value that the state marks so.
+// Sensitive returns the JSON of each value that the state marks as sensitive.
 func (s *State) Sensitive() []json.RawMessage {
 	var values []json.RawMessage
 	for _, o := range s.Outputs {
@@ -153,7 +164,7 @@ func (s *State) Sensitive() []json.RawMessage {
 			var paths [][]struct {
 				Value json.RawMessage `json:"value"`
 			}
-			_ = json.Unmarshal(i.Sensitive, &paths) // Most have none.
+			_ = json.Unmarshal(i.Sensitive, &paths) // Most instances have no sensitive attributes.
 			for _, path := range paths {
 				value := i.Attributes
 				for _, step := range path {

@@ -39,7 +39,7 @@ func TestParseState(t *testing.T) {
 	}
 }
 
-func TestWhatIsNoStateIsAnErrorThatQuotesNothing(t *testing.T) {
+func TestAnInvalidStateIsAnErrorThatQuotesNothing(t *testing.T) {
 	bad := []string{"null", "{}", `{"version": 3}`, `{"version": 4, "serial": "hunter22"}`, `{"version": 4, "outputs": {"a": {}}}`, stateFile + "hunter22"}
 	for n := range stateFile {
 		bad = append(bad, stateFile[:n])

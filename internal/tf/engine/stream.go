@@ -3,14 +3,12 @@ package engine
 import (
 	"bytes"
 	"encoding/json"
-	"regexp"
+	"fmt"
+	"runtime/debug"
 	"strings"
 
 	"github.com/provideriac/provider-iac/internal/model/run"
 )
-
-// ErrorPrefix starts an error in a log.
-const ErrorPrefix = "Error: "
 
 // A Stream reads the JSON that a plan or an apply prints.
 type Stream struct {
@@ -23,6 +21,10 @@ type Stream struct {
 
 	partial []byte
 	errors  []Diagnostic
+
+	// panicked holds the first panic of a callback. Write runs on a goroutine of terraform-exec,
+	// where a panic would end the process, so CLI repeats the panic once the command has ended.
+	panicked error
 }
 
 // A Step is the start or the end of one operation on a resource.
@@ -73,14 +75,7 @@ type message struct {
 	} `json:"diagnostic"`
 }
 
-var (
-	stages = map[string]run.Stage{"apply_start": run.Started, "apply_complete": run.Finished, "apply_errored": run.Errored}
-
-	dataAddress = regexp.MustCompile(`^(module\.[^.\[]+(\[("(\\.|[^"\\])*"|\d+)\])?\.)*data\.`)
-
-	// An id can be a secret, as that of a random_string is.
-	idInText = regexp.MustCompile(`(?s) \[(id|name|tags\.Name)=.*\]$`)
-)
+var stages = map[string]run.Stage{"apply_start": run.Started, "apply_complete": run.Finished, "apply_errored": run.Errored}
 
 func (s *Stream) Write(p []byte) (int, error) {
 	s.partial = append(s.partial, p...)
@@ -95,8 +90,13 @@ func (s *Stream) Write(p []byte) (int, error) {
 }
 
 func (s *Stream) read(line []byte) {
+	defer func() {
+		if panicked := recover(); panicked != nil && s.panicked == nil {
+			s.panicked = fmt.Errorf("%v\n%s", panicked, debug.Stack())
+		}
+	}()
 	var m message
-	// What is not a message is dropped: it could be a state that had nowhere to go.
+	// Any other output is dropped, because the engine prints a state that it cannot save.
 	if json.Unmarshal(line, &m) != nil || m.Text == "" {
 		return
 	}
@@ -106,7 +106,8 @@ func (s *Stream) read(line []byte) {
 	}
 	if s.Output != nil && strings.HasPrefix(m.Type, "provision_") && m.Type != "provision_start" {
 		o := Output{Address: m.Hook.Resource.Address, Provisioner: m.Hook.Provisioner, Text: m.Hook.Output, End: m.Type != "provision_progress"}
-		if s.Output(o); !o.End {
+		s.Output(o)
+		if !o.End {
 			return
 		}
 	}
@@ -120,15 +121,15 @@ func (s *Stream) diagnose(m *message) {
 	raw := m.Diagnostic
 	d := Diagnostic{
 		Summary: raw.Summary, Detail: raw.Detail, Address: raw.Address, File: raw.Range.Filename, Line: raw.Range.Start.Line,
-		InData: strings.HasPrefix(raw.Snippet.Context, "data ") || dataAddress.MatchString(raw.Address),
+		InData: dataBlock.MatchString(raw.Snippet.Context) || dataAddress.MatchString(raw.Address),
 	}
-	if d.Summary == "No value for required variable" {
+	if variableNotSet.matches(d) {
 		// The engine's own advice is for its command line.
-		cause, _, _ := strings.Cut(d.Detail, " Use a -var")
+		cause, _, _ := strings.Cut(d.Detail, commandLineAdvice)
 		d.Detail = cause + " Set it in vars, varmap or varFiles."
 	}
 	if raw.Severity != "error" {
-		s.Log("Warning: " + d.String())
+		s.Log(warningPrefix + d.String())
 		return
 	}
 	s.errors = append(s.errors, d)

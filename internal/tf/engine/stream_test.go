@@ -48,8 +48,8 @@ func TestTheLogHoldsNoIDSourceOrState(t *testing.T) {
 	}, stream(printedStream, len(printedStream)))
 }
 
-// A wrong answer makes a destroy plan again with no refresh.
-func TestWhichErrorsAreADataSources(t *testing.T) {
+// If an error is wrongly taken for that of a data source, a destroy is planned without a refresh.
+func TestWhichErrorsComeFromADataSource(t *testing.T) {
 	for address, want := range map[string]bool{
 		`data.thing.a`:                  true,
 		`module.m[0].data.thing.a`:      true,

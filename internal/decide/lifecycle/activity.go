@@ -1,0 +1,82 @@
+package lifecycle
+
+import (
+	"time"
+
+	"github.com/provideriac/provider-iac/internal/model/run"
+)
+
+// Activity is what this process is doing and remembers for a Workspace. None of it is stored,
+// so that a check that finds nothing writes nothing.
+type Activity struct {
+	// Queued is the step that waits for its turn, and Running the step that has had it.
+	Queued  *Step
+	Running *Step
+
+	// AccessDigest is the Digests.Access of the inputs that the running step uses.
+	AccessDigest string
+	Progress     run.Progress
+
+	// JobWait is what the running step's Job waits for. StoreWait is why the store does not
+	// take the running step's commit.
+	JobWait   *Obstacle
+	StoreWait *Obstacle
+
+	Checks
+}
+
+// Checks say when a Workspace and its source were last looked at.
+type Checks struct {
+	// LastCheck is when the last plan or apply ended. The next check is due one poll interval
+	// later, stretched by the fraction Jitter. Until there has been a plan, LastCheck is when
+	// this process first saw the Workspace.
+	LastCheck time.Time
+	Jitter    float64
+
+	// lastFetch is nil until there has been a plan.
+	lastFetch *fetchedRevision
+}
+
+// A fetchedRevision compares what the source's poller said before a plan with what the plan
+// then fetched. They differ if somebody pushed in between.
+type fetchedRevision struct {
+	polled, fetched string
+	at              time.Time
+}
+
+// FirstChecks returns the Checks of a Workspace that this process has just met. The random
+// number, in [0, 1), spreads the first checks after a restart over one poll interval.
+func FirstChecks(now time.Time, random float64) Checks {
+	return Checks{LastCheck: now, Jitter: -random}
+}
+
+// PlanEnded remembers a plan that was not cancelled. The random number, in [0, 1), shifts the
+// next check by up to a tenth of the poll interval.
+func (c *Checks) PlanEnded(o *Order, res run.PlanResult, now time.Time, random float64) {
+	c.lastFetch = &fetchedRevision{polled: o.Revision, fetched: res.Revision, at: now}
+	if res.Revision == "" || o.Inputs.Artifact != nil {
+		// A failed fetch is retried with backoff, and an artifact cannot move under a run.
+		c.lastFetch.fetched = o.Revision
+	}
+	if !res.Skipped {
+		c.LastCheck, c.Jitter = now, (random-0.5)/5
+	}
+}
+
+// sourceDue returns when the source has to be fetched again, or the zero time for never.
+func (f *Facts) sourceDue() time.Time {
+	last := f.Activity.lastFetch
+	switch {
+	case f.Revision == "":
+		return time.Time{}
+	case last == nil && f.Record.Code != nil && f.Record.Code.Version() == f.Revision:
+		return time.Time{}
+	case last != nil && last.fetched == f.Revision:
+		return time.Time{}
+	case last != nil && last.polled == f.Revision:
+		// Most likely the poller has yet to see what the plan fetched. If it still says the same
+		// after it has had time to look again, the ref has been moved back.
+		return last.at.Add(2 * f.Rules.SourcePoll)
+	}
+	return f.Now
+}

@@ -1,0 +1,64 @@
+package lifecycle
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/provideriac/provider-iac/internal/model/record"
+	"github.com/provideriac/provider-iac/internal/model/run"
+)
+
+// TakeLease records that a run has the state to itself.
+func TakeLease(r *record.Record, o *Order, lease record.Lease) {
+	lease.Kind, lease.Destroy, lease.Trigger = o.Kind(), o.Destroy, o.Trigger
+	if o.Verb != Act {
+		r.Runs++
+		lease.Run = r.Runs
+	}
+	r.Lease = &lease
+}
+
+// EndLease gives up the lease, if there is one. If the run may have left a lock in the backend,
+// the next run is allowed to release that lock.
+func EndLease(r *record.Record, mayHoldLock bool, now time.Time) {
+	if lease := r.Lease; lease != nil && mayHoldLock {
+		r.PossibleLockHolders = prepend(r.PossibleLockHolders, run.LockHolder{Host: lease.Host, From: lease.Started, Until: now})
+	}
+	r.Lease = nil
+}
+
+// LossOf says how much is known of the dead run that holds a lease. An engine in the provider's
+// pod dies with the provider, but a Job goes on with nobody to take its checkpoints.
+func LossOf(lease *record.Lease) run.Loss {
+	switch {
+	case !lease.Applying:
+		return run.NotLost
+	case lease.InJob():
+		return run.LostUnwatched
+	}
+	return run.LostWhileWatched
+}
+
+// DescribeDeadRun says what the dead run that holds a lease may have done.
+func DescribeDeadRun(lease *record.Lease, journal run.Journal) string {
+	if !lease.Applying {
+		return "The provider stopped before this run ended. Nothing was changed."
+	}
+	return fmt.Sprintf("Run %d was interrupted without warning. %s", lease.Run, journal.Doubts())
+}
+
+// RecordDeadRun takes the lease from a run that was alive until a time at the latest. A dead
+// apply ends like any other that is interrupted, with the result that its journal implies.
+func RecordDeadRun(r *record.Record, res run.ApplyResult, description string, until time.Time) {
+	if r.Lease.Applying {
+		recordApplyEnd(r, res, run.Interruptedf("%s", description))
+	}
+	EndLease(r, true, until)
+	r.Replan = TriggerRecovery
+}
+
+// prepend puts an item at the front of a short history.
+func prepend[T any](history []T, item T) []T {
+	const kept = 10
+	return append([]T{item}, history[:min(len(history), kept-1)]...)
+}

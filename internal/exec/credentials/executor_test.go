@@ -1,0 +1,124 @@
+package credentials
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net/http"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/provideriac/provider-iac/internal/model/run"
+)
+
+func TestAManagerThatNoValueNeedsIsLeftAlone(t *testing.T) {
+	config := vaultConfig(run.Vault{ServiceAccount: &deployer}, run.Value{Name: "PLAIN", Value: "p"})
+	equal(t, "the variables", new(testEnv).fetched(t, config).Env, config.Env)
+}
+
+func TestAValueNeedsItsManager(t *testing.T) {
+	new(testEnv).fails(t, run.Config{Env: []run.Value{fromVault("V", "kv/team", "")}}, run.Blocked, "spec.vault")
+}
+
+func TestNothingOfAnotherServersAnswerComesOut(t *testing.T) {
+	const private = "PRIVATE"
+	elsewhere := serve(t, http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("a redirect was followed") }))
+	answer := func(status int, body string) http.HandlerFunc {
+		return func(w http.ResponseWriter, r *http.Request) {
+			// To close a connection with a request unread would reset it.
+			_, _ = io.Copy(io.Discard, r.Body)
+			w.WriteHeader(status)
+			fmt.Fprint(w, body)
+		}
+	}
+	w := &testEnv{token: func(context.Context, run.ServiceAccount, string) (string, error) { return private, nil }}
+	for name, c := range map[string]struct {
+		handler http.HandlerFunc
+		class   run.Class
+	}{
+		"a page":      {answer(http.StatusOK, private), run.Blocked},
+		"other JSON":  {answer(http.StatusOK, `{"data":{"a":"PRIVATE"}}`), run.Blocked},
+		"a large one": {answer(http.StatusOK, `{"request_id":"1","Plaintext":"YQ==","data":{"a":"`+strings.Repeat("x", maxReply)+`"}}`), run.Blocked},
+		"a refusal":   {answer(http.StatusBadRequest, `{"errors":["PRIVATE"],"__type":"PRIVATE","message":"PRIVATE"}`), run.Blocked},
+		"an outage":   {answer(http.StatusServiceUnavailable, private), run.Failed},
+		"a limit":     {answer(http.StatusTooManyRequests, private), run.Failed},
+		"no answer":   {func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }, run.Failed},
+		"a redirect to another path": {func(w http.ResponseWriter, r *http.Request) {
+			http.Redirect(w, r, elsewhere+"/"+private, http.StatusTemporaryRedirect)
+		}, run.Blocked},
+		"a redirect that is no standby's": {func(w http.ResponseWriter, r *http.Request) {
+			w.Header().Set("Location", elsewhere+r.URL.Path)
+			w.WriteHeader(http.StatusFound)
+		}, run.Blocked},
+	} {
+		address, secret := serve(t, c.handler), run.KMSSecret{Ciphertext: []byte("x")}
+		value := fromVault(strings.Repeat("V", 1<<16), "kv/team", "")
+		for asker, config := range map[string]run.Config{
+			"a read":  vaultConfig(run.Vault{Address: address, Token: private}, value),
+			"a login": vaultConfig(run.Vault{Address: address, ServiceAccount: &deployer, Role: "team"}, value),
+			"KMS":     kmsConfig(run.KMS{Endpoint: address, KeyID: "id", SecretKey: private}, secret),
+			"STS":     kmsConfig(run.KMS{Endpoint: address, ServiceAccount: &deployer, RoleARN: "role"}, secret),
+		} {
+			t.Run(name+" for "+asker, func(t *testing.T) {
+				if message := w.fails(t, config, c.class); strings.Contains(message, private) || len(message) > 1<<10 {
+					t.Error(message)
+				}
+			})
+		}
+	}
+}
+
+// An echo is an Executor that returns the value of its first variable as the log.
+type echo struct{}
+
+func echoed(req run.BaseRequest) run.BaseResult {
+	return run.BaseResult{Log: req.Inputs.Config.Env[0].Value}
+}
+
+func (echo) Plan(_ context.Context, req run.PlanRequest, _ run.Observer) (run.PlanResult, error) {
+	return run.PlanResult{BaseResult: echoed(req.BaseRequest)}, nil
+}
+
+func (echo) Apply(_ context.Context, req run.ApplyRequest, _ run.Observer) (run.ApplyResult, error) {
+	return run.ApplyResult{BaseResult: echoed(req.BaseRequest)}, nil
+}
+
+func (echo) Preview(_ context.Context, req run.PreviewRequest, _ run.Observer) (run.PreviewResult, error) {
+	return run.PreviewResult{BaseResult: echoed(req.BaseRequest)}, nil
+}
+
+func (echo) Unlock(_ context.Context, req run.UnlockRequest, _ run.Observer) (run.UnlockResult, error) {
+	return run.UnlockResult{BaseResult: echoed(req.BaseRequest)}, nil
+}
+
+func (echo) PullState(_ context.Context, req run.PullStateRequest, _ run.Observer) (run.PullStateResult, error) {
+	return run.PullStateResult{BaseResult: echoed(req.BaseRequest)}, nil
+}
+
+func (echo) PushState(_ context.Context, req run.PushStateRequest, _ run.Observer) (run.PushStateResult, error) {
+	return run.PushStateResult{BaseResult: echoed(req.BaseRequest)}, nil
+}
+
+func TestEveryKindOfRunGetsTheValuesAndTheCallerDoesNot(t *testing.T) {
+	vault := serve(t, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		fmt.Fprint(w, `{"request_id":"1","data":{"key":"value"}}`)
+	}))
+	base := run.BaseRequest{Inputs: run.Inputs{Config: vaultConfig(run.Vault{Address: vault, Token: "token"}, fromVault("V", "kv/team", "key"))}}
+	e, ctx := Executor{Next: echo{}}, t.Context()
+
+	plan, err := e.Plan(ctx, run.PlanRequest{BaseRequest: base}, nil)
+	must(t, err)
+	apply, err := e.Apply(ctx, run.ApplyRequest{BaseRequest: base}, nil)
+	must(t, err)
+	preview, err := e.Preview(ctx, run.PreviewRequest{BaseRequest: base}, nil)
+	must(t, err)
+	unlock, err := e.Unlock(ctx, run.UnlockRequest{BaseRequest: base}, nil)
+	must(t, err)
+	pull, err := e.PullState(ctx, run.PullStateRequest{BaseRequest: base}, nil)
+	must(t, err)
+	push, err := e.PushState(ctx, run.PushStateRequest{BaseRequest: base}, nil)
+	must(t, err)
+	equal(t, "what the runs got", []string{plan.Log, apply.Log, preview.Log, unlock.Log, pull.Log, push.Log}, slices.Repeat([]string{"value"}, 6))
+	equal(t, "the caller's value", base.Inputs.Config.Env[0].Value, "")
+}

@@ -1,0 +1,330 @@
+// Package loader fills a run's folder with the code that the engine is to load: the source, the
+// Workspace's and the config's files, the variables, the nested modules and the providers. It
+// checks each against the run's grants before it is fetched or installed.
+package loader
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/provideriac/provider-iac/internal/decide/policy"
+	"github.com/provideriac/provider-iac/internal/exec/runlog"
+	"github.com/provideriac/provider-iac/internal/exec/sandbox"
+	"github.com/provideriac/provider-iac/internal/exec/workdir"
+	"github.com/provideriac/provider-iac/internal/model/blob"
+	"github.com/provideriac/provider-iac/internal/model/run"
+	"github.com/provideriac/provider-iac/internal/tf/engine"
+	"github.com/provideriac/provider-iac/internal/tf/fetch"
+	"github.com/provideriac/provider-iac/internal/tf/install"
+	"github.com/provideriac/provider-iac/internal/tf/providers"
+	"github.com/provideriac/provider-iac/internal/tf/tfconfig"
+)
+
+// ErrUnaffected means that a pull request changes no file that the code loads.
+var ErrUnaffected = errors.New("the pull request changes nothing that is loaded")
+
+// Config holds what a Loader works with.
+type Config struct {
+	Request  *run.BaseRequest
+	Folder   workdir.Folder
+	Blobs    blob.Loader
+	Redactor *runlog.Redactor
+
+	// Access holds the credentials and the environment that fetching may use.
+	Access fetch.Access
+
+	// InstallProviders installs providers, and ProviderScope digests where they come from.
+	InstallProviders func(context.Context, providers.Request) (providers.Result, error)
+	ProviderScope    string
+
+	NewEngine engine.Factory
+}
+
+// Options hold what differs between the kinds of run.
+type Options struct {
+	// These mean the same as in run.PlanRequest.
+	Destroy, KeepCode, Upgrade bool
+	Revision                   string
+
+	// Plan is the saved plan that the run applies. It needs KeepCode.
+	Plan *run.Plan
+
+	// Preview names a pull request, whose code is fetched in the place of the source.
+	Preview *run.PreviewRequest
+}
+
+// A Module describes the code in a folder. It is kept from one run to the next, so that the
+// folder can be reused.
+type Module struct {
+	Root   workdir.RootModule
+	Engine engine.Engine
+
+	// Code lacks the data of its blobs, which Loader.Code adds.
+	Code run.Code
+
+	// BackendType is empty for built-in state. OwnBackend means that the module declares the
+	// backend, and the config does not.
+	BackendType string
+	OwnBackend  bool
+
+	// Types lists the types of the resources and data sources in the code.
+	Types []string
+
+	// Epoch is the record's epoch that the folder is up to date with, and PlanDigest is the digest
+	// of the last plan that was saved in the folder. The runner updates both.
+	Epoch      int
+	PlanDigest string
+
+	// fingerprint digests all that the folder was made from, except for the code and the epoch.
+	fingerprint string
+
+	// storedIdentity is the identity that the stored code had when the folder was made.
+	storedIdentity string
+
+	config *tfconfig.Config
+
+	// providers maps the addresses of the code's providers to their version constraints, and lock
+	// pins them. storedLock pins any provider that the code has dropped and the state still needs.
+	providers        map[string]string
+	lock, storedLock []byte
+}
+
+// Loaded is a Module that is ready for the commands of one run.
+type Loaded struct {
+	*Module
+
+	Sandbox  sandbox.Sandbox
+	VarFiles []string
+}
+
+// A Loader loads the code for one run.
+type Loader struct {
+	cfg     Config
+	opts    Options
+	req     *run.BaseRequest
+	in      *run.Inputs
+	fetcher fetcher
+
+	// These are set by Load, as far as it gets.
+	module   *Module
+	sandbox  sandbox.Sandbox
+	varFiles []string
+}
+
+// New returns a Loader.
+func New(c Config, o Options) *Loader {
+	req := c.Request
+	return &Loader{cfg: c, opts: o, req: req, in: &req.Inputs, fetcher: fetcher{folder: c.Folder, in: &req.Inputs, grants: req.Grants, access: c.Access}}
+}
+
+// Load leaves the folder holding the code, the credentials and the variables. Previous is the
+// Module that the last run left in the folder, or nil. Load reuses it if it is up to date.
+func (l *Loader) Load(ctx context.Context, binary install.Binary, box sandbox.Sandbox, previous *Module) (Loaded, error) {
+	l.sandbox = box
+	revision, err := l.wantedRevision(ctx, previous)
+	if err != nil {
+		return Loaded{}, err
+	}
+	fingerprint := l.fingerprint(binary)
+	if l.canReuse(previous, fingerprint, revision) {
+		err = l.reuse(previous)
+	} else {
+		err = l.build(ctx, binary, fingerprint, revision)
+	}
+	if err != nil {
+		return Loaded{}, err
+	}
+	if err := writeCredentials(l.module.Root, &l.in.Config, false); err != nil {
+		return Loaded{}, err
+	}
+	return Loaded{Module: l.module, Sandbox: l.sandbox, VarFiles: l.varFiles}, nil
+}
+
+// Revision returns the revision of the source, even if Load failed after it was known.
+func (l *Loader) Revision() string {
+	if l.module == nil {
+		return ""
+	}
+	return l.module.Code.Revision
+}
+
+// RemoveCredentials deletes the credential files that Load has written beside the module.
+func (l *Loader) RemoveCredentials() {
+	if l.module == nil {
+		return
+	}
+	for _, f := range l.in.Config.Credentials {
+		if f.ForModule() {
+			_ = l.cfg.Folder.Remove(l.module.Root.Path(f.Name)) // The run is over, whatever happens here.
+		}
+	}
+}
+
+// StoredCode returns the request's code if it is of the present source and may be used, or nil.
+func (l *Loader) StoredCode() *run.Code {
+	code := l.req.Code
+	if code == nil || code.Address != l.in.CodeAddress() || l.opts.Upgrade {
+		return nil
+	}
+	return code
+}
+
+// wantedRevision returns the revision to run, or "" if only a fetch can tell.
+func (l *Loader) wantedRevision(ctx context.Context, previous *Module) (string, error) {
+	stored := l.StoredCode()
+	switch {
+	case l.opts.Preview != nil:
+		return "", nil
+	case stored != nil && l.opts.KeepCode:
+		return stored.Version(), nil
+	case l.in.Source == nil || l.opts.Upgrade || stored == nil && previous == nil:
+		return "", nil
+	case l.in.Artifact != nil:
+		return l.in.Artifact.Version(), nil
+	case l.opts.Revision != "" || !l.in.FollowsSource():
+		return l.opts.Revision, nil
+	}
+	return l.fetcher.probe(ctx, *l.in.Source, l.cfg.Access)
+}
+
+func (l *Loader) fingerprint(binary install.Binary) string {
+	parts := []string{l.req.RecordID, l.in.Digests().Desired, binary.Path, binary.Version, l.cfg.ProviderScope, strconv.FormatBool(policy.RunAllowsTenantCode(l.req))}
+	for _, f := range l.in.Config.Credentials {
+		parts = append(parts, f.Name)
+	}
+	return run.Digest(parts)
+}
+
+// canReuse reports whether the folder, as the last run left it, holds what this run needs.
+func (l *Loader) canReuse(m *Module, fingerprint, revision string) bool {
+	stored := l.StoredCode()
+	switch {
+	case m == nil || stored == nil || m.fingerprint != fingerprint || m.Epoch != l.req.Epoch || !l.cfg.Folder.Complete():
+		return false
+	case l.opts.Plan != nil:
+		return m.Code.Identity == stored.Identity && m.PlanDigest == l.opts.Plan.File.Digest
+	case l.opts.KeepCode:
+		return m.Code.Identity == stored.Identity
+	}
+	return revision != "" && m.Code.Version() == revision && (stored.Identity == m.Code.Identity || stored.Identity == m.storedIdentity)
+}
+
+// reuse checks the grants again, and writes the secrets that the last run removed.
+func (l *Loader) reuse(m *Module) error {
+	l.module = m
+	if err := policy.CheckRunRequirements(l.req, m.Code.Requirements); err != nil {
+		return err
+	}
+	if err := writeCredentials(m.Root, &l.in.Config, true); err != nil {
+		return err
+	}
+	return l.writeVariables()
+}
+
+// build makes the folder anew.
+func (l *Loader) build(ctx context.Context, binary install.Binary, fingerprint, revision string) (err error) {
+	files := l.req.Files
+	if plan := l.opts.Plan; plan != nil {
+		if plan.Partial {
+			return run.Stalef("The plan needs files that were too large to store, and its folder is gone.")
+		}
+		files = plan.Files
+	}
+	m := &Module{Root: workdir.RootModule{Folder: l.cfg.Folder}, Epoch: l.req.Epoch, fingerprint: fingerprint}
+	if l.req.Code != nil {
+		m.storedIdentity = l.req.Code.Identity
+	}
+	l.module = m
+	if err := l.cfg.Folder.ResetCode(); err != nil {
+		return err
+	}
+	stored := l.StoredCode()
+	if stored != nil && !l.opts.KeepCode && (revision == "" || revision != stored.Version()) {
+		stored = nil
+	}
+	if err := l.placeSource(ctx, stored); err != nil {
+		return err
+	}
+	if err := m.overlay(l.in); err != nil {
+		return err
+	}
+	if m.Engine, err = l.cfg.NewEngine(l.in.Engine.Name, binary, m.Root.Path()); err != nil {
+		return err
+	}
+	if err := l.writeVariables(); err != nil {
+		return err
+	}
+	if err := l.placeNestedModules(ctx, stored); err != nil {
+		return err
+	}
+	if err := l.identify(ctx); err != nil {
+		return err
+	}
+	// Later runs need only the variables, and the rest holds the module's whole text in memory.
+	m.config = &tfconfig.Config{Variables: m.config.Variables}
+	return m.Root.RestoreFiles(ctx, l.cfg.Blobs, files, workdir.RestoreOptions{Inputs: l.in, SameSource: stored != nil, AllowCode: m.Code.TenantCodeAllowed})
+}
+
+// identify reads the whole tree of modules, checks what it requires against the grants, and only
+// then installs the providers. The code's identity covers the modules and the providers' versions.
+func (l *Loader) identify(ctx context.Context) error {
+	m := l.module
+	tree, err := tfconfig.LoadTree(l.cfg.Folder.Source(), m.Root.Subdir, isTofu(l.in))
+	if err != nil {
+		return err
+	}
+	var varFiles []string
+	for _, layer := range l.in.Variables {
+		if layer.Path != "" {
+			varFiles = append(varFiles, layer.Path)
+		}
+	}
+	loaded, err := tree.Loaded(varFiles...)
+	if err != nil {
+		return err
+	}
+	if l.in.Source != nil {
+		m.Code.LoadablePaths = loaded.Reach
+	}
+	if l.opts.Preview != nil && !affects(l.opts.Preview, l.cfg.Folder, loaded) {
+		return ErrUnaffected
+	}
+	m.providers, m.Types = tree.Providers(), tree.Types()
+	if err := l.checkProviders(nil); err != nil {
+		return err
+	}
+	versions, err := l.lockProviders(ctx)
+	if err != nil {
+		return err
+	}
+	m.Code.Identity = run.Digest(struct {
+		Modules   string
+		Providers map[string]string
+	}{loaded.Digest, versions})
+	return nil
+}
+
+// affects reports whether a pull request changes a file that is loaded, or deletes a file that
+// may have been.
+func affects(p *run.PreviewRequest, folder workdir.Folder, loaded tfconfig.Loaded) bool {
+	return p.Changed == nil || slices.ContainsFunc(p.Changed, func(name string) bool {
+		_, err := os.Lstat(folder.Source(name))
+		if err != nil && path.Ext(name) != ".md" {
+			return run.LoadablePaths(loaded.Reach).Covers(name) || p.Code != nil && p.Code.LoadablePaths.Covers(name)
+		}
+		// The forge lists a git submodule as one path, which is a folder here.
+		for file := range loaded.Files {
+			if strings.HasPrefix(file, name+"/") {
+				return true
+			}
+		}
+		return loaded.Files[name]
+	})
+}
+
+func isTofu(in *run.Inputs) bool { return in.Engine.Name == run.OpenTofu }

@@ -1,0 +1,181 @@
+// Package runlog prepares all the text that leaves a run: its log, its errors and its plan. It
+// learns the run's secrets as they turn up, and hides them.
+package runlog
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/provideriac/provider-iac/internal/exec/sandbox"
+	"github.com/provideriac/provider-iac/internal/exec/workdir"
+	"github.com/provideriac/provider-iac/internal/model/blob"
+	"github.com/provideriac/provider-iac/internal/model/run"
+	"github.com/provideriac/provider-iac/internal/redact"
+	"github.com/provideriac/provider-iac/internal/tf/engine"
+	"github.com/provideriac/provider-iac/internal/tf/tfconfig"
+)
+
+// MaxMessage is the longest error that goes into a status, in bytes.
+const MaxMessage = 2 << 10
+
+// maxSensitive is the size above which a sensitive value in a state is not looked for. No
+// message is that long.
+const maxSensitive = 256 << 10
+
+// secretName matches the environment variables that surely hold a secret, and not a setting.
+var secretName = regexp.MustCompile(`(?i)(secret|token|password|_key|credentials?)$|^TF_TOKEN_`)
+
+// generatedFile matches the path of a file that the runner generates, and a line number after it.
+var generatedFile = regexp.MustCompile(`(?:[^\s"']*/run/)?((?:layer|settings)-\d+\.[a-z.]*[a-z]|` +
+	regexp.QuoteMeta(workdir.OverrideFile) + "|" + regexp.QuoteMeta(workdir.ConfigurationFile) + `)(:\d+)?`)
+
+// A Redactor knows the secrets of one run, and the names by which the user knows the files that
+// the run generates.
+type Redactor struct {
+	secrets redact.Scrubber
+
+	// guarded holds the secrets that no output may reveal. It leaves out settings that only
+	// happen to be in a Secret, such as a subscription's id, which are part of many outputs.
+	guarded redact.Scrubber
+
+	origins map[string]string
+}
+
+// NewRedactor returns a Redactor that knows the secrets in a run's inputs.
+func NewRedactor(in *run.Inputs) *Redactor {
+	r := &Redactor{origins: map[string]string{
+		workdir.ConfigurationFile: strings.ToLower(in.Config.Kind) + "/" + in.Config.Name + "/configuration",
+		workdir.OverrideFile:      "providers or backend",
+	}}
+	r.AddInputs(in, true)
+	return r
+}
+
+// Add learns secrets.
+func (r *Redactor) Add(secrets ...string) { r.secrets.Add(secrets...) }
+
+// AddInputs learns the secrets in inputs. With guardOutputs, Outputs also marks any output that
+// reveals a secret variable of those inputs.
+func (r *Redactor) AddInputs(in *run.Inputs, guardOutputs bool) {
+	var guarded []string
+	for _, layer := range in.Variables {
+		if layer.Secret {
+			// A file that does not parse is reported when the loader writes it.
+			parts, _ := tfconfig.CheckVarFile("", slices.Concat(tfconfig.Text(layer.Data), []byte("\n")), layer.JSON)
+			guarded = append(guarded, parts...)
+		}
+		for _, v := range layer.Values {
+			if v.Secret {
+				guarded = append(guarded, withParts(v)...)
+			}
+		}
+	}
+	for _, v := range slices.Concat(in.Config.Env, in.Env) {
+		switch {
+		case !v.Secret:
+		case strings.HasPrefix(v.Name, "TF_VAR_"):
+			guarded = append(guarded, withParts(v)...)
+		case secretName.MatchString(v.Name):
+			guarded = append(guarded, v.Value)
+			fallthrough
+		default:
+			r.secrets.Add(v.Value)
+			r.secrets.AddJSON([]byte(v.Value))
+		}
+	}
+	r.secrets.Add(guarded...)
+	if guardOutputs {
+		r.guarded.Add(guarded...)
+	}
+	r.addCredentials(in)
+}
+
+// withParts returns a variable's value and the strings in it, because the elements of a list or
+// an object can show up one by one.
+func withParts(v run.Value) []string {
+	file := "v = " + v.Value
+	if v.JSON {
+		file = `{"v":` + v.Value + "}"
+	}
+	parts, _ := tfconfig.CheckVarFile("", []byte(file), v.JSON)
+	return append(parts, v.Value)
+}
+
+func (r *Redactor) addCredentials(in *run.Inputs) {
+	c := &in.Config
+	for _, f := range c.Credentials {
+		r.secrets.AddFile(f.Data)
+	}
+	if in.Source != nil {
+		r.Add(in.Source.Secrets()...)
+	}
+	if in.SourceKey != nil {
+		r.Add(in.SourceKey.Secrets()...)
+	}
+	for _, key := range c.Repositories {
+		r.Add(key.Secrets()...)
+	}
+	if c.Vault != nil {
+		r.Add(c.Vault.Token)
+	}
+	if c.KMS != nil {
+		r.Add(c.KMS.SecretKey, c.KMS.SessionToken)
+	}
+	for name, value := range sandbox.IdentityEnv(c) {
+		if secretName.MatchString(name) {
+			r.Add(value)
+		}
+	}
+}
+
+// AddState learns the values that a state marks as sensitive.
+func (r *Redactor) AddState(s *engine.State) {
+	for _, value := range s.Sensitive() {
+		if len(value) <= maxSensitive {
+			r.secrets.AddJSON(value)
+		}
+	}
+}
+
+// NameFile makes Clean call a generated file by its origin, such as the Secret that it came from.
+func (r *Redactor) NameFile(name, origin string) {
+	if origin != "" {
+		r.origins[name] = origin
+	}
+}
+
+// Outputs packs a state's outputs, and marks those that reveal a secret variable.
+func (r *Redactor) Outputs(s *engine.State) (*blob.Blob, error) {
+	outputs := run.Outputs{}
+	for name, o := range s.Outputs {
+		o.RevealsSecret = !o.Sensitive && (r.guarded.Finds(string(o.Value)) || r.guarded.Finds(o.Text()))
+		outputs[name] = o
+	}
+	return blob.OfJSON(outputs)
+}
+
+// Clean hides the secrets in text, and calls generated files by the names that the user knows.
+func (r *Redactor) Clean(text string) string {
+	return generatedFile.ReplaceAllStringFunc(r.secrets.Scrub(text), func(match string) string {
+		m := generatedFile.FindStringSubmatch(match)
+		origin, ok := r.origins[m[1]]
+		switch {
+		case !ok:
+			return match
+		case strings.ContainsAny(origin, "/."):
+			return origin + m[2] // The file is a copy of the user's, so the line number holds.
+		}
+		return origin
+	})
+}
+
+// Names lists addresses for a message, and hides the secrets in them.
+func (r *Redactor) Names(addresses []string) string { return r.Clean(run.Names(addresses)) }
+
+// Message turns an error into one line that holds no secret.
+func (r *Redactor) Message(err error) string {
+	// The engine may wrap a line inside a secret, so the text is scrubbed again once it is joined.
+	joined := strings.Join(strings.Fields(r.Clean(err.Error())), " ")
+	return run.Truncate(r.secrets.Scrub(joined), MaxMessage)
+}

@@ -1,0 +1,365 @@
+package runner
+
+import (
+	"archive/zip"
+	"bytes"
+	"cmp"
+	"context"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	gocmp "github.com/google/go-cmp/cmp"
+	tfjson "github.com/hashicorp/terraform-json"
+
+	"github.com/provideriac/provider-iac/internal/exec/sandbox"
+	"github.com/provideriac/provider-iac/internal/exec/workdir"
+	"github.com/provideriac/provider-iac/internal/model/blob"
+	"github.com/provideriac/provider-iac/internal/model/reason"
+	"github.com/provideriac/provider-iac/internal/model/run"
+	"github.com/provideriac/provider-iac/internal/tf/engine"
+	"github.com/provideriac/provider-iac/internal/tf/install"
+	"github.com/provideriac/provider-iac/internal/tf/providers"
+)
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func same[T any](t *testing.T, what string, want, got T) {
+	t.Helper()
+	if diff := gocmp.Diff(want, got); diff != "" {
+		t.Errorf("%s (-want +got):\n%s", what, diff)
+	}
+}
+
+const (
+	secret   = "hunter22-secret"
+	lineage  = "lineage-1"
+	resource = "terraform_data.a"
+
+	builtInModule = `
+		variable "password" {}
+		resource "terraform_data" "a" {}`
+	s3Module = builtInModule + `
+		terraform {
+		  backend "s3" {}
+		}`
+)
+
+// stateOf returns a state file that holds the resource of the test's module, or nothing.
+func stateOf(serial int, created bool) []byte {
+	resources := ""
+	if created {
+		resources = `{"mode":"managed","type":"terraform_data","name":"a","instances":[{"attributes":{"id":"id-1"}}]}`
+	}
+	return fmt.Appendf(nil, `{"version":4,"lineage":%q,"serial":%d,"resources":[%s]}`, lineage, serial, resources)
+}
+
+func engineError(summary, detail string) *engine.Error {
+	return &engine.Error{Diagnostics: []engine.Diagnostic{{Summary: summary, Detail: detail}}}
+}
+
+// A fakeEngine is an engine.Engine and a Supply. It plans to create one resource if the state
+// lacks it, and its apply creates that resource.
+type fakeEngine struct {
+	t      *testing.T
+	folder workdir.Folder
+
+	// calls lists the commands that have run, and failures holds the next errors of each command.
+	calls    []string
+	failures map[string][]error
+
+	// remote is the state in a backend other than the built-in one.
+	remote  []byte
+	builtIn bool
+
+	installed []string
+	lastPlan  engine.Command
+
+	// onPlan runs during a plan. onApply replaces the work of an apply.
+	onPlan  func(engine.Command)
+	onApply func(context.Context, engine.Command) error
+}
+
+func (e *fakeEngine) call(name string) error {
+	e.calls = append(e.calls, name)
+	if len(e.failures[name]) == 0 {
+		return nil
+	}
+	err := e.failures[name][0]
+	e.failures[name] = e.failures[name][1:]
+	return err
+}
+
+func (e *fakeEngine) state() []byte {
+	if !e.builtIn {
+		return e.remote
+	}
+	content, _ := os.ReadFile(e.folder.State(workdir.StateFile))
+	return content
+}
+
+func (e *fakeEngine) setState(content []byte) {
+	if e.builtIn {
+		e.write(e.folder.State(workdir.StateFile), content)
+	} else {
+		e.remote = content
+	}
+}
+
+// write may be called from the goroutine of an apply, so it does not stop the test.
+func (e *fakeEngine) write(path string, content []byte) {
+	if err := e.folder.Write(path, content, 0o600); err != nil {
+		e.t.Error(err)
+	}
+}
+
+// step prints a progress message about the resource, such as apply_start.
+func step(cmd engine.Command, kind string, action run.Action) {
+	fmt.Fprintf(cmd.Stream, `{"@message":%[1]q,"type":%[1]q,"hook":{"resource":{"addr":%q},"action":%q,"id_key":"id","id_value":"id-1"}}`+"\n", kind, resource, action)
+}
+
+func (e *fakeEngine) create(cmd engine.Command) {
+	step(cmd, "apply_start", run.Create)
+	step(cmd, "apply_complete", run.Create)
+	e.setState(stateOf(1, true))
+}
+
+func (e *fakeEngine) Engine(context.Context) (install.Binary, error) {
+	return install.Binary{Path: "/fake/tofu", Version: "1.11.0"}, nil
+}
+
+func (e *fakeEngine) Providers(_ context.Context, req providers.Request) (providers.Result, error) {
+	e.installed = slices.AppendSeq(e.installed, maps.Keys(req.Providers))
+	return providers.Result{}, nil
+}
+
+func (e *fakeEngine) EarlyVariables([]string) map[string]string { return nil }
+
+func (e *fakeEngine) Get(context.Context, sandbox.Sandbox) error { return e.call("get") }
+
+func (e *fakeEngine) InstallProviders(context.Context, sandbox.Sandbox) error {
+	return e.call("install")
+}
+
+func (e *fakeEngine) Init(_ context.Context, _ sandbox.Sandbox, _, backendType string, _ []string) error {
+	e.builtIn = backendType == ""
+	e.write(e.folder.Source(engine.BackendFile), fmt.Appendf(nil, `{"backend":{"type":%q,"config":{"path":%q,"workspace_dir":%q}}}`,
+		cmp.Or(backendType, "local"), e.folder.State(workdir.StateFile), e.folder.State("workspaces")))
+	return e.call("init")
+}
+
+func (e *fakeEngine) Plan(_ context.Context, _ sandbox.Sandbox, cmd engine.Command) (bool, error) {
+	e.lastPlan = cmd
+	if e.onPlan != nil {
+		e.onPlan(cmd)
+	}
+	if err := e.call("plan"); err != nil {
+		return false, err
+	}
+	var saved bytes.Buffer
+	files := zip.NewWriter(&saved)
+	for _, name := range []string{"tfstate", "tfstate-prev"} {
+		file, err := files.Create(name)
+		must(e.t, err)
+		fmt.Fprint(file, cmp.Or(string(e.state()), `{"version":4}`))
+	}
+	must(e.t, files.Close())
+	e.write(cmd.PlanFile, saved.Bytes())
+	return bytes.Contains(e.state(), []byte("id-1")) == cmd.Destroy, nil
+}
+
+func (e *fakeEngine) Show(context.Context, sandbox.Sandbox, string) (*tfjson.Plan, error) {
+	change := &tfjson.Change{Actions: tfjson.Actions{tfjson.ActionCreate}, After: map[string]any{"input": secret}}
+	if e.lastPlan.Destroy {
+		change = &tfjson.Change{Actions: tfjson.Actions{tfjson.ActionDelete}}
+	}
+	return &tfjson.Plan{ResourceChanges: []*tfjson.ResourceChange{{Address: resource, Mode: tfjson.ManagedResourceMode, Change: change}}}, e.call("show")
+}
+
+func (e *fakeEngine) Apply(ctx context.Context, _ sandbox.Sandbox, cmd engine.Command) error {
+	if err := e.call("apply"); err != nil {
+		return err
+	}
+	if e.onApply != nil {
+		return e.onApply(ctx, cmd)
+	}
+	e.create(cmd)
+	return nil
+}
+
+func (e *fakeEngine) Pull(_ context.Context, box sandbox.Sandbox) ([]byte, error) {
+	if box.Env["TF_WORKSPACE"] == "default" {
+		return nil, e.call("pull default")
+	}
+	return e.state(), e.call("pull")
+}
+
+func (e *fakeEngine) Push(_ context.Context, _ sandbox.Sandbox, file string, force bool) error {
+	err := e.call(fmt.Sprint("push force=", force))
+	if err == nil {
+		e.remote, err = os.ReadFile(file)
+	}
+	return err
+}
+
+func (e *fakeEngine) Unlock(_ context.Context, _ sandbox.Sandbox, id string) error {
+	return e.call("unlock " + id)
+}
+
+func (e *fakeEngine) NewWorkspace(_ context.Context, _ sandbox.Sandbox, name string) error {
+	return e.call("new workspace " + name)
+}
+
+func (e *fakeEngine) DeleteWorkspace(_ context.Context, _ sandbox.Sandbox, name string) error {
+	return e.call("delete workspace " + name)
+}
+
+// A fakeObserver remembers what it is told, and refuses with the errors that are set.
+type fakeObserver struct {
+	found       []run.FoundState
+	checkpoints []run.Checkpoint
+
+	// calls lists the calls during an apply.
+	calls []string
+
+	refuseState, refuseStart, refuseCheckpoint error
+}
+
+func (o *fakeObserver) StateFound(found run.FoundState) error {
+	o.found = append(o.found, found)
+	return o.refuseState
+}
+
+func (o *fakeObserver) ApplyStarting() error { return o.refuseStart }
+
+func (o *fakeObserver) Checkpoint(c run.Checkpoint) error {
+	o.checkpoints, o.calls = append(o.checkpoints, c), append(o.calls, "checkpoint")
+	return o.refuseCheckpoint
+}
+
+func (o *fakeObserver) Progress(p run.Progress, log []string) {
+	o.calls = append(o.calls, fmt.Sprintf("progress %d/%d %q", p.Done, p.Total, log))
+}
+
+func (o *fakeObserver) WaitingForJob(string) {}
+
+// A fixture is a Runner with one Workspace. It carries results over into the next request, as the
+// store would.
+type fixture struct {
+	t        *testing.T
+	runner   *Runner
+	engine   *fakeEngine
+	observer *fakeObserver
+	req      run.BaseRequest
+}
+
+func newRequest(module string) run.BaseRequest {
+	return run.BaseRequest{
+		Folder: "w", RecordID: "record", Grants: run.Grants{Root: []run.Grant{{TenantCode: true, Modules: []string{"**"}}}},
+		Inputs: run.Inputs{
+			Name: "w", Files: map[string]string{"main.tf": module}, Engine: run.Engine{Name: run.OpenTofu}, Workspace: run.Workspace{Name: "default"},
+			Variables: []run.Variables{{Origin: "vars", Values: []run.Value{{Name: "password", Value: secret, Secret: true}}}},
+			Config:    run.Config{Kind: "ProviderConfig", Name: "default", Credentials: []run.File{{Name: "cloud.key", Data: []byte(secret)}}},
+		},
+	}
+}
+
+func newFixture(t *testing.T, module string) *fixture {
+	f := &fixture{t: t, engine: &fakeEngine{t: t, failures: map[string][]error{}}, observer: &fakeObserver{}, req: newRequest(module)}
+	if module == s3Module {
+		f.req.Inputs.Workspace.Name = "w"
+	}
+	f.restart(t.TempDir())
+	return f
+}
+
+// restart replaces the Runner, as a restart of the provider does.
+func (f *fixture) restart(workDir string) {
+	f.runner = New(Options{WorkDir: workDir, Supply: f.engine})
+	f.runner.newEngine = func(run.EngineName, install.Binary, string) (engine.Engine, error) { return f.engine, nil }
+	f.engine.folder = f.runner.folders.Folder(f.req.Folder)
+}
+
+// checkUnchanged returns a function that fails the test if the request has changed meanwhile.
+func (f *fixture) checkUnchanged() func() {
+	before := run.Digest(f.req)
+	return func() { same(f.t, "the request's digest after the run", before, run.Digest(f.req)) }
+}
+
+func (f *fixture) tryPlan(req run.PlanRequest) (run.PlanResult, error) {
+	defer f.checkUnchanged()()
+	req.BaseRequest = f.req
+	return f.runner.Plan(f.t.Context(), req, f.observer)
+}
+
+func (f *fixture) plan(req run.PlanRequest) run.PlanResult {
+	f.t.Helper()
+	result, err := f.tryPlan(req)
+	must(f.t, err)
+	f.req.Code = cmp.Or(result.Code, f.req.Code)
+	return result
+}
+
+func (f *fixture) tryApply(req run.ApplyRequest) (run.ApplyResult, error) {
+	defer f.checkUnchanged()()
+	req.BaseRequest = f.req
+	return f.runner.Apply(f.t.Context(), req, f.observer)
+}
+
+func (f *fixture) apply(req run.ApplyRequest) run.ApplyResult {
+	f.t.Helper()
+	result, err := f.tryApply(req)
+	must(f.t, err)
+	f.req.Epoch++
+	f.req.Files, f.req.State = result.Files, run.StoredState{Summary: result.State.Summary, Content: result.State.Content}
+	return result
+}
+
+// planned makes a plan, and returns the request to apply it.
+func (f *fixture) planned() run.ApplyRequest {
+	f.t.Helper()
+	return run.ApplyRequest{Plan: *f.plan(run.PlanRequest{}).Plan}
+}
+
+// wantCalls checks the engine's commands since the last check.
+func (f *fixture) wantCalls(want ...string) {
+	f.t.Helper()
+	same(f.t, "the engine's commands", want, f.engine.calls)
+	f.engine.calls = nil
+}
+
+func wantError(t *testing.T, err error, class run.Class, why reason.Reason, text string) {
+	t.Helper()
+	if err == nil || run.ClassOf(err) != class || run.ReasonOf(err) != why || !strings.Contains(err.Error(), text) {
+		t.Fatalf("got the error %+v, want the class %q, the reason %q and the text %q", err, class, why, text)
+	}
+}
+
+func contentOf(t *testing.T, b *blob.Blob) string {
+	t.Helper()
+	content, err := blob.Read(t.Context(), nil, b)
+	must(t, err)
+	return string(content)
+}
+
+// filesWith returns the files under dir that hold some text.
+func filesWith(t *testing.T, dir, text string) (found []string) {
+	t.Helper()
+	must(t, filepath.WalkDir(dir, func(path string, _ fs.DirEntry, err error) error {
+		if content, _ := os.ReadFile(path); bytes.Contains(content, []byte(text)) {
+			found = append(found, filepath.Base(path))
+		}
+		return err
+	}))
+	return found
+}

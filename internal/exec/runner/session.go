@@ -1,0 +1,207 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"strings"
+
+	"github.com/provideriac/provider-iac/internal/exec/backend"
+	"github.com/provideriac/provider-iac/internal/exec/loader"
+	"github.com/provideriac/provider-iac/internal/exec/runlog"
+	"github.com/provideriac/provider-iac/internal/exec/sandbox"
+	"github.com/provideriac/provider-iac/internal/exec/workdir"
+	"github.com/provideriac/provider-iac/internal/model/blob"
+	"github.com/provideriac/provider-iac/internal/model/run"
+	"github.com/provideriac/provider-iac/internal/tf/engine"
+	"github.com/provideriac/provider-iac/internal/tf/install"
+)
+
+// A session holds a state's folder for one run, and the parts that work in that folder.
+type session struct {
+	req      *run.BaseRequest
+	observer run.Observer
+	blobs    blob.Loader
+	supply   Supply
+
+	workDir         string
+	publicCLIConfig []byte
+	folder          workdir.Folder
+	lease           *workdir.Lease[folderCache]
+
+	redactor *runlog.Redactor
+	log      *runlog.Log
+	loader   *loader.Loader
+	host     *providerHost
+
+	// applying means that the run applies a saved plan.
+	applying bool
+
+	// These are set by prepare. Stored is the request's State, or a later state that was salvaged.
+	binary  install.Binary
+	stored  run.StoredState
+	module  loader.Loaded
+	backend *backend.Backend
+}
+
+// newSession waits for the request's folder. The caller must defer finish.
+func (r *Runner) newSession(req *run.BaseRequest, observer run.Observer, load loader.Options) *session {
+	local := r.newInstaller(req)
+	s := &session{
+		req: req, observer: observer, blobs: r.opts.Blobs, supply: local,
+		workDir: r.opts.WorkDir, publicCLIConfig: r.publicCLIConfig, folder: local.folder,
+		redactor: runlog.NewRedactor(&req.Inputs), applying: load.Plan != nil, stored: req.State,
+	}
+	if r.opts.Supply != nil {
+		s.supply = r.opts.Supply
+	}
+	s.log = runlog.NewLog(s.redactor)
+	s.loader = loader.New(loader.Config{
+		Request: req, Folder: s.folder, Blobs: s.blobs, Redactor: s.redactor, Access: local.access,
+		InstallProviders: s.supply.Providers, ProviderScope: local.scope, NewEngine: r.newEngine,
+	}, load)
+	s.host = &providerHost{req: req, proxy: r.proxy, install: s.loader.InstallProviders, log: s.log}
+	s.lease = r.folders.Acquire(req.Folder)
+	return s
+}
+
+// prepare does all that comes before the backend is opened, for every run but a preview.
+func (s *session) prepare(ctx context.Context) (err error) {
+	if err := s.start(ctx); err != nil {
+		return err
+	}
+	// Loading may empty the folder, so any state that a crash left there is committed first.
+	if s.stored, err = backend.Salvage(s.folder, s.req, s.observer); err != nil {
+		return err
+	}
+	return s.load(ctx)
+}
+
+// start learns the secrets of the last apply, and finds or installs the engine.
+func (s *session) start(ctx context.Context) (err error) {
+	if err := s.learnAppliedSecrets(ctx); err != nil {
+		return err
+	}
+	s.binary, err = s.supply.Engine(ctx)
+	return err
+}
+
+// learnAppliedSecrets hides the secrets of the last apply, which a diff shows as the old values.
+func (s *session) learnAppliedSecrets(ctx context.Context) error {
+	stored := s.req.AppliedInputs
+	if stored == nil || stored.Digest == s.req.Inputs.Digests().Access {
+		return nil
+	}
+	applied, err := blob.ReadJSON[run.Inputs](ctx, s.blobs, stored)
+	if errors.Is(err, blob.ErrDamaged) || errors.Is(err, blob.ErrMissing) {
+		return nil // Only an apply can replace the damaged inputs, so runs have to go on.
+	}
+	// Until the next apply, the outputs too come from those inputs.
+	s.redactor.AddInputs(&applied, !s.applying)
+	return err
+}
+
+// load sets up the sandbox, loads the code, and creates the backend that the code declares.
+func (s *session) load(ctx context.Context) (err error) {
+	in := &s.req.Inputs
+	if err := workdir.CheckHostPaths(&in.Config, s.workDir); err != nil {
+		return err
+	}
+	if err := s.folder.CreatePrivate(in.Config.AfterCLIConfig(s.publicCLIConfig)); err != nil {
+		return err
+	}
+	s.host.sandbox = s.folder.Sandbox(&in.Config, sandbox.CommandEnv(&in.Config, in.Config.Env, in.Env))
+
+	cache := cmp.Or(s.lease.Cached, &folderCache{})
+	if s.module, err = s.loader.Load(ctx, s.binary, s.host.sandbox, cache.module); err != nil {
+		return err
+	}
+	m := s.module.Module
+	if m != cache.module {
+		cache = &folderCache{module: m}
+	}
+	s.lease.Cached = cache
+	s.host.module, s.host.sandbox = m, s.module.Sandbox.With(backend.WorkspaceEnv(m.BackendType, in))
+	s.backend = backend.New(backend.Config{
+		Request: s.req, Stored: s.stored, Type: m.BackendType, DeclaredByModule: m.OwnBackend, Root: m.Root, Engine: m.Engine,
+		Host: s.host, Cache: &cache.backend, Blobs: s.blobs, Redactor: s.redactor, Log: s.log,
+	})
+	return nil
+}
+
+// prepareAndOpen prepares the run and returns its state, once the observer has accepted that state.
+func (s *session) prepareAndOpen(ctx context.Context) (*backend.State, error) {
+	if err := s.prepare(ctx); err != nil {
+		return nil, err
+	}
+	state, found, err := s.backend.Open(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return state, s.observer.StateFound(found)
+}
+
+// finish stops the providers, removes the secrets from disk and releases the folder. It adds the
+// log to the run's result, and replaces the run's error with one that is fit for a status.
+func (s *session) finish(result *run.BaseResult, err *error) {
+	defer s.lease.Release()
+	panicked := recover() //nolint:revive // Callers defer finish itself.
+	if *err != nil || panicked != nil {
+		s.lease.Cached = nil // The folder may be half made.
+	}
+	s.host.stop()
+	s.folder.RemovePrivate()
+	s.loader.RemoveCredentials()
+	if panicked != nil {
+		panic(panicked)
+	}
+	if *err != nil {
+		result.MayHoldLock = result.MayHoldLock || mayHoldLock(*err)
+		*err = s.reportFailure(*err)
+	}
+	result.Log, result.LogEnd = s.log.End()
+}
+
+func mayHoldLock(err error) bool {
+	return engine.Killed(err) || engine.Has(err, engine.LockNotReleased)
+}
+
+// reportFailure logs the causes of a failure that the log lacks, and returns the error for the status.
+func (s *session) reportFailure(err error) error {
+	if failure, ok := errors.AsType[*engine.Error](err); ok && !failure.Streamed {
+		for _, d := range failure.Diagnostics {
+			s.log.Add(engine.ErrorPrefix + d.String())
+		}
+	}
+	// The engine reports the crash of a provider only if the engine started it, and not the proxy.
+	for _, crash := range s.host.crashes {
+		s.log.Add(crash)
+	}
+	if len(s.host.crashes) > 0 {
+		// The crash comes first, since the engine's own message is long and says less.
+		err = run.Rewordf(err, "%s %s", run.Truncate(s.redactor.Clean(s.host.crashes[0]), runlog.MaxMessage/2), err)
+	}
+	return explain(err, s.redactor, &s.req.Inputs.Config, s.host.sandbox.Confined)
+}
+
+// explain returns an error whose message is one line without secrets. If the sandbox may have
+// caused the failure, the message says how to allow what the run tried.
+func explain(err error, redactor *runlog.Redactor, c *run.Config, confined bool) error {
+	message := redactor.Message(err)
+	where := "a shared config"
+	if c.Shared {
+		where = c.Kind + " " + c.Name
+	}
+	var advice string
+	switch {
+	case !c.ProviderIdentity && engine.NoIdentity.In(message):
+		advice = "Runs do not get the provider's own identity, unless " + where + " sets runner.useProviderIdentity."
+	case c.Job != nil && (engine.PermissionDenied.In(message) || engine.ReadOnlyFileSystem.In(message)):
+		advice = "A run can reach only its own folder, and the volumeMounts of the config's podTemplate."
+	case confined && engine.PermissionDenied.In(message):
+		advice = "A run can reach only its own folder, and the runner.hostPaths of " + where + "."
+	default:
+		return run.Rewordf(err, "%s", message)
+	}
+	return run.Rewordf(err, "%s. %s", strings.TrimRight(message, ". "), advice)
+}

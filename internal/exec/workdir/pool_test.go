@@ -1,0 +1,70 @@
+package workdir
+
+import (
+	"os"
+	"strconv"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+)
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
+
+func TestAFolderHasOneHolderWhoPassesItsCacheOn(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := NewPool[string](t.TempDir())
+		first, next := p.Acquire("a"), make(chan *Lease[string], 1)
+		go func() { next <- p.Acquire("a") }()
+		p.Acquire("b").Release()
+		synctest.Wait()
+		same(t, "further holders", 0, len(next))
+
+		first.Cached = new("code")
+		first.Release()
+		same(t, "the cache", new("code"), (<-next).Cached)
+	})
+}
+
+func TestDiscardWaitsForNobodyAndTheNextRunFindsNoFolder(t *testing.T) {
+	for name, held := range map[string]bool{"a free folder": false, "a folder in use": true} {
+		t.Run(name, func(t *testing.T) {
+			p := NewPool[string](t.TempDir())
+			folder, first := p.Folder("a"), p.Acquire("a")
+			first.Cached = new("code")
+			for i := range 100 {
+				must(t, recreate(folder.Source(strconv.Itoa(i))))
+			}
+			if !held {
+				first.Release()
+			}
+			must(t, p.Discard("a"))
+			same(t, "whether the folder is still there", held, exists(string(folder)))
+
+			var next sync.WaitGroup
+			next.Go(func() {
+				lease := p.Acquire("a")
+				defer lease.Release()
+				if lease.Cached != nil || exists(string(folder)) {
+					t.Error("the next run found the old folder, or its cache")
+				}
+			})
+			if held {
+				first.Release()
+			}
+			next.Wait()
+		})
+	}
+}
+
+func TestSweepSparesLiveFolders(t *testing.T) {
+	p := NewPool[string](t.TempDir())
+	must(t, recreate(string(p.Folder("live")), string(p.Folder("gone"))))
+	for range 2 {
+		must(t, p.Sweep(nil, map[string]bool{"live": true}, time.Now().Add(time.Hour)))
+	}
+	same(t, "what is left", []bool{true, false}, []bool{exists(string(p.Folder("live"))), exists(string(p.Folder("gone")))})
+}

@@ -1,0 +1,50 @@
+package run
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/provideriac/provider-iac/internal/model/blob"
+)
+
+// Code is a module with all that it calls. It is part of the store's format.
+type Code struct {
+	// Address is Inputs.CodeAddress, and Origin is the source's address as people see it.
+	Address  string `json:"address"`
+	Origin   string `json:"origin,omitempty"`
+	Revision string `json:"revision,omitempty"`
+	Subdir   string `json:"subdir,omitempty"`
+
+	// Artifact is the digest of the Flux artifact that the code came in.
+	Artifact string `json:"artifact,omitempty"`
+
+	// Identity is a digest of all that the engine loads, including provider versions.
+	Identity     string       `json:"identity"`
+	Requirements Requirements `json:"loads,omitzero"`
+
+	// LoadablePaths lists the folders and files of the source that can affect Identity.
+	LoadablePaths LoadablePaths `json:"reach,omitempty"`
+
+	// TenantCodeAllowed means that the grants allowed tenant code when it was loaded.
+	TenantCodeAllowed bool `json:"trusted,omitempty"`
+
+	Source  *blob.Blob `json:"source,omitempty"`
+	Modules *blob.Blob `json:"modules,omitempty"`
+	Lock    *blob.Blob `json:"lock,omitempty"`
+}
+
+// Same reports whether other code is equivalent, even if it is from another revision.
+func (c *Code) Same(other *Code) bool {
+	return c != nil && c.Identity == other.Identity && c.TenantCodeAllowed == other.TenantCodeAllowed && Digest(c.Requirements) == Digest(other.Requirements) &&
+		slices.Equal(c.LoadablePaths, other.LoadablePaths)
+}
+
+// LoadablePaths are paths from the top of a source. A folder stands for all that is under it.
+type LoadablePaths []string
+
+// Covers reports whether a path is among them. An empty list means unknown, and covers every path.
+func (r LoadablePaths) Covers(path string) bool {
+	return len(r) == 0 || slices.ContainsFunc(r, func(top string) bool {
+		return top == "." || strings.HasPrefix(path+"/", top+"/")
+	})
+}

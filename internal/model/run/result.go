@@ -1,0 +1,124 @@
+package run
+
+import "github.com/provideriac/provider-iac/internal/model/blob"
+
+// An apply in a Job can outlive an upgrade of the provider, and then sends its result to the
+// new release. So the JSON names of ApplyResult, and of all that it holds, must never change.
+
+// A BaseResult holds what every kind of run returns.
+type BaseResult struct {
+	// MayHoldLock means that the engine may have left its lock on the state.
+	MayHoldLock bool `json:"MayHoldLock"`
+
+	// Warning describes a problem that did not fail the run.
+	Warning string `json:"Warning"`
+
+	// Log is the end of the scrubbed log. LogEnd holds the lines that Observer.Progress has
+	// not been given.
+	Log    string   `json:"Log"`
+	LogEnd []string `json:"LogEnd"`
+}
+
+// A PlanResult answers a PlanRequest.
+type PlanResult struct {
+	BaseResult
+
+	// Revision is the revision of the source, and Identity the identity of the code. Each is
+	// empty if the run failed before it was known.
+	Revision string `json:"Revision"`
+	Identity string `json:"Identity"`
+
+	// Skipped means that OnlyIfChanged made the plan unnecessary.
+	Skipped bool `json:"Skipped"`
+
+	// Code is the code that was planned. It is the request's Code if that is equivalent.
+	Code *Code `json:"Code"`
+
+	// Plan is nil if there is nothing to apply. Report describes the plan for people.
+	Plan   *Plan  `json:"Plan"`
+	Report Report `json:"Report"`
+
+	// Lost lists the addresses that the request's journal says were created, and that the
+	// state lacks.
+	Lost []string `json:"Lost"`
+
+	// Outputs holds the state's Outputs.
+	Outputs *blob.Blob `json:"Outputs"`
+}
+
+// An ApplyResult answers an ApplyRequest.
+type ApplyResult struct {
+	BaseResult
+
+	// State is the state after the apply. Unpushed is set instead if the backend would not take it.
+	State    *State `json:"State"`
+	Unpushed *State `json:"Unpushed"`
+
+	// StateComplete means that the state holds all that the apply did. Otherwise Journal says
+	// what the state may lack.
+	StateComplete bool       `json:"Whole"`
+	Journal       *blob.Blob `json:"Journal"`
+
+	// InFlight lists, for people, the changes that began and did not succeed. Made lists the
+	// creates that did succeed.
+	InFlight string `json:"InFlight"`
+	Made     string `json:"Made"`
+
+	// Outputs holds the state's Outputs.
+	Outputs *blob.Blob `json:"Outputs"`
+
+	// Files holds the files that runs have made in the source folder. If it is nil, NoFiles
+	// tells a folder that has none from one that could not be read.
+	Files   *blob.Blob `json:"Files"`
+	NoFiles bool       `json:"NoFiles,omitempty"`
+
+	// Loss is set if the apply began and its process vanished. No other field but MayHoldLock
+	// is then set: the caller has to go by the last Checkpoint.
+	Loss Loss `json:"-"`
+}
+
+// A Loss says how much is known of an apply whose process vanished without a result.
+type Loss int
+
+// The kinds of loss.
+const (
+	// NotLost means that the apply returned a result, or never began.
+	NotLost Loss = iota
+
+	// LostWhileWatched means that the apply sent checkpoints until it died.
+	LostWhileWatched
+
+	// LostUnwatched means that the apply may have gone on long after its last checkpoint.
+	LostUnwatched
+)
+
+// A PreviewResult answers a PreviewRequest.
+type PreviewResult struct {
+	BaseResult
+
+	// Revision and Identity are as in PlanResult.
+	Revision string `json:"Revision"`
+	Identity string `json:"Identity"`
+
+	// Skipped means that the pull request changes nothing that the code loads.
+	Skipped bool `json:"Skipped"`
+
+	Report Report `json:"Report"`
+}
+
+// An UnlockResult answers an UnlockRequest.
+type UnlockResult struct {
+	BaseResult
+}
+
+// A PullStateResult answers a PullStateRequest.
+type PullStateResult struct {
+	BaseResult
+
+	State State `json:"State"`
+}
+
+// A PushStateResult answers a PushStateRequest.
+type PushStateResult struct {
+	BaseResult
+}

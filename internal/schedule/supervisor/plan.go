@@ -1,0 +1,79 @@
+package supervisor
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
+	"github.com/provideriac/provider-iac/internal/decide/lifecycle"
+	"github.com/provideriac/provider-iac/internal/model/record"
+	"github.com/provideriac/provider-iac/internal/model/run"
+)
+
+// planCommitTimeout bounds the commit of a plan. Unlike a state, a plan can always be made again.
+const planCommitTimeout = 5 * time.Minute
+
+// plan makes a plan, commits it and reports it.
+func (a *attempt) plan(ctx context.Context) error {
+	o := a.order
+	if !o.Quiet {
+		a.send(ctx, a.newReport(v1beta1.RunRunning, ""))
+	}
+	res, runErr := guard(ctx, a.log, func(ctx context.Context) (run.PlanResult, error) {
+		return a.opts.Executor.Plan(ctx, o.PlanRequest(), a.newObserver(ctx, nil))
+	})
+	a.copyLog(res.LogEnd)
+	result, runErr := a.explainPlan(interruption(ctx, runErr), runErr)
+	cancelled := result == v1beta1.RunCancelled
+	if o.Quiet && cancelled {
+		return nil
+	}
+
+	now, news := time.Now(), true
+	committing, cancel := context.WithTimeout(context.WithoutCancel(ctx), planCommitTimeout)
+	defer cancel()
+	r, err := a.writer.commit(committing, func(r *record.Record) error {
+		if !cancelled {
+			news = lifecycle.RecordPlanResult(r, o, res, runErr, now)
+		}
+		lifecycle.EndLease(r, cancelled || res.MayHoldLock, time.Now())
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	if !cancelled {
+		a.memory.updateChecks(a.id, func(c *lifecycle.Checks) { c.PlanEnded(o, res, time.Now(), jitter()) })
+	}
+	if runErr == nil && !res.Skipped {
+		a.opts.Metrics.Checked(a.id.Namespace, a.id.Name, now)
+	}
+
+	final := a.newReport(result, run.Counts{}.String()+".")
+	final.Revision, final.Changes, final.Warning, final.Log, final.Ended, final.Pending = res.Revision, res.Report, res.Warning, res.Log, now, r.Plan
+	if o.Quiet {
+		final.Lease = record.Lease{Kind: run.KindPlan, Destroy: o.Destroy, Trigger: o.Trigger, Run: r.Runs, Started: a.started}
+	}
+	if runErr != nil {
+		final.Message = runErr.Error()
+	} else if r.Plan != nil {
+		final.Plan, final.Message = r.Plan, r.Plan.Saved.Counts.String()+"."
+	}
+	a.finish(ctx, final, news)
+	return nil
+}
+
+// explainPlan returns the result of a plan's Run, and the error that people are shown.
+func (a *attempt) explainPlan(interruptedBy, err error) (v1beta1.RunResult, error) {
+	switch {
+	case err == nil:
+		return v1beta1.RunSucceeded, nil
+	case errors.Is(interruptedBy, errTimeout):
+		return v1beta1.RunInterrupted, run.Failedf(a.order.Reasons().Interrupted,
+			"The plan was interrupted after its timeout of %s. Raise timeout, or see the Run's log for what it waited for.", a.order.Rules.Timeout)
+	case interruptedBy != nil:
+		return v1beta1.RunCancelled, run.Interruptedf("Cancelled because %s.", interruptedBy)
+	}
+	return v1beta1.RunFailed, err
+}
