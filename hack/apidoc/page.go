@@ -19,7 +19,7 @@ A required field is required only where its parent is set. ` + "`[]`" + ` in a n
 
 `
 
-// minShared is the fewest fields for which a repeated object is referred to, and not listed again.
+// minShared is how many fields a repeated object needs before the page links to its first listing instead of listing it again.
 const minShared = 8
 
 // A kind is one version of a CRD.
@@ -59,7 +59,7 @@ func kinds(crds []extv1.CustomResourceDefinition) []kind {
 	return all
 }
 
-// A listed object is one whose fields are already on the page.
+// A listed object already has its fields on the page.
 type listed struct {
 	where  string
 	schema schema
@@ -70,7 +70,7 @@ type page struct {
 	listed []listed
 
 	kind  kind
-	rules []string // of that kind
+	rules []string // the validation rules of the current kind
 }
 
 func render(crds []extv1.CustomResourceDefinition) string {
@@ -133,12 +133,13 @@ func (p *page) field(path string, s schema, required bool) {
 	}
 }
 
-// listedAt says where a large object was listed before. If it was not, it is taken to be listed at path.
+// listedAt returns where the page has already listed a large object. If the object is new, listedAt records that
+// it is listed at path, and returns "".
 func (p *page) listedAt(path string, s schema) string {
 	if countFields(s) < minShared {
 		return ""
 	}
-	s.Description, s.Default = "", nil // These are on the field's own row.
+	s.Description, s.Default = "", nil // The field's own row shows these, so they may differ.
 	for _, l := range p.listed {
 		if reflect.DeepEqual(l.schema, s) {
 			return l.where

@@ -9,8 +9,8 @@ import (
 
 type schema = extv1.JSONSchemaProps
 
-// element returns what a list or a map holds in the end, and the suffix that names it. Any other
-// schema is its own element.
+// element unwraps nested lists and maps. It returns the schema of the innermost items, and their suffix in a field path, such as
+// "[]". Any other schema is returned unchanged.
 func element(s schema) (suffix string, inner schema) {
 	switch {
 	case s.Items != nil && s.Items.Schema != nil:
@@ -84,7 +84,7 @@ func literal(value *extv1.JSON) string {
 // prose puts a comment on one line, and keeps Markdown from reading <name> as a tag or * as emphasis.
 func prose(comment string) string {
 	spans := strings.Split(strings.Join(strings.Fields(comment), " "), "`")
-	for i := 0; i < len(spans); i += 2 { // The odd ones are code.
+	for i := 0; i < len(spans); i += 2 { // The spans with odd indexes are code.
 		spans[i] = strings.NewReplacer("<", `\<`, "*", `\*`).Replace(spans[i])
 	}
 	return strings.Join(spans, "`")

@@ -15,12 +15,12 @@ import (
 
 func equal[T any](t *testing.T, got, want T) {
 	t.Helper()
-	if diff := cmp.Diff(want, got, cmp.AllowUnexported(usage{}, part{}, target{}), cmpopts.EquateApprox(0, 1e-9)); diff != "" {
+	if diff := cmp.Diff(want, got, cmp.AllowUnexported(usage{}, processCost{}, target{}), cmpopts.EquateApprox(0, 1e-9)); diff != "" {
 		t.Errorf("-want +got:\n%s", diff)
 	}
 }
 
-func costing(cpu ...float64) []sample {
+func samplesWithCPU(cpu ...float64) []sample {
 	var samples []sample
 	for _, v := range cpu {
 		samples = append(samples, sample{usage: usage{cpu: v}})
@@ -29,12 +29,12 @@ func costing(cpu ...float64) []sample {
 }
 
 func TestTargetsCompareMedians(t *testing.T) {
-	r := results{samples: map[work][]sample{
-		{caseAWS, verbCheck, nameOurs}:   costing(9, 0.5, 1),
-		{caseAWS, verbCheck, namePeer}:   costing(16, 14),
-		{caseAWS, verbCheck, nameCLI}:    costing(10),
-		{caseAWS, verbCreate, nameOurs}:  costing(3),
-		{caseSmall, verbCheck, namePeer}: costing(3),
+	r := results{samples: map[workload][]sample{
+		{caseAWS, verbCheck, nameOurs}:   samplesWithCPU(9, 0.5, 1),
+		{caseAWS, verbCheck, namePeer}:   samplesWithCPU(16, 14),
+		{caseAWS, verbCheck, nameCLI}:    samplesWithCPU(10),
+		{caseAWS, verbCreate, nameOurs}:  samplesWithCPU(3),
+		{caseSmall, verbCheck, namePeer}: samplesWithCPU(3),
 	}}
 	var got []string
 	for _, target := range r.targets() {
@@ -45,11 +45,11 @@ func TestTargetsCompareMedians(t *testing.T) {
 
 func TestScaleTargetsJudgeTheLargestSize(t *testing.T) {
 	r := results{
-		populations: []population{
+		scaleResults: []scaleResult{
 			{size: 100, check: sample{usage: usage{cpu: 0.2, ownMemory: 80}}},
 			{size: 1000, check: sample{usage: usage{cpu: 0.19, ownMemory: 330}}, writes: map[string]int{"POST events": 2, "PUT secrets": 1}},
 		},
-		edit: &edit{waiting: 0},
+		edit: &editResult{waiting: 0},
 	}
 	var got []string
 	for _, target := range r.scaleTargets() {
@@ -90,15 +90,15 @@ func TestATreeHoldsItsDescendantsAndNoOthers(t *testing.T) {
 	}
 
 	members := tree.read()
-	seen := newCensus(members[:1])
-	seen.note(members)
-	equal(t, seen.parts(), map[string]part{
+	seen := newProcessTracker(members[:1])
+	seen.record(members)
+	equal(t, seen.parts(), map[string]processCost{
 		"controller": {1, 0}, "launcher": {1, 0.01}, "tofu plan": {1, 0.2}, "terraform-provider-aws": {1, 0.3},
 	})
 }
 
 func TestWritesLeaveOutReadsAndLeases(t *testing.T) {
-	parse := func(n int) page {
+	parse := func(n int) metricsPage {
 		p, err := parsePage(strings.NewReader(fmt.Sprintf(`
 apiserver_request_total{verb="GET",resource="secrets"} %[1]d
 apiserver_request_total{verb="PUT",resource="leases"} %[1]d

@@ -12,7 +12,7 @@ import (
 	"time"
 )
 
-// A cli is the engine as a person runs it, with local state.
+// A cli runs the engine directly, as a person would, with local state.
 type cli struct {
 	program, dir string
 	env          []string
@@ -29,8 +29,8 @@ func (c cli) create(ctx context.Context, m module, name string, profile bool) (s
 	return c.run(ctx, name, profile, c.program+" init -no-color && "+c.program+" apply -no-color -auto-approve")
 }
 
-// watch has nothing to do: a person checks when they choose.
-func (cli) watch(context.Context, string, bool) error { return nil }
+// setChecks does nothing, because the CLI has no routine checks.
+func (cli) setChecks(context.Context, string, bool) error { return nil }
 
 func (c cli) check(ctx context.Context, name string, profile bool) (sample, error) {
 	return c.run(ctx, name, profile, c.program+" plan -no-color -detailed-exitcode")
@@ -38,7 +38,7 @@ func (c cli) check(ctx context.Context, name string, profile bool) (sample, erro
 
 func (c cli) run(ctx context.Context, name string, profile bool, script string) (sample, error) {
 	var out bytes.Buffer
-	// The exit keeps the shell from becoming its last command, so it stays the root of the tree.
+	// Without the exit, the shell would exec its last command, and would no longer be the root of the process tree.
 	cmd := exec.CommandContext(ctx, "sh", "-c", script+"; exit $?")
 	cmd.Dir, cmd.Env = filepath.Join(c.dir, name), slices.Concat(c.env, []string{"TF_VAR_name=" + name})
 	cmd.Stdout, cmd.Stderr = &out, &out
@@ -56,7 +56,7 @@ func (c cli) run(ctx context.Context, name string, profile bool, script string) 
 	if err != nil {
 		return s, fmt.Errorf("`%s` failed: %w\n%s", script, err, &out)
 	}
-	// The tree is gone from /proc, but the shell's account includes all that it waited for.
+	// The processes are gone from /proc, but the shell's resource usage includes every child that it waited for.
 	s.wall, s.cpu = wall.Seconds(), (cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()).Seconds()
 	return s, nil
 }

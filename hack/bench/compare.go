@@ -12,30 +12,30 @@ const (
 	namePeer = "provider-terraform"
 )
 
-// What they are measured at.
+// The operations that are measured.
 const (
 	verbCheck  = "check"
 	verbCreate = "create"
 )
 
-// A contender keeps modules applied.
+// A contender is one of the tools that are compared. It keeps modules applied.
 type contender interface {
 	// create applies a module under a new name.
 	create(ctx context.Context, m module, name string, profile bool) (sample, error)
 
-	// watch turns the routine checks of what was created on or off.
-	watch(ctx context.Context, name string, on bool) error
+	// setChecks turns the routine drift checks of a created module on or off.
+	setChecks(ctx context.Context, name string, on bool) error
 
-	// check measures the next of those checks.
+	// check measures the next routine check.
 	check(ctx context.Context, name string, profile bool) (sample, error)
 }
 
-// A work is one row of the comparison.
-type work struct {
+// A workload is one row of the comparison.
+type workload struct {
 	module, verb, contender string
 }
 
-func compareAll(ctx context.Context, s *stage, r *results) error {
+func compareAll(ctx context.Context, s *testbed, r *results) error {
 	compare := func(ctx context.Context, name string, c contender) error {
 		for _, m := range s.modules() {
 			if err := r.compare(ctx, s.options, name, c, m); err != nil {
@@ -57,7 +57,7 @@ func compareAll(ctx context.Context, s *stage, r *results) error {
 	return s.withPeer(ctx, func(ctx context.Context, c *controller) error { return compare(ctx, namePeer, c) })
 }
 
-// compare measures one contender's creates of a module, and then its checks of the last one.
+// compare measures how a contender creates a module several times, and then how it checks the last copy.
 func (r *results) compare(ctx context.Context, o options, who string, c contender, m module) error {
 	var name string
 	made := 0
@@ -66,23 +66,23 @@ func (r *results) compare(ctx context.Context, o options, who string, c contende
 		name = fmt.Sprintf("%s-%s-%d", who, m.name, made)
 		return c.create(ctx, m, name, profile)
 	}
-	if err := r.rounds(work{m.name, verbCreate, who}, o.warmUp, o.creates, o.profile != "", create); err != nil {
+	if err := r.rounds(workload{m.name, verbCreate, who}, o.warmUp, o.creates, o.profile != "", create); err != nil {
 		return err
 	}
 
-	if err := c.watch(ctx, name, true); err != nil {
+	if err := c.setChecks(ctx, name, true); err != nil {
 		return err
 	}
-	// The first check never counts, since it may have begun already.
+	// The first check is always a warm-up, because it may have begun before the measurement.
 	check := func(profile bool) (sample, error) { return c.check(ctx, name, profile) }
-	if err := r.rounds(work{m.name, verbCheck, who}, true, o.checks, o.profile != "", check); err != nil {
+	if err := r.rounds(workload{m.name, verbCheck, who}, true, o.checks, o.profile != "", check); err != nil {
 		return err
 	}
-	return c.watch(ctx, name, false)
+	return c.setChecks(ctx, name, false)
 }
 
-// rounds keeps n samples. A profile has a round of its own, because its sampling slows the work.
-func (r *results) rounds(w work, warmUp bool, n int, profile bool, take func(profile bool) (sample, error)) error {
+// rounds takes and stores n samples. A profile gets an extra round, because profiling slows the work down.
+func (r *results) rounds(w workload, warmUp bool, n int, profile bool, take func(profile bool) (sample, error)) error {
 	round := func(label string, profile bool) (sample, error) {
 		s, err := take(profile)
 		if err != nil {

@@ -33,8 +33,8 @@ terraform {
 }
 `
 
-// withOurs runs this provider for as long as f does. Its work folder and its Workspaces outlast it.
-func (s *stage) withOurs(ctx context.Context, f func(context.Context, *controller) error) error {
+// withOurs runs provider-iac until f returns. The work folder and the Workspaces remain afterwards.
+func (s *testbed) withOurs(ctx context.Context, f func(context.Context, *controller) error) error {
 	port, err := daemon.FreePort(ctx)
 	if err != nil {
 		return err
@@ -64,16 +64,16 @@ func (s *stage) withOurs(ctx context.Context, f func(context.Context, *controlle
 		Binary:     s.binary,
 		Kubeconfig: s.plane.Kubeconfig(),
 		WorkDir:    filepath.Join(s.dir, "work"),
-		Args:       slices.Concat([]string{"--poll", never, "--metrics-bind-address", c.metrics}, s.providerArgs),
+		Args:       slices.Concat([]string{"--poll", neverPoll, "--metrics-bind-address", c.metrics}, s.providerArgs),
 	}); err != nil {
 		return err
 	}
 	return c.use(ctx, f)
 }
 
-// withPeer runs provider-terraform for as long as f does.
-func (s *stage) withPeer(ctx context.Context, f func(context.Context, *controller) error) error {
-	// Each reconcile of a settled Workspace is a check, and one that went well asks for the next poll.
+// withPeer runs provider-terraform until f returns.
+func (s *testbed) withPeer(ctx context.Context, f func(context.Context, *controller) error) error {
+	// In provider-terraform, each reconcile of a settled Workspace is a check. A successful check requeues for the next poll.
 	workspaces := model.LabelSet{"controller": "managed/workspace.tf.m.upbound.io"}
 	c := &controller{
 		metrics:   "127.0.0.1:8080",
@@ -81,7 +81,7 @@ func (s *stage) withPeer(ctx context.Context, f func(context.Context, *controlle
 		runs:      selector{"controller_runtime_reconcile_total", workspaces},
 		checks:    selector{"controller_runtime_reconcile_total", workspaces.Merge(model.LabelSet{"result": "requeue_after"})},
 		checkTime: selector{"controller_runtime_reconcile_time_seconds_sum", workspaces},
-		// Its init would otherwise look for a CLI configuration in the Workspace's folder.
+		// Without this, provider-terraform's init looks for a CLI configuration in the Workspace's folder.
 		env: []v1beta1.EnvVar{{Name: "TF_CLI_CONFIG_FILE", Value: s.tools.CLIConfig()}},
 	}
 	l, err := new(net.ListenConfig).Listen(ctx, "tcp", c.metrics)
@@ -90,7 +90,7 @@ func (s *stage) withPeer(ctx context.Context, f func(context.Context, *controlle
 	}
 	_ = l.Close()
 
-	if _, err := envtest.InstallCRDs(s.plane.Config(), envtest.CRDInstallOptions{Paths: []string{s.peerCRDs}, MaxTime: patience}); err != nil {
+	if _, err := envtest.InstallCRDs(s.plane.Config(), envtest.CRDInstallOptions{Paths: []string{s.peerCRDs}, MaxTime: waitTimeout}); err != nil {
 		return fmt.Errorf("cannot install the CRDs in %s: %w", s.peerCRDs, err)
 	}
 	config := v1beta1.ProviderConfigSpec{Configuration: fmt.Sprintf(peerBackend, s.plane.Kubeconfig())}
@@ -101,8 +101,8 @@ func (s *stage) withPeer(ctx context.Context, f func(context.Context, *controlle
 	if err != nil {
 		return err
 	}
-	cmd := exec.CommandContext(context.WithoutCancel(ctx), s.peer, "--poll="+never, "--poll-jitter=0", "--max-reconcile-rate=4")
-	// It also makes this folder under /tmp. With the leading "/.." that is the same one.
+	cmd := exec.CommandContext(context.WithoutCancel(ctx), s.peer, "--poll="+neverPoll, "--poll-jitter=0", "--max-reconcile-rate=4")
+	// provider-terraform also creates "/tmp" + XP_TF_DIR. The leading "/.." makes both paths name the same folder.
 	cmd.Env = slices.Concat(env, []string{"XP_TF_DIR=/.." + dir + "/tf", "KUBECONFIG=" + s.plane.Kubeconfig()})
 	if c.process, err = daemon.Start(cmd, nil); err != nil {
 		return err
@@ -110,9 +110,9 @@ func (s *stage) withPeer(ctx context.Context, f func(context.Context, *controlle
 	return c.use(ctx, f)
 }
 
-// connect returns a client for one provider's API group, in which it has made the default config.
-// Our types serve for provider-terraform too, since the fields in use here are the same.
-func (s *stage) connect(ctx context.Context, group schema.GroupVersion, config v1beta1.ProviderConfigSpec) (client.WithWatch, error) {
+// connect returns a client for one provider's API group, and creates the default config there. Our API types work for
+// provider-terraform too, because the fields used here are the same.
+func (s *testbed) connect(ctx context.Context, group schema.GroupVersion, config v1beta1.ProviderConfigSpec) (client.WithWatch, error) {
 	scheme := runtime.NewScheme()
 	scheme.AddKnownTypes(group, &v1beta1.Workspace{}, &v1beta1.WorkspaceList{}, &v1beta1.ClusterProviderConfig{}, &v1beta1.ModulePolicy{})
 	metav1.AddToGroupVersion(scheme, group)

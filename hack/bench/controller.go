@@ -21,16 +21,16 @@ const (
 	// batchLabel marks the Workspaces that are waited for together.
 	batchLabel = "bench"
 
-	// never is a poll interval that keeps checks off, and shortPoll leaves a gap that tells one from the next.
-	never     = "87600h"
+	// neverPoll is a poll interval so long that no check runs. shortPoll leaves just enough of a gap to tell checks apart.
+	neverPoll = "87600h"
 	shortPoll = "2s"
 
-	// patience bounds the wait for one Workspace, and perWorkspace adds to it for each of many.
-	patience     = 10 * time.Minute
+	// waitTimeout limits the wait for one Workspace. A wait for a batch gets perWorkspace more for each Workspace in it.
+	waitTimeout  = 10 * time.Minute
 	perWorkspace = 10 * time.Second
 
-	// glance is how long a tree has to be still before it counts as idle.
-	glance = 250 * time.Millisecond
+	// idleWindow is how long a process tree has to use no CPU before it counts as idle.
+	idleWindow = 250 * time.Millisecond
 )
 
 // A controller is a running Crossplane provider: this one or provider-terraform.
@@ -42,12 +42,12 @@ type controller struct {
 	// env goes into each Workspace.
 	env []v1beta1.EnvVar
 
-	// leading appears once it reconciles. Of all its runs, checks counts the routine ones that
-	// went well, and checkTime adds up their seconds.
+	// These select the controller's metrics. leading appears once the controller reconciles, runs counts all runs, checks counts the
+	// successful routine checks, and checkTime sums the seconds of those checks.
 	leading, runs, checks, checkTime selector
 }
 
-// use calls f once the controller works, and then stops the controller.
+// use waits for the controller to start, calls f, and then stops the controller.
 func (c *controller) use(ctx context.Context, f func(context.Context, *controller) error) error {
 	defer c.process.Stop()
 	ctx, cancel := context.WithCancelCause(ctx)
@@ -67,7 +67,8 @@ func (c *controller) use(ctx context.Context, f func(context.Context, *controlle
 	if err != nil {
 		return err
 	}
-	if err = c.rest(ctx); err == nil {
+	err = c.awaitIdle(ctx)
+	if err == nil {
 		err = f(ctx, c)
 	}
 	if err != nil {
@@ -76,7 +77,7 @@ func (c *controller) use(ctx context.Context, f func(context.Context, *controlle
 	return nil
 }
 
-func (c *controller) scrape(ctx context.Context) (page, error) {
+func (c *controller) scrape(ctx context.Context) (metricsPage, error) {
 	return scrape(ctx, http.DefaultClient, "http://"+c.metrics+"/metrics")
 }
 
@@ -107,15 +108,16 @@ func (c *controller) create(ctx context.Context, m module, name string, profile 
 	}
 	wall := time.Since(began)
 	s := meter.stop()
-	if s.wall = wall.Seconds(); err != nil {
+	s.wall = wall.Seconds()
+	if err != nil {
 		return s, err
 	}
-	return s, c.rest(ctx)
+	return s, c.awaitIdle(ctx)
 }
 
 // awaitReady returns when n Workspaces of a batch are Ready.
 func (c *controller) awaitReady(ctx context.Context, batch string, n int) error {
-	ctx, cancel := context.WithTimeout(ctx, patience+time.Duration(n)*perWorkspace)
+	ctx, cancel := context.WithTimeout(ctx, waitTimeout+time.Duration(n)*perWorkspace)
 	defer cancel()
 	ready := map[types.UID]bool{}
 	for len(ready) < n { // The API server may end a watch.
@@ -144,7 +146,8 @@ func (c *controller) watchReady(ctx context.Context, batch string, n int, ready 
 		case synced.Status == corev1.ConditionFalse:
 			progressf("%s is not synced: %s", ws.Name, synced.Message)
 		case ws.GetCondition(xpv2.TypeReady).Status == corev1.ConditionTrue:
-			if ready[ws.UID] = true; len(ready) == n {
+			ready[ws.UID] = true
+			if len(ready) == n {
 				return nil
 			}
 			if len(ready)%100 == 0 {
@@ -155,24 +158,24 @@ func (c *controller) watchReady(ctx context.Context, batch string, n int, ready 
 	return context.Cause(ctx)
 }
 
-func (c *controller) watch(ctx context.Context, name string, on bool) error {
+func (c *controller) setChecks(ctx context.Context, name string, on bool) error {
 	if on {
 		return c.patch(ctx, inDefault(name), `{"metadata":{"annotations":{"crossplane.io/poll-interval":"`+shortPoll+`"}}}`)
 	}
 	if err := c.patch(ctx, inDefault(name), `{"metadata":{"annotations":{"crossplane.io/paused":"true"}}}`); err != nil {
 		return err
 	}
-	return c.rest(ctx)
+	return c.awaitIdle(ctx)
 }
 
 func (c *controller) check(ctx context.Context, _ string, profile bool) (sample, error) {
 	return c.awaitChecks(ctx, 1, profile)
 }
 
-// awaitChecks returns the mean cost of the next n routine checks, with all that the controller spends
-// around them. A scrape costs the controller CPU, so it waits until commands have run and ended.
+// awaitChecks returns the mean cost of the next n routine checks, including the controller's own overhead. A scrape costs the
+// controller CPU, so awaitChecks scrapes only after the engine's commands have ended.
 func (c *controller) awaitChecks(ctx context.Context, n int, profile bool) (sample, error) {
-	ctx, cancel := context.WithTimeout(ctx, patience+time.Duration(n)*perWorkspace)
+	ctx, cancel := context.WithTimeout(ctx, waitTimeout+time.Duration(n)*perWorkspace)
 	defer cancel()
 	before, err := c.scrape(ctx)
 	if err != nil {
@@ -180,10 +183,12 @@ func (c *controller) awaitChecks(ctx context.Context, n int, profile bool) (samp
 	}
 	t := newTree(c.process.PID())
 	meter := startMeter(t.root, profile)
-	var after page
-	var first, last usage
-	for first = total(t.read()); err == nil && after.since(before, c.checks) < float64(n); {
-		if last, err = awaitLull(ctx, t); err == nil {
+	var after metricsPage
+	var last usage
+	first := total(t.read())
+	for err == nil && after.since(before, c.checks) < float64(n) {
+		last, err = awaitIdleAfterWork(ctx, t)
+		if err == nil {
 			after, err = c.scrape(ctx)
 		}
 		if err == nil && after.since(before, c.runs) != after.since(before, c.checks) {
@@ -195,39 +200,41 @@ func (c *controller) awaitChecks(ctx context.Context, n int, profile bool) (samp
 		return s, err
 	}
 	s.wall, s.cpu, s.ownCPU = after.since(before, c.checkTime), last.cpu-first.cpu, last.ownCPU-first.ownCPU
-	return s.each(after.since(before, c.checks)), nil
+	return s.dividedBy(after.since(before, c.checks)), nil
 }
 
-// awaitLull returns when a tree is still, after its commands have done some work or have long done none.
-func awaitLull(ctx context.Context, t *tree) (usage, error) {
+// awaitIdleAfterWork returns once the process tree is idle, and its child processes have either done some work
+// or done none for ten seconds.
+func awaitIdleAfterWork(ctx context.Context, t *tree) (usage, error) {
 	first, began := total(t.read()), time.Now()
 	for last := first; ; {
-		if err := sleep(ctx, glance); err != nil {
+		if err := sleep(ctx, idleWindow); err != nil {
 			return last, err
 		}
 		now := total(t.read())
 		worked := (now.cpu-now.ownCPU)-(first.cpu-first.ownCPU) > tick/2
-		if still(last, now) && (worked || time.Since(began) > 10*time.Second) {
+		if isIdle(last, now) && (worked || time.Since(began) > 10*time.Second) {
 			return now, nil
 		}
 		last = now
 	}
 }
 
-// still allows for the one tick that an idle controller may spend.
-func still(before, after usage) bool { return after.cpu-before.cpu < 1.5*tick }
+// isIdle reports whether at most one tick of CPU was used, which even an idle controller may spend.
+func isIdle(before, after usage) bool { return after.cpu-before.cpu < 1.5*tick }
 
-// rest waits until the controller has been idle for a second, so that no work spills into the next sample.
-func (c *controller) rest(ctx context.Context) error {
-	ctx, cancel := context.WithTimeoutCause(ctx, patience, errors.New("the controller never came to rest"))
+// awaitIdle waits until the controller has been idle for a second, so that no work spills into the next sample.
+func (c *controller) awaitIdle(ctx context.Context) error {
+	ctx, cancel := context.WithTimeoutCause(ctx, waitTimeout, errors.New("the controller never came to rest"))
 	defer cancel()
 	t := newTree(c.process.PID())
 	for last, idle := total(t.read()), time.Duration(0); idle < time.Second; {
-		if err := sleep(ctx, glance); err != nil {
+		if err := sleep(ctx, idleWindow); err != nil {
 			return err
 		}
 		now := total(t.read())
-		if idle += glance; !still(last, now) {
+		idle += idleWindow
+		if !isIdle(last, now) {
 			idle = 0
 		}
 		last = now

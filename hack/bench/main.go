@@ -34,13 +34,14 @@ func run(args []string) error {
 	if runtime.GOOS != "linux" {
 		return errors.New("it reads /proc, so it runs only on Linux")
 	}
-	ctrllog.SetLogger(logr.Discard()) // Otherwise it prints a stack after 30 s.
+	ctrllog.SetLogger(logr.Discard()) // Without a logger, controller-runtime prints a stack trace after 30 s.
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
 
-	s := &stage{options: o}
-	r := &results{samples: map[work][]sample{}, profiles: map[work]sample{}}
-	if err = s.start(ctx); err == nil {
+	s := &testbed{options: o}
+	r := &results{samples: map[workload][]sample{}, profiles: map[workload]sample{}}
+	err = s.start(ctx)
+	if err == nil {
 		err = measure(ctx, s, r)
 		// What was measured before a failure is still worth having.
 		r.print(os.Stdout)
@@ -49,9 +50,9 @@ func run(args []string) error {
 	return errors.Join(err, s.close())
 }
 
-// measure gives each contender the machine in turn.
-func measure(ctx context.Context, s *stage, r *results) (err error) {
-	if r.setting, err = describe(ctx, s); err != nil {
+// measure runs the contenders one after another, so that they do not compete for the machine.
+func measure(ctx context.Context, s *testbed, r *results) (err error) {
+	if r.environment, err = describeEnvironment(ctx, s); err != nil {
 		return err
 	}
 	if len(s.modules()) > 0 {
@@ -62,7 +63,7 @@ func measure(ctx context.Context, s *stage, r *results) (err error) {
 	if !slices.Contains(s.only, caseScale) {
 		return nil
 	}
-	// A new process, so that its memory holds nothing from the other cases.
+	// The scale case gets a new provider process, whose memory holds nothing from the other cases.
 	return s.withOurs(ctx, func(ctx context.Context, c *controller) error { return scale(ctx, s, c, r) })
 }
 

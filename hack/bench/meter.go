@@ -13,15 +13,15 @@ type sample struct {
 
 	wall float64
 
-	// parts is the CPU by kind of process. Only a profile has it.
-	parts map[string]part
+	// parts breaks the CPU down by kind of process. It is set only when profiling.
+	parts map[string]processCost
 }
 
-// each divides a sample among n checks.
-func (s sample) each(n float64) sample {
+// dividedBy divides a sample among n checks.
+func (s sample) dividedBy(n float64) sample {
 	s.wall, s.cpu, s.ownCPU = s.wall/n, s.cpu/n, s.ownCPU/n
 	for name, p := range s.parts {
-		s.parts[name] = part{processes: p.processes / n, cpu: p.cpu / n}
+		s.parts[name] = processCost{processes: p.processes / n, cpu: p.cpu / n}
 	}
 	return s
 }
@@ -37,9 +37,9 @@ func startMeter(root int, profile bool) meter {
 	t := newTree(root)
 	members := t.read()
 	first := total(members)
-	every, seen := sampleEvery, (*census)(nil)
+	every, seen := sampleEvery, (*processTracker)(nil)
 	if profile {
-		every, seen = profileEvery, newCensus(members)
+		every, seen = profileEvery, newProcessTracker(members)
 	}
 	go func() {
 		s := sample{usage: first}
@@ -54,7 +54,7 @@ func startMeter(root int, profile bool) meter {
 			s.cpu, s.ownCPU = now.cpu-first.cpu, now.ownCPU-first.ownCPU
 			s.memory, s.ownMemory = max(s.memory, now.memory), max(s.ownMemory, now.ownMemory)
 			if profile {
-				seen.note(members)
+				seen.record(members)
 			}
 		}
 		if profile {
@@ -65,7 +65,7 @@ func startMeter(root int, profile bool) meter {
 	return m
 }
 
-// stop returns all but the wall time.
+// stop ends the sampling. The caller has to fill in the sample's wall time.
 func (m meter) stop() sample {
 	close(m.end)
 	return <-m.result

@@ -13,10 +13,10 @@ import (
 	"github.com/prometheus/common/model"
 )
 
-// A page is one scrape of Prometheus metrics.
-type page model.Vector
+// A metricsPage is one scrape of Prometheus metrics.
+type metricsPage model.Vector
 
-func scrape(ctx context.Context, client *http.Client, url string) (page, error) {
+func scrape(ctx context.Context, client *http.Client, url string) (metricsPage, error) {
 	req, err := http.NewRequestWithContext(ctx, http.MethodGet, url, http.NoBody)
 	if err != nil {
 		return nil, err
@@ -32,17 +32,17 @@ func scrape(ctx context.Context, client *http.Client, url string) (page, error) 
 	return parsePage(res.Body)
 }
 
-func parsePage(r io.Reader) (page, error) {
+func parsePage(r io.Reader) (metricsPage, error) {
 	parser := expfmt.NewTextParser(model.UTF8Validation)
 	families, err := parser.TextToMetricFamilies(r)
 	if err != nil {
 		return nil, err
 	}
 	samples, err := expfmt.ExtractSamples(&expfmt.DecodeOptions{}, slices.Collect(maps.Values(families))...)
-	return page(samples), err
+	return metricsPage(samples), err
 }
 
-// A selector picks the series of one name that have all of some labels.
+// A selector picks the series that have a given name and all the given labels.
 type selector struct {
 	name   model.LabelValue
 	labels model.LabelSet
@@ -57,11 +57,11 @@ func (s selector) matches(m model.Metric) bool {
 	return m[model.MetricNameLabel] == s.name
 }
 
-func (p page) has(s selector) bool {
+func (p metricsPage) has(s selector) bool {
 	return slices.ContainsFunc(p, func(x *model.Sample) bool { return s.matches(x.Metric) })
 }
 
-func (p page) sum(s selector) float64 {
+func (p metricsPage) sum(s selector) float64 {
 	sum := 0.0
 	for _, x := range p {
 		if s.matches(x.Metric) {
@@ -72,13 +72,13 @@ func (p page) sum(s selector) float64 {
 }
 
 // since returns how much a counter has grown.
-func (p page) since(before page, s selector) float64 { return p.sum(s) - before.sum(s) }
+func (p metricsPage) since(before metricsPage, s selector) float64 { return p.sum(s) - before.sum(s) }
 
-// writes counts by verb and resource the writes between two of the API server's pages. Leases are
-// left out: leader election renews one, and the API server another.
-func writes(before, after page) map[string]int {
+// writes counts the API server's write requests between two scrapes, by verb and resource. It leaves out Leases, because leader
+// election and the API server itself renew them all the time.
+func writes(before, after metricsPage) map[string]int {
 	counts := map[string]int{}
-	for sign, p := range map[int]page{-1: before, 1: after} {
+	for sign, p := range map[int]metricsPage{-1: before, 1: after} {
 		for _, x := range p {
 			m := x.Metric
 			reads := slices.Contains([]model.LabelValue{"GET", "HEAD", "LIST", "WATCH"}, m["verb"])

@@ -20,7 +20,7 @@ resource "random_pet" "this" {
 output "id" { value = random_pet.this.id }
 `}
 
-// awsText names the endpoints too, so that a lost variable cannot send a call to AWS.
+// awsText also sets the endpoints in HCL, so that no call reaches AWS even if an environment variable is lost.
 const awsText = `
 variable "name" { type = string }
 
@@ -45,8 +45,8 @@ resource "aws_ssm_parameter" "this" {
 output "arn" { value = aws_ssm_parameter.this.arn }
 `
 
-// modules returns those on which the contenders are compared.
-func (s *stage) modules() []module {
+// modules returns the modules that the contenders are compared on.
+func (s *testbed) modules() []module {
 	all := []module{smallModule, {caseAWS, fmt.Sprintf(awsText, s.moto)}}
 	return slices.DeleteFunc(all, func(m module) bool { return !slices.Contains(s.only, m.name) })
 }

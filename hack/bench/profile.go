@@ -11,31 +11,31 @@ import (
 	"strings"
 )
 
-// A part is what the processes of one kind spent.
-type part struct {
+// A processCost is how many processes of one kind ran, and the CPU that they used.
+type processCost struct {
 	processes, cpu float64
 }
 
-// A census remembers the last sight of each process in a tree.
-type census struct {
+// A processTracker remembers the kind and the latest CPU time of each process in a tree, even after the process ends.
+type processTracker struct {
 	before map[int]float64
 	cpu    map[int]float64
 	kinds  map[int]string
 }
 
-func newCensus(members []process) *census {
-	c := &census{before: map[int]float64{}, cpu: map[int]float64{}, kinds: map[int]string{}}
+func newProcessTracker(members []process) *processTracker {
+	c := &processTracker{before: map[int]float64{}, cpu: map[int]float64{}, kinds: map[int]string{}}
 	for _, p := range members {
 		c.before[p.PID] = p.CPUTime()
 	}
 	return c
 }
 
-func (c *census) note(members []process) {
+func (c *processTracker) record(members []process) {
 	var root []string
 	for i, p := range members {
 		c.cpu[p.PID] = p.CPUTime() - c.before[p.PID]
-		// A process that is ending has no command line, and one that is starting has its parent's.
+		// A process that is ending has no command line, and a process that is starting still shows its parent's command line.
 		args, _ := p.commandLine()
 		switch {
 		case len(args) == 0 || i > 0 && p.Flags&forkNoExec != 0:
@@ -44,13 +44,13 @@ func (c *census) note(members []process) {
 		case root != nil && args[0] == root[0]:
 			c.kinds[p.PID] = "launcher"
 		default:
-			c.kinds[p.PID] = kind(args)
+			c.kinds[p.PID] = processKind(args)
 		}
 	}
 }
 
-// kind names a command by its program, and an engine's by its verb too.
-func kind(args []string) string {
+// processKind names a command after its program. For an engine it adds the subcommand, as in "tofu plan".
+func processKind(args []string) string {
 	program := filepath.Base(args[0])
 	if strings.HasPrefix(program, "terraform-provider-") {
 		program, _, _ = strings.Cut(program, "_")
@@ -62,10 +62,10 @@ func kind(args []string) string {
 	return program
 }
 
-func (c *census) parts() map[string]part {
-	parts := map[string]part{}
+func (c *processTracker) parts() map[string]processCost {
+	parts := map[string]processCost{}
 	for pid, name := range c.kinds {
-		parts[name] = part{processes: parts[name].processes + 1, cpu: parts[name].cpu + c.cpu[pid]}
+		parts[name] = processCost{processes: parts[name].processes + 1, cpu: parts[name].cpu + c.cpu[pid]}
 	}
 	return parts
 }
@@ -77,7 +77,7 @@ func (r *results) writeProfiles(dir string) error {
 	var page bytes.Buffer
 	fmt.Fprintf(&page, "# CPU by process\n\nOne round each, sampled every %s. A launcher that becomes its command counts as that command.\n", profileEvery)
 	fmt.Fprintln(&page, "`not seen` is what processes spent after their last sample, or below the 10 ms that /proc counts in.")
-	for _, w := range works() {
+	for _, w := range workloads() {
 		s, ok := r.profiles[w]
 		if !ok {
 			continue

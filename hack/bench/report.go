@@ -11,20 +11,20 @@ import (
 
 // results are all that has been measured.
 type results struct {
-	setting     []string
-	samples     map[work][]sample
-	profiles    map[work]sample
-	populations []population
-	edit        *edit
+	environment  []string
+	samples      map[workload][]sample
+	profiles     map[workload]sample
+	scaleResults []scaleResult
+	edit         *editResult
 }
 
-// works lists the rows of the comparison in their order.
-func works() []work {
-	var all []work
+// workloads lists the rows of the comparison in their order.
+func workloads() []workload {
+	var all []workload
 	for _, module := range []string{caseAWS, caseSmall} {
 		for _, verb := range []string{verbCheck, verbCreate} {
 			for _, contender := range []string{nameOurs, nameCLI, namePeer} {
-				all = append(all, work{module, verb, contender})
+				all = append(all, workload{module, verb, contender})
 			}
 		}
 	}
@@ -43,8 +43,8 @@ var (
 	peakMemory = figure{"memory", func(s sample) float64 { return s.memory }}
 )
 
-// sorted returns one figure of a work's samples.
-func (r *results) sorted(w work, f figure) []float64 {
+// sorted returns one figure from each of a workload's samples, in rising order.
+func (r *results) sorted(w workload, f figure) []float64 {
 	var values []float64
 	for _, s := range r.samples[w] {
 		values = append(values, f.of(s))
@@ -53,14 +53,14 @@ func (r *results) sorted(w work, f figure) []float64 {
 	return values
 }
 
-func (r *results) median(w work, f figure) float64 {
+func (r *results) median(w workload, f figure) float64 {
 	values := r.sorted(w, f)
 	return (values[(len(values)-1)/2] + values[len(values)/2]) / 2
 }
 
-// ratio returns a contender's median over this provider's, if both were measured.
-func (r *results) ratio(w work, f figure) (ratio float64, ok bool) {
-	ours := work{w.module, w.verb, nameOurs}
+// ratio divides a contender's median by provider-iac's median, if both were measured.
+func (r *results) ratio(w workload, f figure) (ratio float64, ok bool) {
+	ours := workload{w.module, w.verb, nameOurs}
 	if len(r.samples[w]) == 0 || len(r.samples[ours]) == 0 {
 		return 0, false
 	}
@@ -68,13 +68,13 @@ func (r *results) ratio(w work, f figure) (ratio float64, ok bool) {
 }
 
 func (r *results) print(out io.Writer) {
-	for _, line := range r.setting {
+	for _, line := range r.environment {
 		fmt.Fprintln(out, "-", line)
 	}
 	if len(r.samples) > 0 {
 		r.printComparison(out)
 	}
-	if len(r.populations) > 0 {
+	if len(r.scaleResults) > 0 {
 		r.printScale(out)
 	}
 	fmt.Fprint(out, "\n## Targets\n\n")
@@ -87,7 +87,7 @@ func (r *results) print(out io.Writer) {
 func (r *results) printComparison(out io.Writer) {
 	fmt.Fprint(out, "\n## Side by side\n\nMedians for the whole process tree, and in brackets their ratio to provider-iac's. Memory is the peak sum of resident sizes.\n\n")
 	header(out, "Work", "By", "Rounds", "Wall time", "CPU", "Peak memory", "CPU, least to most")
-	for _, w := range works() {
+	for _, w := range workloads() {
 		cpu := r.sorted(w, cpuTime)
 		if len(cpu) == 0 {
 			continue
@@ -106,7 +106,7 @@ func (r *results) printComparison(out io.Writer) {
 func (r *results) printScale(out io.Writer) {
 	fmt.Fprint(out, "\n## Scale\n\nOne round of checks on settled small Workspaces that are all due at once.\n\n")
 	header(out, "Workspaces", "Round", "CPU for each check", "Of that, the provider's own", "Its own peak memory", "API writes but leases", "Store for each")
-	for _, p := range r.populations {
+	for _, p := range r.scaleResults {
 		row(out, strconv.Itoa(p.size), seconds(p.round), milliseconds(p.check.cpu), milliseconds(p.check.ownCPU), mebibytes(p.check.ownMemory),
 			listWrites(p.writes), fmt.Sprintf("%.0f bytes in %.1f objects", p.storeBytes, p.storeObjects))
 	}

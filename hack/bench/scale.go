@@ -19,40 +19,40 @@ import (
 
 const tenants = 10
 
-// A population is the cost of one round of checks on some number of settled Workspaces.
-type population struct {
+// A scaleResult is the cost of one round of checks on some number of settled Workspaces.
+type scaleResult struct {
 	size  int
 	check sample
 
-	// round is the seconds from when all were due until all were checked.
+	// round is the seconds from when all checks became due until the last check ended.
 	round  float64
 	writes map[string]int
 
-	// storeBytes and storeObjects are for each Workspace.
+	// storeBytes and storeObjects are averages per Workspace.
 	storeBytes, storeObjects float64
 }
 
-// An edit is how one fared among due checks.
-type edit struct {
-	// waiting is how many checks were queued when it was made.
+// An editResult says how long an edit had to wait while many routine checks were due.
+type editResult struct {
+	// waiting is how many checks were queued when the edit was made.
 	waiting float64
 
-	// delay is the seconds until its plan was seen to have started, and queued those spent in the queue.
+	// delay is the seconds until the edit's plan was seen to have started. queued is how many of those seconds it spent in the queue.
 	delay, queued float64
 
-	// ahead is how many checks started after it was made and before its plan. Up to unsure more
-	// did, between the two scrapes on either side of the plan's start.
+	// ahead counts the checks that started after the edit and before its plan. unsure counts the checks that started between the same
+	// two scrapes as the plan, so their order is unknown.
 	ahead, unsure float64
 }
 
-func member(i int) types.NamespacedName {
+func scaleWorkspace(i int) types.NamespacedName {
 	return types.NamespacedName{Namespace: fmt.Sprintf("tenant-%d", i%tenants), Name: fmt.Sprintf("scale-%d", i)}
 }
 
-// scale grows one population through the sizes, with checks off except for one round at each.
-func scale(ctx context.Context, s *stage, c *controller, r *results) error {
+// scale adds Workspaces until it reaches each size in turn. Checks are off, except for one measured round at each size.
+func scale(ctx context.Context, s *testbed, c *controller, r *results) error {
 	for i := range tenants {
-		if err := c.client.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: member(i).Namespace}}); err != nil {
+		if err := c.client.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: scaleWorkspace(i).Namespace}}); err != nil {
 			return err
 		}
 	}
@@ -64,7 +64,7 @@ func scale(ctx context.Context, s *stage, c *controller, r *results) error {
 	for _, size := range s.sizes {
 		progressf("Growing to %d Workspaces", size)
 		for ; made < size; made++ {
-			if err := c.client.Create(ctx, c.workspace(smallModule, member(made), caseScale)); err != nil {
+			if err := c.client.Create(ctx, c.workspace(smallModule, scaleWorkspace(made), caseScale)); err != nil {
 				return err
 			}
 		}
@@ -80,9 +80,9 @@ func scale(ctx context.Context, s *stage, c *controller, r *results) error {
 			return err
 		}
 		p.storeBytes, p.storeObjects = float64(bytes-otherBytes)/float64(size), float64(objects-otherObjects)/float64(size)
-		r.populations = append(r.populations, p)
+		r.scaleResults = append(r.scaleResults, p)
 	}
-	// An edit writes, so it has a round of its own.
+	// An edit causes API writes, which would spoil the counts above, so it gets a separate round.
 	r.edit, err = c.editAmongChecks(ctx, made)
 	return err
 }
@@ -96,19 +96,19 @@ func (c *controller) storeSize(ctx context.Context) (bytes, objects int, err err
 	return bytes, len(secrets.Items), err
 }
 
-// schedule makes all Workspaces due once, at the same minute. It returns shortly before then,
-// when the writes that the change causes are over.
+// schedule makes a check of every Workspace due at the same minute. It returns shortly before that minute, once the writes caused by
+// changing the schedules are over.
 func (c *controller) schedule(ctx context.Context, size int) (due time.Time, err error) {
 	const notice = 3 * time.Second
 	lead := 15*time.Second + time.Duration(size)*100*time.Millisecond
 	due = time.Now().UTC().Add(lead + time.Minute).Truncate(time.Minute)
 	progressf("Making %d checks due at %s", size, due.Local().Format(time.TimeOnly))
 	for i := range size {
-		if err := c.patch(ctx, member(i), fmt.Sprintf(`{"spec":{"forProvider":{"schedule":"%d %d * * *"}}}`, due.Minute(), due.Hour())); err != nil {
+		if err := c.patch(ctx, scaleWorkspace(i), fmt.Sprintf(`{"spec":{"forProvider":{"schedule":"%d %d * * *"}}}`, due.Minute(), due.Hour())); err != nil {
 			return due, err
 		}
 	}
-	if err := c.rest(ctx); err != nil {
+	if err := c.awaitIdle(ctx); err != nil {
 		return due, err
 	}
 	if time.Until(due) < notice {
@@ -117,8 +117,8 @@ func (c *controller) schedule(ctx context.Context, size int) (due time.Time, err
 	return due, sleep(ctx, time.Until(due)-notice)
 }
 
-func (c *controller) checkAll(ctx context.Context, api *rest.Config, size int) (population, error) {
-	p := population{size: size}
+func (c *controller) checkAll(ctx context.Context, api *rest.Config, size int) (scaleResult, error) {
+	p := scaleResult{size: size}
 	apiClient, err := rest.HTTPClientFor(api)
 	if err != nil {
 		return p, err
@@ -135,10 +135,10 @@ func (c *controller) checkAll(ctx context.Context, api *rest.Config, size int) (
 		return p, err
 	}
 	p.round = time.Since(due).Seconds()
-	if p.check.ownMemory, err = highWater(c.process.PID()); err != nil {
+	if p.check.ownMemory, err = peakResident(c.process.PID()); err != nil {
 		return p, err
 	}
-	if err := c.rest(ctx); err != nil {
+	if err := c.awaitIdle(ctx); err != nil {
 		return p, err
 	}
 	after, err := scrape(ctx, apiClient, api.Host+"/metrics")
@@ -146,7 +146,7 @@ func (c *controller) checkAll(ctx context.Context, api *rest.Config, size int) (
 	return p, err
 }
 
-func (c *controller) editAmongChecks(ctx context.Context, size int) (*edit, error) {
+func (c *controller) editAmongChecks(ctx context.Context, size int) (*editResult, error) {
 	routine, edits := model.LabelSet{"priority": "routine"}, model.LabelSet{"priority": "edit"}
 	waiting, started := selector{"iac_queue_depth", routine}, selector{"iac_queue_wait_seconds_count", routine}
 
@@ -158,11 +158,11 @@ func (c *controller) editAmongChecks(ctx context.Context, size int) (*edit, erro
 		return nil, err
 	}
 	// The hardest moment is while the controller is still queueing the checks.
-	if _, _, err := c.scrapeUntil(ctx, idle, func(p page) bool { return p.sum(waiting) >= float64(size/10) }); err != nil {
+	if _, _, err := c.scrapeUntil(ctx, idle, func(p metricsPage) bool { return p.sum(waiting) >= float64(size/10) }); err != nil {
 		return nil, err
 	}
 
-	if err := c.patch(ctx, member(size-1), `{"spec":{"forProvider":{"vars":[{"key":"name","value":"edited"}]}}}`); err != nil {
+	if err := c.patch(ctx, scaleWorkspace(size-1), `{"spec":{"forProvider":{"vars":[{"key":"name","value":"edited"}]}}}`); err != nil {
 		return nil, err
 	}
 	began := time.Now()
@@ -170,11 +170,11 @@ func (c *controller) editAmongChecks(ctx context.Context, size int) (*edit, erro
 	if err != nil {
 		return nil, err
 	}
-	before, after, err := c.scrapeUntil(ctx, edited, func(p page) bool { return p.since(idle, selector{"iac_queue_wait_seconds_count", edits}) > 0 })
+	before, after, err := c.scrapeUntil(ctx, edited, func(p metricsPage) bool { return p.since(idle, selector{"iac_queue_wait_seconds_count", edits}) > 0 })
 	if err != nil {
 		return nil, err
 	}
-	return &edit{
+	return &editResult{
 		waiting: edited.sum(waiting),
 		delay:   time.Since(began).Seconds(),
 		queued:  after.since(idle, selector{"iac_queue_wait_seconds_sum", edits}),
@@ -183,12 +183,15 @@ func (c *controller) editAmongChecks(ctx context.Context, size int) (*edit, erro
 	}, nil
 }
 
-// scrapeUntil returns the first page, from a given one on, that is done, and the one before it.
-func (c *controller) scrapeUntil(ctx context.Context, from page, done func(page) bool) (before, after page, err error) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+// scrapeUntil scrapes until done accepts a page, starting with from. It returns that page and the page before it.
+func (c *controller) scrapeUntil(ctx context.Context, from metricsPage, done func(metricsPage) bool) (before, after metricsPage, err error) {
+	ctx, cancel := context.WithTimeout(ctx, waitTimeout)
 	defer cancel()
-	for before, after = from, from; err == nil && !done(after); {
-		if before, err = after, sleep(ctx, sampleEvery); err == nil {
+	before, after = from, from
+	for err == nil && !done(after) {
+		before = after
+		err = sleep(ctx, sampleEvery)
+		if err == nil {
 			after, err = c.scrape(ctx)
 		}
 	}

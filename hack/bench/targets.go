@@ -9,12 +9,12 @@ const (
 	notMeasured = "not measured"
 )
 
-// A target is a goal, and how a run stands against it.
+// A target is a performance goal, with the measured value and whether the goal was met.
 type target struct {
 	name, measured, verdict string
 }
 
-// atMost says by how much a cost is over what is allowed.
+// atMost returns the verdict for a cost with an upper limit: met, or by how much it was missed.
 func atMost(cost, allowed float64) string {
 	if cost <= allowed {
 		return met
@@ -32,16 +32,16 @@ func none(n int) string {
 func (r *results) targets() []target {
 	var all []target
 	for _, goal := range []struct {
-		against work
+		against workload
 		figure  figure
 		factor  float64
 	}{
-		{work{caseAWS, verbCheck, namePeer}, cpuTime, 15},
-		{work{caseAWS, verbCheck, nameCLI}, cpuTime, 12},
-		{work{caseAWS, verbCreate, namePeer}, cpuTime, 10},
-		{work{caseAWS, verbCreate, namePeer}, wallTime, 10},
-		{work{caseSmall, verbCheck, namePeer}, cpuTime, 2},
-		{work{caseSmall, verbCreate, namePeer}, cpuTime, 2},
+		{workload{caseAWS, verbCheck, namePeer}, cpuTime, 15},
+		{workload{caseAWS, verbCheck, nameCLI}, cpuTime, 12},
+		{workload{caseAWS, verbCreate, namePeer}, cpuTime, 10},
+		{workload{caseAWS, verbCreate, namePeer}, wallTime, 10},
+		{workload{caseSmall, verbCheck, namePeer}, cpuTime, 2},
+		{workload{caseSmall, verbCreate, namePeer}, cpuTime, 2},
 	} {
 		w := goal.against
 		t := target{name: fmt.Sprintf("%s %s: %gx less %s than %s", w.module, w.verb, goal.factor, goal.figure.name, w.contender), verdict: notMeasured}
@@ -54,10 +54,10 @@ func (r *results) targets() []target {
 }
 
 func (r *results) scaleTargets() []target {
-	if len(r.populations) == 0 {
+	if len(r.scaleResults) == 0 {
 		return []target{{name: "scale", verdict: notMeasured}}
 	}
-	small, large := r.populations[0], r.populations[len(r.populations)-1]
+	small, large := r.scaleResults[0], r.scaleResults[len(r.scaleResults)-1]
 	prefix := fmt.Sprintf("%d Workspaces: ", large.size)
 	written := 0
 	for _, n := range large.writes {

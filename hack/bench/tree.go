@@ -9,7 +9,7 @@ const (
 	tick = 0.01
 	mib  = 1 << 20
 
-	// forkNoExec marks a process that has yet to start its program, and so shows its parent's memory.
+	// forkNoExec is the kernel's flag for a process that has forked but not yet called exec, and so still shows its parent's memory.
 	forkNoExec = 0x40
 )
 
@@ -18,7 +18,7 @@ type tree struct {
 	mount string
 	root  int
 
-	// older holds processes that began before the root. They are not read again.
+	// older holds the processes that started before the root. They cannot be its descendants, so they are not read again.
 	older map[int]bool
 }
 
@@ -31,7 +31,7 @@ type process struct {
 	commandLine func() ([]string, error)
 }
 
-// read returns the root and then its descendants. Whatever ends meanwhile is left out.
+// read returns the root and then its descendants. It leaves out a process that ends during the read.
 func (t *tree) read() []process {
 	fs, err := procfs.NewFS(t.mount)
 	if err != nil {
@@ -45,7 +45,8 @@ func (t *tree) read() []process {
 			older[p.PID] = true
 			continue
 		}
-		switch stat, err := p.Stat(); {
+		stat, err := p.Stat()
+		switch {
 		case err != nil:
 		case p.PID == t.root:
 			members = append(members, process{stat, p.CmdLine})
@@ -53,7 +54,7 @@ func (t *tree) read() []process {
 			others = append(others, process{stat, p.CmdLine})
 		}
 	}
-	for i := 0; i < len(members); i++ { // It grows as it goes.
+	for i := 0; i < len(members); i++ { // The loop appends to members.
 		for _, p := range others {
 			if p.PPID == members[i].PID {
 				members = append(members, p)
@@ -66,13 +67,14 @@ func (t *tree) read() []process {
 	return members
 }
 
-// A usage is a tree's CPU in seconds and resident memory in MiB, and the root's share of each.
+// A usage is a tree's CPU in seconds and resident memory in MiB. The "own" fields count only the root process.
 type usage struct {
 	cpu, ownCPU       float64
 	memory, ownMemory float64
 }
 
-// total counts processes that have ended too: their time passes to the parent that waits for them.
+// total adds up a tree's usage. That includes the CPU of ended processes, which the kernel credits to the parent
+// that waited for them.
 func total(members []process) usage {
 	var u usage
 	for i, p := range members {
@@ -88,8 +90,8 @@ func total(members []process) usage {
 	return u
 }
 
-// highWater returns the most that a process has ever had resident, in MiB.
-func highWater(pid int) (float64, error) {
+// peakResident returns the most that a process has ever had resident, in MiB.
+func peakResident(pid int) (float64, error) {
 	p, err := procfs.NewProc(pid)
 	if err != nil {
 		return 0, err

@@ -22,27 +22,27 @@ import (
 // settleTime only keeps a stuck Workspace from hanging the test.
 const settleTime = 5 * time.Minute
 
-type figures struct {
-	signals                 map[syscall.Signal]int
-	outages, emptied        int
-	hitRun, hitApply        int
-	workspaces, edits       int
-	approvals               int
-	made                    int
-	reported, unreported    int
-	notStarted              int
-	stuckSaying, stuckQuiet int
+type stats struct {
+	signals                               map[syscall.Signal]int
+	outages, emptied                      int
+	hitRun, hitApply                      int
+	workspaces, edits                     int
+	approvals                             int
+	made                                  int
+	reported, unreported                  int
+	notStarted                            int
+	stuckWithMessage, stuckWithoutMessage int
 }
 
 func TestNothingIsLostInSilence(t *testing.T) {
 	began := time.Now()
-	// The shortest lease keeps recovery quick. A live run that it interrupts on a busy
-	// machine has to keep the same promises.
+	// The shortest allowed lease keeps recovery quick. On a busy machine it may expire under a healthy run, and the provider has to
+	// report that interruption like any other.
 	c := h.New(t, h.Options{NoProvider: true, Args: []string{"--lease-duration=8s", "--max-concurrent-runs=4"}})
 	n := c.Tenant(t)
-	f := &figures{signals: map[syscall.Signal]int{}}
-	book, seen := ledger(t.TempDir()), newWitness()
-	team := newTeam(c.Client, n.Namespace, book, seen)
+	f := &stats{signals: map[syscall.Signal]int{}}
+	ledgerDir, observed := ledger(t.TempDir()), newObserver()
+	load := newWorkload(c.Client, n.Namespace, ledgerDir, observed)
 
 	ctx, cancel := context.WithCancel(t.Context())
 	var background sync.WaitGroup
@@ -51,21 +51,21 @@ func TestNothingIsLostInSilence(t *testing.T) {
 		background.Wait()
 	}
 	defer stop()
-	seen.watch(ctx, &background, c.Client, n.Namespace)
-	background.Go(func() { team.work(ctx) })
+	observed.watch(ctx, &background, c.Client, n.Namespace)
+	background.Go(func() { load.run(ctx) })
 
-	k := &killer{t: t, cluster: c, team: team, figures: f}
+	k := &killer{t: t, cluster: c, workload: load, stats: f}
 	rng := rand.New(rand.NewPCG(*seed, 0))
 	for i := range *kills {
-		plan := drawKill(rng)
-		t.Logf("%d/%d: %s; %s", i+1, *kills, plan, k.carryOut(plan))
+		plan := randomKillPlan(rng)
+		t.Logf("%d/%d: %s; %s", i+1, *kills, plan, k.startAndKill(plan))
 	}
 	k.start(time.Minute)
 
-	h.Must(t, team.enter(ctx, resting))
+	h.Must(t, load.enter(ctx, settling))
 	if f.await(t, n, "settle", settled) {
-		checkSettled(t, n, team, book)
-		h.Must(t, team.enter(ctx, leaving))
+		checkSettled(t, n, load, ledgerDir)
+		h.Must(t, load.enter(ctx, deleting))
 		if f.await(t, n, "go", func(*v1beta1.Workspace) bool { return false }) {
 			heads := &corev1.SecretList{}
 			h.Must(t, c.Client.List(ctx, heads, client.MatchingLabels{store.Label: "head"}))
@@ -73,10 +73,10 @@ func TestNothingIsLostInSilence(t *testing.T) {
 		}
 	}
 	stop()
-	h.Must(t, seen.catchUp(t.Context(), c.Client, n.Namespace))
+	h.Must(t, observed.catchUp(t.Context(), c.Client, n.Namespace))
 
-	f.workspaces, f.edits, f.approvals = team.created, team.edits, team.approvals
-	f.audit(t, book, seen, workspaces(t, n))
+	f.workspaces, f.edits, f.approvals = load.created, load.edits, load.approvals
+	f.audit(t, ledgerDir, observed, workspaces(t, n))
 	f.print(time.Since(began))
 }
 
@@ -86,23 +86,25 @@ func workspaces(t *testing.T, n *h.Tenant) []v1beta1.Workspace {
 	return list.Items
 }
 
-// await reports whether every Workspace is done or gone. It counts the others as stuck.
-func (f *figures) await(t *testing.T, n *h.Tenant, what string, done func(*v1beta1.Workspace) bool) bool {
+// await waits until every Workspace is done or gone, and reports whether that happened in time. It counts the
+// remaining Workspaces as stuck.
+func (f *stats) await(t *testing.T, n *h.Tenant, what string, done func(*v1beta1.Workspace) bool) bool {
 	for deadline := time.Now().Add(settleTime); ; time.Sleep(250 * time.Millisecond) {
 		late, all := time.Now().After(deadline), true
 		for _, ws := range workspaces(t, n) {
 			if done(&ws) {
 				continue
 			}
-			if all = false; !late {
+			all = false
+			if !late {
 				break
 			}
 			at := ws.Status.AtProvider
 			t.Errorf("Workspace %s did not %s. It is %s: %q", ws.Name, what, at.Phase, at.Message)
 			if at.Message == "" {
-				f.stuckQuiet++
+				f.stuckWithoutMessage++
 			} else {
-				f.stuckSaying++
+				f.stuckWithMessage++
 			}
 		}
 		if all || late {
@@ -111,18 +113,18 @@ func (f *figures) await(t *testing.T, n *h.Tenant, what string, done func(*v1bet
 	}
 }
 
-// checkSettled shows that Ready is true: all that was asked for exists.
-func checkSettled(t *testing.T, n *h.Tenant, team *team, book ledger) {
-	objects, err := book.read()
+// checkSettled checks that the Ready condition tells the truth: every desired resource exists.
+func checkSettled(t *testing.T, n *h.Tenant, load *workload, ledgerDir ledger) {
+	objects, err := ledgerDir.read()
 	h.Must(t, err)
-	alive := map[wish]bool{}
+	alive := map[desiredResource]bool{}
 	for _, o := range objects {
-		alive[o.wish] = alive[o.wish] || !o.destroyed
+		alive[o.desiredResource] = alive[o.desiredResource] || !o.destroyed
 	}
 	for _, ws := range workspaces(t, n) {
-		wishes := team.wishes(ws.Name)
-		h.Equal(t, "resourceCount of "+ws.Name, ws.Status.AtProvider.ResourceCount, len(wishes))
-		for _, w := range wishes {
+		desired := load.desiredResources(ws.Name)
+		h.Equal(t, "resourceCount of "+ws.Name, ws.Status.AtProvider.ResourceCount, len(desired))
+		for _, w := range desired {
 			if !alive[w] {
 				t.Errorf("Workspace %s is Ready, but version %d of %s does not exist", ws.Name, w.version, w.address)
 			}
@@ -130,11 +132,12 @@ func checkSettled(t *testing.T, n *h.Tenant, team *team, book ledger) {
 	}
 }
 
-// audit looks for a report of each object that was lost or made again.
-func (f *figures) audit(t *testing.T, book ledger, seen *witness, stuck []v1beta1.Workspace) {
-	objects, err := book.read()
+// audit checks that the provider reported every object that was lost or created twice.
+func (f *stats) audit(t *testing.T, ledgerDir ledger, observed *observer, stuck []v1beta1.Workspace) {
+	objects, err := ledgerDir.read()
 	h.Must(t, err)
-	if f.made = len(objects); f.made == 0 {
+	f.made = len(objects)
+	if f.made == 0 {
 		t.Error("nothing was made")
 	}
 	remaining := map[string]bool{}
@@ -145,11 +148,11 @@ func (f *figures) audit(t *testing.T, book ledger, seen *witness, stuck []v1beta
 		if !o.repeated && (o.destroyed || remaining[o.workspace]) {
 			continue
 		}
-		switch seen.account(o) {
+		switch observed.findReport(o) {
 		case unreported:
 			f.unreported++
 			t.Errorf("%s of Workspace %s, made at %s, was not reported (destroyed: %t, made again: %t). All that was seen:\n%s",
-				o.address, o.workspace, o.made.Format(time.StampMilli), o.destroyed, o.repeated, seen.history(o.workspace))
+				o.address, o.workspace, o.made.Format(time.StampMilli), o.destroyed, o.repeated, observed.history(o.workspace))
 		case asNotStarted:
 			f.notStarted++
 			f.reported++
@@ -159,7 +162,7 @@ func (f *figures) audit(t *testing.T, book ledger, seen *witness, stuck []v1beta
 	}
 }
 
-func (f *figures) print(took time.Duration) {
+func (f *stats) print(took time.Duration) {
 	w := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
 	defer w.Flush()
 	fmt.Fprintf(w, "\nSeed %d, %s\n", *seed, took.Round(time.Second))
@@ -180,8 +183,8 @@ func (f *figures) print(took time.Duration) {
 		{"Lost or made twice, and reported by address", f.reported},
 		{"  of those, named only as not yet in the journal", f.notStarted},
 		{"Lost or made twice, and NOT reported (must be 0)", f.unreported},
-		{"Workspaces stuck with a message (must be 0)", f.stuckSaying},
-		{"Workspaces stuck with no message (must be 0)", f.stuckQuiet},
+		{"Workspaces stuck with a message (must be 0)", f.stuckWithMessage},
+		{"Workspaces stuck with no message (must be 0)", f.stuckWithoutMessage},
 	} {
 		fmt.Fprintf(w, "%s\t%d\n", row.what, row.count)
 	}

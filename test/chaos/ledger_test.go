@@ -9,33 +9,33 @@ import (
 	"time"
 )
 
-// A ledger is a folder in which provisioners leave an empty file for each create
-// and each destroy. A kill cannot tear such an entry, and it bears its time.
+// A ledger is a folder in which provisioners leave an empty file for each create and each destroy. A kill cannot leave an empty file
+// half written, and the file's modification time dates the entry.
 type ledger string
 
-// A wish is one version of a resource. It should be made once.
-type wish struct {
+// A desiredResource is one version of a resource. It should be created exactly once.
+type desiredResource struct {
 	workspace, address string
 	version            int
 }
 
-// An object is what one create made.
+// An object is the result of one create.
 type object struct {
-	wish
+	desiredResource
 
 	made time.Time
 
-	// The engines run no destroy provisioner for a tainted object, so one whose
-	// create was interrupted counts as lost even though the state held it.
+	// destroyed means that the destroy provisioner ran. The engines skip that provisioner for a tainted object, so an object whose
+	// create was interrupted counts as lost even though it was in the state.
 	destroyed bool
 
-	// repeated means that the same wish was made again later.
+	// repeated means that the same desired resource was created again later.
 	repeated bool
 }
 
-// resource returns the block for a wish. It dawdles on both sides of each entry, so
-// that kills land on both.
-func (l ledger) resource(w wish, dependsOn string, pause time.Duration) string {
+// resource returns the HCL for a desired resource. Its provisioners sleep before and after they write to the ledger, so that kills
+// land on both sides of the write.
+func (l ledger) resource(w desiredResource, dependsOn string, pause time.Duration) string {
 	return fmt.Sprintf(`
 resource "terraform_data" %[1]q {
   triggers_replace = %[2]d
@@ -51,7 +51,7 @@ resource "terraform_data" %[1]q {
 `, strings.TrimPrefix(w.address, "terraform_data."), w.version, dependsOn, l, w.workspace, w.address, pause.Seconds())
 }
 
-// read returns all that was ever made, oldest first.
+// read returns every object that was ever created, oldest first.
 func (l ledger) read() ([]object, error) {
 	entries, err := os.ReadDir(string(l))
 	if err != nil {
@@ -76,9 +76,9 @@ func (l ledger) read() ([]object, error) {
 		objects = append(objects, o)
 	}
 	slices.SortFunc(objects, func(a, b object) int { return a.made.Compare(b.made) })
-	later := map[wish]bool{}
+	later := map[desiredResource]bool{}
 	for i, o := range slices.Backward(objects) {
-		objects[i].repeated, later[o.wish] = later[o.wish], true
+		objects[i].repeated, later[o.desiredResource] = later[o.desiredResource], true
 	}
 	return objects, nil
 }

@@ -1,8 +1,8 @@
-// Package chaos ends the provider at random moments, and checks against a ledger
-// outside the state that nothing is lost or made twice in silence.
+// Package chaos kills the provider at random moments. It checks, against a ledger kept outside the state, that no resource is lost
+// or created twice without a report.
 //
-// The seed fixes the kills and each Workspace's edits. What they meet depends on
-// timing, so two runs with one seed are alike but not the same.
+// The seed fixes the kills and each Workspace's edits. What a kill interrupts depends on timing, so two runs with the same seed are
+// similar but not identical.
 package chaos
 
 import (

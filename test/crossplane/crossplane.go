@@ -1,5 +1,5 @@
-// Package crossplane runs real Crossplane, as plain processes, on a control plane. `make crossplane`
-// builds them. They listen on every interface and cannot be told not to, so see [Isolate].
+// Package crossplane runs real Crossplane, as plain processes, against a test control plane. `make crossplane` builds the programs.
+// They always listen on every interface, so tests run them inside [Isolate].
 package crossplane
 
 import (
@@ -29,12 +29,12 @@ import (
 
 // Options configure Crossplane. It runs in the namespace controlplane.Namespace, which must exist.
 type Options struct {
-	// Kubeconfig is the path of an administrator's.
+	// Kubeconfig is the path of an administrator's kubeconfig.
 	Kubeconfig string
 	// Dir holds keys and the package cache. The caller removes it after Stop.
 	Dir string
 
-	// Function also runs function-patch-and-transform, under that name. It takes port 8080 if it can.
+	// Function also runs function-patch-and-transform, under that name. The function uses port 8080 if the port is free.
 	Function bool
 	// Packages runs `crossplane core init` first, as Crossplane's chart does, and has the package
 	// manager make a Deployment for each provider.
@@ -45,12 +45,12 @@ type Options struct {
 	// Args are further flags for `crossplane core start`, such as --ca-bundle-path.
 	Args []string
 
-	// OwnNetwork says that the caller is in a network namespace that it made, and whose interfaces
-	// lead nowhere. Without it, Start refuses a network that has more than loopback.
+	// OwnNetwork says that the caller has made its own network namespace, with no route to the outside. Unless it is set, Start refuses
+	// to run where any interface but loopback is up.
 	OwnNetwork bool
 }
 
-// Crossplane is core, and what the options added.
+// Crossplane is a running Crossplane core, with any processes that the options added.
 type Crossplane struct {
 	opts      Options
 	tools     tools.Set
@@ -93,7 +93,7 @@ func (x *Crossplane) start(ctx context.Context) error {
 			return err
 		}
 	}
-	// Before the function, which does without port 8080 if that is taken.
+	// The RBAC manager starts first because it needs port 8080. The function can do without that port.
 	if x.opts.RBAC {
 		if err := x.run(ctx, daemon.Answers(http.DefaultClient, "http://127.0.0.1:8080/metrics"), "crossplane", "rbac", "start"); err != nil {
 			return err

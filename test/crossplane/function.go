@@ -24,7 +24,7 @@ import (
 
 const function = "function-patch-and-transform"
 
-// Core finds a function by its active revision. This one is paused, so that its image is never pulled.
+// Crossplane finds a function through its active revision. This revision is paused, so that its image is never pulled.
 const revision = `
 apiVersion: pkg.crossplane.io/v1
 kind: FunctionRevision
@@ -66,8 +66,8 @@ func (x *Crossplane) startFunction(ctx context.Context) error {
 	return x.kube.Status().Patch(ctx, obj, client.RawPatch(types.MergePatchType, status))
 }
 
-// writeCertificate makes one that is the authority, the server's and the client's: core and a
-// function speak only mutual TLS.
+// writeCertificate writes one self-signed certificate that serves as the CA, server and client certificate. Crossplane talks to a
+// function only over mutual TLS.
 func writeCertificate(dir string) error {
 	public, private, err := ed25519.GenerateKey(rand.Reader)
 	if err != nil {

@@ -15,14 +15,13 @@ import (
 
 const envIsolated = "IAC_TEST_ISOLATED"
 
-// Isolate starts this program again in a network that has only loopback, calls run there, and
-// returns its exit code. The hosts resolve to loopback. Call it from TestMain. It needs root, or
-// user namespaces.
+// Isolate restarts this program in a network namespace that has only loopback, calls run there, and returns the exit code. The given
+// host names resolve to loopback. Call it from TestMain. It needs root or user namespaces.
 func Isolate(run func() int, hosts ...string) int {
 	if os.Getenv(envIsolated) == "" {
 		return restart()
 	}
-	if err := furnish(hosts); err != nil {
+	if err := setUpNetwork(hosts); err != nil {
 		fmt.Fprintln(os.Stderr, "cannot set up the tests' network:", err)
 		return 1
 	}
@@ -41,19 +40,20 @@ func restart() int {
 	// The parent-death signal is sent when the thread that forked ends.
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
-	if err := cmd.Run(); cmd.ProcessState == nil {
+	err := cmd.Run()
+	if cmd.ProcessState == nil {
 		fmt.Fprintln(os.Stderr, "cannot make a network namespace: run as root, or allow user namespaces:", err)
 		return 1
 	}
 	return cmd.ProcessState.ExitCode()
 }
 
-func furnish(hosts []string) error {
-	// If the variable was set by hand, this is the machine's own network.
+func setUpNetwork(hosts []string) error {
+	// Someone could set the variable by hand. Refuse to change the machine's own network in that case.
 	if err := onlyLoopback(); err != nil {
 		return err
 	}
-	if err := raiseLoopback(); err != nil {
+	if err := bringUpLoopback(); err != nil {
 		return fmt.Errorf("cannot bring up loopback: %w", err)
 	}
 	if err := unix.Mount("", "/", "", unix.MS_REC|unix.MS_PRIVATE, ""); err != nil {
@@ -68,7 +68,7 @@ func furnish(hosts []string) error {
 	return errors.Join(err, file.Close(), unix.Mount(file.Name(), "/etc/hosts", "", unix.MS_BIND, ""))
 }
 
-func raiseLoopback() error {
+func bringUpLoopback() error {
 	socket, err := unix.Socket(unix.AF_INET, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0)
 	if err != nil {
 		return err

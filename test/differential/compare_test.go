@@ -17,7 +17,7 @@ import (
 	"github.com/provideriac/provider-iac/internal/tf/engine"
 )
 
-// A step is planned both ways from one state. The outcomes must be equal.
+// A step is planned from the same state with and without the accelerator. The two outcomes must be equal.
 type step struct {
 	name string
 
@@ -25,7 +25,7 @@ type step struct {
 	code    string
 	destroy bool
 
-	// changes are what the plan must do, and fails is part of its error.
+	// changes lists what the plan must do. If fails is set, the plan must fail with an error that contains it.
 	changes []string
 	fails   string
 }
@@ -33,12 +33,12 @@ type step struct {
 // A document is a whole plan or state.
 type document map[string]any
 
-func (b *bench) parse(content []byte) document {
-	b.t.Helper()
+func (f *fixture) parse(content []byte) document {
+	f.t.Helper()
 	d := json.NewDecoder(bytes.NewReader(content))
 	d.UseNumber()
 	var doc document
-	must(b.t, d.Decode(&doc))
+	must(f.t, d.Decode(&doc))
 	return doc
 }
 
@@ -64,17 +64,17 @@ type outcome struct {
 	Changes          []string
 }
 
-func (b *bench) outcome(box sandbox.Sandbox, planFile string, destroy bool) outcome {
-	b.t.Helper()
+func (f *fixture) outcome(sb sandbox.Sandbox, planFile string, destroy bool) outcome {
+	f.t.Helper()
 	var o outcome
-	cmd := b.command(planFile)
+	cmd := f.command(planFile)
 	cmd.Destroy = destroy
 	cmd.Stream.Log = func(line string) {
 		if strings.HasPrefix(line, "Warning") {
 			o.Warnings = append(o.Warnings, line)
 		}
 	}
-	_, err := b.cli.Plan(b.t.Context(), box, cmd)
+	_, err := f.cli.Plan(f.t.Context(), sb, cmd)
 	slices.Sort(o.Warnings)
 	if failure, ok := errors.AsType[*engine.Error](err); ok {
 		for _, d := range failure.Diagnostics {
@@ -83,86 +83,87 @@ func (b *bench) outcome(box sandbox.Sandbox, planFile string, destroy bool) outc
 		slices.Sort(o.Errors)
 		return o
 	}
-	must(b.t, err)
+	must(f.t, err)
 
 	// CLI.Show would drop the members that its library does not know.
-	show, err := box.Command(b.t.Context(), b.dir, b.program, "show", "-json", cmd.PlanFile)
-	must(b.t, err)
+	show, err := sb.Command(f.t.Context(), f.dir, f.program, "show", "-json", cmd.PlanFile)
+	must(f.t, err)
 	shown, err := show.Output()
-	must(b.t, err)
-	o.Plan = b.parse(shown)
+	must(f.t, err)
+	o.Plan = f.parse(shown)
 	var plan tfjson.Plan
-	must(b.t, json.Unmarshal(shown, &plan))
+	must(f.t, json.Unmarshal(shown, &plan))
 	for _, c := range engine.Analyse(&plan).Changes {
 		o.Changes = append(o.Changes, strings.ToLower(string(c.Action))+" "+c.Address)
 	}
 	return o
 }
 
-// planBoth saves the plans "plain" and "fast", and returns the accelerated box.
-func (b *bench) planBoth(s step) sandbox.Sandbox {
-	b.t.Helper()
+// planBoth compares a plan without the accelerator, saved as "plain", to a plan with it, saved as "fast". It
+// returns the accelerated sandbox.
+func (f *fixture) planBoth(s step) sandbox.Sandbox {
+	f.t.Helper()
 	if s.code != "" {
-		b.write("main.tf", s.code)
+		f.write("main.tf", s.code)
 	}
-	if b.read(".terraform.lock.hcl") == "" {
-		b.init(b.box)
+	if f.read(".terraform.lock.hcl") == "" {
+		f.init(f.sandbox)
 	}
-	_, fast := b.accelerate(b.t.Context())
-	want, got := b.outcome(b.box, "plain", s.destroy), b.outcome(fast, "fast", s.destroy)
-	same(b.t, s.name+": the plan", want, got, ignoring("timestamp"))
+	_, fast := f.accelerate(f.t.Context())
+	want, got := f.outcome(f.sandbox, "plain", s.destroy), f.outcome(fast, "fast", s.destroy)
+	equal(f.t, s.name+": the plan", want, got, ignoring("timestamp"))
 	if all := strings.Join(got.Errors, "\n"); (all == "") != (s.fails == "") || !strings.Contains(all, s.fails) {
-		b.t.Fatalf("%s: want the error %q, got %q", s.name, s.fails, all)
+		f.t.Fatalf("%s: want the error %q, got %q", s.name, s.fails, all)
 	}
-	same(b.t, s.name+": the changes", s.changes, got.Changes, cmpopts.SortSlices(strings.Compare))
+	equal(f.t, s.name+": the changes", s.changes, got.Changes, cmpopts.SortSlices(strings.Compare))
 	return fast
 }
 
 // applied applies a saved plan, and returns the state.
-func (b *bench) applied(box sandbox.Sandbox, planFile string) document {
-	b.t.Helper()
-	must(b.t, b.cli.Apply(b.t.Context(), box, b.command(planFile)))
-	state := b.parse([]byte(b.read(stateFile)))
+func (f *fixture) applied(sb sandbox.Sandbox, planFile string) document {
+	f.t.Helper()
+	must(f.t, f.cli.Apply(f.t.Context(), sb, f.command(planFile)))
+	state := f.parse([]byte(f.read(stateFile)))
 	// The lineage is random, and the serial counts how often the engine happened to save.
 	delete(state, "lineage")
 	delete(state, "serial")
 	return state
 }
 
-// both takes a step whose resources are all files in the module's folder, so that an
-// apply can be undone. Each side applies the other's plan. The attributes in random
-// may differ.
-func (b *bench) both(s step, random ...string) {
-	b.t.Helper()
-	fast := b.planBoth(s)
-	before := b.files()
-	want := b.applied(b.box, "fast")
-	for name := range b.files() {
-		must(b.t, os.Remove(b.path(name)))
+// compareLocal plans and applies a step with and without the accelerator, and compares the states. Each side applies the plan that
+// the other side made. The step's resources must be files in the module's folder, so that the first apply can be undone. The
+// attributes named in random may differ.
+func (f *fixture) compareLocal(s step, random ...string) {
+	f.t.Helper()
+	fast := f.planBoth(s)
+	before := f.files()
+	want := f.applied(f.sandbox, "fast")
+	for name := range f.files() {
+		must(f.t, os.Remove(f.path(name)))
 	}
 	for name, content := range before {
-		b.write(name, content)
+		f.write(name, content)
 	}
-	same(b.t, s.name+": the state", want, b.applied(fast, "plain"), ignoring(random...))
+	equal(f.t, s.name+": the state", want, f.applied(fast, "plain"), ignoring(random...))
 }
 
-func (b *bench) files() map[string]string {
-	b.t.Helper()
-	entries, err := os.ReadDir(b.dir)
-	must(b.t, err)
+func (f *fixture) files() map[string]string {
+	f.t.Helper()
+	entries, err := os.ReadDir(f.dir)
+	must(f.t, err)
 	files := map[string]string{}
 	for _, e := range entries {
 		if !e.IsDir() && filepath.Ext(e.Name()) != ".log" {
-			files[e.Name()] = b.read(e.Name())
+			files[e.Name()] = f.read(e.Name())
 		}
 	}
 	return files
 }
 
-// remote creates, repairs and destroys resources that cannot be made twice. The sides
-// take turns: what one repairs must be what the other created, but for counters.
-func (b *bench) remote(code string, addresses []string, drifts string, tamper func(), counters ...string) {
-	b.t.Helper()
+// compareRemote creates, repairs and destroys remote resources, whose apply cannot be undone and repeated. So the accelerator
+// creates them, the plain engine repairs them, and the two states must be equal apart from the attributes named in counters.
+func (f *fixture) compareRemote(code string, addresses []string, drifts string, tamper func(), counters ...string) {
+	f.t.Helper()
 	each := func(action string) []string {
 		changes := make([]string, len(addresses))
 		for i, address := range addresses {
@@ -170,10 +171,10 @@ func (b *bench) remote(code string, addresses []string, drifts string, tamper fu
 		}
 		return changes
 	}
-	created := b.applied(b.planBoth(step{name: "create", code: code, changes: each("create")}), "fast")
+	created := f.applied(f.planBoth(step{name: "create", code: code, changes: each("create")}), "fast")
 	tamper()
-	b.planBoth(step{name: "drift", changes: []string{"update " + drifts}})
-	same(b.t, "the state", created, b.applied(b.box, "plain"), ignoring(counters...))
-	left := b.applied(b.planBoth(step{name: "destroy", destroy: true, changes: each("delete")}), "fast")
-	same(b.t, "the resources that are left", document{"resources": []any{}}, document{"resources": left["resources"]})
+	f.planBoth(step{name: "drift", changes: []string{"update " + drifts}})
+	equal(f.t, "the state", created, f.applied(f.sandbox, "plain"), ignoring(counters...))
+	left := f.applied(f.planBoth(step{name: "destroy", destroy: true, changes: each("delete")}), "fast")
+	equal(f.t, "the resources that are left", document{"resources": []any{}}, document{"resources": left["resources"]})
 }

@@ -4,6 +4,7 @@ package differential
 
 import (
 	"context"
+	"flag"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -16,7 +17,7 @@ import (
 	"github.com/provideriac/provider-iac/test/provider6"
 )
 
-// All tests share one accelerator, as tenants do.
+// All tests share one accelerator, as tenants do in a real provider.
 var (
 	shared             *proxy.Accelerator
 	scratch, sixMirror string
@@ -36,8 +37,12 @@ func runAll(m *testing.M) error {
 	}
 	defer os.RemoveAll(scratch)
 	sixMirror = filepath.Join(scratch, "mirror")
-	if _, err := provider6.Build(context.Background(), sixMirror); err != nil {
-		return err
+	flag.Parse()
+	// Every test needs an engine, and so is skipped under -short.
+	if !testing.Short() {
+		if _, err := provider6.Build(context.Background(), sixMirror); err != nil {
+			return err
+		}
 	}
 	shared = proxy.New(proxy.Options{Dir: filepath.Join(scratch, "cache")})
 	m.Run()
@@ -51,7 +56,7 @@ func must(t *testing.T, err error) {
 	}
 }
 
-func same[T any](t *testing.T, what string, want, got T, opts ...cmp.Option) {
+func equal[T any](t *testing.T, what string, want, got T, opts ...cmp.Option) {
 	t.Helper()
 	if diff := cmp.Diff(want, got, opts...); diff != "" {
 		t.Fatalf("%s (-want +got):\n%s", what, diff)

@@ -2,7 +2,7 @@ package differential
 
 import (
 	"context"
-	"crypto/md5" //nolint:gosec // It only tells that a text is whole.
+	"crypto/md5" //nolint:gosec // It only checks that a text arrived undamaged.
 	"errors"
 	"fmt"
 	"maps"
@@ -17,58 +17,58 @@ import (
 	"github.com/provideriac/provider-iac/test/provider6"
 )
 
-func (b *bench) await(what string, done func() bool) {
-	b.t.Helper()
+func (f *fixture) await(what string, done func() bool) {
+	f.t.Helper()
 	for deadline := time.Now().Add(time.Minute); !done(); time.Sleep(10 * time.Millisecond) {
 		if time.Now().After(deadline) {
-			b.t.Fatalf("gave up waiting for %s", what)
+			f.t.Fatalf("gave up waiting for %s", what)
 		}
 	}
 }
 
-func (b *bench) awaitEvent(event string) {
-	b.t.Helper()
-	b.await(event, func() bool { return strings.Contains(b.read(provider6.Journal), " "+event+"\n") })
+func (f *fixture) awaitEvent(event string) {
+	f.t.Helper()
+	f.await(event, func() bool { return strings.Contains(f.read(provider6.Journal), " "+event+"\n") })
 }
 
-func gone(pid string) bool {
+func processGone(pid string) bool {
 	n, err := strconv.Atoi(pid)
 	return err == nil && errors.Is(syscall.Kill(n, 0), syscall.ESRCH)
 }
 
 func TestAWarmCheckStartsOneProcess(t *testing.T) {
-	onBothEngines(t, func(t *testing.T, b *bench) {
-		b.use("six")
-		b.write("main.tf", sixProvider+file("six_file", "a", "1"))
-		s, box := b.accelerate(t.Context())
-		b.init(box)
-		same(t, "the processes of init", 0, len(b.journal()))
-		if _, err := os.Stat(b.path(".terraform/providers")); err == nil {
+	onBothEngines(t, func(t *testing.T, f *fixture) {
+		f.use("six")
+		f.write("main.tf", sixProvider+fileResource("six_file", "a", "1"))
+		s, sb := f.accelerate(t.Context())
+		f.init(sb)
+		equal(t, "the processes of init", 0, len(f.journal()))
+		if _, err := os.Stat(f.path(".terraform/providers")); err == nil {
 			t.Error("init has installed a provider that is served")
 		}
-		b.plan(box)
+		f.plan(sb)
 		s.Close()
-		b.journal()
+		f.journal()
 
-		s, box = b.accelerate(t.Context())
-		b.plan(box)
-		_, err := b.cli.Show(t.Context(), box, b.command("plan").PlanFile)
+		s, sb = f.accelerate(t.Context())
+		f.plan(sb)
+		_, err := f.cli.Show(t.Context(), sb, f.command("plan").PlanFile)
 		must(t, err)
-		b.awaitEvent("exit") // The engine's end is enough.
+		f.awaitEvent("exit") // The provider exits with the engine, before the session is closed.
 		s.Close()
-		same(t, "the processes", [][]string{{"start", "configure", "validate-resource", "exit"}}, slices.Collect(maps.Values(b.journal())))
-		same(t, "the crashes", nil, s.Crashes())
+		equal(t, "the processes", [][]string{{"start", "configure", "validate-resource", "exit"}}, slices.Collect(maps.Values(f.journal())))
+		equal(t, "the crashes", nil, s.Crashes())
 	})
 }
 
 func TestACrashIsReported(t *testing.T) {
-	onBothEngines(t, func(t *testing.T, b *bench) {
-		b.use("six")
-		b.write("main.tf", sixProvider+file("six_file", "a", "crash"))
-		s, box := b.accelerate(t.Context())
-		b.init(box)
-		b.plan(box)
-		if err := b.apply(t.Context(), box); err == nil || !strings.Contains(err.Error(), "Plugin did not respond") {
+	onBothEngines(t, func(t *testing.T, f *fixture) {
+		f.use("six")
+		f.write("main.tf", sixProvider+fileResource("six_file", "a", "crash"))
+		s, sb := f.accelerate(t.Context())
+		f.init(sb)
+		f.plan(sb)
+		if err := f.apply(t.Context(), sb); err == nil || !strings.Contains(err.Error(), "Plugin did not respond") {
 			t.Errorf("the apply's error is %v", err)
 		}
 		if crashes := s.Crashes(); len(crashes) != 1 || !strings.Contains(crashes[0], provider6.Address+" crashed: exit status 2\npanic: six was told to crash") {
@@ -78,28 +78,28 @@ func TestACrashIsReported(t *testing.T) {
 }
 
 func TestAProviderThatCannotStartIsLeftToTheEngine(t *testing.T) {
-	onBothEngines(t, func(t *testing.T, b *bench) {
-		b.use("six", "random")
-		b.setenv("SIX_BROKEN", "true")
-		b.write("main.tf", sixProvider+file("six_file", "a", "1"))
-		s := b.session(t.Context())
+	onBothEngines(t, func(t *testing.T, f *fixture) {
+		f.use("six", "random")
+		f.setenv("SIX_BROKEN", "true")
+		f.write("main.tf", sixProvider+fileResource("six_file", "a", "1"))
+		s := f.session(t.Context())
 		if skipped := s.Skipped(); len(skipped) != 1 || !strings.Contains(fmt.Sprint(skipped[provider6.Address]), "six is broken") {
 			t.Errorf("skipped: %v", skipped)
 		}
-		box := b.box.With(s.Env())
-		b.init(box)
-		if _, err := b.cli.Plan(t.Context(), box, b.command("plan")); err == nil || !strings.Contains(err.Error(), "Unrecognized remote plugin message") {
+		sb := f.sandbox.With(s.Env())
+		f.init(sb)
+		if _, err := f.cli.Plan(t.Context(), sb, f.command("plan")); err == nil || !strings.Contains(err.Error(), "Unrecognized remote plugin message") {
 			t.Errorf("the plan's error is %v", err)
 		}
 	})
 }
 
-// hang starts an apply, and returns once the provider waits in the middle of it.
-func (b *bench) hang(ctx context.Context) (closeSession func(), result <-chan error) {
-	b.t.Helper()
-	b.use("six")
-	// Terraform cancels its calls if, after a second, it takes the provider for dead.
-	b.write("main.tf", sixProvider+`
+// startHangingApply starts an apply, and returns once the provider is hanging in the middle of it.
+func (f *fixture) startHangingApply(ctx context.Context) (closeSession func(), result <-chan error) {
+	f.t.Helper()
+	f.use("six")
+	// The sleep gives Terraform time to cancel its calls, which it does after a second if it believes that the provider has died.
+	f.write("main.tf", sixProvider+`
 resource "terraform_data" "wait" {
   provisioner "local-exec" { command = "sleep 1.5" }
 }
@@ -108,35 +108,35 @@ resource "six_file" "a" {
   content    = "hang"
   depends_on = [terraform_data.wait]
 }`)
-	s, box := b.accelerate(ctx)
-	b.init(box)
-	b.plan(box)
+	s, sb := f.accelerate(ctx)
+	f.init(sb)
+	f.plan(sb)
 	done := make(chan error, 1)
-	go func() { done <- b.apply(ctx, box) }()
-	b.awaitEvent("hang")
+	go func() { done <- f.apply(ctx, sb) }()
+	f.awaitEvent("hang")
 	return s.Close, done
 }
 
 func TestAnInterruptLetsTheProviderFinish(t *testing.T) {
-	onBothEngines(t, func(t *testing.T, b *bench) {
+	onBothEngines(t, func(t *testing.T, f *fixture) {
 		ctx, interrupt := context.WithCancel(t.Context())
 		defer interrupt()
-		_, result := b.hang(ctx)
+		_, result := f.startHangingApply(ctx)
 		interrupt()
 		<-result
-		b.awaitEvent("stop")
-		if !strings.Contains(b.read(stateFile), "a.txt") {
-			t.Errorf("the state lacks the resource:\n%s", b.read(stateFile))
+		f.awaitEvent("stop")
+		if !strings.Contains(f.read(stateFile), "a.txt") {
+			t.Errorf("the state lacks the resource:\n%s", f.read(stateFile))
 		}
 	})
 }
 
 func TestCloseEndsABusyProvider(t *testing.T) {
-	onBothEngines(t, func(t *testing.T, b *bench) {
-		closeSession, result := b.hang(t.Context())
+	onBothEngines(t, func(t *testing.T, f *fixture) {
+		closeSession, result := f.startHangingApply(t.Context())
 		closeSession()
-		for pid := range b.journal() {
-			same(t, "process "+pid+" is gone", true, gone(pid))
+		for pid := range f.journal() {
+			equal(t, "process "+pid+" is gone", true, processGone(pid))
 		}
 		if <-result == nil {
 			t.Error("the apply succeeded")
@@ -145,33 +145,33 @@ func TestCloseEndsABusyProvider(t *testing.T) {
 }
 
 func TestAFunctionsProcessDoesNotLastAsLongAsTheEngine(t *testing.T) {
-	onBothEngines(t, func(t *testing.T, b *bench) {
-		b.use("six")
-		b.write("main.tf", sixProvider+`
+	onBothEngines(t, func(t *testing.T, f *fixture) {
+		f.use("six")
+		f.write("main.tf", sixProvider+`
 resource "terraform_data" "a" {
   provisioner "local-exec" { command = "echo ${provider::six::upper(self.id)} >waiting; until [ -e go ]; do sleep 0.1; done" }
 }`)
-		_, box := b.accelerate(t.Context())
-		b.init(box)
-		b.plan(box)
+		_, sb := f.accelerate(t.Context())
+		f.init(sb)
+		f.plan(sb)
 		result := make(chan error, 1)
-		go func() { result <- b.apply(t.Context(), box) }()
-		b.await("the provisioner", func() bool { return b.read("waiting") != "" })
-		for pid, events := range b.journal() {
+		go func() { result <- f.apply(t.Context(), sb) }()
+		f.await("the provisioner", func() bool { return f.read("waiting") != "" })
+		for pid, events := range f.journal() {
 			if !slices.Contains(events, "configure") {
-				b.await("the end of "+pid, func() bool { return gone(pid) })
+				f.await("the end of "+pid, func() bool { return processGone(pid) })
 			}
 		}
-		b.write("go", "")
+		f.write("go", "")
 		must(t, <-result)
 	})
 }
 
 func TestLargeRepliesAndOutput(t *testing.T) {
 	const size = 24 << 20
-	onBothEngines(t, func(t *testing.T, b *bench) {
-		b.use("six")
-		b.write("main.tf", sixProvider+file("six_file", "a", "print")+fmt.Sprintf(`
+	onBothEngines(t, func(t *testing.T, f *fixture) {
+		f.use("six")
+		f.write("main.tf", sixProvider+fileResource("six_file", "a", "print")+fmt.Sprintf(`
 ephemeral "six_text" "large" {
   size = %d
   lifecycle {
@@ -181,32 +181,32 @@ ephemeral "six_text" "large" {
     }
   }
 }`, size, md5.Sum([]byte(strings.Repeat("x", size))))) //nolint:gosec // As above.
-		_, box := b.accelerate(t.Context())
-		b.init(box)
-		b.plan(box)
-		must(t, b.apply(t.Context(), box))
-		same(t, "the file", "print", b.read("a.txt"))
+		_, sb := f.accelerate(t.Context())
+		f.init(sb)
+		f.plan(sb)
+		must(t, f.apply(t.Context(), sb))
+		equal(t, "the file", "print", f.read("a.txt"))
 	})
 }
 
 func TestAProvisionerCanRunAnEngine(t *testing.T) {
-	onBothEngines(t, func(t *testing.T, b *bench) {
-		b.use("six")
-		b.box = b.box.Reading(b.program)
-		b.write("inner/providers.tf", b.read("providers.tf"))
-		b.write("inner/main.tf", sixProvider+file("six_extra", "b", "inner"))
-		b.write("main.tf", sixProvider+file("six_file", "a", "outer")+fmt.Sprintf(`
+	onBothEngines(t, func(t *testing.T, f *fixture) {
+		f.use("six")
+		f.sandbox = f.sandbox.Reading(f.program)
+		f.write("inner/providers.tf", f.read("providers.tf"))
+		f.write("inner/main.tf", sixProvider+fileResource("six_extra", "b", "inner"))
+		f.write("main.tf", sixProvider+fileResource("six_file", "a", "outer")+fmt.Sprintf(`
 resource "terraform_data" "inner" {
   provisioner "local-exec" {
     working_dir = "inner"
     environment = { SIX_EXTRA = "true" }
     command     = "%[1]s init && %[1]s apply -auto-approve"
   }
-}`, b.program))
-		_, box := b.accelerate(t.Context())
-		b.init(box)
-		b.plan(box)
-		must(t, b.apply(t.Context(), box))
-		same(t, "the files", []string{"outer", "inner"}, []string{b.read("a.txt"), b.read("inner/b.txt")})
+}`, f.program))
+		_, sb := f.accelerate(t.Context())
+		f.init(sb)
+		f.plan(sb)
+		must(t, f.apply(t.Context(), sb))
+		equal(t, "the files", []string{"outer", "inner"}, []string{f.read("a.txt"), f.read("inner/b.txt")})
 	})
 }

@@ -19,15 +19,15 @@ import (
 
 func TestAWSInTwoRegions(t *testing.T) {
 	moto := tools.Moto(t)
-	onBothEngines(t, func(t *testing.T, b *bench) {
-		b.use("aws")
-		b.setenv("AWS_ENDPOINT_URL", moto)
-		b.setenv("AWS_EC2_METADATA_DISABLED", "true")
-		b.setenv("AWS_REGION", "eu-west-1")
-		b.setenv("AWS_ACCESS_KEY_ID", "test")
-		b.setSecret("AWS_SECRET_ACCESS_KEY", "made-up-key")
-		name := "/" + filepath.Base(b.program)
-		b.remote(fmt.Sprintf(`
+	onBothEngines(t, func(t *testing.T, f *fixture) {
+		f.use("aws")
+		f.setenv("AWS_ENDPOINT_URL", moto)
+		f.setenv("AWS_EC2_METADATA_DISABLED", "true")
+		f.setenv("AWS_REGION", "eu-west-1")
+		f.setenv("AWS_ACCESS_KEY_ID", "test")
+		f.setSecret("AWS_SECRET_ACCESS_KEY", "made-up-key")
+		name := "/" + filepath.Base(f.program)
+		f.compareRemote(fmt.Sprintf(`
 provider "aws" {
   alias = "europe"
 }
@@ -77,6 +77,9 @@ resource "aws_ssm_parameter" "america" {
 }
 
 func TestKubernetes(t *testing.T) {
+	if testing.Short() {
+		t.Skip("needs an API server")
+	}
 	plane, err := controlplane.Start(t.Context(), controlplane.Options{Dir: t.TempDir(), CRDs: t.TempDir()})
 	must(t, err)
 	t.Cleanup(plane.Stop)
@@ -85,11 +88,11 @@ func TestKubernetes(t *testing.T) {
 	kubeconfig, err := os.ReadFile(plane.Kubeconfig())
 	must(t, err)
 
-	onBothEngines(t, func(t *testing.T, b *bench) {
-		b.use("kubernetes")
-		b.write("kubeconfig", string(kubeconfig))
-		name := filepath.Base(b.program)
-		b.remote(fmt.Sprintf(`
+	onBothEngines(t, func(t *testing.T, f *fixture) {
+		f.use("kubernetes")
+		f.write("kubeconfig", string(kubeconfig))
+		name := filepath.Base(f.program)
+		f.compareRemote(fmt.Sprintf(`
 provider "kubernetes" { config_path = "kubeconfig" }
 resource "kubernetes_config_map_v1" "typed" {
   metadata {
@@ -115,9 +118,9 @@ resource "kubernetes_manifest" "untyped" {
 }
 
 func TestRandomLocalAndTLS(t *testing.T) {
-	onBothEngines(t, func(_ *testing.T, b *bench) {
-		b.use("random", "local", "tls")
-		b.both(step{name: "create", code: `
+	onBothEngines(t, func(_ *testing.T, f *fixture) {
+		f.use("random", "local", "tls")
+		f.compareLocal(step{name: "create", code: `
 resource "random_shuffle" "s" {
   input = ["a", "b", "c"]
   seed  = "fixed"
@@ -133,12 +136,12 @@ resource "terraform_data" "builtin" { input = data.local_file.code.content_md5 }
 		}, "id", "private_key_openssh", "private_key_pem", "private_key_pem_pkcs8",
 			"public_key_fingerprint_md5", "public_key_fingerprint_sha256", "public_key_openssh", "public_key_pem")
 
-		b.write("out.txt", "tampered")
-		b.both(step{name: "drift", changes: []string{"create local_file.f"}})
-		b.both(step{name: "destroy", destroy: true, changes: []string{
+		f.write("out.txt", "tampered")
+		f.compareLocal(step{name: "drift", changes: []string{"create local_file.f"}})
+		f.compareLocal(step{name: "destroy", destroy: true, changes: []string{
 			"delete local_file.f", "delete random_shuffle.s", "delete terraform_data.builtin", "delete tls_private_key.k",
 		}})
-		b.planBoth(step{name: "a type for the wrong provider", fails: `does not support resource type "local_file"`, code: `
+		f.planBoth(step{name: "a type for the wrong provider", fails: `does not support resource type "local_file"`, code: `
 resource "local_file" "f" { provider = tls }`})
 	})
 }

@@ -16,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/yaml"
 
+	"github.com/provideriac/provider-iac/test/e2e/internal/suite"
 	h "github.com/provideriac/provider-iac/test/harness"
 )
 
@@ -68,7 +69,7 @@ func TestArgoCDPatchesKeepOtherSettings(t *testing.T) {
 	maps.Copy(want, a.config)
 	h.Equal(t, "argocd-cm from kustomize", got.Data, want)
 
-	for _, command := range regexp.MustCompile(`(?m)^kubectl -n argocd (patch .*)$`).FindAllStringSubmatch(content(filepath.Join(repoRoot, "docs/argocd.md")), -1) {
+	for _, command := range regexp.MustCompile(`(?m)^kubectl -n argocd (patch .*)$`).FindAllStringSubmatch(suite.RepoFile(t, "docs/argocd.md"), -1) {
 		a.run("", "kubectl", append(strings.Fields(command[1]), "-n", a.Namespace)...)
 	}
 	got = &corev1.ConfigMap{}
@@ -77,7 +78,8 @@ func TestArgoCDPatchesKeepOtherSettings(t *testing.T) {
 	h.Equal(t, "argocd-cm after the commands in the docs", got.Data, want)
 }
 
-// serveBucketClaims makes a CRD of the example's XRD, with the one field of Crossplane's that the chart uses.
+// serveBucketClaims installs a CRD made from the example's XRD. It adds writeConnectionSecretToRef, the only field from Crossplane
+// that the example chart uses.
 func serveBucketClaims(t *testing.T, a *argoApp) {
 	t.Helper()
 	var xrd struct {
@@ -87,7 +89,7 @@ func serveBucketClaims(t *testing.T, a *argoApp) {
 			ClaimNames extv1.CustomResourceDefinitionNames
 		}
 	}
-	document, _, _ := strings.Cut(content(filepath.Join(repoRoot, "examples/compositions/bucket-api.yaml")), "\n---\n")
+	document, _, _ := strings.Cut(suite.RepoFile(t, "examples/compositions/bucket-api.yaml"), "\n---\n")
 	h.Must(t, yaml.Unmarshal([]byte(document), &xrd))
 	crd := extv1.CustomResourceDefinition{Spec: xrd.Spec.CustomResourceDefinitionSpec}
 	crd.APIVersion, crd.Kind, crd.Name = "apiextensions.k8s.io/v1", "CustomResourceDefinition", xrd.Spec.ClaimNames.Plural+"."+crd.Spec.Group
@@ -112,7 +114,7 @@ func TestArgoCDExampleRendersAValidClaim(t *testing.T) {
 	a := newArgoApp(t, argoNamespacedGroup)
 	serveBucketClaims(t, a)
 	app := &unstructured.Unstructured{}
-	document, _, _ := strings.Cut(content(filepath.Join(repoRoot, "examples/argocd/application.yaml")), "\n---\n")
+	document, _, _ := strings.Cut(suite.RepoFile(t, "examples/argocd/application.yaml"), "\n---\n")
 	h.Must(t, yaml.Unmarshal([]byte(document), app))
 	values, _, _ := unstructured.NestedMap(app.Object, "spec", "source", "helm", "valuesObject")
 	data, err := json.Marshal(values)
@@ -124,7 +126,7 @@ func TestArgoCDExampleRendersAValidClaim(t *testing.T) {
 	if !a.Read(app.GetName(), claim) || !a.Read(app.GetName(), deployment) {
 		t.Fatalf("the chart lacks the claim or the Deployment:\n%s", rendered)
 	}
-	h.Equal(t, "the claim has the Application's values", excerpt(values["bucket"], claim.Object["spec"]), true)
+	h.Equal(t, "the claim has the Application's values", isSubset(values["bucket"], claim.Object["spec"]), true)
 	h.Equal(t, "the app's Secret", deployment.Spec.Template.Spec.Containers[0].EnvFrom[0].SecretRef.Name, argoField(claim, "spec", "writeConnectionSecretToRef", "name"))
 	h.Equal(t, "the claim's wave", claim.GetAnnotations()["argocd.argoproj.io/sync-wave"], "-1")
 	h.Equal(t, "the new claim's health", readArgoConfig(t, argoClaimPatch).health(t, claim).Status, argoProgressing)

@@ -119,15 +119,15 @@ func TestArgoCDHealthOfAWorkspaceInEveryPhase(t *testing.T) {
 	})
 }
 
-// checkArgoVersion holds for whichever version Argo CD happens to see: Healthy lets the next sync
-// wave start, and Degraded fails the sync.
+// checkArgoVersion checks the health of one version of a Workspace. Argo CD may see any version, and acts on it: Healthy starts the
+// next sync wave, and Degraded fails the sync.
 func checkArgoVersion(t *testing.T, config argoConfig, ws *unstructured.Unstructured, wasApplied bool) {
 	t.Helper()
 	status, builtIn, ours := argoStatus(t, ws), builtInHealth(ws), config.health(t, ws)
 	phase, current := status.AtProvider.Phase, status.ObservedGeneration == ws.GetGeneration()
 	broken := phase == v1beta1.PhaseBlocked || phase == v1beta1.PhaseFailed
 	vars, _, _ := unstructured.NestedSlice(ws.Object, "spec", "forProvider", "vars")
-	upToDate := excerpt(map[string]any{"value": argoField(ws, "status", "atProvider", "outputs", "text")}, vars[0])
+	upToDate := isSubset(map[string]any{"value": argoField(ws, "status", "atProvider", "outputs", "text")}, vars[0])
 	request := ws.GetAnnotations()["crossplane.io/reconcile-requested-at"]
 
 	for promise, kept := range map[string]bool{
@@ -146,7 +146,7 @@ func checkArgoVersion(t *testing.T, config argoConfig, ws *unstructured.Unstruct
 	}
 }
 
-// Argo CD's actions would drop it, and so change a variable.
+// An Argo CD action would drop the null, and so change a variable.
 func TestArgoCDOffersNoActionOnAVarmapWithANull(t *testing.T) {
 	t.Parallel()
 	a := newArgoApp(t, argoNamespacedGroup)

@@ -26,8 +26,8 @@ const (
 	argoClusterGroup    = "iac.crossplane.io"
 )
 
-// An argoApp is what one Application manages: a Workspace of either group and a shared config,
-// both named after the tenant.
+// An argoApp is what one Argo CD Application manages: a Workspace of either API group and a shared config, both
+// named after the tenant.
 type argoApp struct {
 	*h.Tenant
 
@@ -101,11 +101,12 @@ func argoField(obj *unstructured.Unstructured, path ...string) string {
 	return value
 }
 
-// await returns the Workspace once it is in a phase, for its present spec, whose message has a part.
+// await waits until the Workspace's current spec is in a phase with a message that contains part, and returns the Workspace.
 func (a *argoApp) await(phase v1beta1.Phase, part string) (ws *unstructured.Unstructured) {
 	a.t.Helper()
 	h.Eventually(a.t, string(phase)+" "+part, func() bool {
-		if ws = a.live(); ws == nil {
+		ws = a.live()
+		if ws == nil {
 			a.t.Fatalf("the Workspace went before it was %s", phase)
 		}
 		status := argoStatus(a.t, ws)
@@ -132,8 +133,8 @@ func (a *argoApp) click(action string) {
 	h.Equal(a.t, "the spec after "+action, after.Object["spec"], before.Object["spec"])
 }
 
-// history starts to collect every version of a kind's objects that are in the tenant's namespace, or
-// are named after it.
+// history starts collecting every version of the tenant's objects of one kind, and returns a function that lists the versions so
+// far. A cluster-scoped object belongs to the tenant if it is named after the tenant's namespace.
 func (a *argoApp) history(group, kind string) func() []*unstructured.Unstructured {
 	a.t.Helper()
 	list := &unstructured.UnstructuredList{Object: argoObject(group, kind+"List").Object}

@@ -58,8 +58,8 @@ metadata: {name: NAME}
 spec: {}
 `
 
-// argoKinds says what state an object of each kind is in, and the health that each state deserves.
-// The test reaches all of these states, and no other.
+// argoKinds gives, for each kind, a function that reads an object's state, and the health expected in each state. The test must
+// reach all of these states and no others.
 var argoKinds = []struct {
 	group, kind string
 	state       func(*unstructured.Unstructured) string
@@ -145,7 +145,7 @@ func TestArgoCDHealthOfTheOtherKinds(t *testing.T) {
 			what, want := fmt.Sprintf("%s %s in the state %q", k.kind, obj.GetName(), k.state(obj)), k.want[k.state(obj)]
 			h.Equal(t, "built-in health of "+what, builtInHealth(obj), want)
 			if k.kind == "ModulePolicy" && k.state(obj) == "BadPattern" && obj.GetGeneration() > 1 {
-				want = argoProgressing // That verdict is on the spec before.
+				want = argoProgressing // The condition still describes the previous spec.
 			}
 			ours := a.config.health(t, obj)
 			h.Equal(t, "our health of "+what, ours.Status, want)

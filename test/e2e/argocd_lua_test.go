@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"encoding/json"
-	"path/filepath"
 	"slices"
 	"testing"
 
@@ -10,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/yaml"
 
+	"github.com/provideriac/provider-iac/test/e2e/internal/suite"
 	h "github.com/provideriac/provider-iac/test/harness"
 )
 
@@ -27,12 +27,12 @@ const argoPatch = "cluster/argocd/argocd-cm.yaml"
 
 type argoHealth struct{ Status, Message string }
 
-// builtInHealth gives the verdict of Argo CD 3's check for *.crossplane.io on one of our kinds.
+// builtInHealth returns the health that Argo CD 3's built-in check for *.crossplane.io gives to one of our objects.
 func builtInHealth(obj *unstructured.Unstructured) string {
 	status, hasStatus := obj.Object["status"].(map[string]any)
 	conditions, _ := status["conditions"].([]any)
 	is := func(kind, value string) bool {
-		return slices.ContainsFunc(conditions, func(c any) bool { return excerpt(map[string]any{"type": kind, "status": value}, c) })
+		return slices.ContainsFunc(conditions, func(c any) bool { return isSubset(map[string]any{"type": kind, "status": value}, c) })
 	}
 	isConfig := obj.GetKind() == "ProviderConfig" || obj.GetKind() == "ClusterProviderConfig"
 	switch {
@@ -52,7 +52,7 @@ type argoConfig map[string]string
 func readArgoConfig(t *testing.T, path string) argoConfig {
 	t.Helper()
 	var configMap struct{ Data argoConfig }
-	h.Must(t, yaml.Unmarshal([]byte(content(filepath.Join(repoRoot, path))), &configMap))
+	h.Must(t, yaml.Unmarshal([]byte(suite.RepoFile(t, path)), &configMap))
 	return configMap.Data
 }
 
@@ -68,7 +68,7 @@ func (c argoConfig) entry(t *testing.T, what string, obj *unstructured.Unstructu
 func (c argoConfig) health(t *testing.T, obj *unstructured.Unstructured) argoHealth {
 	t.Helper()
 	if obj.GetDeletionTimestamp() != nil {
-		return argoHealth{argoProgressing, "Pending deletion"} // Argo CD asks no script.
+		return argoHealth{argoProgressing, "Pending deletion"} // Argo CD runs no script for a deleted object.
 	}
 	return runLua[argoHealth](t, c.entry(t, "health", obj), obj)
 }
@@ -101,7 +101,7 @@ func (c argoConfig) offered(t *testing.T, obj *unstructured.Unstructured) (names
 	return names
 }
 
-// act returns an object as an action leaves it.
+// act runs an action's script, and returns the changed object.
 func (c argoConfig) act(t *testing.T, name string, obj *unstructured.Unstructured) *unstructured.Unstructured {
 	t.Helper()
 	for _, action := range parseArgoActions(t, c.entry(t, "actions", obj)).Definitions {
@@ -113,8 +113,8 @@ func (c argoConfig) act(t *testing.T, name string, obj *unstructured.Unstructure
 	return nil
 }
 
-// runLua gives a script only what it has without useOpenLibs: neither string nor math, and
-// of os only time and date, by require.
+// runLua runs a script with the libraries that Argo CD offers without useOpenLibs. There is no string or math library, and
+// require("os") gives only time and date.
 func runLua[T any](t *testing.T, script string, obj *unstructured.Unstructured) (result T) {
 	t.Helper()
 	l := lua.NewState(lua.Options{SkipOpenLibs: true})
@@ -156,7 +156,8 @@ func toLua(l *lua.LState, value any) lua.LValue {
 	return table
 }
 
-// fromLua takes an empty table for a list, unless an object was in its place before.
+// fromLua converts a Lua value to a JSON value. An empty table is ambiguous, so it becomes a list unless the
+// value was an object before the script ran.
 func fromLua(value lua.LValue, before any) any {
 	table, isTable := value.(*lua.LTable)
 	if !isTable {

@@ -17,10 +17,11 @@ import (
 
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
 	"github.com/provideriac/provider-iac/test/controlplane"
+	"github.com/provideriac/provider-iac/test/e2e/internal/suite"
 	h "github.com/provideriac/provider-iac/test/harness"
 )
 
-// argoManifests have values that a controller's typed update would drop or respell.
+// argoManifests have values that would be dropped or reformatted if a controller updated the objects through their Go types.
 const argoManifests = `
 apiVersion: GROUP/v1beta1
 kind: CONFIG_KIND
@@ -95,7 +96,7 @@ resource "local_file" "f" {
 output "settings" { value = var.settings }
 `
 
-// sync applies manifests with Argo CD's marks on them, and returns them as applied.
+// sync applies manifests with Argo CD's tracking labels and annotations, and returns the objects as it sent them.
 func (a *argoApp) sync(manifests string, flags ...string) (objects []*unstructured.Unstructured) {
 	a.t.Helper()
 	var input strings.Builder
@@ -103,7 +104,7 @@ func (a *argoApp) sync(manifests string, flags ...string) (objects []*unstructur
 		obj := &unstructured.Unstructured{}
 		h.Must(a.t, yaml.Unmarshal([]byte(document), obj))
 		if a.group == argoClusterGroup && obj.GetKind() == "WorkspaceAction" {
-			obj.SetNamespace(controlplane.Namespace) // Its state is the administrators'.
+			obj.SetNamespace(controlplane.Namespace) // Only administrators may export a cluster-scoped Workspace's state.
 			obj.SetName(a.Namespace)
 			h.Must(a.t, unstructured.SetNestedField(obj.Object, a.Namespace, "spec", "secretName"))
 		} else if namespaced, _ := a.Cluster.Client.IsObjectNamespaced(obj); namespaced {
@@ -120,7 +121,7 @@ func (a *argoApp) sync(manifests string, flags ...string) (objects []*unstructur
 	return objects
 }
 
-// inSync fails the test unless all that Git says is in the cluster, and no spec has ever been written.
+// inSync fails the test unless the live objects have every field from Git, and their specs have never been changed.
 func (a *argoApp) inSync(objects []*unstructured.Unstructured) {
 	a.t.Helper()
 	for _, want := range objects {
@@ -130,7 +131,7 @@ func (a *argoApp) inSync(objects []*unstructured.Unstructured) {
 		if got.GetDeletionTimestamp() != nil {
 			generation++
 		}
-		if !excerpt(want.Object, got.Object) || got.GetGeneration() != generation {
+		if !isSubset(want.Object, got.Object) || got.GetGeneration() != generation {
 			a.t.Errorf("%s is OutOfSync at generation %d.\nGit:  %v\nlive: %v", want.GetKind(), got.GetGeneration(), want.Object["spec"], got.Object["spec"])
 		}
 	}
@@ -154,23 +155,24 @@ func TestArgoCDSyncsAndPrunes(t *testing.T) {
 				a.await(v1beta1.PhasePending, "Paused")
 				a.click("resume")
 				a.click("replan")
-				h.Eventually(t, "the repair", func() bool { return content(file) == "managed" })
+				h.Eventually(t, "the repair", func() bool { return suite.Content(file) == "managed" })
 				a.await(v1beta1.PhaseReady, "")
 
 				h.Must(t, a.Cluster.Client.Delete(t.Context(), a.live(), client.PropagationPolicy(metav1.DeletePropagationForeground)))
 				ws := a.await(v1beta1.PhaseAwaitingApproval, "1 to destroy")
 				a.inSync(objects)
 				a.destroyPlanIsReadable(ws)
-				h.Equal(t, "the file before the approval", content(file), "managed")
+				h.Equal(t, "the file before the approval", suite.Content(file), "managed")
 				a.approve(ws)
 				h.Eventually(t, "the Workspace and its Runs to go", func() bool { return a.live() == nil && len(a.Runs(a.Namespace)) == 0 })
-				h.Equal(t, "the file", content(file), "")
+				h.Equal(t, "the file", suite.Content(file), "")
 			})
 		})
 	}
 }
 
-// childrenAreUntracked checks all that the provider makes. Argo CD would prune a child with its marks.
+// childrenAreUntracked checks that no object made by the provider inherits Argo CD's tracking labels or annotations, because Argo CD
+// would prune such an object.
 func (a *argoApp) childrenAreUntracked(export *unstructured.Unstructured) {
 	a.t.Helper()
 	connection, exported, usage := &corev1.Secret{}, &corev1.Secret{}, argoObject(a.group, v1beta1.ProviderConfigUsageKind)
@@ -186,11 +188,12 @@ func (a *argoApp) childrenAreUntracked(export *unstructured.Unstructured) {
 	}
 	for _, child := range children {
 		keys := slices.AppendSeq(slices.Collect(maps.Keys(child.GetLabels())), maps.Keys(child.GetAnnotations()))
-		lacks(a.t, fmt.Sprintf("%T %s", child, child.GetName()), strings.Join(keys, " "), "app.kubernetes.io/instance", "argocd.argoproj.io/", "last-applied-configuration")
+		suite.Lacks(a.t, fmt.Sprintf("%T %s", child, child.GetName()), strings.Join(keys, " "), "app.kubernetes.io/instance", "argocd.argoproj.io/", "last-applied-configuration")
 	}
 }
 
-// destroyPlanIsReadable reads the Run only when the garbage collector has had its chance at it.
+// destroyPlanIsReadable checks that the Run of a destroy plan survives foreground deletion. It first waits for proof that the
+// garbage collector has run.
 func (a *argoApp) destroyPlanIsReadable(ws *unstructured.Unstructured) {
 	a.t.Helper()
 	name, r := argoStatus(a.t, ws).AtProvider.LastRun, &v1beta1.Run{}

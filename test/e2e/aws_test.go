@@ -67,7 +67,7 @@ func TestAWSCreateRepairUpdateDestroy(t *testing.T) {
 			{Name: "AWS_EC2_METADATA_DISABLED", Value: "true"},
 			{Name: "AWS_REGION", Value: "eu-west-1"},
 		},
-		// The endpoints are here too, so that a lost variable cannot send a call to AWS.
+		// The endpoints are also set in HCL, so that no call reaches AWS even if an environment variable is lost.
 		Configuration: fmt.Sprintf(`
 provider "aws" {
   shared_credentials_files = ["aws.ini"]
@@ -118,7 +118,7 @@ func TestS3ArchiveIsFollowed(t *testing.T) {
 
 	n := h.Shared(t).Tenant(t)
 	n.SetSecret("aws", texts{"key": "made-up-key"})
-	follows(t, n, func(files texts) (string, string) {
+	checkSourceIsFollowed(t, n, func(files texts) (string, string) {
 		_, err := api.PutObject(t.Context(), &s3.PutObjectInput{Bucket: &bucket, Key: new("db.zip"), Body: bytes.NewReader(origin.Zip(t, files))})
 		h.Must(t, err)
 		return "s3::" + moto + "/modules/db.zip", "etag:"

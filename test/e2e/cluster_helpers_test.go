@@ -15,20 +15,20 @@ import (
 
 	cluster "github.com/provideriac/provider-iac/apis/cluster/v1beta1"
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
-	"github.com/provideriac/provider-iac/test/controlplane"
+	"github.com/provideriac/provider-iac/test/e2e/internal/suite"
 	h "github.com/provideriac/provider-iac/test/harness"
 )
 
-// identified is a module whose output "id" tells one state from another.
-const identified = `
+// idModule is a module whose output "id" tells one state from another.
+const idModule = `
 variable "text" { default = "" }
 resource "terraform_data" "d" { input = var.text }
 output "id" { value = terraform_data.d.id }
 output "text" { value = terraform_data.d.output }
 `
 
-// A platform makes cluster-scoped Workspaces as Compositions do. It has a config of
-// its own, whose name is that of its first tenant, and begins its Workspaces' names.
+// A platform creates cluster-scoped Workspaces, as Compositions do. It has its own config, which is named after the test's
+// namespace. The names of its Workspaces start with that namespace too.
 type platform struct {
 	*h.Tenant
 
@@ -48,16 +48,14 @@ func (p platform) config() *cluster.ProviderConfig {
 
 // admins returns the provider's namespace.
 func (p platform) admins() *h.Tenant {
-	admins := *p.Tenant
-	admins.Namespace = controlplane.Namespace
-	return &admins
+	return suite.Admins(p.Tenant)
 }
 
-// compose creates a Workspace for a claim in a namespace, or for none.
-func (p platform) compose(tenant, claim string, edits ...h.Edit) composed {
+// compose creates a Workspace with the labels of a claim in the namespace tenant. If tenant is empty, the Workspace has no claim.
+func (p platform) compose(tenant, claim string, edits ...h.Edit) clusterWorkspace {
 	p.t.Helper()
 	template := &v1beta1.Workspace{}
-	for _, edit := range slices.Concat([]h.Edit{h.Inline(identified)}, edits) {
+	for _, edit := range slices.Concat([]h.Edit{h.Inline(idModule)}, edits) {
 		edit(template)
 	}
 	ws := &cluster.Workspace{ObjectMeta: template.ObjectMeta}
@@ -69,20 +67,20 @@ func (p platform) compose(tenant, claim string, edits ...h.Edit) composed {
 		metav1.SetMetaDataLabel(&ws.ObjectMeta, v1beta1.LabelComposite, claim+"-x7k2p")
 	}
 	p.Create(ws)
-	c := composed{t: p.t, kube: p.Cluster.Client, name: ws.Name}
-	p.t.Cleanup(c.finish)
+	c := clusterWorkspace{t: p.t, kube: p.Cluster.Client, name: ws.Name}
+	p.t.Cleanup(c.cleanUp)
 	return c
 }
 
-// composed is a cluster-scoped Workspace.
-type composed struct {
+// A clusterWorkspace is a test's handle on a cluster-scoped Workspace.
+type clusterWorkspace struct {
 	t    *testing.T
 	kube client.Client
 	name string
 }
 
-// finish pauses it, so that it costs the other tests nothing.
-func (c composed) finish() {
+// cleanUp pauses the Workspace, so that it does not slow down other tests. If the test failed, it logs the status first.
+func (c clusterWorkspace) cleanUp() {
 	ctx, ws := context.Background(), &cluster.Workspace{}
 	if c.kube.Get(ctx, client.ObjectKey{Name: c.name}, ws) != nil {
 		return
@@ -96,14 +94,14 @@ func (c composed) finish() {
 	_ = c.kube.Patch(ctx, ws, before)
 }
 
-func (c composed) get() *cluster.Workspace {
+func (c clusterWorkspace) get() *cluster.Workspace {
 	c.t.Helper()
 	ws := &cluster.Workspace{}
 	h.Must(c.t, c.kube.Get(c.t.Context(), client.ObjectKey{Name: c.name}, ws))
 	return ws
 }
 
-func (c composed) edit(edit func(*cluster.Workspace)) {
+func (c clusterWorkspace) edit(edit func(*cluster.Workspace)) {
 	c.t.Helper()
 	ws := c.get()
 	before := client.MergeFrom(ws.DeepCopy())
@@ -111,17 +109,17 @@ func (c composed) edit(edit func(*cluster.Workspace)) {
 	h.Must(c.t, c.kube.Patch(c.t.Context(), ws, before))
 }
 
-func (c composed) annotate(key, value string) {
+func (c clusterWorkspace) annotate(key, value string) {
 	c.t.Helper()
 	c.edit(func(ws *cluster.Workspace) { metav1.SetMetaDataAnnotation(&ws.ObjectMeta, key, value) })
 }
 
-func (c composed) setText(text string) {
+func (c clusterWorkspace) setText(text string) {
 	c.t.Helper()
 	c.edit(func(ws *cluster.Workspace) { ws.Spec.ForProvider.Vars = []v1beta1.Var{{Key: "text", Value: &text}} })
 }
 
-func (c composed) until(what string, check func(*cluster.Workspace) bool) *cluster.Workspace {
+func (c clusterWorkspace) until(what string, check func(*cluster.Workspace) bool) *cluster.Workspace {
 	c.t.Helper()
 	var ws *cluster.Workspace
 	h.Eventually(c.t, "Workspace "+c.name+": "+what, func() bool {
@@ -131,17 +129,17 @@ func (c composed) until(what string, check func(*cluster.Workspace) bool) *clust
 	return ws
 }
 
-// phase waits for one whose message has every part.
-func (c composed) phase(phase v1beta1.Phase, parts ...string) *cluster.Workspace {
+// phase waits until the Workspace is in a phase, with a message that contains every part.
+func (c clusterWorkspace) phase(phase v1beta1.Phase, parts ...string) *cluster.Workspace {
 	c.t.Helper()
 	return c.until(string(phase)+" "+strings.Join(parts, ", "), func(ws *cluster.Workspace) bool {
 		at := ws.Status.AtProvider
-		return at.Phase == phase && !slices.ContainsFunc(parts, func(part string) bool { return !strings.Contains(at.Message, part) })
+		return at.Phase == phase && suite.ContainsAll(at.Message, parts...)
 	})
 }
 
 // ready waits for Ready, and returns the outputs.
-func (c composed) ready() texts {
+func (c clusterWorkspace) ready() texts {
 	c.t.Helper()
 	ws := c.until("Ready", func(ws *cluster.Workspace) bool {
 		return ws.Status.AtProvider.Phase == v1beta1.PhaseReady && ws.GetCondition(xpv2.TypeReady).Status == corev1.ConditionTrue
@@ -150,7 +148,7 @@ func (c composed) ready() texts {
 }
 
 // replan requests a plan, and waits until it has finished.
-func (c composed) replan() *cluster.Workspace {
+func (c clusterWorkspace) replan() *cluster.Workspace {
 	c.t.Helper()
 	token := rand.Text()
 	c.annotate("crossplane.io/reconcile-requested-at", token)
@@ -159,12 +157,12 @@ func (c composed) replan() *cluster.Workspace {
 	})
 }
 
-func (c composed) delete() {
+func (c clusterWorkspace) delete() {
 	c.t.Helper()
 	h.Must(c.t, c.kube.Delete(c.t.Context(), c.get()))
 }
 
-func (c composed) gone() {
+func (c clusterWorkspace) gone() {
 	c.t.Helper()
 	h.Eventually(c.t, "Workspace "+c.name+" to go", func() bool {
 		err := c.kube.Get(c.t.Context(), client.ObjectKey{Name: c.name}, &cluster.Workspace{})
@@ -174,7 +172,7 @@ func (c composed) gone() {
 }
 
 // act creates an action in a namespace, and checks its result.
-func (c composed) act(from *h.Tenant, spec v1beta1.WorkspaceActionSpec, want v1beta1.ActionResult, parts ...string) {
+func (c clusterWorkspace) act(from *h.Tenant, spec v1beta1.WorkspaceActionSpec, want v1beta1.ActionResult, parts ...string) {
 	c.t.Helper()
 	spec.WorkspaceRef.Scope = v1beta1.ScopeCluster
 	got := from.Act(c.name, spec)
@@ -184,8 +182,8 @@ func (c composed) act(from *h.Tenant, spec v1beta1.WorkspaceActionSpec, want v1b
 	h.Contains(c.t, got.Message, parts...)
 }
 
-// runIn waits until a namespace has the Run that the status names, and it has ended.
-func (c composed) runIn(n *h.Tenant) *v1beta1.Run {
+// runIn waits until the Workspace's last Run exists in a namespace and has ended.
+func (c clusterWorkspace) runIn(n *h.Tenant) *v1beta1.Run {
 	c.t.Helper()
 	return lastRun(c.t, n, &v1beta1.Workspace{Status: c.get().Status})
 }

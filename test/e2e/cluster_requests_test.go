@@ -82,7 +82,7 @@ func TestClusterWorkspaceIsSteeredByItsTenant(t *testing.T) {
 	h.Eventually(t, "the neighbour's answer", func() bool { return neighbour.Read("pause", foreign) && foreign.Status.Message != "" })
 	h.Contains(t, foreign.Status.Message, "to exist")
 
-	// With no scope, and no namespaced Workspace of that name.
+	// An action with no scope finds the cluster-scoped Workspace, because no namespaced Workspace has that name.
 	h.Equal(t, "Replan", p.Act(ws.name, v1beta1.WorkspaceActionSpec{Type: v1beta1.ActionReplan}).Result, v1beta1.ActionSucceeded)
 	if ws.get().Status.LastHandledReconcileAt == "" {
 		t.Error("no plan was requested")
@@ -119,9 +119,9 @@ func TestClusterWorkspacesGrants(t *testing.T) {
 	p := newPlatform(t)
 	stranger := p.Cluster.Stranger(t)
 	git := origin.NewGit(t)
-	git.Commit(texts{"main.tf": identified})
+	git.Commit(texts{"main.tf": idModule})
 	module := h.Remote("git::" + git.URL())
-	// Each is for this test's module alone, so the other tests are not granted anything.
+	// Each grant covers only this test's module, so that it does not affect other tests.
 	grant := func(name string, scope v1beta1.WorkspaceScope, selector metav1.LabelSelector) {
 		p.Create(&v1beta1.ModulePolicy{ObjectMeta: metav1.ObjectMeta{Name: p.Namespace + "-" + name}, Spec: v1beta1.ModulePolicySpec{
 			NamespaceSelector: selector, WorkspaceScope: scope, Modules: []string{"git::" + git.URL()}, ProviderConfigs: []string{p.Namespace},
@@ -130,7 +130,8 @@ func TestClusterWorkspacesGrants(t *testing.T) {
 	theStranger := metav1.LabelSelector{MatchLabels: texts{"kubernetes.io/metadata.name": stranger.Namespace}}
 	config := p.SharedConfig(v1beta1.ProviderConfigSpec{})
 
-	// The cluster's policy selects every namespace that lacks a label, which is not an empty selector.
+	// A Workspace with no tenant needs a policy with an empty selector. The test cluster's own policy has a
+	// selector, so it does not count.
 	unclaimed := p.compose("", "unclaimed", module)
 	unclaimed.phase(v1beta1.PhaseBlocked, "namespaceSelector")
 	p.compose(p.Namespace+"-absent", "absent", module).phase(v1beta1.PhaseBlocked)
@@ -152,7 +153,7 @@ func TestClusterWorkspacesGrants(t *testing.T) {
 	h.Equal(t, "the tenant", unclaimed.get().Status.AtProvider.Tenant, &v1beta1.Tenant{})
 	unclaimed.runIn(p.admins())
 
-	// Having none is recorded too.
+	// The provider also records that a Workspace has no tenant, so a label added later does not give it one.
 	unclaimed.edit(func(ws *cluster.Workspace) { ws.Labels = texts{v1beta1.LabelClaimNamespace: p.Namespace} })
 	unclaimed.setText("labelled")
 	unclaimed.ready()

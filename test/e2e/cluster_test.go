@@ -13,20 +13,21 @@ import (
 
 	cluster "github.com/provideriac/provider-iac/apis/cluster/v1beta1"
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
+	"github.com/provideriac/provider-iac/test/e2e/internal/suite"
 	h "github.com/provideriac/provider-iac/test/harness"
 )
 
-// recordsDestroy returns a module like identified, and a check that it was destroyed.
+// recordsDestroy returns an edit that sets a module like idModule, and a function that reports whether the module was destroyed.
 func recordsDestroy(t *testing.T) (h.Edit, func() bool) {
 	ledger := filepath.Join(t.TempDir(), "ledger")
-	module := identified + fmt.Sprintf(`
+	module := idModule + fmt.Sprintf(`
 resource "terraform_data" "witness" {
   provisioner "local-exec" {
     when    = destroy
     command = "echo destroyed | %s"
   }
 }`, h.Appender(t, ledger))
-	return h.Inline(module), func() bool { return content(ledger) != "" }
+	return h.Inline(module), func() bool { return suite.Content(ledger) != "" }
 }
 
 func TestClusterWorkspaceKeepsItsFirstTenant(t *testing.T) {
@@ -127,7 +128,7 @@ func TestClusterAndNamespacedWorkspacesOfOneNameDoNotMeet(t *testing.T) {
 	t.Parallel()
 	p := newPlatform(t)
 	ws := p.compose(p.Namespace, "db", manual())
-	p.Workspace(ws.name, h.Inline(identified), manual())
+	p.Workspace(ws.name, h.Inline(idModule), manual())
 	plan := ws.phase(v1beta1.PhaseAwaitingApproval).Status.AtProvider.Plan.ID
 	otherPlan := p.Phase(ws.name, v1beta1.PhaseAwaitingApproval).Status.AtProvider.Plan.ID
 
@@ -147,7 +148,7 @@ func TestClusterAndNamespacedWorkspacesOfOneNameDoNotMeet(t *testing.T) {
 	h.Equal(t, "the cluster-scoped one's pause", ws.get().Annotations["crossplane.io/paused"], "")
 
 	p.Edit(ws.name, h.Annotate("crossplane.io/paused", "false"), h.With(func(p *params) { p.ApprovalPolicy = v1beta1.ApprovalAuto }))
-	destroy(p.Tenant, ws.name)
+	suite.Destroy(p.Tenant, ws.name)
 	ws.replan()
 	h.Equal(t, "the resource that is left", ws.ready()["id"], id)
 	ws.runIn(p.Tenant)
@@ -179,7 +180,7 @@ func TestClusterWorkspaceReadsItsTenantsNamespaceUnlessToldAnother(t *testing.T)
 	p.SetSecret("input", texts{"text": "the tenant's"})
 	elsewhere.SetSecret("input", texts{"text": "the platform's"})
 	foreign := &v1beta1.KeyReference{Namespace: elsewhere.Namespace, Name: "input", Key: "text"}
-	// The lengths, since status never shows a Secret's text.
+	// The module outputs lengths, because the status never shows a Secret's text.
 	module := h.Inline(`
 variable "a" {}
 variable "b" {}
@@ -201,7 +202,7 @@ func TestClusterWorkspaceDependsOnlyOnItsTenantAndScope(t *testing.T) {
 	name := p.Namespace + "-network"
 	takesID := withVars(v1beta1.Var{Key: "text", OutputRef: keyRef(name, "id")})
 
-	p.Workspace(name, h.Inline(identified))
+	p.Workspace(name, h.Inline(idModule))
 	p.Ready(name)
 	app := p.compose(p.Namespace, "app", takesID)
 	app.phase(v1beta1.PhasePending, name)

@@ -15,6 +15,7 @@ import (
 	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
 
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
+	"github.com/provideriac/provider-iac/test/e2e/internal/suite"
 	h "github.com/provideriac/provider-iac/test/harness"
 )
 
@@ -34,13 +35,13 @@ output "who" { value = var.who }`, filepath.Join(dir, name)))
 	n.Workspace("trusted", dump("trusted"), n.SharedConfig(v1beta1.ProviderConfigSpec{Runner: &v1beta1.Runner{UseProviderIdentity: true}}))
 
 	h.Equal(t, "the variable", h.Output(applied(t, n, "plain"), "who"), "nobody")
-	env := content(filepath.Join(dir, "plain"))
+	env := suite.Content(filepath.Join(dir, "plain"))
 	h.Equal(t, "the Workspace's own variable is set", strings.Contains(env, "GREETING=hello there"), true)
 	for _, name := range []string{"POD_IDENTITY", "KUBECONFIG", "TF_VAR_who"} {
 		h.Equal(t, name+" is set", strings.Contains(env, name+"="), false)
 	}
 	applied(t, n, "trusted")
-	h.Equal(t, "the identity is passed on", strings.Contains(content(filepath.Join(dir, "trusted")), "POD_IDENTITY=the-pod-s-own"), true)
+	h.Equal(t, "the identity is passed on", strings.Contains(suite.Content(filepath.Join(dir, "trusted")), "POD_IDENTITY=the-pod-s-own"), true)
 
 	t.Run("as credentials", func(t *testing.T) {
 		t.Parallel()
@@ -67,7 +68,7 @@ func TestOwnConfigReadsOnlyItsNamespace(t *testing.T) {
 	other.SetConfigMap("cloud", texts{"key": "their region"})
 	n.SetConfigMap("cloud", texts{"key": "our region"})
 	ref := configRef(other.Namespace, "cloud", "key")
-	n.Workspace("db", h.WriteSecret("out"), h.Inline(echoes(texts{"region": ""})), n.Config("own", v1beta1.ProviderConfigSpec{
+	n.Workspace("db", h.WriteSecret("out"), h.Inline(echoModule(texts{"region": ""})), n.Config("own", v1beta1.ProviderConfigSpec{
 		Credentials:   []v1beta1.Credential{{Filename: "key.txt", Source: xpv2.CredentialsSourceSecret, SecretRef: ref}},
 		Env:           []v1beta1.ConfigEnvVar{{Name: "TF_VAR_region", ConfigMapKeyRef: ref}},
 		Configuration: `output "key" { value = sensitive(file("key.txt")) }`,
@@ -115,10 +116,10 @@ func TestCLILoggingIsOptIn(t *testing.T) {
 	for _, name := range []string{"terraform", "tofu"} {
 		h.Eventually(t, "the engine's output for "+name, func() bool { return strings.Contains(tenantLog(n), "terraform_data."+name+": Creation complete") })
 	}
-	lacks(t, "the log", tenantLog(n), "terraform_data.silent")
+	suite.Lacks(t, "the log", tenantLog(n), "terraform_data.silent")
 }
 
-// leakyModule does not call its token sensitive, and prints it in every way that it can.
+// leakyModule does not mark its token as sensitive, and prints the token in every way that it can.
 const leakyModule = `
 variable "token" { type = string }
 variable "zones" { type = list(string) }
@@ -135,13 +136,13 @@ resource "terraform_data" "d" {
 output "url" { value = "https://me:${var.token}@db" }
 `
 
-// engineArguments returns those of the apply that waits in leakyModule, and lets it
-// go on. The run itself cannot see them.
+// engineArguments returns the command line of the engine that is waiting in leakyModule's provisioner, and lets the apply continue.
+// The test has to read it, because the sandbox hides it from the module.
 func engineArguments(t *testing.T, dir string) string {
 	t.Helper()
 	path := filepath.Join(dir, "pid")
-	h.Eventually(t, "the apply to reach its provisioner", func() bool { return content(path) != "" })
-	pid := strings.TrimSpace(content(path))
+	h.Eventually(t, "the apply to reach its provisioner", func() bool { return suite.Content(path) != "" })
+	pid := strings.TrimSpace(suite.Content(path))
 	arguments, err := os.ReadFile("/proc/" + pid + "/cmdline")
 	if runtime.GOOS != "linux" {
 		arguments, err = exec.CommandContext(t.Context(), "ps", "-ww", "-o", "args=", pid).Output()
@@ -170,7 +171,7 @@ func TestSecretsStayOutOfAllThatIsReported(t *testing.T) {
 				"the status": string(status), "the Runs": string(runs), "the events": n.Events("db"), "the log": tenantLog(n),
 				"the engine's arguments": arguments,
 			}) {
-				lacks(t, what, text, "t0ken/with", url.QueryEscape(token), base64.StdEncoding.EncodeToString([]byte(token)), key, file)
+				suite.Lacks(t, what, text, "t0ken/with", url.QueryEscape(token), base64.StdEncoding.EncodeToString([]byte(token)), key, file)
 			}
 			return last
 		}

@@ -7,6 +7,7 @@ import (
 	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
 
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
+	"github.com/provideriac/provider-iac/test/e2e/internal/suite"
 	h "github.com/provideriac/provider-iac/test/harness"
 )
 
@@ -25,7 +26,7 @@ func TestManagementPolicies(t *testing.T) {
 		h.Equal(t, "phase", ws.Status.AtProvider.Phase, phase)
 		h.Equal(t, "Ready", h.Is(ws, xpv2.TypeReady), ready)
 		h.Equal(t, "Synced", h.Is(ws, xpv2.TypeSynced), true)
-		h.Equal(t, "the file", content(path), file)
+		h.Equal(t, "the file", suite.Content(path), file)
 	}
 
 	n.Workspace("db", module, h.Policies(observe))
@@ -44,16 +45,16 @@ func TestManagementPolicies(t *testing.T) {
 
 	n.Edit("db", h.Policies(observe, create, update))
 	applied(t, n, "db")
-	destroy(n, "db")
-	h.Equal(t, "the file of an orphaned Workspace", content(path), "goodbye")
+	suite.Destroy(n, "db")
+	h.Equal(t, "the file of an orphaned Workspace", suite.Content(path), "goodbye")
 
-	// The state has outlived its Workspace, and can be watched with no apply.
+	// The orphaned state is still there, so a new Workspace can observe it without applying.
 	applies := n.Record("db").Epoch
 	n.Workspace("db", module, h.Var("text", "goodbye"), h.Policies(observe))
 	h.Equal(t, "the observed output", h.Output(applied(t, n, "db"), "text"), "goodbye")
 	h.Equal(t, "applies", n.Record("db").Epoch, applies)
-	destroy(n, "db")
-	h.Equal(t, "the observed file", content(path), "goodbye")
+	suite.Destroy(n, "db")
+	h.Equal(t, "the observed file", suite.Content(path), "goodbye")
 }
 
 func TestPauseHoldsEditsChecksAndDeletion(t *testing.T) {
@@ -62,20 +63,20 @@ func TestPauseHoldsEditsChecksAndDeletion(t *testing.T) {
 	probe := newStateServer(t)
 	n := h.Shared(t).Tenant(t)
 	path, module := managedFile(t)
-	n.Workspace("db", module, withFiles(texts{"probe.tf": probe.dataSource()}))
+	n.Workspace("db", module, suite.WithFiles(texts{"probe.tf": probe.dataSource()}))
 	applied(t, n, "db")
-	// An apply of this one shows that the provider has had time to do as much for the other.
-	n.Workspace("witness", h.Inline(says("idle")))
+	// Once this second Workspace has applied an edit, the provider has had enough time to act on the paused Workspace too.
+	n.Workspace("witness", h.Inline(suite.Says("idle")))
 	held := func(what, file string) {
 		t.Helper()
 		plans := probe.plans()
 		n.Until("db", "paused", func(ws *v1beta1.Workspace) bool {
 			return ws.GetCondition(xpv2.TypeSynced).Reason == xpv2.ReasonReconcilePaused
 		})
-		n.Edit("witness", h.Inline(says(what)))
+		n.Edit("witness", h.Inline(suite.Says(what)))
 		applied(t, n, "witness")
 		h.Equal(t, "plans after "+what, probe.plans(), plans)
-		h.Equal(t, "the file after "+what, content(path), file)
+		h.Equal(t, "the file after "+what, suite.Content(path), file)
 	}
 
 	n.Edit("db", h.Annotate(paused, "true"), h.Annotate(pollInterval, "1s"), h.Var("text", "goodbye"))
@@ -89,7 +90,7 @@ func TestPauseHoldsEditsChecksAndDeletion(t *testing.T) {
 	held("a deletion", "goodbye")
 	n.Edit("db", h.Annotate(paused, "false"))
 	n.Gone("db")
-	h.Equal(t, "the file", content(path), "")
+	h.Equal(t, "the file", suite.Content(path), "")
 }
 
 func TestRequestIsAcknowledgedAfterItsPlan(t *testing.T) {
@@ -97,7 +98,7 @@ func TestRequestIsAcknowledgedAfterItsPlan(t *testing.T) {
 	const requested = "crossplane.io/reconcile-requested-at"
 	probe := newStateServer(t)
 	n := h.Shared(t).Tenant(t)
-	n.Workspace("db", h.Inline(says("hello")+probe.dataSource()))
+	n.Workspace("db", h.Inline(suite.Says("hello")+probe.dataSource()))
 	applied(t, n, "db")
 	plans := probe.plans()
 
@@ -106,7 +107,7 @@ func TestRequestIsAcknowledgedAfterItsPlan(t *testing.T) {
 	probe.awaitPlans(t, plans+1)
 	h.Equal(t, "lastHandledReconcileAt during the plan", n.Phase("db", v1beta1.PhasePlanning).Status.LastHandledReconcileAt, "")
 
-	// The plan that is under way began before this request, so it cannot answer it.
+	// The running plan began before this request, so it must not count as the answer.
 	n.Edit("db", h.Annotate(requested, "second"))
 	probe.hold(false)
 	n.Until("db", "the second request", func(ws *v1beta1.Workspace) bool { return ws.Status.LastHandledReconcileAt == "second" })
@@ -119,15 +120,15 @@ func TestRoutineCheckThatFindsNothingWritesNothing(t *testing.T) {
 		probe := newStateServer(t)
 		n := h.Shared(t).Tenant(t)
 		// The API server orders keys, escapes HTML and rewrites numbers in what it stores.
-		module := says("<a&b>") + probe.dataSource() + `output "odd" { value = { z = 1e21, a = [0.1, null], é = "\u2028" } }`
+		module := suite.Says("<a&b>") + probe.dataSource() + `output "odd" { value = { z = 1e21, a = [0.1, null], é = "\u2028" } }`
 		n.Workspace("db", h.Engine(engine), h.Inline(module), h.WriteSecret("out"), h.Annotate(pollInterval, "1s"))
 		last := lastRun(t, n, applied(t, n, "db"))
 		h.Eventually(t, "the apply's event", func() bool { return eventCounts(t, n, "db")["ApplySucceeded"] > 0 })
 		probe.awaitPlans(t, probe.plans()+1)
 
-		before := writes(t, n, "db")
+		before := writeMarkers(t, n, "db")
 		probe.awaitPlans(t, probe.plans()+3)
-		h.Equal(t, "versions and counts", writes(t, n, "db"), before)
+		h.Equal(t, "versions and counts", writeMarkers(t, n, "db"), before)
 		h.Equal(t, "lastRun", n.Get("db").Status.AtProvider.LastRun, last.Name)
 	})
 }

@@ -8,12 +8,13 @@ import (
 	"testing"
 
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
+	"github.com/provideriac/provider-iac/test/e2e/internal/suite"
 	h "github.com/provideriac/provider-iac/test/harness"
 	"github.com/provideriac/provider-iac/test/provider6"
 	"github.com/provideriac/provider-iac/test/tools"
 )
 
-// countingCluster has engines that write each command to the file that $COMMANDS names.
+// countingCluster starts a cluster whose engines append each subcommand to the file named by $COMMANDS.
 func countingCluster(t *testing.T) *h.Cluster {
 	var engine string
 	bin := t.TempDir()
@@ -31,7 +32,7 @@ func TestARoutineCheckIsOneEngineProcess(t *testing.T) {
 			t.Parallel()
 			h.OnBothEngines(t, func(t *testing.T, engine v1beta1.EngineName) {
 				n, log, server := c.Tenant(t), filepath.Join(t.TempDir(), "commands"), newStateServer(t)
-				commands := func() []string { return strings.Fields(content(log)) }
+				commands := func() []string { return strings.Fields(suite.Content(log)) }
 				path, module := managedFile(t)
 				var config v1beta1.ProviderConfigSpec
 				if backend == "http" {
@@ -43,7 +44,7 @@ func TestARoutineCheckIsOneEngineProcess(t *testing.T) {
 				if backend == "built-in" {
 					h.Equal(t, "the commands of a create", created, []string{"init", "plan", "show", "apply"})
 				}
-				// The engine hashes what it has installed.
+				// The engine would hash any provider installed in the run's folder, which costs CPU in every check.
 				installed, _ := filepath.Glob(filepath.Join(c.WorkDir, "runs", n.Key("db").ID(), "src/.terraform/providers/*"))
 				h.Equal(t, "providers that the engine installed", installed, nil)
 
@@ -51,10 +52,11 @@ func TestARoutineCheckIsOneEngineProcess(t *testing.T) {
 				h.Eventually(t, "three checks", func() bool { return len(commands()) >= len(created)+3 })
 				h.Equal(t, "the commands of checks", slices.Compact(commands()[len(created):]), []string{"plan"})
 
-				managed := content(path)
+				managed := suite.Content(path)
 				writeFile(t, path, "drifted")
-				h.Eventually(t, "the repair", func() bool { return content(path) == managed })
-				if applied(t, n, "db"); backend == "http" {
+				h.Eventually(t, "the repair", func() bool { return suite.Content(path) == managed })
+				applied(t, n, "db")
+				if backend == "http" {
 					server.replace("/db", n.Record("db").State.Summary.Lineage, "another-lineage")
 					n.Phase("db", v1beta1.PhaseBlocked, "another lineage")
 				}
@@ -85,7 +87,7 @@ func TestAProvidersLastWordsReachTheUser(t *testing.T) {
 	_, err := provider6.Build(t.Context(), mirror.dir)
 	h.Must(t, err)
 	n := h.New(t, h.Options{Args: []string{flag}}).Tenant(t)
-	// A shared config could write to this mirror, and so would not be accelerated.
+	// The test uses the tenant's own config. Runs of a shared config could write to this mirror, so they would not be accelerated.
 	n.Workspace("db", n.Config("own", v1beta1.ProviderConfigSpec{}), h.Inline(`
 terraform {
   required_providers {

@@ -12,6 +12,7 @@ import (
 
 	"sigs.k8s.io/yaml"
 
+	"github.com/provideriac/provider-iac/test/e2e/internal/suite"
 	h "github.com/provideriac/provider-iac/test/harness"
 	"github.com/provideriac/provider-iac/test/tools"
 )
@@ -24,28 +25,28 @@ func repoFiles(t *testing.T, patterns ...string) map[string]string {
 		paths, err := filepath.Glob(filepath.Join(repoRoot, pattern))
 		h.Must(t, err)
 		for _, path := range paths {
-			files[path] = content(path)
+			files[path] = suite.Content(path)
 		}
 	}
 	return files
 }
 
-// excerpt reports whether all of one YAML value is in another.
-func excerpt(part, whole any) bool {
+// isSubset reports whether every field of part has the same value in whole.
+func isSubset(part, whole any) bool {
 	fields, isObject := part.(map[string]any)
 	if !isObject {
 		return reflect.DeepEqual(part, whole)
 	}
 	all, _ := whole.(map[string]any)
 	for name, value := range fields {
-		if !excerpt(value, all[name]) {
+		if !isSubset(value, all[name]) {
 			return false
 		}
 	}
 	return true
 }
 
-// The examples are run, so a page that quotes them is right.
+// Other tests run the examples, so YAML that the docs quote from an example is known to work.
 func TestYAMLInTheDocsComesFromTheExamples(t *testing.T) {
 	parse := func(text string) (value any) {
 		h.Must(t, yaml.Unmarshal([]byte(text), &value))
@@ -60,7 +61,7 @@ func TestYAMLInTheDocsComesFromTheExamples(t *testing.T) {
 	block := regexp.MustCompile("(?s)```yaml\n(.*?)```")
 	for path, page := range repoFiles(t, "*.md", "docs/*.md") {
 		for _, m := range block.FindAllStringSubmatch(page, -1) {
-			if quoted := parse(m[1]); !slices.ContainsFunc(examples, func(example any) bool { return excerpt(quoted, example) }) {
+			if quoted := parse(m[1]); !slices.ContainsFunc(examples, func(example any) bool { return isSubset(quoted, example) }) {
 				t.Errorf("%s has YAML that is in no example:\n%s", path, m[1])
 			}
 		}
@@ -76,18 +77,18 @@ func TestLinksInTheDocsLeadSomewhere(t *testing.T) {
 				t.Errorf("%s: %v", path, err)
 			}
 			heading := "# " + strings.ReplaceAll(m[2], "-", " ") + "\n"
-			if m[2] != "" && !strings.Contains(strings.ReplaceAll(strings.ToLower(content(target)), "-", " "), heading) {
+			if m[2] != "" && !strings.Contains(strings.ReplaceAll(strings.ToLower(suite.Content(target)), "-", " "), heading) {
 				t.Errorf("%s: %s has no heading %q", path, m[1], m[2])
 			}
 		}
 	}
 }
 
-// The README's make targets and its go install are steps of CI.
+// CI itself runs the README's other commands: the make targets and go install.
 func TestTheReadmesKubectlCommandsWork(t *testing.T) {
 	t.Parallel()
 	c := h.New(t, h.Options{NoProvider: true})
-	commands := regexp.MustCompile(`(?m)^kubectl .*$`).FindAllString(content(filepath.Join(repoRoot, "README.md")), -1)
+	commands := regexp.MustCompile(`(?m)^kubectl .*$`).FindAllString(suite.RepoFile(t, "README.md"), -1)
 	// A name with no group has to mean the namespaced kind.
 	commands = append(commands, "kubectl get workspace/hello workspaces/hello",
 		"kubectl explain providerconfigs | grep iac.m.crossplane.io", "kubectl explain providerconfigusages | grep iac.m.crossplane.io",

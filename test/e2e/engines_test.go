@@ -13,6 +13,7 @@ import (
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
 	"github.com/provideriac/provider-iac/internal/model/run"
 	"github.com/provideriac/provider-iac/internal/tf/install/installtest"
+	"github.com/provideriac/provider-iac/test/e2e/internal/suite"
 	h "github.com/provideriac/provider-iac/test/harness"
 	"github.com/provideriac/provider-iac/test/origin"
 	"github.com/provideriac/provider-iac/test/tools"
@@ -31,10 +32,10 @@ func engineVersion(t *testing.T, command string) string {
 	return answer.Version
 }
 
-// whichEngine has an output that names the engine, since only OpenTofu reads .tofu files.
+// whichEngine sets a module whose output names the engine. It relies on only OpenTofu reading .tofu files.
 func whichEngine(ws *v1beta1.Workspace) {
-	h.Inline(says("Terraform"))(ws)
-	withFiles(texts{"main.tofu": says("OpenTofu")})(ws)
+	h.Inline(suite.Says("Terraform"))(ws)
+	suite.WithFiles(texts{"main.tofu": suite.Says("OpenTofu")})(ws)
 }
 
 func TestEngineVersionIsInstalledOnce(t *testing.T) {
@@ -80,7 +81,7 @@ func TestWorkspaceEngineBeatsTheConfigs(t *testing.T) {
 	h.Equal(t, "the Workspace's engine", h.Output(applied(t, n, "own"), "says"), "OpenTofu")
 }
 
-// A packedMirror offers OpenTofu zips of providers, which an install has to unpack.
+// A packedMirror is a filesystem mirror for OpenTofu that holds providers as zip files, which an install has to unpack.
 type packedMirror struct {
 	t   *testing.T
 	dir string
@@ -115,11 +116,12 @@ func pathWith(t *testing.T, programs ...string) []string {
 	return []string{"PATH=" + strings.Join(append(dirs, tools.Path(t)), string(os.PathListSeparator))}
 }
 
-// publish offers one of the real providers under any version. It has to be on the PATH.
+// publish adds a real provider to the mirror under any version. The provider's folder has to be on the PATH, so
+// that the sandbox lets it start.
 func (m packedMirror) publish(name, version string) {
 	m.t.Helper()
 	folder, program := "registry.opentofu.org/hashicorp/"+name, "terraform-provider-"+name
-	// A script in the provider's place is quick to pack and to hash.
+	// The zip holds a wrapper script, which is much quicker to pack and hash than the real program.
 	zip := origin.Zip(m.t, texts{program + "_v" + version: fmt.Sprintf("#!/bin/sh\nexec '%s' \"$@\"\n", realProvider(m.t, name))})
 	writeFile(m.t, filepath.Join(m.dir, folder, fmt.Sprintf("%s_%s_%s_%s.zip", program, version, runtime.GOOS, runtime.GOARCH)), string(zip))
 }
@@ -143,7 +145,7 @@ func TestColdCacheInstallsOnceAndWaitsForNoApply(t *testing.T) {
 	mirror.publish("null", "1.0.0")
 	mirror.publish("random", "1.0.0")
 
-	// Only the init of an install is given a cache to fill.
+	// Only the init that installs a provider has TF_PLUGIN_CACHE_DIR set, so this wrapper counts installs.
 	installs := filepath.Join(t.TempDir(), "installs")
 	tofu := writeFile(t, filepath.Join(t.TempDir(), "tofu"),
 		fmt.Sprintf("#!/bin/sh\n[ \"$1\" = init ] && [ -n \"$TF_PLUGIN_CACHE_DIR\" ] && echo | %s\nexec '%s' \"$@\"\n", h.Appender(t, installs), tools.Bin(t, "tofu")))
@@ -152,21 +154,21 @@ func TestColdCacheInstallsOnceAndWaitsForNoApply(t *testing.T) {
 
 	n.Workspace("ninth", h.Inline("resource \"null_resource\" \"slow\" {\n"+g.provisioner()+"\n}"))
 	g.await()
-	h.Equal(t, "installs for the ninth", len(content(installs)), 1)
+	h.Equal(t, "installs for the ninth", len(suite.Content(installs)), 1)
 	for i := range 8 {
 		n.Workspace(fmt.Sprint("db-", i), h.Inline(randomModule))
 	}
 	for i := range 8 {
 		applied(t, n, fmt.Sprint("db-", i))
 	}
-	h.Equal(t, "installs for all nine", len(content(installs)), 2)
+	h.Equal(t, "installs for all nine", len(suite.Content(installs)), 2)
 	h.Equal(t, "copies", copiesOf(c, "random", "1.0.0"), 1)
 	h.Equal(t, "the ninth's phase", n.Get("ninth").Status.AtProvider.Phase, v1beta1.PhaseApplying)
 	g.open()
 	applied(t, n, "ninth")
 }
 
-// lockedVersion returns the output that versionModule makes of the lock file.
+// lockedVersion returns the provider version that versionModule read from the lock file.
 func lockedVersion(t *testing.T, n *h.Tenant, name string) string {
 	t.Helper()
 	return h.Output(applied(t, n, name), "version")
@@ -184,7 +186,7 @@ func TestProviderVersionsAndCopies(t *testing.T) {
 	c := h.New(t, h.Options{Args: []string{flag}, Env: pathWith(t, realProvider(t, "random"))})
 	n := c.Tenant(t)
 	lock := func(version, more string) h.Edit {
-		return withFiles(texts{".terraform.lock.hcl": fmt.Sprintf("provider \"registry.opentofu.org/hashicorp/random\" {\n  version = %q\n%s}\n", version, more)})
+		return suite.WithFiles(texts{".terraform.lock.hcl": fmt.Sprintf("provider \"registry.opentofu.org/hashicorp/random\" {\n  version = %q\n%s}\n", version, more)})
 	}
 
 	n.Workspace("locked", h.Inline(versionModule), lock("1.0.0", ""))
@@ -198,7 +200,7 @@ func TestProviderVersionsAndCopies(t *testing.T) {
 
 	mirror.publish("random", "3.0.0")
 	c.Restart(t)
-	n.Edit("unlocked", h.Inline(versionModule+says("an edit")))
+	n.Edit("unlocked", h.Inline(versionModule+suite.Says("an edit")))
 	h.Equal(t, "the first resolution", lockedVersion(t, n, "unlocked"), "2.0.0")
 	n.Edit("unlocked", h.With(func(p *params) { p.Providers = []v1beta1.Provider{{Name: "random", Version: ">= 2.0"}} }))
 	h.Equal(t, "the version for a new constraint", lockedVersion(t, n, "unlocked"), "3.0.0")
@@ -215,9 +217,9 @@ func TestProviderThatOnlyTheStateNeeds(t *testing.T) {
 		n.Workspace("db", module, h.Engine(engine))
 		applied(t, n, "db")
 
-		n.Edit("db", h.Inline(says("no provider")), h.With(func(p *params) { p.Vars = nil }))
+		n.Edit("db", h.Inline(suite.Says("no provider")), h.With(func(p *params) { p.Vars = nil }))
 		applied(t, n, "db")
-		h.Equal(t, "the removed resource's file", content(path), "")
+		h.Equal(t, "the removed resource's file", suite.Content(path), "")
 		staysApplied(t, n, "db")
 	})
 }

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
+	"github.com/provideriac/provider-iac/test/e2e/internal/suite"
 	h "github.com/provideriac/provider-iac/test/harness"
 	"github.com/provideriac/provider-iac/test/tools"
 )
@@ -26,7 +27,7 @@ func TestAProviderWithOtherFlags(t *testing.T) {
 }
 
 func testMirrorOnDisk(t *testing.T, n *h.Tenant) {
-	spec := v1beta1.ProviderConfigSpec{Credentials: []v1beta1.Credential{credentialFile(n, ".terraformrc", content(tools.CLIConfig(t)))}}
+	spec := v1beta1.ProviderConfigSpec{Credentials: []v1beta1.Credential{credentialFile(n, ".terraformrc", suite.Content(tools.CLIConfig(t)))}}
 	module := h.Inline(`resource "random_id" "a" { byte_length = 1 }`)
 	n.Workspace("shared", module, n.SharedConfig(spec))
 	n.Workspace("own", module, n.Config("own", spec))

@@ -15,6 +15,7 @@ import (
 
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
 	"github.com/provideriac/provider-iac/internal/model/blob"
+	"github.com/provideriac/provider-iac/test/e2e/internal/suite"
 	h "github.com/provideriac/provider-iac/test/harness"
 )
 
@@ -24,20 +25,12 @@ type (
 )
 
 const (
-	pollInterval = "crossplane.io/poll-interval"
-	byteOrder    = "\ufeff"
+	pollInterval  = "crossplane.io/poll-interval"
+	byteOrderMark = "\ufeff"
 )
 
-// says returns a module that needs no provider, and whose output "says" is text.
-func says(text string) string {
-	return fmt.Sprintf(`
-resource "terraform_data" "d" { input = %q }
-output "says" { value = terraform_data.d.output }
-`, text)
-}
-
-// echoes returns a module with an output for each variable, given as name to type.
-func echoes(variables texts) string {
+// echoModule returns a module that outputs each of its variables. The argument maps their names to their types.
+func echoModule(variables texts) string {
 	var module strings.Builder
 	for name, kind := range variables {
 		if kind != "" {
@@ -47,8 +40,6 @@ func echoes(variables texts) string {
 	}
 	return module.String()
 }
-
-func withFiles(files texts) h.Edit { return h.With(func(p *params) { p.Files = files }) }
 
 func withEntrypoint(dir string) h.Edit { return h.With(func(p *params) { p.Entrypoint = dir }) }
 
@@ -81,7 +72,7 @@ func credentialFile(n *h.Tenant, filename, text string) v1beta1.Credential {
 	return v1beta1.Credential{Filename: filename, Source: xpv2.CredentialsSourceSecret, SecretRef: configRef(n.Namespace, name, "text")}
 }
 
-// applied waits for Ready, but unlike Tenant.Ready takes a failed run as final.
+// applied waits for Ready. Unlike Tenant.Ready, it fails the test as soon as a run fails.
 func applied(t *testing.T, n *h.Tenant, name string) *v1beta1.Workspace {
 	t.Helper()
 	ws := n.Until(name, "Ready", func(ws *v1beta1.Workspace) bool {
@@ -94,7 +85,7 @@ func applied(t *testing.T, n *h.Tenant, name string) *v1beta1.Workspace {
 	return ws
 }
 
-// refused waits until the present spec is Failed or Blocked.
+// refused waits until the current spec is Failed or Blocked.
 func refused(n *h.Tenant, name string) *v1beta1.Workspace {
 	return n.Until(name, "Failed or Blocked", func(ws *v1beta1.Workspace) bool {
 		return ws.Status.AtProvider.Phase == v1beta1.PhaseFailed || ws.Status.AtProvider.Phase == v1beta1.PhaseBlocked
@@ -110,19 +101,13 @@ func staysApplied(t *testing.T, n *h.Tenant, name string) {
 	h.Equal(t, "applies of "+name+" after a plan that should be empty", n.Record(name).Epoch, before)
 }
 
-// awaitApply waits until a Workspace's nth apply has started. It gives a plan and an
-// apply that are both slow a wait each.
+// awaitApply waits until a Workspace's nth apply has started. Call it before applied when the plan and the apply are both slow, so
+// that each gets a full timeout.
 func awaitApply(n *h.Tenant, name string, nth int) {
 	n.Until(name, fmt.Sprint("apply number ", nth), func(ws *v1beta1.Workspace) bool {
 		at := ws.Status.AtProvider
 		return at.Phase == v1beta1.PhaseFailed || at.LastRun != "" && n.Record(name).Epoch >= nth
 	})
-}
-
-// destroy deletes a Workspace, and waits until it is gone.
-func destroy(n *h.Tenant, name string) {
-	n.Delete(name)
-	n.Gone(name)
 }
 
 // lastRun waits until the Run that a status names has ended, and returns it.
@@ -135,7 +120,7 @@ func lastRun(t *testing.T, n *h.Tenant, ws *v1beta1.Workspace) *v1beta1.Run {
 	return r
 }
 
-// outputsOf returns those of a status: strings bare, the rest as JSON.
+// outputsOf returns the outputs in a Workspace's status. Strings are unquoted, and other values are JSON.
 func outputsOf(ws *v1beta1.Workspace) texts {
 	outputs := texts{}
 	for name := range ws.Status.AtProvider.Outputs {
@@ -158,18 +143,8 @@ func storedState(t *testing.T, n *h.Tenant, name string) string {
 	return ""
 }
 
-// lacks fails the test if text has any of the parts.
-func lacks(t *testing.T, what, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if strings.Contains(text, part) {
-			t.Errorf("%q is in %s: %.2000s", part, what, text)
-		}
-	}
-}
-
-// noise returns text that does not compress to less than size.
-func noise(size int) string {
+// randomText returns text that does not compress to less than size.
+func randomText(size int) string {
 	data := make([]byte, size)
 	_, _ = rand.Read(data)
 	return base64.StdEncoding.EncodeToString(data)
@@ -183,8 +158,7 @@ func writeFile(t *testing.T, path, text string) string {
 	return path
 }
 
-// filesUnder returns the size of each regular file, and passes over any that
-// vanish meanwhile.
+// filesUnder returns the size of each regular file under dir. It skips files that vanish during the walk.
 func filesUnder(dir string) map[string]int64 {
 	sizes := map[string]int64{}
 	_ = filepath.Walk(dir, func(path string, info fs.FileInfo, err error) error {
@@ -204,14 +178,14 @@ type gate struct {
 
 func newGate(t *testing.T) gate { return gate{t: t, dir: t.TempDir()} }
 
-// provisioner returns the block that waits. It also ends with the test.
+// provisioner returns a block that waits until the gate is opened or the test ends.
 func (g gate) provisioner() string {
 	return fmt.Sprintf(`provisioner "local-exec" {
     command = "echo >> '%[1]s/arrivals'; while [ -d '%[1]s' ] && [ ! -e '%[1]s/open' ]; do sleep 0.1; done"
   }`, g.dir)
 }
 
-func (g gate) arrivals() int { return len(content(filepath.Join(g.dir, "arrivals"))) }
+func (g gate) arrivals() int { return len(suite.Content(filepath.Join(g.dir, "arrivals"))) }
 
 func (g gate) await() {
 	g.t.Helper()

@@ -10,6 +10,7 @@ import (
 
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
 	"github.com/provideriac/provider-iac/internal/kube/store"
+	"github.com/provideriac/provider-iac/test/e2e/internal/suite"
 	h "github.com/provideriac/provider-iac/test/harness"
 )
 
@@ -33,12 +34,6 @@ func managedFile(t *testing.T) (string, h.Edit) {
 	}
 }
 
-// content returns a file's, or "" if there is none.
-func content(path string) string {
-	data, _ := os.ReadFile(path)
-	return string(data)
-}
-
 func TestCreateRepairUpdateDestroy(t *testing.T) {
 	t.Parallel()
 	h.OnBothEngines(t, func(t *testing.T, engine v1beta1.EngineName) {
@@ -46,21 +41,20 @@ func TestCreateRepairUpdateDestroy(t *testing.T) {
 		path, module := managedFile(t)
 		n.Workspace("db", module, h.Engine(engine), h.Annotate("crossplane.io/poll-interval", "2s"))
 		ws := n.Ready("db")
-		h.Equal(t, "the file", content(path), "hello")
+		h.Equal(t, "the file", suite.Content(path), "hello")
 		h.Equal(t, "resourceCount", ws.Status.AtProvider.ResourceCount, 1)
 		h.Equal(t, "plan", ws.Status.AtProvider.Plan, v1beta1.PlanSummary{})
 
 		h.Must(t, os.WriteFile(path, []byte("tampered"), 0o600))
-		h.Eventually(t, "the repair, with no trigger", func() bool { return content(path) == "hello" })
+		h.Eventually(t, "the repair, with no trigger", func() bool { return suite.Content(path) == "hello" })
 
 		n.Edit("db", h.Var("text", "goodbye"))
 		ws = n.OutputIs("db", "text", "goodbye")
-		h.Equal(t, "the file", content(path), "goodbye")
+		h.Equal(t, "the file", suite.Content(path), "goodbye")
 		h.Equal(t, "Ready", h.Is(ws, xpv2.TypeReady), true)
 
-		n.Delete("db")
-		n.Gone("db")
-		h.Equal(t, "the file", content(path), "")
+		suite.Destroy(n, "db")
+		h.Equal(t, "the file", suite.Content(path), "")
 		if _, err := n.Cluster.Store.Get(t.Context(), n.Key("db")); !errors.Is(err, store.ErrNotFound) {
 			t.Errorf("the record is still there: %v", err)
 		}

@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
+	"github.com/provideriac/provider-iac/test/e2e/internal/suite"
 	h "github.com/provideriac/provider-iac/test/harness"
 )
 
@@ -57,7 +58,7 @@ func TestOutputsInStatusAndSecret(t *testing.T) {
 	applied(t, n, "db")
 	h.Equal(t, "the Secret of a module with no outputs", n.Secret("out"), texts{})
 
-	destroy(n, "db")
+	suite.Destroy(n, "db")
 	h.Eventually(t, "the Secret to go with its Workspace", func() bool { return n.Secret("out") == nil })
 }
 
@@ -65,15 +66,15 @@ func TestAnothersSecretIsNotOverwritten(t *testing.T) {
 	t.Parallel()
 	n := h.Shared(t).Tenant(t)
 	n.SetSecret("out", texts{"mine": "precious"})
-	n.Workspace("db", h.Inline(says("first")), h.WriteSecret("out"))
+	n.Workspace("db", h.Inline(suite.Says("first")), h.WriteSecret("out"))
 	n.Phase("db", v1beta1.PhaseBlocked, "Secret out", "writeConnectionSecretToRef")
 	n.Until("db", "not Synced", func(ws *v1beta1.Workspace) bool { return !h.Is(ws, xpv2.TypeSynced) })
 	h.Equal(t, "a person's Secret", n.Secret("out"), texts{"mine": "precious"})
 
 	h.Must(t, n.Cluster.Client.Delete(t.Context(), &corev1.Secret{ObjectMeta: n.Meta("out")}))
 	applied(t, n, "db")
-	n.Workspace("rival", h.Inline(says("second")), h.WriteSecret("out"))
+	n.Workspace("rival", h.Inline(suite.Says("second")), h.WriteSecret("out"))
 	n.Phase("rival", v1beta1.PhaseBlocked, "Secret out")
-	destroy(n, "rival")
+	suite.Destroy(n, "rival")
 	h.Equal(t, "a Workspace's Secret", n.Secret("out"), texts{"says": "first"})
 }

@@ -12,6 +12,7 @@ import (
 
 	cluster "github.com/provideriac/provider-iac/apis/cluster/v1beta1"
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
+	"github.com/provideriac/provider-iac/test/e2e/internal/suite"
 	h "github.com/provideriac/provider-iac/test/harness"
 	"github.com/provideriac/provider-iac/test/origin"
 )
@@ -33,12 +34,12 @@ func TestRequireJobRefusesALocalConfig(t *testing.T) {
 		NamespaceSelector: metav1.LabelSelector{MatchLabels: texts{corev1.LabelMetadataName: n.Namespace}},
 		Modules:           []string{"**"}, AllowTenantCode: true, RequireJob: true,
 	}})
-	// No other test's grant covers this module, so none can be the nearest.
+	// No other test's grant covers this module, so the refusal has to be about this test's grant.
 	n.Workspace("db", h.Remote("git::"+origin.NewGit(t).URL()), n.Config("own", v1beta1.ProviderConfigSpec{}))
 	n.Phase("db", v1beta1.PhaseBlocked, "runs in the provider's pod", "runner.mode: Job in ProviderConfig own")
 	h.Equal(t, "runs", n.Record("db").Runs, 0)
 
-	// The fix satisfies the grant, and the run is not made locally for want of Jobs.
+	// Job mode satisfies the grant. This provider cannot create Jobs, and must not fall back to a local run.
 	setRunnerMode(t, n, "own", v1beta1.RunnerJob)
 	n.Phase("db", v1beta1.PhaseBlocked, makesNoJobs)
 	h.Equal(t, "applies", n.Record("db").Epoch, 0)
@@ -47,7 +48,7 @@ func TestRequireJobRefusesALocalConfig(t *testing.T) {
 func TestModeJobIsBlockedOnAProviderWithNoJobs(t *testing.T) {
 	t.Parallel()
 	n := h.Shared(t).Tenant(t)
-	n.Workspace("db", h.Inline(says("one")), n.Config("own", v1beta1.ProviderConfigSpec{}))
+	n.Workspace("db", h.Inline(suite.Says("one")), n.Config("own", v1beta1.ProviderConfigSpec{}))
 	applied(t, n, "db")
 
 	setRunnerMode(t, n, "own", v1beta1.RunnerJob)
@@ -91,7 +92,8 @@ func TestSchemaOfTheRunner(t *testing.T) {
 		} {
 			obj := &unstructured.Unstructured{}
 			h.Must(t, yaml.Unmarshal(fmt.Appendf(nil, "{apiVersion: %s, kind: %s, metadata: {name: a, namespace: %s}, spec: {runner: {%s}}}", kind[0], kind[1], n.Namespace, runner), obj))
-			switch err := n.Cluster.Client.Create(t.Context(), obj, client.DryRunAll, client.FieldValidation("Strict")); {
+			err := n.Cluster.Client.Create(t.Context(), obj, client.DryRunAll, client.FieldValidation("Strict"))
+			switch {
 			case (err == nil) != (want == ""):
 				t.Errorf("%s with %s: got %v, want %q", kind, runner, err, want)
 			case err != nil:

@@ -7,11 +7,12 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
+	"github.com/provideriac/provider-iac/test/e2e/internal/suite"
 	h "github.com/provideriac/provider-iac/test/harness"
 )
 
-// visible returns all that a Workspace shows to those who cannot read Secrets.
-func visible(t *testing.T, n *h.Tenant, name string) string {
+// visibleText returns everything about a Workspace that people can read without access to Secrets.
+func visibleText(t *testing.T, n *h.Tenant, name string) string {
 	status, err := yaml.Marshal(n.Get(name).Status)
 	h.Must(t, err)
 	runs, err := yaml.Marshal(n.Runs(name))
@@ -35,8 +36,8 @@ resource "terraform_data" "d" {
 }`))
 		ws := n.Phase("db", v1beta1.PhaseFailed, "printf [redacted]")
 		lastRun(t, n, ws)
-		h.Equal(t, "the password's length", len(content(path)), 24)
-		lacks(t, "what is visible", visible(t, n, "db"), content(path))
+		h.Equal(t, "the password's length", len(suite.Content(path)), 24)
+		suite.Lacks(t, "what is visible", visibleText(t, n, "db"), suite.Content(path))
 	})
 }
 
@@ -47,13 +48,13 @@ func TestNeitherASecretsNewValueNorItsOldOneIsShown(t *testing.T) {
 	n.Workspace("db", h.WriteSecret("out"),
 		withVars(v1beta1.Var{Key: "a", SecretKeyRef: keyRef("in", "a")}),
 		withVarFiles(v1beta1.VarFile{Source: v1beta1.VarFileSourceSecretKey, SecretKeyRef: keyRef("in", "file")}),
-		h.Inline(echoes(texts{"a": "", "b": ""})+`resource "terraform_data" "d" { input = var.a }`))
+		h.Inline(echoModule(texts{"a": "", "b": ""})+`resource "terraform_data" "d" { input = var.a }`))
 	applied(t, n, "db")
 
 	n.SetSecret("in", texts{"a": "second-secret", "file": "b = <<EOT\nfrom-a-file\nEOT"})
 	h.Eventually(t, "the new output", func() bool { return n.Secret("out")["a"] == "second-secret" })
 	lastRun(t, n, applied(t, n, "db"))
-	shown := visible(t, n, "db")
+	shown := visibleText(t, n, "db")
 	h.Contains(t, shown, "[redacted]")
-	lacks(t, "what is visible", shown, "first-secret", "second-secret", "from-a-file")
+	suite.Lacks(t, "what is visible", shown, "first-secret", "second-secret", "from-a-file")
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
 	"github.com/provideriac/provider-iac/test/controlplane"
+	"github.com/provideriac/provider-iac/test/e2e/internal/suite"
 	h "github.com/provideriac/provider-iac/test/harness"
 )
 
@@ -21,13 +22,14 @@ const unsharded, east = "", "east"
 
 func inShard(name string) h.Edit {
 	return func(ws *v1beta1.Workspace) {
-		if meta.RemoveLabels(ws, v1beta1.LabelShard); name != unsharded {
+		meta.RemoveLabels(ws, v1beta1.LabelShard)
+		if name != unsharded {
 			meta.AddLabels(ws, texts{v1beta1.LabelShard: name})
 		}
 	}
 }
 
-// An applyLog tells from the folder of each apply which shard made it.
+// An applyLog records the working folder of each apply, which shows which shard ran the apply.
 type applyLog struct{ path, command string }
 
 func newApplyLog(t *testing.T) applyLog {
@@ -35,7 +37,7 @@ func newApplyLog(t *testing.T) applyLog {
 	return applyLog{path: path, command: "pwd | " + h.Appender(t, path)}
 }
 
-// module is made anew whenever its variable "text" changes.
+// module sets a module whose resource is replaced whenever the variable "text" changes.
 func (l applyLog) module(more string) h.Edit {
 	return h.Inline(fmt.Sprintf(`
 variable "text" { default = "one" }
@@ -50,8 +52,12 @@ output "says" { value = terraform_data.d.triggers_replace }
 
 func (l applyLog) shards() []string {
 	var shards []string
-	for line := range strings.Lines(content(l.path)) {
-		shards = append(shards, map[bool]string{false: unsharded, true: east}[strings.Contains(line, "/"+east+"/")])
+	for line := range strings.Lines(suite.Content(l.path)) {
+		shard := unsharded
+		if strings.Contains(line, "/"+east+"/") {
+			shard = east
+		}
+		shards = append(shards, shard)
 	}
 	return shards
 }
@@ -83,7 +89,7 @@ func TestShards(t *testing.T) {
 
 func testEachShardServesItsOwn(t *testing.T, c *h.Cluster) {
 	n, network, db := c.Tenant(t), newApplyLog(t), newApplyLog(t)
-	n.Workspace("stray", h.Inline(says("one")), inShard("west"))
+	n.Workspace("stray", h.Inline(suite.Says("one")), inShard("west"))
 	n.Workspace("db", db.module(""), inShard(east), withVars(v1beta1.Var{Key: "text", OutputRef: keyRef("network", "says")}))
 	n.Phase("db", v1beta1.PhasePending, "Waiting for Workspace network")
 	n.Workspace("network", network.module(""))
@@ -106,7 +112,7 @@ func testEachShardServesItsOwn(t *testing.T, c *h.Cluster) {
 
 	n.Delete("network")
 	n.Phase("network", v1beta1.PhasePending, "db")
-	destroy(n, "db")
+	suite.Destroy(n, "db")
 	n.Gone("network")
 }
 
@@ -139,10 +145,10 @@ func testTheLimitOfATenant(t *testing.T, c *h.Cluster) {
 	busy, other, g := c.Tenant(t), c.Tenant(t), newGate(t)
 	busy.Workspace("first", newApplyLog(t).module(g.provisioner()), inShard(east))
 	g.await()
-	busy.Workspace("second", h.Inline(says("one")), inShard(east))
+	busy.Workspace("second", h.Inline(suite.Says("one")), inShard(east))
 	busy.Phase("second", v1beta1.PhasePending, "queued")
 
-	other.Workspace("later", h.Inline(says("one")), inShard(east))
+	other.Workspace("later", h.Inline(suite.Says("one")), inShard(east))
 	applied(t, other, "later")
 	h.Equal(t, "runs beyond the limit", busy.Record("second").Runs, 0)
 	g.open()

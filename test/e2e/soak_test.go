@@ -17,6 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/provideriac/provider-iac/test/controlplane"
+	"github.com/provideriac/provider-iac/test/e2e/internal/suite"
 	h "github.com/provideriac/provider-iac/test/harness"
 	"github.com/provideriac/provider-iac/test/origin"
 	"github.com/provideriac/provider-iac/test/tools/daemon"
@@ -57,15 +58,16 @@ func zombiesOf(t *testing.T, parent int) int {
 	h.Must(t, err)
 	count := 0
 	for _, stat := range stats {
-		count += strings.Count(content(stat), fmt.Sprintf(") Z %d ", parent))
+		count += strings.Count(suite.Content(stat), fmt.Sprintf(") Z %d ", parent))
 	}
 	return count
 }
 
-// footprint measures an idle provider, after a collection that need not wait its turn.
+// footprint measures the resources that an idle provider holds. It first collects the store's garbage, instead
+// of waiting for the provider to do so.
 func footprint(t *testing.T, c *h.Cluster, metrics string) map[string]int {
 	t.Helper()
-	// The first sweep notes the strays, and the second deletes them.
+	// The first collection marks unused chunks, and the second deletes them.
 	for range 2 {
 		_, err := c.Store.Collect(t.Context(), time.Now())
 		h.Must(t, err)
@@ -76,7 +78,7 @@ func footprint(t *testing.T, c *h.Cluster, metrics string) map[string]int {
 		"zombies":    zombiesOf(t, c.Provider.PID()),
 		"goroutines": metricSum(t, metrics, "go_goroutines"),
 		"open files": metricSum(t, metrics, "process_open_fds"),
-		// The collector's goal follows the live heap, and ignores garbage.
+		// The Go garbage collector's next target depends on the live heap only, so it is steadier than the heap's size.
 		"heap bytes": metricSum(t, metrics, "go_memstats_next_gc_bytes"),
 	}
 	for _, secret := range secrets.Items {
@@ -100,7 +102,7 @@ func TestFiveHundredReconcilesLeaveNothingBehind(t *testing.T) {
 	metrics, repo := fmt.Sprint("127.0.0.1:", port), origin.NewGit(t)
 	c := h.New(t, h.Options{Args: []string{"--metrics-bind-address=" + metrics, "--source-poll=300ms"}})
 	n := c.Tenant(t)
-	repo.Commit(texts{"main.tf": says("first")})
+	repo.Commit(texts{"main.tf": suite.Says("first")})
 	n.Workspace("db", h.Remote(repo.URL()))
 	applied(t, n, "db")
 
@@ -109,11 +111,12 @@ func TestFiveHundredReconcilesLeaveNothingBehind(t *testing.T) {
 	}
 	round := func(i int) {
 		goal, text := reconciled()+reconciles, fmt.Sprint("commit ", i)
-		repo.Commit(texts{"main.tf": says(text), "ballast": noise(ballast)})
+		repo.Commit(texts{"main.tf": suite.Says(text), "ballast": randomText(ballast)})
 		n.OutputIs("db", "says", text)
 		staysApplied(t, n, "db")
 		for deadline := time.Now().Add(4 * time.Minute); reconciled() < goal; {
-			if n.Edit("db", h.Annotate("example.com/nudge", noise(8))); time.Now().After(deadline) {
+			n.Edit("db", h.Annotate("example.com/nudge", randomText(8)))
+			if time.Now().After(deadline) {
 				t.Fatal("an annotation causes no reconcile")
 			}
 		}
@@ -132,7 +135,7 @@ func TestFiveHundredReconcilesLeaveNothingBehind(t *testing.T) {
 		round(warmUp + i)
 	}
 
-	// A poll of the source can be under way at any one moment.
+	// Retry, because any one measurement may catch a source poll in progress.
 	var over []string
 	defer func() { t.Log("over the limit:", over) }()
 	h.Eventually(t, "the provider to be no larger than it was", func() bool {

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
+	"github.com/provideriac/provider-iac/test/e2e/internal/suite"
 	h "github.com/provideriac/provider-iac/test/harness"
 	"github.com/provideriac/provider-iac/test/origin"
 )
@@ -14,19 +15,19 @@ func TestInlineFormatsAndFiles(t *testing.T) {
 	t.Parallel()
 	h.OnBothEngines(t, func(t *testing.T, engine v1beta1.EngineName) {
 		n := h.Shared(t).Tenant(t)
-		n.Workspace("db", h.Engine(engine), h.Inline(byteOrder+strings.ReplaceAll(says("из HCL"), "\n", "\r\n")))
+		n.Workspace("db", h.Engine(engine), h.Inline(byteOrderMark+strings.ReplaceAll(suite.Says("из HCL"), "\n", "\r\n")))
 		h.Equal(t, "HCL", outputsOf(applied(t, n, "db")), texts{"says": "из HCL"})
 
 		n.Edit("db", h.With(func(p *params) { p.InlineFormat = v1beta1.FileFormatJSON }),
-			h.Inline(byteOrder+`{"module": {"net": {"source": "./modules/net"}}, "output": {"says": {"value": "${module.net.says}"}}}`),
-			withFiles(texts{
-				"modules/net/main.tf": says("from a child"),
+			h.Inline(byteOrderMark+`{"module": {"net": {"source": "./modules/net"}}, "output": {"says": {"value": "${module.net.says}"}}}`),
+			suite.WithFiles(texts{
+				"modules/net/main.tf": suite.Says("from a child"),
 				"note.tf":             `output "note" { value = file("my notes/説明.txt") }`,
 				"my notes/説明.txt":     "one\r\ntwo",
 			}))
 		h.Equal(t, "JSON and files", outputsOf(applied(t, n, "db")), texts{"says": "from a child", "note": "one\r\ntwo"})
 
-		n.Edit("db", h.Inline(""), withFiles(texts{"only.tf": says("files alone")}))
+		n.Edit("db", h.Inline(""), suite.WithFiles(texts{"only.tf": suite.Says("files alone")}))
 		h.Equal(t, "no earlier file is left", outputsOf(applied(t, n, "db")), texts{"says": "files alone"})
 	})
 }
@@ -35,7 +36,7 @@ func TestGitBranchIsFollowed(t *testing.T) {
 	t.Parallel()
 	repo := origin.NewGit(t)
 	n := h.Shared(t).Tenant(t)
-	first := repo.Commit(texts{"envs/prod/main.tf": says("one"), "README.md": "Modules."})
+	first := repo.Commit(texts{"envs/prod/main.tf": suite.Says("one"), "README.md": "Modules."})
 	module := []h.Edit{h.Remote("git::" + repo.URL() + "?ref=main"), withEntrypoint("envs/prod")}
 	n.Workspace("db", module...)
 	n.Workspace("pinned", append(module, h.With(func(p *params) { p.RemotePullPolicy = v1beta1.RemotePullIfNotPresent }))...)
@@ -43,10 +44,10 @@ func TestGitBranchIsFollowed(t *testing.T) {
 	applied(t, n, "pinned")
 
 	fetches := repo.Fetches()
-	repo.Commit(texts{"README.md": "Our modules.", "envs/test/main.tf": says("elsewhere")})
+	repo.Commit(texts{"README.md": "Our modules.", "envs/test/main.tf": suite.Says("elsewhere")})
 	h.Eventually(t, "the unrelated commit to be fetched", func() bool { return repo.Fetches() > fetches })
 
-	third := repo.Commit(texts{"envs/prod/main.tf": says("two")})
+	third := repo.Commit(texts{"envs/prod/main.tf": suite.Says("two")})
 	ws := n.OutputIs("db", "says", "two")
 	h.Equal(t, "revision", ws.Status.AtProvider.Revision, "main@sha1:"+third)
 	lastRun(t, n, ws)
@@ -58,7 +59,7 @@ func TestGitBranchIsFollowed(t *testing.T) {
 		[]string{"Plan Inputs " + first, "Apply Inputs " + first, "Plan Source " + third, "Apply Source " + third})
 
 	// Even new inputs do not move a pinned Workspace.
-	n.Edit("pinned", withFiles(texts{"more.tf": `output "more" { value = "laid over" }`}))
+	n.Edit("pinned", suite.WithFiles(texts{"more.tf": `output "more" { value = "laid over" }`}))
 	ws = applied(t, n, "pinned")
 	h.Equal(t, "the pinned outputs", outputsOf(ws), texts{"says": "one", "more": "laid over"})
 	h.Equal(t, "the pinned revision", ws.Status.AtProvider.Revision, "main@sha1:"+first)
@@ -70,8 +71,8 @@ func TestSiblingAndPrivateNestedModules(t *testing.T) {
 		root, nested := origin.NewGit(t), origin.NewGit(t)
 		root.RequireAuth("robot", "root-t0ken")
 		nested.RequireAuth("robot", "nested/t0ken@")
-		nested.Commit(texts{"net/main.tf": says("nested")})
-		root.Commit(texts{"shared/main.tf": says("sibling"), "app/main.tf": fmt.Sprintf(`
+		nested.Commit(texts{"net/main.tf": suite.Says("nested")})
+		root.Commit(texts{"shared/main.tf": suite.Says("sibling"), "app/main.tf": fmt.Sprintf(`
 module "shared" { source = "../shared" }
 module "net" { source = "git::%s//net?ref=main" }
 output "says" { value = "${module.shared.says} and ${module.net.says}" }`, nested.URL())})
@@ -83,7 +84,7 @@ output "says" { value = "${module.shared.says} and ${module.net.says}" }`, neste
 		n.Workspace("db", config, h.Engine(engine), h.Remote("git::"+root.URL()+"//app"))
 		h.Equal(t, "the output", h.Output(applied(t, n, "db"), "says"), "sibling and nested")
 
-		root.Commit(texts{"shared/main.tf": says("a changed sibling")})
+		root.Commit(texts{"shared/main.tf": suite.Says("a changed sibling")})
 		n.OutputIs("db", "says", "a changed sibling and nested")
 	})
 }
@@ -92,7 +93,7 @@ output "says" { value = "${module.shared.says} and ${module.net.says}" }`, neste
 func useRegistry(n *h.Tenant, registry *origin.Registry) h.Edit {
 	registry.RequireToken("registry-t0ken")
 	return n.Config("registry", v1beta1.ProviderConfigSpec{
-		Credentials: []v1beta1.Credential{credentialFile(n, ".terraformrc", byteOrder+registry.CLIConfig())},
+		Credentials: []v1beta1.Credential{credentialFile(n, ".terraformrc", byteOrderMark+registry.CLIConfig())},
 		Env:         []v1beta1.ConfigEnvVar{{Name: "TF_TOKEN_" + strings.ReplaceAll(origin.RegistryHost, ".", "_"), Value: "registry-t0ken"}},
 	})
 }
@@ -101,7 +102,7 @@ func TestRegistryVersionStaysUntilItsConstraintChanges(t *testing.T) {
 	t.Parallel()
 	registry := origin.NewRegistry(t)
 	publish := func(version string) string {
-		return registry.Publish("acme/db/any", version, texts{"main.tf": says("release " + version)})
+		return registry.Publish("acme/db/any", version, texts{"main.tf": suite.Says("release " + version)})
 	}
 	constraint := func(c string) h.Edit { return h.With(func(p *params) { p.ModuleVersion = c }) }
 	publish("1.0.0")
@@ -132,8 +133,8 @@ func TestNestedRegistryModulesComeAndGo(t *testing.T) {
 		calls := func(address, version string) string {
 			return fmt.Sprintf("module \"m\" {\n  source  = %q\n  version = %q\n}\noutput \"says\" { value = module.m.says }\n", address, version)
 		}
-		inner := registry.Publish("acme/inner/any", "1.0.0", texts{"main.tf": says("inner one")})
-		registry.Publish("acme/inner/any", "2.0.0", texts{"main.tf": says("inner two")})
+		inner := registry.Publish("acme/inner/any", "1.0.0", texts{"main.tf": suite.Says("inner one")})
+		registry.Publish("acme/inner/any", "2.0.0", texts{"main.tf": suite.Says("inner two")})
 		outer := registry.Publish("acme/outer/any", "1.0.0", texts{"main.tf": calls(inner, "~> 1.0")})
 		registry.Publish("acme/outer/any", "2.0.0", texts{"main.tf": calls(inner, "~> 2.0")})
 
@@ -150,17 +151,17 @@ func TestNestedRegistryModulesComeAndGo(t *testing.T) {
 	})
 }
 
-// follows has a Workspace apply what is published, and then what replaces it.
-// publish returns the address, and how the revision starts.
-func follows(t *testing.T, n *h.Tenant, publish func(files texts) (address, revision string), edits ...h.Edit) {
+// checkSourceIsFollowed publishes a module twice, and checks that a Workspace applies each version. The publish function returns the
+// module's address, and text that the revision must contain.
+func checkSourceIsFollowed(t *testing.T, n *h.Tenant, publish func(files texts) (address, revision string), edits ...h.Edit) {
 	t.Helper()
-	address, revision := publish(texts{"db/main.tf": says("one")})
+	address, revision := publish(texts{"db/main.tf": suite.Says("one")})
 	n.Workspace("archive", append(edits, h.Remote(address), withEntrypoint("db"))...)
 	ws := applied(t, n, "archive")
 	h.Equal(t, "the output", h.Output(ws, "says"), "one")
 	h.Contains(t, ws.Status.AtProvider.Revision, revision)
 
-	_, revision = publish(texts{"db/main.tf": says("two")})
+	_, revision = publish(texts{"db/main.tf": suite.Says("two")})
 	next := n.OutputIs("archive", "says", "two").Status.AtProvider.Revision
 	h.Contains(t, next, revision)
 	if next == ws.Status.AtProvider.Revision {
@@ -173,7 +174,7 @@ func TestHTTPArchiveIsFollowed(t *testing.T) {
 	web := origin.NewHTTP(t)
 	web.RequireAuth("robot", "web-t0ken")
 	n := h.Shared(t).Tenant(t)
-	follows(t, n, func(files texts) (string, string) {
+	checkSourceIsFollowed(t, n, func(files texts) (string, string) {
 		return strings.Replace(web.Put("db.tar.gz", origin.TarGz(t, files)), "://", "://robot:web-t0ken@", 1), "etag:"
 	})
 	h.Equal(t, "remoteSource", n.Get("archive").Status.AtProvider.RemoteSource, "http://"+web.Host()+"/db.tar.gz")
@@ -182,7 +183,7 @@ func TestHTTPArchiveIsFollowed(t *testing.T) {
 func TestOCITagIsFollowed(t *testing.T) {
 	t.Parallel()
 	registry := origin.NewOCI(t)
-	follows(t, h.Shared(t).Tenant(t), func(files texts) (string, string) {
+	checkSourceIsFollowed(t, h.Shared(t).Tenant(t), func(files texts) (string, string) {
 		return registry.URL("acme/db") + "?tag=stable", "stable@" + registry.Push("acme/db", "stable", files)
 	})
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
 	"github.com/provideriac/provider-iac/test/controlplane"
+	"github.com/provideriac/provider-iac/test/e2e/internal/suite"
 	h "github.com/provideriac/provider-iac/test/harness"
 	"github.com/provideriac/provider-iac/test/origin"
 )
@@ -31,7 +32,7 @@ output "id" { value = random_id.id.hex }`)
 		t.Errorf("both have the id %q", first)
 	}
 
-	destroy(a, "db")
+	suite.Destroy(a, "db")
 	staysApplied(t, b, "db")
 	h.Equal(t, "the other's id", h.Output(b.Get("db"), "id"), second)
 }
@@ -98,7 +99,7 @@ spec: {policyName: third-chunk, validationActions: [Deny]}
 func TestFailedChunkLeavesTheEarlierStateWhole(t *testing.T) {
 	t.Parallel()
 	c := h.New(t, h.Options{})
-	n, g, payload := c.Tenant(t), newGate(t), noise(3<<20)
+	n, g, payload := c.Tenant(t), newGate(t), randomText(3<<20)
 	address := origin.NewHTTP(t).Put("large.zip", origin.Zip(t, texts{
 		"payload": payload,
 		"main.tf": `resource "terraform_data" "large" { triggers_replace = sensitive(file("payload")) }`,
@@ -108,8 +109,8 @@ func TestFailedChunkLeavesTheEarlierStateWhole(t *testing.T) {
 	earlier := storedState(t, n, "db")
 	h.Equal(t, "the state holds the payload", strings.Contains(earlier, payload), true)
 
-	// The saved plan is in chunks too, so the refusal starts once the apply has.
-	n.Edit("db", withFiles(texts{"more.tf": "resource \"terraform_data\" \"more\" {\n" + g.provisioner() + "\n}"}))
+	// The saved plan is stored in chunks too, so the test refuses chunks only after the apply has started.
+	n.Edit("db", suite.WithFiles(texts{"more.tf": "resource \"terraform_data\" \"more\" {\n" + g.provisioner() + "\n}"}))
 	g.await()
 	h.Must(t, n.Apply(refuseThirdChunk))
 	h.Eventually(t, "the policy to take effect", func() bool {
@@ -182,7 +183,7 @@ func TestAnotherBackendHoldsTheState(t *testing.T) {
 		setUp  func(n *h.Tenant, address string) []h.Edit
 	}{
 		"backend replaces the module's": {v1beta1.EngineOpenTofu, func(n *h.Tenant, address string) []h.Edit {
-			return []h.Edit{withFiles(texts{"backend.tf": "terraform {\n  backend \"local\" {}\n}\n"}), n.SharedConfig(v1beta1.ProviderConfigSpec{
+			return []h.Edit{suite.WithFiles(texts{"backend.tf": "terraform {\n  backend \"local\" {}\n}\n"}), n.SharedConfig(v1beta1.ProviderConfigSpec{
 				Backend: &v1beta1.Backend{Type: "http", Config: rawJSON(fmt.Sprintf(`{"address":%q,"retry_max":1}`, address))},
 			})}
 		}},
@@ -190,7 +191,7 @@ func TestAnotherBackendHoldsTheState(t *testing.T) {
 			return []h.Edit{n.Config("own", v1beta1.ProviderConfigSpec{Configuration: partial, BackendFile: fmt.Sprintf("address = %q\r\n", address)})}
 		}},
 		"initArgs complete the module's": {v1beta1.EngineOpenTofu, func(_ *h.Tenant, address string) []h.Edit {
-			return []h.Edit{withFiles(texts{"backend.tf": partial}), h.With(func(p *params) {
+			return []h.Edit{suite.WithFiles(texts{"backend.tf": partial}), h.With(func(p *params) {
 				p.InitArgs = []string{"-reconfigure", "-backend-config=address=" + address}
 			})}
 		}},
@@ -199,7 +200,7 @@ func TestAnotherBackendHoldsTheState(t *testing.T) {
 			t.Parallel()
 			server := newStateServer(t)
 			n := h.Shared(t).Tenant(t)
-			n.Workspace("db", append(tc.setUp(n, server.url+"/db"), h.Inline(says("far away")), h.Engine(tc.engine))...)
+			n.Workspace("db", append(tc.setUp(n, server.url+"/db"), h.Inline(suite.Says("far away")), h.Engine(tc.engine))...)
 			ws := applied(t, n, "db")
 			h.Equal(t, "the output", h.Output(ws, "says"), "far away")
 			h.Equal(t, "resourceCount", ws.Status.AtProvider.ResourceCount, 1)
@@ -207,8 +208,8 @@ func TestAnotherBackendHoldsTheState(t *testing.T) {
 			h.Equal(t, "the built-in state", storedState(t, n, "db"), "")
 
 			staysApplied(t, n, "db")
-			destroy(n, "db")
-			lacks(t, "the backend's state", server.state("/db"), "terraform_data")
+			suite.Destroy(n, "db")
+			suite.Lacks(t, "the backend's state", server.state("/db"), "terraform_data")
 		})
 	}
 }
@@ -218,7 +219,7 @@ func TestEncryptedState(t *testing.T) {
 	n := h.Shared(t).Tenant(t)
 	path, module := managedFile(t)
 	n.SetSecret("key", texts{"passphrase": "correct horse battery staple"})
-	n.Workspace("db", module, withVars(v1beta1.Var{Key: "passphrase", SecretKeyRef: keyRef("key", "passphrase")}), withFiles(texts{"encryption.tf": `
+	n.Workspace("db", module, withVars(v1beta1.Var{Key: "passphrase", SecretKeyRef: keyRef("key", "passphrase")}), suite.WithFiles(texts{"encryption.tf": `
 variable "passphrase" { sensitive = true }
 terraform {
   encryption {
@@ -238,23 +239,23 @@ terraform {
 	h.Equal(t, "the output", h.Output(ws, "text"), "hello")
 	h.Equal(t, "resourceCount", ws.Status.AtProvider.ResourceCount, 1)
 	h.Contains(t, storedState(t, n, "db"), "encrypted_data")
-	lacks(t, "the stored state", storedState(t, n, "db"), "local_file")
+	suite.Lacks(t, "the stored state", storedState(t, n, "db"), "local_file")
 
 	n.Edit("db", h.Var("text", "goodbye"))
 	h.Equal(t, "the output", h.Output(applied(t, n, "db"), "text"), "goodbye")
-	destroy(n, "db")
-	h.Equal(t, "the file", content(path), "")
+	suite.Destroy(n, "db")
+	h.Equal(t, "the file", suite.Content(path), "")
 }
 
-// That is what a kill leaves, between a destroy's last write and its commit.
+// An emptied state is what remains if the provider is killed after a destroy's last write but before its commit.
 func TestAStateThatWasEmptiedIsNotTakenForMissing(t *testing.T) {
 	t.Parallel()
 	server, n := newStateServer(t), h.Shared(t).Tenant(t)
 	config := n.Config("own", v1beta1.ProviderConfigSpec{
 		Backend: &v1beta1.Backend{Type: "http", Config: rawJSON(fmt.Sprintf(`{"address":%q}`, server.url+"/db"))},
 	})
-	n.Workspace("db", config, h.Inline(says("hello")))
+	n.Workspace("db", config, h.Inline(suite.Says("hello")))
 	applied(t, n, "db")
 	server.empty(t, "/db")
-	destroy(n, "db")
+	suite.Destroy(n, "db")
 }

@@ -41,9 +41,11 @@ func (s *stateServer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		s.states[r.URL.Path] = string(body)
 		return
 	}
-	for s.reads++; s.held; s.mu.Lock() {
+	s.reads++
+	for s.held {
 		s.mu.Unlock()
 		time.Sleep(20 * time.Millisecond)
+		s.mu.Lock()
 	}
 	if s.states[r.URL.Path] == "" {
 		w.WriteHeader(http.StatusNotFound)

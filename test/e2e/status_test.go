@@ -15,11 +15,12 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
+	"github.com/provideriac/provider-iac/test/e2e/internal/suite"
 	h "github.com/provideriac/provider-iac/test/harness"
 	"github.com/provideriac/provider-iac/test/tools"
 )
 
-// eventCounts returns how often a Workspace has had each reason, repeats included.
+// eventCounts counts a Workspace's events by reason, including repeats.
 func eventCounts(t *testing.T, n *h.Tenant, name string) map[string]int32 {
 	t.Helper()
 	list, counts := &corev1.EventList{}, map[string]int32{}
@@ -30,9 +31,9 @@ func eventCounts(t *testing.T, n *h.Tenant, name string) map[string]int32 {
 	return counts
 }
 
-// writes returns values that change with any write on behalf of a Workspace whose
-// connection Secret is named out.
-func writes(t *testing.T, n *h.Tenant, name string) texts {
+// writeMarkers returns values that change whenever the provider writes anything for a Workspace. The connection
+// Secret must be named "out".
+func writeMarkers(t *testing.T, n *h.Tenant, name string) texts {
 	t.Helper()
 	secret := &corev1.Secret{}
 	n.Read("out", secret)
@@ -57,7 +58,7 @@ func conditionsOf(ws *v1beta1.Workspace) string {
 	return strings.Join(names, " ")
 }
 
-// kubectlGet returns the words of the table's heading, and of its one row but for the age.
+// kubectlGet returns the words in the heading and the only row of `kubectl get`, without the row's age.
 func kubectlGet(t *testing.T, n *h.Tenant) []string {
 	t.Helper()
 	out, err := exec.CommandContext(t.Context(), tools.Bin(t, "kubectl"),
@@ -87,7 +88,7 @@ func TestPhasesConditionsEventsAndColumns(t *testing.T) {
 	files := texts{"slow.tf": slow, "probe.tf": probe.dataSource()}
 
 	probe.hold(true)
-	n.Workspace("db", module, withFiles(files), policy(v1beta1.ApprovalManual))
+	n.Workspace("db", module, suite.WithFiles(files), policy(v1beta1.ApprovalManual))
 	expect(v1beta1.PhasePlanning, working)
 	probe.hold(false)
 	plan := expect(v1beta1.PhaseAwaitingApproval, working, "2 to add").Status.AtProvider.Plan
@@ -106,11 +107,11 @@ func TestPhasesConditionsEventsAndColumns(t *testing.T) {
 	n.Approve(expect(v1beta1.PhaseDrifted, settled+" Drifted", "local_file.f").Status.AtProvider.Plan.ID)
 	expect(v1beta1.PhaseReady, settled)
 
-	n.Edit("db", withFiles(texts{"slow.tf": slow, "bad.tf": `locals { a = tonumber("b") }`}))
+	n.Edit("db", suite.WithFiles(texts{"slow.tf": slow, "bad.tf": `locals { a = tonumber("b") }`}))
 	ws := expect(v1beta1.PhaseFailed, "", "bad.tf:1")
 	h.Contains(t, ws.GetCondition(xpv2.TypeSynced).Message, ws.Status.AtProvider.Message)
 	h.Equal(t, "the last outputs", outputsOf(ws), texts{"text": "hello"})
-	n.Edit("db", withFiles(files))
+	n.Edit("db", suite.WithFiles(files))
 	expect(v1beta1.PhaseReady, settled)
 
 	n.Delete("db")
@@ -123,7 +124,8 @@ func TestPhasesConditionsEventsAndColumns(t *testing.T) {
 	h.Contains(t, n.Events("db"), "PlanSucceeded: Run db-1", "ApplySucceeded: Run db-2", plan.ID, "DriftFound", "PlanFailed", "bad.tf:1")
 }
 
-// Argo CD and Flux would see any of these as a difference from Git.
+// explicitManifest spells out empty and default values. If the provider rewrote any of them, Argo CD and Flux
+// would see a difference from Git.
 const explicitManifest = `
 apiVersion: iac.m.crossplane.io/v1beta1
 kind: Workspace
@@ -163,10 +165,10 @@ func TestSpecIsNeverWritten(t *testing.T) {
 		h.Equal(t, "spec "+when, got.Object["spec"], want.Object["spec"])
 		for _, managed := range got.GetManagedFields() {
 			if managed.Manager != "test" {
-				lacks(t, "the fields of "+managed.Manager, managed.FieldsV1.String(), `"f:spec"`)
+				suite.Lacks(t, "the fields of "+managed.Manager, managed.FieldsV1.String(), `"f:spec"`)
 			}
 		}
-		// A Composition's patch never clears a field that is left out.
+		// These fields must be present even when empty, because a Composition's patch never clears a field whose source is missing.
 		for _, field := range [][]string{{"message"}, {"plan", "id"}} {
 			_, found, _ := unstructured.NestedString(got.Object, append([]string{"status", "atProvider"}, field...)...)
 			h.Equal(t, fmt.Sprint(field, " is present ", when), found, true)
@@ -197,9 +199,9 @@ func TestDeletionWaitsForOtherFinalizersAndSaysSo(t *testing.T) {
 		return strings.Contains(ws.Status.AtProvider.Message, theirs)
 	})
 	h.Equal(t, "Ready", h.Is(ws, xpv2.TypeReady), false)
-	h.Equal(t, "the file", content(path), "hello")
+	h.Equal(t, "the file", suite.Content(path), "hello")
 
 	n.Edit("db", func(ws *v1beta1.Workspace) { meta.RemoveFinalizer(ws, theirs) })
 	n.Gone("db")
-	h.Equal(t, "the file", content(path), "")
+	h.Equal(t, "the file", suite.Content(path), "")
 }

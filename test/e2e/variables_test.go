@@ -8,17 +8,20 @@ import (
 	"testing"
 
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
+	"github.com/provideriac/provider-iac/test/e2e/internal/suite"
 	h "github.com/provideriac/provider-iac/test/harness"
 )
 
-// Each layer sets its own variable and those of all stronger layers.
+// Each layer sets its own variable and the variables of all stronger layers, so each variable must end up with
+// its own layer's value.
 func TestVariablePrecedence(t *testing.T) {
 	t.Parallel()
 	layers := []string{"config_env", "env", "tfvars", "auto", "vars", "module_file", "secret_file", "configmap_file", "varmap"}
 	from := func(layer string) texts {
 		values, reached := texts{}, false
 		for _, name := range layers {
-			if reached = reached || name == layer; reached {
+			reached = reached || name == layer
+			if reached {
 				values[name] = layer
 			}
 		}
@@ -29,7 +32,7 @@ func TestVariablePrecedence(t *testing.T) {
 		for name, value := range from(layer) {
 			fmt.Fprintf(&text, "%s = %q\r\n", name, value)
 		}
-		return byteOrder + text.String()
+		return byteOrderMark + text.String()
 	}
 	asJSON := func(layer string) string {
 		text, err := json.Marshal(from(layer))
@@ -53,11 +56,11 @@ func TestVariablePrecedence(t *testing.T) {
 		for name, value := range from("vars") {
 			vars = append(vars, v1beta1.Var{Key: name, Value: &value})
 		}
-		n.SetSecret("in", texts{"vars": byteOrder + asJSON("secret_file") + "\r\n"})
+		n.SetSecret("in", texts{"vars": byteOrderMark + asJSON("secret_file") + "\r\n"})
 		n.SetConfigMap("in", texts{"vars": asHCL("configmap_file")})
-		n.Workspace("db", h.Engine(engine), h.Inline(echoes(types)), h.WriteSecret("out"),
+		n.Workspace("db", h.Engine(engine), h.Inline(echoModule(types)), h.WriteSecret("out"),
 			n.Config("own", config), withEnv(env...), withVars(vars...), withVarMap(asJSON("varmap")),
-			withFiles(texts{"terraform.tfvars": asHCL("tfvars"), "a.auto.tfvars.json": asJSON("auto"), "envs/prod.json": byteOrder + asJSON("module_file")}),
+			suite.WithFiles(texts{"terraform.tfvars": asHCL("tfvars"), "a.auto.tfvars.json": asJSON("auto"), "envs/prod.json": byteOrderMark + asJSON("module_file")}),
 			withVarFiles(
 				v1beta1.VarFile{Source: v1beta1.VarFileSourceModule, Path: "envs/prod.json"},
 				v1beta1.VarFile{Source: v1beta1.VarFileSourceSecretKey, SecretKeyRef: keyRef("in", "vars"), Format: v1beta1.FileFormatJSON},
@@ -95,7 +98,7 @@ func TestVariablesKeepTheirTypesAndTheirText(t *testing.T) {
 			edits = append(edits, h.Var(name, v.value))
 		}
 		n := h.Shared(t).Tenant(t)
-		n.Workspace("db", append(edits, h.Inline(echoes(types)))...)
+		n.Workspace("db", append(edits, h.Inline(echoModule(types)))...)
 		got := texts{}
 		for name, value := range applied(t, n, "db").Status.AtProvider.Outputs {
 			got[name] = string(value.Raw)
@@ -112,7 +115,8 @@ func TestChangedReferencesReplanAtOnce(t *testing.T) {
 	want := texts{}
 	set := func(name, value string) {
 		data := texts{"value": value, "file": fmt.Sprintf("%s = %q", name, value)}
-		if want[name] = value; strings.HasPrefix(name, "secret") {
+		want[name] = value
+		if strings.HasPrefix(name, "secret") {
 			n.SetSecret(name, data)
 		} else {
 			n.SetConfigMap(name, data)
@@ -122,7 +126,7 @@ func TestChangedReferencesReplanAtOnce(t *testing.T) {
 	for name := range types {
 		set(name, "first of "+name)
 	}
-	n.Workspace("db", h.Inline(echoes(types)), h.WriteSecret("out"),
+	n.Workspace("db", h.Inline(echoModule(types)), h.WriteSecret("out"),
 		n.SharedConfig(v1beta1.ProviderConfigSpec{Env: []v1beta1.ConfigEnvVar{
 			{Name: "TF_VAR_secret-config", SecretKeyRef: configRef(n.Namespace, "secret-config", "value")},
 		}}),
@@ -156,9 +160,9 @@ resource "terraform_data" "d" {
   provisioner "local-exec" { command = "printf ${var.token} > '%s'" }
 }`, seen)))
 		applied(t, n, "db")
-		h.Equal(t, "what the provisioner saw", content(seen), "fleeting-t0ken")
-		lacks(t, "the state", storedState(t, n, "db"), "fleeting-t0ken")
-		destroy(n, "db")
+		h.Equal(t, "what the provisioner saw", suite.Content(seen), "fleeting-t0ken")
+		suite.Lacks(t, "the state", storedState(t, n, "db"), "fleeting-t0ken")
+		suite.Destroy(n, "db")
 	})
 }
 
@@ -167,7 +171,7 @@ func TestArgs(t *testing.T) {
 	n := h.Shared(t).Tenant(t)
 	path, module := managedFile(t)
 	out := filepath.Join(t.TempDir(), "plan")
-	n.Workspace("db", module, withFiles(texts{"prod.tfvars": `text = "from a file"`, "more.tf": `
+	n.Workspace("db", module, suite.WithFiles(texts{"prod.tfvars": `text = "from a file"`, "more.tf": `
 variable "in_use" { default = "yes" }
 resource "terraform_data" "other" {}
 locals { guard = tobool(var.in_use == "yes" ? "true" : var.in_use) }`}), h.With(func(p *params) {
@@ -176,20 +180,20 @@ locals { guard = tobool(var.in_use == "yes" ? "true" : var.in_use) }`}), h.With(
 		p.ApplyArgs = []string{"-auto-approve", "-target=local_file.f", "-lock-timeout=30s"}
 	}))
 	h.Equal(t, "resources, with -target", applied(t, n, "db").Status.AtProvider.ResourceCount, 1)
-	h.Equal(t, "the file, with -var-file", content(path), "from a file")
-	h.Equal(t, "the file that -out names", content(out), "")
+	h.Equal(t, "the file, with -var-file", suite.Content(path), "from a file")
+	h.Equal(t, "the file that -out names", suite.Content(out), "")
 
 	n.Edit("db", h.With(func(p *params) {
 		p.PlanArgs, p.ApplyArgs = []string{"-var=text=a=b c"}, nil
 		p.DestroyArgs = []string{"-var", "in_use=from destroyArgs"}
 	}))
 	h.Equal(t, "resources", applied(t, n, "db").Status.AtProvider.ResourceCount, 2)
-	h.Equal(t, "the file, with -var", content(path), "a=b c")
+	h.Equal(t, "the file, with -var", suite.Content(path), "a=b c")
 
 	// The module fails on that value, which shows that only the destroy gets it.
 	n.Delete("db")
 	n.Phase("db", v1beta1.PhaseFailed, "from destroyArgs")
 	n.Edit("db", h.With(func(p *params) { p.DestroyArgs = []string{"-refresh=false"} }))
 	n.Gone("db")
-	h.Equal(t, "the file", content(path), "")
+	h.Equal(t, "the file", suite.Content(path), "")
 }

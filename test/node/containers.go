@@ -19,7 +19,7 @@ import (
 // pauseImage is the sandbox_image of containerd.toml.
 const pauseImage = "registry.example.com/pause:1"
 
-// load imports an image, and a pause image that is the same but for its command.
+// load imports an image into containerd. It also imports a copy with another entrypoint, to serve as the pause image.
 func (n *Node) load(ctx context.Context, file string) error {
 	image, err := tarball.ImageFromPath(file, nil)
 	if err != nil {
@@ -51,19 +51,19 @@ func (n *Node) Logs(namespace, prefix string) string {
 	var all strings.Builder
 	files, _ := filepath.Glob(filepath.Join("/var/log/pods", namespace+"_"+prefix+"*", "*", "*.log")) // The pattern is well formed.
 	for _, file := range files {
-		text, _ := os.ReadFile(file) // Its pod has just gone.
+		text, _ := os.ReadFile(file) // The file is gone if its pod was just deleted.
 		all.Write(text)
 	}
 	return all.String()
 }
 
-// The cgroups of all containers, and of all that runs under enter.sh.
+// Containers is the cgroup of all containers, and Everything is the cgroup of all processes under enter.sh.
 const (
 	Containers = "k8s.io"
 	Everything = ""
 )
 
-// CgroupOf returns that of a pod's first container.
+// CgroupOf returns the cgroup of a pod's first container.
 func CgroupOf(pod *corev1.Pod) string { return filepath.Join(Containers, containerOf(pod)) }
 
 func containerOf(pod *corev1.Pod) string {

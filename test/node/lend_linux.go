@@ -11,8 +11,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Lend returns another path to a folder, by which root's files are a user's. So a
-// test and a pod can each change what the other has made, whatever its mode.
+// Lend makes an ID-mapped mount of dir in which root's files belong to user, and returns the mount's path. That lets a test and a
+// pod change each other's files, whatever their modes.
 func Lend(ctx context.Context, dir string, user int) (string, error) {
 	// A mount takes its mapping from a user namespace, and that needs a process.
 	mapping := []syscall.SysProcIDMap{{ContainerID: 0, HostID: user, Size: 1}}

@@ -1,8 +1,8 @@
-// Package node adds a real kubelet, containerd and scheduler to a control plane. It works only
-// under enter.sh, whose namespaces end all that it starts.
+// Package node adds a real kubelet, containerd and scheduler to a control plane. It works only under enter.sh, whose PID namespace
+// ends every process that the package starts.
 //
-// Pods have addresses of their own, but their 127.0.0.1 is the test's. Services and their
-// names work, through stand-ins for kube-proxy and DNS. Nothing enforces NetworkPolicies.
+// Pods have their own addresses, but 127.0.0.1 in a pod reaches the test's loopback. Services and their names work through stand-ins
+// for kube-proxy and DNS. Nothing enforces NetworkPolicies.
 package node
 
 import (
@@ -26,7 +26,7 @@ import (
 const (
 	name = "node"
 
-	// address is the bridge's, which enter.sh makes.
+	// address is the IP address of the bridge that enter.sh creates.
 	address = "10.244.0.1"
 
 	controllers = "deployment,replicaset,job,serviceaccount,root-ca-certificate-publisher-controller,nodelifecycle,resourcequota,persistentvolume-binder"
@@ -35,15 +35,15 @@ const (
 // Entered reports whether this process runs under enter.sh.
 func Entered() bool { return os.Getenv("IAC_TEST_NODE") != "" }
 
-// A Node is a running one.
+// A Node is a running kubelet and its container runtime.
 type Node struct {
 	kube client.Client
 
-	// root is the checkout's, and path finds the programs.
+	// root is the top of the checkout, and path is the PATH for the node's programs.
 	root, path string
 }
 
-// Start returns a node that is ready, and has the image in a tarball. The control plane needs Options.Pods.
+// Start starts a node, loads the image from a tarball, and waits until the node is Ready. The control plane needs Options.Pods.
 func Start(ctx context.Context, cp *controlplane.ControlPlane, image string) (*Node, error) {
 	if !Entered() {
 		return nil, errors.New("a node needs namespaces of its own: run make e2e-pods")
@@ -110,7 +110,7 @@ func (n *Node) command(ctx context.Context, program string, args ...string) *exe
 	return cmd
 }
 
-// Run runs a program on the node. An error has its output.
+// Run runs a program on the node. If the program fails, the error includes its output.
 func (n *Node) Run(ctx context.Context, program string, args ...string) error {
 	if out, err := n.command(ctx, program, args...).CombinedOutput(); err != nil {
 		return fmt.Errorf("%s %s: %w\n%s", program, strings.Join(args, " "), err, out)

@@ -25,7 +25,7 @@ const (
 	apiAddress = "10.96.0.1:443"
 )
 
-// serveServices stands in for DNS and kube-proxy. A Service is served once its name has been asked for.
+// serveServices stands in for DNS and kube-proxy. It starts forwarding a Service's ports when the Service's name is first looked up.
 func (n *Node) serveServices(ctx context.Context, apiServer string) error {
 	ctx = context.WithoutCancel(ctx)
 	conn, err := new(net.ListenConfig).ListenPacket(ctx, "udp", dnsAddress)
@@ -98,7 +98,7 @@ func Serving(pod *corev1.Pod) bool {
 	})
 }
 
-// forward passes the connections to an address on to a target.
+// forward listens on address, and forwards each connection to the address that target returns.
 func forward(ctx context.Context, address string, target func() (string, error)) error {
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", address)
 	if err != nil {

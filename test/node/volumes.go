@@ -9,7 +9,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// Claim makes a PersistentVolumeClaim for a file or folder of the node's, since a restricted pod can have no hostPath.
+// Claim creates a PersistentVolumeClaim for a file or folder on the node, because the restricted Pod Security
+// level forbids hostPath volumes.
 func (n *Node) Claim(ctx context.Context, namespace, claim, path string) error {
 	size := corev1.ResourceList{corev1.ResourceStorage: resource.MustParse("1Gi")}
 	modes := []corev1.PersistentVolumeAccessMode{corev1.ReadWriteMany}

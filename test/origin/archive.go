@@ -15,11 +15,11 @@ import (
 
 const linkMark = "\x00link:"
 
-// Link is the content that makes a file a symbolic link, wherever this package
-// takes files. Content that starts with "#!" makes one executable.
+// Link returns the content that marks a file as a symbolic link, in any map of files that this package takes. Similarly, content
+// that starts with "#!" marks a file as executable.
 func Link(target string) string { return linkMark + target }
 
-func describe(content string) (fs.FileMode, string) {
+func modeAndContent(content string) (fs.FileMode, string) {
 	if target, ok := strings.CutPrefix(content, linkMark); ok {
 		return fs.ModeSymlink | fs.ModePerm, target
 	}
@@ -35,7 +35,7 @@ func Zip(tb testing.TB, files map[string]string) []byte {
 	var out bytes.Buffer
 	w := zip.NewWriter(&out)
 	for _, name := range slices.Sorted(maps.Keys(files)) {
-		mode, content := describe(files[name])
+		mode, content := modeAndContent(files[name])
 		header := &zip.FileHeader{Name: name, Method: zip.Deflate}
 		header.SetMode(mode)
 		file, err := w.CreateHeader(header)
@@ -53,7 +53,7 @@ func Tar(tb testing.TB, files map[string]string) []byte {
 	var out bytes.Buffer
 	w := tar.NewWriter(&out)
 	for _, name := range slices.Sorted(maps.Keys(files)) {
-		mode, content := describe(files[name])
+		mode, content := modeAndContent(files[name])
 		header := &tar.Header{Name: name, Mode: int64(mode.Perm())}
 		if mode.Type() == fs.ModeSymlink {
 			header.Typeflag, header.Linkname, content = tar.TypeSymlink, content, ""

@@ -14,7 +14,7 @@ import (
 	"time"
 )
 
-// A certificate is for 127.0.0.1, from an authority of its own. All are in PEM.
+// A certificate is a server certificate for 127.0.0.1, with its key and its own CA, all in PEM.
 type certificate struct {
 	ca, cert, key string
 }

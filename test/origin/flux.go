@@ -58,7 +58,7 @@ func NewFluxWithoutCRDs(tb testing.TB, config *rest.Config) *Flux {
 	return &Flux{HTTP: NewHTTP(tb), api: api, discovery: d.RESTClient()}
 }
 
-// URL is the artifact server's, for --flux-storage-url.
+// URL returns the artifact server's URL, for --flux-storage-url.
 func (f *Flux) URL() string { return f.http.URL }
 
 // Install creates CRDs that serve one version, and take any spec and status.
@@ -119,12 +119,12 @@ type FluxSource struct {
 	kind, namespace, name string
 }
 
-// Source names one, which need not exist yet.
+// Source returns a handle on a Flux source, which need not exist yet.
 func (f *Flux) Source(tb testing.TB, kind, namespace, name string) *FluxSource {
 	return &FluxSource{flux: f, tb: tb, kind: kind, namespace: namespace, name: name}
 }
 
-// Module is what a Workspace calls the source.
+// Module returns the source's address for a Workspace's spec.forProvider.module.
 func (s *FluxSource) Module() string { return s.kind + "::" + s.namespace + "/" + s.name }
 
 func (s *FluxSource) api() dynamic.ResourceInterface {
@@ -147,8 +147,8 @@ func (s *FluxSource) Delete() {
 	check(s.tb, s.api().Delete(s.tb.Context(), s.name, metav1.DeleteOptions{}))
 }
 
-// Publish makes files the artifact of the present spec, and returns its path on the
-// server. As in Flux, the path depends on the revision alone.
+// Publish serves files as the artifact of the source's current spec, and returns the artifact's path on the server. As in Flux, the
+// path depends only on the revision.
 func (s *FluxSource) Publish(revision string, files map[string]string) string {
 	s.tb.Helper()
 	content := TarGz(s.tb, files)
@@ -160,8 +160,8 @@ func (s *FluxSource) Publish(revision string, files map[string]string) string {
 	return path
 }
 
-// SetReady writes that condition for the present spec, and leaves the others. Flux
-// does so after a failed fetch and, with True, when it skips a suspended source.
+// SetReady sets the Ready condition for the current spec, and keeps the other conditions. Flux sets it to False after a failed
+// fetch, and to True when it skips a suspended source.
 func (s *FluxSource) SetReady(status metav1.ConditionStatus, message string) {
 	s.tb.Helper()
 	o := s.get()

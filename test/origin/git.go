@@ -38,7 +38,7 @@ func NewGit(tb testing.TB) *Git {
 	}
 	g.server = serve(tb, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body) // A broken request fails in git.
-		// Only a long list of wants is ever compressed.
+		// A compressed request is a fetch too, because git compresses only a long list of wanted objects.
 		if bytes.Contains(body, []byte("done\n")) || r.Header.Get("Content-Encoding") != "" {
 			g.fetches.Add(1)
 		}
@@ -78,7 +78,7 @@ func (g *Git) Commit(files map[string]string) string {
 		file := filepath.Join(g.dir(), name)
 		check(g.tb, os.MkdirAll(filepath.Dir(file), 0o750))
 		check(g.tb, os.RemoveAll(file))
-		if mode, content := describe(content); mode.Type() == fs.ModeSymlink {
+		if mode, content := modeAndContent(content); mode.Type() == fs.ModeSymlink {
 			check(g.tb, os.Symlink(content, file))
 		} else {
 			check(g.tb, os.WriteFile(file, []byte(content), mode))
@@ -129,7 +129,7 @@ func (g *Git) CommitOn(branch string, files map[string]string) string {
 	if g.Run("branch", "--list", branch) == "" {
 		g.Branch(branch)
 	}
-	// The server's HEAD stays on main throughout, since a poll could see it move.
+	// Commit in a separate worktree, because a provider that is polling must not see HEAD leave main.
 	other := *g
 	other.root = g.tb.TempDir()
 	g.Run("worktree", "add", "--quiet", other.dir(), branch)

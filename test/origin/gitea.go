@@ -19,7 +19,7 @@ import (
 
 const nobody = 65534
 
-// It reaches nothing but loopback, and hashes passwords cheaply.
+// giteaConfig keeps Gitea on loopback, and makes password hashing cheap.
 const giteaConfig = `
 [server]
 PROTOCOL = https
@@ -61,10 +61,10 @@ LEVEL = Warn
 
 // Gitea is a real forge, with git over HTTPS and SSH.
 type Gitea struct {
-	// URL is https://host:port, which is also the prefix of a key for all of it.
+	// URL is https://host:port. As a repository key's URL, it covers every repository on the server.
 	URL string
 
-	// CA is its authority in PEM, and KnownHosts a file for its SSH server.
+	// CA is the server's certificate authority in PEM. KnownHosts is a known_hosts file for its SSH server.
 	CA, KnownHosts string
 
 	// Client trusts CA, and follows no redirect.
@@ -78,7 +78,7 @@ type Gitea struct {
 // among subtests.
 func NewGitea(tb testing.TB) *Gitea {
 	tb.Helper()
-	// The folders of tb.TempDir are closed to other users, and so may TMPDIR be.
+	// Gitea may run as another user, who cannot enter the folders of tb.TempDir, and perhaps not TMPDIR either.
 	dir, err := os.MkdirTemp("/tmp", "gitea") //nolint:usetesting // See above.
 	check(tb, err)
 	tb.Cleanup(func() { _ = os.RemoveAll(dir) })
@@ -105,7 +105,7 @@ func NewGitea(tb testing.TB) *Gitea {
 		for _, file := range owned {
 			check(tb, os.Chown(file, nobody, nobody))
 		}
-		// The checkout may be closed to that user too.
+		// That user may be unable to read the checkout, so Gitea runs from a copy.
 		check(tb, exec.CommandContext(tb.Context(), "install", args[0], dir).Run())
 		args[0] = filepath.Join(dir, "gitea")
 		args = append([]string{"setpriv", fmt.Sprint("--reuid=", nobody), fmt.Sprint("--regid=", nobody), "--clear-groups", "--pdeathsig=KILL"}, args...)
@@ -131,7 +131,7 @@ type GiteaUser struct {
 	forge *Gitea
 }
 
-// NewUser signs a user up. The first is the administrator, who can read everything.
+// NewUser registers a user. The first user becomes the administrator, who can read everything.
 func (g *Gitea) NewUser(name string) *GiteaUser {
 	g.tb.Helper()
 	u := &GiteaUser{Name: name, Password: rand.Text(), forge: g}
@@ -141,7 +141,7 @@ func (g *Gitea) NewUser(name string) *GiteaUser {
 	req.Header.Set("Content-Type", "application/x-www-form-urlencoded")
 	resp, err := g.Client.Do(req)
 	check(g.tb, err)
-	check(g.tb, resp.Body.Close()) // If it was refused, so is the next request.
+	check(g.tb, resp.Body.Close()) // If the sign-up was refused, the next request fails the test.
 
 	u.Token = u.call(http.MethodPost, "/users/"+name+"/tokens", `{"name":"test","scopes":["all"]}`).SHA1
 	return u

@@ -75,7 +75,7 @@ func (r *GiteaRepo) Delete() {
 	r.owner.call(http.MethodDelete, r.api(""), "")
 }
 
-// A GiteaStatus is one that was posted for a commit.
+// A GiteaStatus is a commit status.
 type GiteaStatus struct {
 	Context     string `json:"context"`
 	State       string `json:"status"`
@@ -83,15 +83,14 @@ type GiteaStatus struct {
 	URL         string `json:"target_url"`
 }
 
-// Statuses returns the first 50 that were posted for a commit, oldest first.
+// Statuses returns the first 50 statuses that were posted for a commit, oldest first.
 func (r *GiteaRepo) Statuses(commit string) []GiteaStatus {
 	r.owner.forge.tb.Helper()
 	// Despite its name, this order is by rising index.
-	return ask[[]GiteaStatus](r.owner, http.MethodGet, r.api("/statuses/"+commit+"?sort=highestindex&limit=50"), "")
+	return callAs[[]GiteaStatus](r.owner, http.MethodGet, r.api("/statuses/"+commit+"?sort=highestindex&limit=50"), "")
 }
 
-// Webhook has pushes, pull requests and comments delivered to a loopback URL.
-// format is json or form.
+// Webhook makes Gitea send push, pull request and comment events to a loopback URL. format is json or form.
 func (r *GiteaRepo) Webhook(url, secret, format string) (remove func()) {
 	r.owner.forge.tb.Helper()
 	id := r.owner.call(http.MethodPost, r.api("/hooks"), fmt.Sprintf(

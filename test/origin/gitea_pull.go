@@ -36,8 +36,7 @@ func (r *GiteaRepo) ProposeFor(base string, from *GiteaRepo, branch string) *Git
 // Pull returns a pull request that exists.
 func (r *GiteaRepo) Pull(number int64) *GiteaPull { return &GiteaPull{Number: number, repo: r} }
 
-// AwaitPush waits until Gitea has taken a push into the pull request, which it
-// does in the background.
+// AwaitPush waits until the pull request includes a pushed commit. Gitea updates pull requests in the background.
 func (p *GiteaPull) AwaitPush(commit string) {
 	p.repo.owner.forge.tb.Helper()
 	type event struct {
@@ -45,18 +44,18 @@ func (p *GiteaPull) AwaitPush(commit string) {
 		Body string `json:"body"`
 	}
 	p.await("record "+commit, func() bool {
-		return slices.ContainsFunc(ask[[]event](p.repo.owner, http.MethodGet, p.api("issues", "/timeline"), ""), func(e event) bool {
+		return slices.ContainsFunc(callAs[[]event](p.repo.owner, http.MethodGet, p.api("issues", "/timeline"), ""), func(e event) bool {
 			return e.Type == "pull_push" && strings.Contains(e.Body, commit+`"]`)
 		})
 	})
 }
 
-// Merge merges it, once Gitea has found that it can.
+// Merge merges the pull request, once Gitea has found it to be mergeable.
 func (p *GiteaPull) Merge() {
 	tb := p.repo.owner.forge.tb
 	tb.Helper()
 	p.await("merge", func() bool {
-		status, answer := p.repo.owner.try(http.MethodPost, p.api("pulls", "/merge"), `{"Do":"merge"}`)
+		status, answer := p.repo.owner.send(http.MethodPost, p.api("pulls", "/merge"), `{"Do":"merge"}`)
 		if status != http.StatusOK && !strings.Contains(string(answer), "try again later") {
 			tb.Fatalf("cannot merge pull request %d: status %d: %s", p.Number, status, answer)
 		}
@@ -64,7 +63,7 @@ func (p *GiteaPull) Merge() {
 	})
 }
 
-// Close closes it unmerged.
+// Close closes the pull request without merging it.
 func (p *GiteaPull) Close() {
 	p.repo.owner.forge.tb.Helper()
 	p.repo.owner.call(http.MethodPatch, p.api("pulls", ""), `{"state":"closed"}`)
@@ -76,14 +75,14 @@ func (p *GiteaPull) Retarget(base string) {
 	p.repo.owner.call(http.MethodPatch, p.api("pulls", ""), fmt.Sprintf(`{"base":%q}`, base))
 }
 
-// Label puts a new label on it.
+// Label creates a label, and adds it to the pull request.
 func (p *GiteaPull) Label(name string) {
 	p.repo.owner.forge.tb.Helper()
 	id := p.repo.owner.call(http.MethodPost, p.repo.api("/labels"), fmt.Sprintf(`{"name":%q,"color":"#000000"}`, name)).ID
-	ask[[]giteaReply](p.repo.owner, http.MethodPost, p.api("issues", "/labels"), fmt.Sprintf(`{"labels":[%d]}`, id))
+	callAs[[]giteaReply](p.repo.owner, http.MethodPost, p.api("issues", "/labels"), fmt.Sprintf(`{"labels":[%d]}`, id))
 }
 
-// A GiteaComment is part of a pull request's conversation. Its times are in seconds.
+// A GiteaComment is a comment on a pull request. Its times are rounded to whole seconds.
 type GiteaComment struct {
 	ID      int64     `json:"id"`
 	Author  GiteaName `json:"user"`
@@ -92,7 +91,7 @@ type GiteaComment struct {
 	Updated time.Time `json:"updated_at"`
 }
 
-// A GiteaName is who did something.
+// A GiteaName identifies the author of a comment or a reaction.
 type GiteaName struct {
 	Name string `json:"login"`
 }
@@ -103,10 +102,10 @@ func (p *GiteaPull) Comment(by *GiteaUser, body string) int64 {
 	return by.call(http.MethodPost, p.api("issues", "/comments"), `{"body":`+encode(by.forge.tb, body)+`}`).ID
 }
 
-// Comments returns them all, oldest first.
+// Comments returns the pull request's comments, oldest first.
 func (p *GiteaPull) Comments() []GiteaComment {
 	p.repo.owner.forge.tb.Helper()
-	return ask[[]GiteaComment](p.repo.owner, http.MethodGet, p.api("issues", "/comments"), "")
+	return callAs[[]GiteaComment](p.repo.owner, http.MethodGet, p.api("issues", "/comments"), "")
 }
 
 // EditComment replaces a comment's body.
@@ -127,14 +126,14 @@ func (p *GiteaPull) React(by *GiteaUser, id int64, reaction string) {
 	by.call(http.MethodPost, p.comment(id)+"/reactions", fmt.Sprintf(`{"content":%q}`, reaction))
 }
 
-// Reactions returns a comment's, each as USER:REACTION.
+// Reactions returns the reactions to a comment, each as USER:REACTION.
 func (p *GiteaPull) Reactions(id int64) (reactions []string) {
 	p.repo.owner.forge.tb.Helper()
 	type reaction struct {
 		User    GiteaName `json:"user"`
 		Content string    `json:"content"`
 	}
-	for _, r := range ask[[]reaction](p.repo.owner, http.MethodGet, p.comment(id)+"/reactions", "") {
+	for _, r := range callAs[[]reaction](p.repo.owner, http.MethodGet, p.comment(id)+"/reactions", "") {
 		reactions = append(reactions, r.User.Name+":"+r.Content)
 	}
 	return reactions

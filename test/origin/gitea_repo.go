@@ -22,17 +22,17 @@ type giteaReply struct {
 	} `json:"commit"`
 }
 
-// call fails the test unless the API agrees. body is JSON.
+// call sends a JSON body to the API, and fails the test unless the request succeeds.
 func (u *GiteaUser) call(method, path, body string) giteaReply {
 	u.forge.tb.Helper()
-	return ask[giteaReply](u, method, path, body)
+	return callAs[giteaReply](u, method, path, body)
 }
 
-// ask is call for an answer of any shape.
-func ask[T any](u *GiteaUser, method, path, body string) (reply T) {
+// callAs is like call, but decodes the response into any type.
+func callAs[T any](u *GiteaUser, method, path, body string) (reply T) {
 	tb := u.forge.tb
 	tb.Helper()
-	status, answer := u.try(method, path, body)
+	status, answer := u.send(method, path, body)
 	if status >= http.StatusMultipleChoices {
 		tb.Fatalf("%s %s: status %d: %s", method, path, status, answer)
 	}
@@ -42,7 +42,7 @@ func ask[T any](u *GiteaUser, method, path, body string) (reply T) {
 	return reply
 }
 
-func (u *GiteaUser) try(method, path, body string) (status int, answer []byte) {
+func (u *GiteaUser) send(method, path, body string) (status int, answer []byte) {
 	tb := u.forge.tb
 	tb.Helper()
 	req, err := http.NewRequestWithContext(tb.Context(), method, u.forge.URL+"/api/v1"+path, strings.NewReader(body))
@@ -72,7 +72,7 @@ type GiteaRepo struct {
 	owner *GiteaUser
 	name  string
 
-	// org holds the repository, if owner does not.
+	// org is the organisation that owns the repository, or "" if the user owns it.
 	org string
 }
 
@@ -100,7 +100,7 @@ func (r *GiteaRepo) Commit(files map[string]string) string {
 // Tag puts a tag on main.
 func (r *GiteaRepo) Tag(name string) {
 	r.owner.forge.tb.Helper()
-	ask[struct{}](r.owner, http.MethodPost, r.api("/tags"), fmt.Sprintf(`{"tag_name":%q,"target":"main"}`, name)) // A tag's id is no number.
+	callAs[struct{}](r.owner, http.MethodPost, r.api("/tags"), fmt.Sprintf(`{"tag_name":%q,"target":"main"}`, name)) // A tag's id is a string, which giteaReply cannot decode.
 }
 
 // Rename moves the repository. Its old address redirects.

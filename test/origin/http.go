@@ -42,7 +42,7 @@ func (h *HTTP) Put(path string, content []byte) string {
 	})
 }
 
-// Handle is Put for any other kind of answer.
+// Handle is like Put, but serves the path with a handler.
 func (h *HTTP) Handle(path string, handler http.HandlerFunc) string {
 	path = "/" + strings.TrimPrefix(path, "/")
 	h.mu.Lock()

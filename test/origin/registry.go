@@ -7,7 +7,7 @@ import (
 	"testing"
 )
 
-// RegistryHost is the made-up name that a Registry's CLIConfig points at it.
+// RegistryHost is the made-up host name that CLIConfig maps to a Registry.
 const RegistryHost = "registry.example.test"
 
 // Registry speaks the module registry protocol.

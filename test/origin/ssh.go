@@ -18,7 +18,7 @@ import (
 // SSH is how to reach a repository over SSH.
 type SSH struct {
 	URL        string
-	Key        string // the one private key that is let in
+	Key        string // the only private key that the server accepts
 	KnownHosts string // a known_hosts file for the server
 }
 
@@ -83,13 +83,13 @@ func (g *Git) serveConnection(conn net.Conn, config *ssh.ServerConfig) {
 	}
 }
 
-// uploadPack answers any command with this repository. It ignores the client's
-// variables, so it speaks git's first protocol, as many SSH servers do.
+// uploadPack serves this repository, whatever command the client sent. It ignores the client's environment variables, so it speaks
+// version 0 of git's protocol, as many SSH servers do.
 func (g *Git) uploadPack(channel ssh.Channel) {
 	cmd := exec.CommandContext(g.tb.Context(), "git", "upload-pack", g.dir())
 	cmd.Env, cmd.Stdout, cmd.Stderr = gitEnv(), channel, channel.Stderr()
 	var exit struct{ Status uint32 }
-	// With cmd.Stdin, Run would wait for a client that is waiting for it.
+	// Setting cmd.Stdin would deadlock: Run would wait for the client to close it, while the client waits for the exit status.
 	if stdin, err := cmd.StdinPipe(); err == nil {
 		go func() {
 			_, _ = io.Copy(stdin, channel)

@@ -21,7 +21,7 @@ func (p *platform) s3() *s3.Client {
 	})
 }
 
-// buckets returns those that were made for a namespace.
+// buckets returns the names of the buckets that were created for a namespace.
 func (p *platform) buckets(t *testing.T, namespace string) []string {
 	t.Helper()
 	out, err := p.s3().ListBuckets(t.Context(), &s3.ListBucketsInput{})

@@ -50,7 +50,7 @@ func testClaimLifeCycle(t *testing.T, p *platform) {
 	h.Eventually(t, "a routine check to repair the drift", func() bool { return p.versioned(t, bucket) })
 	p.patch(t, ws, `{"metadata": {"annotations": {"crossplane.io/poll-interval": null}}}`)
 
-	// The claim goes at once. Its team still sees the plan to destroy, and approves it.
+	// The claim is deleted at once. Its team can still see the destroy plan, and approves it.
 	c.delete()
 	c.gone()
 	run := c.pending(v1beta1.RunDestroyPlan)
@@ -120,7 +120,7 @@ func testExternalName(t *testing.T, p *platform) {
 	h.Eventually(t, "the Secret to go", func() bool { return len(u.readSecret("photos-bucket")) == 0 })
 	h.Equal(t, "the buckets", p.buckets(t, u.namespace), []string{bucket})
 
-	// Whatever another claim says of itself, it gets a plan for a bucket of its own.
+	// Another claim that copies this claim's labels and external name still gets a plan for a new bucket.
 	pointer := fmt.Sprintf(`metadata:
   annotations: {crossplane.io/external-name: %s}
   labels: {crossplane.io/claim-name: photos, crossplane.io/claim-namespace: %s}

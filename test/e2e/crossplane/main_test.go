@@ -23,7 +23,7 @@ import (
 const examples = "../../../examples/compositions"
 
 func TestMain(m *testing.M) {
-	// The AWS provider puts moto's account before the host of S3 Control.
+	// The AWS provider prefixes the S3 Control host with moto's account id, so that name has to resolve.
 	os.Exit(crossplane.Isolate(func() int { return h.Main(m) }, "123456789012.localhost"))
 }
 
@@ -58,7 +58,8 @@ func newPlatform(t *testing.T) *platform {
 	x, err := crossplane.Start(t.Context(), crossplane.Options{Kubeconfig: p.Kubeconfig(), Dir: t.TempDir(), Function: true})
 	h.Must(t, err)
 	t.Cleanup(func() {
-		if x.Stop(); t.Failed() {
+		x.Stop()
+		if t.Failed() {
 			t.Logf("Crossplane's log:\n%s", x.Log())
 		}
 	})

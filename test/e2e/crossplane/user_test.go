@@ -23,7 +23,7 @@ import (
 
 const apiVersion = "platform.example.com/v1alpha1"
 
-// A user works in a namespace, with its own rights.
+// A user is a client with one person's RBAC rights, working in one namespace.
 type user struct {
 	t         *testing.T
 	kube      client.Client
@@ -32,7 +32,7 @@ type user struct {
 
 func (p *platform) admin(t *testing.T) user { return user{t: t, kube: p.Client} }
 
-// team makes the example's namespace under another name, and returns a member.
+// team creates the example's namespace under another name, and returns a member of that team.
 func (p *platform) team(t *testing.T, namespace string) user {
 	h.Must(t, p.admin(t).apply(strings.ReplaceAll(example(t, "team.yaml"), "team-a", namespace)))
 	config := p.Config()
@@ -61,7 +61,7 @@ func (p *platform) describe(t *testing.T, namespace string) {
 	show(&cluster.WorkspaceList{}, client.MatchingLabels{v1beta1.LabelClaimNamespace: namespace})
 }
 
-// workspaces returns those of a namespace's claims.
+// workspaces returns the Workspaces that belong to a namespace's claims.
 func (p *platform) workspaces(t *testing.T, namespace string) []cluster.Workspace {
 	t.Helper()
 	list := &cluster.WorkspaceList{}
@@ -73,7 +73,7 @@ func listOf(kind string) *unstructured.UnstructuredList {
 	return &unstructured.UnstructuredList{Object: map[string]any{"apiVersion": apiVersion, "kind": kind + "List"}}
 }
 
-// apply applies YAML documents strictly.
+// apply applies YAML documents with server-side apply.
 func (u user) apply(manifests string) error {
 	for document := range strings.SplitSeq(manifests, "\n---\n") {
 		obj := &unstructured.Unstructured{}
@@ -154,7 +154,7 @@ func (c claim) object() *unstructured.Unstructured {
 	}}
 }
 
-// until waits for a status. It takes a failed run as final.
+// until waits until check accepts the claim's status. A failed run fails the test at once.
 func (c claim) until(what string, check func(claimStatus) bool) claimStatus {
 	c.t.Helper()
 	var status claimStatus
@@ -201,7 +201,7 @@ func (c claim) gone() {
 	h.Eventually(c.t, c.kind+" "+c.name+" to go", func() bool { return !c.exists() })
 }
 
-// pending waits for the Run of a plan that is to be approved.
+// pending waits for the Run of a plan that needs approval.
 func (c claim) pending(kind v1beta1.RunType) v1beta1.Run {
 	c.t.Helper()
 	labels := client.MatchingLabels{v1beta1.LabelClaimName: c.name, v1beta1.LabelPending: "true"}

@@ -29,7 +29,7 @@ func backend(t *testing.T, kind string, settings map[string]any) *v1beta1.Backen
 	return &v1beta1.Backend{Type: kind, Config: &runtime.RawExtension{Raw: raw}}
 }
 
-// s3Backend returns the edit that uses a new bucket, and a count of the locks in it.
+// s3Backend creates a bucket. It returns an edit that stores the state there, and a function that counts the bucket's locks.
 func s3Backend(t *testing.T, n *h.Tenant) (h.Edit, func() int) {
 	t.Helper()
 	endpoint := tools.Moto(t)
@@ -80,28 +80,28 @@ func TestTheLockOfOurOwnDeadRunIsReleased(t *testing.T) {
 	first, second := c.Tenant(t), c.Tenant(t)
 	s3, s3Locks := s3Backend(t, first)
 	kubernetes, kubernetesLocks := kubernetesBackend(t, second)
-	all := slices.Concat(newSites(t, first, "s3", s3), newSites(t, second, "kubernetes", kubernetes))
-	all.each((*site).midApply)
+	all := slices.Concat(newHeldWorkspaces(t, first, "s3", s3), newHeldWorkspaces(t, second, "kubernetes", kubernetes))
+	all.each((*heldWorkspace).awaitMidApply)
 
 	c.Provider.Kill()
-	all.each((*site).processesEnd)
-	all.each((*site).release)
+	all.each((*heldWorkspace).awaitProcessesEnd)
+	all.each((*heldWorkspace).release)
 	h.Equal(t, "locks left in S3 and in Kubernetes", []int{s3Locks(), kubernetesLocks()}, []int{2, 2})
 
 	c.Restart(t)
 	for _, s := range all {
-		s.applyEnds(v1beta1.RunInterrupted, slow)
+		s.awaitApplyResult(v1beta1.RunInterrupted, slow)
 		// Whether the quick resource reached the backend is up to the engine.
 		at := s.Until(s.name, "the plan after the kill", func(ws *v1beta1.Workspace) bool {
 			return slices.Contains([]v1beta1.Phase{v1beta1.PhaseReady, v1beta1.PhaseAwaitingApproval, v1beta1.PhaseBlocked, v1beta1.PhaseFailed}, ws.Status.AtProvider.Phase)
 		}).Status.AtProvider
 		switch at.Phase {
 		case v1beta1.PhaseReady:
-			s.settles(1, 2)
+			s.awaitReady(1, 2)
 		case v1beta1.PhaseAwaitingApproval:
 			h.Contains(t, at.Message, "not in the state: "+quick+".")
 			s.Approve(at.Plan.ID)
-			s.settles(2, 2)
+			s.awaitReady(2, 2)
 		default:
 			t.Fatalf("%s is %s: %s", s.name, at.Phase, at.Message)
 		}
@@ -112,7 +112,7 @@ func TestTheLockOfOurOwnDeadRunIsReleased(t *testing.T) {
 	h.Equal(t, "locks left in S3 and in Kubernetes", []int{s3Locks(), kubernetesLocks()}, []int{0, 0})
 }
 
-// A stateServer is an http backend that takes writes only when told to.
+// A stateServer is an http backend that refuses writes unless writable is set.
 type stateServer struct {
 	mu       sync.Mutex
 	writable bool
@@ -152,25 +152,25 @@ func (s *stateServer) resources(t *testing.T) int {
 func TestAStateThatTheBackendRefusesIsKeptAndPushedBack(t *testing.T) {
 	t.Parallel()
 	c := h.New(t, h.Options{})
-	var all sites
-	servers := map[*site]*stateServer{}
+	var all heldWorkspaces
+	servers := map[*heldWorkspace]*stateServer{}
 	for _, name := range engines {
 		states := &stateServer{writable: true}
 		server := httptest.NewServer(states)
 		t.Cleanup(server.Close)
 		n := c.Tenant(t)
 		config := n.SharedConfig(v1beta1.ProviderConfigSpec{Backend: backend(t, "http", map[string]any{"address": server.URL})})
-		s := newSite(t, n, "db", name, config)
+		s := newHeldWorkspace(t, n, "db", name, config)
 		all, servers[s] = append(all, s), states
 	}
 
 	for _, s := range all {
-		s.midApply()
+		s.awaitMidApply()
 		servers[s].setWritable(false)
 		s.release()
 	}
 	for _, s := range all {
-		s.applyEnds(v1beta1.RunFailed, "safe in the store")
+		s.awaitApplyResult(v1beta1.RunFailed, "safe in the store")
 		ws := s.Phase(s.name, v1beta1.PhaseBlocked, "its backend does not take it")
 		h.Equal(t, "terminal codes in "+ws.Status.AtProvider.Message, strings.Contains(ws.Status.AtProvider.Message, "\x1b"), false)
 		if v := ws.Status.AtProvider.StateVersions; len(v) != 1 || !v[0].Recovery || v[0].ResourceCount != 2 {
@@ -178,14 +178,14 @@ func TestAStateThatTheBackendRefusesIsKeptAndPushedBack(t *testing.T) {
 		}
 	}
 
-	c.Restart(t) // The store alone has the states now.
+	c.Restart(t) // The restart empties the work folder, so only the store has the states.
 	for _, s := range all {
 		servers[s].setWritable(true)
 		s.Replan(s.name)
 	}
 	for _, s := range all {
-		s.settles(1, 1)
+		s.awaitReady(1, 1)
 		h.Equal(t, "resources in the backend", servers[s].resources(t), 2)
-		s.showsNoID()
+		s.checkIDsHidden()
 	}
 }

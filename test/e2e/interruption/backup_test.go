@@ -13,6 +13,7 @@ import (
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
 	"github.com/provideriac/provider-iac/internal/model/blob"
 	"github.com/provideriac/provider-iac/test/controlplane"
+	"github.com/provideriac/provider-iac/test/e2e/internal/suite"
 	h "github.com/provideriac/provider-iac/test/harness"
 	"github.com/provideriac/provider-iac/test/tools"
 )
@@ -29,15 +30,6 @@ output "id" { value = terraform_data.here.id }
 `
 )
 
-func repositoryFile(t *testing.T, path string) string {
-	t.Helper()
-	root, err := tools.ModuleRoot()
-	h.Must(t, err)
-	content, err := os.ReadFile(filepath.Join(root, path))
-	h.Must(t, err)
-	return strings.ReplaceAll(string(content), "\r\n", "\n")
-}
-
 // shell runs a script in dir, as an administrator of a cluster.
 func shell(t *testing.T, c *h.Cluster, dir, script string) {
 	t.Helper()
@@ -50,7 +42,7 @@ func shell(t *testing.T, c *h.Cluster, dir, script string) {
 
 func TestTheBackupPageMovesAStoreToANewCluster(t *testing.T) {
 	t.Parallel()
-	blocks := regexp.MustCompile("(?s)```sh\n(.*?)```").FindAllStringSubmatch(repositoryFile(t, "docs/backup.md"), -1)
+	blocks := regexp.MustCompile("(?s)```sh\n(.*?)```").FindAllStringSubmatch(suite.RepoFile(t, "docs/backup.md"), -1)
 	if len(blocks) != 3 {
 		t.Fatalf("the page has %d shell blocks, and this test knows three", len(blocks))
 	}

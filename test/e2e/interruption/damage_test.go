@@ -15,16 +15,16 @@ import (
 	h "github.com/provideriac/provider-iac/test/harness"
 )
 
-// ballast makes a state too large to stay in its head, however it is compressed.
-const ballast = `
+// largeResource makes the state too large for the record's head Secret, even when compressed, so the store needs a chunk.
+const largeResource = `
 resource "terraform_data" "ballast" {
   input = [for i in range(200) : sha512(tostring(i))]
 }
 `
 
-func headOf(s *site) string { return store.NamePrefix + "head-" + s.Key(s.name).ID() }
+func headOf(s *heldWorkspace) string { return store.NamePrefix + "head-" + s.Key(s.name).ID() }
 
-func chunkOf(s *site) string {
+func chunkOf(s *heldWorkspace) string {
 	r := s.Record(s.name)
 	return fmt.Sprintf("%schunk-%s-0", store.NamePrefix, r.Content(r.State.Current).ID)
 }
@@ -35,13 +35,13 @@ func TestADamagedStoreIsAnErrorAndNeverAnEmptyState(t *testing.T) {
 	n := c.Tenant(t)
 	cases := []struct {
 		name   string
-		secret func(*site) string
-		// content replaces the Secret's. With none, the Secret is deleted.
+		secret func(*heldWorkspace) string
+		// content replaces the Secret's data. If it is empty, the Secret is deleted.
 		content string
 		deleted bool
 		says    string
 
-		site     *site
+		held     *heldWorkspace
 		original corev1.Secret
 	}{
 		{name: "torn-head", secret: headOf, content: `{"format":1,"ke`, says: "is damaged"},
@@ -51,52 +51,53 @@ func TestADamagedStoreIsAnErrorAndNeverAnEmptyState(t *testing.T) {
 		{name: "altered-chunk", secret: chunkOf, content: "not gzip", says: "damaged", deleted: true},
 	}
 	for i := range cases {
-		cases[i].site = newSite(t, n, cases[i].name, v1beta1.EngineOpenTofu, h.Inline(siteModule+ballast))
-		cases[i].site.release()
+		cases[i].held = newHeldWorkspace(t, n, cases[i].name, v1beta1.EngineOpenTofu, h.Inline(heldModule+largeResource))
+		cases[i].held.release()
 	}
 	for _, tc := range cases {
-		n.Ready(tc.site.name)
+		n.Ready(tc.held.name)
 	}
 
 	c.Provider.Stop()
 	for i := range cases {
 		tc := &cases[i]
-		h.Must(t, c.Client.Get(t.Context(), client.ObjectKey{Namespace: controlplane.Namespace, Name: tc.secret(tc.site)}, &tc.original))
+		h.Must(t, c.Client.Get(t.Context(), client.ObjectKey{Namespace: controlplane.Namespace, Name: tc.secret(tc.held)}, &tc.original))
 		replaceSecret(t, c, &tc.original, []byte(tc.content))
-		if n.Edit(tc.site.name, h.Annotate("crossplane.io/reconcile-requested-at", rand.Text())); tc.deleted {
-			n.Delete(tc.site.name)
+		n.Edit(tc.held.name, h.Annotate("crossplane.io/reconcile-requested-at", rand.Text()))
+		if tc.deleted {
+			n.Delete(tc.held.name)
 		}
 	}
 	c.Restart(t)
 	for _, tc := range cases {
-		ws := n.Until(tc.site.name, "an error", func(ws *v1beta1.Workspace) bool {
+		ws := n.Until(tc.held.name, "an error", func(ws *v1beta1.Workspace) bool {
 			return ws.Status.AtProvider.Phase == v1beta1.PhaseBlocked || ws.Status.AtProvider.Phase == v1beta1.PhaseFailed
 		})
 		h.Contains(t, ws.Status.AtProvider.Message, tc.says)
 		h.Equal(t, tc.name+": resourceCount", ws.Status.AtProvider.ResourceCount, 3)
 	}
 
-	// Putting the Secret back is all that it takes.
+	// Restoring the Secret is enough to recover.
 	for _, tc := range cases {
 		replaceSecret(t, c, &tc.original, tc.original.Data["data"])
-		ws := &v1beta1.Workspace{ObjectMeta: n.Meta(tc.site.name)}
+		ws := &v1beta1.Workspace{ObjectMeta: n.Meta(tc.held.name)}
 		patch := client.MergeFrom(ws.DeepCopy())
 		h.Annotate("crossplane.io/reconcile-requested-at", rand.Text())(ws)
 		h.Must(t, client.IgnoreNotFound(c.Client.Patch(t.Context(), ws, patch)))
 	}
 	for _, tc := range cases {
 		if tc.deleted {
-			n.Gone(tc.site.name)
-			tc.site.event("DestroySucceeded", "3 to destroy")
+			n.Gone(tc.held.name)
+			tc.held.awaitEvent("DestroySucceeded", "3 to destroy")
 		} else {
-			n.Ready(tc.site.name)
+			n.Ready(tc.held.name)
 		}
-		tc.site.made(1, 1)
+		tc.held.checkCreates(1, 1)
 	}
 }
 
-// replaceSecret gives one of the store's other content, or with none deletes it. A chunk
-// is immutable, and has to be made again.
+// replaceSecret replaces the data in one of the store's Secrets, or deletes the Secret if content is empty. Chunks are immutable, so
+// a chunk is deleted and created again.
 func replaceSecret(t *testing.T, c *h.Cluster, like *corev1.Secret, content []byte) {
 	t.Helper()
 	secret := &corev1.Secret{

@@ -48,7 +48,7 @@ func request(t *testing.T, method, url string) (int, string) {
 	return resp.StatusCode, string(body)
 }
 
-func (e *endpoints) answers(probe string, want int) {
+func (e *endpoints) awaitProbe(probe string, want int) {
 	e.t.Helper()
 	h.Eventually(e.t, fmt.Sprintf("%s to answer %d", probe, want), func() bool {
 		status, _ := request(e.t, http.MethodGet, "http://"+e.probes+probe)
@@ -56,7 +56,7 @@ func (e *endpoints) answers(probe string, want int) {
 	})
 }
 
-// samples are the provider's own, by their series as it is printed.
+// samples maps each of the provider's iac_ series, as /metrics prints it, to its value.
 type samples map[string]float64
 
 func (e *endpoints) scrape() samples {
@@ -78,8 +78,8 @@ func (e *endpoints) scrape() samples {
 	return all
 }
 
-// of returns the samples whose series has a text.
-func (s samples) of(text string) samples {
+// containing returns the samples whose series contains text.
+func (s samples) containing(text string) samples {
 	some := maps.Clone(s)
 	maps.DeleteFunc(some, func(series string, _ float64) bool { return !strings.Contains(series, text) })
 	return some

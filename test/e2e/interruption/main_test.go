@@ -1,8 +1,8 @@
-// Package interruption tests what signals, outages and damage do to runs and
-// states, and what an operator has for watching and restoring them.
+// Package interruption tests how signals, outages and damage affect runs and states, and the metrics and backups
+// that an operator relies on.
 //
-// The tests keep the default lease. A short one would save some waiting, but on a
-// busy machine it lets a live run interrupt itself.
+// The tests keep the default lease duration. A short lease would save some waiting, but on a busy machine it
+// could expire under a healthy run.
 package interruption
 
 import (

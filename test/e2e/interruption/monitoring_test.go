@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
+	"github.com/provideriac/provider-iac/test/e2e/internal/suite"
 	h "github.com/provideriac/provider-iac/test/harness"
 )
 
@@ -26,7 +27,7 @@ resource "local_file" "f" {
 }
 `
 
-// iac_store_retries_total moves, and the probes fail, in the tests of outages and overlap.
+// The tests in outage_test.go and overlap_test.go cover failing probes and a rise in iac_store_retries_total.
 func TestMetricsFollowWorkspacesAndRuns(t *testing.T) {
 	t.Parallel()
 	e := newEndpoints(t)
@@ -41,12 +42,12 @@ func TestMetricsFollowWorkspacesAndRuns(t *testing.T) {
 	runs := func(kind string, result v1beta1.RunResult) string {
 		return fmt.Sprintf("iac_run_duration_seconds_count{result=%q,type=%q}", result, kind)
 	}
-	e.answers("/healthz", http.StatusOK)
-	e.answers("/readyz", http.StatusOK)
+	e.awaitProbe("/healthz", http.StatusOK)
+	e.awaitProbe("/readyz", http.StatusOK)
 
 	// One apply holds the only slot.
-	s := newSite(t, n, "db", v1beta1.EngineOpenTofu)
-	s.midApply()
+	s := newHeldWorkspace(t, n, "db", v1beta1.EngineOpenTofu)
+	s.awaitMidApply()
 	path := filepath.Join(t.TempDir(), "file")
 	n.Workspace("file", h.Inline(fileModule), h.Var("path", path), h.With(func(p *v1beta1.WorkspaceParameters) { p.DriftPolicy = v1beta1.DriftReport }))
 	e.is("iac_runs_active", 1)
@@ -64,7 +65,7 @@ func TestMetricsFollowWorkspacesAndRuns(t *testing.T) {
 	e.is(of("iac_workspace_drifted", "file"), 0)
 	e.is("iac_drift_found_total", 0)
 	e.is("iac_store_retries_total", 0)
-	h.Equal(t, "phase series, one for each Workspace", len(e.scrape().of("iac_workspace_phase")), 2)
+	h.Equal(t, "phase series, one for each Workspace", len(e.scrape().containing("iac_workspace_phase")), 2)
 
 	// Drift counts once, however many checks see it.
 	lastCheck := of("iac_workspace_last_check_timestamp_seconds", "file")
@@ -84,7 +85,7 @@ func TestMetricsFollowWorkspacesAndRuns(t *testing.T) {
 	n.Workspace("broken", h.Inline(`output "o" { value = var.undeclared }`))
 	e.atLeast(runs("Plan", v1beta1.RunFailed), 1)
 	e.is(phase("broken", v1beta1.PhaseFailed), 1)
-	h.Equal(t, "series of a check that never succeeded", len(e.scrape().of(of("iac_workspace_last_check_timestamp_seconds", "broken"))), 0)
+	h.Equal(t, "series of a check that never succeeded", len(e.scrape().containing(of("iac_workspace_last_check_timestamp_seconds", "broken"))), 0)
 
 	exported := labelsByMetric(e.scrape())
 	checkMetricsPage(t, exported)
@@ -95,7 +96,7 @@ func TestMetricsFollowWorkspacesAndRuns(t *testing.T) {
 	e.is(runs("Destroy", v1beta1.RunSucceeded), 1)
 	h.Eventually(t, "the deleted Workspaces' series to go", func() bool {
 		all := e.scrape()
-		return len(all.of(`name="broken"`))+len(all.of(`name="`+s.name+`"`)) == 0
+		return len(all.containing(`name="broken"`))+len(all.containing(`name="`+s.name+`"`)) == 0
 	})
 
 	// A new leader measures the store at once.
@@ -146,7 +147,7 @@ func labelsByMetric(all samples) map[string][]string {
 func checkMetricsPage(t *testing.T, exported map[string][]string) {
 	row := regexp.MustCompile("(?m)^\\| `(iac_\\w+)` \\| (\\w+) \\|([^|]*)\\|")
 	listed := map[string][]string{}
-	for _, m := range row.FindAllStringSubmatch(repositoryFile(t, "docs/monitoring.md"), -1) {
+	for _, m := range row.FindAllStringSubmatch(suite.RepoFile(t, "docs/monitoring.md"), -1) {
 		name, labels := m[1], slices.Sorted(slices.Values(word.FindAllString(m[3], -1)))
 		if m[2] != "histogram" {
 			listed[name] = labels
@@ -170,8 +171,8 @@ func checkAlerts(t *testing.T, exported map[string][]string) {
 			} `json:"groups"`
 		} `json:"spec"`
 	}
-	h.Must(t, yaml.Unmarshal([]byte(repositoryFile(t, "examples/monitoring/prometheusrule.yaml")), &file))
-	page := repositoryFile(t, "docs/monitoring.md")
+	h.Must(t, yaml.Unmarshal([]byte(suite.RepoFile(t, "examples/monitoring/prometheusrule.yaml")), &file))
+	page := suite.RepoFile(t, "docs/monitoring.md")
 	alerts := 0
 	for _, group := range file.Spec.Groups {
 		for _, rule := range group.Rules {
@@ -183,7 +184,7 @@ func checkAlerts(t *testing.T, exported map[string][]string) {
 	h.Equal(t, "the number of alerts", alerts, strings.Count(page, "| `IaC"))
 }
 
-// checkAlert looks at the labels that an alert's text selects by, groups by and prints.
+// checkAlert checks that every metric, label and label value in an alert is one that the provider exports.
 func checkAlert(t *testing.T, alert, text string, exported map[string][]string) {
 	values := []string{
 		string(v1beta1.PhaseAwaitingApproval), string(v1beta1.PhaseBlocked), string(v1beta1.PhaseFailed),

@@ -16,27 +16,27 @@ func TestSIGTERMLetsAppliesFinishAndStartsNothing(t *testing.T) {
 	t.Parallel()
 	c := h.New(t, h.Options{Args: []string{"--shutdown-grace=1h", "--max-concurrent-runs=2"}})
 	n := c.Tenant(t)
-	all := newSites(t, n, "db")
-	all.each((*site).midApply)
-	queued := newSite(t, n, "queued", v1beta1.EngineOpenTofu)
+	all := newHeldWorkspaces(t, n, "db")
+	all.each((*heldWorkspace).awaitMidApply)
+	queued := newHeldWorkspace(t, n, "queued", v1beta1.EngineOpenTofu)
 	n.Phase(queued.name, v1beta1.PhasePending, "queued")
 
 	h.Must(t, c.Provider.Signal(syscall.SIGTERM))
-	logs(t, c, "Shutting down")
-	// Being impatient changes nothing.
+	awaitLog(t, c, "Shutting down")
+	// A second SIGTERM changes nothing.
 	h.Must(t, c.Provider.Signal(syscall.SIGTERM))
-	all.each((*site).release)
-	exits(t, c.Provider)
+	all.each((*heldWorkspace).release)
+	awaitExit(t, c.Provider)
 	h.Equal(t, "Runs of the queued Workspace", len(n.Runs(queued.name)), 0)
 	for _, s := range all {
-		s.applyEnds(v1beta1.RunSucceeded)
-		s.processesEnd()
+		s.awaitApplyResult(v1beta1.RunSucceeded)
+		s.awaitProcessesEnd()
 	}
 
 	c.Restart(t)
 	for _, s := range all {
 		n.Replan(s.name)
-		s.settles(1, 1)
+		s.awaitReady(1, 1)
 	}
 }
 
@@ -44,28 +44,28 @@ func TestSIGTERMInterruptsAfterTheGraceAndSavesTheState(t *testing.T) {
 	t.Parallel()
 	c := h.New(t, h.Options{Args: []string{"--shutdown-grace=1s"}})
 	n := c.Tenant(t)
-	all := newSites(t, n, "db")
-	all.each((*site).midApply)
+	all := newHeldWorkspaces(t, n, "db")
+	all.each((*heldWorkspace).awaitMidApply)
 
 	h.Must(t, c.Provider.Signal(syscall.SIGTERM))
-	exits(t, c.Provider)
+	awaitExit(t, c.Provider)
 	for _, s := range all {
-		s.applyEnds(v1beta1.RunInterrupted, "shutting down", "The state is saved", "In flight: "+slow+".")
-		s.event("ApplyInterrupted", slow)
-		s.processesEnd()
+		s.awaitApplyResult(v1beta1.RunInterrupted, "shutting down", "The state is saved", "In flight: "+slow+".")
+		s.awaitEvent("ApplyInterrupted", slow)
+		s.awaitProcessesEnd()
 		h.Equal(t, "the lease", n.Record(s.name).Lease, nil)
 		s.release()
 	}
 
 	c.Restart(t)
 	for _, s := range all {
-		s.settles(1, 2) // The slow one is in the state as tainted, and is replaced.
-		s.showsNoID()
+		s.awaitReady(1, 2) // The slow resource is tainted in the state, so it is replaced.
+		s.checkIDsHidden()
 	}
 }
 
-// Some of the applies are busy at the kill. The others have ended, but an outage has
-// kept their states from the store, so only the work folder has them.
+// Some applies are still running at the kill. The others have ended, but an API server outage kept their states from reaching the
+// store, so only the work folder has those states.
 func TestSIGKILLIsReportedAndRecoveredFrom(t *testing.T) {
 	t.Parallel()
 	for name, kept := range map[string]bool{"work folder kept": true, "work folder emptied": false} {
@@ -73,16 +73,16 @@ func TestSIGKILLIsReportedAndRecoveredFrom(t *testing.T) {
 			t.Parallel()
 			c := h.New(t, h.Options{Args: []string{"--max-concurrent-runs=4"}})
 			n := c.Tenant(t)
-			busy, ended := newSites(t, n, "busy"), newSites(t, n, "ended")
+			busy, ended := newHeldWorkspaces(t, n, "busy"), newHeldWorkspaces(t, n, "ended")
 			all := slices.Concat(busy, ended)
-			all.each((*site).midApply)
+			all.each((*heldWorkspace).awaitMidApply)
 
 			c.StopAPIServer()
-			ended.each((*site).release)
-			ended.each((*site).processesEnd)
+			ended.each((*heldWorkspace).release)
+			ended.each((*heldWorkspace).awaitProcessesEnd)
 			c.Provider.Kill()
-			busy.each((*site).processesEnd)
-			busy.each((*site).release)
+			busy.each((*heldWorkspace).awaitProcessesEnd)
+			busy.each((*heldWorkspace).release)
 			if !kept {
 				h.Must(t, controlplane.RemoveAll(c.WorkDir))
 			}
@@ -90,32 +90,32 @@ func TestSIGKILLIsReportedAndRecoveredFrom(t *testing.T) {
 			c.StartProvider(t, controlplane.ProviderOptions{})
 
 			for _, s := range all {
-				s.applyEnds(v1beta1.RunInterrupted, "without warning", "possibly made without reaching the state: "+slow+".")
-				s.event("ApplyInterrupted", slow)
+				s.awaitApplyResult(v1beta1.RunInterrupted, "without warning", "possibly made without reaching the state: "+slow+".")
+				s.awaitEvent("ApplyInterrupted", slow)
 				switch {
 				case kept && slices.Contains(ended, s):
-					s.settles(1, 1)
+					s.awaitReady(1, 1)
 				case s.engine == v1beta1.EngineTerraform:
-					s.settles(1, 2)
+					s.awaitReady(1, 2)
 				default:
 					n.Approve(s.heldForTheLostCreate())
-					s.settles(2, 2)
+					s.awaitReady(2, 2)
 				}
-				s.showsNoID()
+				s.checkIDsHidden()
 			}
 		})
 	}
 }
 
-// heldForTheLostCreate returns the id of the plan that waits, under the policy Auto,
-// because the quick resource was made and OpenTofu had not saved it.
-func (s *site) heldForTheLostCreate() string {
+// heldForTheLostCreate waits for a plan that needs approval even under the Auto policy, and returns its id. The plan is held because
+// the quick resource was created but OpenTofu had not saved it in the state.
+func (s *heldWorkspace) heldForTheLostCreate() string {
 	s.t.Helper()
 	id := s.Phase(s.name, v1beta1.PhaseAwaitingApproval, "not in the state: "+quick+".", slow).Status.AtProvider.Plan.ID
 	ws := s.Replan(s.name)
 	h.Equal(s.t, "the plan after another look", ws.Status.AtProvider.Plan.ID, id)
 	h.Equal(s.t, "Ready", h.Is(ws, xpv2.TypeReady), false)
-	s.made(1, 1)
-	s.showsNoID()
+	s.checkCreates(1, 1)
+	s.checkIDsHidden()
 	return id
 }

@@ -17,54 +17,56 @@ import (
 	"github.com/provideriac/provider-iac/test/origin"
 )
 
-func (w *world) troubles(t *testing.T) {
-	s := w.site(t, db("a"))
+func (env *environment) testForgeFailures(t *testing.T) {
+	s := env.newScenario(t, db("a"))
 	s.planner(func(p *spec) { p.SecretRef.Name, p.Interval = "later", "1h" })
-	synced(t, s.Tenant, "Misconfigured", "Secret later does not exist")
+	awaitSynced(t, s.Tenant, "Misconfigured", "Secret later does not exist")
 	s.Create(&corev1.Secret{ObjectMeta: s.Meta("later"), Type: store.SecretType, StringData: s.Secret("forge")})
-	synced(t, s.Tenant, "Misconfigured", "state store")
+	awaitSynced(t, s.Tenant, "Misconfigured", "state store")
 
 	s.setToken("not-the-token")
 	s.editPlanner(func(p *spec) { p.SecretRef.Name = "forge" })
-	ready := synced(t, s.Tenant, "BadCredentials").Status.GetCondition(xpv2.TypeReady)
+	ready := awaitSynced(t, s.Tenant, "BadCredentials").Status.GetCondition(xpv2.TypeReady)
 	h.Equal(t, "Ready", ready.Status, corev1.ConditionFalse)
-	h.Equal(t, "the token is shown", strings.Contains(ready.Message+w.Log(), "not-the-token"), false)
-	s.setToken(w.bot.Token)
-	synced(t, s.Tenant, xpv2.ReasonReconcileSuccess)
+	h.Equal(t, "the token is shown", strings.Contains(ready.Message+env.Log(), "not-the-token"), false)
+	s.setToken(env.bot.Token)
+	awaitSynced(t, s.Tenant, xpv2.ReasonReconcileSuccess)
 
-	s.editPlanner(func(p *spec) { p.Repository, p.Interval = w.platform.URL()+"/absent", "1s" })
-	synced(t, s.Tenant, "NotFound", "platform/absent")
+	s.editPlanner(func(p *spec) { p.Repository, p.Interval = env.platform.URL()+"/absent", "1s" })
+	awaitSynced(t, s.Tenant, "NotFound", "platform/absent")
 	s.editPlanner(func(p *spec) { p.Repository = s.repo.URL() })
 	for reason, fault := range map[xpv2.ConditionReason]forgetest.Fault{
 		"ForgeUnavailable": forgetest.Refuse(http.StatusBadGateway),
 		"RateLimited":      forgetest.Refuse(http.StatusTooManyRequests, "Retry-After", "1"),
 	} {
-		s.front.Fail(fault)
-		synced(t, s.Tenant, reason)
-		s.front.Fail(nil)
-		synced(t, s.Tenant, xpv2.ReasonReconcileSuccess)
+		s.proxy.Fail(fault)
+		awaitSynced(t, s.Tenant, reason)
+		s.proxy.Fail(nil)
+		awaitSynced(t, s.Tenant, xpv2.ReasonReconcileSuccess)
 	}
 
-	// A comment whose answer was lost is not posted again.
-	s.follow("db", "db")
+	// The planner does not post a comment again when the forge created it but the response was lost.
+	s.createWorkspace("db", "db")
 	s.Ready("db")
-	s.front.Fail(forgetest.LoseWrites)
+	s.proxy.Fail(forgetest.LoseWrites)
 	pr, commit := s.propose("change", db("b"))
-	s.comment(pr, commit)
-	s.polls(1)
-	s.front.Fail(nil)
-	synced(t, s.Tenant, xpv2.ReasonReconcileSuccess)
-	s.comment(pr, commit)
-	h.Equal(t, "statuses", len(s.statuses(commit, 2)), 2)
+	s.awaitComment(pr, commit)
+	s.awaitPolls(1)
+	s.proxy.Fail(nil)
+	awaitSynced(t, s.Tenant, xpv2.ReasonReconcileSuccess)
+	s.awaitComment(pr, commit)
+	h.Equal(t, "statuses", len(s.awaitStatuses(commit, 2)), 2)
 }
 
-func (w *world) github(t *testing.T) { w.onFake(t, forgetest.NewGitHubApp(t), "refs/pull/1/head") }
-func (w *world) gitlab(t *testing.T) {
-	w.onFake(t, forgetest.NewGitLab(t), "refs/merge-requests/1/head")
+func (env *environment) testGitHub(t *testing.T) {
+	env.testOnFake(t, forgetest.NewGitHubApp(t), "refs/pull/1/head")
+}
+func (env *environment) testGitLab(t *testing.T) {
+	env.testOnFake(t, forgetest.NewGitLab(t), "refs/merge-requests/1/head")
 }
 
-func (w *world) onFake(t *testing.T, fake *forgetest.Fake, ref string) {
-	n, git := w.Tenant(t), origin.NewGit(t)
+func (env *environment) testOnFake(t *testing.T, fake *forgetest.Fake, ref string) {
+	n, git := env.Tenant(t), origin.NewGit(t)
 	git.Commit(db("a"))
 	fake.SetCloneURL(git.URL())
 	n.Workspace("db", h.Remote("git::"+git.URL()+"//db"))
@@ -76,8 +78,8 @@ func (w *world) onFake(t *testing.T, fake *forgetest.Fake, ref string) {
 	n.Create(&v1beta1.BranchPlanner{ObjectMeta: n.Meta("planner"), Spec: spec{
 		Forge: string(config.Kind), Repository: config.Repository, SecretRef: xpv2.LocalSecretReference{Name: "forge"}, Interval: "1h",
 	}})
-	synced(t, n, xpv2.ReasonReconcileSuccess)
-	fake.Webhook(w.hooks+n.Namespace+"/planner", "hush")
+	awaitSynced(t, n, xpv2.ReasonReconcileSuccess)
+	fake.Webhook(env.hooks+n.Namespace+"/planner", "hush")
 
 	push := func(files texts) string {
 		commit := git.CommitOn("change", files)

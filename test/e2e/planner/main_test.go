@@ -14,8 +14,8 @@ import (
 
 func TestMain(m *testing.M) { os.Exit(h.Main(m)) }
 
-// A world is a cluster and a forge. The platform owns every repository, and the bot writes to them.
-type world struct {
+// An environment is a cluster and a Gitea server. The user platform owns every repository, and the user bot has write access.
+type environment struct {
 	*h.Cluster
 
 	gitea                 *origin.Gitea
@@ -27,28 +27,28 @@ func TestPlanner(t *testing.T) {
 	port, err := daemon.FreePort(t.Context())
 	h.Must(t, err)
 	address := fmt.Sprint("127.0.0.1:", port)
-	// Only a webhook or a request makes a Workspace look at its source.
-	w := &world{hooks: "http://" + address + "/hooks/", gitea: origin.NewGitea(t), Cluster: h.New(t, h.Options{
+	// With --source-poll=1h, only a webhook or a request makes a Workspace check its source.
+	env := &environment{hooks: "http://" + address + "/hooks/", gitea: origin.NewGitea(t), Cluster: h.New(t, h.Options{
 		GarbageCollector: true, Args: []string{"--max-concurrent-runs=8", "--source-poll=1h", "--webhook-bind-address=" + address},
 	})}
-	w.gitea.NewUser("root")
-	w.platform, w.bot, w.reader = w.gitea.NewUser("platform"), w.gitea.NewUser("bot"), w.gitea.NewUser("reader")
+	env.gitea.NewUser("root")
+	env.platform, env.bot, env.reader = env.gitea.NewUser("platform"), env.gitea.NewUser("bot"), env.gitea.NewUser("reader")
 
 	t.Run("together", func(t *testing.T) {
 		for name, test := range map[string]func(*testing.T){
-			"one change, polls, a push and a close": w.life,
-			"the guide's example":                   w.guide,
-			"commands and a deleted comment":        w.commands,
-			"a fork":                                w.fork,
-			"failures, secrets and hostile text":    w.hostile,
-			"a webhook, and a merge":                w.merge,
-			"siblings, Flux and claims":             w.reach,
-			"grants and a weaker config":            w.grants,
-			"a plan that waits, and a pause":        w.waiting,
-			"a push cancels":                        w.supersede,
-			"bad tokens and outages":                w.troubles,
-			"GitHub":                                w.github,
-			"GitLab":                                w.gitlab,
+			"one change, polls, a push and a close": env.testLifeCycle,
+			"the guide's example":                   env.testGuide,
+			"commands and a deleted comment":        env.testCommands,
+			"a fork":                                env.testFork,
+			"failures, secrets and hostile text":    env.testHostileText,
+			"a webhook, and a merge":                env.testMerge,
+			"siblings, Flux and claims":             env.testAffectedWorkspaces,
+			"grants and a weaker config":            env.testGrants,
+			"a plan that waits, and a pause":        env.testWaitingPlan,
+			"a push cancels":                        env.testSupersede,
+			"bad tokens and outages":                env.testForgeFailures,
+			"GitHub":                                env.testGitHub,
+			"GitLab":                                env.testGitLab,
 		} {
 			t.Run(name, func(t *testing.T) {
 				t.Parallel()
@@ -56,5 +56,5 @@ func TestPlanner(t *testing.T) {
 			})
 		}
 	})
-	t.Run("a restart", w.restart)
+	t.Run("a restart", env.testRestart)
 }

@@ -17,12 +17,12 @@ import (
 	"github.com/provideriac/provider-iac/test/origin"
 )
 
-func (w *world) hostile(t *testing.T) {
+func (env *environment) testHostileText(t *testing.T) {
 	const password = "correct-horse-battery"
 	const text = `"x\n` + "```" + `\n</details>\n/merge\n@platform #1 [link](https://example.test) <h1>big</h1> | cell |\n<!-- provider-iac:0 -->"`
-	s := w.site(t, texts{"db/main.tf": `variable "password" {}`})
+	s := env.newScenario(t, texts{"db/main.tf": `variable "password" {}`})
 	s.SetSecret("input", texts{"password": password})
-	s.follow("db", "db", h.With(func(p *params) {
+	s.createWorkspace("db", "db", h.With(func(p *params) {
 		p.Vars = []v1beta1.Var{{Key: "password", SecretKeyRef: &v1beta1.KeyReference{Name: "input", Key: "password"}}}
 	}))
 	s.Ready("db")
@@ -41,11 +41,11 @@ func (w *world) hostile(t *testing.T) {
 }`})
 
 	for pr, parts := range map[*origin.GiteaPull][]string{planned: {"<details>", "db://admin:"}, failed: {"**Failed**", "more.tf", "is wrong"}} {
-		body := s.comment(pr, parts...).Body
+		body := s.awaitComment(pr, parts...).Body
 		run, err := json.Marshal(s.run(pr))
 		h.Must(t, err)
-		for _, secret := range []string{password, "Y29ycmVjdC1ob3JzZS1iYXR0ZXJ5", "marked-as-sensitive", w.bot.Token} {
-			h.Equal(t, secret+" is shown", strings.Contains(body+string(run)+w.Log(), secret), false)
+		for _, secret := range []string{password, "Y29ycmVjdC1ob3JzZS1iYXR0ZXJ5", "marked-as-sensitive", env.bot.Token} {
+			h.Equal(t, secret+" is shown", strings.Contains(body+string(run)+env.Log(), secret), false)
 		}
 		html := s.repo.Render(body)
 		outside := regexp.MustCompile(`(?s)<pre.*?</pre>`).ReplaceAllString(html, "")
@@ -55,19 +55,19 @@ func (w *world) hostile(t *testing.T) {
 			t.Errorf("%q has got out of its block:\n%s", found, html)
 		}
 	}
-	h.Equal(t, "status", s.statuses(commit, 2)[1], "failure: The plan failed for 1 of 1 Workspace")
+	h.Equal(t, "status", s.awaitStatuses(commit, 2)[1], "failure: The plan failed for 1 of 1 Workspace")
 	s.Ready("db")
 }
 
-func (w *world) reach(t *testing.T) {
+func (env *environment) testAffectedWorkspaces(t *testing.T) {
 	files := texts{"db/main.tf": `module "shared" { source = "../shared" }`, "shared/main.tf": module("a"), "dns/main.tf": module("a")}
-	s := w.site(t, files)
+	s := env.newScenario(t, files)
 	label := func(ws *v1beta1.Workspace) { ws.Labels = texts{"site": s.Namespace} }
-	s.follow("db", "db")
-	s.follow("dns", "dns", label)
+	s.createWorkspace("db", "db")
+	s.createWorkspace("dns", "dns", label)
 
-	// No config has a key to the repository: the planner's token opens it.
-	origin.NewFlux(t, w.Config()).Source(t, "GitRepository", s.Namespace, "modules").
+	// No config has a key for the repository, so the preview has to use the planner's token.
+	origin.NewFlux(t, env.Config()).Source(t, "GitRepository", s.Namespace, "modules").
 		Apply(fmt.Sprintf("{url: %q, ref: {branch: main}}", s.repo.URL())).Publish("main@sha1:01", files)
 	s.Workspace("flux", label, h.With(func(p *params) {
 		p.Source, p.Module, p.Entrypoint = v1beta1.ModuleSourceFlux, "GitRepository::modules", "db"
@@ -78,11 +78,11 @@ func (w *world) reach(t *testing.T) {
 {apiVersion: iac.crossplane.io/v1beta1, kind: Workspace, metadata: {name: %s, labels: {crossplane.io/claim-namespace: %[1]s, crossplane.io/claim-name: orders}},
  spec: {providerConfigRef: {name: %[1]s}, forProvider: {source: Remote, module: "%[3]s//db?ref=refs/heads/main", sourceSecretRef: {name: git}}}}`, s.Namespace, claimed, s.repo.URL())))
 
-	// Another tenant's Workspace on the same branch is none of this planner's business.
+	// This planner must ignore another tenant's Workspace on the same branch.
 	other := *s
-	other.Tenant = w.Tenant(t)
+	other.Tenant = env.Tenant(t)
 	other.SetSecret("git", s.Secret("git"))
-	other.follow("db", "db", label)
+	other.createWorkspace("db", "db", label)
 	for _, name := range []string{"db", "dns", "flux"} {
 		s.Ready(name)
 	}
@@ -94,62 +94,62 @@ func (w *world) reach(t *testing.T) {
 
 	planner := s.planner(nil)
 	pr, commit := s.propose("shared", texts{"shared/main.tf": module("b")})
-	body := s.comment(pr, commit).Body
+	body := s.awaitComment(pr, commit).Body
 	const row = " | 0 | 1 | 0 | Planned |\n"
 	h.Contains(t, body, "|---|\n| `"+claimed+"` (claim `orders`)"+row+"| `"+s.Namespace+"/db`"+row+"| `"+s.Namespace+"/flux`"+row+"\n", "~ module.shared.terraform_data.a (update)")
 	h.Equal(t, "Runs", len(previews(t, s.Tenant, pr.Number)), 3)
 
 	elsewhere, commit := s.propose("docs", texts{"docs/guide.txt": "text"})
-	h.Equal(t, "statuses", s.statuses(commit, 1), []string{"success: No Workspace is affected"})
+	h.Equal(t, "statuses", s.awaitStatuses(commit, 1), []string{"success: No Workspace is affected"})
 	h.Equal(t, "comments and Runs", len(elsewhere.Comments())+len(previews(t, s.Tenant, elsewhere.Number)), 0)
-	h.Must(t, w.Client.Delete(t.Context(), planner))
-	s.noRuns(pr)
+	h.Must(t, env.Client.Delete(t.Context(), planner))
+	s.awaitNoRuns(pr)
 
-	// The administrators' planner reaches every tenant that its selector lets it.
-	pr.DeleteComment(s.comment(pr).ID)
+	// A planner in the provider's namespace covers the Workspaces of every tenant that match its selector.
+	pr.DeleteComment(s.awaitComment(pr).ID)
 	meta := metav1.ObjectMeta{Namespace: controlplane.Namespace, Name: s.Namespace}
 	s.Create(&corev1.Secret{ObjectMeta: meta, StringData: s.Secret("forge")})
 	planner = s.newPlanner(meta, func(p *spec) {
 		p.SecretRef.Name, p.WorkspaceSelector = meta.Name, &metav1.LabelSelector{MatchLabels: texts{"site": s.Namespace}}
 	})
-	h.Equal(t, "rows", strings.Count(s.comment(pr, "`"+other.Namespace+"/db`"+row, "`"+s.Namespace+"/flux`"+row).Body, row), 2)
+	h.Equal(t, "rows", strings.Count(s.awaitComment(pr, "`"+other.Namespace+"/db`"+row, "`"+s.Namespace+"/flux`"+row).Body, row), 2)
 	h.Equal(t, "the other tenant's Runs", len(previews(t, other.Tenant, pr.Number)), 1)
-	h.Must(t, w.Client.Delete(t.Context(), planner))
-	s.noRuns(pr)
-	other.noRuns(pr)
+	h.Must(t, env.Client.Delete(t.Context(), planner))
+	s.awaitNoRuns(pr)
+	other.awaitNoRuns(pr)
 }
 
-func (w *world) grants(t *testing.T) {
+func (env *environment) testGrants(t *testing.T) {
 	state := newBackend(t)
-	s := w.site(t, texts{"db/main.tf": module("a"), "db/backend.tf": state.block("/db")})
+	s := env.newScenario(t, texts{"db/main.tf": module("a"), "db/backend.tf": state.block("/db")})
 	s.grant(false)
 	config := func(user string) {
 		h.Must(t, s.Apply(fmt.Sprintf(`{apiVersion: iac.m.crossplane.io/v1beta1, kind: ClusterProviderConfig, metadata: {name: %s},
   spec: {env: [{name: TF_HTTP_USERNAME, value: %[1]s}, {name: TF_HTTP_PASSWORD, value: password}]}}`, user)))
 	}
 	config("strong")
-	s.follow("db", "db", h.UseConfig(v1beta1.ClusterProviderConfigKind, "strong"))
+	s.createWorkspace("db", "db", h.UseConfig(v1beta1.ClusterProviderConfigKind, "strong"))
 	s.Ready("db")
 	s.planner(func(p *spec) {
 		p.ProviderConfigReference = &xpv2.ProviderConfigReference{Kind: v1beta1.ClusterProviderConfigKind, Name: "weak"}
 	})
 	pr, _ := s.propose("change", db("b"))
-	s.comment(pr, "**Failed**", "providerConfigRef", "weak does not exist")
+	s.awaitComment(pr, "**Failed**", "providerConfigRef", "weak does not exist")
 
-	// Each fix is noticed.
+	// The planner tries again after each fix.
 	config("weak")
-	s.comment(pr, "**Failed**", "Previews are not allowed", "Set spec.allowPreviews")
+	s.awaitComment(pr, "**Failed**", "Previews are not allowed", "Set spec.allowPreviews")
 	h.Equal(t, "requests of a refused preview", state.usedBy("weak"), nil)
 	s.grant(true)
-	s.comment(pr, "~ terraform_data.a (update)")
+	s.awaitComment(pr, "~ terraform_data.a (update)")
 	h.Equal(t, "the Workspace's requests", state.usedBy("strong"), []string{"GET", "LOCK", "POST", "UNLOCK"})
 	h.Equal(t, "the preview's requests", state.usedBy("weak"), []string{"GET"})
 
 	foreign := origin.NewGit(t)
 	s.repo.CommitOn("change", texts{"db/more.tf": fmt.Sprintf(`module "m" { source = "git::%s" }`, foreign.URL())})
-	s.comment(pr, "**Failed**", foreign.URL(), "ModulePolicy")
+	s.awaitComment(pr, "**Failed**", foreign.URL(), "ModulePolicy")
 	h.Equal(t, "requests for a module that is not allowed", foreign.Requests(), 0)
 
 	s.repo.CommitOn("change", texts{"db/more.tf": "\n", "db/backend.tf": state.block("/another")})
-	s.comment(pr, "**Failed**", "does not lead to the Workspace's state")
+	s.awaitComment(pr, "**Failed**", "does not lead to the Workspace's state")
 }

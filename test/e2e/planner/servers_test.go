@@ -13,16 +13,16 @@ import (
 	h "github.com/provideriac/provider-iac/test/harness"
 )
 
-// A hang is a data source that never answers.
-type hang struct {
-	url           string
-	came, waiting atomic.Int64
+// A hangingServer never answers, so a plan that reads a data source from it never ends.
+type hangingServer struct {
+	url              string
+	arrived, waiting atomic.Int64
 }
 
-func newHang(t *testing.T) *hang {
-	g := &hang{}
+func newHangingServer(t *testing.T) *hangingServer {
+	g := &hangingServer{}
 	server := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
-		g.came.Add(1)
+		g.arrived.Add(1)
 		g.waiting.Add(1)
 		defer g.waiting.Add(-1)
 		select {
@@ -35,17 +35,17 @@ func newHang(t *testing.T) *hang {
 	return g
 }
 
-func (g *hang) module() string {
+func (g *hangingServer) module() string {
 	return fmt.Sprintf("data \"terraform_remote_state\" \"slow\" {\n  backend = \"http\"\n  config = { address = %q }\n}", g.url)
 }
 
-// await waits until at least some plans have come, and a number of them are still there.
-func (g *hang) await(t *testing.T, came, waiting int64) {
+// await waits until enough plans have arrived at the server, and exactly the given number are still waiting.
+func (g *hangingServer) await(t *testing.T, arrived, waiting int64) {
 	t.Helper()
-	h.Eventually(t, fmt.Sprintf("%d of %d plans to hang", waiting, came), func() bool { return g.came.Load() >= came && g.waiting.Load() == waiting })
+	h.Eventually(t, fmt.Sprintf("%d of %d plans to hang", waiting, arrived), func() bool { return g.arrived.Load() >= arrived && g.waiting.Load() == waiting })
 }
 
-// A backend holds one state, and notes each user's methods.
+// A backend is an http state backend that holds one state, and records which HTTP methods each user has called.
 type backend struct {
 	url string
 

@@ -83,7 +83,8 @@ func TestTheChartsValuesForJobs(t *testing.T) {
 	var fenced []string
 	for document := range strings.SplitSeq(render(t, values+"--show-only templates/jobs.yaml"), "\n---\n") {
 		policy := &networkingv1.NetworkPolicy{}
-		if h.Must(t, yaml.Unmarshal([]byte(document), policy)); policy.Kind == "NetworkPolicy" {
+		h.Must(t, yaml.Unmarshal([]byte(document), policy))
+		if policy.Kind == "NetworkPolicy" {
 			fenced = append(fenced, policy.Namespace)
 			h.Equal(t, "it allows Pod Identity", allows(policy, "169.254.170.23:80") && allows(policy, "[fd00:ec2::23]:80"), true)
 			h.Equal(t, "it allows the node's identity", allows(policy, "169.254.169.254:80"), false)

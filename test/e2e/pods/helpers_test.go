@@ -7,8 +7,6 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -21,6 +19,7 @@ import (
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
 	"github.com/provideriac/provider-iac/internal/exec/job"
 	"github.com/provideriac/provider-iac/test/controlplane"
+	"github.com/provideriac/provider-iac/test/e2e/internal/suite"
 	h "github.com/provideriac/provider-iac/test/harness"
 )
 
@@ -30,8 +29,8 @@ const (
 	inJob    = v1beta1.RunnerJob
 )
 
-// A world stands in for a cloud. Provisioners tell it what they do, and it can keep them waiting.
-type world struct {
+// A fakeCloud is an HTTP server that keeps a ledger of what provisioners did, and can make a provisioner wait.
+type fakeCloud struct {
 	t    *testing.T
 	url  string
 	open func()
@@ -40,48 +39,49 @@ type world struct {
 	ledger []string
 }
 
-func newWorld(t *testing.T) *world {
+func newFakeCloud(t *testing.T) *fakeCloud {
 	opened := make(chan struct{})
-	w := &world{t: t, open: sync.OnceFunc(func() { close(opened) })}
+	cloud := &fakeCloud{t: t, open: sync.OnceFunc(func() { close(opened) })}
 	server := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
 		entry, _ := io.ReadAll(r.Body)
-		w.mu.Lock()
-		w.ledger = append(w.ledger, strings.TrimSpace(string(entry)))
-		w.mu.Unlock()
+		cloud.mu.Lock()
+		cloud.ledger = append(cloud.ledger, strings.TrimSpace(string(entry)))
+		cloud.mu.Unlock()
 		if r.URL.Path == "/hold" {
 			<-opened
 		}
 	}))
-	w.url = server.URL
+	cloud.url = server.URL
 	t.Cleanup(server.Close)
-	t.Cleanup(w.open)
-	return w
+	t.Cleanup(cloud.open)
+	return cloud
 }
 
-// inline makes TELL a command that adds its input to the ledger, and HOLD one that then waits for open.
-func (w *world) inline(module string) h.Edit {
-	post := "curl -fsS --data-binary @- " + w.url
+// inline sets an inline module, after replacing two placeholders. TELL becomes a command that adds its input to the ledger. HOLD
+// does the same, and then waits until the test calls open.
+func (cloud *fakeCloud) inline(module string) h.Edit {
+	post := "curl -fsS --data-binary @- " + cloud.url
 	return h.Inline(strings.NewReplacer("TELL", post, "HOLD", post+"/hold").Replace(module))
 }
 
 // await returns the ledger once it has that many entries.
-func (w *world) await(entries int) (ledger []string) {
-	w.t.Helper()
-	h.Eventually(w.t, fmt.Sprint("entry ", entries, " of the ledger"), func() bool {
-		w.mu.Lock()
-		defer w.mu.Unlock()
-		ledger = slices.Clone(w.ledger)
+func (cloud *fakeCloud) await(entries int) (ledger []string) {
+	cloud.t.Helper()
+	h.Eventually(cloud.t, fmt.Sprint("entry ", entries, " of the ledger"), func() bool {
+		cloud.mu.Lock()
+		defer cloud.mu.Unlock()
+		ledger = slices.Clone(cloud.ledger)
 		return len(ledger) >= entries
 	})
 	return ledger
 }
 
-func (w *world) saw(entries ...string) {
-	w.t.Helper()
-	h.Equal(w.t, "the ledger", w.await(0), entries)
+func (cloud *fakeCloud) checkLedger(entries ...string) {
+	cloud.t.Helper()
+	h.Equal(cloud.t, "the ledger", cloud.await(0), entries)
 }
 
-// heldModule makes three resources in turn, and stays in the second until the world is opened.
+// heldModule creates three resources in turn. The second create waits until the test calls fakeCloud.open.
 const heldModule = `
 resource "terraform_data" "first" {
   provisioner "local-exec" { command = "echo +first | TELL" }
@@ -97,19 +97,20 @@ resource "terraform_data" "last" {
 
 const smallModule = `resource "terraform_data" "d" {}`
 
-// running returns a module that runs a shell command, which stands in an HCL string.
-func running(command string) string {
+// commandModule returns a module whose provisioner runs a shell command. The command is put in an HCL string.
+func commandModule(command string) string {
 	return fmt.Sprintf("resource \"terraform_data\" \"d\" {\n  provisioner \"local-exec\" { command = %q }\n}\n", command)
 }
 
-// own creates the tenant's config, with a runner in YAML, and returns the edit that uses it.
-func own(t *testing.T, n *h.Tenant, runner string) h.Edit {
+// jobConfig creates the tenant's own config in Job mode, with further runner fields given as YAML. It returns
+// the edit that uses the config.
+func jobConfig(t *testing.T, n *h.Tenant, runner string) h.Edit {
 	t.Helper()
 	h.Must(t, n.Apply("{apiVersion: iac.m.crossplane.io/v1beta1, kind: ProviderConfig, metadata: {name: own}, spec: {runner: {mode: Job, "+runner+"}}}"))
 	return h.UseConfig(v1beta1.ProviderConfigKind, "own")
 }
 
-// inMode runs one body of test code in either mode.
+// inMode adapts a test so that it runs with a config in the given runner mode.
 func inMode(mode v1beta1.RunnerMode, test func(*testing.T, *h.Tenant, h.Edit)) func(*testing.T, *h.Tenant) {
 	return func(t *testing.T, n *h.Tenant) {
 		test(t, n, n.Config("own", v1beta1.ProviderConfigSpec{Runner: &v1beta1.Runner{Mode: mode}}))
@@ -146,14 +147,14 @@ func awaitGone(t *testing.T, n *h.Tenant, obj client.Object) {
 	})
 }
 
-// says waits for Workspace db to have a message with every part, in any phase.
-func says(n *h.Tenant, parts ...string) {
+// awaitMessage waits for Workspace db to have a message with every part, in any phase.
+func awaitMessage(n *h.Tenant, parts ...string) {
 	n.Until("db", strings.Join(parts, ", "), func(ws *v1beta1.Workspace) bool {
-		return !slices.ContainsFunc(parts, func(part string) bool { return !strings.Contains(ws.Status.AtProvider.Message, part) })
+		return suite.ContainsAll(ws.Status.AtProvider.Message, parts...)
 	})
 }
 
-// applies returns a Workspace's, once there is one and all have ended.
+// applies waits until a Workspace has at least one apply Run and all of them have ended, and returns them.
 func applies(t *testing.T, n *h.Tenant, name string) (runs []v1beta1.Run) {
 	t.Helper()
 	h.Eventually(t, "the end of the applies", func() bool {
@@ -165,9 +166,7 @@ func applies(t *testing.T, n *h.Tenant, name string) (runs []v1beta1.Run) {
 
 func example(t *testing.T, name string) string {
 	t.Helper()
-	text, err := os.ReadFile(filepath.Join(repoRoot, "examples", "jobs", name))
-	h.Must(t, err)
-	return string(text)
+	return suite.RepoFile(t, "examples/jobs/"+name)
 }
 
 func asYAML[T any](t *testing.T, value T) string {

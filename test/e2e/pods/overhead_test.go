@@ -18,7 +18,7 @@ import (
 	"github.com/provideriac/provider-iac/test/tools"
 )
 
-// The modules are those of `make bench`. awsModule names its endpoints, so that no call can go to AWS.
+// These are the modules that `make bench` uses. awsModule sets its endpoints, so that no call can reach AWS.
 const (
 	petModule = `
 variable "name" {}

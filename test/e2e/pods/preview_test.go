@@ -22,7 +22,7 @@ func testPreview(t *testing.T, n *h.Tenant) {
 	n.Workspace("db", h.Remote("git::"+git.URL()), n.Config("local", v1beta1.ProviderConfigSpec{Runner: &v1beta1.Runner{Mode: local}}))
 	n.Ready("db")
 
-	own(t, n, "podTemplate: {volumes: [{name: v, configMap: {name: marker}}], volumeMounts: [{name: v, mountPath: /mnt/v}]}")
+	jobConfig(t, n, "podTemplate: {volumes: [{name: v, configMap: {name: marker}}], volumeMounts: [{name: v, mountPath: /mnt/v}]}")
 	n.Create(&corev1.ConfigMap{ObjectMeta: n.Meta("marker"), Data: map[string]string{"name": "only-in-the-job"}})
 	config := fake.Config()
 	n.Create(&corev1.Secret{ObjectMeta: n.Meta("forge"), Data: config.Secret})

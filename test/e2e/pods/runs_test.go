@@ -16,6 +16,7 @@ import (
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
 	"github.com/provideriac/provider-iac/internal/exec/job"
 	"github.com/provideriac/provider-iac/test/controlplane"
+	"github.com/provideriac/provider-iac/test/e2e/internal/suite"
 	h "github.com/provideriac/provider-iac/test/harness"
 )
 
@@ -30,28 +31,29 @@ func userOf(t *testing.T, n *h.Tenant, token string) string {
 }
 
 func testLocalSandbox(t *testing.T, n *h.Tenant) {
-	w := newWorld(t)
-	module := w.inline(running("uname -n | TELL; cat " + accountToken + " 2>&1 | TELL"))
+	cloud := newFakeCloud(t)
+	module := cloud.inline(commandModule("uname -n | TELL; cat " + accountToken + " 2>&1 | TELL"))
 	n.Workspace("confined", module, n.Config("own", v1beta1.ProviderConfigSpec{Runner: &v1beta1.Runner{Mode: local}}))
 	n.Ready("confined")
-	w.saw(providerPod(t, n, "provider-iac").Name, "cat: "+accountToken+": Permission denied")
+	cloud.checkLedger(providerPod(t, n, "provider-iac").Name, "cat: "+accountToken+": Permission denied")
 
-	// It is the sandbox that hides it.
+	// With useProviderIdentity the same module can read the token, which shows that the sandbox was what hid it.
 	n.Workspace("trusted", module, n.SharedConfig(v1beta1.ProviderConfigSpec{Runner: &v1beta1.Runner{Mode: local, UseProviderIdentity: true}}))
-	h.Equal(t, "the token", userOf(t, n, w.await(4)[3]), "system:serviceaccount:"+controlplane.Namespace+":"+controlplane.ServiceAccount)
+	h.Equal(t, "the token", userOf(t, n, cloud.await(4)[3]), "system:serviceaccount:"+controlplane.Namespace+":"+controlplane.ServiceAccount)
 }
 
-// The image has no Terraform, the pod no mirror, and the node no way out.
+// The image has no Terraform, the Job's pod has no provider mirror, and the node has no internet access. So the provider has to
+// supply all that the run needs.
 func testJobSecrecy(t *testing.T, n *h.Tenant) {
 	const password, token = "correct-horse-battery", "/tmp/provider-iac/link/token"
-	w := newWorld(t)
+	cloud := newFakeCloud(t)
 	n.SetSecret("login", map[string]string{"password": password})
 	config := n.Config("own", v1beta1.ProviderConfigSpec{Env: []v1beta1.ConfigEnvVar{
 		{Name: "PASSWORD", SecretKeyRef: &v1beta1.ConfigKeyReference{KeyReference: v1beta1.KeyReference{Name: "login", Key: "password"}}},
 	}})
-	n.Workspace("db", config, h.Engine(v1beta1.EngineTerraform), w.inline(`resource "random_pet" "p" {}`+"\n"+running(
+	n.Workspace("db", config, h.Engine(v1beta1.EngineTerraform), cloud.inline(`resource "random_pet" "p" {}`+"\n"+commandModule(
 		"echo $(uname -n) $(id -u) $PASSWORD | TELL; cat "+token+" /proc/1/root"+token+" "+accountToken+" 2>&1 | HOLD")))
-	ledger := w.await(2)
+	ledger := cloud.await(2)
 	pod := runnerPod(t, n, "db")
 	name := pod.Labels[job.Label]
 	h.Equal(t, "the pod's namespace", pod.Namespace, n.Namespace)
@@ -70,24 +72,21 @@ func testJobSecrecy(t *testing.T, n *h.Tenant) {
 	for _, secret := range []string{password, string(secrets.Items[0].Data["token"])} {
 		h.Equal(t, "the pod or its log shows "+secret, strings.Contains(shown, secret), false)
 	}
-	w.open()
+	cloud.open()
 	h.Equal(t, "resources", n.Ready("db").Status.AtProvider.ResourceCount, 2)
 }
 
 func testApprovalAndDrift(t *testing.T, n *h.Tenant) {
 	path := filepath.Join(t.TempDir(), "managed")
-	content := func() string {
-		text, _ := os.ReadFile(path)
-		return string(text)
-	}
+
 	n.Workspace("db", h.With(func(p *v1beta1.WorkspaceParameters) { p.ApprovalPolicy = v1beta1.ApprovalManual }),
 		h.Inline(fmt.Sprintf("resource \"local_file\" \"f\" {\n  filename = %q\n  content = \"hello\"\n}", path)))
 	approve := func(phase v1beta1.Phase, before string) {
 		plan := n.Phase("db", phase).Status.AtProvider.Plan
-		h.Equal(t, "the file before the approval", content(), before)
+		h.Equal(t, "the file before the approval", suite.Content(path), before)
 		n.Approve(plan.ID)
 		n.Ready("db")
-		h.Equal(t, "the file", content(), "hello")
+		h.Equal(t, "the file", suite.Content(path), "hello")
 	}
 	approve(v1beta1.PhaseAwaitingApproval, "")
 	h.Must(t, os.WriteFile(path, []byte("tampered"), 0o600))
@@ -97,14 +96,14 @@ func testApprovalAndDrift(t *testing.T, n *h.Tenant) {
 
 func testIdentities(t *testing.T, first *h.Tenant) {
 	for account, n := range map[string]*h.Tenant{"payments": first, "search": first.Cluster.Tenant(t)} {
-		w := newWorld(t)
+		cloud := newFakeCloud(t)
 		n.Create(&corev1.ServiceAccount{ObjectMeta: n.Meta(account)})
-		// The token is good only for as long as its pod is there.
-		n.Workspace("db", w.inline(running("HOLD < /var/run/secrets/cloud/token")), own(t, n, "serviceAccountName: "+account+`, podTemplate: {
+		// The run waits, because the token is valid only while its pod exists.
+		n.Workspace("db", cloud.inline(commandModule("HOLD < /var/run/secrets/cloud/token")), jobConfig(t, n, "serviceAccountName: "+account+`, podTemplate: {
   volumes: [{name: identity, projected: {sources: [{serviceAccountToken: {path: token}}]}}],
   volumeMounts: [{name: identity, mountPath: /var/run/secrets/cloud, readOnly: true}]}`))
-		h.Equal(t, "the run's identity", userOf(t, n, w.await(1)[0]), "system:serviceaccount:"+n.Namespace+":"+account)
-		w.open()
+		h.Equal(t, "the run's identity", userOf(t, n, cloud.await(1)[0]), "system:serviceaccount:"+n.Namespace+":"+account)
+		cloud.open()
 		n.Ready("db")
 	}
 }
@@ -116,8 +115,8 @@ func testExample(t *testing.T, n *h.Tenant) {
 
 // A file that an apply makes in its folder is there for later runs.
 func testFiles(t *testing.T, n *h.Tenant, config h.Edit) {
-	w := newWorld(t)
-	n.Workspace("db", config, w.inline(`
+	cloud := newFakeCloud(t)
+	n.Workspace("db", config, cloud.inline(`
 resource "local_file" "f" {
   filename = "out/made.txt"
   content  = "by an apply"
@@ -133,20 +132,19 @@ resource "terraform_data" "d" {
 	n.Replan("db")
 	n.Ready("db")
 	h.Equal(t, "applies", n.Record("db").Epoch, 1)
-	n.Delete("db")
-	n.Gone("db")
-	w.saw("by an apply")
+	suite.Destroy(n, "db")
+	cloud.checkLedger("by an apply")
 }
 
 func testTimeout(t *testing.T, n *h.Tenant, config h.Edit) {
-	w := newWorld(t)
-	n.Workspace("db", config, w.inline(heldModule), h.With(func(p *v1beta1.WorkspaceParameters) { p.Timeout = "40s" }))
-	w.await(2)
+	cloud := newFakeCloud(t)
+	n.Workspace("db", config, cloud.inline(heldModule), h.With(func(p *v1beta1.WorkspaceParameters) { p.Timeout = "40s" }))
+	cloud.await(2)
 	run := applies(t, n, "db")[0]
 	h.Equal(t, "the result", run.Status.Result, v1beta1.RunInterrupted)
 	h.Contains(t, run.Status.Message, "timeout of 40s", "The state is saved", "terraform_data.held")
-	w.open()
+	cloud.open()
 	n.Replan("db")
 	n.Ready("db")
-	w.saw("+first", "+held", "+held", "+last")
+	cloud.checkLedger("+first", "+held", "+held", "+last")
 }

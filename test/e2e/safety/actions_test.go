@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
+	"github.com/provideriac/provider-iac/test/e2e/internal/suite"
 	h "github.com/provideriac/provider-iac/test/harness"
 	"github.com/provideriac/provider-iac/test/origin"
 	"github.com/provideriac/provider-iac/test/tools"
@@ -13,15 +14,15 @@ import (
 
 func succeeded(t *testing.T, status v1beta1.WorkspaceActionStatus, parts ...string) {
 	t.Helper()
-	ended(t, status, v1beta1.ActionSucceeded, parts)
+	checkAction(t, status, v1beta1.ActionSucceeded, parts)
 }
 
 func failed(t *testing.T, status v1beta1.WorkspaceActionStatus, parts ...string) {
 	t.Helper()
-	ended(t, status, v1beta1.ActionFailed, parts)
+	checkAction(t, status, v1beta1.ActionFailed, parts)
 }
 
-func ended(t *testing.T, status v1beta1.WorkspaceActionStatus, want v1beta1.ActionResult, parts []string) {
+func checkAction(t *testing.T, status v1beta1.WorkspaceActionStatus, want v1beta1.ActionResult, parts []string) {
 	t.Helper()
 	if status.Result != want {
 		t.Fatalf("the action's result is %s, not %s: %s", status.Result, want, status.Message)
@@ -44,15 +45,15 @@ func replace(addresses ...string) v1beta1.WorkspaceActionSpec {
 func TestReplacePassesTheGateAndRunsOnce(t *testing.T) {
 	t.Parallel()
 	h.OnBothEngines(t, func(t *testing.T, engine v1beta1.EngineName) {
-		n, w := h.Shared(t).Tenant(t), newWorld(t)
-		n.Workspace("db", w.inline(ledgerModule), nonDestructive, h.Engine(engine))
+		n, cloud := h.Shared(t).Tenant(t), newFakeCloud(t)
+		n.Workspace("db", cloud.inline(ledgerModule), nonDestructive, h.Engine(engine))
 		n.Ready("db")
 
 		n.Create(&v1beta1.WorkspaceAction{ObjectMeta: n.Meta("replace"), Spec: replace("terraform_data.thing")})
 		id := pending(n, "db", "1 to add, 1 to destroy")
 		stillPending(t, n, "db", id)
 		actionIs(t, n, "replace", v1beta1.ActionPending)
-		w.saw("+a")
+		cloud.checkLedger("+a")
 		n.Approve(id)
 		h.Contains(t, actionIs(t, n, "replace", v1beta1.ActionSucceeded).Message, id)
 		h.Equal(t, "phase after another look", n.Replan("db").Status.AtProvider.Phase, v1beta1.PhaseReady)
@@ -62,35 +63,35 @@ func TestReplacePassesTheGateAndRunsOnce(t *testing.T) {
 		n.Ready("db")
 		failed(t, n.Act("db", replace("no address")), "no address")
 		n.Ready("db")
-		w.saw("+a", "-a", "+a")
+		cloud.checkLedger("+a", "-a", "+a")
 	})
 }
 
 func TestDeletingAReplaceWithdrawsItsPlan(t *testing.T) {
 	t.Parallel()
-	n, w := h.Shared(t).Tenant(t), newWorld(t)
-	n.Workspace("db", w.inline(ledgerModule), nonDestructive)
+	n, cloud := h.Shared(t).Tenant(t), newFakeCloud(t)
+	n.Workspace("db", cloud.inline(ledgerModule), nonDestructive)
 	n.Ready("db")
 	action := &v1beta1.WorkspaceAction{ObjectMeta: n.Meta("replace"), Spec: replace("terraform_data.thing")}
 	n.Create(action)
 	pending(n, "db")
 	h.Must(t, n.Cluster.Client.Delete(t.Context(), action))
 	h.Equal(t, "plan", n.Ready("db").Status.AtProvider.Plan, v1beta1.PlanSummary{})
-	w.saw("+a")
+	cloud.checkLedger("+a")
 }
 
-// A plan that creates something else is no proof that the address exists.
+// The action must fail for an unknown address even when the plan has other changes.
 func TestAWrongAddressFailsBesideOtherChanges(t *testing.T) {
 	t.Parallel()
-	n, w := h.Shared(t).Tenant(t), newWorld(t)
+	n, cloud := h.Shared(t).Tenant(t), newFakeCloud(t)
 	n.Create(&v1beta1.WorkspaceAction{ObjectMeta: n.Meta("replace"), Spec: replace("terraform_data.absent")})
 	h.Contains(t, actionIs(t, n, "replace", v1beta1.ActionPending).Message, "db to exist")
-	n.Workspace("db", w.inline(ledgerModule))
+	n.Workspace("db", cloud.inline(ledgerModule))
 	n.Ready("db")
 	a := &v1beta1.WorkspaceAction{}
 	h.Eventually(t, "the result", func() bool { return n.Read("replace", a) && a.Status.Result != v1beta1.ActionPending })
 	failed(t, a.Status, "terraform_data.absent")
-	w.saw("+a")
+	cloud.checkLedger("+a")
 }
 
 // offerNull puts the null provider into a mirror under a version of the test's choice.
@@ -139,9 +140,9 @@ output "versions" { value = "` + version + ` ${regex("version += \"(.*)\"", file
 
 func TestOnlyTheProvidersNamespaceReachesAnother(t *testing.T) {
 	t.Parallel()
-	c, w := h.Shared(t), newWorld(t)
+	c, cloud := h.Shared(t), newFakeCloud(t)
 	n, stranger := c.Tenant(t), c.Tenant(t)
-	n.Workspace("db", w.inline(ledgerModule))
+	n.Workspace("db", cloud.inline(ledgerModule))
 	n.Ready("db")
 	target := v1beta1.ActionTarget{Namespace: n.Namespace}
 	export := v1beta1.WorkspaceActionSpec{WorkspaceRef: target, Type: v1beta1.ActionExportState, SecretName: n.Namespace}
@@ -151,10 +152,10 @@ func TestOnlyTheProvidersNamespaceReachesAnother(t *testing.T) {
 	failed(t, stranger.Act("db", export), "provider's namespace")
 	failed(t, stranger.Act("db", replacing), "provider's namespace")
 
-	admin := administrators(n)
+	admin := suite.Admins(n)
 	succeeded(t, admin.Act("db", export))
 	succeeded(t, admin.Act("db", replacing))
-	w.saw("+a", "-a", "+a")
+	cloud.checkLedger("+a", "-a", "+a")
 	for tenant, want := range map[*h.Tenant]bool{admin: true, n: false, stranger: false} {
 		h.Equal(t, "the state is in "+tenant.Namespace, tenant.Secret(export.SecretName) != nil, want)
 	}

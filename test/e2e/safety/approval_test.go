@@ -5,15 +5,16 @@ import (
 	"testing"
 
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
+	"github.com/provideriac/provider-iac/test/e2e/internal/suite"
 	h "github.com/provideriac/provider-iac/test/harness"
 	"github.com/provideriac/provider-iac/test/origin"
 )
 
 func TestAnApprovalDoesNotCoverAChangedSecret(t *testing.T) {
 	t.Parallel()
-	n, w := h.Shared(t).Tenant(t), newWorld(t)
+	n, cloud := h.Shared(t).Tenant(t), newFakeCloud(t)
 	n.SetSecret("input", map[string]string{"v": "value-a"})
-	n.Workspace("db", w.inline(ledgerModule), secretVar("v", "input"), manual)
+	n.Workspace("db", cloud.inline(ledgerModule), secretVar("v", "input"), manual)
 	first := pending(n, "db")
 
 	// With no wait between the two, the Approval can arrive before the new plan.
@@ -22,17 +23,17 @@ func TestAnApprovalDoesNotCoverAChangedSecret(t *testing.T) {
 	second := pendingOther(n, "db", first)
 	approvalIs(t, n, first, v1beta1.ApprovalUnmatched)
 	stillPending(t, n, "db", second)
-	w.saw()
+	cloud.checkLedger()
 
 	n.Approve(second)
 	n.Ready("db")
-	w.saw("+value-b")
+	cloud.checkLedger("+value-b")
 }
 
 func TestCommittingTheApprovalBesideTheModuleAppliesOnce(t *testing.T) {
 	t.Parallel()
-	n, w, repo := h.Shared(t).Tenant(t), newWorld(t), origin.NewGit(t)
-	repo.Commit(map[string]string{"main.tf": w.code(ledgerModule)})
+	n, cloud, repo := h.Shared(t).Tenant(t), newFakeCloud(t), origin.NewGit(t)
+	repo.Commit(map[string]string{"main.tf": cloud.code(ledgerModule)})
 	n.Workspace("db", h.Remote("git::"+repo.URL()), manual)
 	id := pending(n, "db")
 
@@ -42,7 +43,7 @@ func TestCommittingTheApprovalBesideTheModuleAppliesOnce(t *testing.T) {
 	h.Must(t, n.Apply(manifest))
 	n.Ready("db")
 	h.Equal(t, "phase after another look", n.Replan("db").Status.AtProvider.Phase, v1beta1.PhaseReady)
-	w.saw("+a")
+	cloud.checkLedger("+a")
 	h.Equal(t, "applies", n.Record("db").Epoch, 1)
 }
 
@@ -50,16 +51,16 @@ func TestChangingOnlyAProvisionerVoidsTheApproval(t *testing.T) {
 	t.Parallel()
 	const module = `
 resource "terraform_data" "thing" {
-  provisioner "local-exec" { command = "sh ${path.module}/script.sh WORLD/ledger first" }
+  provisioner "local-exec" { command = "sh ${path.module}/script.sh CLOUD_DIR/ledger first" }
 }`
-	n, w, repo := h.Shared(t).Tenant(t), newWorld(t), origin.NewGit(t)
-	repo.Commit(map[string]string{"main.tf": w.code(module), "script.sh": `echo "$2" >> "$1"`})
+	n, cloud, repo := h.Shared(t).Tenant(t), newFakeCloud(t), origin.NewGit(t)
+	repo.Commit(map[string]string{"main.tf": cloud.code(module), "script.sh": `echo "$2" >> "$1"`})
 	// The closed window keeps each approved plan from being applied.
 	n.Workspace("db", h.Remote("git::"+repo.URL()), manual, closedWindow())
 
 	id := pending(n, "db")
 	for _, change := range []map[string]string{
-		{"main.tf": w.code(strings.Replace(module, "first", "second", 1))},
+		{"main.tf": cloud.code(strings.Replace(module, "first", "second", 1))},
 		{"script.sh": `echo "$2-changed" >> "$1"`},
 	} {
 		n.Approve(id)
@@ -72,16 +73,16 @@ resource "terraform_data" "thing" {
 
 	n.Edit("db", windows())
 	stillPending(t, n, "db", id)
-	w.saw()
+	cloud.checkLedger()
 	approve(n, "db")
-	w.saw("second-changed")
+	cloud.checkLedger("second-changed")
 }
 
 func TestReplanningAndRotatingACredentialKeepThePlanID(t *testing.T) {
 	t.Parallel()
 	h.OnBothEngines(t, func(t *testing.T, engine v1beta1.EngineName) {
-		n, w := h.Shared(t).Tenant(t), newWorld(t)
-		n.Workspace("db", w.inline(ledgerModule), n.Config("own", tokenConfig(n, "key", "/old-token")), manual, h.Engine(engine))
+		n, cloud := h.Shared(t).Tenant(t), newFakeCloud(t)
+		n.Workspace("db", cloud.inline(ledgerModule), n.Config("own", tokenConfig(n, "key", "/old-token")), manual, h.Engine(engine))
 		id := pending(n, "db")
 		stillPending(t, n, "db", id)
 
@@ -89,13 +90,13 @@ func TestReplanningAndRotatingACredentialKeepThePlanID(t *testing.T) {
 		n.Approve(id)
 		n.Ready("db")
 		approvalIs(t, n, id, v1beta1.ApprovalUsed)
-		w.saw("+a/new-token")
+		cloud.checkLedger("+a/new-token")
 	})
 }
 
 func TestChecksKeepAPendingPlanThatDiffersEveryTime(t *testing.T) {
 	t.Parallel()
-	// A data source runs in each plan, so the count of requests is one of plans.
+	// Every plan reads the data source, so counting its requests counts plans.
 	const module = `
 data "terraform_remote_state" "probe" {
   backend = "http"
@@ -144,20 +145,20 @@ func TestAPendingPlanSurvivesARestartAndItsSource(t *testing.T) {
 
 func TestAnApprovalReachesItsOwnTenantOrComesFromTheProvidersNamespace(t *testing.T) {
 	t.Parallel()
-	c, w := h.Shared(t), newWorld(t)
+	c, cloud := h.Shared(t), newFakeCloud(t)
 	n, stranger := c.Tenant(t), c.Tenant(t)
-	n.Workspace("db", w.inline(ledgerModule), manual)
+	n.Workspace("db", cloud.inline(ledgerModule), manual)
 	id := pending(n, "db")
 
 	stranger.Approve(id)
 	approvalIs(t, stranger, id, v1beta1.ApprovalUnmatched)
 	stillPending(t, n, "db", id)
-	w.saw()
+	cloud.checkLedger()
 
-	administrators(n).Approve(id)
+	suite.Admins(n).Approve(id)
 	n.Ready("db")
-	w.saw("+a")
-	used := approvalIs(t, administrators(n), id, v1beta1.ApprovalUsed)
+	cloud.checkLedger("+a")
+	used := approvalIs(t, suite.Admins(n), id, v1beta1.ApprovalUsed)
 	h.Equal(t, "the Approval's Workspace", used.Workspace, n.Namespace+"/db")
 	h.Equal(t, "the Approval's plan", used.Plan, &v1beta1.PlanSummary{ID: id, Add: 1, Other: 1})
 	h.Contains(t, used.Message, n.Get("db").Status.AtProvider.LastRun)
@@ -167,26 +168,26 @@ func TestAnApprovalReachesItsOwnTenantOrComesFromTheProvidersNamespace(t *testin
 	h.Equal(t, "the stranger's Approval", unmatched, v1beta1.ApprovalStatus{State: v1beta1.ApprovalUnmatched, Message: unmatched.Message, Conditions: unmatched.Conditions})
 }
 
-// A Workspace that is made again has the same changes, but never the same plan.
+// A recreated Workspace plans the same changes, but its plan gets a different id.
 func TestAUsedApprovalNeverWorksAgain(t *testing.T) {
 	t.Parallel()
-	n, w := h.Shared(t).Tenant(t), newWorld(t)
-	n.Workspace("db", w.inline(ledgerModule), manual)
+	n, cloud := h.Shared(t).Tenant(t), newFakeCloud(t)
+	n.Workspace("db", cloud.inline(ledgerModule), manual)
 	first := pending(n, "db")
 	approve(n, "db")
 	n.Delete("db")
 	n.Approve(pending(n, "db"))
 	n.Gone("db")
 
-	n.Workspace("db", w.inline(ledgerModule), manual)
+	n.Workspace("db", cloud.inline(ledgerModule), manual)
 	stillPending(t, n, "db", pendingOther(n, "db", first))
-	w.saw("+a", "-a")
+	cloud.checkLedger("+a", "-a")
 }
 
 func TestWithdrawingAnApprovalHoldsThePlanAgain(t *testing.T) {
 	t.Parallel()
-	n, w := h.Shared(t).Tenant(t), newWorld(t)
-	n.Workspace("db", w.inline(ledgerModule), manual, closedWindow())
+	n, cloud := h.Shared(t).Tenant(t), newFakeCloud(t)
+	n.Workspace("db", cloud.inline(ledgerModule), manual, closedWindow())
 	id := pending(n, "db")
 	n.Approve(id)
 	n.Phase("db", v1beta1.PhasePending, "apply window")
@@ -195,5 +196,5 @@ func TestWithdrawingAnApprovalHoldsThePlanAgain(t *testing.T) {
 	pending(n, "db")
 	n.Edit("db", windows())
 	stillPending(t, n, "db", id)
-	w.saw()
+	cloud.checkLedger()
 }

@@ -13,6 +13,7 @@ import (
 
 	cluster "github.com/provideriac/provider-iac/apis/cluster/v1beta1"
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
+	"github.com/provideriac/provider-iac/test/e2e/internal/suite"
 	h "github.com/provideriac/provider-iac/test/harness"
 	"github.com/provideriac/provider-iac/test/origin"
 )
@@ -21,15 +22,15 @@ func TestLifeCycleAndForeignLocksInOtherBackends(t *testing.T) {
 	t.Parallel()
 	for name, open := range map[string]func(*testing.T, *h.Tenant) backend{
 		"s3":         func(t *testing.T, n *h.Tenant) backend { return newBucket(t, n) },
-		"kubernetes": func(t *testing.T, n *h.Tenant) backend { return secrets{t, n} },
+		"kubernetes": func(t *testing.T, n *h.Tenant) backend { return kubernetesBackend{t, n} },
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			h.OnBothEngines(t, func(t *testing.T, engine v1beta1.EngineName) {
-				n, w := h.Shared(t).Tenant(t), newWorld(t)
+				n, cloud := h.Shared(t).Tenant(t), newFakeCloud(t)
 				b, workspace := open(t, n), n.Namespace+".db"
 				config := n.SharedConfig(b.config(n))
-				n.Workspace("db", w.inline(ledgerModule), config, h.Engine(engine))
+				n.Workspace("db", cloud.inline(ledgerModule), config, h.Engine(engine))
 				ws := n.Ready("db")
 				h.Contains(t, b.state(workspace), h.Output(ws, "id"))
 				h.Equal(t, "the state without the tenant's prefix", b.state("db"), "")
@@ -39,8 +40,8 @@ func TestLifeCycleAndForeignLocksInOtherBackends(t *testing.T) {
 
 				// Another tenant's Workspace of the same name starts from nothing.
 				neighbour := n.Cluster.Tenant(t)
-				neighbour.Workspace("db", w.inline(ledgerModule), config, manual, h.Engine(engine))
-				counted(t, neighbour, "db", v1beta1.PlanSummary{Add: 1, Other: 1})
+				neighbour.Workspace("db", cloud.inline(ledgerModule), config, manual, h.Engine(engine))
+				pendingWithCounts(t, neighbour, "db", v1beta1.PlanSummary{Add: 1, Other: 1})
 
 				const id = "0f0e0d0c-0b0a-4908-8706-050403020100"
 				since := time.Now().UTC().Add(-3 * time.Hour).Format(time.RFC3339)
@@ -49,14 +50,14 @@ func TestLifeCycleAndForeignLocksInOtherBackends(t *testing.T) {
 				n.Phase("db", v1beta1.PhaseBlocked, "alice@laptop", since, "3h", "ForceUnlock", id)
 				failed(t, n.Act("db", v1beta1.WorkspaceActionSpec{Type: v1beta1.ActionForceUnlock, LockID: "another-id"}), "another-id")
 				h.Equal(t, "locked", b.locked(workspace), true)
-				w.saw("+a")
+				cloud.checkLedger("+a")
 
 				succeeded(t, n.Act("db", v1beta1.WorkspaceActionSpec{Type: v1beta1.ActionForceUnlock, LockID: id}))
 				ws = n.Ready("db")
 				h.Contains(t, b.state(workspace), h.Output(ws, "id"))
 
-				destroy(n, "db")
-				w.saw("+a", "-a", "+b", "-b")
+				suite.Destroy(n, "db")
+				cloud.checkLedger("+a", "-a", "+b", "-b")
 				h.Equal(t, "the state after the destroy", b.state(workspace), "")
 				h.Equal(t, "locked", b.locked(workspace), false)
 			})
@@ -66,30 +67,30 @@ func TestLifeCycleAndForeignLocksInOtherBackends(t *testing.T) {
 
 func TestAStateAddressHasOneOwner(t *testing.T) {
 	t.Parallel()
-	c, w := h.Shared(t), newWorld(t)
+	c, cloud := h.Shared(t), newFakeCloud(t)
 	first, second := c.Tenant(t), c.Tenant(t)
 	b := newBucket(t, first)
-	first.Workspace("db", w.inline(ledgerModule), first.Config("s3", b.config(first)), orphaning)
+	first.Workspace("db", cloud.inline(ledgerModule), first.Config("s3", b.config(first)), orphaning)
 	id := h.Output(first.Ready("db"), "id")
 
 	config := second.Config("s3", b.config(second))
-	second.Workspace("db", w.inline(ledgerModule), h.Var("v", "b"), config)
+	second.Workspace("db", cloud.inline(ledgerModule), h.Var("v", "b"), config)
 	second.Phase("db", v1beta1.PhaseBlocked, "belongs to Workspace "+first.Namespace+"/db")
-	destroy(second, "db")
+	suite.Destroy(second, "db")
 	h.Contains(t, b.state("db"), id)
 
-	destroy(first, "db")
-	second.Workspace("db", w.inline(ledgerModule), config)
+	suite.Destroy(first, "db")
+	second.Workspace("db", cloud.inline(ledgerModule), config)
 	second.OutputIs("db", "id", id)
-	w.saw("+a")
+	cloud.checkLedger("+a")
 }
 
 func TestAMissingOrReplacedStateBlocks(t *testing.T) {
 	t.Parallel()
 	h.OnBothEngines(t, func(t *testing.T, engine v1beta1.EngineName) {
-		n, w := h.Shared(t).Tenant(t), newWorld(t)
+		n, cloud := h.Shared(t).Tenant(t), newFakeCloud(t)
 		b := newBucket(t, n)
-		n.Workspace("db", w.inline(ledgerModule), n.Config("s3", b.config(n)), h.Engine(engine))
+		n.Workspace("db", cloud.inline(ledgerModule), n.Config("s3", b.config(n)), h.Engine(engine))
 		n.Ready("db")
 		own := b.state("db")
 
@@ -97,31 +98,31 @@ func TestAMissingOrReplacedStateBlocks(t *testing.T) {
 		n.Replan("db")
 		n.Phase("db", v1beta1.PhaseBlocked, "another lineage")
 
-		// Nor does a deletion take a missing state for a finished destroy.
+		// A deletion must not mistake a missing state for a finished destroy.
 		n.Edit("db", pause)
 		b.removeState("db")
 		n.Delete("db")
 		n.Edit("db", resume)
 		n.Phase("db", v1beta1.PhaseBlocked, "is missing")
-		w.saw("+a")
+		cloud.checkLedger("+a")
 
-		// A retry that is under way could write a blank state over the one put back.
+		// Pause first, because a running retry could write an empty state over the restored state.
 		n.Edit("db", pause)
 		n.Phase("db", v1beta1.PhasePending, "Paused")
 		b.setState("db", own)
 		n.Edit("db", resume, h.Annotate("crossplane.io/reconcile-requested-at", "now"))
 		n.Gone("db")
-		w.saw("+a", "-a")
+		cloud.checkLedger("+a", "-a")
 	})
 }
 
 func TestAChangeOfAddressBlocksUnlessTheStateIsThere(t *testing.T) {
 	t.Parallel()
-	n, w := h.Shared(t).Tenant(t), newWorld(t)
+	n, cloud := h.Shared(t).Tenant(t), newFakeCloud(t)
 	b := newBucket(t, n)
 	moved := b
 	moved.key = "moved.tfstate"
-	n.Workspace("db", w.inline(ledgerModule), n.Config("s3", b.config(n)))
+	n.Workspace("db", cloud.inline(ledgerModule), n.Config("s3", b.config(n)))
 	id := h.Output(n.Ready("db"), "id")
 
 	from := "db"
@@ -145,14 +146,14 @@ func TestAChangeOfAddressBlocksUnlessTheStateIsThere(t *testing.T) {
 		from = move.workspace
 	}
 
-	destroy(n, "db")
-	w.saw("+a", "-a")
+	suite.Destroy(n, "db")
+	cloud.checkLedger("+a", "-a")
 }
 
 func TestAChangeOfAddressBlocksBuiltInState(t *testing.T) {
 	t.Parallel()
-	n, w := h.Shared(t).Tenant(t), newWorld(t)
-	n.Workspace("db", w.inline(ledgerModule))
+	n, cloud := h.Shared(t).Tenant(t), newFakeCloud(t)
+	n.Workspace("db", cloud.inline(ledgerModule))
 	id := h.Output(n.Ready("db"), "id")
 	for _, move := range []struct {
 		do, undo h.Edit
@@ -168,60 +169,59 @@ func TestAChangeOfAddressBlocksBuiltInState(t *testing.T) {
 		n.OutputIs("db", "id", id)
 	}
 
-	// Destroy goes to where the state is, wherever the Workspace points.
+	// The destroy uses the state's recorded location, even though the spec points elsewhere.
 	n.Edit("db", externalName("renamed"))
 	n.Phase("db", v1beta1.PhaseBlocked, "now points at")
-	destroy(n, "db")
-	w.saw("+a", "-a")
+	suite.Destroy(n, "db")
+	cloud.checkLedger("+a", "-a")
 }
 
-// The state is one that Terraform wrote, in the workspace default, and it needs a
-// provider that the code no longer does.
+// Terraform wrote this state in the workspace "default". The state needs a provider that the code no longer uses.
 func TestTakingOverAModuleThatWasRunByHand(t *testing.T) {
 	t.Parallel()
 	h.OnBothEngines(t, func(t *testing.T, engine v1beta1.EngineName) {
-		n, w := h.Shared(t).Tenant(t), newWorld(t)
+		n, cloud := h.Shared(t).Tenant(t), newFakeCloud(t)
 		b := newBucket(t, n)
 		b.setState("default", stateOf("by-hand", 3, thing, leftover))
 		config := b.config(n)
 		config.Backend = nil
-		n.Workspace("db", w.inline(b.block()+ledgerModule), n.Config("aws", config), nonDestructive, h.Engine(engine))
+		n.Workspace("db", cloud.inline(b.block()+ledgerModule), n.Config("aws", config), nonDestructive, h.Engine(engine))
 		n.Phase("db", v1beta1.PhaseBlocked, `"default"`, "holds 2", "engineWorkspace")
 
 		n.Edit("db", engineWorkspace("default"), requireState)
-		n.Approve(counted(t, n, "db", v1beta1.PlanSummary{Destroy: 1}))
+		n.Approve(pendingWithCounts(t, n, "db", v1beta1.PlanSummary{Destroy: 1}))
 		h.Equal(t, "resources", n.OutputIs("db", "id", "by-hand").Status.AtProvider.ResourceCount, 1)
-		w.saw()
+		cloud.checkLedger()
 	})
 }
 
 func TestRequireExistingStateCreatesNothing(t *testing.T) {
 	t.Parallel()
-	n, w := h.Shared(t).Tenant(t), newWorld(t)
+	n, cloud := h.Shared(t).Tenant(t), newFakeCloud(t)
 	b := newBucket(t, n)
 	b.setState("found", stateOf("by-hand", 3, thing))
-	n.Workspace("built-in", w.inline(ledgerModule), requireState)
-	n.Workspace("s3", w.inline(ledgerModule), n.Config("s3", b.config(n)), requireState)
+	n.Workspace("built-in", cloud.inline(ledgerModule), requireState)
+	n.Workspace("s3", cloud.inline(ledgerModule), n.Config("s3", b.config(n)), requireState)
 	n.Phase("built-in", v1beta1.PhaseBlocked, "requireExistingState")
 	n.Phase("s3", v1beta1.PhaseBlocked, "requireExistingState", "bucket "+b.name)
 
-	destroy(n, "built-in")
+	suite.Destroy(n, "built-in")
 	n.Edit("s3", externalName("found"))
 	n.OutputIs("s3", "id", "by-hand")
-	w.saw()
+	cloud.checkLedger()
 }
 
 func TestAnEngineChangeThatNobodyAskedForBlocks(t *testing.T) {
 	t.Parallel()
-	n, w := h.Shared(t).Tenant(t), newWorld(t)
-	n.Workspace("db", w.inline(ledgerModule), n.Config("terraform", v1beta1.ProviderConfigSpec{Engine: &v1beta1.Engine{Name: v1beta1.EngineTerraform}}))
+	n, cloud := h.Shared(t).Tenant(t), newFakeCloud(t)
+	n.Workspace("db", cloud.inline(ledgerModule), n.Config("terraform", v1beta1.ProviderConfigSpec{Engine: &v1beta1.Engine{Name: v1beta1.EngineTerraform}}))
 	id := h.Output(n.Ready("db"), "id")
 
 	n.Edit("db", h.UseConfig(v1beta1.ClusterProviderConfigKind, "default"))
 	n.Phase("db", v1beta1.PhaseBlocked, "Terraform", "OpenTofu", "engine.name")
 	n.Edit("db", h.Engine(v1beta1.EngineOpenTofu))
 	n.OutputIs("db", "id", id)
-	w.saw("+a")
+	cloud.checkLedger("+a")
 }
 
 func TestATenantCannotTakeOverTheStateThatItsClaimLeftInASharedBackend(t *testing.T) {

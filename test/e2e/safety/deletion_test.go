@@ -13,11 +13,12 @@ import (
 
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
 	"github.com/provideriac/provider-iac/internal/kube/store"
+	"github.com/provideriac/provider-iac/test/e2e/internal/suite"
 	h "github.com/provideriac/provider-iac/test/harness"
 	"github.com/provideriac/provider-iac/test/origin"
 )
 
-// exists reads an object again.
+// exists reloads obj, and reports whether it still exists.
 func exists(t *testing.T, n *h.Tenant, obj client.Object) bool {
 	t.Helper()
 	err := n.Cluster.Client.Get(t.Context(), client.ObjectKeyFromObject(obj), obj)
@@ -34,9 +35,9 @@ func noRecord(t *testing.T, n *h.Tenant, name string) {
 
 func TestDestroySurvivesTheLossOfNamespaceSecretsAndRepository(t *testing.T) {
 	t.Parallel()
-	n, w, repo := h.Shared(t).Tenant(t), newWorld(t), origin.NewGit(t)
+	n, cloud, repo := h.Shared(t).Tenant(t), newFakeCloud(t), origin.NewGit(t)
 	nested := repo.Sibling("nested")
-	nested.Commit(map[string]string{"main.tf": w.code(ledgerModule)})
+	nested.Commit(map[string]string{"main.tf": cloud.code(ledgerModule)})
 	repo.Commit(map[string]string{"main.tf": `
 variable "v" {}
 module "nested" {
@@ -47,7 +48,7 @@ module "nested" {
 	n.Workspace("db", h.Remote("git::"+repo.URL()), secretVar("v", "input"), n.Config("own", tokenConfig(n, "key", "/token")), h.WriteSecret("db"))
 	n.Ready("db")
 
-	// The Secrets go first, and a failed plan leaves nothing in the run's folder to use.
+	// The failed plan empties the run's folder, and the Secrets are deleted first, so the destroy can use only what is in the store.
 	repo.Close()
 	n.Replan("db")
 	for _, name := range []string{"input", "key"} {
@@ -56,25 +57,25 @@ module "nested" {
 	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: n.Namespace}}
 	h.Must(t, n.Cluster.Client.Delete(t.Context(), namespace))
 	h.Eventually(t, "the namespace to go", func() bool { return !exists(t, n, namespace) })
-	w.saw("+input/token", "-input/token")
+	cloud.checkLedger("+input/token", "-input/token")
 	noRecord(t, n, "db")
 }
 
 func TestAWorkspaceThatNeverAppliedGoes(t *testing.T) {
 	t.Parallel()
-	n, w := h.Shared(t).Tenant(t), newWorld(t)
-	n.Workspace("held", w.inline(ledgerModule), manual)
-	n.Workspace("blocked", w.inline(ledgerModule), secretVar("v", "absent"))
-	n.Workspace("unconfigured", w.inline(ledgerModule), h.UseConfig(v1beta1.ProviderConfigKind, "absent"))
+	n, cloud := h.Shared(t).Tenant(t), newFakeCloud(t)
+	n.Workspace("held", cloud.inline(ledgerModule), manual)
+	n.Workspace("blocked", cloud.inline(ledgerModule), secretVar("v", "absent"))
+	n.Workspace("unconfigured", cloud.inline(ledgerModule), h.UseConfig(v1beta1.ProviderConfigKind, "absent"))
 	n.Workspace("failed", h.Inline("this is no module"))
 	for name, phase := range map[string]v1beta1.Phase{
 		"held": v1beta1.PhaseAwaitingApproval, "blocked": v1beta1.PhaseBlocked, "unconfigured": v1beta1.PhaseBlocked, "failed": v1beta1.PhaseFailed,
 	} {
 		n.Phase(name, phase)
-		destroy(n, name)
+		suite.Destroy(n, name)
 		noRecord(t, n, name)
 	}
-	w.saw()
+	cloud.checkLedger()
 }
 
 func TestAVanishedResourceOrAFailingDataSourceHoldsUpNoDeletion(t *testing.T) {
@@ -82,33 +83,33 @@ func TestAVanishedResourceOrAFailingDataSourceHoldsUpNoDeletion(t *testing.T) {
 	const (
 		vanishing = `
 resource "local_file" "f" {
-  filename = "WORLD/file"
+  filename = "CLOUD_DIR/file"
   content  = "managed"
 }`
 		reading = `
-data "local_file" "input" { filename = "WORLD/input" }
+data "local_file" "input" { filename = "CLOUD_DIR/input" }
 resource "terraform_data" "reader" { input = data.local_file.input.content }`
 	)
 	h.OnBothEngines(t, func(t *testing.T, engine v1beta1.EngineName) {
-		n, w := h.Shared(t).Tenant(t), newWorld(t)
-		w.write("input", "there")
-		n.Workspace("vanished", w.inline(vanishing), nonDestructive, h.Engine(engine))
-		n.Workspace("reader", w.inline(ledgerModule+reading), h.Engine(engine))
+		n, cloud := h.Shared(t).Tenant(t), newFakeCloud(t)
+		cloud.write("input", "there")
+		n.Workspace("vanished", cloud.inline(vanishing), nonDestructive, h.Engine(engine))
+		n.Workspace("reader", cloud.inline(ledgerModule+reading), h.Engine(engine))
 		n.Ready("vanished")
 		n.Ready("reader")
 
-		w.remove("file")
-		w.remove("input")
-		destroy(n, "vanished") // With nothing to destroy, there is nothing to approve.
-		destroy(n, "reader")
-		w.saw("+a", "-a")
+		cloud.remove("file")
+		cloud.remove("input")
+		suite.Destroy(n, "vanished") // With nothing to destroy, there is nothing to approve.
+		suite.Destroy(n, "reader")
+		cloud.checkLedger("+a", "-a")
 	})
 }
 
 func TestDestroyUsesThePresentCredentialsOfTheConfigThatApplied(t *testing.T) {
 	t.Parallel()
-	n, w := h.Shared(t).Tenant(t), newWorld(t)
-	n.Workspace("db", w.inline(ledgerModule), n.Config("own", tokenConfig(n, "key", "/own-token")), nonDestructive)
+	n, cloud := h.Shared(t).Tenant(t), newFakeCloud(t)
+	n.Workspace("db", cloud.inline(ledgerModule), n.Config("own", tokenConfig(n, "key", "/own-token")), nonDestructive)
 	n.Ready("db")
 	n.Edit("db", n.SharedConfig(tokenConfig(n, "shared", "/shared-token")), h.Var("v", "b"))
 	pending(n, "db")
@@ -118,23 +119,23 @@ func TestDestroyUsesThePresentCredentialsOfTheConfigThatApplied(t *testing.T) {
 	n.SetSecret("key", map[string]string{"token": "/rotated-token"})
 	n.Approve(id)
 	n.Gone("db")
-	w.saw("+a/own-token", "-a/rotated-token")
+	cloud.checkLedger("+a/own-token", "-a/rotated-token")
 }
 
 func TestPreventDestroyBlocksUntilItIsRemoved(t *testing.T) {
 	t.Parallel()
 	protected := strings.Replace(ledgerModule, "  triggers_replace", "  lifecycle { prevent_destroy = true }\n  triggers_replace", 1)
 	h.OnBothEngines(t, func(t *testing.T, engine v1beta1.EngineName) {
-		n, w := h.Shared(t).Tenant(t), newWorld(t)
-		n.Workspace("db", w.inline(protected), h.Engine(engine))
+		n, cloud := h.Shared(t).Tenant(t), newFakeCloud(t)
+		n.Workspace("db", cloud.inline(protected), h.Engine(engine))
 		n.Ready("db")
 		n.Delete("db")
 		n.Phase("db", v1beta1.PhaseBlocked, "terraform_data.thing", "Remove prevent_destroy")
-		w.saw("+a")
+		cloud.checkLedger("+a")
 
-		n.Edit("db", w.inline(ledgerModule))
+		n.Edit("db", cloud.inline(ledgerModule))
 		n.Gone("db")
-		w.saw("+a", "-a")
+		cloud.checkLedger("+a", "-a")
 	})
 }
 
@@ -145,11 +146,11 @@ resource "terraform_data" "failing" {
   depends_on = [terraform_data.thing]
   provisioner "local-exec" { command = "exit 1" }
 }`
-	n, w := h.Shared(t).Tenant(t), newWorld(t)
-	n.Workspace("db", w.inline(ledgerModule+failing))
+	n, cloud := h.Shared(t).Tenant(t), newFakeCloud(t)
+	n.Workspace("db", cloud.inline(ledgerModule+failing))
 	n.Phase("db", v1beta1.PhaseFailed)
-	destroy(n, "db")
-	w.saw("+a", "-a")
+	suite.Destroy(n, "db")
+	cloud.checkLedger("+a", "-a")
 }
 
 func TestDeletionAwaitsAnApply(t *testing.T) {
@@ -157,59 +158,59 @@ func TestDeletionAwaitsAnApply(t *testing.T) {
 	for name, orphan := range map[string]bool{"destroying": false, "orphaning": true} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			n, w := h.Shared(t).Tenant(t), newWorld(t)
-			n.Workspace("db", w.inline(heldModule))
-			w.awaitHeld()
+			n, cloud := h.Shared(t).Tenant(t), newFakeCloud(t)
+			n.Workspace("db", cloud.inline(heldModule))
+			cloud.awaitHeld()
 			if orphan {
 				n.Edit("db", orphaning)
 			}
 			n.Delete("db")
 			n.Phase("db", v1beta1.PhaseApplying)
-			w.write("go", "")
+			cloud.write("go", "")
 			n.Gone("db")
 			if !orphan {
 				noRecord(t, n, "db")
 				return
 			}
-			n.Workspace("db", w.inline(heldModule), manual)
+			n.Workspace("db", cloud.inline(heldModule), manual)
 			h.Equal(t, "resources", n.Ready("db").Status.AtProvider.ResourceCount, 2)
-			w.saw("+slow")
+			cloud.checkLedger("+slow")
 		})
 	}
 }
 
 func TestOneExternalNameHasOneOwnerUntilItIsOrphaned(t *testing.T) {
 	t.Parallel()
-	n, w := h.Shared(t).Tenant(t), newWorld(t)
-	n.Workspace("first", w.inline(ledgerModule), externalName("db"), orphaning)
+	n, cloud := h.Shared(t).Tenant(t), newFakeCloud(t)
+	n.Workspace("first", cloud.inline(ledgerModule), externalName("db"), orphaning)
 	id := h.Output(n.Ready("first"), "id")
 
 	for _, name := range []string{"leaving", "heir"} {
-		n.Workspace(name, w.inline(ledgerModule), externalName("db"), manual, h.WriteSecret(name))
+		n.Workspace(name, cloud.inline(ledgerModule), externalName("db"), manual, h.WriteSecret(name))
 		ws := n.Phase(name, v1beta1.PhaseBlocked, "belongs to Workspace first")
 		h.Equal(t, "outputs of another's state", len(ws.Status.AtProvider.Outputs), 0)
 	}
-	destroy(n, "leaving")
+	suite.Destroy(n, "leaving")
 
 	// Under Manual, Ready proves that the plan was empty.
-	destroy(n, "first")
+	suite.Destroy(n, "first")
 	n.OutputIs("heir", "id", id)
 	h.Equal(t, "the connection Secret", n.Secret("heir"), map[string]string{"id": id})
-	w.saw("+a")
+	cloud.checkLedger("+a")
 
 	n.Edit("heir", approval(v1beta1.ApprovalAuto))
-	destroy(n, "heir")
-	w.saw("+a", "-a")
+	suite.Destroy(n, "heir")
+	cloud.checkLedger("+a", "-a")
 	noRecord(t, n, "db")
 }
 
 func TestOnlyAConfigInUseCannotBeDeleted(t *testing.T) {
 	t.Parallel()
-	c, w := h.Shared(t), newWorld(t)
+	c, cloud := h.Shared(t), newFakeCloud(t)
 	n, neighbour := c.Tenant(t), c.Tenant(t)
-	n.Workspace("own", w.inline(ledgerModule), n.Config("default", v1beta1.ProviderConfigSpec{}))
+	n.Workspace("own", cloud.inline(ledgerModule), n.Config("default", v1beta1.ProviderConfigSpec{}))
 	n.Ready("own")
-	// Neither that Workspace nor one with the shared default uses the neighbour's.
+	// No Workspace uses the neighbour's own config "default", although two use other configs of that name.
 	neighbour.Config("default", v1beta1.ProviderConfigSpec{})
 	neighbour.Workspace("other", h.Inline("# Nothing."), manual)
 	neighbour.Workspace("shared", h.Inline("# Nothing."), neighbour.SharedConfig(v1beta1.ProviderConfigSpec{}))
@@ -229,8 +230,8 @@ func TestOnlyAConfigInUseCannotBeDeleted(t *testing.T) {
 			exists(t, n, shared) && shared.GetCondition(providerconfig.TypeTerminating).Status == corev1.ConditionTrue
 	})
 
-	destroy(n, "own")
-	destroy(neighbour, "shared")
-	w.saw("+a", "-a")
+	suite.Destroy(n, "own")
+	suite.Destroy(neighbour, "shared")
+	cloud.checkLedger("+a", "-a")
 	h.Eventually(t, "the configs to follow their users", func() bool { return !exists(t, n, own) && !exists(t, n, shared) })
 }

@@ -6,11 +6,12 @@ import (
 	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
 
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
+	"github.com/provideriac/provider-iac/test/e2e/internal/suite"
 	h "github.com/provideriac/provider-iac/test/harness"
 )
 
-// counted waits for a held plan, checks its counts, and returns its id.
-func counted(t *testing.T, n *h.Tenant, name string, want v1beta1.PlanSummary) string { //nolint:unparam // Every helper names its Workspace.
+// pendingWithCounts waits for a held plan, checks its counts, and returns its id.
+func pendingWithCounts(t *testing.T, n *h.Tenant, name string, want v1beta1.PlanSummary) string { //nolint:unparam // Every helper names its Workspace.
 	t.Helper()
 	ws := n.Phase(name, v1beta1.PhaseAwaitingApproval)
 	at := ws.Status.AtProvider
@@ -23,13 +24,13 @@ func counted(t *testing.T, n *h.Tenant, name string, want v1beta1.PlanSummary) s
 
 func TestAutoAppliesEveryPlan(t *testing.T) {
 	t.Parallel()
-	n, w := h.Shared(t).Tenant(t), newWorld(t)
-	n.Workspace("db", w.inline(ledgerModule))
+	n, cloud := h.Shared(t).Tenant(t), newFakeCloud(t)
+	n.Workspace("db", cloud.inline(ledgerModule))
 	n.Ready("db")
 	n.Edit("db", h.Var("v", "b"))
 	n.Ready("db")
-	destroy(n, "db")
-	w.saw("+a", "-a", "+b", "-b")
+	suite.Destroy(n, "db")
+	cloud.checkLedger("+a", "-a", "+b", "-b")
 }
 
 func TestNonDestructiveHoldsDeleteReplaceForgetAndDestroy(t *testing.T) {
@@ -45,28 +46,28 @@ removed {
 }`
 	)
 	h.OnBothEngines(t, func(t *testing.T, engine v1beta1.EngineName) {
-		n, w := h.Shared(t).Tenant(t), newWorld(t)
-		n.Workspace("db", w.inline(ledgerModule+spare), nonDestructive, h.Engine(engine))
+		n, cloud := h.Shared(t).Tenant(t), newFakeCloud(t)
+		n.Workspace("db", cloud.inline(ledgerModule+spare), nonDestructive, h.Engine(engine))
 		n.Ready("db")
-		n.Edit("db", w.inline(ledgerModule+update+other))
+		n.Edit("db", cloud.inline(ledgerModule+update+other))
 		h.Equal(t, "resources after a create and an update", n.Ready("db").Status.AtProvider.ResourceCount, 3)
 
-		n.Edit("db", w.inline(ledgerModule+other))
-		counted(t, n, "db", v1beta1.PlanSummary{Destroy: 1})
-		n.Edit("db", w.inline(ledgerModule+update+forget))
-		n.Approve(counted(t, n, "db", v1beta1.PlanSummary{Other: 1}))
+		n.Edit("db", cloud.inline(ledgerModule+other))
+		pendingWithCounts(t, n, "db", v1beta1.PlanSummary{Destroy: 1})
+		n.Edit("db", cloud.inline(ledgerModule+update+forget))
+		n.Approve(pendingWithCounts(t, n, "db", v1beta1.PlanSummary{Other: 1}))
 		h.Equal(t, "resources after the forget alone", n.Ready("db").Status.AtProvider.ResourceCount, 2)
 
 		n.Edit("db", h.Var("v", "b"))
-		counted(t, n, "db", v1beta1.PlanSummary{Add: 1, Destroy: 1, Other: 1})
+		pendingWithCounts(t, n, "db", v1beta1.PlanSummary{Add: 1, Destroy: 1, Other: 1})
 
 		n.Delete("db")
-		id := counted(t, n, "db", v1beta1.PlanSummary{Destroy: 2, Other: 1})
+		id := pendingWithCounts(t, n, "db", v1beta1.PlanSummary{Destroy: 2, Other: 1})
 		stillPending(t, n, "db", id)
-		w.saw("+a")
+		cloud.checkLedger("+a")
 		n.Approve(id)
 		n.Gone("db")
-		w.saw("+a", "-a")
+		cloud.checkLedger("+a", "-a")
 	})
 }
 
@@ -85,17 +86,17 @@ moved {
 	h.OnBothEngines(t, func(t *testing.T, engine v1beta1.EngineName) {
 		n := h.Shared(t).Tenant(t)
 		n.Workspace("db", h.Inline(first), manual, h.Engine(engine))
-		n.Approve(counted(t, n, "db", v1beta1.PlanSummary{Add: 1}))
+		n.Approve(pendingWithCounts(t, n, "db", v1beta1.PlanSummary{Add: 1}))
 		n.Ready("db")
 
 		n.Edit("db", h.Inline(first+output))
-		id := counted(t, n, "db", v1beta1.PlanSummary{Other: 1})
+		id := pendingWithCounts(t, n, "db", v1beta1.PlanSummary{Other: 1})
 		h.Equal(t, "outputs before the Approval", len(n.Get("db").Status.AtProvider.Outputs), 0)
 		n.Approve(id)
 		n.OutputIs("db", "o", "shown")
 
 		n.Edit("db", h.Inline(moved+output))
-		n.Approve(counted(t, n, "db", v1beta1.PlanSummary{Other: 1}))
+		n.Approve(pendingWithCounts(t, n, "db", v1beta1.PlanSummary{Other: 1}))
 		n.Ready("db")
 
 		n.Edit("db", h.Inline(moved+output+"\n# Only a comment."))
@@ -105,16 +106,16 @@ moved {
 
 func TestAWorkspaceCanOnlyBeStricterThanItsConfig(t *testing.T) {
 	t.Parallel()
-	n, w := h.Shared(t).Tenant(t), newWorld(t)
+	n, cloud := h.Shared(t).Tenant(t), newFakeCloud(t)
 	config := n.SharedConfig(v1beta1.ProviderConfigSpec{MinimumApprovalPolicy: v1beta1.ApprovalNonDestructive})
 	n.Workspace("strict", h.Inline(`resource "terraform_data" "a" {}`), config, manual)
-	n.Workspace("lax", w.inline(ledgerModule), config, approval(v1beta1.ApprovalAuto))
+	n.Workspace("lax", cloud.inline(ledgerModule), config, approval(v1beta1.ApprovalAuto))
 	pending(n, "strict")
 	n.Ready("lax")
 	n.Edit("lax", h.Var("v", "b"))
 	pending(n, "lax", "1 to destroy")
 
-	// Naming a laxer config on the way out does not open the gate.
+	// Switching to a laxer config just before deletion must not skip the approval.
 	n.Edit("lax", pause)
 	n.Edit("lax", h.UseConfig(v1beta1.ClusterProviderConfigKind, "default"))
 	n.Delete("lax")
@@ -122,14 +123,14 @@ func TestAWorkspaceCanOnlyBeStricterThanItsConfig(t *testing.T) {
 	n.Until("lax", "a held destroy", func(ws *v1beta1.Workspace) bool {
 		return ws.Status.AtProvider.Phase == v1beta1.PhaseAwaitingApproval && ws.Status.AtProvider.Plan.Add == 0
 	})
-	w.saw("+a")
+	cloud.checkLedger("+a")
 }
 
 func TestAQueuedApplyDoesNotStartOncePaused(t *testing.T) {
 	t.Parallel()
 	n := h.New(t, h.Options{Args: []string{"--max-concurrent-runs=1"}}).Tenant(t)
-	w, busy := newWorld(t), newWorld(t)
-	n.Workspace("db", w.inline(ledgerModule), manual)
+	cloud, busy := newFakeCloud(t), newFakeCloud(t)
+	n.Workspace("db", cloud.inline(ledgerModule), manual)
 	id := pending(n, "db")
 	n.Workspace("busy", busy.inline(heldModule))
 	busy.awaitHeld()
@@ -139,11 +140,11 @@ func TestAQueuedApplyDoesNotStartOncePaused(t *testing.T) {
 	n.Edit("db", pause)
 	busy.write("go", "")
 	n.Ready("busy")
-	n.Replan("busy") // Its turn comes after the apply's.
-	w.saw()
+	n.Replan("busy") // This plan is queued behind the apply of db.
+	cloud.checkLedger()
 	approvalIs(t, n, id, v1beta1.ApprovalAccepted)
 
 	n.Edit("db", resume)
 	n.Ready("db")
-	w.saw("+a")
+	cloud.checkLedger("+a")
 }

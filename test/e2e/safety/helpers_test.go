@@ -7,7 +7,6 @@ import (
 	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
 
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
-	"github.com/provideriac/provider-iac/test/controlplane"
 	h "github.com/provideriac/provider-iac/test/harness"
 )
 
@@ -40,14 +39,14 @@ func engineWorkspace(name string) h.Edit {
 	return h.With(func(p *v1beta1.WorkspaceParameters) { p.EngineWorkspace = name })
 }
 
-// secretVar sets a variable from the key of its name in a Secret.
+// secretVar sets a variable from the Secret key that has the variable's name.
 func secretVar(key, secret string) h.Edit {
 	return h.With(func(p *v1beta1.WorkspaceParameters) {
 		p.Vars = append(p.Vars, v1beta1.Var{Key: key, SecretKeyRef: &v1beta1.KeyReference{Name: secret, Key: key}})
 	})
 }
 
-// tokenConfig returns a config that sets TOKEN from a Secret of the tenant's.
+// tokenConfig returns a config that sets TOKEN from a Secret in the tenant's namespace.
 func tokenConfig(n *h.Tenant, secret, token string) v1beta1.ProviderConfigSpec {
 	n.SetSecret(secret, map[string]string{"token": token})
 	return v1beta1.ProviderConfigSpec{Env: []v1beta1.ConfigEnvVar{{Name: "TOKEN", SecretKeyRef: secretKey(n, secret, "token")}}}
@@ -62,7 +61,8 @@ func pending(n *h.Tenant, name string, parts ...string) string {
 	return n.Phase(name, v1beta1.PhaseAwaitingApproval, parts...).Status.AtProvider.Plan.ID
 }
 
-// pendingOther is pending for a change that leaves the generation as it is.
+// pendingOther waits for a held plan other than old, and returns its id. Use it after a change that does not
+// raise the Workspace's generation.
 func pendingOther(n *h.Tenant, name, old string) string {
 	return n.Until(name, "another plan than "+old, func(ws *v1beta1.Workspace) bool {
 		return ws.Status.AtProvider.Phase == v1beta1.PhaseAwaitingApproval && ws.Status.AtProvider.Plan.ID != old
@@ -75,7 +75,7 @@ func approve(n *h.Tenant, name string) { //nolint:unparam // Every helper names 
 	n.Ready(name)
 }
 
-// stillPending has the provider look again, and checks that it holds the same plan.
+// stillPending requests a new plan, and checks that the same plan is still held.
 func stillPending(t *testing.T, n *h.Tenant, name, id string) { //nolint:unparam // Every helper names its Workspace.
 	t.Helper()
 	at := n.Replan(name).Status.AtProvider
@@ -103,20 +103,8 @@ func awaitRun(t *testing.T, n *h.Tenant, name, what string, match func(v1beta1.R
 	return runs[slices.IndexFunc(runs, match)]
 }
 
-// finishedRun waits for the end of a Workspace's Run of a number.
+// finishedRun waits until the Workspace's Run with the given number has ended.
 func finishedRun(t *testing.T, n *h.Tenant, name string, number int) v1beta1.Run {
 	t.Helper()
 	return awaitRun(t, n, name, "its end", func(r v1beta1.Run) bool { return r.Spec.Number == number && r.Status.CompletionTime != nil })
-}
-
-func destroy(n *h.Tenant, name string) {
-	n.Delete(name)
-	n.Gone(name)
-}
-
-// administrators returns the provider's namespace, for the test of a tenant.
-func administrators(n *h.Tenant) *h.Tenant {
-	admin := *n
-	admin.Namespace = controlplane.Namespace
-	return &admin
 }

@@ -8,6 +8,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
+	"github.com/provideriac/provider-iac/test/e2e/internal/suite"
 	h "github.com/provideriac/provider-iac/test/harness"
 )
 
@@ -20,7 +21,7 @@ func dependsOn(names ...string) h.Edit {
 	})
 }
 
-// outputVar sets a variable from another Workspace's output of its name.
+// outputVar sets a variable from another Workspace's output of the same name.
 func outputVar(key, workspace string) h.Edit { //nolint:unparam // Every helper names its Workspace.
 	return h.With(func(p *v1beta1.WorkspaceParameters) {
 		p.Vars = append(p.Vars, v1beta1.Var{Key: key, OutputRef: &v1beta1.KeyReference{Name: workspace, Key: key}})
@@ -29,17 +30,17 @@ func outputVar(key, workspace string) h.Edit { //nolint:unparam // Every helper 
 
 func TestDependenciesAreCreatedInOrderAndDestroyedInReverse(t *testing.T) {
 	t.Parallel()
-	n, w := h.Shared(t).Tenant(t), newWorld(t)
-	n.Workspace("app", w.inline(ledgerModule), h.Var("v", "app"), dependsOn("db"))
+	n, cloud := h.Shared(t).Tenant(t), newFakeCloud(t)
+	n.Workspace("app", cloud.inline(ledgerModule), h.Var("v", "app"), dependsOn("db"))
 	n.Phase("app", v1beta1.PhasePending, "db", "does not exist")
-	n.Workspace("db", w.inline(ledgerModule), outputVar("v", "net"))
-	n.Workspace("net", w.inline(ledgerModule+`output "v" { value = "db" }`), h.Var("v", "net"), manual)
+	n.Workspace("db", cloud.inline(ledgerModule), outputVar("v", "net"))
+	n.Workspace("net", cloud.inline(ledgerModule+`output "v" { value = "db" }`), h.Var("v", "net"), manual)
 	id := pending(n, "net")
 	n.Phase("db", v1beta1.PhasePending, "Waiting for Workspace net to be Ready")
-	w.saw()
+	cloud.checkLedger()
 	n.Approve(id)
 	n.Ready("app")
-	w.saw("+net", "+db", "+app")
+	cloud.checkLedger("+net", "+db", "+app")
 
 	n.Edit("net", approval(v1beta1.ApprovalAuto))
 	n.Delete("net")
@@ -48,7 +49,7 @@ func TestDependenciesAreCreatedInOrderAndDestroyedInReverse(t *testing.T) {
 	n.Phase("db", v1beta1.PhasePending, "Waiting for Workspace app to be deleted")
 	n.Delete("app")
 	n.Gone("net")
-	w.saw("+net", "+db", "+app", "-app", "-db", "-net")
+	cloud.checkLedger("+net", "+db", "+app", "-app", "-db", "-net")
 }
 
 func TestOutputsKeepTheirTypesAndSecrecyAndAreFollowed(t *testing.T) {
@@ -69,16 +70,16 @@ variable "service" {}
 variable "password" {}
 resource "terraform_data" "thing" {
   input = var.password
-  provisioner "local-exec" { command = "echo ${var.password} | tee -a WORLD/ledger" }
+  provisioner "local-exec" { command = "echo ${var.password} | tee -a CLOUD_DIR/ledger" }
 }
 output "seen" { value = "${var.zones[1]} ${jsonencode(var.service.port)} ${var.service.text}" }
 output "password" { value = var.password }`
 	)
-	n, w := h.Shared(t).Tenant(t), newWorld(t)
+	n, cloud := h.Shared(t).Tenant(t), newFakeCloud(t)
 	n.Workspace("net", h.Inline(producer))
-	n.Workspace("app", w.inline(consumer), outputVar("zones", "net"), outputVar("service", "net"), outputVar("password", "net"))
+	n.Workspace("app", cloud.inline(consumer), outputVar("zones", "net"), outputVar("service", "net"), outputVar("password", "net"))
 	n.OutputIs("app", "seen", "b 80 ${not} %{a template}")
-	w.saw(password)
+	cloud.checkLedger(password)
 
 	n.Edit("net", h.Var("port", "443"))
 	ws := n.OutputIs("app", "seen", "b 443 ${not} %{a template}")
@@ -96,17 +97,17 @@ output "password" { value = var.password }`
 
 func TestACycleIsNamedAndItsMembersCanBeDeleted(t *testing.T) {
 	t.Parallel()
-	n, w := h.Shared(t).Tenant(t), newWorld(t)
-	n.Workspace("a", w.inline(ledgerModule))
-	n.Workspace("b", w.inline(ledgerModule), h.Var("v", "b"), dependsOn("a"))
+	n, cloud := h.Shared(t).Tenant(t), newFakeCloud(t)
+	n.Workspace("a", cloud.inline(ledgerModule))
+	n.Workspace("b", cloud.inline(ledgerModule), h.Var("v", "b"), dependsOn("a"))
 	n.Ready("b")
-	n.Workspace("self", w.inline(ledgerModule), dependsOn("self"))
+	n.Workspace("self", cloud.inline(ledgerModule), dependsOn("self"))
 	n.Edit("a", dependsOn("b"))
 	for name, cycle := range map[string]string{"a": "a -> b -> a", "b": "b -> a -> b", "self": "self -> self"} {
 		h.Equal(t, "Synced", h.Is(n.Phase(name, v1beta1.PhaseBlocked, "cycle", cycle), xpv2.TypeSynced), false)
 	}
 	for _, name := range []string{"self", "b", "a"} {
-		destroy(n, name)
+		suite.Destroy(n, name)
 	}
-	w.saw("+a", "+b", "-b", "-a")
+	cloud.checkLedger("+a", "+b", "-b", "-a")
 }

@@ -8,6 +8,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
+	"github.com/provideriac/provider-iac/test/e2e/internal/suite"
 	h "github.com/provideriac/provider-iac/test/harness"
 	"github.com/provideriac/provider-iac/test/origin"
 )
@@ -88,8 +89,8 @@ output "id" {
 func TestProgressShowsDuringAnApply(t *testing.T) {
 	t.Parallel()
 	h.OnBothEngines(t, func(t *testing.T, engine v1beta1.EngineName) {
-		n, w := h.Shared(t).Tenant(t), newWorld(t)
-		n.Workspace("db", w.inline(heldModule), h.Engine(engine))
+		n, cloud := h.Shared(t).Tenant(t), newFakeCloud(t)
+		n.Workspace("db", cloud.inline(heldModule), h.Engine(engine))
 		ws := n.Phase("db", v1beta1.PhaseApplying, "1 of 2")
 		live := awaitRun(t, n, "db", "progress and a log", func(r v1beta1.Run) bool {
 			return strings.Contains(r.Status.Message, "1 of 2") && strings.Contains(r.Status.Log, "(local-exec): waiting")
@@ -98,7 +99,7 @@ func TestProgressShowsDuringAnApply(t *testing.T) {
 		h.Equal(t, "lastRun", ws.Status.AtProvider.LastRun, live.Name)
 		h.Equal(t, "plan", live.Status.Plan, &ws.Status.AtProvider.Plan)
 
-		w.write("go", "")
+		cloud.write("go", "")
 		h.Equal(t, "result", finishedRun(t, n, "db", live.Spec.Number).Status.Result, v1beta1.RunSucceeded)
 		h.Equal(t, "message", n.Ready("db").Status.AtProvider.Message, "")
 	})
@@ -106,13 +107,13 @@ func TestProgressShowsDuringAnApply(t *testing.T) {
 
 func TestHistoryKeepsTenRunsAndThePendingPlans(t *testing.T) {
 	t.Parallel()
-	n, w := h.Shared(t).Tenant(t), newWorld(t)
-	w.write("input", "a")
-	n.Workspace("db", w.inline(`resource "terraform_data" "thing" { input = file("WORLD/input") }`), manual)
+	n, cloud := h.Shared(t).Tenant(t), newFakeCloud(t)
+	cloud.write("input", "a")
+	n.Workspace("db", cloud.inline(`resource "terraform_data" "thing" { input = file("CLOUD_DIR/input") }`), manual)
 	id := pending(n, "db")
 
-	// A plan that fails leaves the pending one in place, so its Run grows old.
-	w.remove("input")
+	// A failed plan leaves the pending plan in place, so the pending plan's Run falls out of the last ten.
+	cloud.remove("input")
 	for range 11 {
 		n.Replan("db")
 	}
@@ -121,7 +122,7 @@ func TestHistoryKeepsTenRunsAndThePendingPlans(t *testing.T) {
 		return len(runs) == 11 && runs[0].Spec.Number == 1 && runs[1].Spec.Number > 2
 	})
 
-	w.write("input", "a")
+	cloud.write("input", "a")
 	n.Replan("db")
 	h.Equal(t, "the plan", pending(n, "db"), id)
 	approve(n, "db")
@@ -131,6 +132,6 @@ func TestHistoryKeepsTenRunsAndThePendingPlans(t *testing.T) {
 	})
 
 	n.Edit("db", approval(v1beta1.ApprovalAuto))
-	destroy(n, "db")
+	suite.Destroy(n, "db")
 	h.Eventually(t, "the Runs to go with their Workspace", func() bool { return len(n.Runs("db")) == 0 })
 }

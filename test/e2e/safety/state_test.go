@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
+	"github.com/provideriac/provider-iac/test/e2e/internal/suite"
 	h "github.com/provideriac/provider-iac/test/harness"
 )
 
@@ -27,8 +28,8 @@ func TestAStateLargerThanASecretMovesToAPausedWorkspace(t *testing.T) {
 resource "terraform_data" "large" {
   input = join("", flatten([for i in range(100) : [for j in range(100) : base64sha512("${i} ${j}")]]))
 }`
-	n, w := h.Shared(t).Tenant(t), newWorld(t)
-	n.Workspace("old", w.inline(ledgerModule+large))
+	n, cloud := h.Shared(t).Tenant(t), newFakeCloud(t)
+	n.Workspace("old", cloud.inline(ledgerModule+large))
 	id := h.Output(n.Ready("old"), "id")
 	if diff := finishedRun(t, n, "old", 1).Status.Diff; len(diff) > 256<<10 {
 		t.Errorf("the Run's diff has %d bytes", len(diff))
@@ -39,17 +40,17 @@ resource "terraform_data" "large" {
 		t.Error("the state is in one Secret")
 	}
 
-	n.Workspace("new", w.inline(ledgerModule+large), pause, manual)
+	n.Workspace("new", cloud.inline(ledgerModule+large), pause, manual)
 	succeeded(t, n.Act("new", importFrom("state")), "2 resources")
 	n.Edit("new", resume)
 	n.OutputIs("new", "id", id)
-	w.saw("+a")
+	cloud.checkLedger("+a")
 }
 
 func TestImportAndExportOverwriteNothingUnasked(t *testing.T) {
 	t.Parallel()
-	n, w := h.Shared(t).Tenant(t), newWorld(t)
-	n.Workspace("db", w.inline(ledgerModule))
+	n, cloud := h.Shared(t).Tenant(t), newFakeCloud(t)
+	n.Workspace("db", cloud.inline(ledgerModule))
 	n.Ready("db")
 	succeeded(t, n.Act("db", exportTo("older")))
 	n.Edit("db", h.Var("v", "b"))
@@ -71,15 +72,15 @@ func TestImportAndExportOverwriteNothingUnasked(t *testing.T) {
 	forced.Force = true
 	succeeded(t, n.Act("db", forced))
 	n.OutputIs("db", "id", "by-hand")
-	w.saw("+a", "-a", "+b", "-b", "+a")
+	cloud.checkLedger("+a", "-a", "+b", "-b", "+a")
 }
 
 func TestBuiltInStateMovesToS3AndBack(t *testing.T) {
 	t.Parallel()
 	h.OnBothEngines(t, func(t *testing.T, engine v1beta1.EngineName) {
-		n, w := h.Shared(t).Tenant(t), newWorld(t)
+		n, cloud := h.Shared(t).Tenant(t), newFakeCloud(t)
 		b := newBucket(t, n)
-		n.Workspace("db", w.inline(ledgerModule), h.Engine(engine))
+		n.Workspace("db", cloud.inline(ledgerModule), h.Engine(engine))
 		id := h.Output(n.Ready("db"), "id")
 
 		for i, config := range []h.Edit{n.Config("s3", b.config(n)), h.UseConfig(v1beta1.ClusterProviderConfigKind, "default")} {
@@ -91,8 +92,8 @@ func TestBuiltInStateMovesToS3AndBack(t *testing.T) {
 			n.OutputIs("db", "id", id)
 			h.Contains(t, b.state("db"), id)
 		}
-		destroy(n, "db")
-		w.saw("+a", "-a")
+		suite.Destroy(n, "db")
+		cloud.checkLedger("+a", "-a")
 	})
 }
 
@@ -108,10 +109,10 @@ func TestRestoreBringsBackAListedVersionOnce(t *testing.T) {
 		}
 		return list
 	}
-	n, w := h.Shared(t).Tenant(t), newWorld(t)
+	n, cloud := h.Shared(t).Tenant(t), newFakeCloud(t)
 	n.Workspace("db", h.Inline(`resource "terraform_data" "first" {}`))
 	n.Ready("db")
-	n.Edit("db", w.inline(ledgerModule+`resource "terraform_data" "first" {}`))
+	n.Edit("db", cloud.inline(ledgerModule+`resource "terraform_data" "first" {}`))
 	h.Equal(t, "versions", versions(n.Ready("db")), []version{{2, 2, true}, {1, 1, false}})
 
 	failed(t, n.Act("db", restore(7)), "no version 7")
@@ -120,7 +121,7 @@ func TestRestoreBringsBackAListedVersionOnce(t *testing.T) {
 	older.Version = 1
 	succeeded(t, n.Act("db", older), "1 resource")
 
-	// What the restored state lacks has to pass the gate.
+	// Recreating what the restored state lacks needs an approval, like any other change.
 	n.Edit("db", manual)
 	succeeded(t, n.Act("db", restore(1)))
 	stillPending(t, n, "db", pending(n, "db", "1 to add"))
@@ -128,5 +129,5 @@ func TestRestoreBringsBackAListedVersionOnce(t *testing.T) {
 
 	succeeded(t, n.Act("db", restore(2)))
 	h.Equal(t, "resources", n.Ready("db").Status.AtProvider.ResourceCount, 2)
-	w.saw("+a")
+	cloud.checkLedger("+a")
 }

@@ -36,16 +36,16 @@ func schedule(cron string) h.Edit {
 
 func TestPlansWaitForAWindowInItsTimeZone(t *testing.T) {
 	t.Parallel()
-	n, w, now := h.Shared(t).Tenant(t), newWorld(t), time.Now().UTC()
+	n, cloud, now := h.Shared(t).Tenant(t), newFakeCloud(t), time.Now().UTC()
 	closed, open := tokyoWindow(now), tokyoWindow(now.Add(tokyoAhead))
-	n.Workspace("db", w.inline(ledgerModule), windows(v1beta1.ApplyWindow{Start: "0 6 * * *", Duration: "1h", TimeZone: "Mars/Olympus"}))
+	n.Workspace("db", cloud.inline(ledgerModule), windows(v1beta1.ApplyWindow{Start: "0 6 * * *", Duration: "1h", TimeZone: "Mars/Olympus"}))
 	n.Phase("db", v1beta1.PhaseBlocked, "applyWindows[0]", "Mars/Olympus")
 
 	n.Edit("db", windows(closed))
 	opens := now.Truncate(time.Hour).Add(24*time.Hour - tokyoAhead).Format(time.RFC3339)
 	n.Phase("db", v1beta1.PhasePending, "1 to add", opens)
 	n.Replan("db")
-	w.saw()
+	cloud.checkLedger()
 
 	n.Edit("db", windows(closed, open))
 	n.Ready("db")
@@ -53,39 +53,40 @@ func TestPlansWaitForAWindowInItsTimeZone(t *testing.T) {
 	n.Edit("db", windows(closed))
 	n.Delete("db")
 	n.Phase("db", v1beta1.PhasePending, "1 to destroy", opens)
-	w.saw("+a")
+	cloud.checkLedger("+a")
 	n.Edit("db", windows(open))
 	n.Gone("db")
-	w.saw("+a", "-a")
+	cloud.checkLedger("+a", "-a")
 }
 
 func TestIgnoreAndAFarOffScheduleStopPolling(t *testing.T) {
 	t.Parallel()
-	n, w := h.Shared(t).Tenant(t), newWorld(t)
-	n.Workspace("scheduled", w.inline(fileModule), h.Var("name", "scheduled"), pollOften, schedule("every day"))
-	n.Workspace("ignoring", w.inline(fileModule), h.Var("name", "ignoring"), pollOften, drift(v1beta1.DriftIgnore))
+	n, cloud := h.Shared(t).Tenant(t), newFakeCloud(t)
+	n.Workspace("scheduled", cloud.inline(fileModule), h.Var("name", "scheduled"), pollOften, schedule("every day"))
+	n.Workspace("ignoring", cloud.inline(fileModule), h.Var("name", "ignoring"), pollOften, drift(v1beta1.DriftIgnore))
 	n.Phase("scheduled", v1beta1.PhaseBlocked, "schedule", "cron")
 	n.Edit("scheduled", schedule(fmt.Sprintf("CRON_TZ=%s 0 0 1 %d *", tokyo, time.Now().AddDate(0, 6, 0).Month())))
 	unwatched := []string{"scheduled", "ignoring"}
 	for _, name := range unwatched {
 		n.Ready(name)
-		w.remove(name)
+		cloud.remove(name)
 	}
 
-	// By the time that this one has been made, checked and repaired, so would they.
-	n.Workspace("polled", w.inline(fileModule), h.Var("name", "polled"), pollOften)
+	// If the other two Workspaces were polled, they would be repaired in the time that this one takes to be created,
+	// checked and repaired.
+	n.Workspace("polled", cloud.inline(fileModule), h.Var("name", "polled"), pollOften)
 	n.Ready("polled")
-	w.remove("polled")
-	h.Eventually(t, "the repair", func() bool { return w.read("polled") == "managed" })
+	cloud.remove("polled")
+	h.Eventually(t, "the repair", func() bool { return cloud.read("polled") == "managed" })
 	n.Ready("polled")
 	n.Edit("polled", pause)
 
 	for _, name := range unwatched {
 		h.Equal(t, name+"'s phase", n.Get(name).Status.AtProvider.Phase, v1beta1.PhaseReady)
-		h.Equal(t, name+"'s file", w.read(name), "")
+		h.Equal(t, name+"'s file", cloud.read(name), "")
 		n.Edit(name, h.Var("note", "an edit is still applied"))
 		n.Ready(name)
-		h.Equal(t, name+"'s file after an edit", w.read(name), "managed")
+		h.Equal(t, name+"'s file after an edit", cloud.read(name), "managed")
 	}
 }
 
@@ -103,7 +104,7 @@ resource "terraform_data" "thing" {
 		h.Equal(t, string(condition), h.Is(ws, condition), false)
 	}
 
-	// A slow machine only lengthens the pause, and the times are in whole seconds.
+	// The backoff is checked only from below, so a slow machine cannot fail the test. The times are rounded to whole seconds.
 	apply, retry := finishedRun(t, n, "db", 2), finishedRun(t, n, "db", 3)
 	h.Equal(t, "the apply's result", apply.Status.Result, v1beta1.RunFailed)
 	h.Equal(t, "the next trigger", retry.Spec.Trigger, "Retry")
@@ -111,11 +112,12 @@ resource "terraform_data" "thing" {
 		t.Errorf("the retry came after %s", gap)
 	}
 
-	// After many failures the next retry is further off than any test waits.
+	// Raise the failure count, so that the next retry is further off than the test would wait.
 	h.Eventually(t, "a second failure", func() bool {
 		var again bool
 		_, err := n.Cluster.Store.Update(t.Context(), n.Key("db"), func(r *record.Record) error {
-			if again = r.Lease == nil && r.Failure != nil && r.Failure.Count >= 2; again {
+			again = r.Lease == nil && r.Failure != nil && r.Failure.Count >= 2
+			if again {
 				r.Failure.Count = 20
 			}
 			return nil
@@ -126,18 +128,18 @@ resource "terraform_data" "thing" {
 	h.Equal(t, "LastAsyncOperation", h.Is(n.Ready("db"), v1beta1.TypeLastAsyncOperation), true)
 }
 
-// Polling is too rare here to be what wakes them.
+// The poll interval is too long to wake these Workspaces, so the window and the schedule have to do it.
 func TestAWindowOpensAndAScheduleFiresByThemselves(t *testing.T) {
 	t.Parallel()
-	n, w := h.Shared(t).Tenant(t), newWorld(t)
+	n, cloud := h.Shared(t).Tenant(t), newFakeCloud(t)
 	opens := time.Now().UTC().Add(80 * time.Second).Truncate(time.Minute)
 	window := v1beta1.ApplyWindow{Start: fmt.Sprintf("%d %d * * *", opens.Minute(), opens.Hour()), Duration: "1h"}
-	n.Workspace("windowed", w.inline(ledgerModule), windows(window))
-	n.Workspace("scheduled", w.inline(fileModule), schedule("* * * * *"))
+	n.Workspace("windowed", cloud.inline(ledgerModule), windows(window))
+	n.Workspace("scheduled", cloud.inline(fileModule), schedule("* * * * *"))
 
 	n.Ready("scheduled")
-	w.remove("file")
-	h.Eventually(t, "the repair", func() bool { return w.read("file") == "managed" })
+	cloud.remove("file")
+	h.Eventually(t, "the repair", func() bool { return cloud.read("file") == "managed" })
 
 	n.Ready("windowed")
 	if runs := n.Runs("windowed"); runs[len(runs)-1].Status.StartTime.Time.Before(opens) {

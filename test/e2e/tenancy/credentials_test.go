@@ -11,16 +11,17 @@ import (
 	"testing"
 
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
+	"github.com/provideriac/provider-iac/test/e2e/internal/suite"
 	h "github.com/provideriac/provider-iac/test/harness"
 	"github.com/provideriac/provider-iac/test/origin"
 )
 
-// allThatCodeSees has a tenant's code, beside a module that needs keys, report its environment and
-// the files of its run: from a provisioner, and in a module address that the engine works out.
+// allThatCodeSees returns the environment and the run's files as a tenant's code sees them, next to a module that needs repository
+// keys. The code reports them in two ways: from a provisioner, and in a module address that the engine computes during init.
 func allThatCodeSees(t *testing.T, n *h.Tenant, module string, edits ...h.Edit) string {
 	t.Helper()
 	report := filepath.Join(t.TempDir(), "report")
-	n.Workspace("provisioner", append(edits, h.Inline(module+runs(
+	n.Workspace("provisioner", append(edits, h.Inline(module+runsAtCreate(
 		`(env; for part in run t src state kept fetch; do find "$HOME/../$part" -type f -exec cat {} +; done) > '`+report+`' 2>&1; true`)))...)
 
 	var sent atomic.Pointer[string]
@@ -38,10 +39,10 @@ module "computed" { source = "%s?seen=${urlencode(join("\n", local.seen))}" }`, 
 	n.Delete("computed")
 	n.Ready("provisioner")
 
-	// Both did find the CLI configuration that is meant for them.
-	h.Contains(t, content(report), "TF_CLI_CONFIG_FILE=", "provider_installation")
+	// Both reports must include the run's own CLI configuration, which shows that they really read the files.
+	h.Contains(t, suite.Content(report), "TF_CLI_CONFIG_FILE=", "provider_installation")
 	h.Contains(t, *sent.Load(), "provider_installation")
-	return content(report) + "\n" + *sent.Load()
+	return suite.Content(report) + "\n" + *sent.Load()
 }
 
 func TestTokensOpenAPrivateRegistryAndOCIAtAnyDepth(t *testing.T) {
@@ -49,9 +50,9 @@ func TestTokensOpenAPrivateRegistryAndOCIAtAnyDepth(t *testing.T) {
 	n, registry, oci := h.Shared(t).Tenant(t), origin.NewRegistry(t), origin.NewOCI(t)
 	registry.RequireToken("the-registry-token")
 	oci.RequireAuth("robot", "the-oci-token")
-	oci.Push("acme/inner", "v1", texts{"main.tf": says("three deep")})
-	middle := registry.Publish("acme/middle/any", "1.0.0", texts{"main.tf": calls(oci.URL("acme/inner") + "?tag=v1")})
-	oci.Push("acme/root", "v1", texts{"main.tf": calls(middle)})
+	oci.Push("acme/inner", "v1", texts{"main.tf": suite.Says("three deep")})
+	middle := registry.Publish("acme/middle/any", "1.0.0", texts{"main.tf": moduleCalling(oci.URL("acme/inner") + "?tag=v1")})
+	oci.Push("acme/root", "v1", texts{"main.tf": moduleCalling(middle)})
 
 	keys := []v1beta1.Repository{
 		repository(n, oci.URL("acme"), texts{"username": "robot", "token": "expired"}),
@@ -69,7 +70,7 @@ func TestTokensOpenAPrivateRegistryAndOCIAtAnyDepth(t *testing.T) {
 func TestAnotherNamespacesConfigKeyAndFetchedModuleAreOutOfReach(t *testing.T) {
 	t.Parallel()
 	owner, n := h.Shared(t).Tenant(t), h.Shared(t).Tenant(t)
-	web, module := publish(t, says("private"))
+	web, module := publish(t, suite.Says("private"))
 	web.RequireAuth("robot", "the-owners-password")
 	key := repository(owner, "http://"+web.Host(), texts{"username": "robot", "password": "the-owners-password"})
 	spec := configSpec{Repositories: []v1beta1.Repository{key}}
@@ -89,16 +90,16 @@ func TestSecretsAreHiddenHoweverAProvisionerCutsThem(t *testing.T) {
 	t.Parallel()
 	const key, output = "Xk4qTz9wLm2vRb7nHc5jPd8sWf3yGa6u", "Nv8eQr2tYh6kBs4m"
 	n := h.Shared(t).Tenant(t)
-	n.Workspace("db", logged, h.WriteSecret("out"), n.Config("own", configSpec{Env: secretEnv(n, key)}),
-		withFiles(texts{"password.txt": output}), h.Inline(`output "password" {
+	n.Workspace("db", withCLILogging, h.WriteSecret("out"), n.Config("own", configSpec{Env: secretEnv(n, key)}),
+		suite.WithFiles(texts{"password.txt": output}), h.Inline(`output "password" {
   value     = file("password.txt")
   sensitive = true
 }
-`+runs(`echo pieces; for piece in $(echo $KEY | fold -w 8); do printf $piece; sleep 0.3; done; echo
+`+runsAtCreate(`echo pieces; for piece in $(echo $KEY | fold -w 8); do printf $piece; sleep 0.3; done; echo
 echo wrapped; printf $KEY | base64 | fold -w 11
 echo output; cat password.txt; echo; sleep 2; echo finished`)))
 	n.Ready("db")
-	h.Contains(t, ended(t, n, "db", v1beta1.RunApply).Status.Log, "pieces", "wrapped", "[redacted]", "finished")
+	h.Contains(t, awaitRunEnd(t, n, "db", v1beta1.RunApply).Status.Log, "pieces", "wrapped", "[redacted]", "finished")
 	h.Eventually(t, "the end of the provisioner in the log", func() bool { return strings.Contains(n.Cluster.Log(), "(local-exec): finished") })
 	h.Equal(t, "the Secret", n.Secret("out"), texts{"password": output})
 
@@ -108,5 +109,5 @@ echo output; cat password.txt; echo; sleep 2; echo finished`)))
 			parts = append(parts, string(part))
 		}
 	}
-	hidden(t, n, "db", parts...)
+	checkHidden(t, n, "db", parts...)
 }

@@ -43,25 +43,25 @@ func TestFluxComesAndGoes(t *testing.T) {
 	server.Install("v1beta2")
 	n.Phase("w", v1beta1.PhaseBlocked, "may not read", "get, list and watch gitrepositories")
 
-	// With no right to watch, it polls.
+	// Without permission to watch, the provider polls.
 	setFluxVerbs(t, c, "get")
 	n.Phase("w", v1beta1.PhaseBlocked, "does not exist")
-	source.Apply(spec).Publish("master@sha1:01", saying("one"))
+	source.Apply(spec).Publish("master@sha1:01", filesSaying("one"))
 	n.OutputIs("w", "says", "one")
 
 	setFluxVerbs(t, c, "get", "list", "watch")
-	elsewhere := server.Source(t, "GitRepository", n.Namespace, "other").Apply(spec).Publish("master@sha1:02", saying("another's"))
+	elsewhere := server.Source(t, "GitRepository", n.Namespace, "other").Apply(spec).Publish("master@sha1:02", filesSaying("another's"))
 	source.PatchStatus("{artifact: {url: '" + server.URL() + "/" + elsewhere + "'}}")
 	n.Phase("w", v1beta1.PhaseBlocked, "is not in "+server.URL()+"/gitrepository/"+n.Namespace+"/modules/")
 
 	server.Uninstall()
 	n.Phase("w", v1beta1.PhaseBlocked, "Install Flux")
 	server.Install("v1")
-	source.Apply(spec).Publish("master@sha1:03", saying("two"))
+	source.Apply(spec).Publish("master@sha1:03", filesSaying("two"))
 	n.OutputIs("w", "says", "two")
 }
 
-// A Workspace cannot tell a watch from the polling that stands in for one.
+// This test calls the flux package directly, because a Workspace behaves the same whether its source is watched or polled.
 func TestFluxSourcesAreWatched(t *testing.T) {
 	t.Parallel()
 	n := h.Shared(t).Tenant(t)
@@ -78,7 +78,7 @@ func TestFluxSourcesAreWatched(t *testing.T) {
 	_, err = sources.Read(t.Context(), ref, ".")
 	h.Must(t, err)
 	h.Eventually(t, "the watch to start", told(flux.Reference{Kind: flux.GitRepository}))
-	source.Publish("master@sha1:01", saying("one"))
+	source.Publish("master@sha1:01", filesSaying("one"))
 	h.Eventually(t, "news of that very source", told(ref))
 	h.Equal(t, "a kind that nobody read is watched", told(flux.Reference{Kind: flux.Bucket})(), false)
 }

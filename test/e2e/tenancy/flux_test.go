@@ -14,6 +14,7 @@ import (
 
 	cluster "github.com/provideriac/provider-iac/apis/cluster/v1beta1"
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
+	"github.com/provideriac/provider-iac/test/e2e/internal/suite"
 	h "github.com/provideriac/provider-iac/test/harness"
 	"github.com/provideriac/provider-iac/test/origin"
 )
@@ -25,7 +26,7 @@ func fromFlux(module string) h.Edit {
 	return h.With(func(p *params) { p.Source, p.Module = v1beta1.ModuleSourceFlux, module })
 }
 
-func saying(text string) texts { return texts{"main.tf": says(text)} }
+func filesSaying(text string) texts { return texts{"main.tf": suite.Says(text)} }
 
 // gitSource makes the GitRepository "modules", which has no artifact yet.
 func gitSource(t *testing.T, n *h.Tenant, spec string) (*origin.Flux, *origin.FluxSource) {
@@ -37,24 +38,24 @@ func TestFluxExamples(t *testing.T) {
 	t.Parallel()
 	n := h.Shared(t).Stranger(t)
 	flux := origin.NewFlux(t, n.Cluster.Config())
-	mark(t, n, "labels", "modules", "flux")
+	setNamespaceMetadata(t, n, "labels", "modules", "flux")
 	files, err := filepath.Glob("../../../examples/flux/*.yaml")
 	h.Must(t, err)
 	for _, file := range files {
-		h.Must(t, n.Apply(content(file)))
+		h.Must(t, n.Apply(suite.Content(file)))
 	}
 	queue := flux.Source(t, "OCIRepository", n.Namespace, "queue")
-	queue.Publish("1.2.0@sha256:01", saying("queue"))
-	flux.Source(t, "GitRepository", n.Namespace, "modules").Publish("main@sha1:02", texts{"rds/main.tf": calls("../shared"), "shared/main.tf": says("rds")})
-	flux.Source(t, "Bucket", n.Namespace, "modules").Publish("sha256:03", texts{"dns/main.tf": says("dns")})
+	queue.Publish("1.2.0@sha256:01", filesSaying("queue"))
+	flux.Source(t, "GitRepository", n.Namespace, "modules").Publish("main@sha1:02", texts{"rds/main.tf": moduleCalling("../shared"), "shared/main.tf": suite.Says("rds")})
+	flux.Source(t, "Bucket", n.Namespace, "modules").Publish("sha256:03", texts{"dns/main.tf": suite.Says("dns")})
 	for name, revision := range (texts{"queue": "1.2.0@sha256:01", "rds": "main@sha1:02", "dns": "sha256:03"}) {
 		h.Equal(t, "revision", n.OutputIs(name, "says", name).Status.AtProvider.Revision, revision)
 	}
 
-	// Each tag that the range picks is judged.
-	queue.Publish("1.3.0@sha256:04", saying("newer"))
+	// Each tag that the semver range selects is checked against the grant.
+	queue.Publish("1.3.0@sha256:04", filesSaying("newer"))
 	h.Contains(t, n.OutputIs("queue", "says", "newer").Status.AtProvider.RemoteSource, "queue?tag=1.3.0")
-	queue.Publish("2.0.0@sha256:05", saying("too new"))
+	queue.Publish("2.0.0@sha256:05", filesSaying("too new"))
 	refused(t, n, "queue", "tag=2.0.0", "does not allow that ref")
 }
 
@@ -65,7 +66,7 @@ func TestFluxSourceIsFollowed(t *testing.T) {
 	spec := "{url: 'http://" + upstream.Host() + "/modules.git', ref: {branch: main}%s}"
 	flux, source := gitSource(t, n, fmt.Sprintf(spec, ""))
 	destroyed := filepath.Join(t.TempDir(), "destroyed")
-	module := func(text string) texts { return texts{"main.tf": says(text) + runsAtDestroy("touch "+destroyed)} }
+	module := func(text string) texts { return texts{"main.tf": suite.Says(text) + runsAtDestroy("touch "+destroyed)} }
 	n.Workspace("w", fromFlux("gitrepository::modules"), n.SharedConfig(configSpec{
 		Repositories: []v1beta1.Repository{repository(n, flux.URL(), texts{"token": "for-others"})},
 	}))
@@ -73,7 +74,7 @@ func TestFluxSourceIsFollowed(t *testing.T) {
 	source.SetReady(metav1.ConditionFalse, "authentication required")
 	n.Phase("w", v1beta1.PhasePending, "GitRepository "+n.Namespace+"/modules", "Flux says: authentication required")
 
-	// No key of the config's goes to the artifact server.
+	// The config's repository keys must not be sent to the artifact server.
 	var keyed atomic.Bool
 	path := source.Publish("main@sha1:01", module("one"))
 	archive := origin.TarGz(t, module("one"))
@@ -89,7 +90,7 @@ func TestFluxSourceIsFollowed(t *testing.T) {
 	h.Equal(t, "a key was sent", keyed.Load(), false)
 	h.Equal(t, "fetches, one for each artifact", flux.Requests(), 3)
 
-	// Through an outage upstream, a restart of source-controller and a suspension, it goes on with what it has.
+	// The Workspace keeps using its last artifact through an upstream outage, a restart of source-controller and a suspension.
 	for _, trouble := range []func(){
 		func() { source.SetReady(metav1.ConditionFalse, "connection refused") },
 		func() { source.PatchStatus("{artifact: null}") },
@@ -101,8 +102,7 @@ func TestFluxSourceIsFollowed(t *testing.T) {
 
 	source.Delete()
 	n.Phase("w", v1beta1.PhaseBlocked, "does not exist")
-	n.Delete("w")
-	n.Gone("w")
+	suite.Destroy(n, "w")
 	matches, err := filepath.Glob(destroyed)
 	h.Must(t, err)
 	h.Equal(t, "signs of the destroy", len(matches), 1)
@@ -114,11 +114,11 @@ func TestFluxKeepsAPlanThroughACommitOfItsApproval(t *testing.T) {
 	t.Parallel()
 	n := h.Shared(t).Tenant(t)
 	flux, source := gitSource(t, n, "{url: '"+fluxRepository+"', ref: {semver: 1.x}}")
-	source.Publish("v1.0.0@sha1:01", saying("one"))
+	source.Publish("v1.0.0@sha1:01", filesSaying("one"))
 	n.Workspace("w", fromFlux(source.Module()), h.With(func(p *params) { p.ApprovalPolicy = v1beta1.ApprovalManual }))
 	id := n.Phase("w", v1beta1.PhaseAwaitingApproval).Status.AtProvider.Plan.ID
 
-	source.Publish("v1.0.1@sha1:02", texts{"main.tf": says("one"), "approval.yaml": "apiVersion: iac.m.crossplane.io/v1beta1\nkind: Approval\nspec: {planID: " + id + "}\n"})
+	source.Publish("v1.0.1@sha1:02", texts{"main.tf": suite.Says("one"), "approval.yaml": "apiVersion: iac.m.crossplane.io/v1beta1\nkind: Approval\nspec: {planID: " + id + "}\n"})
 	h.Eventually(t, "the second fetch", func() bool { return flux.Requests() == 2 })
 	n.Approve(id)
 	n.OutputIs("w", "says", "one")
@@ -129,11 +129,11 @@ func TestFluxPullPolicy(t *testing.T) {
 	t.Parallel()
 	n := h.Shared(t).Tenant(t)
 	flux, source := gitSource(t, n, "{url: '"+fluxRepository+"', ref: {semver: 1.x}}")
-	source.Publish("v1.0.0@sha1:01", saying("one"))
+	source.Publish("v1.0.0@sha1:01", filesSaying("one"))
 	n.Workspace("w", fromFlux(source.Module()), h.With(func(p *params) { p.RemotePullPolicy = v1beta1.RemotePullIfNotPresent }))
 	n.OutputIs("w", "says", "one")
 
-	source.Publish("v1.1.0@sha1:02", saying("two"))
+	source.Publish("v1.1.0@sha1:02", filesSaying("two"))
 	n.Replan("w")
 	h.Equal(t, "revision", n.Ready("w").Status.AtProvider.Revision, "v1.0.0@sha1:01")
 	h.Equal(t, "fetches", flux.Requests(), 1)
@@ -148,11 +148,11 @@ func TestFluxSourceNeedsAGrant(t *testing.T) {
 	n := h.Shared(t).Stranger(t)
 	grant(t, n, "flux", allowing("git::"+fluxRepository))
 	flux, source := gitSource(t, n, "{url: 'https://git.example.com/team/own.git'}")
-	source.Publish("master@sha1:01", saying("the team's own"))
+	source.Publish("master@sha1:01", filesSaying("the team's own"))
 	n.Workspace("w", fromFlux(source.Module()))
 	refused(t, n, "w", "git::https://git.example.com/team/own.git?ref=master")
 
-	// The old artifact is not the allowed repository's, although Flux calls a suspended source Ready.
+	// Flux calls a suspended source Ready, but its artifact still comes from the previous repository, which is not allowed.
 	source.Apply("{url: '" + fluxRepository + "', suspend: true}")
 	source.SetReady(metav1.ConditionTrue, "stored artifact")
 	n.Phase("w", v1beta1.PhasePending, "It is suspended")
@@ -161,7 +161,7 @@ func TestFluxSourceNeedsAGrant(t *testing.T) {
 		"ref: {name: refs/pull/1/head}":        "does not allow that ref",
 		"include: [{repository: {name: own}}]": "tenant code (the GitRepository's spec.include)",
 	}) {
-		source.Apply("{url: '"+fluxRepository+"', "+spec+"}").Publish("master@sha1:02", saying("the team's own"))
+		source.Apply("{url: '"+fluxRepository+"', "+spec+"}").Publish("master@sha1:02", filesSaying("the team's own"))
 		refused(t, n, "w", why)
 	}
 
@@ -174,7 +174,7 @@ func TestFluxDigestIsChecked(t *testing.T) {
 	t.Parallel()
 	n := h.Shared(t).Tenant(t)
 	flux, source := gitSource(t, n, "{url: '"+fluxRepository+"'}")
-	flux.Put(source.Publish("master@sha1:01", saying("one")), origin.TarGz(t, saying("swapped")))
+	flux.Put(source.Publish("master@sha1:01", filesSaying("one")), origin.TarGz(t, filesSaying("swapped")))
 	n.Workspace("w", fromFlux(source.Module()))
 	ws := n.Phase("w", v1beta1.PhaseFailed, "GitRepository "+n.Namespace+"/modules", "does not match its digest")
 	h.Equal(t, "resources", ws.Status.AtProvider.ResourceCount, 0)
@@ -189,7 +189,7 @@ func TestFluxSourceOfAClusterScopedWorkspace(t *testing.T) {
 	n, other := c.Tenant(t), c.Tenant(t)
 	url := "https://git.example.com/" + n.Namespace + "/modules.git"
 	_, source := gitSource(t, n, "{url: '"+url+"'}")
-	source.Publish("master@sha1:01", saying("one"))
+	source.Publish("master@sha1:01", filesSaying("one"))
 	h.Must(t, n.Apply("{apiVersion: iac.crossplane.io/v1beta1, kind: ProviderConfig, metadata: {name: "+n.Namespace+"}, spec: {}}"))
 	// Only a policy with an empty selector serves a Workspace that has no tenant.
 	policy := policyOf(n, "unclaimed")

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
+	"github.com/provideriac/provider-iac/test/e2e/internal/suite"
 	h "github.com/provideriac/provider-iac/test/harness"
 	"github.com/provideriac/provider-iac/test/origin"
 )
@@ -16,11 +17,11 @@ import (
 type forge struct {
 	*origin.Gitea
 
-	// platform owns modules and network, and payments is a team.
+	// The user platform owns the repositories modules and network. The user payments stands for a team.
 	platform, payments *origin.GiteaUser
 	modules, network   *origin.GiteaRepo
 
-	// networkKey is a deploy key, and commit the head of modules.
+	// networkKey is a deploy key for network, and commit is the head of modules.
 	networkKey, commit string
 }
 
@@ -29,21 +30,21 @@ func TestOnGitea(t *testing.T) {
 	f := forge{Gitea: origin.NewGitea(t)}
 	f.platform, f.payments = f.NewUser("platform"), f.NewUser("payments")
 	f.modules, f.network = f.platform.NewRepo("modules"), f.platform.NewRepo("network")
-	f.network.Commit(texts{"main.tf": says("network")})
+	f.network.Commit(texts{"main.tf": suite.Says("network")})
 	f.networkKey = f.network.DeployKey()
-	f.commit = f.modules.Commit(texts{"shared/main.tf": says("shared"), "app/main.tf": fmt.Sprintf(`
+	f.commit = f.modules.Commit(texts{"shared/main.tf": suite.Says("shared"), "app/main.tf": fmt.Sprintf(`
 module "shared" { source = "../shared" }
 module "network" { source = "git::%s" }
 output "says" { value = "${module.shared.says} and ${module.network.says}" }`, f.network.SSHURL())})
 
 	for name, test := range map[string]func(*testing.T){
-		"a sibling and a module over SSH resolve with the root's key": f.rootsKey,
-		"a key goes to its repository alone":                          f.keyStays,
-		"a failure of git shows no token":                             f.failure,
-		"a pull request's head is not the repository's own":           f.pullRequest,
-		"code cannot find the platform's keys":                        f.keysAreHidden,
-		"the catalogue, and one more module for a namespace":          f.catalogue,
-		"bring your own": f.bringYourOwn,
+		"a sibling and a module over SSH resolve with the root's key": f.testRootKey,
+		"a key goes to its repository alone":                          f.testKeyScope,
+		"a failure of git shows no token":                             f.testGitFailure,
+		"a pull request's head is not the repository's own":           f.testPullRequest,
+		"code cannot find the platform's keys":                        f.testKeysAreHidden,
+		"the catalogue, and one more module for a namespace":          f.testCatalogue,
+		"bring your own": f.testBringYourOwn,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -52,14 +53,14 @@ output "says" { value = "${module.shared.says} and ${module.network.says}" }`, f
 	}
 }
 
-// config returns a shared one with the platform's token for a prefix.
+// config creates a shared config that has the platform's token for URLs under prefix, and returns the edit that uses it.
 func (f forge) config(n *h.Tenant, prefix string) h.Edit {
 	return n.SharedConfig(configSpec{Repositories: []v1beta1.Repository{
 		repository(n, f.URL, texts{"ca.crt": f.CA}), repository(n, prefix, texts{"token": f.platform.Token}),
 	}})
 }
 
-func (f forge) rootsKey(t *testing.T) {
+func (f forge) testRootKey(t *testing.T) {
 	n := h.Shared(t).Stranger(t)
 	grant(t, n, "git", allowing(f.modules.URL()+"//app", "git::"+f.network.SSHURL()))
 	host, _, _ := strings.Cut(f.KnownHosts, " ")
@@ -77,35 +78,35 @@ func (f forge) rootsKey(t *testing.T) {
 	n.OutputIs("db", "says", "shared and network")
 }
 
-// The token would open both repositories.
-func (f forge) keyStays(t *testing.T) {
+// Gitea would accept the token for both repositories, so only the provider keeps it to one.
+func (f forge) testKeyScope(t *testing.T) {
 	n := h.Shared(t).Tenant(t)
 	config := f.config(n, f.network.URL())
 	n.Workspace("root", config, remote(f.modules.URL()+"//shared"))
-	n.Workspace("nested", config, h.Inline(calls("git::"+f.modules.URL()+"//shared")))
+	n.Workspace("nested", config, h.Inline(moduleCalling("git::"+f.modules.URL()+"//shared")))
 	for _, name := range []string{"root", "nested"} {
 		n.Phase(name, v1beta1.PhaseFailed, f.modules.URL(), "access was denied")
 		n.Delete(name)
 	}
-	n.Workspace("own", config, h.Inline(calls("git::"+f.network.URL())))
+	n.Workspace("own", config, h.Inline(moduleCalling("git::"+f.network.URL())))
 	n.OutputIs("own", "says", "network")
 }
 
-func (f forge) failure(t *testing.T) {
+func (f forge) testGitFailure(t *testing.T) {
 	n, token := h.Shared(t).Tenant(t), f.platform.Token
-	n.Workspace("key", logged, f.config(n, f.platform.URL()), remote(f.platform.URL()+"/missing.git"))
-	n.Workspace("address", logged, withSourceKey(newSecret(n, texts{"ca.crt": f.CA})),
+	n.Workspace("key", withCLILogging, f.config(n, f.platform.URL()), remote(f.platform.URL()+"/missing.git"))
+	n.Workspace("address", withCLILogging, withSourceKey(newSecret(n, texts{"ca.crt": f.CA})),
 		remote(strings.Replace(f.modules.URL(), "://", "://platform:"+token+"@", 1)+"?ref=missing"))
 	for name, cause := range (texts{"key": "not found", "address": `no branch or tag "missing"`}) {
 		n.Phase(name, v1beta1.PhaseFailed, cause)
-		ended(t, n, name, v1beta1.RunPlan)
-		hidden(t, n, name, token, base64.StdEncoding.EncodeToString([]byte("platform:"+token)))
+		awaitRunEnd(t, n, name, v1beta1.RunPlan)
+		checkHidden(t, n, name, token, base64.StdEncoding.EncodeToString([]byte("platform:"+token)))
 	}
 }
 
-func (f forge) pullRequest(t *testing.T) {
+func (f forge) testPullRequest(t *testing.T) {
 	fork := f.modules.Fork(f.payments)
-	head := fork.Commit(texts{"shared/main.tf": says("proposed")})
+	head := fork.Commit(texts{"shared/main.tf": suite.Says("proposed")})
 	ref := fmt.Sprintf("refs/pull/%d/head", f.modules.PullRequest(fork))
 	n, module := h.Shared(t).Stranger(t), "git::"+f.modules.URL()+"//shared?ref="
 	grant(t, n, "git", allowing(f.modules.URL()))
@@ -129,7 +130,7 @@ func (f forge) pullRequest(t *testing.T) {
 	n.OutputIs("db", "says", "proposed")
 }
 
-func (f forge) keysAreHidden(t *testing.T) {
+func (f forge) testKeysAreHidden(t *testing.T) {
 	n := h.Shared(t).Tenant(t)
 	config := n.SharedConfig(configSpec{
 		Credentials: credentialFile(n, ".git-credentials", "https://platform:"+f.platform.Password+"@git.example.test\n"),
@@ -138,20 +139,20 @@ func (f forge) keysAreHidden(t *testing.T) {
 			repository(n, f.network.SSHURL(), texts{"identity": f.networkKey, "known_hosts": f.KnownHosts}),
 		},
 	})
-	seen := allThatCodeSees(t, n, calls("git::"+f.modules.URL()+"//app"), config)
-	lacks(t, "what code sees", seen, f.platform.Token, f.platform.Password, "PRIVATE KEY", "Authorization")
+	seen := allThatCodeSees(t, n, moduleCalling("git::"+f.modules.URL()+"//app"), config)
+	suite.Lacks(t, "what code sees", seen, f.platform.Token, f.platform.Password, "PRIVATE KEY", "Authorization")
 }
 
 // The modules of the examples fail unless they are given the examples' keys.
 const needsKeys = `test "$AWS_ACCESS_KEY_ID $AWS_SECRET_ACCESS_KEY" = "KEY_ID SECRET_KEY"`
 
-func (f forge) catalogue(t *testing.T) {
+func (f forge) testCatalogue(t *testing.T) {
 	repo := f.platform.NewRepo("catalogue")
-	repo.Commit(texts{"rds/main.tf": runs(needsKeys) + says("rds"), "kafka/main.tf": runs(needsKeys) + says("kafka")})
+	repo.Commit(texts{"rds/main.tf": runsAtCreate(needsKeys) + suite.Says("rds"), "kafka/main.tf": runsAtCreate(needsKeys) + suite.Says("kafka")})
 	repo.Tag("v1.2.0")
 	n, other := h.Shared(t).Stranger(t), h.Shared(t).Stranger(t)
-	managerExample(t, other, "catalogue.yaml", "https://git.example.com", f.URL, "TOKEN", f.platform.Token+"\n  ca.crt: "+strconv.Quote(f.CA))
-	managerExample(t, n, "namespace-modules.yaml", "https://git.example.com", f.URL, "team-a", n.Namespace)
+	suite.ApplyExample(t, other, "catalogue.yaml", "https://git.example.com", f.URL, "TOKEN", f.platform.Token+"\n  ca.crt: "+strconv.Quote(f.CA))
+	suite.ApplyExample(t, n, "namespace-modules.yaml", "https://git.example.com", f.URL, "team-a", n.Namespace)
 	other.OutputIs("db", "says", "rds")
 	n.OutputIs("events", "says", "kafka")
 
@@ -159,11 +160,11 @@ func (f forge) catalogue(t *testing.T) {
 	refused(t, other, "db", "does not allow that folder")
 }
 
-func (f forge) bringYourOwn(t *testing.T) {
+func (f forge) testBringYourOwn(t *testing.T) {
 	repo := f.payments.NewRepo("infra")
-	repo.Commit(texts{"ledger/main.tf": runs(needsKeys) + says("ledger")})
+	repo.Commit(texts{"ledger/main.tf": runsAtCreate(needsKeys) + suite.Says("ledger")})
 	n := h.Shared(t).Stranger(t)
-	managerExample(t, n, "bring-your-own.yaml", "team-a", n.Namespace,
+	suite.ApplyExample(t, n, "bring-your-own.yaml", "team-a", n.Namespace,
 		"ssh://git@git.example.com", strings.TrimSuffix(repo.SSHURL(), "/payments/infra.git"),
 		"PRIVATE_KEY", strconv.Quote(repo.DeployKey()), "KNOWN_HOSTS", strconv.Quote(f.KnownHosts))
 	n.OutputIs("ledger", "says", "ledger")

@@ -11,12 +11,13 @@ import (
 
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
 	"github.com/provideriac/provider-iac/internal/decide/lifecycle"
+	"github.com/provideriac/provider-iac/test/e2e/internal/suite"
 	h "github.com/provideriac/provider-iac/test/harness"
 	"github.com/provideriac/provider-iac/test/origin"
 )
 
 // switches are the ways to turn the grant of a module on and off.
-var switches = map[string]func(t *testing.T, n *h.Tenant, module string, on bool){
+var grantSwitches = map[string]func(t *testing.T, n *h.Tenant, module string, on bool){
 	"a policy's modules": func(t *testing.T, n *h.Tenant, module string, on bool) {
 		grant(t, n, "switch", allowing(either(on, module, module+".old.zip")))
 	},
@@ -32,14 +33,14 @@ var switches = map[string]func(t *testing.T, n *h.Tenant, module string, on bool
 		spec := allowing(module)
 		spec.NamespaceSelector.MatchLabels = texts{"tier": "gold"}
 		grant(t, n, "switch", spec)
-		mark(t, n, "labels", "tier", either(on, "gold", "silver"))
+		setNamespaceMetadata(t, n, "labels", "tier", either(on, "gold", "silver"))
 	},
 	"the annotation of modules": func(t *testing.T, n *h.Tenant, module string, on bool) {
-		mark(t, n, "annotations", v1beta1.AnnotationAllowedModules, either(on, "acme/**, "+module, "acme/**"))
+		setNamespaceMetadata(t, n, "annotations", v1beta1.AnnotationAllowedModules, either(on, "acme/**, "+module, "acme/**"))
 	},
 	"the annotation of configs": func(t *testing.T, n *h.Tenant, module string, on bool) {
-		mark(t, n, "annotations", v1beta1.AnnotationAllowedProviderConfigs, either(on, "other, default", "other"))
-		mark(t, n, "annotations", v1beta1.AnnotationAllowedModules, module)
+		setNamespaceMetadata(t, n, "annotations", v1beta1.AnnotationAllowedProviderConfigs, either(on, "other, default", "other"))
+		setNamespaceMetadata(t, n, "annotations", v1beta1.AnnotationAllowedModules, module)
 	},
 }
 
@@ -53,13 +54,13 @@ func either[T ~string](first bool, a, b T) T {
 // The nested module is two calls deep, and its callers come from another grant.
 func TestAChangeOfGrantAloneDecidesForRootAndNestedModules(t *testing.T) {
 	t.Parallel()
-	for name, turn := range switches {
+	for name, turn := range grantSwitches {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			n := h.Shared(t).Stranger(t)
-			web, module := publish(t, says("hello"))
-			_, middle := publish(t, calls(module))
-			_, top := publish(t, calls(middle))
+			web, module := publish(t, suite.Says("hello"))
+			_, middle := publish(t, moduleCalling(module))
+			_, top := publish(t, moduleCalling(middle))
 			grant(t, n, "callers", allowing(top, middle))
 			bothRefused := func() {
 				refused(t, n, "root", "The module "+module)
@@ -76,7 +77,7 @@ func TestAChangeOfGrantAloneDecidesForRootAndNestedModules(t *testing.T) {
 			turn(t, n, module, true)
 			n.OutputIs("root", "says", "hello")
 			n.OutputIs("nested", "says", "hello")
-			h.Equal(t, "the trigger, which is no retry", ended(t, n, "nested", v1beta1.RunApply).Spec.Trigger, lifecycle.TriggerGrants)
+			h.Equal(t, "the trigger, which is no retry", awaitRunEnd(t, n, "nested", v1beta1.RunApply).Spec.Trigger, lifecycle.TriggerGrants)
 
 			turn(t, n, module, false)
 			bothRefused()
@@ -87,30 +88,29 @@ func TestAChangeOfGrantAloneDecidesForRootAndNestedModules(t *testing.T) {
 func TestNothingRunsByDefaultOrOnAnotherNamespacesGrant(t *testing.T) {
 	t.Parallel()
 	n, other := h.Shared(t).Stranger(t), h.Shared(t).Stranger(t)
-	web, module := publish(t, says("hello"))
-	mark(t, other, "annotations", v1beta1.AnnotationAllowedModules, "**")
+	web, module := publish(t, suite.Says("hello"))
+	setNamespaceMetadata(t, other, "annotations", v1beta1.AnnotationAllowedModules, "**")
 	grant(t, other, "all", withTenantCode(allowing("**")))
 
 	n.Workspace("shared", h.Remote(module))
 	n.Workspace("own", h.Remote(module), n.Config("own", configSpec{}))
-	n.Workspace("inline", h.Inline(says("hello")))
+	n.Workspace("inline", h.Inline(suite.Says("hello")))
 	for _, name := range []string{"shared", "own"} {
 		refused(t, n, name, module, "spec.modules", v1beta1.AnnotationAllowedModules)
 	}
 	refused(t, n, "inline", "inline module", "spec.allowTenantCode")
 	h.Equal(t, "requests, polls included", web.Requests(), 0)
 
-	n.Delete("shared")
-	n.Gone("shared")
+	suite.Destroy(n, "shared")
 }
 
 func TestTheAnnotationsGrantNoTenantCodeAndByDefaultOneConfig(t *testing.T) {
 	t.Parallel()
 	n := h.Shared(t).Stranger(t)
-	web, module := publish(t, says("hello"))
-	mark(t, n, "annotations", v1beta1.AnnotationAllowedModules, "**")
+	web, module := publish(t, suite.Says("hello"))
+	setNamespaceMetadata(t, n, "annotations", v1beta1.AnnotationAllowedModules, "**")
 	n.Workspace("config", remote(module), n.SharedConfig(configSpec{}))
-	n.Workspace("files", remote(module), withFiles(texts{"more.tf": ""}))
+	n.Workspace("files", remote(module), suite.WithFiles(texts{"more.tf": ""}))
 	refused(t, n, "config", "Add "+n.Namespace+" to the namespace's annotation "+v1beta1.AnnotationAllowedProviderConfigs)
 	refused(t, n, "files", "tenant code (files)")
 	h.Equal(t, "requests", web.Requests(), 0)
@@ -119,7 +119,7 @@ func TestTheAnnotationsGrantNoTenantCodeAndByDefaultOneConfig(t *testing.T) {
 func TestOneGrantMustCoverModuleConfigEnvAndCode(t *testing.T) {
 	t.Parallel()
 	n := h.Shared(t).Stranger(t)
-	web, module := publish(t, says("hello"))
+	web, module := publish(t, suite.Says("hello"))
 	grant(t, n, "all-else", policySpec{Modules: []string{"acme/**"}, ProviderConfigs: []string{"*"}, Env: []string{"*"}, AllowTenantCode: true})
 	spec := policySpec{Modules: []string{module}}
 	grant(t, n, "module", spec)
@@ -130,7 +130,7 @@ func TestOneGrantMustCoverModuleConfigEnvAndCode(t *testing.T) {
 	grant(t, n, "module", spec)
 	refused(t, n, "db", "does not allow env REGION", "spec.env")
 
-	n.Edit("db", withFiles(texts{"more.tf": ""}))
+	n.Edit("db", suite.WithFiles(texts{"more.tf": ""}))
 	refused(t, n, "db", "does not allow tenant code (files)")
 	h.Equal(t, "requests", web.Requests(), 0)
 
@@ -141,15 +141,15 @@ func TestOneGrantMustCoverModuleConfigEnvAndCode(t *testing.T) {
 func TestABadPatternIsReportedAndGrantsNothing(t *testing.T) {
 	t.Parallel()
 	n := h.Shared(t).Stranger(t)
-	web, module := publish(t, says("hello"))
+	web, module := publish(t, suite.Says("hello"))
 	bad := strings.Replace(module, "://", "://robot:pasted-password@", 1) + "?id=*"
 	ready := grant(t, n, "typo", allowing(bad)).Status.GetCondition(xpv2.TypeReady)
 	h.Equal(t, "Ready", ready.Status, corev1.ConditionFalse)
 	h.Contains(t, ready.Message, web.Host(), "in spec.modules grants nothing")
-	lacks(t, "the policy's status", ready.Message, "pasted-password")
+	suite.Lacks(t, "the policy's status", ready.Message, "pasted-password")
 
-	// A namespace has no status, so the refusal tells.
-	mark(t, n, "annotations", v1beta1.AnnotationAllowedModules, bad)
+	// A namespace has no conditions, so the Workspace's message reports the bad pattern.
+	setNamespaceMetadata(t, n, "annotations", v1beta1.AnnotationAllowedModules, bad)
 	n.Workspace("db", remote(module))
 	refused(t, n, "db", "in "+v1beta1.AnnotationAllowedModules+" grants nothing")
 	h.Equal(t, "requests", web.Requests(), 0)
@@ -159,7 +159,7 @@ func TestABadPatternIsReportedAndGrantsNothing(t *testing.T) {
 	h.Equal(t, "Ready once mended", grant(t, n, "typo", allowing(module)).Status.GetCondition(xpv2.TypeReady).Status, corev1.ConditionTrue)
 }
 
-// The grant has no config, so nothing is fetched, and the refusal tells whether the module matched.
+// The grant allows no config, so nothing is ever fetched. The wording of the refusal shows whether the module's address matched.
 func TestSpellingsOfOneAddressGetOneVerdict(t *testing.T) {
 	t.Parallel()
 	const matches, noMatch, otherFolder, otherRef = "does not allow the shared config", ". Add it to spec.modules", "does not allow that folder", "does not allow that ref"
@@ -195,8 +195,8 @@ func TestSpellingsOfOneAddressGetOneVerdict(t *testing.T) {
 func TestWhatIsMatchedIsWhatIsFetched(t *testing.T) {
 	t.Parallel()
 	n, repo := h.Shared(t).Stranger(t), origin.NewGit(t)
-	repo.Commit(texts{"rds/main.tf": says("allowed"), "iam/main.tf": says("another folder")})
-	repo.Sibling("private").Commit(texts{"rds/main.tf": says("another repository")})
+	repo.Commit(texts{"rds/main.tf": suite.Says("allowed"), "iam/main.tf": suite.Says("another folder")})
+	repo.Sibling("private").Commit(texts{"rds/main.tf": suite.Says("another repository")})
 	grant(t, n, "rds", allowing("git::"+repo.URL()+"//rds"))
 
 	n.Workspace("db", remote("git::"+repo.URL()+"/../private.git//rds"))
@@ -211,9 +211,9 @@ func TestARegistryModuleIsHeldToTheGrantsVersions(t *testing.T) {
 	t.Parallel()
 	n, registry := h.Shared(t).Stranger(t), origin.NewRegistry(t)
 	registry.RequireToken("the-registry-token")
-	web, download := publish(t, says("two"))
+	web, download := publish(t, suite.Says("two"))
 	registry.PublishAt("acme/db/any", "2.0.0", download)
-	module := registry.Publish("acme/db/any", "1.4.0", texts{"main.tf": says("one")})
+	module := registry.Publish("acme/db/any", "1.4.0", texts{"main.tf": suite.Says("one")})
 	grant(t, n, "db", allowing(module+"?version=1.*"))
 	version := func(constraint string) h.Edit { return h.With(func(p *params) { p.ModuleVersion = constraint }) }
 
@@ -247,10 +247,10 @@ func TestAWithdrawnGrantBlocksAndLeavesDestroyAsItWasApplied(t *testing.T) {
 	n.Edit("db", h.Inline(runsAtDestroy("echo new code >> '"+trace+"'")), h.With(func(p *params) { p.DestroyArgs = []string{"-refresh=false"} }))
 	n.Delete("db")
 	refused(t, n, "db", "destroyArgs", "undo the change")
-	h.Equal(t, "what has run while it was refused", content(trace), "")
+	h.Equal(t, "what has run while it was refused", suite.Content(trace), "")
 
 	n.Edit("db", h.With(func(p *params) { p.DestroyArgs = nil }))
 	n.Gone("db")
-	h.Equal(t, "what has run", content(trace), "destroyed\n")
+	h.Equal(t, "what has run", suite.Content(trace), "destroyed\n")
 	h.Equal(t, "requests", web.Requests(), requests)
 }

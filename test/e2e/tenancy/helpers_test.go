@@ -3,7 +3,6 @@ package tenancy
 import (
 	"crypto/rand"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -17,6 +16,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
+	"github.com/provideriac/provider-iac/test/e2e/internal/suite"
 	h "github.com/provideriac/provider-iac/test/harness"
 	"github.com/provideriac/provider-iac/test/origin"
 )
@@ -28,22 +28,17 @@ type (
 	texts      = map[string]string
 )
 
-// says returns a module that needs no provider, and whose output "says" is text.
-func says(text string) string {
-	return fmt.Sprintf("resource \"terraform_data\" \"d\" { input = %q }\noutput \"says\" { value = terraform_data.d.output }\n", text)
-}
-
-// calls returns a module that says what another does.
-func calls(address string) string {
+// moduleCalling returns a module that calls the module at address, and passes on its output "says".
+func moduleCalling(address string) string {
 	return fmt.Sprintf("module \"m\" { source = %q }\noutput \"says\" { value = module.m.says }\n", address)
 }
 
-// runs returns a resource that runs a shell command when it is created.
-func runs(command string) string {
+// runsAtCreate returns a resource that runs a shell command when it is created.
+func runsAtCreate(command string) string {
 	return fmt.Sprintf("resource \"terraform_data\" \"run\" {\n  provisioner \"local-exec\" { command = %q }\n}\n", command)
 }
 
-// runsAtDestroy is runs for when the resource is destroyed.
+// runsAtDestroy returns a resource that runs a shell command when it is destroyed.
 func runsAtDestroy(command string) string {
 	return fmt.Sprintf("resource \"terraform_data\" \"last\" {\n  provisioner \"local-exec\" {\n    when = destroy\n    command = %q\n  }\n}\n", command)
 }
@@ -65,13 +60,11 @@ func withEnv(name, value string) h.Edit {
 	return h.With(func(p *params) { p.Env = append(p.Env, v1beta1.EnvVar{Name: name, Value: value}) })
 }
 
-func withFiles(files texts) h.Edit { return h.With(func(p *params) { p.Files = files }) }
-
 func withSourceKey(secret string) h.Edit {
 	return h.With(func(p *params) { p.SourceSecretRef = &xpv2.LocalSecretReference{Name: secret} })
 }
 
-func logged(ws *v1beta1.Workspace) { ws.Spec.ForProvider.EnableTofuCLILogging = true }
+func withCLILogging(ws *v1beta1.Workspace) { ws.Spec.ForProvider.EnableTofuCLILogging = true }
 
 // newSecret puts data in a Secret, and returns its name.
 func newSecret(n *h.Tenant, data texts) string {
@@ -133,8 +126,8 @@ func policyOf(n *h.Tenant, name string) *v1beta1.ModulePolicy {
 	return &v1beta1.ModulePolicy{ObjectMeta: metav1.ObjectMeta{Name: n.Namespace + "-" + name}}
 }
 
-// mark sets one of the namespace's "labels" or "annotations".
-func mark(t *testing.T, n *h.Tenant, field, key, value string) {
+// setNamespaceMetadata sets one of the namespace's "labels" or "annotations".
+func setNamespaceMetadata(t *testing.T, n *h.Tenant, field, key, value string) {
 	t.Helper()
 	patch := client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"metadata":{%q:{%q:%q}}}`, field, key, value))
 	h.Must(t, n.Cluster.Client.Patch(t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: n.Namespace}}, patch))
@@ -148,8 +141,8 @@ func refused(t *testing.T, n *h.Tenant, name string, parts ...string) *v1beta1.W
 	return ws
 }
 
-// ended waits until a Run of some type has ended, and has had its event.
-func ended(t *testing.T, n *h.Tenant, name string, kind v1beta1.RunType) v1beta1.Run {
+// awaitRunEnd waits until a Run of the given type has ended, and its event has been emitted.
+func awaitRunEnd(t *testing.T, n *h.Tenant, name string, kind v1beta1.RunType) v1beta1.Run {
 	t.Helper()
 	var found v1beta1.Run
 	h.Eventually(t, "the end of a Run of type "+string(kind), func() bool {
@@ -161,31 +154,14 @@ func ended(t *testing.T, n *h.Tenant, name string, kind v1beta1.RunType) v1beta1
 	return found
 }
 
-// hidden fails the test if a Workspace's status, Runs or events, or the log, have any of the parts.
-func hidden(t *testing.T, n *h.Tenant, name string, parts ...string) {
+// checkHidden fails the test if a Workspace's status, Runs or events, or the log, have any of the parts.
+func checkHidden(t *testing.T, n *h.Tenant, name string, parts ...string) {
 	t.Helper()
 	status, err := yaml.Marshal(n.Get(name).Status)
 	h.Must(t, err)
 	reports, err := yaml.Marshal(n.Runs(name))
 	h.Must(t, err)
 	for what, text := range (texts{"the status": string(status), "a Run": string(reports), "an event": n.Events(name), "the log": n.Cluster.Log()}) {
-		lacks(t, what, text, parts...)
+		suite.Lacks(t, what, text, parts...)
 	}
-}
-
-func lacks(t *testing.T, what, text string, parts ...string) {
-	t.Helper()
-	for line := range strings.Lines(text) {
-		for _, part := range parts {
-			if strings.Contains(line, part) {
-				t.Errorf("%q is in %s: %.500s", part, what, line)
-			}
-		}
-	}
-}
-
-// content returns a file's, or "" if there is none.
-func content(path string) string {
-	data, _ := os.ReadFile(path)
-	return string(data)
 }

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
+	"github.com/provideriac/provider-iac/test/e2e/internal/suite"
 	h "github.com/provideriac/provider-iac/test/harness"
 	"github.com/provideriac/provider-iac/test/origin"
 )
@@ -19,16 +20,16 @@ func newFile(t *testing.T, text string) string {
 	return path
 }
 
-func (p platform) walls(t *testing.T) {
+func (p platform) testSandboxLimits(t *testing.T) {
 	const open, denied = "succeeded", "Permission denied"
 	other := p.Tenant(t)
-	code, needs := p.spy(t, "stored", "")
+	code, needs := p.publishProvider(t, "stored", "")
 	other.Workspace("db", other.SharedConfig(hostPaths(needs)), h.Inline(code+`output "folder" { value = path.cwd }`))
 	folder, store := h.Output(other.Ready("db"), "folder"), p.installed(t, "stored")[0]
 	readOnly, writable := filepath.Dir(newFile(t, "")), t.TempDir()
 	proc := fmt.Sprint("/proc/", p.Provider.PID())
 
-	// What each command comes to, without and with the provider's identity.
+	// The expected result of each command, without and with useProviderIdentity.
 	attempts := []struct{ command, plain, trusted string }{
 		{`touch here "$HOME/here" "$TMPDIR/here"`, open, open},
 		{"cat '" + folder + "/main.tf'", denied, denied},
@@ -57,10 +58,10 @@ func (p platform) walls(t *testing.T) {
 		}
 		spec := hostPaths(needs, v1beta1.HostPath{Path: readOnly}, v1beta1.HostPath{Path: writable, Writable: true})
 		spec.Runner.UseProviderIdentity = identity
-		n.Workspace("db", n.SharedConfig(spec), h.Inline(code+runs(script.String()+"true")))
+		n.Workspace("db", n.SharedConfig(spec), h.Inline(code+runsAtCreate(script.String()+"true")))
 		n.Ready("db")
 		for i, a := range attempts {
-			if got, want := strings.TrimSpace(content(report(i))), either(identity, a.trusted, a.plain); !strings.HasSuffix(got, want) || want == open && got != open {
+			if got, want := strings.TrimSpace(suite.Content(report(i))), either(identity, a.trusted, a.plain); !strings.HasSuffix(got, want) || want == open && got != open {
 				t.Errorf("with useProviderIdentity %t, %s: got %q, want %q", identity, a.command, got, want)
 			}
 		}
@@ -68,7 +69,7 @@ func (p platform) walls(t *testing.T) {
 
 	other.Workspace("file", h.Inline(fmt.Sprintf(`output "stolen" { value = file(%q) }`, p.ProviderKubeconfig)))
 	other.Phase("file", v1beta1.PhaseFailed, "permission denied", "runner.hostPaths")
-	hidden(t, other, "file", "token: ")
+	checkHidden(t, other, "file", "token: ")
 }
 
 func TestAHostPathMustExistAndBeClearOfTheWorkFolder(t *testing.T) {
@@ -83,7 +84,7 @@ func TestAHostPathMustExistAndBeClearOfTheWorkFolder(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			n := c.Tenant(t)
-			n.Workspace("db", n.SharedConfig(hostPaths(v1beta1.HostPath{Path: row.path})), h.Inline(says("hello")))
+			n.Workspace("db", n.SharedConfig(hostPaths(v1beta1.HostPath{Path: row.path})), h.Inline(suite.Says("hello")))
 			n.Phase("db", v1beta1.PhaseBlocked, row.path, row.message)
 		})
 	}
@@ -92,25 +93,25 @@ func TestAHostPathMustExistAndBeClearOfTheWorkFolder(t *testing.T) {
 func TestALinkInThePlaceOfTheStateIsNotFollowed(t *testing.T) {
 	t.Parallel()
 	n, elsewhere := h.Shared(t).Tenant(t), newFile(t, foreignState)
-	n.Workspace("db", n.Config("own", configSpec{}), h.Inline(runs(
+	n.Workspace("db", n.Config("own", configSpec{}), h.Inline(runsAtCreate(
 		`for file in errored.tfstate "$HOME/../state/workspaces/db/terraform.tfstate"; do ln -sf '`+elsewhere+`' "$file" || exit; done; echo linked | tr a-z A-Z`)))
-	h.Contains(t, ended(t, n, "db", v1beta1.RunApply).Status.Log, "LINKED")
+	h.Contains(t, awaitRunEnd(t, n, "db", v1beta1.RunApply).Status.Log, "LINKED")
 	n.Replan("db")
 
 	r := n.Record("db")
-	lacks(t, "the record", fmt.Sprint(r.State.Summary, r.Versions), "made-elsewhere")
+	suite.Lacks(t, "the record", fmt.Sprint(r.State.Summary, r.Versions), "made-elsewhere")
 	h.Equal(t, "the other state's output", h.Output(n.Get("db"), "foreign"), "")
-	h.Equal(t, "the file", content(elsewhere), foreignState)
+	h.Equal(t, "the file", suite.Content(elsewhere), foreignState)
 }
 
-// The engine starts the provider once more after it has opened the saved plan, to show it.
-func (p platform) linkedPlan(t *testing.T) {
+// The provider can swap the saved plan for a link, because the engine starts the provider once more to show the plan.
+func (p platform) testLinkedPlan(t *testing.T) {
 	n, elsewhere := p.Tenant(t), newFile(t, "not the tenant's")
-	code, needs := p.spy(t, "linker", `[ -s "$HOME/tfplan" ] && ln -sf '`+elsewhere+`' "$HOME/tfplan"`)
+	code, needs := p.publishProvider(t, "linker", `[ -s "$HOME/tfplan" ] && ln -sf '`+elsewhere+`' "$HOME/tfplan"`)
 	n.Workspace("db", n.SharedConfig(hostPaths(needs)), h.Inline(code))
 	n.Phase("db", v1beta1.PhaseFailed, "tfplan", "escapes")
 	h.Equal(t, "a plan is stored", n.Record("db").Plan != nil, false)
-	h.Equal(t, "the file", content(elsewhere), "not the tenant's")
+	h.Equal(t, "the file", suite.Content(elsewhere), "not the tenant's")
 }
 
 func TestArchivesAndLinksCannotLeaveTheFolder(t *testing.T) {
@@ -124,11 +125,11 @@ func TestArchivesAndLinksCannotLeaveTheFolder(t *testing.T) {
 		"absolute": remote(web.Put("absolute.tar", origin.Tar(t, texts{elsewhere: "overwritten"}))),
 		"through":  remote(web.Put("through.tar", origin.Tar(t, texts{"dir": origin.Link(filepath.Dir(up)), "dir/file": "overwritten"}))),
 		"git":      remote(repo.URL()),
-		"nested":   h.Inline(calls(web.Put("nested.zip", origin.Zip(t, texts{"main.tf": origin.Link(up)})))),
+		"nested":   h.Inline(moduleCalling(web.Put("nested.zip", origin.Zip(t, texts{"main.tf": origin.Link(up)})))),
 	} {
 		n.Workspace(name, source)
 		h.Contains(t, n.Phase(name, v1beta1.PhaseFailed).Status.AtProvider.Message, either(name == "through", `cannot unpack "dir"`, "leaves the source"))
 		n.Delete(name)
 	}
-	h.Equal(t, "the file", content(elsewhere), "untouched")
+	h.Equal(t, "the file", suite.Content(elsewhere), "untouched")
 }

@@ -6,16 +6,17 @@ import (
 	"testing"
 
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
+	"github.com/provideriac/provider-iac/test/e2e/internal/suite"
 	h "github.com/provideriac/provider-iac/test/harness"
 	"github.com/provideriac/provider-iac/test/origin"
 )
 
-// Each step of these tests is allowed by itself.
+// These tests try sequences of steps that are each allowed alone, but must not add up to more access.
 
 func TestAnOldVersionOfASharedConfigsStateCannotBeRestoredElsewhere(t *testing.T) {
 	t.Parallel()
 	n := h.Shared(t).Stranger(t)
-	_, module := publish(t, says("hello"))
+	_, module := publish(t, suite.Says("hello"))
 	grant(t, n, "db", allowing(module))
 	n.Workspace("db", remote(module))
 	restore := v1beta1.WorkspaceActionSpec{Type: v1beta1.ActionRestoreState, Version: n.Ready("db").Status.AtProvider.StateVersions[0].Version}
@@ -32,7 +33,7 @@ func TestAnOldVersionOfASharedConfigsStateCannotBeRestoredElsewhere(t *testing.T
 func TestADestroyStartsNoProviderThatOnlyAnImportedStateNames(t *testing.T) {
 	t.Parallel()
 	n := h.Shared(t).Stranger(t)
-	_, module := publish(t, says("hello"))
+	_, module := publish(t, suite.Says("hello"))
 	grant(t, n, "db", allowing(module))
 	n.Workspace("db", remote(module), n.Config("own", configSpec{}))
 	n.Ready("db")
@@ -42,7 +43,7 @@ func TestADestroyStartsNoProviderThatOnlyAnImportedStateNames(t *testing.T) {
 	refused(t, n, "db", "hashicorp/null")
 
 	n.Delete("db")
-	h.Contains(t, ended(t, n, "db", v1beta1.RunDestroyPlan).Status.Message, "hashicorp/null")
+	h.Contains(t, awaitRunEnd(t, n, "db", v1beta1.RunDestroyPlan).Status.Message, "hashicorp/null")
 	refused(t, n, "db", "hashicorp/null")
 	grant(t, n, "db", withTenantCode(allowing(module)))
 	n.Gone("db")
@@ -51,7 +52,7 @@ func TestADestroyStartsNoProviderThatOnlyAnImportedStateNames(t *testing.T) {
 func TestACredentialAddedLaterCannotReplaceAFileOfTheModules(t *testing.T) {
 	t.Parallel()
 	n := h.Shared(t).Stranger(t)
-	module := origin.NewHTTP(t).Put("module.zip", origin.Zip(t, texts{"main.tf": says("hello"), "deploy": "echo curated"}))
+	module := origin.NewHTTP(t).Put("module.zip", origin.Zip(t, texts{"main.tf": suite.Says("hello"), "deploy": "echo curated"}))
 	grant(t, n, "db", allowing(module))
 	n.Workspace("db", remote(module), n.Config("own", configSpec{}))
 	n.Ready("db")
@@ -65,9 +66,9 @@ func TestACredentialAddedLaterCannotReplaceAFileOfTheModules(t *testing.T) {
 func TestCodeThatARunWroteDoesNotOutlastTheGrantForTenantCode(t *testing.T) {
 	t.Parallel()
 	n := h.Shared(t).Stranger(t)
-	_, module := publish(t, says("hello"))
+	_, module := publish(t, suite.Says("hello"))
 	grant(t, n, "db", withTenantCode(allowing(module)))
-	n.Workspace("db", h.Inline(runs(`echo 'output "planted" { value = 1 }' >planted.tf`)))
+	n.Workspace("db", h.Inline(runsAtCreate(`echo 'output "planted" { value = 1 }' >planted.tf`)))
 	n.Ready("db")
 	n.Edit("db", remote(module))
 	n.OutputIs("db", "planted", "1")
@@ -75,7 +76,7 @@ func TestCodeThatARunWroteDoesNotOutlastTheGrantForTenantCode(t *testing.T) {
 	grant(t, n, "db", allowing(module))
 	n.Replan("db")
 	n.OutputIs("db", "planted", "")
-	h.Equal(t, "the file", content(filepath.Join(n.Cluster.WorkDir, "runs", n.Key("db").ID(), "src/planted.tf")), "")
+	h.Equal(t, "the file", suite.Content(filepath.Join(n.Cluster.WorkDir, "runs", n.Key("db").ID(), "src/planted.tf")), "")
 }
 
 func TestAnOutputThatHoldsATokenStaysOutOfTheStatus(t *testing.T) {
@@ -89,6 +90,6 @@ output "id" { value = "/subscriptions/the-subscription/db" }`),
 			{Name: "SUBSCRIPTION_ID", SecretKeyRef: secretRef(n, "the-subscription")},
 		}}))
 	n.OutputIs("db", "id", "/subscriptions/the-subscription/db")
-	hidden(t, n, "db", "the-configs-token")
+	checkHidden(t, n, "db", "the-configs-token")
 	h.Contains(t, n.Secret("out")["url"], "the-configs-token")
 }

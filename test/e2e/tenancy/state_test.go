@@ -13,11 +13,12 @@ import (
 
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
 	"github.com/provideriac/provider-iac/test/controlplane"
+	"github.com/provideriac/provider-iac/test/e2e/internal/suite"
 	h "github.com/provideriac/provider-iac/test/harness"
 	"github.com/provideriac/provider-iac/test/origin"
 )
 
-// foreignState is one that no Workspace made.
+// foreignState is a state that no Workspace created.
 const foreignState = `{"version":4,"terraform_version":"1.5.0","serial":99,"lineage":"made-elsewhere",
 "outputs":{"foreign":{"value":"from-elsewhere","type":"string"}},
 "resources":[{"mode":"managed","type":"terraform_data","name":"old","provider":"provider[\"terraform.io/builtin/terraform\"]",
@@ -26,7 +27,7 @@ const foreignState = `{"version":4,"terraform_version":"1.5.0","serial":99,"line
 func TestImportAndExportUnderASharedConfigAreTenantCode(t *testing.T) {
 	t.Parallel()
 	n := h.Shared(t).Stranger(t)
-	_, module := publish(t, says("hello"))
+	_, module := publish(t, suite.Says("hello"))
 	grant(t, n, "db", allowing(module))
 	n.Workspace("db", remote(module))
 	n.Ready("db")
@@ -40,7 +41,7 @@ func TestImportAndExportUnderASharedConfigAreTenantCode(t *testing.T) {
 		h.Contains(t, status.Message, "tenant code", "spec.allowTenantCode", "in namespace "+controlplane.Namespace)
 	}
 	h.Equal(t, "the export", n.Secret(exporting.SecretName), nil)
-	lacks(t, "the lineage", n.Record("db").State.Summary.Lineage, "made-elsewhere")
+	suite.Lacks(t, "the lineage", n.Record("db").State.Summary.Lineage, "made-elsewhere")
 
 	for _, spec := range []v1beta1.WorkspaceActionSpec{exporting, importing} {
 		spec.WorkspaceRef = v1beta1.ActionTarget{Namespace: n.Namespace, Name: "db"}
@@ -91,20 +92,19 @@ func TestAdoptingAStateThatASharedConfigDidNotCreateIsTenantCode(t *testing.T) {
 func TestMovingAStateFromASharedConfigToAnOwnOneIsTenantCode(t *testing.T) {
 	t.Parallel()
 	n := h.Shared(t).Stranger(t)
-	_, module := publish(t, says("hello"))
+	_, module := publish(t, suite.Says("hello"))
 	grant(t, n, "catalogue", allowing(module))
 	grant(t, n, "own", policySpec{Modules: []string{"**"}, AllowTenantCode: true})
 	n.Workspace("db", remote(module))
 	n.Ready("db")
 
-	n.Edit("db", n.Config("own", configSpec{}), h.Inline(says("my own")))
+	n.Edit("db", n.Config("own", configSpec{}), h.Inline(suite.Says("my own")))
 	refused(t, n, "db", "Moving a state from ClusterProviderConfig default to ProviderConfig own")
 
-	// Nor does a new Workspace run on the orphaned state.
+	// A new Workspace may not use the orphaned state either.
 	n.Edit("db", h.Policies("Observe", "Create", "Update", "LateInitialize"))
-	n.Delete("db")
-	n.Gone("db")
-	n.Workspace("db", h.UseConfig(v1beta1.ProviderConfigKind, "own"), h.Inline(says("my own")))
+	suite.Destroy(n, "db")
+	n.Workspace("db", h.UseConfig(v1beta1.ProviderConfigKind, "own"), h.Inline(suite.Says("my own")))
 	refused(t, n, "db", "Moving a state")
 	h.Equal(t, "applies", n.Record("db").Epoch, 1)
 
@@ -115,10 +115,10 @@ func TestMovingAStateFromASharedConfigToAnOwnOneIsTenantCode(t *testing.T) {
 func TestCodeAppliedWithAnOwnConfigNeverSeesASharedOnesCredentials(t *testing.T) {
 	t.Parallel()
 	n := h.Shared(t).Stranger(t)
-	_, module := publish(t, says("hello"))
+	_, module := publish(t, suite.Says("hello"))
 	grant(t, n, "catalogue", allowing(module))
 	grant(t, n, "own", policySpec{AllowTenantCode: true})
-	n.Workspace("db", logged, h.Inline(runsAtDestroy("echo "+n.Namespace+" is destroyed with $(echo $KEY | tr a-z A-Z)")),
+	n.Workspace("db", withCLILogging, h.Inline(runsAtDestroy("echo "+n.Namespace+" is destroyed with $(echo $KEY | tr a-z A-Z)")),
 		n.Config("own", configSpec{Env: secretEnv(n, "the-tenants-key")}))
 	n.Ready("db")
 
@@ -127,10 +127,9 @@ func TestCodeAppliedWithAnOwnConfigNeverSeesASharedOnesCredentials(t *testing.T)
 	n.Edit("db", remote(module))
 	refused(t, n, "db", "Moving a state from ProviderConfig own to ClusterProviderConfig "+n.Namespace)
 
-	n.Delete("db")
-	n.Gone("db")
+	suite.Destroy(n, "db")
 	h.Eventually(t, "the destroy's output", func() bool {
 		return strings.Contains(n.Cluster.Log(), n.Namespace+" is destroyed with THE-TENANTS-KEY")
 	})
-	lacks(t, "the log", n.Cluster.Log(), "THE-PLATFORMS-KEY")
+	suite.Lacks(t, "the log", n.Cluster.Log(), "THE-PLATFORMS-KEY")
 }

@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
+	"github.com/provideriac/provider-iac/test/e2e/internal/suite"
 	h "github.com/provideriac/provider-iac/test/harness"
 	"github.com/provideriac/provider-iac/test/origin"
 )
@@ -24,11 +25,11 @@ func TestTenantCodeNeedsAGrantThatAllowsIt(t *testing.T) {
 		edit  func(*h.Tenant) h.Edit
 		says  string
 
-		// fetched means that only the module's files can tell.
+		// fetched means that the provider has to fetch the module before it can tell that this is tenant code.
 		fetched bool
 	}{
-		{named: "an inline module", edit: always(h.Inline(says("inline"))), says: "inline"},
-		{named: "files", edit: always(withFiles(texts{"word.txt": "laid over"})), says: "laid over"},
+		{named: "an inline module", edit: always(h.Inline(suite.Says("inline"))), says: "inline"},
+		{named: "files", edit: always(suite.WithFiles(texts{"word.txt": "laid over"})), says: "laid over"},
 		{named: "applyArgs, destroyArgs, initArgs, planArgs", says: "flag", edit: always(h.With(func(p *params) {
 			p.InitArgs, p.PlanArgs = []string{"-upgrade"}, []string{"-var=word=flag"}
 			p.ApplyArgs, p.DestroyArgs = []string{"-parallelism=1"}, []string{"-refresh=false"}
@@ -67,7 +68,7 @@ output "says" { value = coalesce(var.word, file("word.txt")) }`}))
 func TestAnOwnConfigsSettingsAreNotTenantCode(t *testing.T) {
 	t.Parallel()
 	n := h.Shared(t).Stranger(t)
-	_, module := publish(t, runs(`test "$REGION $KEY $(cat key.ini)" = "north from-a-variable from-a-file"`)+`output "says" { value = terraform.workspace }`)
+	_, module := publish(t, runsAtCreate(`test "$REGION $KEY $(cat key.ini)" = "north from-a-variable from-a-file"`)+`output "says" { value = terraform.workspace }`)
 	grant(t, n, "db", policySpec{Modules: []string{module}})
 	n.Workspace("db", remote(module), withEnv("REGION", "north"), h.With(func(p *params) { p.EngineWorkspace = "chosen" }), n.Config("own", configSpec{
 		Configuration: "terraform { required_version = \">= 1.0\" }\nprovider \"terraform\" {}",
@@ -80,7 +81,7 @@ func TestAnOwnConfigsSettingsAreNotTenantCode(t *testing.T) {
 func TestASharedConfigTakesVariablesAndTheEnvThatIsListed(t *testing.T) {
 	t.Parallel()
 	n := h.Shared(t).Stranger(t)
-	_, module := publish(t, runs(`test "$APP_REGION" = north`)+"variable \"word\" {}\noutput \"says\" { value = var.word }")
+	_, module := publish(t, runsAtCreate(`test "$APP_REGION" = north`)+"variable \"word\" {}\noutput \"says\" { value = var.word }")
 	spec := allowing(module)
 	spec.Env = []string{"*"}
 	grant(t, n, "db", spec)

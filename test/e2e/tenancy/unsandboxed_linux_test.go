@@ -12,10 +12,12 @@ import (
 
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
 	"github.com/provideriac/provider-iac/test/controlplane"
+	"github.com/provideriac/provider-iac/test/e2e/internal/suite"
 	h "github.com/provideriac/provider-iac/test/harness"
 )
 
-// envWithoutLandlock names a program that the test binary becomes, on what looks like an older kernel.
+// envWithoutLandlock names a program for the test binary to exec, under a seccomp filter that makes the kernel
+// appear to lack Landlock.
 const envWithoutLandlock = "TEST_WITHOUT_LANDLOCK"
 
 func init() { //nolint:gochecknoinits // It keeps to one thread, and a filter is a thread's.
@@ -46,7 +48,7 @@ func TestWithoutLandlockNothingRunsUnlessThatIsAllowed(t *testing.T) {
 	t.Parallel()
 	self, err := os.Executable()
 	h.Must(t, err)
-	built, _, _ := strings.Cut(content(fmt.Sprintf("/proc/%d/cmdline", h.Shared(t).Provider.PID())), "\x00")
+	built, _, _ := strings.Cut(suite.Content(fmt.Sprintf("/proc/%d/cmdline", h.Shared(t).Provider.PID())), "\x00")
 	c := h.New(t, h.Options{NoProvider: true})
 	start := func(args ...string) *controlplane.Provider {
 		p, err := controlplane.StartProvider(controlplane.ProviderOptions{
@@ -57,7 +59,7 @@ func TestWithoutLandlockNothingRunsUnlessThatIsAllowed(t *testing.T) {
 		return p
 	}
 	n := c.Tenant(t)
-	web, module := publish(t, says("hello"))
+	web, module := publish(t, suite.Says("hello"))
 	n.Workspace("db", h.Remote(module))
 
 	p := start()

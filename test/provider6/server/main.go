@@ -37,7 +37,7 @@ func note(event string) {
 	}
 }
 
-// A server panics at the calls that it has no use for.
+// A server implements only the calls that tests need. Any other call panics on the nil embedded interface.
 type server struct {
 	tf.ProviderServer
 

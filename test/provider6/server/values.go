@@ -10,7 +10,7 @@ import (
 // An object is a block's attributes. It is nil if the block is null.
 type object map[string]tftypes.Value
 
-// check crashes the provider, which fails the test that has sent it nonsense.
+// check crashes the provider on an error, which fails the test that sent the bad request.
 func check(err error) {
 	if err != nil {
 		panic(err)

@@ -10,8 +10,8 @@ import (
 	"github.com/provideriac/provider-iac/test/tools"
 )
 
-// A stage is what the contenders share: a control plane, a local AWS, the engine and the mirror.
-type stage struct {
+// A testbed is what the contenders share: a control plane, a local AWS, the engine and the mirror.
+type testbed struct {
 	options
 
 	dir      string
@@ -22,7 +22,7 @@ type stage struct {
 	stopMoto func()
 }
 
-func (s *stage) start(ctx context.Context) (err error) {
+func (s *testbed) start(ctx context.Context) (err error) {
 	if s.tools, err = tools.Find(); err != nil {
 		return err
 	}
@@ -43,7 +43,7 @@ func (s *stage) start(ctx context.Context) (err error) {
 	return err
 }
 
-func (s *stage) close() error {
+func (s *testbed) close() error {
 	if s.plane != nil {
 		s.plane.Stop()
 	}
@@ -57,15 +57,15 @@ func (s *stage) close() error {
 }
 
 // awsEnv keeps the AWS provider on loopback.
-func (s *stage) awsEnv() map[string]string {
+func (s *testbed) awsEnv() map[string]string {
 	if s.moto == "" {
 		return nil
 	}
 	return map[string]string{"AWS_ENDPOINT_URL": s.moto, "AWS_EC2_METADATA_DISABLED": "true"}
 }
 
-// home makes a contender's folder, and returns it with an environment that has none of the user's settings.
-func (s *stage) home(name string) (dir string, env []string, err error) {
+// home makes a contender's folder. It also returns an environment that has none of the user's settings.
+func (s *testbed) home(name string) (dir string, env []string, err error) {
 	dir = filepath.Join(s.dir, name)
 	env = []string{
 		"PATH=" + s.tools.Path(), "HOME=" + dir, "TMPDIR=" + dir,

@@ -20,12 +20,11 @@ import (
 	h "github.com/provideriac/provider-iac/test/harness"
 )
 
-// A witness keeps what the provider tells people, since statuses change and Runs
-// are pruned.
-type witness struct {
+// An observer records everything that the provider tells users, because statuses change and Runs are pruned.
+type observer struct {
 	mu sync.Mutex
 
-	// reports has the time of each one's first telling. Repeating it covers nothing new.
+	// reports holds the time when each report was first made. A repeated report does not count for later creates.
 	reports map[report]time.Time
 	applies map[string]apply
 }
@@ -34,28 +33,28 @@ type report struct {
 	workspace, source, text string
 }
 
-// An apply's start is as its Run gives it, rounded down to a second.
+// An apply is a Run that applies or destroys. Its start comes from the Run, which rounds it down to a second.
 type apply struct {
 	workspace   string
 	start, seen time.Time
 }
 
-func newWitness() *witness {
-	return &witness{reports: map[report]time.Time{}, applies: map[string]apply{}}
+func newObserver() *observer {
+	return &observer{reports: map[report]time.Time{}, applies: map[string]apply{}}
 }
 
-func sources() []client.ObjectList {
+func watchedLists() []client.ObjectList {
 	return []client.ObjectList{&v1beta1.RunList{}, &v1beta1.WorkspaceList{}, &corev1.EventList{}}
 }
 
-// watch goes on until ctx ends. An informer would back off for too long after an outage.
-func (w *witness) watch(ctx context.Context, group *sync.WaitGroup, c client.WithWatch, namespace string) {
-	for _, list := range sources() {
+// watch records changes until ctx ends. It uses plain watches, because an informer backs off for too long after an outage.
+func (w *observer) watch(ctx context.Context, group *sync.WaitGroup, c client.WithWatch, namespace string) {
+	for _, list := range watchedLists() {
 		group.Go(func() {
 			for ; ctx.Err() == nil; time.Sleep(200 * time.Millisecond) {
 				if changes, err := c.Watch(ctx, list, client.InNamespace(namespace)); err == nil {
 					for change := range changes.ResultChan() {
-						w.see(change.Object)
+						w.record(change.Object)
 					}
 				}
 			}
@@ -63,9 +62,9 @@ func (w *witness) watch(ctx context.Context, group *sync.WaitGroup, c client.Wit
 	}
 }
 
-// catchUp sees what the watches had yet to deliver.
-func (w *witness) catchUp(ctx context.Context, c client.Client, namespace string) error {
-	for _, list := range sources() {
+// catchUp lists the objects once more, to record changes that the watches had not yet delivered.
+func (w *observer) catchUp(ctx context.Context, c client.Client, namespace string) error {
+	for _, list := range watchedLists() {
 		if err := c.List(ctx, list, client.InNamespace(namespace)); err != nil {
 			return err
 		}
@@ -74,16 +73,16 @@ func (w *witness) catchUp(ctx context.Context, c client.Client, namespace string
 			return err
 		}
 		for _, obj := range objects {
-			w.see(obj)
+			w.record(obj)
 		}
 	}
 	return nil
 }
 
-// doubts is what a status goes on repeating after an interruption.
-var doubts = regexp.MustCompile(`Run \d+ was interrupted.*`)
+// interruptionNote matches the note that a status keeps repeating after an interruption.
+var interruptionNote = regexp.MustCompile(`Run \d+ was interrupted.*`)
 
-func (w *witness) see(obj runtime.Object) {
+func (w *observer) record(obj runtime.Object) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	switch o := obj.(type) {
@@ -93,23 +92,23 @@ func (w *witness) see(obj runtime.Object) {
 			w.applies[o.Name] = apply{workspace: name, start: o.Status.StartTime.Time, seen: time.Now()}
 		}
 		if o.Status.Result == v1beta1.RunInterrupted || o.Status.Result == v1beta1.RunFailed {
-			w.note(report{name, "Run " + o.Name, o.Status.Message}, o.Status.CompletionTime)
+			w.addReport(report{name, "Run " + o.Name, o.Status.Message}, o.Status.CompletionTime)
 		}
 	case *corev1.Event:
 		if strings.HasSuffix(o.Reason, string(v1beta1.RunInterrupted)) || strings.HasSuffix(o.Reason, string(v1beta1.RunFailed)) {
-			w.note(report{o.InvolvedObject.Name, "event " + o.Reason, o.Message}, &o.FirstTimestamp)
+			w.addReport(report{o.InvolvedObject.Name, "event " + o.Reason, o.Message}, &o.FirstTimestamp)
 		}
 	case *v1beta1.Workspace:
 		at := o.Status.AtProvider
-		w.note(report{o.Name, "status", doubts.FindString(at.Message)}, nil)
+		w.addReport(report{o.Name, "status", interruptionNote.FindString(at.Message)}, nil)
 		if at.Phase == v1beta1.PhaseFailed || at.Phase == v1beta1.PhaseAwaitingApproval || at.Phase == v1beta1.PhaseDrifted {
-			w.note(report{o.Name, "status " + string(at.Phase), doubts.ReplaceAllString(at.Message, "")}, nil)
+			w.addReport(report{o.Name, "status " + string(at.Phase), interruptionNote.ReplaceAllString(at.Message, "")}, nil)
 		}
 	}
 }
 
-// note dates a report by its own stamp if it is seen late.
-func (w *witness) note(r report, stamp *metav1.Time) {
+// addReport records a new report. If the report arrived late, it is dated by its own timestamp.
+func (w *observer) addReport(r report, stamp *metav1.Time) {
 	if _, known := w.reports[r]; known || r.text == "" {
 		return
 	}
@@ -130,9 +129,9 @@ const (
 
 var notStarted = regexp.MustCompile(`Not started when .*?\.( |$)`)
 
-// account looks for a report of the object's Workspace that names its address. It has
-// to come after the create and before the next apply, so that it is about that create.
-func (w *witness) account(o object) verdict {
+// findReport looks for a report about the object's Workspace that names the object's address. Only a report made after the create
+// and before the next apply can be about that create.
+func (w *observer) findReport(o object) verdict {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	names := regexp.MustCompile(`(^|[^\w.])` + regexp.QuoteMeta(o.address) + `\b`).MatchString
@@ -149,7 +148,7 @@ func (w *witness) account(o object) verdict {
 	return best
 }
 
-func (w *witness) appliedAgain(o object, by time.Time) bool {
+func (w *observer) appliedAgain(o object, by time.Time) bool {
 	for _, a := range w.applies {
 		if a.workspace == o.workspace && a.start.After(o.made) && a.seen.Before(by) {
 			return true
@@ -159,7 +158,7 @@ func (w *witness) appliedAgain(o object, by time.Time) bool {
 }
 
 // history lists a Workspace's applies and reports.
-func (w *witness) history(workspace string) string {
+func (w *observer) history(workspace string) string {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	var lines []string
@@ -179,7 +178,7 @@ func (w *witness) history(workspace string) string {
 
 func TestOnlyAReportOfThatCreateCounts(t *testing.T) {
 	made := time.Unix(1000, 0)
-	lost := object{wish: wish{workspace: "db", address: "terraform_data.r1"}, made: made}
+	lost := object{desiredResource: desiredResource{workspace: "db", address: "terraform_data.r1"}, made: made}
 	for name, tc := range map[string]struct {
 		workspace, text string
 		after           time.Duration
@@ -192,9 +191,9 @@ func TestOnlyAReportOfThatCreateCounts(t *testing.T) {
 		"before the create":    {"db", "In flight: terraform_data.r1.", -time.Second, unreported},
 		"after the next apply": {"db", "In flight: terraform_data.r1.", 2 * time.Minute, unreported},
 	} {
-		w := newWitness()
+		w := newObserver()
 		w.applies["db-4"] = apply{workspace: "db", start: made.Add(time.Minute), seen: made.Add(time.Minute)}
 		w.reports[report{workspace: tc.workspace, text: tc.text}] = made.Add(tc.after)
-		h.Equal(t, name, w.account(lost), tc.want)
+		h.Equal(t, name, w.findReport(lost), tc.want)
 	}
 }

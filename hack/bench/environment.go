@@ -17,8 +17,8 @@ import (
 	"github.com/provideriac/provider-iac/internal/exec/sandbox"
 )
 
-// describe returns the date, the machine, the versions and the options, a line for each.
-func describe(ctx context.Context, s *stage) ([]string, error) {
+// describeEnvironment returns the date, the machine, the versions and the options, a line for each.
+func describeEnvironment(ctx context.Context, s *testbed) ([]string, error) {
 	fs, err := procfs.NewDefaultFS()
 	if err != nil {
 		return nil, err

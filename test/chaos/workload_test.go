@@ -19,82 +19,83 @@ import (
 )
 
 const (
-	seats        = 8
+	slotCount    = 8
 	maxResources = 6
 )
 
 type stage int
 
 const (
-	working stage = iota
-	resting
-	leaving
+	editing stage = iota
+	settling
+	deleting
 )
 
-// A team creates, edits and deletes Workspaces. All that it does to mend one is to
-// approve a held plan, after noting what the message reports.
-type team struct {
+// A workload creates, edits and deletes Workspaces, as a team of users would. Its only help to an interrupted Workspace is to record
+// the status message and approve the waiting plan.
+type workload struct {
 	client    client.Client
 	namespace string
 	ledger    ledger
-	witness   *witness
+	observer  *observer
 
 	mu                        sync.Mutex
 	stage                     stage
-	seats                     []*seat
+	slots                     []*slot
 	created, edits, approvals int
 }
 
-// A seat has one Workspace after another.
-type seat struct {
-	number int
-	rng    *rand.Rand
-	lives  int
+// A slot holds one Workspace at a time, and gets a new Workspace once the last is deleted.
+type slot struct {
+	number     int
+	rng        *rand.Rand
+	generation int
 
-	// What is wanted. Requests are repeated until the API server agrees.
+	// The desired Workspace. Requests are repeated until the API server's copy matches.
 	name      string
 	resources []resource
 	deleted   bool
 
-	// hurry is when an impatient seat goes on, whatever the Workspace is doing.
-	hurry time.Time
+	// moveOnAt is when an impatient slot makes its next change, even if the Workspace is not Ready.
+	moveOnAt time.Time
 }
 
 type resource struct {
-	wish
+	desiredResource
 
 	dependsOn string
 	pause     time.Duration
 }
 
-func newTeam(c client.Client, namespace string, l ledger, w *witness) *team {
-	t := &team{client: c, namespace: namespace, ledger: l, witness: w}
-	for i := range uint64(seats) {
-		t.seats = append(t.seats, &seat{number: len(t.seats), rng: rand.New(rand.NewPCG(*seed, i+1)), deleted: true})
+func newWorkload(c client.Client, namespace string, l ledger, w *observer) *workload {
+	t := &workload{client: c, namespace: namespace, ledger: l, observer: w}
+	for i := range uint64(slotCount) {
+		t.slots = append(t.slots, &slot{number: len(t.slots), rng: rand.New(rand.NewPCG(*seed, i+1)), deleted: true})
 	}
 	return t
 }
 
-func (s *seat) engine() v1beta1.EngineName {
+func (s *slot) engine() v1beta1.EngineName {
 	return []v1beta1.EngineName{v1beta1.EngineOpenTofu, v1beta1.EngineTerraform}[s.number%2]
 }
 
-// The others wait for Ready, so that no edit gets a stuck Workspace going again.
-func (s *seat) impatient() bool { return s.number >= seats/2 }
+// impatient is true for half the slots. The other half wait for Ready, so that an edit cannot hide a stuck
+// Workspace by getting it going again.
+func (s *slot) impatient() bool { return s.number >= slotCount/2 }
 
-func (s *seat) begin() {
-	s.lives++
-	s.name = fmt.Sprintf("%s-%d-%d", strings.ToLower(string(s.engine())), s.number, s.lives)
+func (s *slot) begin() {
+	s.generation++
+	s.name = fmt.Sprintf("%s-%d-%d", strings.ToLower(string(s.engine())), s.number, s.generation)
 	s.resources, s.deleted = nil, false
 	for range 2 + s.rng.IntN(2) {
 		s.add()
 	}
 }
 
-func (s *seat) add() {
+func (s *slot) add() {
 	r := resource{
-		wish:  wish{workspace: s.name, address: fmt.Sprintf("terraform_data.r%d", len(s.resources)), version: 1},
-		pause: upTo(s.rng, 1500*time.Millisecond),
+		desiredResource: desiredResource{workspace: s.name, address: fmt.Sprintf("terraform_data.r%d", len(s.resources)), version: 1},
+		pause:           upTo(s.rng, 1500*time.Millisecond),
 	}
 	if len(s.resources) > 0 && s.rng.IntN(3) > 0 {
 		r.dependsOn = s.resources[len(s.resources)-1].address
@@ -102,8 +103,8 @@ func (s *seat) add() {
 	s.resources = append(s.resources, r)
 }
 
-// edit replaces and adds. Dropping a block would drop its destroy provisioner too.
-func (s *seat) edit() {
+// edit replaces and adds resources. It removes none, because removing a block would remove its destroy provisioner too.
+func (s *slot) edit() {
 	for range 1 + s.rng.IntN(2) {
 		s.resources[s.rng.IntN(len(s.resources))].version++
 	}
@@ -112,16 +113,16 @@ func (s *seat) edit() {
 	}
 }
 
-func (t *team) module(s *seat) string {
+func (t *workload) module(s *slot) string {
 	var module strings.Builder
 	for _, r := range s.resources {
-		module.WriteString(t.ledger.resource(r.wish, r.dependsOn, r.pause))
+		module.WriteString(t.ledger.resource(r.desiredResource, r.dependsOn, r.pause))
 	}
 	return module.String()
 }
 
-// work goes on until ctx ends.
-func (t *team) work(ctx context.Context) {
+// run drives the Workspaces until ctx ends.
+func (t *workload) run(ctx context.Context) {
 	for ; ctx.Err() == nil; time.Sleep(250 * time.Millisecond) {
 		t.mu.Lock()
 		_ = t.round(ctx) // The API server comes and goes, and the next round repeats what failed.
@@ -129,20 +130,20 @@ func (t *team) work(ctx context.Context) {
 	}
 }
 
-// enter moves on to a stage. It returns when no edit is still to be sent.
-func (t *team) enter(ctx context.Context, s stage) error {
+// enter switches to a stage. It returns once every outstanding edit has been sent.
+func (t *workload) enter(ctx context.Context, s stage) error {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.stage = s
 	return t.round(ctx)
 }
 
-func (t *team) round(ctx context.Context) error {
+func (t *workload) round(ctx context.Context) error {
 	list := &v1beta1.WorkspaceList{}
 	if err := t.client.List(ctx, list, client.InNamespace(t.namespace)); err != nil {
 		return err
 	}
-	for _, s := range t.seats {
+	for _, s := range t.slots {
 		var ws *v1beta1.Workspace
 		if i := slices.IndexFunc(list.Items, func(ws v1beta1.Workspace) bool { return ws.Name == s.name }); i >= 0 {
 			ws = &list.Items[i]
@@ -150,27 +151,27 @@ func (t *team) round(ctx context.Context) error {
 				return err
 			}
 		}
-		t.decide(s, ws)
-		if err := t.request(ctx, s, ws); err != nil {
+		t.chooseNext(s, ws)
+		if err := t.send(ctx, s, ws); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (t *team) decide(s *seat, ws *v1beta1.Workspace) {
+func (t *workload) chooseNext(s *slot, ws *v1beta1.Workspace) {
 	switch {
-	case t.stage == leaving:
+	case t.stage == deleting:
 		s.deleted = true
 		return
-	case t.stage == resting:
+	case t.stage == settling:
 		return
 	case ws == nil && s.deleted:
 		s.begin()
 		t.created++
 	case ws == nil, s.deleted, ws.Spec.ForProvider.Module != t.module(s):
 		return
-	case !settled(ws) && (!s.impatient() || time.Now().Before(s.hurry)):
+	case !settled(ws) && (!s.impatient() || time.Now().Before(s.moveOnAt)):
 		return
 	case s.rng.IntN(4) == 0:
 		s.deleted = true
@@ -178,11 +179,12 @@ func (t *team) decide(s *seat, ws *v1beta1.Workspace) {
 		s.edit()
 		t.edits++
 	}
-	s.hurry = time.Now().Add(upTo(s.rng, time.Minute))
+	s.moveOnAt = time.Now().Add(upTo(s.rng, time.Minute))
 }
 
-func (t *team) request(ctx context.Context, s *seat, ws *v1beta1.Workspace) error {
-	switch module := t.module(s); {
+func (t *workload) send(ctx context.Context, s *slot, ws *v1beta1.Workspace) error {
+	module := t.module(s)
+	switch {
 	case s.deleted && ws != nil && ws.DeletionTimestamp == nil:
 		return client.IgnoreNotFound(t.client.Delete(ctx, ws))
 	case s.deleted:
@@ -199,12 +201,12 @@ func (t *team) request(ctx context.Context, s *seat, ws *v1beta1.Workspace) erro
 	return nil
 }
 
-func (t *team) approve(ctx context.Context, ws *v1beta1.Workspace) error {
+func (t *workload) approve(ctx context.Context, ws *v1beta1.Workspace) error {
 	at := ws.Status.AtProvider
 	if at.Phase != v1beta1.PhaseAwaitingApproval && at.Phase != v1beta1.PhaseDrifted {
 		return nil
 	}
-	t.witness.see(ws)
+	t.observer.record(ws)
 	err := t.client.Create(ctx, &v1beta1.Approval{
 		ObjectMeta: metav1.ObjectMeta{Namespace: t.namespace, Name: at.Plan.ID}, Spec: v1beta1.ApprovalSpec{PlanID: at.Plan.ID},
 	})
@@ -222,28 +224,28 @@ func settled(ws *v1beta1.Workspace) bool {
 		ws.Status.AtProvider.Phase == v1beta1.PhaseReady && h.Is(ws, xpv2.TypeReady) && h.Is(ws, xpv2.TypeSynced)
 }
 
-// names returns those of the seats' present Workspaces.
-func (t *team) names() []string {
+// names returns the name of each slot's current Workspace.
+func (t *workload) names() []string {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	var names []string
-	for _, s := range t.seats {
+	for _, s := range t.slots {
 		names = append(names, s.name)
 	}
 	return names
 }
 
-// wishes returns what a present Workspace should hold.
-func (t *team) wishes(workspace string) []wish {
+// desiredResources returns the resources that a current Workspace should have.
+func (t *workload) desiredResources(workspace string) []desiredResource {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	var wishes []wish
-	for _, s := range t.seats {
+	var desired []desiredResource
+	for _, s := range t.slots {
 		for _, r := range s.resources {
 			if r.workspace == workspace {
-				wishes = append(wishes, r.wish)
+				desired = append(desired, r.desiredResource)
 			}
 		}
 	}
-	return wishes
+	return desired
 }

@@ -27,11 +27,11 @@ import (
 	"github.com/provideriac/provider-iac/test/tools"
 )
 
-// A backend is a real one, which a test can look into from the outside.
+// A backend is a real state backend that a test can inspect without going through the provider.
 type backend interface {
 	config(n *h.Tenant) v1beta1.ProviderConfigSpec
 
-	// state returns a workspace's, or "" if there is none.
+	// state returns the state of an engine workspace, or "" if there is none.
 	state(workspace string) string
 
 	// lock takes a workspace's lock as another engine would.
@@ -141,13 +141,13 @@ func (b bucket) removeState(workspace string) {
 	h.Must(b.t, err)
 }
 
-// secrets is the kubernetes backend, in a tenant's namespace of the test's cluster.
-type secrets struct {
+// kubernetesBackend keeps states in Secrets, in a tenant's namespace of the test's cluster.
+type kubernetesBackend struct {
 	t *testing.T
 	n *h.Tenant
 }
 
-func (s secrets) config(n *h.Tenant) v1beta1.ProviderConfigSpec {
+func (s kubernetesBackend) config(n *h.Tenant) v1beta1.ProviderConfigSpec {
 	kubeconfig, err := os.ReadFile(n.Cluster.Kubeconfig())
 	h.Must(s.t, err)
 	n.SetSecret("cluster", map[string]string{"kubeconfig": string(kubeconfig)})
@@ -158,7 +158,7 @@ func (s secrets) config(n *h.Tenant) v1beta1.ProviderConfigSpec {
 	}
 }
 
-func (s secrets) state(workspace string) string {
+func (s kubernetesBackend) state(workspace string) string {
 	s.t.Helper()
 	data := s.n.Secret("tfstate-" + workspace + "-iac")
 	if data == nil {
@@ -171,20 +171,22 @@ func (s secrets) state(workspace string) string {
 	return string(content)
 }
 
-func (s secrets) lease(workspace string) *coordinationv1.Lease {
+func (s kubernetesBackend) lease(workspace string) *coordinationv1.Lease {
 	lease := &coordinationv1.Lease{}
 	s.n.Read("lock-tfstate-"+workspace+"-iac", lease)
 	return lease
 }
 
-func (s secrets) lock(workspace, id, info string) {
+func (s kubernetesBackend) lock(workspace, id, info string) {
 	s.t.Helper()
 	lease := s.lease(workspace)
 	lease.Annotations, lease.Spec.HolderIdentity = map[string]string{"app.terraform.io/lock-info": info}, &id
 	h.Must(s.t, s.n.Cluster.Client.Update(s.t.Context(), lease))
 }
 
-func (s secrets) locked(workspace string) bool { return s.lease(workspace).Spec.HolderIdentity != nil }
+func (s kubernetesBackend) locked(workspace string) bool {
+	return s.lease(workspace).Spec.HolderIdentity != nil
+}
 
 // Resources for stateOf, as Terraform writes them.
 const (

@@ -16,6 +16,7 @@ import (
 	"github.com/provideriac/provider-iac/internal/model/blob"
 	"github.com/provideriac/provider-iac/internal/model/run"
 	"github.com/provideriac/provider-iac/test/controlplane"
+	"github.com/provideriac/provider-iac/test/e2e/internal/suite"
 	h "github.com/provideriac/provider-iac/test/harness"
 )
 
@@ -24,10 +25,10 @@ const (
 	slow  = "terraform_data.slow"
 )
 
-// siteModule makes a quick resource and then a slow one, which lasts for as long as
-// the file hold exists. Each create adds its id to a file that is named after it. The
-// id is not in the command, which the engine prints.
-const siteModule = `
+// heldModule creates a quick resource and then a slow resource, which keeps the apply running for as long as the
+// file "hold" exists. Each create appends its id to a file named after the resource. The id is passed in the
+// environment, because the engine prints the command.
+const heldModule = `
 variable "dir" {}
 resource "terraform_data" "quick" {
   provisioner "local-exec" {
@@ -52,8 +53,8 @@ resource "terraform_data" "slow" {
 
 var engines = []v1beta1.EngineName{v1beta1.EngineOpenTofu, v1beta1.EngineTerraform}
 
-// A site is a Workspace of siteModule, and what can be seen of it outside the state.
-type site struct {
+// A heldWorkspace is a Workspace of heldModule, with the folder in which its provisioners record what they do.
+type heldWorkspace struct {
 	*h.Tenant
 
 	t      *testing.T
@@ -62,84 +63,83 @@ type site struct {
 	dir    string
 }
 
-func newSite(t *testing.T, n *h.Tenant, name string, engine v1beta1.EngineName, edits ...h.Edit) *site {
+func newHeldWorkspace(t *testing.T, n *h.Tenant, name string, engine v1beta1.EngineName, edits ...h.Edit) *heldWorkspace {
 	t.Helper()
-	s := &site{Tenant: n, t: t, name: name + "-" + strings.ToLower(string(engine)), engine: engine, dir: t.TempDir()}
+	s := &heldWorkspace{Tenant: n, t: t, name: name + "-" + strings.ToLower(string(engine)), engine: engine, dir: t.TempDir()}
 	h.Must(t, os.WriteFile(filepath.Join(s.dir, "hold"), nil, 0o600))
-	n.Workspace(s.name, append([]h.Edit{h.Inline(siteModule), h.Engine(engine), h.Var("dir", s.dir)}, edits...)...)
+	n.Workspace(s.name, append([]h.Edit{h.Inline(heldModule), h.Engine(engine), h.Var("dir", s.dir)}, edits...)...)
 	return s
 }
 
-// sites has one for each engine.
-type sites []*site
+// heldWorkspaces has one Workspace for each engine.
+type heldWorkspaces []*heldWorkspace
 
-func newSites(t *testing.T, n *h.Tenant, name string, edits ...h.Edit) sites {
+func newHeldWorkspaces(t *testing.T, n *h.Tenant, name string, edits ...h.Edit) heldWorkspaces {
 	t.Helper()
-	var all sites
+	var all heldWorkspaces
 	for _, engine := range engines {
-		all = append(all, newSite(t, n, name, engine, edits...))
+		all = append(all, newHeldWorkspace(t, n, name, engine, edits...))
 	}
 	return all
 }
 
-func (all sites) each(do func(*site)) {
+func (all heldWorkspaces) each(do func(*heldWorkspace)) {
 	for _, s := range all {
 		do(s)
 	}
 }
 
-func (s *site) words(file string) []string {
-	content, _ := os.ReadFile(filepath.Join(s.dir, file))
-	return strings.Fields(string(content))
+func (s *heldWorkspace) fileWords(file string) []string {
+	return strings.Fields(suite.Content(filepath.Join(s.dir, file)))
 }
 
-// midApply waits until the slow resource is in flight, and the store knows all that it can.
-func (s *site) midApply() {
+// awaitMidApply waits until the slow resource is being created, and the provider has stored its progress so far.
+func (s *heldWorkspace) awaitMidApply() {
 	s.t.Helper()
-	h.Eventually(s.t, s.name+" to start on the slow resource", func() bool { return len(s.words(slow)) > 0 })
+	h.Eventually(s.t, s.name+" to start on the slow resource", func() bool { return len(s.fileWords(slow)) > 0 })
 	h.Eventually(s.t, "the journal of "+s.name, func() bool {
 		// A journal this small is in the record itself.
 		journal, err := blob.ReadJSON[run.Journal](s.t.Context(), s.Cluster.Store, s.Record(s.name).Journal)
 		h.Must(s.t, err)
 		return slices.Contains(journal.InFlight(), slow)
 	})
-	// OpenTofu has not written its state yet.
+	// Only Terraform has written a state by this point.
 	if s.engine == v1beta1.EngineTerraform && s.Record(s.name).State.Location.Backend == "" {
 		h.Eventually(s.t, "the state of "+s.name+" to be mirrored", func() bool { return s.Record(s.name).State.Summary.Resources > 0 })
 	}
 }
 
-func (s *site) release() {
+func (s *heldWorkspace) release() {
 	s.t.Helper()
 	h.Must(s.t, os.Remove(filepath.Join(s.dir, "hold")))
 }
 
-// processesEnd waits for the end of the engine, the provisioner and what that left running.
-func (s *site) processesEnd() {
+// awaitProcessesEnd waits until the engine, the provisioner and the provisioner's background process have all ended.
+func (s *heldWorkspace) awaitProcessesEnd() {
 	s.t.Helper()
-	for _, word := range s.words("pids") {
+	for _, word := range s.fileWords("pids") {
 		pid, err := strconv.Atoi(word)
 		h.Must(s.t, err)
 		h.Eventually(s.t, "the end of process "+word+" of "+s.name, func() bool { return errors.Is(syscall.Kill(pid, 0), syscall.ESRCH) })
 	}
 }
 
-// settles waits for Ready, and checks how often each resource was made.
-func (s *site) settles(quickMade, slowMade int) {
+// awaitReady waits for Ready, and checks how often each resource was made.
+func (s *heldWorkspace) awaitReady(quickMade, slowMade int) {
 	s.t.Helper()
 	at := s.Ready(s.name).Status.AtProvider
 	h.Equal(s.t, s.name+": resourceCount", at.ResourceCount, 2)
 	h.Equal(s.t, s.name+": message", at.Message, "")
-	s.made(quickMade, slowMade)
+	s.checkCreates(quickMade, slowMade)
 }
 
-func (s *site) made(quickMade, slowMade int) {
+func (s *heldWorkspace) checkCreates(quickMade, slowMade int) {
 	s.t.Helper()
-	h.Equal(s.t, s.name+": creates of the quick and the slow resource", []int{len(s.words(quick)), len(s.words(slow))}, []int{quickMade, slowMade})
+	h.Equal(s.t, s.name+": creates of the quick and the slow resource", []int{len(s.fileWords(quick)), len(s.fileWords(slow))}, []int{quickMade, slowMade})
 }
 
-// applyEnds waits for an apply's Run with a result and a message that has every part.
-func (s *site) applyEnds(result v1beta1.RunResult, parts ...string) {
+// awaitApplyResult waits for an apply's Run to have a result, and checks that its message contains every part.
+func (s *heldWorkspace) awaitApplyResult(result v1beta1.RunResult, parts ...string) {
 	s.t.Helper()
 	var found v1beta1.Run
 	h.Eventually(s.t, "an apply of "+s.name+" that is "+string(result), func() bool {
@@ -151,23 +151,23 @@ func (s *site) applyEnds(result v1beta1.RunResult, parts ...string) {
 	h.Contains(s.t, found.Status.Message, parts...)
 }
 
-func (s *site) event(parts ...string) {
+func (s *heldWorkspace) awaitEvent(parts ...string) {
 	s.t.Helper()
 	h.Eventually(s.t, "an event of "+s.name+" with "+strings.Join(parts, ", "), func() bool {
 		return slices.ContainsFunc(strings.Split(s.Events(s.name), "\n"), func(line string) bool {
-			return !slices.ContainsFunc(parts, func(part string) bool { return !strings.Contains(line, part) })
+			return suite.ContainsAll(line, parts...)
 		})
 	})
 }
 
-// showsNoID checks all that people can read, since an id can be a secret.
-func (s *site) showsNoID() {
+// checkIDsHidden checks that no resource id is in the status, the Runs, the events or the log, because an id can be a secret.
+func (s *heldWorkspace) checkIDsHidden() {
 	s.t.Helper()
 	status, statusErr := yaml.Marshal(s.Get(s.name))
 	runs, runsErr := yaml.Marshal(s.Runs(s.name))
 	h.Must(s.t, errors.Join(statusErr, runsErr))
 	for place, text := range map[string]string{"status": string(status), "Runs": string(runs), "events": s.Events(s.name), "log": s.Cluster.Log()} {
-		for _, id := range slices.Concat(s.words(quick), s.words(slow)) {
+		for _, id := range slices.Concat(s.fileWords(quick), s.fileWords(slow)) {
 			if strings.Contains(text, id) {
 				s.t.Errorf("%s: the id %s is in the %s", s.name, id, place)
 			}
@@ -175,7 +175,7 @@ func (s *site) showsNoID() {
 	}
 }
 
-func exits(t *testing.T, p *controlplane.Provider) {
+func awaitExit(t *testing.T, p *controlplane.Provider) {
 	t.Helper()
 	h.Eventually(t, "the provider to exit", func() bool { return !alive(p) })
 	h.Equal(t, "the exit code", p.ExitCode(), 0)
@@ -190,8 +190,8 @@ func alive(p *controlplane.Provider) bool {
 	}
 }
 
-// logs waits for a text in the log of any of the cluster's providers.
-func logs(t *testing.T, c *h.Cluster, text string) {
+// awaitLog waits for a text in the log of any of the cluster's providers.
+func awaitLog(t *testing.T, c *h.Cluster, text string) {
 	t.Helper()
 	h.Eventually(t, "the log to say "+text, func() bool { return strings.Contains(c.Log(), text) })
 }

@@ -10,8 +10,6 @@ import (
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -26,23 +24,14 @@ import (
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
 	"github.com/provideriac/provider-iac/internal/model/blob"
 	"github.com/provideriac/provider-iac/test/controlplane"
+	"github.com/provideriac/provider-iac/test/e2e/internal/suite"
 	h "github.com/provideriac/provider-iac/test/harness"
 	"github.com/provideriac/provider-iac/test/tools"
 )
 
-// managerExample applies an example, with its placeholders replaced as a user would.
-func managerExample(t *testing.T, n *h.Tenant, name string, replacements ...string) {
-	manifests, err := os.ReadFile(filepath.Join("../../../examples", name))
-	h.Must(t, err)
-	for i := 0; i < len(replacements); i += 2 {
-		h.Contains(t, string(manifests), replacements[i])
-	}
-	h.Must(t, n.Apply(strings.NewReplacer(replacements...).Replace(string(manifests))))
-}
-
-// managerShow has the module print some shell words when it is applied and when it is destroyed:
-// once as they are, and once spelt out, which the scrubber does not recognise.
-func managerShow(t *testing.T, n *h.Tenant, name, words string) {
+// applyPrintingModule applies a module that prints some shell words when it is created and when it is destroyed. It prints them once
+// plainly, and once hyphenated, which redaction does not recognise.
+func applyPrintingModule(t *testing.T, n *h.Tenant, name, words string) {
 	command := func(when string) string {
 		return fmt.Sprintf(`echo %[2]s; echo %[1]s %[2]s | sed 's/./&-/g'`, when, words)
 	}
@@ -57,21 +46,21 @@ resource "terraform_data" "show" {
 output "shown" { value = terraform_data.show.id != "" }`, command("create"), command("destroy"))))
 	n.OutputIs(name, "shown", "true")
 	h.Eventually(t, "the apply's Run", func() bool {
-		return slices.ContainsFunc(n.Runs(name), func(r v1beta1.Run) bool { return strings.Contains(r.Status.Log, managerSpelt("create")) })
+		return slices.ContainsFunc(n.Runs(name), func(r v1beta1.Run) bool { return strings.Contains(r.Status.Log, hyphenated("create")) })
 	})
 }
 
-func managerShown(t *testing.T, n *h.Tenant, words ...string) {
+func awaitPrinted(t *testing.T, n *h.Tenant, words ...string) {
 	t.Helper()
-	h.Eventually(t, "the module to show "+words[0], func() bool { return strings.Contains(n.Cluster.Log(), managerSpelt(words...)) })
+	h.Eventually(t, "the module to show "+words[0], func() bool { return strings.Contains(n.Cluster.Log(), hyphenated(words...)) })
 }
 
-func managerSpelt(words ...string) string {
+func hyphenated(words ...string) string {
 	return strings.Join(strings.Split(strings.Join(words, " "), ""), "-")
 }
 
-// managerKeptNone fails the test if the store, or anything that a Workspace shows, has one of the values.
-func managerKeptNone(t *testing.T, n *h.Tenant, name string, values ...string) {
+// checkNotStoredOrShown fails the test if the store, or anything that a Workspace shows, has one of the values.
+func checkNotStoredOrShown(t *testing.T, n *h.Tenant, name string, values ...string) {
 	t.Helper()
 	text := func(v any) string {
 		content, err := yaml.Marshal(v)
@@ -112,7 +101,7 @@ func managerKeptNone(t *testing.T, n *h.Tenant, name string, values ...string) {
 	}
 }
 
-type managerAnswer struct {
+type vaultResponse struct {
 	Data struct {
 		ID     string `json:"access_key"`
 		Secret string `json:"secret_key"`
@@ -122,26 +111,27 @@ type managerAnswer struct {
 	} `json:"auth"`
 }
 
-// managerTap returns a proxy to Vault, and a way to learn what Vault has made up.
-func managerTap(t *testing.T, vault string) (address string, answers func() []managerAnswer) {
+// recordVaultResponses starts a proxy to Vault. It returns the proxy's URL, and a function that lists the
+// credentials that Vault has issued.
+func recordVaultResponses(t *testing.T, vault string) (address string, answers func() []vaultResponse) {
 	target, err := url.Parse(vault)
 	h.Must(t, err)
 	var mu sync.Mutex
-	var seen []managerAnswer
+	var seen []vaultResponse
 	proxy := httputil.NewSingleHostReverseProxy(target)
 	proxy.ModifyResponse = func(resp *http.Response) error {
 		body, err := io.ReadAll(resp.Body)
 		resp.Body = io.NopCloser(bytes.NewReader(body))
 		mu.Lock()
 		defer mu.Unlock()
-		if answer := (managerAnswer{}); json.Unmarshal(body, &answer) == nil {
+		if answer := (vaultResponse{}); json.Unmarshal(body, &answer) == nil {
 			seen = append(seen, answer)
 		}
 		return err
 	}
 	server := httptest.NewServer(proxy)
 	t.Cleanup(server.Close)
-	return server.URL, func() []managerAnswer {
+	return server.URL, func() []vaultResponse {
 		mu.Lock()
 		defer mu.Unlock()
 		return slices.Clone(seen)
@@ -151,7 +141,7 @@ func managerTap(t *testing.T, vault string) (address string, answers func() []ma
 func TestSecretManagers(t *testing.T) {
 	t.Parallel()
 	moto := tools.Moto(t)
-	for name, test := range map[string]func(*testing.T, string){"vault.yaml": managerVault, "kms.yaml": managerKMS} {
+	for name, test := range map[string]func(*testing.T, string){"vault.yaml": testVault, "kms.yaml": testKMS} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			test(t, moto)
@@ -159,51 +149,48 @@ func TestSecretManagers(t *testing.T) {
 	}
 }
 
-func managerVault(t *testing.T, moto string) {
+func testVault(t *testing.T, moto string) {
 	const name, license, creds = "from-vault", "a-license-from-kv", "aws/creds/deploy"
 	c, vault := h.Shared(t), tools.Vault(t)
 	n, other := c.Tenant(t), c.Tenant(t)
 	vault.MountAWS(t, "aws", moto, "1h")
 	vault.Write(t, "secret/data/team", fmt.Sprintf(`{"data":{"license":%q}}`, license))
 	vault.TrustKubernetes(t, c.Config().Host, c.Config().CAData, c.Config().BearerToken)
-	page, err := os.ReadFile("../../../docs/secret-managers.md")
-	h.Must(t, err)
-	_, policy, _ := strings.Cut(string(page), "<<'HCL'\n")
+	_, policy, _ := strings.Cut(suite.RepoFile(t, "docs/secret-managers.md"), "<<'HCL'\n")
 	policy, _, _ = strings.Cut(policy, "HCL\n")
 	vault.Write(t, "sys/policies/acl/team", fmt.Sprintf(`{"policy":%q}`, policy))
 	vault.Write(t, "auth/kubernetes/role/team", fmt.Sprintf(
 		`{"audience":"vault","token_policies":"team","bound_service_account_names":"deployer","bound_service_account_namespaces":%q}`, n.Namespace))
-	address, answers := managerTap(t, vault.URL)
+	address, answers := recordVaultResponses(t, vault.URL)
 	noLeases := func() bool { return vault.Leases(t, creds)+vault.Leases(t, "auth/kubernetes/login") == 0 }
 
-	managerExample(t, n, "vault.yaml", "https://vault.example.com:8200", address)
+	suite.ApplyExample(t, n, "vault.yaml", "https://vault.example.com:8200", address)
 	n.Ready(name)
-	managerShow(t, n, name, "$(cat license.txt) $AWS_ACCESS_KEY_ID $AWS_SECRET_ACCESS_KEY")
+	applyPrintingModule(t, n, name, "$(cat license.txt) $AWS_ACCESS_KEY_ID $AWS_SECRET_ACCESS_KEY")
 	h.Eventually(t, "the leases to be revoked", noLeases)
 	h.Eventually(t, "the module to show a key of Vault's", func() bool {
-		return slices.ContainsFunc(answers(), func(a managerAnswer) bool {
-			return a.Data.ID != "" && strings.Contains(c.Log(), managerSpelt("create", license, a.Data.ID, a.Data.Secret))
+		return slices.ContainsFunc(answers(), func(a vaultResponse) bool {
+			return a.Data.ID != "" && strings.Contains(c.Log(), hyphenated("create", license, a.Data.ID, a.Data.Secret))
 		})
 	})
 	values := []string{license}
 	for _, a := range answers() {
 		values = append(values, a.Data.ID, a.Data.Secret, a.Auth.Token)
 	}
-	managerKeptNone(t, n, name, slices.DeleteFunc(values, func(v string) bool { return v == "" })...)
+	checkNotStoredOrShown(t, n, name, slices.DeleteFunc(values, func(v string) bool { return v == "" })...)
 
-	// Another namespace names the ServiceAccount that Vault trusts, and logs in as its own.
-	managerExample(t, other, "vault.yaml", "https://vault.example.com:8200", address,
+	// A config in another namespace names the ServiceAccount that Vault trusts, but logs in as the ServiceAccount in its own namespace.
+	suite.ApplyExample(t, other, "vault.yaml", "https://vault.example.com:8200", address,
 		"{name: deployer}", "{name: deployer, namespace: "+n.Namespace+"}")
 	other.Phase(name, v1beta1.PhaseBlocked, "Vault refused the login of ServiceAccount "+other.Namespace+"/deployer")
 
 	vault.Write(t, "secret/data/team", `{"data":{"license":"a-rotated-license"}}`)
-	n.Delete(name)
-	n.Gone(name)
-	managerShown(t, n, "destroy", "a-rotated-license", "AKIA")
+	suite.Destroy(n, name)
+	awaitPrinted(t, n, "destroy", "a-rotated-license", "AKIA")
 	h.Eventually(t, "the destroy's leases to be revoked", noLeases)
 }
 
-func managerKMS(t *testing.T, moto string) {
+func testKMS(t *testing.T, moto string) {
 	const name, token = "from-kms", "a-token-from-kms"
 	api := kms.New(kms.Options{Region: "eu-west-1", BaseEndpoint: &moto, Credentials: credentials.NewStaticCredentialsProvider("id", "key", "")})
 	key, err := api.CreateKey(t.Context(), &kms.CreateKeyInput{})
@@ -214,14 +201,13 @@ func managerKMS(t *testing.T, moto string) {
 	h.Must(t, err)
 
 	n := h.Shared(t).Tenant(t)
-	managerExample(t, n, "kms.yaml", "CIPHERTEXT", base64.StdEncoding.EncodeToString(encrypted.CiphertextBlob),
+	suite.ApplyExample(t, n, "kms.yaml", "CIPHERTEXT", base64.StdEncoding.EncodeToString(encrypted.CiphertextBlob),
 		"    region:", "    endpoint: "+moto+"\n    region:")
 	n.Ready(name)
-	managerShow(t, n, name, "$API_TOKEN")
-	managerShown(t, n, "create", token)
-	managerKeptNone(t, n, name, token)
+	applyPrintingModule(t, n, name, "$API_TOKEN")
+	awaitPrinted(t, n, "create", token)
+	checkNotStoredOrShown(t, n, name, token)
 
-	n.Delete(name)
-	n.Gone(name)
-	managerShown(t, n, "destroy", token)
+	suite.Destroy(n, name)
+	awaitPrinted(t, n, "destroy", token)
 }
