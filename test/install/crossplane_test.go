@@ -47,7 +47,8 @@ func TestCrossplaneInstallsAndUpgradesThePackage(t *testing.T) {
 	})
 	h.Must(t, err)
 	t.Cleanup(func() {
-		if x.Stop(); t.Failed() {
+		x.Stop()
+		if t.Failed() {
 			t.Log(x.Log())
 			events := &corev1.EventList{}
 			_ = c.Client.List(context.Background(), events)

@@ -22,6 +22,7 @@ var from = flag.String("from", "", "a folder that holds the files of the version
 func TestMain(m *testing.M) { os.Exit(h.Main(m)) }
 
 func TestAnUpgradeAppliesNothingUnasked(t *testing.T) {
+	t.Parallel()
 	if *from == "" {
 		t.Fatal("there is no version to upgrade from: run make test-upgrade")
 	}
