@@ -65,6 +65,9 @@ func setResult(r *v1beta1.Run, result *run.PreviewResult, err error) {
 	s.Revision, s.Log, s.CompletionTime = result.Revision, result.Log, new(metav1.Now())
 	if err != nil {
 		report.Conclude(s, v1beta1.RunFailed, run.Truncate(err.Error(), maxMessage))
+		if why := run.ReasonOf(err); why != "" {
+			s.Conditions = s.Conditions.Failed(string(why), s.Message)
+		}
 		// A failure before all modules and providers were fetched may be transient, and is cheap to
 		// retry. An empty basis asks for that retry.
 		if run.ClassOf(err) == run.Stale || result.Identity == "" {

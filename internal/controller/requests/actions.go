@@ -13,6 +13,7 @@ import (
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
 	"github.com/provideriac/provider-iac/internal/decide/lifecycle"
 	"github.com/provideriac/provider-iac/internal/kube/scope"
+	"github.com/provideriac/provider-iac/internal/model/reason"
 	"github.com/provideriac/provider-iac/internal/model/record"
 )
 
@@ -65,7 +66,7 @@ func (r actionReconciler) Reconcile(ctx context.Context, a *v1beta1.WorkspaceAct
 	case !isOpen(a):
 		return reconcile.Result{}, nil
 	case first.Namespace != "" && !r.reaches(a, first.Namespace):
-		return reconcile.Result{}, r.setResult(ctx, a, v1beta1.ActionFailed, "Only an action in the provider's namespace can reach another namespace.")
+		return reconcile.Result{}, r.setFailed(ctx, a, reason.ActionNotAllowed, "Only an action in the provider's namespace can reach another namespace.")
 	case setsAnnotation(a):
 		if ws, err := r.target(ctx, a); err != nil {
 			return reconcile.Result{}, err
@@ -78,20 +79,26 @@ func (r actionReconciler) Reconcile(ctx context.Context, a *v1beta1.WorkspaceAct
 	return reconcile.Result{}, r.setResult(ctx, a, v1beta1.ActionPending, "Waiting for Workspace "+scope.Name(first)+" to exist.")
 }
 
+// setResult gives an action the result Pending or Succeeded.
 func (r *Requests) setResult(ctx context.Context, a *v1beta1.WorkspaceAction, result v1beta1.ActionResult, message string) error {
 	s := &a.Status
 	if s.Result == result && s.Message == message {
 		return nil
 	}
 	s.Result, s.Message = result, message
-	switch result {
-	case v1beta1.ActionSucceeded:
+	if result == v1beta1.ActionSucceeded {
 		s.Conditions = s.Conditions.Done(string(result))
-	case v1beta1.ActionFailed:
-		s.Conditions = s.Conditions.Failed(string(result), message)
-	case v1beta1.ActionPending:
+	} else {
 		s.Conditions = s.Conditions.Working(string(result))
 	}
+	return r.updateStatus(ctx, a)
+}
+
+// setFailed fails an action. The reason may be empty.
+func (r *Requests) setFailed(ctx context.Context, a *v1beta1.WorkspaceAction, why reason.Reason, message string) error {
+	s := &a.Status
+	s.Result, s.Message = v1beta1.ActionFailed, message
+	s.Conditions = s.Conditions.Failed(cmp.Or(string(why), string(s.Result)), message)
 	return r.updateStatus(ctx, a)
 }
 
@@ -138,7 +145,8 @@ func (r *Requests) Answer(ctx context.Context, ws scope.Workspace, rec *record.R
 		result, message := v1beta1.ActionPending, describePhase(phase, phaseMessage)
 		switch outcome := rec.Outcome(string(actions[i].UID)); {
 		case outcome != nil && outcome.Failed:
-			result, message = v1beta1.ActionFailed, outcome.Message
+			errs = append(errs, r.setFailed(ctx, &actions[i], outcome.Reason, outcome.Message))
+			continue
 		case outcome != nil:
 			result, message = v1beta1.ActionSucceeded, outcome.Message
 		}

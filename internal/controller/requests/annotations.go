@@ -13,6 +13,7 @@ import (
 
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
 	"github.com/provideriac/provider-iac/internal/kube/scope"
+	"github.com/provideriac/provider-iac/internal/model/reason"
 )
 
 // setsAnnotation reports whether an action only sets one of Crossplane's annotations. Such actions
@@ -58,7 +59,7 @@ func (r *Requests) annotateFor(ctx context.Context, a *v1beta1.WorkspaceAction, 
 	case !paused:
 		return r.setResult(ctx, a, v1beta1.ActionSucceeded, "The Workspace is not paused.")
 	case ws.GetNamespace() == "" && a.Namespace != r.admin && by != a.Namespace:
-		return r.setResult(ctx, a, v1beta1.ActionFailed, "An administrator or the Composition has paused this Workspace, and only they can resume it.")
+		return r.setFailed(ctx, a, reason.ActionNotAllowed, "An administrator or the Composition has paused this Workspace, and only they can resume it.")
 	}
 	return set(map[string]*string{meta.AnnotationKeyReconciliationPaused: nil, v1beta1.AnnotationPausedBy: nil})
 }

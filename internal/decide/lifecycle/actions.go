@@ -96,7 +96,7 @@ type ActionResult struct {
 // RecordActionResult records the end of a state action.
 func RecordActionResult(r *record.Record, o *Order, res ActionResult, err error, now time.Time) {
 	if err != nil {
-		o.finishAction(r, true, err.Error())
+		o.finishAction(r, "", err)
 		return
 	}
 	if res.State != nil {
@@ -111,7 +111,7 @@ func RecordActionResult(r *record.Record, o *Order, res ActionResult, err error,
 	if o.Action.Spec.Type == v1beta1.ActionForceUnlock && r.Failure != nil {
 		r.Replan = TriggerAction
 	}
-	o.finishAction(r, false, res.Message)
+	o.finishAction(r, res.Message, nil)
 }
 
 // recordReplacedState records an imported or restored state. No earlier plan fits it.
@@ -143,9 +143,9 @@ func (o *Order) finishPlanAction(r *record.Record, changes []run.Change) {
 	switch {
 	case o.Action == nil:
 	case o.Action.Spec.Type == v1beta1.ActionUpgrade && r.Plan == nil:
-		o.finishAction(r, false, "Everything is at the newest version that its constraint allows.")
+		o.finishAction(r, "Everything is at the newest version that its constraint allows.", nil)
 	case o.Action.Spec.Type == v1beta1.ActionUpgrade:
-		o.finishAction(r, false, "Versions were resolved anew. Plan "+r.Plan.ID+" goes through the gate: "+r.Plan.Saved.Counts.String()+".")
+		o.finishAction(r, "Versions were resolved anew. Plan "+r.Plan.ID+" goes through the gate: "+r.Plan.Saved.Counts.String()+".", nil)
 	default:
 		unknown := slices.DeleteFunc(slices.Clone(o.Action.Spec.Addresses), func(address string) bool {
 			return slices.Contains(changes, run.Change{Address: address, Action: run.Replace}) ||
@@ -154,22 +154,27 @@ func (o *Order) finishPlanAction(r *record.Record, changes []run.Change) {
 		if len(unknown) == 0 {
 			return
 		}
-		o.finishAction(r, true, "No resource in the state has these addresses, so nothing is replaced: "+run.Names(unknown)+
-			". Give each instance in full, as in aws_instance.web[0].")
+		o.finishAction(r, "", run.Blockedf(reason.InvalidSpec,
+			"No resource in the state has these addresses, so nothing is replaced: %s. Give each instance in full, as in aws_instance.web[0].", run.Names(unknown)))
 		if r.Plan != nil {
 			r.Plan, r.Replan = nil, TriggerAction
 		}
 	}
 }
 
-func (o *Order) finishAction(r *record.Record, failed bool, message string) {
+func (o *Order) finishAction(r *record.Record, message string, err error) {
 	if o.Action != nil {
-		finishAction(r, o.Action.UID, failed, message)
+		finishAction(r, o.Action.UID, message, err)
 	}
 }
 
-func finishAction(r *record.Record, uid string, failed bool, message string) {
-	r.Actions = prepend(r.Actions, record.ActionOutcome{UID: uid, Failed: failed, Message: message})
+// finishAction records that an action has failed with an error, or else has succeeded with a message.
+func finishAction(r *record.Record, uid, message string, err error) {
+	outcome := record.ActionOutcome{UID: uid, Message: message}
+	if err != nil {
+		outcome = record.ActionOutcome{UID: uid, Failed: true, Message: err.Error(), Reason: run.ReasonOf(err)}
+	}
+	r.Actions = prepend(r.Actions, outcome)
 	if r.LastPlanned.Replace == uid {
 		r.LastPlanned.Replace = ""
 	}

@@ -66,10 +66,8 @@ func RecordApplyResult(r *record.Record, o *Order, res run.ApplyResult, err erro
 
 // recordApplyEnd records what every apply leaves once it has started, however it ends.
 func recordApplyEnd(r *record.Record, res run.ApplyResult, err error) {
-	if replace := r.LastPlanned.Replace; replace != "" && err != nil {
-		finishAction(r, replace, true, err.Error())
-	} else if replace != "" {
-		finishAction(r, replace, false, "Plan "+r.Plan.ID+" was applied: "+r.Plan.Saved.Counts.String()+".")
+	if replace := r.LastPlanned.Replace; replace != "" {
+		finishAction(r, replace, "Plan "+r.Plan.ID+" was applied: "+r.Plan.Saved.Counts.String()+".", err)
 	}
 	r.Plan = nil
 	if res.Files != nil || res.NoFiles {

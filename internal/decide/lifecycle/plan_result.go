@@ -37,7 +37,7 @@ func RecordPlanResult(r *record.Record, o *Order, res run.PlanResult, err error,
 		}
 		o.recordFailure(r, err, now)
 		r.Failure.NewCode = o.failedOnNewCode(r, res)
-		o.finishAction(r, true, err.Error())
+		o.finishAction(r, "", err)
 		o.numberQuietRun(r)
 		return true
 	}

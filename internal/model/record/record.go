@@ -268,6 +268,9 @@ type ActionOutcome struct {
 	UID     string `json:"uid"`
 	Failed  bool   `json:"failed,omitempty"`
 	Message string `json:"message"`
+
+	// Reason is set if the action has failed for one of the listed reasons.
+	Reason reason.Reason `json:"reason,omitempty"`
 }
 
 // Empty reports whether the record knows of no resource, and of none that the state may lack.
