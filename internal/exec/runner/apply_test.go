@@ -99,13 +99,13 @@ func TestAnApplyThatEndsBadlySaysWhatTheStateMayLack(t *testing.T) {
 		want  outcome
 	}{
 		"a failed create leaves a complete state": {apply: func(e *fakeEngine, cmd engine.Command) error {
-			step(cmd, "apply_start", run.Create)
-			step(cmd, "apply_errored", run.Create)
+			step(cmd, "apply_start")
+			step(cmd, "apply_errored")
 			e.setState(stateOf(2, false))
 			return engineError("Quota", "")
 		}, text: "Quota", want: outcome{Serial: 2, Complete: true, InFlight: resource}},
 		"a killed engine does not": {apply: func(_ *fakeEngine, cmd engine.Command) error {
-			step(cmd, "apply_start", run.Create)
+			step(cmd, "apply_start")
 			return killed
 		}, text: "Killed", want: outcome{Serial: 1, MayHoldLock: true, InFlight: resource}},
 		"a half-written state file is never returned": {apply: func(e *fakeEngine, cmd engine.Command) error {

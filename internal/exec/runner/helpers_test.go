@@ -123,14 +123,14 @@ func (e *fakeEngine) write(path string, content []byte) {
 	}
 }
 
-// step prints a progress message about the resource, such as apply_start.
-func step(cmd engine.Command, kind string, action run.Action) {
-	fmt.Fprintf(cmd.Stream, `{"@message":%[1]q,"type":%[1]q,"hook":{"resource":{"addr":%q},"action":%q,"id_key":"id","id_value":"id-1"}}`+"\n", kind, resource, action)
+// step prints a progress message about the creation of the resource, such as apply_start.
+func step(cmd engine.Command, kind string) {
+	fmt.Fprintf(cmd.Stream, `{"@message":%[1]q,"type":%[1]q,"hook":{"resource":{"addr":%q},"action":%q,"id_key":"id","id_value":"id-1"}}`+"\n", kind, resource, run.Create)
 }
 
 func (e *fakeEngine) create(cmd engine.Command) {
-	step(cmd, "apply_start", run.Create)
-	step(cmd, "apply_complete", run.Create)
+	step(cmd, "apply_start")
+	step(cmd, "apply_complete")
 	e.setState(stateOf(1, true))
 }
 

@@ -145,7 +145,7 @@ func (s *session) prepareAndOpen(ctx context.Context) (*backend.State, error) {
 // log to the run's result, and replaces the run's error with one that is fit for a status.
 func (s *session) finish(result *run.BaseResult, err *error) {
 	defer s.lease.Release()
-	panicked := recover() //nolint:revive // Callers defer finish itself.
+	panicked := recover() // This works because the caller defers finish itself.
 	if *err != nil || panicked != nil {
 		s.lease.Cached = nil // The folder may be half made.
 	}

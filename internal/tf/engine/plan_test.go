@@ -126,7 +126,8 @@ func FuzzAnalyse(f *testing.F) {
 		if err != nil {
 			return
 		}
-		if a.Sensitive(); a.Counts.Empty() != (a.Diff() == "") {
+		a.Sensitive() // It must not panic.
+		if a.Counts.Empty() != (a.Diff() == "") {
 			t.Errorf("the counts are %+v, and the diff is %q", a.Counts, a.Diff())
 		}
 	})

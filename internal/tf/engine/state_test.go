@@ -34,7 +34,8 @@ func TestParseState(t *testing.T) {
 	}
 
 	s, err = ParseState([]byte(`{"serial": 2, "lineage": "ours", "encrypted_data": "AA==", "encryption_version": "v0"}`))
-	if must(t, err); !s.Encrypted || s.Summary != (run.StateSummary{Lineage: "ours", Serial: 2}) {
+	must(t, err)
+	if !s.Encrypted || s.Summary != (run.StateSummary{Lineage: "ours", Serial: 2}) {
 		t.Errorf("an encrypted state reads as %+v", s)
 	}
 }
