@@ -177,7 +177,7 @@ func (b *bench) request(kind run.Kind, podTemplate string) request {
 	var template v1beta1.PodTemplate
 	must(b.t, yaml.UnmarshalStrict([]byte(podTemplate), &template))
 	return requestOf(kind, run.BaseRequest{Job: run.NewJobName(), Tenant: b.tenant, Folder: "record", Inputs: run.Inputs{
-		Name: "db", Engine: run.Engine{Name: run.OpenTofu},
+		Name: "db", Engine: run.Engine{Name: run.OpenTofu}, Workspace: run.Workspace{Name: "default"},
 		Config: run.Config{Kind: v1beta1.ProviderConfigKind, Name: "team", Job: &run.Job{Template: []byte(jsonOf(b.t, template)), Image: template.Image}},
 	}})
 }

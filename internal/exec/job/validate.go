@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/provideriac/provider-iac/internal/decide/policy"
-	"github.com/provideriac/provider-iac/internal/exec/runner"
 	"github.com/provideriac/provider-iac/internal/model/blob"
 	"github.com/provideriac/provider-iac/internal/model/reason"
 	"github.com/provideriac/provider-iac/internal/model/run"
@@ -86,7 +85,7 @@ func checkPlan(req *run.PlanRequest, res *run.PlanResult, succeeded bool) error 
 	}
 	// A later destroy needs no grant for the providers that are recorded with its code, so a pod
 	// must not be able to record a provider that has no grant.
-	return runner.CheckProviders(&req.BaseRequest, slices.Concat(code.Requirements.Providers, code.Requirements.StateOnlyProviders))
+	return policy.CheckProviders(&req.BaseRequest, slices.Concat(code.Requirements.Providers, code.Requirements.StateOnlyProviders))
 }
 
 func checkApply(res *run.ApplyResult, succeeded, applying bool) error {

@@ -1,0 +1,55 @@
+package job
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"slices"
+	"testing"
+
+	"github.com/go-logr/logr"
+
+	"github.com/provideriac/provider-iac/internal/model/run"
+)
+
+// work does the work of a run's pod in this process, with the real runner. A saved plan names its
+// work folder, so every pod gets the same dir, and starts with it empty.
+func (f *testRun) work(dir string) {
+	f.t.Helper()
+	job, secret := f.made(f.tenant)
+	must(f.t, f.Client.Create(f.t.Context(), podOf(job)))
+	must(f.t, os.RemoveAll(dir))
+	must(f.t, os.MkdirAll(filepath.Join(dir, linkFolder), 0o700))
+	for name, data := range secret.Data {
+		must(f.t, os.WriteFile(filepath.Join(dir, linkFolder, name), data, 0o600))
+	}
+	go func() {
+		<-f.done
+		f.Release(f.name, true)
+	}()
+	must(f.t, Work(context.WithoutCancel(f.t.Context()), WorkOptions{URL: f.URL, WorkDir: dir}, logr.Discard()))
+	_, err := f.wait()
+	must(f.t, err)
+}
+
+func TestPodsPlanAndApply(t *testing.T) {
+	if testing.Short() {
+		t.Skip("needs an engine")
+	}
+	t.Parallel()
+	b, dir := newBench(t), t.TempDir()
+	req := b.request(run.KindPlan, "")
+	req.Plan.Inputs.Files = map[string]string{"main.tf": `resource "terraform_data" "a" {}`}
+	req.Plan.Grants = run.Grants{Root: []run.Grant{{TenantCode: true}}}
+	planning := b.start(req)
+	planning.work(dir)
+	planned := planning.other.Result.(run.PlanResult)
+	equal(t, "the plan", planned.Report.Counts, run.Counts{Add: 1})
+
+	apply := &run.ApplyRequest{BaseRequest: req.Plan.BaseRequest, Plan: *planned.Plan}
+	apply.Job, apply.Code = run.NewJobName(), planned.Code
+	applying := b.start(request{Apply: apply})
+	applying.work(dir)
+	equal(t, "the resources", applying.result.State.Summary.Resources, 1)
+	equal(t, "the apply said that it began", slices.ContainsFunc(applying.committed(), func(e event) bool { return e.Starting }), true)
+}
