@@ -30,8 +30,8 @@ func (p *provider) checkSandbox() error {
 	everyRun := sandbox.New().Reading(fetch.Mirrors(p.cliConfig)...)
 	for _, private := range slices.Concat([]string{p.WorkDir, run.TokenDir, filepath.Join(home, ".kube")}, filepath.SplitList(os.Getenv("KUBECONFIG"))) {
 		private, _ = filepath.Abs(private)
-		if everyRun.Exposing(private) != "" {
-			return fmt.Errorf("every run can read %s, which holds %s; move that, or take the folder out of PATH and the provider mirrors", everyRun.Exposing(private), private)
+		if everyRun.RuleFor(private) != "" {
+			return fmt.Errorf("every run can read %s, which holds %s; move that, or take the folder out of PATH and the provider mirrors", everyRun.RuleFor(private), private)
 		}
 	}
 	return nil

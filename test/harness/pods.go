@@ -35,7 +35,7 @@ var ChartValues []string
 func (c *Cluster) installChart(ctx context.Context) error {
 	root, rootErr := tools.ModuleRoot()
 	set, setErr := tools.Find()
-	tests, err := node.Lend(ctx, hostPaths[0].Path, podUser)
+	tests, err := node.MountAsUser(ctx, hostPaths[0].Path, podUser)
 	if err := errors.Join(rootErr, setErr, err); err != nil {
 		return err
 	}

@@ -30,7 +30,7 @@ func validate(ctx context.Context, p v1beta1.WorkspaceParameters) error {
 	ws.Spec.ForProvider = p
 	ws.Spec.ForProvider.Source = v1beta1.ModuleSourceInline
 	ws.Spec.ProviderConfigReference = &xpv2.ProviderConfigReference{Kind: v1beta1.ProviderConfigKind, Name: "probe"}
-	_, err := (&inputs.Resolver{Reader: emptyCluster{}, Touch: func(inputs.Reference) {}}).Resolve(ctx, ws)
+	_, err := (&inputs.Resolver{Reader: emptyCluster{}, OnRead: func(inputs.Reference) {}}).Resolve(ctx, ws)
 	return err
 }
 

@@ -19,6 +19,7 @@ import (
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
 	"github.com/provideriac/provider-iac/internal/kube/inputs"
 	"github.com/provideriac/provider-iac/internal/kube/statesecrets"
+	"github.com/provideriac/provider-iac/internal/model/address"
 	"github.com/provideriac/provider-iac/internal/tf/engine"
 	"github.com/provideriac/provider-iac/internal/tf/tfconfig"
 )
@@ -109,10 +110,10 @@ func (s *state) engine() v1beta1.EngineName {
 	}
 	written, err := version.NewVersion(s.version)
 	switch {
-	case s.Encrypted, from("registry.opentofu.org"):
+	case s.Encrypted, from(address.OpenTofuRegistry):
 		return v1beta1.EngineOpenTofu
 	// OpenTofu began at 1.6.
-	case from("registry.terraform.io"), err == nil && written.Core().LessThan(version.Must(version.NewVersion("1.6.0"))):
+	case from(address.TerraformRegistry), err == nil && written.Core().LessThan(version.Must(version.NewVersion("1.6.0"))):
 		return v1beta1.EngineTerraform
 	}
 	return ""

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"reflect"
 	"slices"
 
 	kerrors "k8s.io/apimachinery/pkg/api/errors"
@@ -76,21 +77,24 @@ func (r actionReconciler) Reconcile(ctx context.Context, a *v1beta1.WorkspaceAct
 	case a.Status.Result != "":
 		return reconcile.Result{}, nil
 	}
-	return reconcile.Result{}, r.setResult(ctx, a, v1beta1.ActionPending, "Waiting for Workspace "+scope.Name(first)+" to exist.")
+	return reconcile.Result{}, r.setPending(ctx, a, "", "Waiting for Workspace "+scope.Name(first)+" to exist.")
 }
 
-// setResult gives an action the result Pending or Succeeded.
-func (r *Requests) setResult(ctx context.Context, a *v1beta1.WorkspaceAction, result v1beta1.ActionResult, message string) error {
-	s := &a.Status
-	if s.Result == result && s.Message == message {
+// setPending shows why an action waits. The reason is that of its Workspace, if that exists.
+func (r *Requests) setPending(ctx context.Context, a *v1beta1.WorkspaceAction, why reason.Reason, message string) error {
+	before, s := a.Status.DeepCopy(), &a.Status
+	s.Result, s.Message = v1beta1.ActionPending, message
+	s.Conditions = s.Conditions.Working(cmp.Or(string(why), string(s.Result)))
+	if reflect.DeepEqual(before, s) {
 		return nil
 	}
-	s.Result, s.Message = result, message
-	if result == v1beta1.ActionSucceeded {
-		s.Conditions = s.Conditions.Done(string(result))
-	} else {
-		s.Conditions = s.Conditions.Working(string(result))
-	}
+	return r.updateStatus(ctx, a)
+}
+
+func (r *Requests) setSucceeded(ctx context.Context, a *v1beta1.WorkspaceAction, message string) error {
+	s := &a.Status
+	s.Result, s.Message = v1beta1.ActionSucceeded, message
+	s.Conditions = s.Conditions.Done(string(s.Result))
 	return r.updateStatus(ctx, a)
 }
 
@@ -137,20 +141,20 @@ func (r *Requests) Actions(ctx context.Context, ws scope.Workspace) ([]lifecycle
 }
 
 // Answer updates the statuses of a Workspace's Approvals and actions. An action that is still
-// pending shows the Workspace's phase and message.
-func (r *Requests) Answer(ctx context.Context, ws scope.Workspace, rec *record.Record, phase v1beta1.Phase, phaseMessage string) error {
+// pending shows the Workspace's phase, reason and message.
+func (r *Requests) Answer(ctx context.Context, ws scope.Workspace, rec *record.Record, d lifecycle.Decision) error {
 	actions, err := r.openActions(ctx, ws)
 	errs := []error{err, r.answerApprovals(ctx, ws, rec)}
 	for i := range actions {
-		result, message := v1beta1.ActionPending, describePhase(phase, phaseMessage)
-		switch outcome := rec.Outcome(string(actions[i].UID)); {
-		case outcome != nil && outcome.Failed:
-			errs = append(errs, r.setFailed(ctx, &actions[i], outcome.Reason, outcome.Message))
-			continue
-		case outcome != nil:
-			result, message = v1beta1.ActionSucceeded, outcome.Message
+		a := &actions[i]
+		switch outcome := rec.Outcome(string(a.UID)); {
+		case outcome == nil:
+			errs = append(errs, r.setPending(ctx, a, d.Reason, describePhase(d.Phase, d.Message)))
+		case outcome.Failed:
+			errs = append(errs, r.setFailed(ctx, a, outcome.Reason, outcome.Message))
+		default:
+			errs = append(errs, r.setSucceeded(ctx, a, outcome.Message))
 		}
-		errs = append(errs, r.setResult(ctx, &actions[i], result, message))
 	}
 	return errors.Join(errs...)
 }

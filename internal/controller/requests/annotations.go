@@ -44,20 +44,20 @@ func (r *Requests) annotateFor(ctx context.Context, a *v1beta1.WorkspaceAction, 
 	status, paused, by := ws.GetStatus(), meta.IsPaused(ws), ws.GetAnnotations()[v1beta1.AnnotationPausedBy]
 	switch token, _ := meta.GetReconcileRequest(ws); {
 	case a.Spec.Type == v1beta1.ActionReplan && status.LastHandledReconcileAt == string(a.UID):
-		return r.setResult(ctx, a, v1beta1.ActionSucceeded, "The plan has been made. "+describePhase(status.AtProvider.Phase, status.AtProvider.Message))
+		return r.setSucceeded(ctx, a, "The plan has been made. "+describePhase(status.AtProvider.Phase, status.AtProvider.Message))
 	case a.Spec.Type == v1beta1.ActionReplan && (token == "" || token == status.LastHandledReconcileAt):
 		return set(map[string]*string{meta.AnnotationKeyReconcileRequestedAt: new(string(a.UID))})
 	case a.Spec.Type == v1beta1.ActionReplan:
-		return r.setResult(ctx, a, v1beta1.ActionPending, describePhase(status.AtProvider.Phase, status.AtProvider.Message))
+		return r.setPending(ctx, a, reason.Reason(status.AtProvider.Reason), describePhase(status.AtProvider.Phase, status.AtProvider.Message))
 
 	// An administrator's pause takes the place of a tenant's pause.
 	case a.Spec.Type == v1beta1.ActionPause && paused && (a.Namespace != r.admin || by == r.admin):
-		return r.setResult(ctx, a, v1beta1.ActionSucceeded, "The Workspace is paused.")
+		return r.setSucceeded(ctx, a, "The Workspace is paused.")
 	case a.Spec.Type == v1beta1.ActionPause:
 		return set(map[string]*string{meta.AnnotationKeyReconciliationPaused: new("true"), v1beta1.AnnotationPausedBy: &a.Namespace})
 
 	case !paused:
-		return r.setResult(ctx, a, v1beta1.ActionSucceeded, "The Workspace is not paused.")
+		return r.setSucceeded(ctx, a, "The Workspace is not paused.")
 	case ws.GetNamespace() == "" && a.Namespace != r.admin && by != a.Namespace:
 		return r.setFailed(ctx, a, reason.ActionNotAllowed, "An administrator or the Composition has paused this Workspace, and only they can resume it.")
 	}

@@ -30,7 +30,7 @@ type inputReader struct {
 func (r *factReader) inputReader(ws scope.Workspace, watched *watchList) *inputReader {
 	dependencies := &dependencyReader{cache: r.cache, store: r.opts.Store, ws: ws, watched: watched}
 	return &inputReader{opts: r.opts, ws: ws, dependencies: dependencies, resolver: &inputs.Resolver{
-		Reader: r.opts.Live, Flux: r.flux, Touch: watched.add, Output: dependencies.output, CLIConfig: r.opts.CLIConfig, Namespace: r.opts.Namespace,
+		Reader: r.opts.Live, Flux: r.flux, OnRead: watched.add, Output: dependencies.output, CLIConfig: r.opts.CLIConfig, Namespace: r.opts.Namespace,
 	}}
 }
 
@@ -121,12 +121,12 @@ func (r *inputReader) forDestroy(ctx context.Context, f *lifecycle.Facts, grants
 			return nil, fmt.Errorf("after prevent_destroy, destroy needs the Workspace's present inputs: %w", err)
 		}
 		f.DestroyWithPresentCode, in.SourceKey = true, present.SourceKey
-		if err := inputs.TakeCode(in, r.ws.GetParameters()); err != nil {
+		if err := inputs.SetCode(in, r.ws.GetParameters()); err != nil {
 			return nil, err
 		}
 		in.Source, in.Artifact, in.Pinned = present.Source, present.Artifact, present.Pinned
 	}
-	applied, wasInJob := policy.Steering(in), in.Config.Job != nil
+	applied, wasInJob := policy.DestroyCodeDigests(in), in.Config.Job != nil
 	if err := r.resolver.ForDestroy(ctx, r.ws, in); err != nil {
 		return nil, err
 	}

@@ -108,12 +108,12 @@ func (p *pass) decide(ctx context.Context) error {
 	case step.Is(lifecycle.Act), step.Is(lifecycle.Plan) && !step.Destroy:
 		p.submit()
 	}
-	message := decision.Message
+	told := decision
 	if facts.Paused {
 		// A state action goes on during a pause, so it has to hear what else holds it up.
-		message = strings.TrimSpace(message + " " + facts.Blocked.Text())
+		told.Message = strings.TrimSpace(told.Message + " " + facts.Blocked.Text())
 	}
-	return r.opts.Requests.Answer(ctx, p.ws, facts.Record, decision.Phase, message)
+	return r.opts.Requests.Answer(ctx, p.ws, facts.Record, told)
 }
 
 // submit queues the decision's step.

@@ -44,7 +44,7 @@ func DescribeDeadRun(lease *record.Lease, journal run.Journal) string {
 	if !lease.Applying {
 		return "The provider stopped before this run ended. Nothing was changed."
 	}
-	return fmt.Sprintf("Run %d was interrupted without warning. %s", lease.Run, journal.Doubts())
+	return fmt.Sprintf("Run %d was interrupted without warning. %s", lease.Run, journal.DescribeUnfinished())
 }
 
 // RecordDeadRun takes the lease from a run that was alive until a time at the latest. A dead

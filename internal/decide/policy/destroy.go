@@ -6,9 +6,9 @@ import (
 	"github.com/provideriac/provider-iac/internal/model/run"
 )
 
-// Steering returns a digest of each piece of tenant code that a destroy takes from the current spec
+// DestroyCodeDigests returns a digest of each piece of tenant code that a destroy takes from the current spec
 // rather than from the last apply: destroyArgs, and the files, variables and pod that load code.
-func Steering(in *run.Inputs) []string {
+func DestroyCodeDigests(in *run.Inputs) []string {
 	var parts []string
 	if slices.Contains(in.Args, "destroyArgs") {
 		parts = append(parts, run.Digest(in.Destroy))
@@ -36,7 +36,7 @@ func Steering(in *run.Inputs) []string {
 // CheckDestroy allows a destroy with no grant, so that a Workspace can always be deleted. The
 // exception is a destroy with new tenant code: applied is the Steering of the last apply.
 func (s Set) CheckDestroy(applied []string, in *run.Inputs) error {
-	if !slices.ContainsFunc(Steering(in), func(part string) bool { return !slices.Contains(applied, part) }) {
+	if !slices.ContainsFunc(DestroyCodeDigests(in), func(part string) bool { return !slices.Contains(applied, part) }) {
 		return nil
 	}
 	grants, _ := s.Check(in) // A refusal returns no grants, which allow no tenant code.

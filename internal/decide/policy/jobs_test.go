@@ -100,7 +100,7 @@ func TestADestroyTakesNoNewPodWithoutAGrant(t *testing.T) {
 		"a mount among the programs": {nil, mounting("/usr/bin"), refused},
 	} {
 		t.Run(name, func(t *testing.T) {
-			applied := Steering(ownInputs(c.applied))
+			applied := DestroyCodeDigests(ownInputs(c.applied))
 			expect(t, For(teamA(), named(curatedInJobs)).CheckDestroy(applied, ownInputs(c.now)), c.want)
 			expect(t, For(teamA(), named(codeInJobs)).CheckDestroy(applied, ownInputs(c.now)), allowed)
 		})

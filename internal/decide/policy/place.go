@@ -19,7 +19,7 @@ var (
 	errHost = errors.New("its host or port is not valid; write it like git.example.com, *.example.com or git.example.com:8443")
 	errPath = errors.New("its path is not valid; remove any .. from it, and write a percent sign as %25")
 
-	publicRegistries = []string{"registry.opentofu.org", "registry.terraform.io"}
+	publicRegistries = []string{address.OpenTofuRegistry, address.TerraformRegistry}
 	forges           = []string{"github.com", "gitlab.com", "bitbucket.org"}
 	defaultPorts     = map[string]string{"": "443", "https": "443", "oci": "443", "ssh": "22", "http": "80", "git": "9418"}
 

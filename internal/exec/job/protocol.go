@@ -160,7 +160,9 @@ type anyResult interface {
 	run.PlanResult | run.ApplyResult | run.PreviewResult | run.UnlockResult | run.PullStateResult | run.PushStateResult
 }
 
-func baseOf[Result anyResult](res *Result) *run.BaseResult { return findAll[run.BaseResult](res)[0] }
+func baseOf[Result anyResult](res *Result) *run.BaseResult {
+	return run.FindAll[run.BaseResult](res)[0]
+}
 
 // A sentApplyResult is an apply's result as a pod sends it. The format has some fields that
 // run.ApplyResult does not need, and that a provider ignores.

@@ -181,7 +181,7 @@ func (srv *server) serveBlob(r *http.Request, s *session, id string) (*blob.Blob
 	if err := s.checkAssigned(); err != nil {
 		return nil, err
 	}
-	given := blobsOf(&s.req)
+	given := run.FindAll[blob.Blob](&s.req)
 	i := slices.IndexFunc(given, func(b *blob.Blob) bool { return b.ID == id })
 	if i < 0 || id == "" {
 		return nil, errBadMessage

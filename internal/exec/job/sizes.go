@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"slices"
 
+	"github.com/provideriac/provider-iac/internal/model/blob"
 	"github.com/provideriac/provider-iac/internal/model/run"
 )
 
@@ -70,10 +71,10 @@ func cutLines(lines []string) {
 // storable reports whether a message fits in a record. The content of blobs does not count, because
 // it is stored separately.
 func storable[T any](message *T) bool {
-	if slices.ContainsFunc(findAll[run.StateSummary](message), func(s *run.StateSummary) bool { return len(s.Lineage) > maxLineage }) {
+	if slices.ContainsFunc(run.FindAll[run.StateSummary](message), func(s *run.StateSummary) bool { return len(s.Lineage) > maxLineage }) {
 		return false
 	}
-	for _, b := range blobsOf(message) {
+	for _, b := range run.FindAll[blob.Blob](message) {
 		defer func(data []byte) { b.Data = data }(b.Data)
 		b.Data = nil
 	}

@@ -111,8 +111,8 @@ func checkPull(result json.RawMessage, succeeded bool) error {
 // checkBlobs makes sure that a pod refers only to stored blobs that its request names, and that any
 // content that it sends matches its digest.
 func checkBlobs[T any](req request, message *T) error {
-	given := blobsOf(&req)
-	for _, b := range blobsOf(message) {
+	given := run.FindAll[blob.Blob](&req)
+	for _, b := range run.FindAll[blob.Blob](message) {
 		if b.Data == nil {
 			if !slices.ContainsFunc(given, func(g *blob.Blob) bool { return reflect.DeepEqual(g, b) }) {
 				return errBadMessage

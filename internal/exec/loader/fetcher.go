@@ -82,7 +82,7 @@ func (f fetcher) artifact(ctx context.Context, a *run.Artifact) error {
 		return err
 	}
 	err := f.folder.WithScratch(func(dir string) error {
-		return unavailable(fetch.FetchArtifact(ctx, a.URL, a.Digest, f.folder.Source(), dir))
+		return unavailable(fetch.FluxArtifact(ctx, a.URL, a.Digest, f.folder.Source(), dir))
 	})
 	if err != nil {
 		return fmt.Errorf("%s: %w", a.Object, err)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/provideriac/provider-iac/internal/decide/policy"
 	"github.com/provideriac/provider-iac/internal/exec/workdir"
+	"github.com/provideriac/provider-iac/internal/model/address"
 	"github.com/provideriac/provider-iac/internal/model/blob"
 	"github.com/provideriac/provider-iac/internal/tf/providers"
 )
@@ -79,9 +80,9 @@ func (l *Loader) checkProviders(stateOnly []string) error {
 	return policy.CheckRunRequirements(l.req, *required)
 }
 
-func inTofuRegistry(address string) string {
-	if name, ok := strings.CutPrefix(address, "registry.terraform.io/"); ok {
-		return "registry.opentofu.org/" + name
+func inTofuRegistry(provider string) string {
+	if name, ok := strings.CutPrefix(provider, address.TerraformRegistry+"/"); ok {
+		return address.OpenTofuRegistry + "/" + name
 	}
-	return address
+	return provider
 }

@@ -138,7 +138,7 @@ func (s *jobSupply) Engine(ctx context.Context) (install.Binary, error) {
 // Providers checks the grants again, because a tenant may control the Job's pod, and the download
 // can use the platform's credentials.
 func (s *jobSupply) Providers(ctx context.Context, req providers.Request) (providers.Result, error) {
-	if err := CheckProviders(s.req, slices.Sorted(maps.Keys(req.Providers))); err != nil {
+	if err := policy.CheckProviders(s.req, slices.Sorted(maps.Keys(req.Providers))); err != nil {
 		return providers.Result{}, err
 	}
 	defer s.folders.Acquire(s.req.Folder).Release()
@@ -147,9 +147,4 @@ func (s *jobSupply) Providers(ctx context.Context, req providers.Request) (provi
 		return installed, explain(err, s.redactor, &s.req.Inputs.Config, false)
 	}
 	return installed, nil
-}
-
-// CheckProviders refuses the providers that a run in a Job has no grant for.
-func CheckProviders(req *run.BaseRequest, addresses []string) error {
-	return policy.CheckProviders(req, addresses)
 }

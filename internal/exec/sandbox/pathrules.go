@@ -75,8 +75,8 @@ func systemRules(env map[string]string) PathRules {
 	}
 }
 
-// Exposing returns the rule that lets the sandbox read path, or "" if no rule does.
-func (s Sandbox) Exposing(path string) string {
+// RuleFor returns the rule that lets the sandbox read path, or "" if no rule does.
+func (s Sandbox) RuleFor(path string) string {
 	for _, rule := range slices.Concat(s.PathRules.Read, s.PathRules.Write) {
 		if Contains(rule, path) {
 			return rule

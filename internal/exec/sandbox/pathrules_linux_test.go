@@ -117,7 +117,7 @@ func TestExposing(t *testing.T) {
 	}
 	sb := Sandbox{}.Reading(link)
 	for path, want := range map[string]string{dir: link, dir + "/a/b": link, dir + "x": "", filepath.Dir(dir): ""} {
-		if got := sb.Exposing(path); got != want {
+		if got := sb.RuleFor(path); got != want {
 			t.Errorf("Exposing(%s) = %q, want %q", path, got, want)
 		}
 	}

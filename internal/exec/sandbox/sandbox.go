@@ -105,9 +105,9 @@ func (s Sandbox) Launcher(program string) (string, map[string]string, error) {
 	return self, env, nil
 }
 
-// Saying returns an environment that makes the launcher print text and exit, without starting a
+// PrintEnv returns an environment that makes the launcher print text and exit, without starting a
 // command.
-func Saying(text string) map[string]string { return map[string]string{envPrint: text} }
+func PrintEnv(text string) map[string]string { return map[string]string{envPrint: text} }
 
 // Command prepares program to run in dir. When ctx ends, the program is interrupted. If it is still
 // running after Grace, it is killed with all its descendants.

@@ -33,8 +33,8 @@ func (r *Resolver) resolveFlux(ctx context.Context, ws scope.Workspace, home str
 	case r.Flux == nil:
 		return nil
 	}
-	r.Touch(Reference(ref))
-	r.Touch(Reference{Kind: ref.Kind}) // A kind that cannot be watched is reported as a whole.
+	r.OnRead(Reference(ref))
+	r.OnRead(Reference{Kind: ref.Kind}) // A kind that cannot be watched is reported as a whole.
 	s, err := r.Flux.Read(ctx, ref, in.Entrypoint)
 	if err != nil {
 		return err

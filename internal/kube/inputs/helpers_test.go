@@ -97,7 +97,7 @@ func (s setup) resolver(t *testing.T) *Resolver {
 				Data:       map[string]string{"key": "plain"}, BinaryData: map[string][]byte{"v.json": []byte("{}")},
 			},
 		).Build(),
-		Touch: func(Reference) {},
+		OnRead: func(Reference) {},
 		Output: func(context.Context, v1beta1.KeyReference) (run.Output, error) {
 			return run.Output{Value: []byte(`["a"]`), RevealsSecret: true}, nil
 		},

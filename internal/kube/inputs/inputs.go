@@ -30,8 +30,8 @@ type Resolver struct {
 	// Flux reads Flux sources. If it is nil, only the source's name is checked.
 	Flux FluxReader
 
-	// Touch is called with each object before it is read, so that the caller can watch it.
-	Touch func(Reference)
+	// OnRead is called with each object before it is read, so that the caller can watch it.
+	OnRead func(Reference)
 
 	// Output returns an output of another Workspace.
 	Output func(ctx context.Context, ref v1beta1.KeyReference) (run.Output, error)
@@ -69,7 +69,7 @@ func (r *Resolver) begin(ws scope.Workspace) string {
 func (r *Resolver) Resolve(ctx context.Context, ws scope.Workspace) (*Resolved, error) {
 	p, home := ws.GetParameters(), r.begin(ws)
 	in := &Resolved{Inputs: run.Inputs{Name: scope.ExternalName(ws)}}
-	if err := TakeCode(&in.Inputs, p); err != nil {
+	if err := SetCode(&in.Inputs, p); err != nil {
 		return nil, err
 	}
 	if err := r.resolveFlux(ctx, ws, home, in); err != nil {
@@ -119,9 +119,9 @@ func (r *Resolver) Config(ctx context.Context, ws scope.Workspace, kind, name st
 	return r.config(ctx, kind, name, home, spec)
 }
 
-// TakeCode replaces the module and the files in the inputs with those of a Workspace, and changes
+// SetCode replaces the module and the files in the inputs with those of a Workspace, and changes
 // nothing else. It cannot fill in a Flux source, which only Resolve does.
-func TakeCode(in *run.Inputs, p *v1beta1.WorkspaceParameters) error {
+func SetCode(in *run.Inputs, p *v1beta1.WorkspaceParameters) error {
 	// As in provider-terraform, an entrypoint of /dir means the folder dir of the source.
 	in.Entrypoint, in.Source, in.Pinned = path.Clean(strings.TrimLeft(p.Entrypoint, "/")), nil, false
 	in.Artifact = nil

@@ -65,7 +65,7 @@ func TestVariablesComeInOrderOfPrecedenceAndAreWatched(t *testing.T) {
   vars: [{key: a, value: ""}, {key: b, secretKeyRef: {name: s, key: key}}, {key: c, configMapKeyRef: {name: c, key: key}}, {key: d, outputRef: {name: net, key: zones}}]`}
 	r := s.resolver(t)
 	var read []string
-	r.Touch = func(ref Reference) { read = append(read, ref.String()) }
+	r.OnRead = func(ref Reference) { read = append(read, ref.String()) }
 	in, err := r.Resolve(t.Context(), s.workspace(t))
 	must(t, err)
 

@@ -46,7 +46,7 @@ func (r *Resolver) get(ctx context.Context, ref Reference, into client.Object) e
 	if err := ref.check(); err != nil {
 		return err
 	}
-	r.Touch(ref)
+	r.OnRead(ref)
 	err := r.Reader.Get(ctx, client.ObjectKey{Namespace: ref.Namespace, Name: ref.Name}, into)
 	if kerrors.IsNotFound(err) {
 		return run.Blockedf(reason.ReferenceNotFound, "%s does not exist. Create it, or correct the reference.", ref)

@@ -37,7 +37,7 @@ const (
 
 // An Observer hears from a run while it is under way, one call at a time. The methods that
 // return an error return only once the news is committed to the store, and the error ends the
-// run. The other methods return at once.
+// run. The other methods write nothing to the cluster, so a slow API server cannot hold them up.
 type Observer interface {
 	// StateFound reports the state that the run is about to work on. A preview does not call it.
 	StateFound(found FoundState) error

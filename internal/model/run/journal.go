@@ -70,9 +70,9 @@ func (j Journal) AssumeMade() Journal {
 	return assumed
 }
 
-// Doubts says what an apply that ended without warning may have left half done.
+// DescribeUnfinished says what an apply that ended without warning may have left half done.
 // The journal lags behind the engine, so a create may have begun unrecorded.
-func (j Journal) Doubts() string {
+func (j Journal) DescribeUnfinished() string {
 	var doubts, unconfirmed []string
 	for _, e := range j {
 		if e.Stage == Planned && !e.Created && (e.Action == Create || e.Action == Replace) {

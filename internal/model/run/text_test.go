@@ -43,7 +43,7 @@ func TestOnlyAStringOutputIsBare(t *testing.T) {
 
 func TestDoubtsNameWhateverMayHaveBeenMadeAndNoID(t *testing.T) {
 	done := JournalEntry{Address: "done", Action: Create, Stage: Finished, Created: true, ID: "hunter22"}
-	same(t, "all done", "Nothing was in flight.", Journal{done}.Doubts())
+	same(t, "all done", "Nothing was in flight.", Journal{done}.DescribeUnfinished())
 	same(t, "half done",
 		"In flight, and possibly made without reaching the state: started, errored. Not started when the journal was last written: next, replaced.",
 		Journal{
@@ -54,7 +54,7 @@ func TestDoubtsNameWhateverMayHaveBeenMadeAndNoID(t *testing.T) {
 			{Address: "replaced", Action: Replace, Stage: Planned},
 			{Address: "made before its delete", Action: Replace, Stage: Planned, Created: true},
 			{Address: "deleted", Action: Delete, Stage: Planned},
-		}.Doubts())
+		}.DescribeUnfinished())
 }
 
 func TestAnErrorKeepsItsClassWhenWrapped(t *testing.T) {

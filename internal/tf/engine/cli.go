@@ -122,7 +122,7 @@ func (c *CLI) cacheVersion(ctx context.Context) {
 		return
 	}
 	c.versionCached = true
-	if err := c.tf.SetEnv(sandbox.Saying(fmt.Sprintf(`{"terraform_version":%q}`, c.binary.Version))); err == nil {
+	if err := c.tf.SetEnv(sandbox.PrintEnv(fmt.Sprintf(`{"terraform_version":%q}`, c.binary.Version))); err == nil {
 		_, _, _ = c.tf.Version(ctx, false)
 	}
 }

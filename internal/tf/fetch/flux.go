@@ -8,9 +8,9 @@ import (
 	"github.com/provideriac/provider-iac/internal/model/address"
 )
 
-// FetchArtifact is like Fetch, for a tar.gz that Flux's source-controller serves. The archive must
+// FluxArtifact is like Fetch, for a tar.gz that Flux's source-controller serves. The archive must
 // match the digest. The fetch uses no credentials, and none of the run's variables.
-func FetchArtifact(ctx context.Context, url, digest, dst, scratch string) error {
+func FluxArtifact(ctx context.Context, url, digest, dst, scratch string) error {
 	if digest == "" {
 		return errors.New("the artifact has no digest")
 	}

@@ -12,13 +12,14 @@ import (
 	"regexp"
 
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
+	"github.com/provideriac/provider-iac/internal/model/address"
 	"github.com/provideriac/provider-iac/internal/tf/tfconfig"
 )
 
 // LockFile pins the providers.
 const LockFile = ".terraform.lock.hcl"
 
-const tofuRegistry = `"registry.opentofu.org/`
+const tofuRegistry = `"` + address.OpenTofuRegistry + "/"
 
 // Terraform always indents a state. OpenTofu did so only in versions 1.6 and 1.7.
 var firstTofu = regexp.MustCompile(`^1\.[67]\.`)
@@ -35,7 +36,7 @@ func (r *reader) setEngine(name v1beta1.EngineName, reason string) {
 func (r *reader) engineByRegistry(text []byte, reason string) {
 	if bytes.Contains(text, []byte(tofuRegistry)) {
 		r.setEngine(v1beta1.EngineOpenTofu, reason)
-	} else if bytes.Contains(text, []byte(`"registry.terraform.io/`)) {
+	} else if bytes.Contains(text, []byte(`"`+address.TerraformRegistry+"/")) {
 		r.setEngine(v1beta1.EngineTerraform, reason)
 	}
 }

@@ -11,9 +11,9 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Lend makes an ID-mapped mount of dir in which root's files belong to user, and returns the mount's path. That lets a test and a
+// MountAsUser makes an ID-mapped mount of dir in which root's files belong to user, and returns the mount's path. That lets a test and a
 // pod change each other's files, whatever their modes.
-func Lend(ctx context.Context, dir string, user int) (string, error) {
+func MountAsUser(ctx context.Context, dir string, user int) (string, error) {
 	// A mount takes its mapping from a user namespace, and that needs a process.
 	mapping := []syscall.SysProcIDMap{{ContainerID: 0, HostID: user, Size: 1}}
 	holder := exec.CommandContext(ctx, "sleep", "infinity")
