@@ -21,6 +21,11 @@ rules:
   - apiGroups: [""]
     resources: [namespaces]
     verbs: [get, list, watch]
+  # A Workspace that goes because its CRD is being deleted is orphaned, and not destroyed.
+  - apiGroups: [apiextensions.k8s.io]
+    resources: [customresourcedefinitions]
+    resourceNames: [workspaces.iac.m.crossplane.io, clusterworkspaces.iac.crossplane.io]
+    verbs: [get]
   - apiGroups: [""]
     resources: [serviceaccounts/token]
     verbs: [create]

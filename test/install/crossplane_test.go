@@ -149,10 +149,16 @@ func (c cluster) grantsAllThatStandaloneHas(t *testing.T) {
 }
 
 func requestsOf(rule rbacv1.PolicyRule, namespace string) (all []authorizationv1.ResourceAttributes) {
+	names := rule.ResourceNames
+	if len(names) == 0 {
+		names = []string{""}
+	}
 	for _, group := range rule.APIGroups {
 		for _, resource := range rule.Resources {
 			for _, verb := range rule.Verbs {
-				all = append(all, authorizationv1.ResourceAttributes{Namespace: namespace, Verb: verb, Group: group, Resource: resource})
+				for _, name := range names {
+					all = append(all, authorizationv1.ResourceAttributes{Namespace: namespace, Verb: verb, Group: group, Resource: resource, Name: name})
+				}
 			}
 		}
 	}
