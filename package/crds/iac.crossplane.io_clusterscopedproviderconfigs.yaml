@@ -372,6 +372,12 @@ spec:
                       || has(self.secretKeyRef))'
                 maxItems: 256
                 type: array
+              maxTimeout:
+                description: The longest timeout that the config's Workspaces may
+                  ask for. By default there is no limit.
+                maxLength: 32
+                pattern: ^([0-9]+(\.[0-9]+)?(ms|s|m|h))+$
+                type: string
               minimumApprovalPolicy:
                 description: |-
                   The least strict approvalPolicy that applies to the config's Workspaces. A Workspace can set

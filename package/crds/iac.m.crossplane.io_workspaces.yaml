@@ -247,6 +247,11 @@ spec:
                     description: More files, as a map from path to text. They are
                       written over the root module's folder.
                     type: object
+                  ignoreUndeclaredVariables:
+                    description: |-
+                      Whether varmap may hold names and attributes that the module does not declare. By default
+                      they are refused, because a misspelt name would leave its variable at the default value.
+                    type: boolean
                   initArgs:
                     description: Flags for init. An unknown flag is refused.
                     items:
@@ -345,7 +350,7 @@ spec:
                   timeout:
                     description: |-
                       How long one plan or apply may take before it is interrupted. The default
-                      is 2h.
+                      is 2h, or the config's maxTimeout if that is shorter.
                     maxLength: 32
                     pattern: ^([0-9]+(\.[0-9]+)?(ms|s|m|h))+$
                     type: string

@@ -122,6 +122,10 @@ type ProviderConfigSpec struct {
 	// +optional
 	MinimumApprovalPolicy ApprovalPolicy `json:"minimumApprovalPolicy,omitempty"`
 
+	// The longest timeout that the config's Workspaces may ask for. By default there is no limit.
+	// +optional
+	MaxTimeout Duration `json:"maxTimeout,omitempty"`
+
 	// Whether Workspaces share installed providers. The default is true.
 	// +optional
 	PluginCache *bool `json:"pluginCache,omitempty"`

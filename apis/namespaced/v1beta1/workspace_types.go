@@ -126,6 +126,11 @@ type WorkspaceParameters struct {
 	// +optional
 	VarMap *runtime.RawExtension `json:"varmap,omitempty"`
 
+	// Whether varmap may hold names and attributes that the module does not declare. By default
+	// they are refused, because a misspelt name would leave its variable at the default value.
+	// +optional
+	IgnoreUndeclaredVariables bool `json:"ignoreUndeclaredVariables,omitempty"`
+
 	// Environment variables for the engine. They override the config's variables.
 	// +optional
 	Env []EnvVar `json:"env,omitempty"`
@@ -168,7 +173,7 @@ type WorkspaceParameters struct {
 	ApplyWindows []ApplyWindow `json:"applyWindows,omitempty"`
 
 	// How long one plan or apply may take before it is interrupted. The default
-	// is 2h.
+	// is 2h, or the config's maxTimeout if that is shorter.
 	// +optional
 	Timeout Duration `json:"timeout,omitempty"`
 

@@ -53,7 +53,7 @@ func (r *inputReader) read(ctx context.Context, f *lifecycle.Facts, access polic
 		return err
 	}
 	// The rules come first, so that an action that runs although the inputs are refused gets its timeout.
-	rulesErr := f.Rules.Complete(r.ws.GetParameters(), &in.Config)
+	rulesErr := f.Rules.Complete(r.ws.GetParameters(), &in.Config, f.Deleting)
 	if err := f.Authorize(in, access); err != nil || rulesErr != nil {
 		return cmp.Or(err, rulesErr)
 	}

@@ -70,6 +70,9 @@ func (f *Facts) approvalNeeded(p *record.Plan) *Obstacle {
 			"An interrupted apply made these, or may have, but they are not in the state: %s. Import or delete them first, or they will be left behind.", p.Lost)}
 	case p.Saved.Counts.Empty():
 		return nil
+	case p.Saved.PiledUp != "":
+		return &Obstacle{reason.ReplacementsPileUp, fmt.Sprintf(
+			"A create_before_destroy replacement has failed more than once, and each try leaves one more object: %s. Fix the cause first, which the last apply's Run shows.", p.Saved.PiledUp)}
 	case p.PerpetualDiff:
 		return &Obstacle{reason.NeverSettles, fmt.Sprintf(
 			"The same diff came back after %d applies, so it is no longer applied by itself: %s. Fix the module, or use ignore_changes.", maxRepeats, p.Saved.Addresses)}

@@ -45,6 +45,7 @@ func TestEachDecisionHasItsReason(t *testing.T) {
 		reason.DestructiveChanges:            withPlan(record.Plan{Saved: run.Plan{Destructive: true}}, func(f *Facts) { f.Rules.Approval = v1beta1.ApprovalNonDestructive }),
 		reason.DriftReported:                 withPlan(record.Plan{Drift: true}, reportDrift),
 		reason.WouldUndoDrift:                withPlan(record.Plan{Saved: run.Plan{Drifted: "thing.a"}}, reportDrift),
+		reason.ReplacementsPileUp:            withPlan(record.Plan{Saved: run.Plan{PiledUp: "thing.a"}}, nothing),
 		reason.NeverSettles:                  withPlan(record.Plan{Drift: true, PerpetualDiff: true}, nothing),
 		reason.ResourcesMissingFromState:     withPlan(record.Plan{Lost: "thing.a"}, nothing),
 

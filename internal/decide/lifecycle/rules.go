@@ -49,7 +49,7 @@ func (r *Rules) mayApply(rec *record.Record, deleting bool) bool {
 }
 
 // Complete adds the rules that depend on the config, or that a spec can get wrong.
-func (r *Rules) Complete(spec *v1beta1.WorkspaceParameters, config *run.Config) error {
+func (r *Rules) Complete(spec *v1beta1.WorkspaceParameters, config *run.Config, deleting bool) error {
 	r.Approval = Stricter(spec.ApprovalPolicy, v1beta1.ApprovalPolicy(config.MinimumApproval))
 	if spec.Schedule != "" {
 		schedule, err := ParseSchedule(spec.Schedule, "")
@@ -70,12 +70,29 @@ func (r *Rules) Complete(spec *v1beta1.WorkspaceParameters, config *run.Config) 
 		}
 		r.Windows = append(r.Windows, Window{Start: start, Duration: duration})
 	}
-	if spec.Timeout != "" {
-		timeout, err := parseDuration("timeout", spec.Timeout)
+	return r.setTimeout(spec.Timeout, config, deleting)
+}
+
+func (r *Rules) setTimeout(asked v1beta1.Duration, config *run.Config, deleting bool) error {
+	if asked != "" {
+		timeout, err := parseDuration("timeout", asked)
 		if err != nil {
 			return err
 		}
 		r.Timeout = timeout
+	}
+	if config.MaxTimeout == "" {
+		return nil
+	}
+	longest, err := parseDuration("maxTimeout", v1beta1.Duration(config.MaxTimeout))
+	if err != nil {
+		return run.Blockedf(reason.InvalidConfig, "%s %s: %s", config.Kind, config.Name, err)
+	}
+	tooLong := asked != "" && r.Timeout > longest
+	r.Timeout = min(r.Timeout, longest)
+	// A limit that came after the last apply must not hold up a deletion.
+	if tooLong && !deleting {
+		return run.Blockedf(reason.InvalidSpec, "timeout: %s is longer than the maxTimeout of %s %s. Set it to %s or less.", asked, config.Kind, config.Name, config.MaxTimeout)
 	}
 	return nil
 }

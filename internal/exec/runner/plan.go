@@ -201,6 +201,7 @@ func packPlan(s *session, a *engine.Analysis, state run.StateSummary) (plan *run
 		Destructive:   a.Destructive,
 		Addresses:     s.redactor.Names(a.Addresses()),
 		Drifted:       s.redactor.Names(a.Undone),
+		PiledUp:       s.redactor.Names(a.PiledUp),
 	}
 	if plan.Journal, err = blob.OfJSON(a.Journal); err != nil {
 		return nil, "", err

@@ -40,6 +40,7 @@ const (
 	DestructiveChanges        Reason = "DestructiveChanges"
 	DriftReported             Reason = "DriftReported"
 	WouldUndoDrift            Reason = "WouldUndoDrift"
+	ReplacementsPileUp        Reason = "ReplacementsPileUp"
 	NeverSettles              Reason = "NeverSettles"
 	ResourcesMissingFromState Reason = "ResourcesMissingFromState"
 )
@@ -138,7 +139,7 @@ const (
 // NeedsApproval reports whether an Approval would let the Workspace's plan through.
 func (r Reason) NeedsApproval() bool {
 	switch r {
-	case ApprovalRequired, DestructiveChanges, DriftReported, WouldUndoDrift, NeverSettles, ResourcesMissingFromState:
+	case ApprovalRequired, DestructiveChanges, DriftReported, WouldUndoDrift, NeverSettles, ReplacementsPileUp, ResourcesMissingFromState:
 		return true
 	default:
 		return false

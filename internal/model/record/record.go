@@ -79,6 +79,13 @@ type Record struct {
 
 	Repeats Repeats `json:"repeats,omitzero"`
 
+	// RepairRequested means that a person has asked for a plan, and that its changes have yet to
+	// be applied. Only then is drift repaired under the drift policy Ignore.
+	RepairRequested bool `json:"repairRequested,omitempty"`
+
+	// Cancelled is set from a Cancel action until the next plan.
+	Cancelled *Cancellation `json:"cancelled,omitempty"`
+
 	// DestroyPrevented means that prevent_destroy has blocked a destroy. Only an edit can
 	// remove prevent_destroy, so from then on a destroy uses the Workspace's present code.
 	DestroyPrevented bool `json:"protected,omitempty"`
@@ -254,6 +261,15 @@ type Applied struct {
 type Repeats struct {
 	Shape string `json:"shape,omitempty"`
 	Count int    `json:"count,omitempty"`
+}
+
+// A Cancellation holds a Workspace until its inputs change or a plan is asked for.
+type Cancellation struct {
+	// Action is the name of the WorkspaceAction.
+	Action string `json:"action"`
+
+	// Revision is the revision that the source had. A later one counts as a change of the inputs.
+	Revision string `json:"revision,omitempty"`
 }
 
 // A StartedPlan is a plan whose apply was started. It can never be applied again.

@@ -139,6 +139,9 @@ type Config struct {
 
 	// MinimumApproval is stored so that it applies to a destroy even if the config is gone.
 	MinimumApproval string `json:"minimumApproval,omitempty"`
+
+	// MaxTimeout is the longest timeout that a Workspace may ask for, as a duration such as 4h.
+	MaxTimeout string `json:"maxTimeout,omitempty"`
 }
 
 // A File holds credentials.
@@ -187,7 +190,7 @@ func (in *Inputs) Digests() Digests {
 	desired := *in
 	desired.Destroy, desired.Args, desired.SourceKey = Options{}, nil, nil
 	c := &desired.Config
-	c.MinimumApproval, c.Unaccelerated = "", false
+	c.MinimumApproval, c.MaxTimeout, c.Unaccelerated = "", "", false
 	c.HostPaths, c.Repositories, c.Vault, c.KMS, c.Job = nil, nil, nil, nil, nil
 	if in.Source != nil {
 		desired.Source = new(*in.Source)

@@ -40,6 +40,10 @@ type Plan struct {
 	// that had been changed outside the engine.
 	Addresses string `json:"addresses,omitempty"`
 	Drifted   string `json:"drifted,omitempty"`
+
+	// PiledUp lists, for people, the deposed objects of the resources whose create_before_destroy
+	// replacement has failed twice or more, and that the plan would replace once more.
+	PiledUp string `json:"piledUp,omitempty"`
 }
 
 // Counts count a plan's changes. They are part of the store's format.

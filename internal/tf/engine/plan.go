@@ -22,6 +22,10 @@ type Analysis struct {
 	// Undone lists the addresses at which the plan undoes a change made outside the engine.
 	Undone []string
 
+	// PiledUp lists the deposed objects of the resources that the plan replaces by creating first,
+	// if a resource has two or more. Each failure of such a replacement leaves one more.
+	PiledUp []string
+
 	// Digest covers the changes with their values.
 	Digest string
 
@@ -44,6 +48,7 @@ func Analyse(plan *tfjson.Plan) *Analysis {
 			}
 		}
 	}
+	a.PiledUp = piledUp(counted)
 	outputs := map[string]*tfjson.Change{}
 	for _, name := range slices.Sorted(maps.Keys(plan.OutputChanges)) {
 		c := plan.OutputChanges[name]
@@ -58,6 +63,22 @@ func Analyse(plan *tfjson.Plan) *Analysis {
 		Outputs   map[string]*tfjson.Change
 	}{withoutReplacePaths(counted), outputs})
 	return a
+}
+
+func piledUp(changes []*tfjson.ResourceChange) []string {
+	deposed := map[string][]string{}
+	for _, rc := range changes {
+		if rc.DeposedKey != "" {
+			deposed[rc.Address] = append(deposed[rc.Address], rc.Address+" (deposed object "+rc.DeposedKey+")")
+		}
+	}
+	var objects []string
+	for _, rc := range changes {
+		if rc.Change.Actions.CreateBeforeDestroy() && len(deposed[rc.Address]) >= 2 {
+			objects = append(objects, deposed[rc.Address]...)
+		}
+	}
+	return objects
 }
 
 // withoutReplacePaths drops the one field that the engines list in no fixed order.
