@@ -2,7 +2,8 @@
 // that pass inputs to the engine: variables, overrides and backend settings.
 //
 // Load reads one module, and LoadTree a root module with all that it calls. A Scope computes module
-// sources that depend on variables, before the engine has run.
+// sources that depend on variables, before the engine has run. Root.SecretOutputs follows references from
+// secret inputs to outputs.
 //
 // This package runs outside the sandbox, on code that a tenant may have written. So it reads nothing
 // outside the source, and limits a file to 8 MiB and 2,000 levels of nesting. Beyond that it checks
@@ -39,6 +40,7 @@ type Config struct {
 	ProviderSources map[string]string
 	HasModuleCalls  bool
 
+	shapes    map[string]*shape      // by variable
 	required  map[string]requirement // by local name
 	providers map[providerKey]string // from a provider block to its deprecated version argument
 	resources map[string]string      // from a resource, data source or the like to its provider's local name
@@ -71,6 +73,11 @@ func Load(tree, dir string, tofu bool) (*Config, error) {
 	return s.loadRoot(folder)
 }
 
+// OnlyVariables returns a Config that holds the variables and none of the module's text.
+func (c *Config) OnlyVariables() *Config {
+	return &Config{Variables: c.Variables, shapes: c.shapes}
+}
+
 func (s source) loadRoot(folder string) (*Config, error) {
 	c, err := s.load(folder)
 	if err != nil {
@@ -91,6 +98,7 @@ func (s source) load(folder string) (*Config, error) {
 	c := &Config{
 		Variables:       map[string]Variable{},
 		ProviderSources: map[string]string{},
+		shapes:          map[string]*shape{},
 		required:        map[string]requirement{},
 		providers:       map[providerKey]string{},
 		resources:       map[string]string{},

@@ -94,6 +94,7 @@ func (d decoder) variable(b *hcl.Block) {
 	}
 	if expr := attribute(b.Body, "type"); expr != nil {
 		v.Literal = slices.Contains([]string{"string", "number", "bool"}, d.firstName(expr))
+		d.config.shapes[b.Labels[0]] = shapeOf(unquoted(expr))
 	}
 	if expr := attribute(b.Body, "ephemeral"); expr != nil {
 		v.Ephemeral = !isFalse(expr)

@@ -84,8 +84,8 @@ func appendJSON(all []Argument, path []string, expr hcl.Expression) []Argument {
 	}
 	text, _ := literal(expr)
 	a := Argument{Path: path, Expr: literalExpr(cty.StringVal(text)), Line: expr.Range().Start.Line}
-	if isTemplate(text) && strings.Count(text, "(")+strings.Count(text, "{")+strings.Count(text, "[") < maxDepth {
-		if template, diags := hclsyntax.ParseTemplate([]byte(text), "", hcl.InitialPos); !diags.HasErrors() {
+	if isTemplate(text) {
+		if template := parseTemplate(text); template != nil {
 			a.Expr = template
 		}
 	}

@@ -40,6 +40,9 @@ type evaluation struct {
 
 	source  source
 	folders map[string]*declarations
+
+	// keepAll keeps the outputs and the resources too, and the modules that have no calls.
+	keepAll bool
 }
 
 // arguments holds a block's arguments, with override files merged.
@@ -57,12 +60,19 @@ type declarations struct {
 	variables, calls map[string]arguments
 	locals           arguments
 	positions        map[string]string
+
+	// These are read only with keepAll. A resource's address starts with resource, data or ephemeral.
+	outputs   map[string]arguments
+	resources map[string]*resourceBlock
 }
 
 // Scope reads the root module. Its variables are set by TF_VAR_* in env, then by the tfvars files that
 // the engine loads by itself, then by varFiles, which are absolute paths.
 func (r Root) Scope(varFiles []string, env map[string]string) (*Scope, error) {
-	shared := &evaluation{source: r.source, folders: map[string]*declarations{}}
+	return r.scope(&evaluation{source: r.source, folders: map[string]*declarations{}}, varFiles, env)
+}
+
+func (r Root) scope(shared *evaluation, varFiles []string, env map[string]string) (*Scope, error) {
 	s, err := shared.scope(r.folder)
 	if err != nil {
 		return nil, err
@@ -103,10 +113,13 @@ func (e *evaluation) scope(folder string) (*Scope, error) {
 	d := e.folders[folder]
 	if d == nil {
 		d = &declarations{variables: map[string]arguments{}, calls: map[string]arguments{}, locals: arguments{}, positions: map[string]string{}}
+		if e.keepAll {
+			d.outputs, d.resources = map[string]arguments{}, map[string]*resourceBlock{}
+		}
 		if err := e.source.parseFiles(folder, d.add); err != nil {
 			return nil, err
 		}
-		if len(d.calls) == 0 {
+		if len(d.calls) == 0 && !e.keepAll {
 			d = &declarations{} // With no calls, nothing will be evaluated, so free the rest.
 		}
 		e.folders[folder] = d
@@ -138,6 +151,13 @@ func (d *declarations) add(_ string, _ []byte, body hcl.Body) {
 			d.positions[name] = position(source.Range())
 		}
 	}
+	if d.outputs == nil {
+		return
+	}
+	for _, b := range blocks(body, "output", 1) {
+		merge(d.outputs, b.Labels[0], b.Body)
+	}
+	d.addResources(body)
 }
 
 // Calls returns the module's calls in the order of their names.

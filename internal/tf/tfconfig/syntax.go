@@ -111,11 +111,15 @@ var closers = map[hclsyntax.TokenType]hclsyntax.TokenType{
 // tooDeepHCL overestimates the depth of the syntax tree: each open bracket is a level,
 // and so is each operator, index or template directive until its expression ends.
 func tooDeepHCL(src []byte) (int, bool) {
+	tokens, _ := hclsyntax.LexConfig(src, "", hcl.InitialPos) // The parser reports bad tokens.
+	return tooDeepTokens(tokens)
+}
+
+func tooDeepTokens(tokens hclsyntax.Tokens) (int, bool) {
 	type level struct {
 		closer hclsyntax.TokenType
 		base   int
 	}
-	tokens, _ := hclsyntax.LexConfig(src, "", hcl.InitialPos) // The parser reports bad tokens.
 	open, depth := []level{{closer: hclsyntax.TokenNil}}, 0
 	for _, token := range tokens {
 		top := open[len(open)-1]
@@ -178,6 +182,31 @@ func literal(expr hcl.Expression) (string, bool) {
 		value, _ := expr.Value(nil)
 		return primitive(value)
 	}
+}
+
+// keyName returns the name of an object's key in either syntax, unless the key is computed.
+func keyName(key hcl.Expression) (string, bool) {
+	native, ok := key.(*hclsyntax.ObjectConsKeyExpr)
+	if !ok {
+		return literal(key)
+	}
+	if name := hcl.ExprAsKeyword(native.Wrapped); name != "" && !native.ForceNonLiteral {
+		return name, true
+	}
+	return literal(native.Wrapped)
+}
+
+// parseTemplate returns nil for text that is not a template, or is nested too deeply.
+func parseTemplate(text string) hclsyntax.Expression {
+	tokens, _ := hclsyntax.LexTemplate([]byte(text), "", hcl.InitialPos) // The parser reports bad tokens.
+	if _, tooDeep := tooDeepTokens(tokens); tooDeep {
+		return nil
+	}
+	expr, diags := hclsyntax.ParseTemplate([]byte(text), "", hcl.InitialPos)
+	if diags.HasErrors() {
+		return nil
+	}
+	return expr
 }
 
 func primitive(v cty.Value) (string, bool) {

@@ -3,13 +3,12 @@ package tfconfig
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"unicode/utf8"
 
-	"github.com/agext/levenshtein"
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 )
@@ -45,7 +44,7 @@ func (c *Config) expression(v Var) (string, error) {
 	name, value := v.Name, v.Value
 	variable, declared := c.Variables[name]
 	if !declared || !hclsyntax.ValidIdentifier(name) {
-		return "", c.undeclared(name)
+		return "", errors.New(Undeclared{Name: name, Nearest: nearest(name, maps.Keys(c.Variables))}.String())
 	}
 	if v.JSON {
 		if checkLimits([]byte(value), true) != nil || !json.Valid([]byte(value)) {
@@ -71,21 +70,6 @@ func (c *Config) expression(v Var) (string, error) {
 	}
 	// The text is exactly one expression, so it cannot reach past the parentheses.
 	return "(\n" + string(src) + ")", nil
-}
-
-func (c *Config) undeclared(name string) error {
-	const maxEdits = 2
-	nearest, least := "", maxEdits+1
-	for _, declared := range slices.Sorted(maps.Keys(c.Variables)) {
-		edits := levenshtein.Distance(strings.ToLower(name), strings.ToLower(declared), nil)
-		if edits < least && edits < len(name) && declared != name {
-			nearest, least = declared, edits
-		}
-	}
-	if nearest != "" {
-		return fmt.Errorf("the module declares no variable %q: did you mean %q?", name, nearest)
-	}
-	return fmt.Errorf("the module declares no variable %q: remove it, or declare it in the module", name)
 }
 
 // notConstant returns the place of a reference or a function call in expr, or nil if it has none.
