@@ -27,15 +27,10 @@ type Scrubber struct {
 
 // Add registers secrets. Each line of a secret is registered too, and so are their common encodings.
 func (s *Scrubber) Add(secrets ...string) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.forms == nil {
-		s.forms = map[string]struct{}{}
-	}
 	for _, secret := range secrets {
-		s.addEncodings(secret)
+		s.AddWhole(secret)
 		for line := range strings.Lines(secret) {
-			s.addEncodings(strings.TrimSpace(line))
+			s.AddWhole(strings.TrimSpace(line))
 		}
 	}
 }
@@ -86,6 +81,16 @@ func (s *Scrubber) addStrings(tree any) {
 			s.addStrings(item)
 		}
 	}
+}
+
+// AddWhole registers a secret in its common encodings, and not its lines.
+func (s *Scrubber) AddWhole(secret string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.forms == nil {
+		s.forms = map[string]struct{}{}
+	}
+	s.addEncodings(secret)
 }
 
 func (s *Scrubber) addEncodings(secret string) {

@@ -62,6 +62,53 @@ func TestOutputsInStatusAndSecret(t *testing.T) {
 	h.Eventually(t, "the Secret to go with its Workspace", func() bool { return n.Secret("out") == nil })
 }
 
+const secretOutputsModule = `
+variable "pin" {}
+variable "password" {}
+variable "region" { default = "eu-west-1" }
+module "shout" {
+  source = "./shout"
+  text   = var.password
+}
+resource "terraform_data" "db" { input = { password = var.password, name = "db" } }
+data "local_file" "creds" { filename = "${path.module}/creds" }
+
+output "pin" { value = var.pin }
+output "upper" { value = module.shout.text }
+output "passed_through" { value = sha1(terraform_data.db.output.password) }
+output "file" { value = strrev(file("creds")) }
+output "data_source" { value = data.local_file.creds.content_md5 }
+output "url" { value = "postgres://app:from-the-env@db/shop" }
+
+output "name" { value = terraform_data.db.output.name }
+output "has_id" { value = terraform_data.db.id != "" }
+output "arn" { value = "arn:aws:rds:${var.region}:db" }
+`
+
+func TestOutputsThatAreComputedFromSecretsGoOnlyToTheSecret(t *testing.T) {
+	t.Parallel()
+	h.OnBothEngines(t, func(t *testing.T, engine v1beta1.EngineName) {
+		n := h.Shared(t).Tenant(t)
+		n.SetSecret("in", texts{"pin": "12345", "file": `password = "hunter22"`, "url": "postgres://app:from-the-env@db/shop", "region": "eu-west-1"})
+		n.Workspace("db", h.Engine(engine), h.Inline(secretOutputsModule), h.WriteSecret("out"),
+			suite.WithFiles(texts{"shout/main.tf": "variable \"text\" {}\noutput \"text\" { value = upper(var.text) }"}),
+			n.Config("own", v1beta1.ProviderConfigSpec{Credentials: []v1beta1.Credential{credentialFile(n, "creds", "abc")}}),
+			withVars(v1beta1.Var{Key: "pin", SecretKeyRef: keyRef("in", "pin")}),
+			withVarFiles(v1beta1.VarFile{Source: v1beta1.VarFileSourceSecretKey, SecretKeyRef: keyRef("in", "file")}),
+			withEnv(v1beta1.EnvVar{Name: "DATABASE_URL", SecretKeyRef: keyRef("in", "url")}, v1beta1.EnvVar{Name: "AWS_REGION", SecretKeyRef: keyRef("in", "region")}))
+		ws := applied(t, n, "db")
+		h.Equal(t, "the outputs in the status", slices.Sorted(maps.Keys(ws.Status.AtProvider.Outputs)), []string{"arn", "has_id", "name"})
+		h.Contains(t, ws.Status.AtProvider.Message, "only to the connection Secret", "upper")
+		out := n.Secret("out")
+		h.Equal(t, "the Secret", []string{out["pin"], out["upper"], out["file"]}, []string{"12345", "HUNTER22", "cba"})
+
+		n.Workspace("app", h.Engine(engine), h.WriteSecret("app"), h.Inline("variable \"pin\" {}\noutput \"next\" { value = var.pin + 1 }"),
+			withVars(v1beta1.Var{Key: "pin", OutputRef: keyRef("db", "pin")}))
+		h.Equal(t, "the status of a Workspace that reads a secret output", outputsOf(applied(t, n, "app")), texts{})
+		h.Equal(t, "its Secret", n.Secret("app"), texts{"next": "12346"})
+	})
+}
+
 func TestAnothersSecretIsNotOverwritten(t *testing.T) {
 	t.Parallel()
 	n := h.Shared(t).Tenant(t)

@@ -4,10 +4,12 @@ import (
 	"encoding/json"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
+	"github.com/provideriac/provider-iac/internal/model/reason"
 	"github.com/provideriac/provider-iac/test/e2e/internal/suite"
 	h "github.com/provideriac/provider-iac/test/harness"
 )
@@ -106,6 +108,43 @@ func TestVariablesKeepTheirTypesAndTheirText(t *testing.T) {
 		h.Equal(t, "outputs", got, want)
 		h.Equal(t, "the text in the Secret", n.Secret("out")["text"], awkward)
 	})
+}
+
+func TestUndeclaredNamesInVarMapAreRefusedButNeverStopADestroy(t *testing.T) {
+	t.Parallel()
+	n := h.Shared(t).Tenant(t)
+	ignore := func(on bool) h.Edit { return h.With(func(p *params) { p.IgnoreUndeclaredVariables = on }) }
+	refused := func(says ...string) {
+		t.Helper()
+		h.Equal(t, "the reason", n.Phase("db", v1beta1.PhaseBlocked, says...).Status.AtProvider.Reason, string(reason.InvalidSpec))
+	}
+	n.Workspace("db", withVarMap(`{"sise": 50}`), h.Inline(`
+variable "size" { default = 10 }
+variable "disk" {
+  type    = object({ kind = optional(string, "hdd") })
+  default = {}
+}
+resource "terraform_data" "d" { input = [var.size, var.disk.kind] }`))
+	refused(`no variable "sise": did you mean "size"?`, "ignoreUndeclaredVariables")
+	n.Edit("db", withVarMap(`{"disk": {"knid": "ssd"}}`))
+	refused(`var.disk has no attribute "knid": did you mean "kind"?`)
+
+	n.Edit("db", ignore(true))
+	applied(t, n, "db")
+	applies := func() int {
+		return len(slices.DeleteFunc(n.Runs("db"), func(r v1beta1.Run) bool { return r.Spec.Type != v1beta1.RunApply }))
+	}
+	h.Eventually(t, "the Run of the apply", func() bool { return applies() == 1 })
+	n.Edit("db", ignore(false))
+	refused("knid")
+	n.Edit("db", ignore(true))
+	applied(t, n, "db")
+	h.Equal(t, "applies, after the field was set again", applies(), 1)
+
+	n.Edit("db", ignore(false))
+	refused("knid")
+	h.Contains(t, storedState(t, n, "db"), "hdd")
+	suite.Destroy(n, "db")
 }
 
 // The next routine check is minutes away, so only a watch can bring these changes.

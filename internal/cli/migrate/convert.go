@@ -138,6 +138,8 @@ func (c *converter) migrate(ctx context.Context, k kind, old *unstructured.Unstr
 	// Approval.
 	m.params.ApprovalPolicy, m.params.RequireExistingState = v1beta1.ApprovalManual, true
 	m.meta.Annotations[meta.AnnotationKeyReconciliationPaused] = "true"
+	// The other operators let the engine ignore undeclared names, so the variables may hold some.
+	m.params.IgnoreUndeclaredVariables = true
 	if err := m.check(ctx); err != nil {
 		return nil, err
 	}

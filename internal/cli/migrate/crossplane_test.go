@@ -49,7 +49,8 @@ func TestCrossplaneWorkspaces(t *testing.T) {
 				    annotations: {crossplane.io/external-name: orders, crossplane.io/paused: "true"}},
 				  spec: {deletionPolicy: Orphan, providerConfigRef: {name: provider-terraform-default}, writeConnectionSecretToRef: {namespace: shop, name: out},
 				    forProvider: {approvalPolicy: Manual, requireExistingState: true, engine: {name: Terraform, version: 1.5.7}, engineWorkspace: null,
-				      entrypoint: a/b, remotePullPolicy: IfNotPresent, vars: [{key: a, value: ""}], varmap: {size: 1}, planArgs: [-target, a.b], enableTerraformCLILogging: true,
+				      entrypoint: a/b, remotePullPolicy: IfNotPresent, vars: [{key: a, value: ""}], varmap: {size: 1}, ignoreUndeclaredVariables: true,
+				      planArgs: [-target, a.b], enableTerraformCLILogging: true,
 				      varFiles: [{source: SecretKey, format: HCL, secretKeyRef: {namespace: x, name: s, key: v.json}}], env: [{name: A, value: b}]}}}`,
 			},
 			says: []string{

@@ -88,7 +88,7 @@ func statusOutputs(outputs run.Outputs) (map[string]extv1.JSON, string) {
 		notes = append(notes, fmt.Sprintf("The status holds %d KiB of outputs, so these go only to the connection Secret: %s.", maxStatusOutputs>>10, run.Names(large)))
 	}
 	if revealing != nil {
-		notes = append(notes, fmt.Sprintf("These outputs hold a value from a Secret, so they go only to the connection Secret: %s.", run.Names(revealing)))
+		notes = append(notes, fmt.Sprintf("These outputs hold a secret input or are computed from one, so they go only to the connection Secret: %s.", run.Names(revealing)))
 	}
 	return shown, strings.Join(notes, " ")
 }

@@ -28,6 +28,10 @@ func RecordPlanResult(r *record.Record, o *Order, res run.PlanResult, err error,
 	if res.Skipped {
 		return false
 	}
+	if blob.Same(r.Outputs, o.Record.Outputs) {
+		// A secret leaves the status at once, even if the plan has failed or has to wait.
+		setOutputs(r, res.MarkedOutputs)
+	}
 	before := r.LastPlanned
 	o.recordPlanInputs(r)
 	if err != nil {

@@ -79,6 +79,9 @@ func (o *Order) PlanRequest() run.PlanRequest {
 		KeepCode:    !o.Inputs.FollowsSource() || o.Trigger == TriggerRefresh || o.usesAppliedCode(),
 		Upgrade:     o.Inputs.Init.Upgrade && (o.Trigger == TriggerInputs || o.Trigger == TriggerRequest) && !o.Destroy,
 	}
+	if o.ConfigMismatch == nil {
+		req.State.Outputs = o.Record.Outputs
+	}
 	if o.Quiet {
 		// Other plans ask the source themselves, because a push often comes with an edit.
 		req.Revision = o.Revision

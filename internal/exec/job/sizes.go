@@ -42,6 +42,9 @@ func trimOutcome[Result anyResult](o *outcome[Result]) bool {
 	if res, ok := any(&o.Result).(*run.ApplyResult); ok {
 		cut(&res.InFlight, &res.Made)
 	}
+	if res, ok := any(&o.Result).(*run.PlanResult); ok {
+		res.Warnings = run.BoundWarnings(res.Warnings)
+	}
 
 	// Logs and reports are not kept in the record, so they do not count.
 	recorded := *o

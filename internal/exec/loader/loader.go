@@ -88,6 +88,11 @@ type Module struct {
 
 	config *tfconfig.Config
 
+	// secretOutputs lists the outputs that are computed from the secret inputs whose names have
+	// the digest tracedSecrets.
+	secretOutputs []string
+	tracedSecrets string
+
 	// providers maps the addresses of the code's providers to their version constraints, and lock
 	// pins them. storedLock pins any provider that the code has dropped and the state still needs.
 	providers        map[string]string
@@ -114,6 +119,7 @@ type Loader struct {
 	module   *Module
 	sandbox  sandbox.Sandbox
 	varFiles []string
+	layers   []writtenLayer
 }
 
 // New returns a Loader.
@@ -142,6 +148,7 @@ func (l *Loader) Load(ctx context.Context, binary install.Binary, box sandbox.Sa
 	if err := writeCredentials(l.module.Root, &l.in.Config, false); err != nil {
 		return Loaded{}, err
 	}
+	l.guardOutputs()
 	return Loaded{Module: l.module, Sandbox: l.sandbox, VarFiles: l.varFiles}, nil
 }
 
@@ -266,7 +273,7 @@ func (l *Loader) build(ctx context.Context, binary install.Binary, fingerprint, 
 		return err
 	}
 	// Later runs need only the variables, and the rest holds the module's whole text in memory.
-	m.config = &tfconfig.Config{Variables: m.config.Variables}
+	m.config = m.config.OnlyVariables()
 	return m.Root.RestoreFiles(ctx, l.cfg.Blobs, files, workdir.RestoreOptions{Inputs: l.in, SameSource: stored != nil, AllowCode: m.Code.TenantCodeAllowed})
 }
 

@@ -11,6 +11,13 @@ import (
 	"github.com/provideriac/provider-iac/internal/tf/tfconfig"
 )
 
+// A writtenLayer is a layer of variables, with the content of the file that the engine is given.
+type writtenLayer struct {
+	run.Variables
+
+	content []byte
+}
+
 // writeVariables puts each layer of variables into a file, so that no value is on a command line.
 func (l *Loader) writeVariables() error {
 	if err := l.module.checkManagedSecrets(l.in.Config.Env); err != nil {
@@ -34,10 +41,51 @@ func (l *Loader) writeVariables() error {
 		if err != nil {
 			return err
 		}
-		l.varFiles = append(l.varFiles, file)
+		l.varFiles, l.layers = append(l.varFiles, file), append(l.layers, writtenLayer{layer, content})
 	}
 	l.sandbox = l.sandbox.With(l.module.Engine.EarlyVariables(l.varFiles))
 	return nil
+}
+
+// CheckVariables looks for names that the engine would ignore, once Load has succeeded. It refuses
+// those in varmap, and returns warnings for all others. A destroy is not checked, because its
+// inputs can no longer be edited.
+func (l *Loader) CheckVariables() (warnings []string, err error) {
+	if l.opts.Destroy || l.req.UsesAppliedCode {
+		return nil, nil
+	}
+	var refused []string
+	for _, layer := range l.layers {
+		for _, name := range l.module.undeclared(layer) {
+			switch {
+			case !layer.IsVarMap():
+				warnings = append(warnings, l.cfg.Redactor.Clean(layer.Origin+": "+sentence(name)))
+			case !l.in.IgnoreUndeclared:
+				refused = append(refused, layer.Origin+": "+sentence(name))
+			}
+		}
+	}
+	if refused != nil {
+		// The way out comes first, since a long message is cut.
+		refused = slices.Insert(refused, 1, "To have undeclared names ignored, set ignoreUndeclaredVariables.")
+		err = run.Blockedf(reason.InvalidSpec, "%s", strings.Join(refused, " "))
+	}
+	return run.BoundWarnings(warnings), err
+}
+
+func sentence(name tfconfig.Undeclared) string {
+	if name.Nearest != "" {
+		return name.String() // It ends in a question.
+	}
+	return name.String() + "."
+}
+
+func (m *Module) undeclared(layer writtenLayer) []tfconfig.Undeclared {
+	found := m.config.Undeclared(layer.content, layer.JSON)
+	// It is usual to pass another Workspace's whole output to a variable that needs only a part.
+	return slices.DeleteFunc(found, func(u tfconfig.Undeclared) bool {
+		return slices.ContainsFunc(layer.Values, func(v run.Value) bool { return v.JSON && v.Name == u.Variable() })
+	})
 }
 
 // checkManagedSecrets refuses a value from a secret manager that would end up in the saved plan.

@@ -9,7 +9,6 @@ import (
 
 	"github.com/provideriac/provider-iac/internal/exec/sandbox"
 	"github.com/provideriac/provider-iac/internal/exec/workdir"
-	"github.com/provideriac/provider-iac/internal/model/blob"
 	"github.com/provideriac/provider-iac/internal/model/run"
 	"github.com/provideriac/provider-iac/internal/redact"
 	"github.com/provideriac/provider-iac/internal/tf/engine"
@@ -35,9 +34,7 @@ var generatedFile = regexp.MustCompile(`(?:[^\s"']*/run/)?((?:layer|settings)-\d
 type Redactor struct {
 	secrets redact.Scrubber
 
-	// guarded holds the secrets that no output may reveal. It leaves out settings that only
-	// happen to be in a Secret, such as a subscription's id, which are part of many outputs.
-	guarded redact.Scrubber
+	guard outputGuard
 
 	origins map[string]string
 }
@@ -56,18 +53,28 @@ func NewRedactor(in *run.Inputs) *Redactor {
 func (r *Redactor) Add(secrets ...string) { r.secrets.Add(secrets...) }
 
 // AddInputs learns the secrets in inputs. With guardOutputs, Outputs also marks any output that
-// reveals a secret variable of those inputs.
+// holds one of them.
 func (r *Redactor) AddInputs(in *run.Inputs, guardOutputs bool) {
-	var guarded []string
+	guard := &r.guard
+	if !guardOutputs {
+		guard = &outputGuard{}
+	}
+	addVariable := func(parts []string, into *redact.Scrubber) {
+		r.secrets.Add(parts...)
+		into.Add(parts...)
+		guard.addShort(parts...)
+	}
 	for _, layer := range in.Variables {
 		if layer.Secret {
 			// A file that does not parse is reported when the loader writes it.
 			parts, _ := tfconfig.CheckVarFile("", slices.Concat(tfconfig.Text(layer.Data), []byte("\n")), layer.JSON)
-			guarded = append(guarded, parts...)
+			addVariable(parts, &guard.direct)
 		}
 		for _, v := range layer.Values {
 			if v.Secret {
-				guarded = append(guarded, withParts(v)...)
+				addVariable(withParts(v), &guard.direct)
+			} else if v.Derived {
+				addVariable(withParts(v), &guard.indirect)
 			}
 		}
 	}
@@ -75,18 +82,16 @@ func (r *Redactor) AddInputs(in *run.Inputs, guardOutputs bool) {
 		switch {
 		case !v.Secret:
 		case strings.HasPrefix(v.Name, "TF_VAR_"):
-			guarded = append(guarded, withParts(v)...)
-		case secretName.MatchString(v.Name):
-			guarded = append(guarded, v.Value)
-			fallthrough
+			addVariable(withParts(v), &guard.direct)
 		default:
 			r.secrets.Add(v.Value)
 			r.secrets.AddJSON([]byte(v.Value))
+			r.secrets.Add(redact.URLPasswords(v.Value)...)
+			guard.addEnv(v)
 		}
 	}
-	r.secrets.Add(guarded...)
-	if guardOutputs {
-		r.guarded.Add(guarded...)
+	for _, f := range in.Config.Credentials {
+		guard.addCredential(string(f.Data))
 	}
 	r.addCredentials(in)
 }
@@ -143,16 +148,6 @@ func (r *Redactor) NameFile(name, origin string) {
 	if origin != "" {
 		r.origins[name] = origin
 	}
-}
-
-// Outputs packs a state's outputs, and marks those that reveal a secret variable.
-func (r *Redactor) Outputs(s *engine.State) (*blob.Blob, error) {
-	outputs := run.Outputs{}
-	for name, o := range s.Outputs {
-		o.RevealsSecret = !o.Sensitive && (r.guarded.Finds(string(o.Value)) || r.guarded.Finds(o.Text()))
-		outputs[name] = o
-	}
-	return blob.OfJSON(outputs)
 }
 
 // Clean hides the secrets in text, and calls generated files by the names that the user knows.

@@ -11,32 +11,49 @@ import (
 	"github.com/provideriac/provider-iac/internal/tf/engine"
 )
 
-func TestEverySecretIsHiddenButOnlyVariablesAndKeysMarkAnOutput(t *testing.T) {
+func TestEverySecretIsHiddenAndAllButIdentifiersMarkAnOutput(t *testing.T) {
 	const value = "hunter22"
-	env := func(name string) run.Inputs {
+	env := func(name, value string) run.Inputs {
 		return run.Inputs{Env: []run.Value{{Name: name, Value: value, Secret: true}}}
 	}
+	variable := func(v run.Value) run.Inputs { return run.Inputs{Variables: []run.Variables{{Values: []run.Value{v}}}} }
+	file := func(text string) run.Inputs {
+		return run.Inputs{Config: run.Config{Credentials: []run.File{{Data: []byte(text)}}}}
+	}
+	direct, indirect, shown := run.Output{RevealsSecret: true}, run.Output{RevealsSecret: true, Indirect: true}, run.Output{}
 	for promise, c := range map[string]struct {
-		in      run.Inputs
-		reveals bool
+		in   run.Inputs
+		want run.Output
 	}{
-		"an element of a variable": {run.Inputs{Variables: []run.Variables{{Values: []run.Value{{Value: `["` + value + `"]`, JSON: true, Secret: true}}}}}, true},
-		"a heredoc in a file":      {run.Inputs{Variables: []run.Variables{{Data: []byte("a = <<E\n" + value + "\nE"), Secret: true}}}, true},
-		"a variable in env":        {env("TF_VAR_name"), true},
-		"a key in env":             {env("ARM_CLIENT_SECRET"), true},
-		"a setting in env":         {env("ARM_SUBSCRIPTION_ID"), false},
-		"a credential file":        {run.Inputs{Config: run.Config{Credentials: []run.File{{Data: []byte("key = " + value)}}}}, false},
-		"Vault's token":            {run.Inputs{Config: run.Config{Vault: &run.Vault{Token: value}}}, false},
+		"an element of a variable":      {variable(run.Value{Value: `["` + value + `"]`, JSON: true, Secret: true}), direct},
+		"a heredoc in a file":           {run.Inputs{Variables: []run.Variables{{Data: []byte("a = <<E\n" + value + "\nE"), Secret: true}}}, direct},
+		"a variable in env":             {env("TF_VAR_name", value), direct},
+		"a key in env":                  {env("ARM_CLIENT_SECRET", value), direct},
+		"a derived variable":            {variable(run.Value{Value: `"` + value + `"`, JSON: true, Derived: true}), indirect},
+		"any other value in env":        {env("DATABASE_URL", value), indirect},
+		"the password of a URL in env":  {env("DATABASE_URL", "postgres://app:"+value+"@db"), indirect},
+		"a credential file":             {file("key = " + value), indirect},
+		"an identifier in env":          {env("ARM_SUBSCRIPTION_ID", value), shown},
+		"an identifier in a credential": {file("key = another\nregion = " + value), shown},
+		"Vault's token":                 {run.Inputs{Config: run.Config{Vault: &run.Vault{Token: value}}}, shown},
 	} {
 		t.Run(promise, func(t *testing.T) {
 			r := NewRedactor(&c.in)
 			same(t, "the text", "is "+redact.Mask, r.Clean("is "+value))
-			packed, err := r.Outputs(&engine.State{Outputs: run.Outputs{"o": {Value: []byte(`"` + value + `"`)}}})
+			c.want.Value = []byte(`"arn:` + value + `"`)
+			packed, err := r.Outputs(&engine.State{Outputs: run.Outputs{"o": {Value: c.want.Value}}})
 			must(t, err)
 			outputs, err := blob.ReadJSON[run.Outputs](t.Context(), nil, packed)
 			must(t, err)
-			same(t, "the output reveals a secret", c.reveals, outputs["o"].RevealsSecret)
+			same(t, "the output", c.want, outputs["o"])
 		})
+	}
+}
+
+func TestAShortSecretMarksOnlyAnOutputThatEqualsIt(t *testing.T) {
+	r := NewRedactor(&run.Inputs{Env: []run.Value{{Name: "PIN", Value: "12345\n", Secret: true}, {Name: "DEBUG", Value: "true", Secret: true}}})
+	for value, want := range map[string]bool{`"12345"`: true, `12345`: true, `"vpc-0123456"`: false, `true`: false} {
+		same(t, value, want, r.Mark(run.Outputs{"o": {Value: []byte(value)}}))
 	}
 }
 

@@ -2,6 +2,7 @@ package runner
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/provideriac/provider-iac/internal/exec/backend"
@@ -35,15 +36,46 @@ func (r *Runner) Plan(ctx context.Context, req run.PlanRequest, observer run.Obs
 		return run.PlanResult{Revision: code.Revision, Identity: code.Identity, Skipped: true}, nil
 	}
 
-	state, changes, err := planWithoutPull(ctx, s, &req)
-	if err == nil && state == nil {
-		state, changes, err = openAndPlan(ctx, s, &req)
+	marked, err := markShownOutputs(ctx, s, &req)
+	var warnings []string
+	if err == nil {
+		warnings, err = s.loader.CheckVariables()
 	}
 	if err == nil {
-		result, err = planResult(ctx, s, &req, state, changes)
+		result, err = makePlan(ctx, s, &req)
 	}
-	result.Revision, result.Identity = code.Revision, code.Identity
+	result.Revision, result.Identity, result.MarkedOutputs, result.Warnings = code.Revision, code.Identity, marked, warnings
 	return result, err
+}
+
+func makePlan(ctx context.Context, s *session, req *run.PlanRequest) (run.PlanResult, error) {
+	state, changes, err := planWithoutPull(ctx, s, req)
+	if err == nil && state == nil {
+		state, changes, err = openAndPlan(ctx, s, req)
+	}
+	if err != nil {
+		return run.PlanResult{}, err
+	}
+	return planResult(ctx, s, req, state, changes)
+}
+
+// markShownOutputs returns the plan's MarkedOutputs.
+func markShownOutputs(ctx context.Context, s *session, req *run.PlanRequest) (marked *blob.Blob, err error) {
+	shown, err := blob.ReadJSON[run.Outputs](ctx, s.blobs, req.State.Outputs)
+	if errors.Is(err, blob.ErrDamaged) || errors.Is(err, blob.ErrMissing) {
+		return marked, nil // Only a run can replace the damaged outputs, so runs have to go on.
+	}
+	if err != nil {
+		return nil, err
+	}
+	if req.AppliedCode != s.module.Code.Identity {
+		// The state's outputs come from other code or inputs than those that were just traced.
+		s.redactor.KeepMarks(shown)
+	}
+	if s.redactor.Mark(shown) {
+		marked, err = blob.OfJSON(shown)
+	}
+	return marked, err
 }
 
 // planWithoutPull makes a routine drift check of another backend's state with one engine process.

@@ -44,6 +44,9 @@ func (r *Runner) Preview(ctx context.Context, req run.PreviewRequest, observer r
 		return result, err
 	}
 	result.Identity = s.module.Code.Identity
+	if _, err := s.loader.CheckVariables(); err != nil {
+		return result, err
+	}
 	result.Report, err = previewPlan(ctx, s, req.Location)
 	return result, err
 }

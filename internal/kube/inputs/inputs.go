@@ -68,7 +68,7 @@ func (r *Resolver) begin(ws scope.Workspace) string {
 // Resolve returns a Workspace's inputs.
 func (r *Resolver) Resolve(ctx context.Context, ws scope.Workspace) (*Resolved, error) {
 	p, home := ws.GetParameters(), r.begin(ws)
-	in := &Resolved{Inputs: run.Inputs{Name: scope.ExternalName(ws)}}
+	in := &Resolved{Inputs: run.Inputs{Name: scope.ExternalName(ws), IgnoreUndeclared: p.IgnoreUndeclaredVariables}}
 	if err := SetCode(&in.Inputs, p); err != nil {
 		return nil, err
 	}

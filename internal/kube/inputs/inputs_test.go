@@ -7,6 +7,7 @@ import (
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
 	"github.com/provideriac/provider-iac/internal/model/reason"
 	"github.com/provideriac/provider-iac/internal/model/run"
 )
@@ -174,4 +175,19 @@ func TestAnOutageIsNotTakenForAMissingSecret(t *testing.T) {
 			t.Errorf("got %v", err)
 		}
 	}
+}
+
+func TestAnOutputThatGainsAnIndirectMarkIsSecretAndChangesNoPlan(t *testing.T) {
+	s := setup{forProvider: `vars: [{key: a, outputRef: {name: net, key: zones}}]`}
+	resolve := func(output run.Output) *Resolved {
+		r := s.resolver(t)
+		output.Value = []byte("1")
+		r.Output = func(context.Context, v1beta1.KeyReference) (run.Output, error) { return output, nil }
+		in, err := r.Resolve(t.Context(), s.workspace(t))
+		must(t, err)
+		return in
+	}
+	before, after := resolve(run.Output{}), resolve(run.Output{RevealsSecret: true, Indirect: true})
+	same(t, "derived", true, after.Variables[0].Values[0].Derived)
+	same(t, "what is desired", before.Digests().Desired, after.Digests().Desired)
 }

@@ -35,7 +35,7 @@ func (r *Resolver) variables(ctx context.Context, home string, p *v1beta1.Worksp
 		layers = append(layers, layer)
 	}
 	if p.VarMap != nil && len(p.VarMap.Raw) > 0 {
-		layers = append(layers, run.Variables{Origin: "varmap", Data: p.VarMap.Raw, JSON: true})
+		layers = append(layers, run.Variables{Origin: run.VarMapOrigin, Data: p.VarMap.Raw, JSON: true})
 	}
 	return layers, nil
 }
@@ -55,7 +55,8 @@ func (r *Resolver) variable(ctx context.Context, namespace string, v v1beta1.Var
 		var output run.Output
 		output, err = r.Output(ctx, *v.OutputRef)
 		// The output is passed as JSON, so that it keeps its type and no string is read as HCL.
-		data, value.JSON, value.Secret = output.Value, true, output.Sensitive || output.RevealsSecret
+		data, value.JSON = output.Value, true
+		value.Secret, value.Derived = output.Sensitive || output.RevealsSecret && !output.Indirect, output.Indirect
 	}
 	if err == nil && !utf8.Valid(data) {
 		err = run.Blockedf(reason.InvalidSpec, "the value is not UTF-8 text. Store it in base64, and decode it in the module.")

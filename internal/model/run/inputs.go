@@ -39,6 +39,9 @@ type Inputs struct {
 	Variables []Variables `json:"variables,omitempty"`
 	Env       []Value     `json:"env,omitempty"`
 
+	// IgnoreUndeclared lets varmap hold names that the module does not declare.
+	IgnoreUndeclared bool `json:"ignoreUndeclared,omitempty"`
+
 	Init    InitOptions `json:"init,omitzero"`
 	Plan    Options     `json:"plan,omitzero"`
 	Apply   Options     `json:"apply,omitzero"`
@@ -77,6 +80,11 @@ type Value struct {
 	Value  string `json:"value"`
 	Secret bool   `json:"secret,omitempty"`
 
+	// Derived means that the value is another Workspace's output, which is Indirect. It is as
+	// secret as with Secret, but the mark is no part of Digests.Desired. An output can gain the
+	// mark at any check, and that must not void the plans of the Workspaces that read it.
+	Derived bool `json:"derived,omitempty"`
+
 	// JSON means that the value is JSON, rather than what -var would take.
 	JSON bool `json:"json,omitempty"`
 
@@ -96,6 +104,12 @@ type Variables struct {
 	JSON   bool    `json:"json,omitempty"`
 	Secret bool    `json:"secret,omitempty"`
 }
+
+// VarMapOrigin is the Origin of the layer that holds spec.forProvider.varmap.
+const VarMapOrigin = "varmap"
+
+// IsVarMap reports whether the layer holds spec.forProvider.varmap.
+func (v Variables) IsVarMap() bool { return v.Origin == VarMapOrigin && v.Path == "" }
 
 // InitOptions are the flags for init.
 type InitOptions struct {
@@ -189,6 +203,7 @@ func (in *Inputs) Digests() Digests {
 	in = in.withoutManagedValues().withoutRevision()
 	desired := *in
 	desired.Destroy, desired.Args, desired.SourceKey = Options{}, nil, nil
+	desired.IgnoreUndeclared, desired.Variables = false, withoutDerivedMarks(in.Variables)
 	c := &desired.Config
 	c.MinimumApproval, c.MaxTimeout, c.Unaccelerated = "", "", false
 	c.HostPaths, c.Repositories, c.Vault, c.KMS, c.Job = nil, nil, nil, nil, nil
@@ -200,6 +215,17 @@ func (in *Inputs) Digests() Digests {
 	c.Env = withoutCredentials(c.Env)
 	c.Credentials = slices.DeleteFunc(slices.Clone(c.Credentials), func(f File) bool { return !f.IsCode() })
 	return Digests{Desired: Digest(desired), Access: Digest(in)}
+}
+
+func withoutDerivedMarks(layers []Variables) []Variables {
+	layers = slices.Clone(layers)
+	for i := range layers {
+		layers[i].Values = slices.Clone(layers[i].Values)
+		for j := range layers[i].Values {
+			layers[i].Values[j].Derived = false
+		}
+	}
+	return layers
 }
 
 func withoutCredentials(env []Value) []Value {

@@ -37,6 +37,8 @@ func TestWhatIsDesiredAndWhatIsOnlyAccess(t *testing.T) {
 		"a repository's key":          {func(in *Inputs) { in.Config.Repositories = []address.Key{{Token: "b"}} }, false},
 		"the source's key":            {func(in *Inputs) { in.SourceKey = &address.Key{Token: "b"} }, false},
 		"a token for Vault":           {func(in *Inputs) { in.Config.Vault = &Vault{Token: "b"} }, false},
+		"ignoreUndeclaredVariables":   {func(in *Inputs) { in.IgnoreUndeclared = true }, false},
+		"a new mark on an output":     {func(in *Inputs) { in.Variables[0].Values[0].Derived = true }, false},
 		"a secret variable":           {func(in *Inputs) { in.Variables[0].Values[0].Value = "b" }, true},
 		"a secret TF_VAR":             {func(in *Inputs) { in.Env[1].Value = "b" }, true},
 		"a region":                    {func(in *Inputs) { in.Config.Env[1].Value = "b" }, true},

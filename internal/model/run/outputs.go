@@ -10,9 +10,13 @@ type Output struct {
 	Value json.RawMessage `json:"value"`
 
 	// Sensitive means that the module marks the output as sensitive. RevealsSecret means that it
-	// does not, but that the value holds a variable that came from a Secret.
+	// does not, but that the value holds a secret input or is computed from one.
 	Sensitive     bool `json:"sensitive,omitempty"`
 	RevealsSecret bool `json:"revealing,omitempty"`
+
+	// Indirect qualifies RevealsSecret: the value does not spell out a secret variable or a key.
+	// A Workspace that reads such an output gets a Value that is Derived, and not Secret.
+	Indirect bool `json:"indirect,omitempty"`
 }
 
 // Text returns a string bare, and any other value as JSON.

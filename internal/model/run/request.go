@@ -47,6 +47,9 @@ type StoredState struct {
 	// Content is the state itself, unless another backend holds it.
 	Content *blob.Blob `json:"content,omitempty"`
 
+	// Outputs holds the Outputs that the Workspace shows. Only a plan is given them.
+	Outputs *blob.Blob `json:"outputs,omitempty"`
+
 	// The rest is what runs that ended badly left behind: the Journal of an apply whose
 	// changes the state may lack, a state that its backend would not take, and the runs that
 	// may still hold the backend's lock.

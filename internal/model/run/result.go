@@ -44,6 +44,24 @@ type PlanResult struct {
 
 	// Outputs holds the state's Outputs.
 	Outputs *blob.Blob `json:"Outputs"`
+
+	// MarkedOutputs is set, even if the plan fails, when more of the request's Outputs turn out to
+	// reveal a secret. It holds those Outputs with the same values and the new marks.
+	MarkedOutputs *blob.Blob `json:"MarkedOutputs,omitempty"`
+
+	// Warnings lists mistakes in the inputs that did not stop the plan, such as a name in varFiles
+	// that the module does not declare. BoundWarnings limits it.
+	Warnings []string `json:"Warnings,omitempty"`
+}
+
+// BoundWarnings returns the first 10 warnings, each cut to 512 bytes.
+func BoundWarnings(warnings []string) []string {
+	const most, longest = 10, 512
+	var kept []string
+	for _, warning := range warnings[:min(len(warnings), most)] {
+		kept = append(kept, Truncate(warning, longest))
+	}
+	return kept
 }
 
 // An ApplyResult answers an ApplyRequest.

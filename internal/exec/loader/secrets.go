@@ -1,0 +1,99 @@
+package loader
+
+import (
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/provideriac/provider-iac/internal/model/run"
+	"github.com/provideriac/provider-iac/internal/tf/tfconfig"
+)
+
+// guardOutputs tells the redactor which outputs the loaded code computes from a secret. It runs
+// before the engine does, which could change the code on disk.
+func (l *Loader) guardOutputs() {
+	if l.opts.Preview != nil {
+		return // A preview shows no outputs.
+	}
+	err := l.traceSecrets()
+	names := l.module.secretOutputs
+	// Code that cannot be read hides all outputs. Failing instead could stop an export or a destroy.
+	l.cfg.Redactor.GuardOutputs(func(name string) bool {
+		_, found := slices.BinarySearch(names, name)
+		return found || err != nil
+	})
+}
+
+// traceSecrets brings the Module's secretOutputs up to date. A routine check finds them so already.
+func (l *Loader) traceSecrets() error {
+	m, secrets := l.module, l.secrets()
+	digest := run.Digest([]any{secrets.Variables, secrets.Files, secrets.Env})
+	if m.tracedSecrets == digest {
+		return nil
+	}
+	root, err := tfconfig.OpenRoot(l.cfg.Folder.Source(), m.Root.Subdir, isTofu(l.in))
+	if err != nil {
+		return err
+	}
+	names, err := root.SecretOutputs(secrets, l.varFiles, l.sandbox.Env)
+	if err != nil {
+		return err
+	}
+	m.secretOutputs, m.tracedSecrets = names, digest
+	return nil
+}
+
+// secrets names the run's secret inputs.
+func (l *Loader) secrets() tfconfig.Secrets {
+	var secrets tfconfig.Secrets
+	files := map[string][]byte{}
+	for _, f := range l.in.Config.Credentials {
+		switch {
+		case len(f.Data) == 0:
+		case f.ForModule():
+			files[f.Name] = f.Data
+		default:
+			secrets.Env = true // The environment says where such a file is.
+		}
+	}
+	secrets.Files = slices.Sorted(maps.Keys(files))
+
+	// The variables are set in the engine's order, so that a plain value can override a secret.
+	variables := map[string]bool{}
+	for _, v := range slices.Concat(l.in.Config.Env, l.in.Env) {
+		secrets.Env = secrets.Env || v.Secret
+		if name, isVariable := strings.CutPrefix(v.Name, "TF_VAR_"); isVariable {
+			variables[name] = v.Secret
+		}
+	}
+	for _, name := range tfconfig.AutoLoaded(secrets.Files) {
+		setAll(variables, files[name], strings.HasSuffix(name, ".json"), true)
+	}
+	for _, layer := range l.layers {
+		if layer.Values == nil {
+			setAll(variables, layer.content, layer.JSON, layer.Secret || files[path.Base(layer.Path)] != nil)
+		}
+		for _, v := range layer.Values {
+			variables[v.Name] = v.Secret || v.Derived
+		}
+	}
+	maps.DeleteFunc(variables, func(_ string, secret bool) bool { return !secret })
+	secrets.Variables = slices.Sorted(maps.Keys(variables))
+	return secrets
+}
+
+// setAll records whether the variables that a tfvars file sets are secret.
+func setAll(variables map[string]bool, content []byte, isJSON, secret bool) {
+	name := "variables.tfvars"
+	if isJSON {
+		name += ".json"
+	}
+	file, err := tfconfig.ParseFile(name, content)
+	if err != nil {
+		return // The engine refuses the file too.
+	}
+	for _, name := range file.Names() {
+		variables[name] = secret
+	}
+}
