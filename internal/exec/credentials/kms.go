@@ -99,7 +99,8 @@ func providerKeys(ctx context.Context, c run.KMS) (aws.Credentials, error) {
 	if err != nil {
 		// A missing identity cannot be told from an identity service that is down, so the run is
 		// tried again.
-		return keys, errors.New("cannot get an AWS identity of the provider's; give its pod one, or give awsKMS a secretRef or a serviceAccountRef")
+		return keys, errors.New("cannot get an AWS identity of the provider's; give its pod one, or give awsKMS a secretRef or a serviceAccountRef. " +
+			"The chart's NetworkPolicy keeps the pod from its node's role")
 	}
 	return keys, nil
 }

@@ -86,6 +86,7 @@ func (l *launcher) manifest(req *run.BaseRequest, namespace string) (*batchv1.Jo
 			Name:         container,
 			Image:        cmp.Or(t.Image, l.Image),
 			Args:         []string{Command, "--url", l.URL, "--work-dir", l.WorkDir},
+			Env:          metadataOffEnv(c),
 			Resources:    corev1.ResourceRequirements{Requests: t.Resources.Requests, Limits: t.Resources.Limits},
 			VolumeMounts: mounts,
 			SecurityContext: &corev1.SecurityContext{
@@ -116,6 +117,17 @@ func (l *launcher) manifest(req *run.BaseRequest, namespace string) (*batchv1.Jo
 			},
 		},
 	}, nil
+}
+
+// metadataOffEnv returns the variables that keep the pod from its node's cloud identity. The runner
+// sets them too, but a config's own image may hold a runner of an earlier release, which does not.
+func metadataOffEnv(c *run.Config) []corev1.EnvVar {
+	off := c.MetadataOffEnv()
+	env := make([]corev1.EnvVar, 0, len(off))
+	for _, name := range slices.Sorted(maps.Keys(off)) {
+		env = append(env, corev1.EnvVar{Name: name, Value: off[name]})
+	}
+	return env
 }
 
 // merged returns the entries of both maps. The second map overrides the first.

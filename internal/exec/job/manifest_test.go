@@ -78,6 +78,8 @@ func TestThePodIsRestrictedAndHasAllOfItsTemplate(t *testing.T) {
 	}
 	equal(t, "the template", got, want)
 	equal(t, "the ServiceAccount", spec.ServiceAccountName, "deployer")
+	equal(t, "the node's AWS role is turned off", slices.Contains(c.Env, corev1.EnvVar{Name: "AWS_EC2_METADATA_DISABLED", Value: "true"}), true)
+	equal(t, "GKE's workload identity is turned off", slices.ContainsFunc(c.Env, func(v corev1.EnvVar) bool { return v.Name == "GCE_METADATA_HOST" }), false)
 	equal(t, "a token for Kubernetes", *spec.AutomountServiceAccountToken, false)
 	equal(t, "Kubernetes' retries", *job.Spec.BackoffLimit, 0)
 	equal(t, "the kubelet's retries", spec.RestartPolicy, corev1.RestartPolicyNever)

@@ -3,6 +3,7 @@ package runner
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -85,6 +86,7 @@ func (h *providerHost) proxyRun(packages []providers.Package, needs backend.Need
 			r.SchemaEnv[v.Name] = v.Value
 		}
 	}
+	maps.Copy(r.SchemaEnv, in.Config.MetadataOffEnv())
 	for _, p := range packages {
 		r.Providers = append(r.Providers, proxy.Provider{Address: p.Address, Dir: p.Dir, Hash: p.ID})
 	}

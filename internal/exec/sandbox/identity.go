@@ -29,12 +29,14 @@ func IdentityEnv(c *run.Config) map[string]string {
 }
 
 // CommandEnv returns the environment of a run's commands: IdentityEnv, and then each layer of
-// variables. A later layer overrides an earlier layer.
+// variables. A later layer overrides an earlier layer, but none can turn on a metadata service that
+// the config leaves off.
 func CommandEnv(c *run.Config, layers ...[]run.Value) map[string]string {
 	env := IdentityEnv(c)
 	for _, v := range slices.Concat(layers...) {
 		env[v.Name] = v.Value
 	}
+	maps.Copy(env, c.MetadataOffEnv())
 	return env
 }
 

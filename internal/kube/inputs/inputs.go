@@ -99,6 +99,9 @@ func (r *Resolver) Resolve(ctx context.Context, ws scope.Workspace) (*Resolved, 
 	if in.Env, err = r.workspaceEnv(ctx, home, p); err != nil {
 		return nil, err
 	}
+	if err := in.CheckMetadataEnv(); err != nil {
+		return nil, err
+	}
 	if in.Variables, err = r.variables(ctx, home, p); err != nil {
 		return nil, err
 	}

@@ -64,7 +64,7 @@ var wording = map[Condition]struct {
 	DataSourceFailed: {inData: true},
 
 	// These come from providers and from the system, anywhere in a message, so they are for Condition.In.
-	NoIdentity:         {summary: regexp.MustCompile(`(?i)in-cluster config|no valid credential sources|` + regexp.QuoteMeta(run.TokenDir))},
+	NoIdentity:         {summary: regexp.MustCompile(`(?i)in-cluster config|no valid credential sources|` + run.NoMetadataHost + `|` + regexp.QuoteMeta(run.TokenDir))},
 	PermissionDenied:   {summary: regexp.MustCompile(`(?i): permission denied`)},
 	ReadOnlyFileSystem: {summary: regexp.MustCompile(`(?i): read-only file system`)},
 

@@ -20,6 +20,7 @@ func TestEachMessageShowsOnlyItsOwnCondition(t *testing.T) {
 		{Summary: "deleting bucket", Detail: "The bucket has the tag prevent_destroy."}:                     nil,
 		{Summary: "Instance cannot be destroyed", Detail: "It has termination protection."}:                 nil,
 		{Summary: "Not found", InData: true}:                                                                {DataSourceFailed},
+		{Summary: `parse "http://metadata:disabled/computeMetadata/v1/": invalid port`}:                     {NoIdentity},
 		{Summary: "No valid credential sources found"}:                                                      {NoIdentity},
 		{Summary: "open /var/run/secrets/token: Permission denied"}:                                         {NoIdentity, PermissionDenied},
 		{Summary: "mkdir /a: read-only file system"}:                                                        {ReadOnlyFileSystem},

@@ -50,6 +50,8 @@ func TestPods(t *testing.T) { //nolint:tparallel // It counts what is left in th
 		"a Job keeps its files":                               inMode(inJob, testFiles),
 		"a Local run is sandboxed":                            testLocalSandbox,
 		"a Job hides its token and shows no secret":           testJobSecrecy,
+		"a Local run has the metadata services turned off":    inMode(local, testMetadataIsOff),
+		"a Job has the metadata services turned off":          inMode(inJob, testMetadataIsOff),
 		"two tenants have two identities":                     testIdentities,
 		"a pull request is planned in a Job":                  testPreview,
 		"the example":                                         testExample,

@@ -108,6 +108,13 @@ func testIdentities(t *testing.T, first *h.Tenant) {
 	}
 }
 
+func testMetadataIsOff(t *testing.T, n *h.Tenant, config h.Edit) {
+	cloud := newFakeCloud(t)
+	n.Workspace("db", config, cloud.inline(commandModule("echo $AWS_EC2_METADATA_DISABLED $GCE_METADATA_HOST $ARM_USE_MSI | TELL")))
+	n.Ready("db")
+	cloud.checkLedger("true metadata:disabled false")
+}
+
 func testExample(t *testing.T, n *h.Tenant) {
 	h.Must(t, n.Apply(example(t, "team.yaml")))
 	h.Contains(t, h.Output(n.Ready("name"), "name"), "eu-west-1-")
