@@ -6,6 +6,6 @@ defaultConfig:
 serviceAccount:
   annotations:
     eks.amazonaws.com/role-arn: arn:aws:iam::123456789012:role/provider-iac
-extraArgs: [--poll=30m, --max-concurrent-runs=8]
+extraArgs: [--poll=30m]
 resources:
   requests: {cpu: "2", memory: 4Gi}

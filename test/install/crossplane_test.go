@@ -86,6 +86,8 @@ func TestCrossplaneInstallsAndUpgradesThePackage(t *testing.T) {
 	c.run(t, "kubectl get deploymentruntimeconfig/provider-iac")
 	c.servesTheCRDs(t)
 	c.grantsAllThatStandaloneHas(t)
+	c.fences(t, upgraded)
+	c.guards(t, controlplane.Namespace)
 	c.startPod(t, releaseImage, upgraded)
 	c.defaultConfigs(t, v1beta1.ApprovalNonDestructive)
 	n.OutputIs("hello", "hello", "world")

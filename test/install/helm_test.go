@@ -176,6 +176,7 @@ func TestKustomizeInstallsInOneStep(t *testing.T) {
 	d := c.deployment(t, "provider-iac")
 	h.Contains(t, d.Spec.Template.Spec.Containers[0].Image, "registry.example.com/platform/provider-iac:v")
 	c.admitsAsRestricted(t, d)
+	c.fences(t, d)
 
 	stop := c.startPod(t, releaseImage, d)
 	n := c.grantedTenant(t)
@@ -188,6 +189,7 @@ func TestKustomizeInstallsInOneStep(t *testing.T) {
 	h.Equal(t, "the Deployment is left", c.has(t, d.Namespace, d.Name, &appsv1.Deployment{}), false)
 	h.Equal(t, "the binding is left", c.has(t, "", release, &rbacv1.ClusterRoleBinding{}), false)
 	c.servesTheCRDs(t)
+	c.guards(t, d.Namespace)
 }
 
-const removeKustomized = "kubectl delete deployment,serviceaccount,role,rolebinding,clusterrole,clusterrolebinding -A -l app.kubernetes.io/name=provider-iac"
+const removeKustomized = "kubectl delete deployment,networkpolicy,serviceaccount,role,rolebinding,clusterrole,clusterrolebinding -A -l app.kubernetes.io/name=provider-iac"

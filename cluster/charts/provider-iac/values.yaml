@@ -18,9 +18,21 @@ crossplane:
   # A whole reference to another package.
   package: ""
 
-# Deleting the CRDs, or the Provider that owns them, deletes every Workspace. So `helm uninstall` leaves
-# the CRDs or, in mode crossplane, the Provider and what it runs with.
+# Deleting the CRDs, or the Provider that owns them, deletes every Workspace and orphans its infrastructure.
+# So `helm uninstall` leaves the CRDs or, in mode crossplane, the Provider and what it runs with.
 keepOnUninstall: true
+
+# An admission policy refuses to delete the provider's namespace, which holds the state, until the namespace
+# has the annotation iac.crossplane.io/allow-deletion=true. It needs Kubernetes 1.30.
+protectNamespace: true
+
+# Closes the clouds' metadata services to the provider's pods, and allows all their other egress.
+networkPolicy:
+  # Turn it off to give the provider its node's identity or GKE's workload identity, or if a
+  # NetworkPolicy of your own already limits these pods.
+  create: true
+  # Further egress rules.
+  extraEgress: []
 
 # The configs named default: a ClusterProviderConfig, and a ProviderConfig of iac.crossplane.io.
 # The provider applies them when it takes the lead, since their CRDs are not there when Helm starts.
@@ -53,7 +65,8 @@ jobs:
 
 # How many runs there may be at once, in each shard.
 limits:
-  # In the provider's pod. 0 means twice its cores.
+  # A hard limit on runs in the provider's pod. With 0, twice its cores may be busy, and applies that
+  # only wait for a cloud do not count, as far as memory allows.
   runs: 0
   jobs: 50
   # Of both kinds. 0 means any number.
@@ -83,6 +96,7 @@ serviceAccount:
 
 # One leads, and the others stand by.
 replicas: 1
+# There is no memory limit, because reaching one kills every apply. Raise the request to what your runs use.
 resources:
   requests:
     cpu: 250m

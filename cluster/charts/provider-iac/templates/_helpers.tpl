@@ -36,3 +36,28 @@ annotations:
 {{- define "provider-iac.suffix" -}}
 {{ with .Shard }}-{{ . }}{{ end }}
 {{- end }}
+
+{{/* Egress rules that allow everything but the clouds' metadata services. */}}
+{{- define "provider-iac.egress" -}}
+- to:
+    # Some network plugins match no pod by its address.
+    - namespaceSelector: {}
+    - ipBlock:
+        cidr: 0.0.0.0/0
+        except: [169.254.0.0/16, 168.63.129.16/32, 100.100.100.200/32]
+    - ipBlock:
+        cidr: "::/0"
+        except: ["fe80::/10", "fd00:ec2::/32", "fd20:ce::254/128"]
+# A node's DNS cache has a link-local address.
+- ports:
+    - {protocol: UDP, port: 53}
+    - {protocol: TCP, port: 53}
+{{- end }}
+
+{{/*
+Whether the provider's namespace is guarded. It is "true" or empty. A release that is upgraded with
+--reuse-values lacks the value, and is guarded too. Kubernetes 1.29 does not have the API.
+*/}}
+{{- define "provider-iac.protectsNamespace" -}}
+{{ if and (ne (toString .Values.protectNamespace) "false") (semverCompare ">=1.30.0-0" .Capabilities.KubeVersion.Version) }}true{{ end }}
+{{- end }}

@@ -31,19 +31,7 @@ spec:
       - {key: iac.crossplane.io/job, operator: Exists}
   policyTypes: [Ingress, Egress]
   egress:
-    - to:
-        # Some network plugins match no pod by its address.
-        - namespaceSelector: {}
-        - ipBlock:
-            cidr: 0.0.0.0/0
-            except: [169.254.0.0/16, 168.63.129.16/32, 100.100.100.200/32]
-        - ipBlock:
-            cidr: "::/0"
-            except: ["fe80::/10", "fd00:ec2::/32", "fd20:ce::254/128"]
-    # A node's DNS cache has a link-local address.
-    - ports:
-        - {protocol: UDP, port: 53}
-        - {protocol: TCP, port: 53}
+    {{- include "provider-iac.egress" $ | nindent 4 }}
     {{- with $.Values.jobs.networkPolicy.extraEgress }}
     {{- toYaml . | nindent 4 }}
     {{- end }}

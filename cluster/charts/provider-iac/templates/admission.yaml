@@ -1,0 +1,45 @@
+{{- /* The state outlasts the release, so its guard does too, whatever keepOnUninstall says. */ -}}
+{{- define "provider-iac.guardMetadata" -}}
+name: provider-iac-namespace
+{{ include "provider-iac.labels" . }}
+annotations:
+  helm.sh/resource-policy: keep
+  kustomize.toolkit.fluxcd.io/prune: disabled
+{{- end }}
+
+{{- if include "provider-iac.protectsNamespace" . -}}
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  {{- include "provider-iac.guardMetadata" . | nindent 2 }}
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - apiGroups: [""]
+        apiVersions: [v1]
+        operations: [DELETE]
+        resources: [namespaces]
+  validations:
+    # A namespace that is already being deleted has to be able to finish.
+    - expression: >-
+        has(oldObject.metadata.deletionTimestamp) ||
+        oldObject.metadata.?annotations[?'iac.crossplane.io/allow-deletion'].orValue('') == 'true'
+      reason: Forbidden
+      messageExpression: >-
+        'this namespace holds the state of every provider-iac Workspace. Deleting it loses those states, ' +
+        'and their infrastructure could no longer be changed or destroyed. If you mean to, back up its Secrets, run ' +
+        '"kubectl annotate namespace ' + oldObject.metadata.name + ' iac.crossplane.io/allow-deletion=true", and delete it again'
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  {{- include "provider-iac.guardMetadata" . | nindent 2 }}
+spec:
+  policyName: provider-iac-namespace
+  validationActions: [Deny]
+  matchResources:
+    objectSelector:
+      matchLabels:
+        kubernetes.io/metadata.name: {{ include "provider-iac.namespace" . }}
+{{- end }}
