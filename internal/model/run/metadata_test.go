@@ -64,7 +64,7 @@ func TestAWorkspaceMayNotTurnAMetadataServiceOn(t *testing.T) {
 }
 
 func TestNoRequestCanBeMadeToNoMetadataHost(t *testing.T) {
-	if u, err := url.Parse("http://" + NoMetadataHost + "/token"); err == nil {
+	if u, err := url.Parse("http://" + NoMetadataHost + "/token"); err == nil { //nolint:staticcheck // It is meant to be invalid.
 		t.Errorf("%s is a valid URL", u)
 	}
 }
