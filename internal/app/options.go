@@ -23,6 +23,9 @@ type Options struct {
 	WorkDir       string `help:"Folder for runs and caches. It may be emptied between runs, but its path must stay the same." default:"${workDir}" type:"path"`
 	CLIConfigFile string `help:"Engine CLI configuration for every run, such as a provider mirror." name:"cli-config-file" placeholder:"FILE"`
 
+	MaxRunDisk  byteSize `help:"The most disk space that one run in this pod may take. A run also gets no more than half of the room in --work-dir." default:"8Gi" placeholder:"SIZE"`
+	WorkDirSize byteSize `help:"What --work-dir may hold, if its file system does not show that, as with the sizeLimit of an emptyDir; 0 means no such limit." default:"0" placeholder:"SIZE"`
+
 	DefaultConfig defaults.Spec `help:"Apply the shared configs named default with this spec, in YAML or JSON, such as {}." placeholder:"SPEC"`
 
 	Poll              time.Duration `help:"Time between drift checks, give or take a tenth." default:"10m"`
@@ -65,6 +68,8 @@ func (o *Options) Validate() error {
 	switch {
 	case len(o.WorkDir) > runner.MaxWorkDir:
 		return fmt.Errorf("--work-dir %s is over %d bytes long, which leaves no room for the providers' sockets; choose a shorter path", o.WorkDir, runner.MaxWorkDir)
+	case o.MaxRunDisk < minDisk || o.WorkDirSize != 0 && o.WorkDirSize < minDisk:
+		return errors.New("--max-run-disk and --work-dir-size have to be at least 16Mi")
 	case o.Poll < time.Second || o.SourcePoll <= 0:
 		return errors.New("--poll has to be at least 1s, and --source-poll more than 0")
 	case o.MaxConcurrentRuns < 1:

@@ -169,7 +169,7 @@ func (p *provider) assemble() error {
 		p.supervisor.StoreFailing(k, err)
 		p.log.Error(err, "Cannot commit to the store; trying again", "namespace", k.Tenant, "externalName", k.Name)
 	}
-	p.runner = runner.New(runner.Options{WorkDir: p.WorkDir, CLIConfig: p.cliConfig, Engines: engines, Blobs: p.store})
+	p.runner = runner.New(runner.Options{WorkDir: p.WorkDir, CLIConfig: p.cliConfig, Engines: engines, Blobs: p.store, Disk: p.diskLimits()})
 	p.jobs = job.New(job.Options{
 		Client: p.live, Blobs: p.store, Log: p.log.WithName("jobs"), Local: p.runner,
 		Namespace: p.Namespace, Shard: p.Shard, WorkDir: p.WorkDir, CLIConfig: p.cliConfig, Grace: p.ShutdownGrace, AllowUnsandboxed: p.AllowUnsandboxed,

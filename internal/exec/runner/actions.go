@@ -9,7 +9,7 @@ import (
 
 // Unlock implements run.Executor.
 func (r *Runner) Unlock(ctx context.Context, req run.UnlockRequest, observer run.Observer) (result run.UnlockResult, err error) {
-	s := r.newSession(&req.BaseRequest, observer, loader.Options{KeepCode: true})
+	ctx, s := r.newSession(ctx, &req.BaseRequest, observer, loader.Options{KeepCode: true})
 	defer s.finish(&result.BaseResult, &err)
 	if _, err := s.prepareAndOpen(ctx); err != nil {
 		return result, err
@@ -19,7 +19,7 @@ func (r *Runner) Unlock(ctx context.Context, req run.UnlockRequest, observer run
 
 // PullState implements run.Executor.
 func (r *Runner) PullState(ctx context.Context, req run.PullStateRequest, observer run.Observer) (result run.PullStateResult, err error) {
-	s := r.newSession(&req.BaseRequest, observer, loader.Options{KeepCode: true})
+	ctx, s := r.newSession(ctx, &req.BaseRequest, observer, loader.Options{KeepCode: true})
 	defer s.finish(&result.BaseResult, &err)
 	state, err := s.prepareAndOpen(ctx)
 	if err != nil {
@@ -30,7 +30,7 @@ func (r *Runner) PullState(ctx context.Context, req run.PullStateRequest, observ
 
 // PushState implements run.Executor.
 func (r *Runner) PushState(ctx context.Context, req run.PushStateRequest, observer run.Observer) (result run.PushStateResult, err error) {
-	s := r.newSession(&req.BaseRequest, observer, loader.Options{KeepCode: true})
+	ctx, s := r.newSession(ctx, &req.BaseRequest, observer, loader.Options{KeepCode: true})
 	defer s.finish(&result.BaseResult, &err)
 	if err := s.prepare(ctx); err != nil {
 		return result, err

@@ -23,7 +23,7 @@ const finalStateTimeout = 5 * time.Minute
 
 // Apply implements run.Executor.
 func (r *Runner) Apply(ctx context.Context, req run.ApplyRequest, observer run.Observer) (result run.ApplyResult, err error) {
-	s := r.newSession(&req.BaseRequest, observer, loader.Options{Destroy: req.Destroy, KeepCode: true, Plan: &req.Plan})
+	ctx, s := r.newSession(ctx, &req.BaseRequest, observer, loader.Options{Destroy: req.Destroy, KeepCode: true, Plan: &req.Plan})
 	defer s.finish(&result.BaseResult, &err)
 	before, err := s.prepareAndOpen(ctx)
 	if err != nil {

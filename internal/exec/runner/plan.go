@@ -22,7 +22,7 @@ const maxDiff = 256 << 10
 
 // Plan implements run.Executor.
 func (r *Runner) Plan(ctx context.Context, req run.PlanRequest, observer run.Observer) (result run.PlanResult, err error) {
-	s := r.newSession(&req.BaseRequest, observer, loader.Options{Destroy: req.Destroy, KeepCode: req.KeepCode, Upgrade: req.Upgrade, Revision: req.Revision})
+	ctx, s := r.newSession(ctx, &req.BaseRequest, observer, loader.Options{Destroy: req.Destroy, KeepCode: req.KeepCode, Upgrade: req.Upgrade, Revision: req.Revision})
 	defer s.finish(&result.BaseResult, &err)
 	if !req.OnlyIfChanged {
 		// A full plan asks for all that the state needs, so what earlier runs used may be swept.

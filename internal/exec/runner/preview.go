@@ -16,7 +16,7 @@ const previewGrace = 100 * time.Millisecond
 // Preview implements run.Executor. It uses the state's own folder, or else path.cwd would show
 // changes that are none. It leaves nothing of the pull request there.
 func (r *Runner) Preview(ctx context.Context, req run.PreviewRequest, observer run.Observer) (result run.PreviewResult, err error) {
-	s := r.newSession(&req.BaseRequest, observer, loader.Options{Preview: &req})
+	ctx, s := r.newSession(ctx, &req.BaseRequest, observer, loader.Options{Preview: &req})
 	defer s.finish(&result.BaseResult, &err)
 	if err := s.start(ctx); err != nil {
 		return result, err

@@ -39,12 +39,16 @@ type Options struct {
 
 	// Supply, if it is set, provides the engine and the providers, and the Runner installs none.
 	Supply Supply
+
+	// Disk limits what runs may write. It is not set in a Job, whose run shares its folder with nobody.
+	Disk *workdir.Limits
 }
 
 // A Runner is a run.Executor that starts the engine in this process's pod.
 type Runner struct {
 	opts      Options
 	folders   *workdir.Pool[folderCache]
+	guard     *workdir.Guard
 	providers *providers.Store
 	proxy     *proxy.Accelerator
 	newEngine engine.Factory
@@ -67,7 +71,7 @@ type folderCache struct {
 func New(o Options) *Runner {
 	r := &Runner{
 		opts:      o,
-		folders:   workdir.NewPool[folderCache](filepath.Join(o.WorkDir, "runs")),
+		folders:   workdir.NewPool[folderCache](filepath.Join(o.WorkDir, workdir.PoolDir)),
 		providers: providers.NewStore(filepath.Join(o.WorkDir, "providers")),
 		newEngine: func(name run.EngineName, binary install.Binary, dir string) (engine.Engine, error) {
 			return engine.New(name, binary, dir)
@@ -76,6 +80,9 @@ func New(o Options) *Runner {
 		mirrors:         fetch.Mirrors(o.CLIConfig),
 	}
 	r.proxy = proxy.New(proxy.Options{Dir: r.SchemaDir()})
+	if o.Disk != nil {
+		r.guard = workdir.NewGuard(o.WorkDir, r.folders, *o.Disk, workdir.DiskMeter(o.WorkDir))
+	}
 	return r
 }
 

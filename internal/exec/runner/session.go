@@ -28,6 +28,7 @@ type session struct {
 	publicCLIConfig []byte
 	folder          workdir.Folder
 	lease           *workdir.Lease[folderCache]
+	disk            *diskWatch
 
 	redactor *runlog.Redactor
 	log      *runlog.Log
@@ -44,8 +45,9 @@ type session struct {
 	backend *backend.Backend
 }
 
-// newSession waits for the request's folder. The caller must defer finish.
-func (r *Runner) newSession(req *run.BaseRequest, observer run.Observer, load loader.Options) *session {
+// newSession waits for the request's folder. The caller must defer finish. The run has to use the
+// returned context, which ends if the run takes too much of the disk.
+func (r *Runner) newSession(ctx context.Context, req *run.BaseRequest, observer run.Observer, load loader.Options) (context.Context, *session) {
 	local := r.newInstaller(req)
 	s := &session{
 		req: req, observer: observer, blobs: r.opts.Blobs, supply: local,
@@ -62,7 +64,8 @@ func (r *Runner) newSession(req *run.BaseRequest, observer run.Observer, load lo
 	}, load)
 	s.host = &providerHost{req: req, proxy: r.proxy, install: s.loader.InstallProviders, log: s.log}
 	s.lease = r.folders.Acquire(req.Folder)
-	return s
+	ctx, s.disk = newDiskWatch(ctx, r.guard)
+	return ctx, s
 }
 
 // prepare does all that comes before the backend is opened, for every run but a preview.
@@ -110,7 +113,7 @@ func (s *session) load(ctx context.Context) (err error) {
 	if err := s.folder.CreatePrivate(in.Config.AfterCLIConfig(s.publicCLIConfig)); err != nil {
 		return err
 	}
-	s.host.sandbox = s.folder.Sandbox(&in.Config, sandbox.CommandEnv(&in.Config, in.Config.Env, in.Env))
+	s.host.sandbox = s.disk.begin(s.folder, &in.Config, s.folder.Sandbox(&in.Config, sandbox.CommandEnv(&in.Config, in.Config.Env, in.Env)))
 
 	cache := cmp.Or(s.lease.Cached, &folderCache{})
 	if s.module, err = s.loader.Load(ctx, s.binary, s.host.sandbox, cache.module); err != nil {
@@ -149,6 +152,14 @@ func (s *session) finish(result *run.BaseResult, err *error) {
 	if *err != nil || panicked != nil {
 		s.lease.Cached = nil // The folder may be half made.
 	}
+	overLimit := s.disk.end()
+	if overLimit != nil {
+		s.lease.Discard()
+		// An apply that has succeeded all the same stays a success. A plan's files go with the folder.
+		if !s.applying {
+			*err = cmp.Or(*err, overLimit)
+		}
+	}
 	s.host.stop()
 	s.folder.RemovePrivate()
 	s.loader.RemoveCredentials()
@@ -157,7 +168,8 @@ func (s *session) finish(result *run.BaseResult, err *error) {
 	}
 	if *err != nil {
 		result.MayHoldLock = result.MayHoldLock || mayHoldLock(*err)
-		*err = s.reportFailure(*err)
+		// Whatever the engine says after it was stopped, the limit is the cause.
+		*err = cmp.Or(overLimit, s.reportFailure(*err))
 	}
 	result.Log, result.LogEnd = s.log.End()
 }

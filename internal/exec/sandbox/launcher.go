@@ -2,10 +2,12 @@ package sandbox
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"os/signal"
+	"strconv"
 	"strings"
 	"syscall"
 	"time"
@@ -80,7 +82,7 @@ func launch(program string, args []string) int {
 	if err != nil {
 		return launchFailed(program, err)
 	}
-	if err := adoptDescendants(); err != nil {
+	if err := errors.Join(adoptDescendants(), limitFileSize()); err != nil {
 		return launchFailed(program, err)
 	}
 
@@ -99,6 +101,21 @@ func launch(program string, args []string) int {
 		return 128 + int(status.Signal())
 	}
 	return cmd.ProcessState.ExitCode()
+}
+
+// limitFileSize sets the limit that the command and its descendants inherit, and cannot raise.
+func limitFileSize() error {
+	setting := os.Getenv(envFileSize)
+	if setting == "" {
+		return nil
+	}
+	size, err := strconv.ParseUint(setting, 10, 64)
+	var current syscall.Rlimit
+	if err := errors.Join(err, syscall.Getrlimit(syscall.RLIMIT_FSIZE, &current)); err != nil {
+		return err
+	}
+	size = min(size, current.Cur)
+	return syscall.Setrlimit(syscall.RLIMIT_FSIZE, &syscall.Rlimit{Cur: size, Max: size})
 }
 
 // supervise passes signals on to the command, and returns when the command has exited.

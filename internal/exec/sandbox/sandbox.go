@@ -12,6 +12,7 @@ import (
 	"maps"
 	"os"
 	"os/exec"
+	"strconv"
 	"time"
 )
 
@@ -24,6 +25,8 @@ const (
 	envPathRules = envOwn + "PATH_RULES"
 	envConfine   = envOwn + "CONFINE"
 	envPrint     = envOwn + "PRINT"
+	envOwner     = envOwn + "OWNER"
+	envFileSize  = envOwn + "FILE_SIZE"
 	envPrefix    = envOwn + "SET_"
 )
 
@@ -38,6 +41,12 @@ type Sandbox struct {
 	// Confined means that the command can reach only its own executable and what PathRules allow.
 	Confined  bool
 	PathRules PathRules
+
+	// Owner, if it is set, is the name under which Running lists the command and its descendants.
+	Owner string
+
+	// MaxFileSize, if it is set, is the size in bytes beyond which the kernel lets no file grow.
+	MaxFileSize int64
 }
 
 // New returns a sandbox that can use the system's programs and certificates, and can write no file.
@@ -91,7 +100,10 @@ func (s Sandbox) Launcher(program string) (string, map[string]string, error) {
 	if err != nil {
 		return "", nil, fmt.Errorf("cannot find %s: %w", program, err)
 	}
-	env := map[string]string{envProgram: path, envGrace: s.Grace.String()}
+	env := map[string]string{envProgram: path, envGrace: s.Grace.String(), envOwner: s.Owner}
+	if s.MaxFileSize > 0 {
+		env[envFileSize] = strconv.FormatInt(s.MaxFileSize, 10)
+	}
 	if s.Confined {
 		rules, err := json.Marshal(s.Reading(path).PathRules)
 		if err != nil {

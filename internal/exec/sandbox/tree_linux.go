@@ -1,11 +1,9 @@
 package sandbox
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"os"
-	"strconv"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -39,35 +37,13 @@ func endDescendants(group int) {
 		if pid != 0 {
 			continue
 		}
-		alive := children()
+		alive := childrenByParent()[os.Getpid()]
 		if len(alive) == 0 {
 			return
 		}
 		for _, child := range alive {
-			_ = unix.Kill(child, unix.SIGKILL)
+			_ = unix.Kill(child.pid, unix.SIGKILL)
 		}
 		_, _ = unix.Wait4(-1, nil, 0, nil)
 	}
-}
-
-func children() []int {
-	entries, _ := os.ReadDir("/proc")
-	self := strconv.Itoa(os.Getpid())
-	var pids []int
-	for _, e := range entries {
-		pid, err := strconv.Atoi(e.Name())
-		if err != nil {
-			continue
-		}
-		stat, err := os.ReadFile("/proc/" + e.Name() + "/stat")
-		if err != nil {
-			continue
-		}
-		// The line is "pid (name) state ppid ...", and the name may hold anything.
-		fields := bytes.Fields(stat[bytes.LastIndexByte(stat, ')')+1:])
-		if len(fields) > 1 && string(fields[1]) == self {
-			pids = append(pids, pid)
-		}
-	}
-	return pids
 }

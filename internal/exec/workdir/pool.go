@@ -8,6 +8,9 @@ import (
 	"time"
 )
 
+// PoolDir is the name of the Pool's folder in the work folder.
+const PoolDir = "runs"
+
 // A Pool holds the Folders of all states, and lends each to one run at a time. With each Folder
 // it remembers a T, in which a run describes to the next run what the Folder holds.
 type Pool[T any] struct {
@@ -20,11 +23,15 @@ type Pool[T any] struct {
 	released *sync.Cond
 	leases   map[string]*Lease[T]
 	cached   map[string]*T
+
+	// releases counts the leases that have ended, and lastUse holds that count for each Folder's last.
+	releases int
+	lastUse  map[string]int
 }
 
 // NewPool returns a Pool that keeps its Folders under dir.
 func NewPool[T any](dir string) *Pool[T] {
-	p := &Pool[T]{dir: dir, leases: map[string]*Lease[T]{}, cached: map[string]*T{}}
+	p := &Pool[T]{dir: dir, leases: map[string]*Lease[T]{}, cached: map[string]*T{}, lastUse: map[string]int{}}
 	p.released = sync.NewCond(&p.mu)
 	return p
 }
@@ -59,10 +66,18 @@ func (l *Lease[T]) Release() {
 	_ = l.release() // Sweep deletes a discarded Folder that is left.
 }
 
+// Discard has Release delete the Folder.
+func (l *Lease[T]) Discard() {
+	l.pool.mu.Lock()
+	defer l.pool.mu.Unlock()
+	l.discarded = true
+}
+
 func (l *Lease[T]) release() (err error) {
 	p := l.pool
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	p.releases++
 	if l.discarded {
 		// Deleting is slow, so it must not hold up other Folders. The lease keeps runs out of this one.
 		p.mu.Unlock()
@@ -70,8 +85,10 @@ func (l *Lease[T]) release() (err error) {
 		err = removeAll(string(p.Folder(l.name)))
 		p.mu.Lock()
 		delete(p.cached, l.name)
+		delete(p.lastUse, l.name)
 	} else {
 		p.cached[l.name] = l.Cached
+		p.lastUse[l.name] = p.releases
 	}
 	delete(p.leases, l.name)
 	p.released.Broadcast()
@@ -91,6 +108,43 @@ func (p *Pool[T]) Discard(name string) error {
 	p.leases[name] = lease
 	p.mu.Unlock()
 	return lease.release()
+}
+
+// A folderStatus changes whenever a run takes or releases the Folder. LastUse is 0 until a run of
+// this process has released it.
+type folderStatus struct {
+	folder  Folder
+	held    bool
+	lastUse int
+}
+
+// list returns the Folders that exist.
+func (p *Pool[T]) list() []folderStatus {
+	entries, _ := os.ReadDir(p.dir) // Before the first run there is nothing to read.
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	statuses := make([]folderStatus, len(entries))
+	for i, entry := range entries {
+		statuses[i] = p.status(entry.Name())
+	}
+	return statuses
+}
+
+func (p *Pool[T]) status(name string) folderStatus {
+	return folderStatus{folder: p.Folder(name), held: p.leases[name] != nil, lastUse: p.lastUse[name]}
+}
+
+// evict starts to delete an idle Folder, unless its status has changed. It reports whether it did.
+func (p *Pool[T]) evict(seen folderStatus) bool {
+	name := filepath.Base(string(seen.folder))
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if seen.held || p.status(name) != seen {
+		return false
+	}
+	p.leases[name] = &Lease[T]{pool: p, name: name, discarded: true}
+	go p.leases[name].Release() // The caller has runs to watch, and deleting is slow.
+	return true
 }
 
 // Sweep deletes what every call since unusedSince has found unused: the installed engines and

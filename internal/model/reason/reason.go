@@ -58,6 +58,7 @@ const (
 	SourceUnavailable        Reason = "SourceUnavailable"
 	SecretManagerUnavailable Reason = "SecretManagerUnavailable"
 	JobFailed                Reason = "JobFailed"
+	DiskLimitExceeded        Reason = "DiskLimitExceeded"
 	InternalError            Reason = "InternalError"
 )
 

@@ -60,6 +60,9 @@ spec:
         {{- with .Shard }}
         - --shard={{ . }}
         {{- end }}
+        {{- with dig "emptyDir" "sizeLimit" "" (.Values.workVolume | default dict) }}
+        - --work-dir-size={{ . }}
+        {{- end }}
         {{- with .Values.limits.runs }}
         - --max-concurrent-runs={{ int . }}
         {{- end }}
