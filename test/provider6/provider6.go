@@ -3,12 +3,20 @@
 //	provider "six"        label; token, which is required unless SIX_TOKEN is set; needs, a file that must say "ok"
 //	resource "six_file"   path, content, needs and label, which is the provider's. The path is its identity and its import id
 //	resource "six_note"   the same, and a six_file can be moved to it
+//	resource "six_object" an object with a random id and a secret, in the folder cloud. See below
 //	data "six_text"       size, and a text of that many x
 //	ephemeral "six_text"  the same
 //	function upper
 //
 // Applying the content "crash" panics, "hang" waits to be stopped, "print" prints a MiB, and "warn" is
 // valid with a warning.
+//
+// A six_object is counted outside the state, as a cloud's resources are: Objects lists those that
+// exist, and the Ledger says what was done. A change of its name or parent replaces it, and a change
+// of its note or logins updates it. It cannot be deleted while it is another's parent. Its create
+// makes the object, and then gives no answer for as long as the file named by hold exists. With fail
+// set to "before" or "after" the create fails before or after it makes the object, and with "crash"
+// the provider dies after making it.
 //
 //	SIX_EXTRA=true    adds the resource six_extra
 //	SIX_STRICT=true   refuses to be configured in a process that has not been asked for its schema
@@ -23,6 +31,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"strings"
 )
 
 const (
@@ -31,7 +40,22 @@ const (
 
 	// Journal is a file in the working folder. Each process adds lines of "pid event" to it.
 	Journal = "six.log"
+
+	// Ledger is a file in a six_object's cloud, with lines of "create|update|delete id name".
+	Ledger = "ledger"
+
+	// ObjectSuffix follows the id in the name of a six_object's file, which holds its parent.
+	ObjectSuffix = ".object"
 )
+
+// Objects returns the ids of the six_objects that exist in a cloud.
+func Objects(cloud string) []string {
+	paths, _ := filepath.Glob(filepath.Join(cloud, "*"+ObjectSuffix)) // The pattern is valid.
+	for i, path := range paths {
+		paths[i] = strings.TrimSuffix(filepath.Base(path), ObjectSuffix)
+	}
+	return paths
+}
 
 // Build puts the provider into a filesystem mirror, and returns its package's folder.
 func Build(ctx context.Context, mirror string) (string, error) {

@@ -22,6 +22,11 @@ func RecordApplyStart(r *record.Record, o *Order) error {
 	r.State.Engine = string(o.Inputs.Engine.Name)
 	o.takeSnapshot(r)
 	r.Journal, r.InterruptionNote = p.Saved.Journal, ""
+	r.WriteAhead = nil
+	if p.Saved.Operations != nil {
+		// Such an apply changes nothing until it has committed its first entries.
+		r.WriteAhead = &run.WriteAhead{}
+	}
 	r.Files = p.Saved.Files
 	if o.Destroy || !isApplied(r, o.Digests) {
 		// From here on the infrastructure matches neither the old inputs nor the new.
@@ -74,7 +79,7 @@ func recordApplyEnd(r *record.Record, res run.ApplyResult, err error) {
 		r.Files = res.Files
 	}
 	if res.StateComplete {
-		r.Journal = nil
+		r.Journal, r.WriteAhead = nil, nil
 	} else if res.Journal != nil {
 		r.Journal = res.Journal
 	}
@@ -104,5 +109,9 @@ func countRepair(r *record.Record, p *record.Plan) {
 func RecordLateJournal(r *record.Record, o *Order, journal *blob.Blob) {
 	if journal != nil && r.Journal != nil && r.Epoch == o.Record.Epoch+1 && (r.Lease == nil || !r.Lease.Applying) {
 		r.Journal, r.Replan = journal, TriggerRecovery
+		if r.WriteAhead != nil {
+			r.WriteAhead = new(*r.WriteAhead)
+			r.WriteAhead.Late = true
+		}
 	}
 }

@@ -27,24 +27,16 @@ func EndLease(r *record.Record, mayHoldLock bool, now time.Time) {
 	r.Lease = nil
 }
 
-// LossOf says how much is known of the dead run that holds a lease. An engine in the provider's
-// pod dies with the provider, but a Job goes on with nobody to take its checkpoints.
-func LossOf(lease *record.Lease) run.Loss {
+// DescribeDeadRun says what the dead run that holds a lease may have done. inFlight lists the
+// changes of an apply whose result is not known.
+func DescribeDeadRun(lease *record.Lease, inFlight string) string {
 	switch {
 	case !lease.Applying:
-		return run.NotLost
-	case lease.InJob():
-		return run.LostUnwatched
-	}
-	return run.LostWhileWatched
-}
-
-// DescribeDeadRun says what the dead run that holds a lease may have done.
-func DescribeDeadRun(lease *record.Lease, journal run.Journal) string {
-	if !lease.Applying {
 		return "The provider stopped before this run ended. Nothing was changed."
+	case inFlight == "":
+		return fmt.Sprintf("Run %d was interrupted without warning. Nothing was in flight.", lease.Run)
 	}
-	return fmt.Sprintf("Run %d was interrupted without warning. %s", lease.Run, journal.DescribeUnfinished())
+	return fmt.Sprintf("Run %d was interrupted without warning. In flight, and possibly made without reaching the state: %s.", lease.Run, inFlight)
 }
 
 // RecordDeadRun takes the lease from a run that was alive until a time at the latest. A dead

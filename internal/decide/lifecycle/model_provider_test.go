@@ -222,7 +222,7 @@ func (m *model) crash() {
 
 func (m *model) recoverRun() {
 	m.commit(func(r *record.Record) {
-		description := DescribeDeadRun(r.Lease, contentOf[run.Journal](r.Journal))
+		description := DescribeDeadRun(r.Lease, run.Names(contentOf[run.Journal](r.Journal).InFlight()))
 		m.noteDeadRun(description)
 		RecordDeadRun(r, run.ApplyResult{}, description, m.now)
 	})

@@ -137,7 +137,7 @@ func (o *Order) recordNothingToApply(r *record.Record, res run.PlanResult) {
 	}
 	if res.Plan != nil {
 		markApplied(r, o.Digests)
-		r.Journal = nil
+		r.Journal, r.WriteAhead = nil, nil
 	}
 	if o.Trigger == TriggerVerify {
 		r.Repeats = record.Repeats{}

@@ -42,6 +42,9 @@ func (o *Order) BaseRequest() run.BaseRequest {
 			PossibleLockHolders: r.PossibleLockHolders,
 		},
 	}
+	if r.Journal != nil {
+		req.State.WriteAhead = r.WriteAhead
+	}
 	if r.Snapshot != nil {
 		req.AppliedInputs = r.Snapshot.Inputs
 	}

@@ -19,6 +19,12 @@ const (
 	maxVersionBytes = 64 << 20
 )
 
+// These limit a write-ahead journal. A journal of the largest size needs fewer segments than this.
+const (
+	maxSegments     = 64
+	maxJournalBytes = 128 << 20
+)
+
 // CheckState refuses a state on which a run could lose resources, or make them twice.
 func CheckState(r *record.Record, o *Order, found run.FoundState) error {
 	acceptsAnyState := r.State.Adopted && r.State.Location.Address == found.Location.Address
@@ -106,6 +112,36 @@ func RecordCheckpoint(r *record.Record, leaseID string, c run.Checkpoint, now ti
 	if c.Journal != nil {
 		r.Journal = c.Journal
 	}
+	if e := c.Entries; e != nil {
+		r.WriteAhead = &run.WriteAhead{Segments: append(keptSegments(r.WriteAhead, e), e.Segment)}
+	}
+	if c.Unsettled != nil && r.WriteAhead != nil {
+		r.WriteAhead = &run.WriteAhead{Unsettled: c.Unsettled, Late: r.WriteAhead.Late}
+	}
+}
+
+func keptSegments(w *run.WriteAhead, e *run.JournalAppend) []*blob.Blob {
+	if w == nil {
+		return nil
+	}
+	return slices.Clone(w.Segments[:min(max(e.Keep, 0), len(w.Segments))])
+}
+
+// CheckEntries refuses an append that does not continue a write-ahead journal, or that would make
+// it too large. The journal is nil before the first append.
+func CheckEntries(w *run.WriteAhead, e *run.JournalAppend) error {
+	kept := keptSegments(w, e)
+	if e.Segment == nil || len(kept) != e.Keep || len(kept) >= maxSegments {
+		return run.Failedf(reason.InternalError, "The apply sent entries that do not continue its journal.")
+	}
+	size := e.Segment.Size
+	for _, segment := range kept {
+		size += segment.Size
+	}
+	if size > maxJournalBytes {
+		return run.Failedf(reason.ApplyFailed, "The apply's journal has reached its limit of %d MiB, compressed. The next apply carries on from here.", maxJournalBytes>>20)
+	}
+	return nil
 }
 
 // RecordLateCheckpoint keeps the states of a run that has lost its lease as recovery versions,

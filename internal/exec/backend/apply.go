@@ -110,7 +110,7 @@ func (w *Watcher) Changed() *run.State {
 // A FinalState is the state after an apply.
 type FinalState struct {
 	// Parsed is the decrypted state. It is set unless there is an error.
-	Parsed *engine.State
+	Parsed *State
 
 	// State and Unpushed are as in run.ApplyResult. They are valid even beside an error.
 	State, Unpushed *run.State
@@ -129,7 +129,7 @@ func (w *Watcher) Final(ctx context.Context) (FinalState, error) {
 		if err != nil {
 			return FinalState{}, err
 		}
-		return FinalState{Parsed: pulled.State, State: &run.State{Summary: pulled.Summary}}, nil
+		return FinalState{Parsed: pulled, State: &run.State{Summary: pulled.Summary}}, nil
 	}
 
 	if state == nil {
@@ -138,11 +138,11 @@ func (w *Watcher) Final(ctx context.Context) (FinalState, error) {
 	switch {
 	case state == nil && w.latest.Lineage == "":
 		// A first apply that made nothing writes no state. The journal shows whether that is so.
-		return FinalState{Parsed: &engine.State{}}, nil
+		return FinalState{Parsed: emptyState()}, nil
 	case state == nil:
 		return FinalState{}, errors.New("the engine left no whole state file")
 	case !state.Encrypted:
-		return FinalState{Parsed: state.State, State: state.WithContent()}, nil
+		return FinalState{Parsed: state, State: state.WithContent()}, nil
 	}
 	// The store gets the encrypted file, with the summary of the decrypted state.
 	encrypted := state.WithContent()
@@ -151,5 +151,5 @@ func (w *Watcher) Final(ctx context.Context) (FinalState, error) {
 		return FinalState{State: encrypted}, err
 	}
 	encrypted.Summary = decrypted.Summary
-	return FinalState{Parsed: decrypted.State, State: encrypted}, nil
+	return FinalState{Parsed: decrypted, State: encrypted}, nil
 }

@@ -175,7 +175,7 @@ func (b *Backend) Init(ctx context.Context) error { return b.initWorkspace(ctx, 
 func (b *Backend) initWorkspace(ctx context.Context, workspace string) error {
 	cache := b.cfg.Cache
 	needs := cache.needs
-	needs.AnyType = b.replacing || b.cfg.Stored.Unpushed != nil
+	needs.AnyType = b.replacing || b.cfg.Stored.Unpushed != nil || b.cfg.Stored.WriteAhead.NeedsFold()
 	installed, proxied, err := b.cfg.Host.StartProviders(ctx, needs)
 	if err != nil {
 		return err

@@ -27,6 +27,9 @@ func (s *State) WithContent() *run.State {
 	return &run.State{Summary: s.Summary, Content: blob.Of(s.content)}
 }
 
+// Content returns the state file. It is empty if there is no state.
+func (s *State) Content() []byte { return s.content }
+
 func (s *State) needs() Needs { return Needs{Providers: s.Providers, Types: s.Types()} }
 
 // stateFile returns the path of the built-in state.
@@ -153,6 +156,39 @@ func (b *Backend) PushUnpushed(ctx context.Context) (*State, error) {
 			strings.TrimSuffix(err.Error(), "."))
 	}
 	return b.initAndPull(ctx)
+}
+
+// Advance has the engine write the next version of the state, which encrypts it if need be. It
+// returns the state as the engine then reads it, and as the store takes it.
+func (b *Backend) Advance(ctx context.Context, content []byte) (*State, *run.State, error) {
+	if err := b.push(ctx, blob.Of(content), false); err != nil {
+		return nil, nil, err
+	}
+	saved := &run.State{}
+	if b.BuiltIn() {
+		written, err := b.folder.Read(b.stateFile())
+		if err != nil {
+			return nil, nil, err
+		}
+		saved.Content = blob.Of(written)
+		b.cfg.Stored.Content = saved.Content
+	}
+	pushed, err := engine.ParseState(content)
+	if err != nil {
+		return nil, nil, err
+	}
+	b.cfg.Stored.Summary = pushed.Summary
+	state, err := b.initAndRead(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	// OpenTofu reports no error if it cannot create a local state file.
+	if !state.Follows(pushed.Summary) {
+		return nil, nil, errors.New("the engine did not write it")
+	}
+	b.cfg.Redactor.AddState(state.State)
+	saved.Summary = state.Summary
+	return state, saved, nil
 }
 
 func (b *Backend) push(ctx context.Context, state *blob.Blob, force bool) error {

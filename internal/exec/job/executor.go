@@ -182,7 +182,7 @@ func lostResult[Result anyResult](s *session) Result {
 	var res Result
 	baseOf(&res).MayHoldLock = s.lastCall.Load() != 0
 	if apply, ok := any(&res).(*run.ApplyResult); ok {
-		apply.Loss = s.loss()
+		apply.Lost = s.isApplying()
 	}
 	return res
 }

@@ -133,15 +133,12 @@ func TestWhatIsKnownOfAnApplyWhosePodDies(t *testing.T) {
 	for name, c := range map[string]struct {
 		start      func(*bench) (*testRun, *link)
 		checkpoint bool
-		silence    time.Duration
-		loss       run.Loss
+		lost       bool
 		class      run.Class
 	}{
-		"an apply that had not begun only fails":       {unstarted, false, quietAfter, run.NotLost, run.Failed},
-		"an apply that reported to the end is watched": {(*bench).applying, true, quietAfter, run.LostWhileWatched, run.Interrupted},
-		"a long silence makes it unwatched":            {(*bench).applying, true, 2 * silentAfter, run.LostUnwatched, run.Interrupted},
-		"so does no event since it was resumed":        {(*bench).resumed, false, quietAfter, run.LostUnwatched, run.Interrupted},
-		"an event makes a resumed apply watched":       {(*bench).resumed, true, quietAfter, run.LostWhileWatched, run.Interrupted},
+		"an apply that had not begun only fails": {unstarted, false, false, run.Failed},
+		"an apply that had begun is lost":        {(*bench).applying, true, true, run.Interrupted},
+		"so is an apply that was resumed":        {(*bench).resumed, false, true, run.Interrupted},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -151,12 +148,12 @@ func TestWhatIsKnownOfAnApplyWhosePodDies(t *testing.T) {
 				must(t, send(t, l, 2, event{Journal: blob.Of([]byte("[]"))}))
 			}
 			must(t, b.Client.Delete(t.Context(), &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: b.tenant, Name: f.name}}))
-			f.silentFor(c.silence)
+			f.silentFor(quietAfter)
 
 			res, err := f.wait()
 			wantError(t, err, c.class, "pod was deleted")
 			equal(t, "the reason", run.ReasonOf(err), reason.JobFailed)
-			equal(t, "the result", res, run.ApplyResult{BaseResult: run.BaseResult{MayHoldLock: true}, Loss: c.loss})
+			equal(t, "the result", res, run.ApplyResult{BaseResult: run.BaseResult{MayHoldLock: true}, Lost: c.lost})
 		})
 	}
 }

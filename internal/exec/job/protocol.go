@@ -46,7 +46,7 @@ const (
 
 // assignmentVersion has to be raised whenever the meaning of an assignment changes, or the
 // result of any run but an apply. The pod and the provider each refuse any other version.
-const assignmentVersion = 2
+const assignmentVersion = 3
 
 // A versioned message is a pod's call for its assignment, or the start of the answer.
 type versioned struct {
@@ -123,10 +123,12 @@ type event struct {
 	Starting bool            `json:"Starting"`
 
 	// These are the fields of a run.Checkpoint.
-	State    *run.State `json:"State"`
-	Unpushed *run.State `json:"Unpushed"`
-	Pushed   bool       `json:"Pushed"`
-	Journal  *blob.Blob `json:"Journal"`
+	State     *run.State         `json:"State"`
+	Unpushed  *run.State         `json:"Unpushed"`
+	Pushed    bool               `json:"Pushed"`
+	Journal   *blob.Blob         `json:"Journal"`
+	Entries   *run.JournalAppend `json:"Entries,omitempty"`
+	Unsettled *blob.Blob         `json:"Unsettled,omitempty"`
 
 	// Progress and Log are for Progress.
 	Progress *run.Progress `json:"Progress"`
@@ -137,7 +139,7 @@ type event struct {
 }
 
 func (e *event) checkpoint() run.Checkpoint {
-	return run.Checkpoint{State: e.State, Unpushed: e.Unpushed, Pushed: e.Pushed, Journal: e.Journal}
+	return run.Checkpoint{State: e.State, Unpushed: e.Unpushed, Pushed: e.Pushed, Journal: e.Journal, Entries: e.Entries, Unsettled: e.Unsettled}
 }
 
 // A cancelStatus answers a pod that polls pathCancel.

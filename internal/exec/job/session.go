@@ -211,17 +211,6 @@ func (s *session) close() (applying bool) {
 
 func (s *session) silence() time.Duration { return time.Since(time.Unix(0, s.lastCall.Load())) }
 
-// loss says how much is known of an apply whose pod is lost. The session must be closed.
-func (s *session) loss() run.Loss {
-	switch {
-	case !s.applying:
-		return run.NotLost
-	case s.req.resumed() && s.lastEvent == 0, s.silence() > silentAfter:
-		return run.LostUnwatched
-	}
-	return run.LostWhileWatched
-}
-
 // release answers the pod's call to finish.
 func (s *session) release(committed bool) {
 	s.close()

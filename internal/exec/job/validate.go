@@ -21,12 +21,16 @@ var validReason = regexp.MustCompile(`^[A-Z][A-Za-z0-9]{0,63}$`)
 // checkEvent refuses an event that the runner would not send at this point of this kind of run.
 func checkEvent(req request, e *event, applying bool) error {
 	e.Waiting = nil
+	stored := req.base().State
 	switch {
 	case e.Starting && (req.Apply == nil || e.Found != nil),
 		e.Found != nil && req.Preview != nil,
-		!applying && (e.Journal != nil || e.Unpushed != nil),
-		// Outside an apply, a state changes only when a run pushes a state that its backend had refused.
-		!applying && (e.State != nil || e.Pushed) && req.base().State.Unpushed == nil,
+		!applying && (e.Journal != nil || e.Entries != nil || e.Unpushed != nil),
+		e.Entries != nil && (e.Entries.Segment == nil || e.Entries.Segment.Data == nil),
+		e.Unsettled != nil && (req.Plan == nil || !stored.WriteAhead.NeedsFold()),
+		// Outside an apply, a state changes only when a run folds a journal into it, or pushes a
+		// state that its backend had refused.
+		!applying && (e.State != nil && e.Unsettled == nil || e.Pushed) && stored.Unpushed == nil,
 		e.Unpushed != nil && e.Unpushed.Content == nil:
 		return errBadMessage
 	}

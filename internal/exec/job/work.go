@@ -131,7 +131,7 @@ func (w *worker) ApplyStarting() error {
 
 // Checkpoint implements run.Observer.
 func (w *worker) Checkpoint(c run.Checkpoint) error {
-	return w.send(event{State: c.State, Unpushed: c.Unpushed, Pushed: c.Pushed, Journal: c.Journal})
+	return w.send(event{State: c.State, Unpushed: c.Unpushed, Pushed: c.Pushed, Journal: c.Journal, Entries: c.Entries, Unsettled: c.Unsettled})
 }
 
 // Progress implements run.Observer. It waits for the provider, to keep the events in order. That

@@ -32,7 +32,11 @@ func (r *Runner) Apply(ctx context.Context, req run.ApplyRequest, observer run.O
 	if req.Plan.EngineVersion != s.binary.Version || req.Plan.State != before.Summary {
 		return result, run.Stalef("The state or the engine has changed since the plan was made.")
 	}
-	journal, err := unpackPlan(ctx, s, &req.Plan)
+	steps, err := unpackPlan(ctx, s, &req.Plan)
+	if err != nil {
+		return result, err
+	}
+	writeAhead, err := newWriteAhead(ctx, s, &req.Plan)
 	if err != nil {
 		return result, err
 	}
@@ -45,13 +49,17 @@ func (r *Runner) Apply(ctx context.Context, req run.ApplyRequest, observer run.O
 	s.module.Epoch++
 
 	watcher := s.backend.Watch(before)
-	rec := &recorder{observer: observer, log: s.log, journal: journal, changedState: watcher.Changed}
-	applyErr := rec.record(ctx, func(ctx context.Context) error { return runApply(ctx, s, req.Destroy, journal) })
+	rec := &recorder{observer: observer, log: s.log, steps: steps, writeAhead: writeAhead, changedState: watcher.Changed}
+	applyErr := rec.record(ctx, func(ctx context.Context) error { return runApply(ctx, s, req.Destroy, rec) })
 
 	// Whatever stopped the apply, what it did has to be recorded.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), finalStateTimeout)
 	defer cancel()
-	result, err = applyResult(ctx, s, req.Destroy, journal, watcher, applyErr)
+	result, err = applyResult(ctx, s, &req, rec, watcher, applyErr)
+	if !result.StateComplete {
+		// If the store refuses the last entries, the journal only leaves more in doubt.
+		_ = rec.catchPanic(func() error { return rec.commit(nil) })
+	}
 	return result, cmp.Or(applyErr, err)
 }
 
@@ -77,10 +85,10 @@ func unpackPlan(ctx context.Context, s *session, plan *run.Plan) (*liveJournal, 
 }
 
 // runApply runs the engine's apply.
-func runApply(ctx context.Context, s *session, destroy bool, journal *liveJournal) error {
+func runApply(ctx context.Context, s *session, destroy bool, rec *recorder) error {
 	// The engine reads the variables again: the ephemeral ones, and the rest to compare with the plan.
 	cmd := engine.Command{PlanFile: s.folder.Private(planFile), VarFiles: s.module.VarFiles, Options: s.req.Inputs.Apply, Stream: s.log.Stream()}
-	cmd.Stream.Resource = journal.add
+	cmd.Stream.Resource, cmd.Stream.Provisioning = rec.addStep, rec.writeAhead.Provisioning
 	if destroy {
 		cmd.Options = s.req.Inputs.Destroy
 	}
@@ -88,7 +96,8 @@ func runApply(ctx context.Context, s *session, destroy bool, journal *liveJourna
 	box.Grace = applyGrace
 
 	err := s.module.Engine.Apply(ctx, box, cmd)
-	if lock, locked := engine.LockOf(err); locked && !journal.begun {
+	rec.writeAhead.End()
+	if lock, locked := engine.LockOf(err); locked && !rec.steps.begun {
 		return lock.Held()
 	}
 	if engine.Has(err, engine.StalePlan) {
@@ -98,14 +107,14 @@ func runApply(ctx context.Context, s *session, destroy bool, journal *liveJourna
 }
 
 // applyResult reads what an apply has left behind, once the engine has exited.
-func applyResult(ctx context.Context, s *session, destroy bool, journal *liveJournal, watcher *backend.Watcher, applyErr error) (result run.ApplyResult, err error) {
-	entries := journal.entries
+func applyResult(ctx context.Context, s *session, req *run.ApplyRequest, rec *recorder, watcher *backend.Watcher, applyErr error) (result run.ApplyResult, err error) {
+	entries := rec.steps.entries
 	made, filesErr := s.module.Root.CollectFiles(s.req.Inputs.Config.Credentials)
 	result.Files, result.Warning = made.Files, s.redactor.Clean(made.Warning())
 	result.NoFiles = filesErr == nil && made.Files == nil && len(made.Unreadable) == 0
 	result.InFlight, result.Made = s.redactor.Names(entries.InFlight()), s.redactor.Names(entries.Made())
 	var journalErr error
-	result.Journal, journalErr = blob.OfJSON(entries)
+	result.Journal, journalErr = blob.OfJSON(entries.AssumeStartedMade())
 
 	// After a panic, as after a kill, nothing says how far the engine got.
 	result.MayHoldLock = engine.Killed(applyErr) || run.ReasonOf(applyErr) == reason.InternalError
@@ -116,13 +125,23 @@ func applyResult(ctx context.Context, s *session, destroy bool, journal *liveJou
 		return result, fmt.Errorf("cannot read the state after the apply: %w", err)
 	}
 	state := final.Parsed
-	s.redactor.AddState(state)
-	result.StateComplete = !result.MayHoldLock && !journal.unfinished() && len(state.Lost(entries)) == 0
-	if result.Outputs, err = s.redactor.Outputs(state); err != nil {
+	s.redactor.AddState(state.State)
+	complete := !result.MayHoldLock && !rec.steps.unfinished() && len(state.Lost(entries)) == 0
+	// An engine that has succeeded, and has written a later state, has saved all that it did.
+	if complete && (applyErr != nil || state.Summary == req.Plan.State) {
+		if complete, err = holdsEveryChange(state, rec.writeAhead); err != nil {
+			return result, err
+		}
+	}
+	result.StateComplete = complete
+	if applyErr == nil && !complete && state.Summary == req.Plan.State {
+		return result, errors.New("the engine did not save its state, so the next plan recovers it from the journal")
+	}
+	if result.Outputs, err = s.redactor.Outputs(state.State); err != nil {
 		return result, err
 	}
 
-	if destroy && applyErr == nil && result.StateComplete && state.Summary.Resources == 0 && !s.backend.BuiltIn() {
+	if req.Destroy && applyErr == nil && result.StateComplete && state.Summary.Resources == 0 && !s.backend.BuiltIn() {
 		// The store has to know first that the state is empty, or it would take the state for lost.
 		if err := s.observer.Checkpoint(run.Checkpoint{State: result.State}); err != nil {
 			return result, err

@@ -80,7 +80,7 @@ func TestARefusedCheckpointInterruptsTheApplyWhichStillReturnsItsState(t *testin
 		}
 		result, err := f.tryApply(f.planned())
 		wantError(t, err, run.Failed, "", "the lease is lost")
-		same(t, "the checkpoint's state", result.State, f.observer.checkpoints[0].State)
+		same(t, "the checkpoint's state", result.State, f.observer.checkpoints[1].State)
 		same(t, "resources", 1, result.State.Summary.Resources)
 	})
 }

@@ -232,6 +232,7 @@ type fakeObserver struct {
 	// calls lists the calls during an apply.
 	calls []string
 
+	// refuseCheckpoint refuses only a checkpoint with a state.
 	refuseState, refuseStart, refuseCheckpoint error
 }
 
@@ -244,6 +245,9 @@ func (o *fakeObserver) ApplyStarting() error { return o.refuseStart }
 
 func (o *fakeObserver) Checkpoint(c run.Checkpoint) error {
 	o.checkpoints, o.calls = append(o.checkpoints, c), append(o.calls, "checkpoint")
+	if c.State == nil {
+		return nil
+	}
 	return o.refuseCheckpoint
 }
 

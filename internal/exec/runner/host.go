@@ -28,7 +28,9 @@ type providerHost struct {
 	module  *loader.Module
 	sandbox sandbox.Sandbox
 
+	// session is nil unless the proxy runs, and proxied lists the providers that it serves.
 	session *proxy.Session
+	proxied []string
 
 	// crashes holds the last output of each provider that has died. It is not scrubbed.
 	crashes []string
@@ -65,6 +67,7 @@ func (h *providerHost) StartProviders(ctx context.Context, needs backend.Needs) 
 			proxied = append(proxied, p.Address)
 		}
 	}
+	h.proxied = proxied
 	return installed, proxied, nil
 }
 
@@ -98,6 +101,6 @@ func (h *providerHost) stop() {
 	if h.session != nil {
 		h.session.Close()
 		h.crashes = append(h.crashes, h.session.Crashes()...)
-		h.session = nil
+		h.session, h.proxied = nil, nil
 	}
 }

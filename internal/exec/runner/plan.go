@@ -127,6 +127,9 @@ func openAndPlan(ctx context.Context, s *session, req *run.PlanRequest) (state *
 			return nil, false, err
 		}
 	}
+	if state, err = foldJournal(ctx, s, state); err != nil {
+		return nil, false, err
+	}
 	changes, err = runPlan(ctx, s, planOptions(req), req.Destroy)
 	return state, changes, err
 }
@@ -193,11 +196,9 @@ func planResult(ctx context.Context, s *session, req *run.PlanRequest, state *ba
 		}
 		return result, err
 	}
-	journal, err := blob.ReadJSON[run.Journal](ctx, s.blobs, s.stored.Journal)
-	if err != nil {
+	if result.Lost, err = lostObjects(ctx, s, state); err != nil {
 		return result, err
 	}
-	result.Lost = state.Lost(journal)
 	if result.Code, err = s.loader.Code(); err != nil {
 		return result, err
 	}
@@ -236,6 +237,13 @@ func packPlan(s *session, a *engine.Analysis, state run.StateSummary) (plan *run
 		PiledUp:       s.redactor.Names(a.PiledUp),
 	}
 	if plan.Journal, err = blob.OfJSON(a.Journal); err != nil {
+		return nil, "", err
+	}
+	operations, err := describeOperations(s, a, state, content)
+	if err != nil {
+		return nil, "", err
+	}
+	if plan.Operations, err = blob.OfJSON(operations); err != nil {
 		return nil, "", err
 	}
 	if plan.Sensitive, err = blob.OfJSON(sensitive); err != nil {

@@ -24,7 +24,7 @@ func (r *Runner) Preview(ctx context.Context, req run.PreviewRequest, observer r
 	if err := ctx.Err(); err != nil {
 		return result, err // The run that cancelled this preview may have had the folder first.
 	}
-	if _, marked := s.folder.Marker(); marked && req.State.Journal != nil {
+	if _, marked := s.folder.Marker(); marked && req.State.Journal != nil || req.State.WriteAhead.NeedsFold() {
 		return result, run.Stalef("The Workspace has yet to recover from an interrupted apply.")
 	}
 

@@ -14,6 +14,7 @@ import (
 	"github.com/provideriac/provider-iac/internal/model/reason"
 	"github.com/provideriac/provider-iac/internal/model/run"
 	"github.com/provideriac/provider-iac/internal/tf/engine"
+	"github.com/provideriac/provider-iac/internal/tf/journal"
 )
 
 // The least and the most time between two reports during an apply.
@@ -24,37 +25,64 @@ const (
 
 // A recorder reports an apply's journal, state and progress to the observer while the apply runs.
 type recorder struct {
-	observer run.Observer
-	log      *runlog.Log
-	journal  *liveJournal
+	observer   run.Observer
+	log        *runlog.Log
+	steps      *liveJournal
+	writeAhead *journal.Writer
 
 	// changedState returns the state if it has changed since the last call, or else nil.
 	changedState func() *run.State
+
+	// started means that the first entries have been committed.
+	started bool
 }
 
 // record runs an apply, and interrupts it if the observer refuses a checkpoint. It returns only
 // when the apply has.
 func (r *recorder) record(ctx context.Context, apply func(context.Context) error) error {
+	if !r.writeAhead.SeesAllCalls() {
+		if err := r.catchPanic(func() error { return r.commit(nil) }); err != nil {
+			return err
+		}
+	}
 	ctx, interrupt := context.WithCancel(ctx)
 	defer interrupt()
+	// A commit lasts as long as an outage of the API server, and the engine has to stop sooner.
+	context.AfterFunc(ctx, r.writeAhead.Interrupt)
 	applied := make(chan error, 1)
 	go func() { applied <- r.catchPanic(func() error { return apply(ctx) }) }()
 
-	for pause := minReportPause; ; {
+	nextReport := time.NewTimer(minReportPause)
+	defer nextReport.Stop()
+	for {
+		var err error
 		select {
 		case err := <-applied:
 			return err
-		case <-time.After(pause):
+		case <-r.writeAhead.Due():
+			err = r.catchPanic(func() error { return r.commit(nil) })
+		case <-nextReport.C:
+			start := time.Now()
+			err = r.catchPanic(r.report)
+			// Pausing for as long as the report took stops a large state from keeping the API server busy.
+			nextReport.Reset(min(max(minReportPause, time.Since(start)), maxReportPause))
 		}
-		start := time.Now()
-		if err := r.catchPanic(r.report); err != nil {
+		if err != nil {
 			interrupt()
 			<-applied
 			return err
 		}
-		// Pausing for as long as the report took stops a large state from keeping the API server busy.
-		pause = min(max(minReportPause, time.Since(start)), maxReportPause)
 	}
+}
+
+// addStep takes a step that the engine has printed.
+func (r *recorder) addStep(step engine.Step) {
+	r.steps.add(step)
+	id := step.ID
+	if step.IDKey != "id" {
+		id = ""
+	}
+	r.writeAhead.Step(step.Address, step.Action, step.Stage, id)
 }
 
 // catchPanic turns a panic into an error, so that the run still records what the apply did.
@@ -71,26 +99,37 @@ func (r *recorder) catchPanic(do func() error) (err error) {
 
 // report commits the journal and the state if they have changed. It always reports progress,
 // because that is how the provider knows that a Job is alive.
-func (r *recorder) report() (err error) {
-	var checkpoint run.Checkpoint
-	entries, progress := r.journal.takeChanges()
-	if entries != nil {
-		if checkpoint.Journal, err = blob.OfJSON(entries); err != nil {
+func (r *recorder) report() error {
+	// Until the engine starts on a change, there is only the journal's header, which can wait.
+	if state := r.changedState(); state != nil || r.steps.hasBegun() {
+		if err := r.commit(state); err != nil {
 			return err
 		}
 	}
-	checkpoint.State = r.changedState()
-	if checkpoint != (run.Checkpoint{}) {
-		if err := r.observer.Checkpoint(checkpoint); err != nil {
-			return err
-		}
-	}
-	r.observer.Progress(progress, r.log.Unsent())
+	r.observer.Progress(r.steps.progress(), r.log.Unsent())
 	return nil
 }
 
+// commit commits the new entries of the write-ahead journal, with a state if that is not nil.
+func (r *recorder) commit(state *run.State) error {
+	return r.writeAhead.Commit(func(entries *run.JournalAppend) (err error) {
+		checkpoint := run.Checkpoint{State: state, Entries: entries}
+		if !r.started {
+			// This is what counts if the entries are damaged, or if an earlier release reads the record.
+			if checkpoint.Journal, err = blob.OfJSON(r.steps.assumeMade()); err != nil {
+				return err
+			}
+		}
+		if checkpoint != (run.Checkpoint{}) {
+			err = r.observer.Checkpoint(checkpoint)
+		}
+		r.started = r.started || err == nil
+		return err
+	})
+}
+
 // A liveJournal keeps a run.Journal up to date with the steps that the engine reports. While the
-// engine runs, only add and takeChanges may be used.
+// engine runs, its fields and unfinished may not be used.
 type liveJournal struct {
 	mu        sync.Mutex
 	entries   run.Journal
@@ -100,8 +139,8 @@ type liveJournal struct {
 	halfDone map[int]bool
 	done     int
 
-	// begun means that the engine has reported a step, and changed that it has since takeChanges.
-	begun, changed bool
+	// begun means that the engine has reported a step.
+	begun bool
 }
 
 func newLiveJournal(planned run.Journal) *liveJournal {
@@ -121,7 +160,7 @@ func (j *liveJournal) add(step engine.Step) {
 		return
 	}
 	entry := &j.entries[i]
-	j.begun, j.changed, entry.Stage = true, true, step.Stage
+	j.begun, entry.Stage = true, step.Stage
 	if step.Stage != run.Finished {
 		return
 	}
@@ -151,14 +190,22 @@ func (j *liveJournal) find(step engine.Step) (int, bool) {
 	return 0, false
 }
 
-// takeChanges returns the progress, and a copy of the journal if it has changed since the last call.
-func (j *liveJournal) takeChanges() (entries run.Journal, progress run.Progress) {
+func (j *liveJournal) hasBegun() bool {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	if j.changed {
-		entries, j.changed = slices.Clone(j.entries), false
-	}
-	return entries, run.Progress{Done: j.done, Total: len(j.entries)}
+	return j.begun
+}
+
+func (j *liveJournal) progress() run.Progress {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return run.Progress{Done: j.done, Total: len(j.entries)}
+}
+
+func (j *liveJournal) assumeMade() run.Journal {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return j.entries.AssumeMade()
 }
 
 // unfinished reports whether a change has begun, and has neither succeeded nor failed.

@@ -10,11 +10,15 @@ import (
 	"github.com/provideriac/provider-iac/internal/model/reason"
 	"github.com/provideriac/provider-iac/internal/model/run"
 	"github.com/provideriac/provider-iac/internal/tf/engine"
+	"github.com/provideriac/provider-iac/internal/tf/journal"
 )
 
 func newRecorder(observer run.Observer, changedState func() *run.State) *recorder {
-	journal := newLiveJournal(run.Journal{{Address: resource, Action: run.Create, Stage: run.Planned}})
-	return &recorder{observer: observer, log: runlog.NewLog(runlog.NewRedactor(&run.Inputs{})), journal: journal, changedState: changedState}
+	steps := newLiveJournal(run.Journal{{Address: resource, Action: run.Create, Stage: run.Planned}})
+	return &recorder{
+		observer: observer, log: runlog.NewLog(runlog.NewRedactor(&run.Inputs{})), steps: steps, changedState: changedState,
+		writeAhead: journal.NewWriter(&journal.Plan{}, nil, nil),
+	}
 }
 
 func TestProgressComesOnEveryTickAndACheckpointOnlyAfterAChange(t *testing.T) {
@@ -23,8 +27,8 @@ func TestProgressComesOnEveryTickAndACheckpointOnlyAfterAChange(t *testing.T) {
 		r := newRecorder(observer, func() *run.State { return nil })
 		must(t, r.record(t.Context(), func(context.Context) error {
 			time.Sleep(minReportPause * 3 / 2)
-			r.journal.add(engine.Step{Address: resource, Action: run.Create, Stage: run.Started})
-			r.journal.add(engine.Step{Address: resource, Action: run.Create, Stage: run.Finished})
+			r.addStep(engine.Step{Address: resource, Action: run.Create, Stage: run.Started})
+			r.addStep(engine.Step{Address: resource, Action: run.Create, Stage: run.Finished})
 			r.log.Add("Created")
 			time.Sleep(minReportPause * 2)
 			return nil
@@ -54,8 +58,7 @@ func TestAReplacementIsDoneAfterBothOfItsOperations(t *testing.T) {
 			j.add(engine.Step{Address: resource, Action: action, Stage: run.Started})
 			same(t, "unfinished", true, j.unfinished())
 			j.add(engine.Step{Address: resource, Action: action, Stage: run.Finished, IDKey: "id", ID: string(action)})
-			_, progress := j.takeChanges()
-			same(t, "progress", run.Progress{Done: done, Total: 1}, progress)
+			same(t, "progress", run.Progress{Done: done, Total: 1}, j.progress())
 		}
 		same(t, "journal", run.Journal{{Address: resource, Action: run.Replace, Stage: run.Finished, Created: true, IDKey: "id", ID: "create"}}, j.entries)
 	}

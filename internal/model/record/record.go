@@ -74,6 +74,9 @@ type Record struct {
 	Journal          *blob.Blob `json:"journal,omitempty"`
 	InterruptionNote string     `json:"doubts,omitempty"`
 
+	// WriteAhead is the write-ahead journal of the same apply. It counts only while Journal is set.
+	WriteAhead *run.WriteAhead `json:"writeAhead,omitempty"`
+
 	// PossibleLockHolders are the runs that ended without releasing the backend's lock.
 	PossibleLockHolders []run.LockHolder `json:"dead,omitempty"`
 

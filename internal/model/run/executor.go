@@ -67,6 +67,13 @@ type Checkpoint struct {
 
 	// Journal holds the apply's Journal as it now is.
 	Journal *blob.Blob
+
+	// Entries adds to the apply's write-ahead journal.
+	Entries *JournalAppend
+
+	// Unsettled means that the write-ahead journal in the request has been folded into the state.
+	// It is the value for WriteAhead.Unsettled.
+	Unsettled *blob.Blob
 }
 
 // Progress counts an apply's finished changes.

@@ -2,7 +2,8 @@ package run
 
 import (
 	"slices"
-	"strings"
+
+	"github.com/provideriac/provider-iac/internal/model/blob"
 )
 
 // A Journal follows an apply resource by resource, since an engine that is
@@ -31,6 +32,38 @@ type JournalEntry struct {
 	Created bool   `json:"created,omitempty"`
 	IDKey   string `json:"idKey,omitempty"`
 	ID      string `json:"id,omitempty"`
+
+	// Occupied means that the object at the address is known to be another one.
+	Occupied bool `json:"occupied,omitempty"`
+
+	// Hint gives the names or tags by which a person can find the object. It is not scrubbed.
+	Hint string `json:"hint,omitempty"`
+}
+
+// A WriteAhead is the write-ahead journal of an apply, whose entries package journal reads and
+// writes. It is part of the store's format. An earlier release ignores it, and goes by a Journal
+// in which every planned create counts as made.
+type WriteAhead struct {
+	// Segments hold the entries, until they have been folded into the state.
+	Segments []*blob.Blob `json:"segments,omitempty"`
+
+	// Unsettled is set by the fold. It holds a Journal of the objects that were made, or may have
+	// been, and that the state still lacks.
+	Unsettled *blob.Blob `json:"unsettled,omitempty"`
+
+	// Late means that the apply reported back after it had lost its lease, with a Journal that
+	// may know more than the entries.
+	Late bool `json:"late,omitempty"`
+}
+
+// NeedsFold reports whether there are entries that the state may lack.
+func (w *WriteAhead) NeedsFold() bool { return w != nil && len(w.Segments) > 0 }
+
+// A JournalAppend adds entries to a WriteAhead. The first Keep segments stay, and Segment takes
+// the place of the rest. Making the same append twice does no harm.
+type JournalAppend struct {
+	Keep    int        `json:"Keep"`
+	Segment *blob.Blob `json:"Segment"`
 }
 
 // InFlight returns the addresses whose change was begun and did not succeed.
@@ -55,7 +88,7 @@ func (j Journal) Made() []string {
 	return addresses
 }
 
-// AssumeMade returns the journal of an apply that went on unwatched. Each create that has not
+// AssumeMade returns the journal of an apply that may have got further than its journal. Each create that has not
 // failed counts as made, so the next plan waits for a person if the state lacks it.
 func (j Journal) AssumeMade() Journal {
 	assumed := slices.Clone(j)
@@ -70,25 +103,16 @@ func (j Journal) AssumeMade() Journal {
 	return assumed
 }
 
-// DescribeUnfinished says what an apply that ended without warning may have left half done.
-// The journal lags behind the engine, so a create may have begun unrecorded.
-func (j Journal) DescribeUnfinished() string {
-	var doubts, unconfirmed []string
-	for _, e := range j {
-		if e.Stage == Planned && !e.Created && (e.Action == Create || e.Action == Replace) {
-			unconfirmed = append(unconfirmed, e.Address)
+// AssumeStartedMade returns the journal of an apply whose every step is known. Only a create that
+// was in flight counts as made.
+func (j Journal) AssumeStartedMade() Journal {
+	assumed := j.AssumeMade()
+	for i, e := range j {
+		if e.Stage == Planned {
+			assumed[i] = e
 		}
 	}
-	if inFlight := j.InFlight(); len(inFlight) > 0 {
-		doubts = append(doubts, "In flight, and possibly made without reaching the state: "+Names(inFlight)+".")
-	}
-	if len(unconfirmed) > 0 {
-		doubts = append(doubts, "Not started when the journal was last written: "+Names(unconfirmed)+".")
-	}
-	if len(doubts) == 0 {
-		return "Nothing was in flight."
-	}
-	return strings.Join(doubts, " ")
+	return assumed
 }
 
 // UnreadableJournal returns a journal to put in the place of one that is damaged. No state holds

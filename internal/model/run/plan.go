@@ -19,6 +19,10 @@ type Plan struct {
 	// Journal lists the planned changes, none of them started.
 	Journal *blob.Blob `json:"journal,omitempty"`
 
+	// Operations holds the journal.Plan for the apply's write-ahead journal. A plan of an earlier
+	// release has none.
+	Operations *blob.Blob `json:"operations,omitempty"`
+
 	// Sensitive lists the values that the plan marks as sensitive, so that the apply can hide them.
 	Sensitive *blob.Blob `json:"sensitive,omitempty"`
 

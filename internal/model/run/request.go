@@ -50,9 +50,10 @@ type StoredState struct {
 	// Outputs holds the Outputs that the Workspace shows. Only a plan is given them.
 	Outputs *blob.Blob `json:"outputs,omitempty"`
 
-	// The rest is what runs that ended badly left behind: the Journal of an apply whose
+	// The rest is what runs that ended badly left behind: the two journals of an apply whose
 	// changes the state may lack, a state that its backend would not take, and the runs that
 	// may still hold the backend's lock.
+	WriteAhead          *WriteAhead  `json:"writeAhead,omitempty"`
 	Journal             *blob.Blob   `json:"journal,omitempty"`
 	Unpushed            *blob.Blob   `json:"unpushed,omitempty"`
 	PossibleLockHolders []LockHolder `json:"possibleLockHolders,omitempty"`

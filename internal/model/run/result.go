@@ -38,8 +38,8 @@ type PlanResult struct {
 	Plan   *Plan  `json:"Plan"`
 	Report Report `json:"Report"`
 
-	// Lost lists the addresses that the request's journal says were created, and that the
-	// state lacks.
+	// Lost describes, for people, each object that an interrupted apply made or may have made, and
+	// that the state lacks.
 	Lost []string `json:"Lost"`
 
 	// Outputs holds the state's Outputs.
@@ -90,25 +90,10 @@ type ApplyResult struct {
 	Files   *blob.Blob `json:"Files"`
 	NoFiles bool       `json:"NoFiles,omitempty"`
 
-	// Loss is set if the apply began and its process vanished. No other field but MayHoldLock
-	// is then set: the caller has to go by the last Checkpoint.
-	Loss Loss `json:"-"`
+	// Lost means that the apply began and its process vanished. No other field but MayHoldLock
+	// is then set: the caller has to go by the checkpoints.
+	Lost bool `json:"-"`
 }
-
-// A Loss says how much is known of an apply whose process vanished without a result.
-type Loss int
-
-// The kinds of loss.
-const (
-	// NotLost means that the apply returned a result, or never began.
-	NotLost Loss = iota
-
-	// LostWhileWatched means that the apply sent checkpoints until it died.
-	LostWhileWatched
-
-	// LostUnwatched means that the apply may have gone on long after its last checkpoint.
-	LostUnwatched
-)
 
 // A PreviewResult answers a PreviewRequest.
 type PreviewResult struct {

@@ -41,20 +41,17 @@ func TestOnlyAStringOutputIsBare(t *testing.T) {
 	}
 }
 
-func TestDoubtsNameWhateverMayHaveBeenMadeAndNoID(t *testing.T) {
-	done := JournalEntry{Address: "done", Action: Create, Stage: Finished, Created: true, ID: "hunter22"}
-	same(t, "all done", "Nothing was in flight.", Journal{done}.DescribeUnfinished())
-	same(t, "half done",
-		"In flight, and possibly made without reaching the state: started, errored. Not started when the journal was last written: next, replaced.",
-		Journal{
-			done,
-			{Address: "started", Action: Create, Stage: Started},
-			{Address: "errored", Action: Update, Stage: Errored},
-			{Address: "next", Action: Create, Stage: Planned},
-			{Address: "replaced", Action: Replace, Stage: Planned},
-			{Address: "made before its delete", Action: Replace, Stage: Planned, Created: true},
-			{Address: "deleted", Action: Delete, Stage: Planned},
-		}.DescribeUnfinished())
+func TestACreateThatMayHaveBeenInFlightCountsAsMade(t *testing.T) {
+	j := Journal{
+		{Address: "done", Action: Create, Stage: Finished, Created: true},
+		{Address: "started", Action: Create, Stage: Started},
+		{Address: "errored", Action: Create, Stage: Errored},
+		{Address: "next", Action: Create, Stage: Planned},
+		{Address: "replaced", Action: Replace, Stage: Planned},
+		{Address: "deleted", Action: Delete, Stage: Started},
+	}
+	same(t, "if the journal trails the engine", []string{"done", "started", "next", "replaced"}, j.AssumeMade().Made())
+	same(t, "if it has every step", []string{"done", "started"}, j.AssumeStartedMade().Made())
 }
 
 func TestAnErrorKeepsItsClassWhenWrapped(t *testing.T) {

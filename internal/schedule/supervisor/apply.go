@@ -42,16 +42,16 @@ func (a *attempt) applyAndCommit(ctx context.Context) error {
 		return runErr
 	}
 	if errors.Is(runErr, errPanicked) && observer.applying {
-		res.Loss = run.LostUnwatched
+		res.Lost = true
 	}
-	if res.Loss != run.NotLost {
+	if res.Lost {
 		// If this fails, the lease stays, and the run is resumed or recovered later.
-		lost, err := reconstruct(context.WithoutCancel(ctx), a.opts.Store, observer.journal, o.Record.Plan, res.Loss)
+		lost, err := reconstruct(context.WithoutCancel(ctx), a.opts.Store, observer.committed, o.Record.Plan)
 		if err != nil {
 			return err
 		}
-		lost.result.BaseResult = res.BaseResult
-		res = lost.result
+		lost.BaseResult = res.BaseResult
+		res = lost
 	}
 	result, runErr := a.explainApply(interruption(ctx, runErr), res, runErr)
 

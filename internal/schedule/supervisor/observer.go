@@ -7,7 +7,6 @@ import (
 	"github.com/provideriac/provider-iac/internal/decide/lifecycle"
 	"github.com/provideriac/provider-iac/internal/decide/policy"
 	"github.com/provideriac/provider-iac/internal/kube/store"
-	"github.com/provideriac/provider-iac/internal/model/blob"
 	"github.com/provideriac/provider-iac/internal/model/reason"
 	"github.com/provideriac/provider-iac/internal/model/record"
 	"github.com/provideriac/provider-iac/internal/model/run"
@@ -21,16 +20,16 @@ type observer struct {
 	status   *liveStatus
 	progress *progressReporter
 
-	// applying means that the start of the apply is committed, and journal is the apply's last
-	// committed journal. They are all that is known if the run vanishes.
-	applying bool
-	journal  *blob.Blob
+	// applying means that the start of the apply is committed, and committed is the record as the
+	// run last wrote it. They are all that is known if the run vanishes.
+	applying  bool
+	committed *record.Record
 }
 
 func (a *attempt) newObserver(ctx context.Context, progress *progressReporter) *observer {
 	return &observer{
 		ctx: ctx, order: a.order, writer: a.writer, status: a.status, progress: progress,
-		applying: a.order.Resume, journal: a.order.Record.Journal,
+		applying: a.order.Resume, committed: a.order.Record,
 	}
 }
 
@@ -84,16 +83,21 @@ func (o *observer) leftByOtherScope(at run.Location) (bool, error) {
 func (o *observer) ApplyStarting() error {
 	r, err := o.writer.commit(o.ctx, func(r *record.Record) error { return lifecycle.RecordApplyStart(r, o.order) })
 	if err == nil {
-		o.applying, o.journal = true, r.Journal
+		o.applying, o.committed = true, r
 	}
 	return err
 }
 
 // Checkpoint commits a state or a journal.
 func (o *observer) Checkpoint(c run.Checkpoint) error {
-	_, err := o.writer.save(o.ctx, c, nil, nil)
-	if err == nil && c.Journal != nil {
-		o.journal = c.Journal
+	if c.Entries != nil {
+		if err := lifecycle.CheckEntries(o.committed.WriteAhead, c.Entries); err != nil {
+			return err
+		}
+	}
+	r, err := o.writer.save(o.ctx, c, nil, nil)
+	if err == nil {
+		o.committed = r
 	}
 	return err
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/provideriac/provider-iac/internal/model/record"
 	"github.com/provideriac/provider-iac/internal/model/run"
 	"github.com/provideriac/provider-iac/internal/schedule/queue"
+	"github.com/provideriac/provider-iac/internal/tf/journal"
 )
 
 // LeaseStatus says what has become of the run that holds a record's lease, if that run is not in
@@ -72,14 +73,14 @@ func (s *Supervisor) Resume(r *record.Record) {
 // done. It changes nothing if the record has changed since it was read.
 func (s *Supervisor) Recover(ctx context.Context, dead *record.Record) error {
 	lease := dead.Lease
-	var lost lostApply
-	if loss := lifecycle.LossOf(lease); loss != run.NotLost {
+	var lost run.ApplyResult
+	if lease.Applying {
 		var err error
-		if lost, err = reconstruct(ctx, s.opts.Store, dead.Journal, dead.Plan, loss); err != nil {
+		if lost, err = reconstruct(ctx, s.opts.Store, dead, dead.Plan); err != nil {
 			return err
 		}
 	}
-	description := lifecycle.DescribeDeadRun(lease, lost.journal)
+	description := lifecycle.DescribeDeadRun(lease, lost.InFlight)
 
 	// The report comes first. A crash in between then repeats it, and never loses it.
 	if lease.Run > 0 {
@@ -93,45 +94,51 @@ func (s *Supervisor) Recover(ctx context.Context, dead *record.Record) error {
 	}
 	_, err := s.opts.Store.Update(ctx, dead.Key, func(r *record.Record) error {
 		if r.ResourceVersion == dead.ResourceVersion {
-			lifecycle.RecordDeadRun(r, lost.result, description, lease.Renewed.Add(s.opts.LeaseDuration))
+			lifecycle.RecordDeadRun(r, lost, description, lease.Renewed.Add(s.opts.LeaseDuration))
 		}
 		return nil
 	})
 	return err
 }
 
-// A lostApply is what can be known of an apply that vanished without a result.
-type lostApply struct {
-	journal run.Journal
-	result  run.ApplyResult
+// reconstruct works out the result of a lost apply from what it has committed to a record. It is
+// the one path for every such apply, whether its provider was killed, its Job's pod died or its run
+// panicked. The next plan folds the write-ahead journal into the state.
+func reconstruct(ctx context.Context, blobs blob.Loader, committed *record.Record, plan *record.Plan) (run.ApplyResult, error) {
+	if w := committed.WriteAhead; w != nil {
+		history, err := journal.Read(ctx, blobs, w.Segments)
+		if err == nil {
+			return run.ApplyResult{Made: run.Names(history.Made()), InFlight: run.Names(history.InFlight())}, nil
+		}
+		if !store.IsDamage(err) {
+			return run.ApplyResult{}, err
+		}
+	}
+	return assumeMade(ctx, blobs, committed.Journal, plan)
 }
 
-// reconstruct works out the result of a lost apply from its last committed journal. It is the one
-// path for every such apply, whether its provider was killed, its Job's pod died or its run panicked.
-// If the journal is damaged, it goes by the plan, which may be nil.
-func reconstruct(ctx context.Context, blobs blob.Loader, committed *blob.Blob, plan *record.Plan, loss run.Loss) (lostApply, error) {
-	journal, err := blob.ReadJSON[run.Journal](ctx, blobs, committed)
+// assumeMade returns the result of a lost apply whose write-ahead journal is damaged, or that an
+// earlier release ran. Its other journal trails the engine, so any create may have been made. If
+// that journal is damaged too, it goes by the plan, which may be nil.
+func assumeMade(ctx context.Context, blobs blob.Loader, committed *blob.Blob, plan *record.Plan) (run.ApplyResult, error) {
+	entries, err := blob.ReadJSON[run.Journal](ctx, blobs, committed)
 	if store.IsDamage(err) && plan != nil && plan.Saved.Journal != nil {
-		loss = run.LostUnwatched
-		journal, err = blob.ReadJSON[run.Journal](ctx, blobs, plan.Saved.Journal)
+		entries, err = blob.ReadJSON[run.Journal](ctx, blobs, plan.Saved.Journal)
 	}
 	if store.IsDamage(err) {
-		journal, err = run.UnreadableJournal(), nil
+		entries, err = run.UnreadableJournal(), nil
 	}
 	if err != nil {
-		return lostApply{}, err
+		return run.ApplyResult{}, err
 	}
-	made := run.Names(journal.Made())
-	if loss == run.LostUnwatched {
-		journal = journal.AssumeMade()
-	}
-	encoded, err := blob.OfJSON(journal)
+	assumed := entries.AssumeMade()
+	encoded, err := blob.OfJSON(assumed)
 	if err != nil {
-		return lostApply{}, err
+		return run.ApplyResult{}, err
 	}
 	// The store may hold a damaged copy of the same content, which it must not reuse.
 	encoded.Rewrite = "recovered"
-	return lostApply{journal, run.ApplyResult{Journal: encoded, Made: made, InFlight: run.Names(journal.InFlight())}}, nil
+	return run.ApplyResult{Journal: encoded, Made: run.Names(entries.Made()), InFlight: run.Names(assumed.InFlight())}, nil
 }
 
 // replaceUnreadableJournal keeps a damaged journal from failing every plan. It puts one in its

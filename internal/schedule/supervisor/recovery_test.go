@@ -31,19 +31,27 @@ func (b *bench) wantPossiblyMade(name string, want ...string) {
 }
 
 func TestEveryWayOfLosingAnApplyComesToTheSameJournal(t *testing.T) {
-	lostPod := func(loss run.Loss) func(*bench) {
-		return func(b *bench) {
-			c := b.inJob()
-			must(b.t, c.ApplyStarting())
-			c.endApply(run.ApplyResult{Loss: loss}, run.Interruptedf("The pod was deleted."))
-		}
-	}
 	for name, c := range map[string]struct {
 		lose func(*bench)
 		made []string
 	}{
-		"a pod that was heard from until it died": {lose: lostPod(run.LostWhileWatched)},
-		"a pod that went on unwatched":            {lostPod(run.LostUnwatched), []string{"thing.a"}},
+		"a pod of an earlier release": {func(b *bench) {
+			c := b.inJob()
+			must(b.t, c.ApplyStarting())
+			c.endApply(run.ApplyResult{Lost: true}, run.Interruptedf("The pod was deleted."))
+		}, []string{"thing.a"}},
+		"a pod whose write-ahead journal shows that nothing began": {lose: func(b *bench) {
+			c := b.inJob()
+			must(b.t, c.ApplyStarting())
+			must(b.t, c.Checkpoint(run.Checkpoint{Entries: &run.JournalAppend{Segment: blob.Of([]byte(`{"header":{"plan":{}}}`))}}))
+			c.endApply(run.ApplyResult{Lost: true}, run.Interruptedf("The pod was deleted."))
+		}},
+		"a pod whose write-ahead journal is damaged": {func(b *bench) {
+			c := b.inJob()
+			must(b.t, c.ApplyStarting())
+			must(b.t, c.Checkpoint(run.Checkpoint{Entries: &run.JournalAppend{Segment: blob.Of([]byte("{torn"))}}))
+			c.endApply(run.ApplyResult{Lost: true}, run.Interruptedf("The pod was deleted."))
+		}, []string{"thing.a"}},
 		"a pod that died while its Workspace moved to another shard": {func(b *bench) {
 			b.detached()
 			b.opts.Shard = "east"

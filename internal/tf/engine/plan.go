@@ -29,12 +29,15 @@ type Analysis struct {
 	// Digest covers the changes with their values.
 	Digest string
 
+	// Plan is the plan that was analysed.
+	Plan *tfjson.Plan
+
 	details []*tfjson.Change
 }
 
 // Analyse reads a plan. Reading a data source does not count as a change.
 func Analyse(plan *tfjson.Plan) *Analysis {
-	a := &Analysis{}
+	a := &Analysis{Plan: plan}
 	drift := map[string]*tfjson.Change{}
 	for _, d := range plan.ResourceDrift {
 		drift[d.Address] = d.Change

@@ -30,15 +30,33 @@ func PlannedState(plan []byte) (*State, error) {
 	return before, nil
 }
 
+// RefreshedState returns the state file with which the apply of a saved plan begins, after its
+// refresh, moves and imports. It returns nil if the plan is encrypted.
+func RefreshedState(plan []byte) []byte {
+	files, err := zip.NewReader(bytes.NewReader(plan), int64(len(plan)))
+	if err != nil {
+		return nil
+	}
+	content, err := contentIn(files, "tfstate")
+	if err != nil {
+		return nil
+	}
+	return content
+}
+
 func stateIn(files *zip.Reader, name string) (*State, error) {
+	content, err := contentIn(files, name)
+	if err != nil {
+		return nil, err
+	}
+	return ParseState(content)
+}
+
+func contentIn(files *zip.Reader, name string) ([]byte, error) {
 	file, err := files.Open(name)
 	if err != nil {
 		return nil, err
 	}
 	defer file.Close()
-	content, err := io.ReadAll(io.LimitReader(file, maxPlannedState))
-	if err != nil {
-		return nil, err
-	}
-	return ParseState(content)
+	return io.ReadAll(io.LimitReader(file, maxPlannedState))
 }

@@ -126,7 +126,7 @@ func (s *State) Follows(earlier run.StateSummary) bool {
 }
 
 // Lost returns the addresses of the objects that the journal says were created, and that the
-// state lacks.
+// state lacks. An address is followed by its hint, if it has one.
 func (s *State) Lost(journal run.Journal) []string {
 	if len(journal.Made()) == 0 {
 		return nil
@@ -144,7 +144,11 @@ func (s *State) Lost(journal run.Journal) []string {
 	for _, e := range journal {
 		held := ids[e.Address]
 		sameObject := e.IDKey != "id" || slices.Contains(held, e.ID) || slices.Contains(held, "")
-		if e.Created && (len(held) == 0 || !sameObject) {
+		switch {
+		case !e.Created || len(held) > 0 && sameObject && !e.Occupied:
+		case e.Hint != "":
+			lost = append(lost, e.Address+" ("+e.Hint+")")
+		default:
 			lost = append(lost, e.Address)
 		}
 	}

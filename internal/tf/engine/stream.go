@@ -16,6 +16,9 @@ type Stream struct {
 	Log      func(line string)
 	Resource func(Step)
 
+	// Provisioning, if set, receives the address of a resource when one of its provisioners starts.
+	Provisioning func(address string)
+
 	// Output, if set, receives what provisioners print, in the place of Log.
 	Output func(Output)
 
@@ -103,6 +106,9 @@ func (s *Stream) read(line []byte) {
 	if m.Type == "diagnostic" {
 		s.diagnose(&m)
 		return
+	}
+	if s.Provisioning != nil && m.Type == "provision_start" {
+		s.Provisioning(m.Hook.Resource.Address)
 	}
 	if s.Output != nil && strings.HasPrefix(m.Type, "provision_") && m.Type != "provision_start" {
 		o := Output{Address: m.Hook.Resource.Address, Provisioner: m.Hook.Provisioner, Text: m.Hook.Output, End: m.Type != "provision_progress"}

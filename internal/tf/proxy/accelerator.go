@@ -4,7 +4,8 @@
 // The engine finds the proxy through TF_REATTACH_PROVIDERS. The proxy answers schema calls from a
 // cache, sending only the types that are in use, and it caches the replies to validations that
 // passed. It forwards every other call, byte for byte, to a real provider process. Each connection
-// from the engine gets a provider process of its own.
+// from the engine gets a provider process of its own. During an apply, the proxy also shows each
+// change and its reply to the write-ahead journal.
 package proxy
 
 import (
@@ -19,6 +20,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/provideriac/provider-iac/internal/exec/sandbox"
 )
@@ -120,6 +122,11 @@ type endpoint struct {
 
 	// keep reports whether a type's schema is sent.
 	keep func(name string) bool
+
+	// types holds the schemas that an apply has needed, which are decoded from typeSource.
+	typesMu    sync.Mutex
+	types      map[typeKey]*resourceType
+	typeSource *schema
 }
 
 func (a *Accelerator) endpoint(ctx context.Context, r Run, p Provider) (*endpoint, error) {

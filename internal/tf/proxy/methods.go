@@ -16,7 +16,7 @@ const (
 type role int
 
 const (
-	// stateful is the role of every method that is not in the table below, such as
+	// stateful is the role of every method that the table below gives no other, such as
 	// ConfigureProvider.
 	stateful role = iota
 	getSchema
@@ -36,6 +36,13 @@ type method struct {
 
 	// costly marks the methods that can take seconds in a large provider.
 	costly bool
+
+	// changes marks the method that changes a resource.
+	changes bool
+
+	// For a method that reads, result is the field of the reply that holds the value, and schemas
+	// is the field of the provider's schema that describes it.
+	result, schemas protowire.Number
 }
 
 // methods covers protocols 5 and 6. Some methods have a different name in each, but no name has two
@@ -46,6 +53,9 @@ var methods = map[string]method{
 	"GetResourceIdentitySchemas":      {role: getIdentities},
 	"Stop":                            {role: stop},
 	"StopProvider":                    {role: stop},
+	"ApplyResourceChange":             {changes: true},
+	"ReadDataSource":                  {result: 1, schemas: fieldDataSources},
+	"OpenEphemeralResource":           {result: 3, schemas: fieldEphemerals},
 	"CallFunction":                    {role: callFunction},
 	"GetFunctions":                    {role: cacheable, diagnostics: 2},
 	"PrepareProviderConfig":           {role: cacheable, diagnostics: 2, costly: true},

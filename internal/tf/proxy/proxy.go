@@ -44,11 +44,16 @@ func (c *connection) serve(name string, stream grpc.ServerStream) error {
 		c.end()
 		return stream.SendMsg(new(frame))
 	}
-	m := methodOf(c.endpoint.protocol, name)
+	m, witness := methodOf(c.endpoint.protocol, name), c.session.witness.Load()
 	switch {
 	case m.role == stop && !c.started():
 		return stream.SendMsg(new(frame))
-	case c.caller.nested || c.endpoint.schema == nil:
+	case c.caller.nested:
+	case m.changes && witness != nil:
+		return c.serveChange(name, m, stream, witness)
+	case m.result != 0 && witness != nil:
+		return c.serveRead(name, m, stream, witness)
+	case c.endpoint.schema == nil:
 	case m.role == getSchema || m.role == getIdentities:
 		return c.serveSchema(name, m, stream)
 	case m.role == cacheable && c.session.run.Scope != "":

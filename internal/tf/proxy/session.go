@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"google.golang.org/grpc"
 )
@@ -22,6 +23,9 @@ type Session struct {
 	server    *grpc.Server
 	listeners []authListener
 	reattach  string
+
+	// witness is nil except during an apply.
+	witness atomic.Pointer[Witness]
 
 	// work counts the goroutines of listeners, of connections, and of processes that are ending.
 	work sync.WaitGroup

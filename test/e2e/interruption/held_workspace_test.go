@@ -1,6 +1,7 @@
 package interruption
 
 import (
+	"cmp"
 	"errors"
 	"os"
 	"path/filepath"
@@ -13,8 +14,9 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
-	"github.com/provideriac/provider-iac/internal/model/blob"
+	"github.com/provideriac/provider-iac/internal/kube/store"
 	"github.com/provideriac/provider-iac/internal/model/run"
+	"github.com/provideriac/provider-iac/internal/tf/journal"
 	"github.com/provideriac/provider-iac/test/controlplane"
 	"github.com/provideriac/provider-iac/test/e2e/internal/suite"
 	h "github.com/provideriac/provider-iac/test/harness"
@@ -98,10 +100,7 @@ func (s *heldWorkspace) awaitMidApply() {
 	s.t.Helper()
 	h.Eventually(s.t, s.name+" to start on the slow resource", func() bool { return len(s.fileWords(slow)) > 0 })
 	h.Eventually(s.t, "the journal of "+s.name, func() bool {
-		// A journal this small is in the record itself.
-		journal, err := blob.ReadJSON[run.Journal](s.t.Context(), s.Cluster.Store, s.Record(s.name).Journal)
-		h.Must(s.t, err)
-		return slices.Contains(journal.InFlight(), slow)
+		return slices.Contains(historyOf(s.t, s.Tenant, s.name).InFlight(), slow)
 	})
 	// Only Terraform has written a state by this point.
 	if s.engine == v1beta1.EngineTerraform && s.Record(s.name).State.Location.Backend == "" {
@@ -194,4 +193,17 @@ func alive(p *controlplane.Provider) bool {
 func awaitLog(t *testing.T, c *h.Cluster, text string) {
 	t.Helper()
 	h.Eventually(t, "the log to say "+text, func() bool { return strings.Contains(c.Log(), text) })
+}
+
+// historyOf returns what the committed journal of a Workspace's apply says.
+func historyOf(t *testing.T, n *h.Tenant, name string) *journal.History {
+	t.Helper()
+	for {
+		stored := cmp.Or(n.Record(name).WriteAhead, &run.WriteAhead{})
+		history, err := journal.Read(t.Context(), n.Cluster.Store.Loader(n.Key(name)), stored.Segments)
+		if !errors.Is(err, store.ErrChanged) {
+			h.Must(t, err)
+			return history
+		}
+	}
 }

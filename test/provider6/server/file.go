@@ -42,6 +42,9 @@ func checkNeeds(o object) []*tf.Diagnostic {
 
 func (*server) ValidateResourceConfig(_ context.Context, req *tf.ValidateResourceConfigRequest) (*tf.ValidateResourceConfigResponse, error) {
 	note("validate-resource")
+	if req.TypeName == objectType {
+		return &tf.ValidateResourceConfigResponse{}, nil
+	}
 	file := decode(fileSchema, req.Config)
 	diagnostics := checkNeeds(file)
 	if stringOf(file["content"]) == "warn" {
@@ -51,7 +54,11 @@ func (*server) ValidateResourceConfig(_ context.Context, req *tf.ValidateResourc
 }
 
 func (*server) UpgradeResourceState(_ context.Context, req *tf.UpgradeResourceStateRequest) (*tf.UpgradeResourceStateResponse, error) {
-	return &tf.UpgradeResourceStateResponse{UpgradedState: encode(fileSchema, decode(fileSchema, &tf.DynamicValue{JSON: req.RawState.JSON}))}, nil
+	schema := fileSchema
+	if req.TypeName == objectType {
+		schema = objectSchema
+	}
+	return &tf.UpgradeResourceStateResponse{UpgradedState: encode(schema, decode(schema, &tf.DynamicValue{JSON: req.RawState.JSON}))}, nil
 }
 
 func (*server) UpgradeResourceIdentity(_ context.Context, req *tf.UpgradeResourceIdentityRequest) (*tf.UpgradeResourceIdentityResponse, error) {
@@ -72,6 +79,9 @@ func (s *server) ImportResourceState(_ context.Context, req *tf.ImportResourceSt
 }
 
 func (*server) ReadResource(_ context.Context, req *tf.ReadResourceRequest) (*tf.ReadResourceResponse, error) {
+	if req.TypeName == objectType {
+		return readObject(req), nil
+	}
 	file := decode(fileSchema, req.CurrentState)
 	res := &tf.ReadResourceResponse{NewState: encode(fileSchema, nil), NewIdentity: identityOf(file)}
 	if content, err := os.ReadFile(stringOf(file["path"])); err == nil {
@@ -82,6 +92,9 @@ func (*server) ReadResource(_ context.Context, req *tf.ReadResourceRequest) (*tf
 }
 
 func (s *server) PlanResourceChange(_ context.Context, req *tf.PlanResourceChangeRequest) (*tf.PlanResourceChangeResponse, error) {
+	if req.TypeName == objectType {
+		return planObject(req), nil
+	}
 	file := decode(fileSchema, req.ProposedNewState)
 	if file != nil {
 		file["label"] = s.label
@@ -94,6 +107,9 @@ func (s *server) PlanResourceChange(_ context.Context, req *tf.PlanResourceChang
 }
 
 func (*server) ApplyResourceChange(ctx context.Context, req *tf.ApplyResourceChangeRequest) (*tf.ApplyResourceChangeResponse, error) {
+	if req.TypeName == objectType {
+		return applyObject(ctx, req), nil
+	}
 	file := decode(fileSchema, req.PlannedState)
 	if file == nil {
 		return &tf.ApplyResourceChangeResponse{NewState: req.PlannedState}, os.Remove(stringOf(decode(fileSchema, req.PriorState)["path"]))

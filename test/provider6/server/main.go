@@ -65,7 +65,7 @@ func (s *server) GetProviderSchema(context.Context, *tf.GetProviderSchemaRequest
 		ServerCapabilities:       &tf.ServerCapabilities{GetProviderSchemaOptional: !on("SIX_STRICT"), MoveResourceState: true},
 		Provider:                 providerSchema(),
 		ProviderMeta:             schemaOf(optional("module")),
-		ResourceSchemas:          map[string]*tf.Schema{"six_file": fileSchema, "six_note": fileSchema},
+		ResourceSchemas:          map[string]*tf.Schema{"six_file": fileSchema, "six_note": fileSchema, objectType: objectSchema},
 		DataSourceSchemas:        map[string]*tf.Schema{"six_text": textSchema},
 		EphemeralResourceSchemas: map[string]*tf.Schema{"six_text": textSchema},
 		Functions:                functions,
