@@ -70,7 +70,7 @@ module "shout" {
   source = "./shout"
   text   = var.password
 }
-resource "terraform_data" "db" { input = { password = var.password, name = "db" } }
+resource "terraform_data" "db" { input = { password = var.password, loud = module.shout.text, name = "db" } }
 data "local_file" "creds" { filename = "${path.module}/creds" }
 
 output "pin" { value = var.pin }
@@ -99,6 +99,10 @@ func TestOutputsThatAreComputedFromSecretsGoOnlyToTheSecret(t *testing.T) {
 		ws := applied(t, n, "db")
 		h.Equal(t, "the outputs in the status", slices.Sorted(maps.Keys(ws.Status.AtProvider.Outputs)), []string{"arn", "has_id", "name"})
 		h.Contains(t, ws.Status.AtProvider.Message, "only to the connection Secret", "upper")
+		lastRun(t, n, ws)
+		shown := visibleText(t, n, "db")
+		h.Contains(t, shown, "output.pin", "input.loud = [redacted]")
+		suite.Lacks(t, "what is visible", shown, `"12345"`, "HUNTER22", `"cba"`, "from-the-env")
 		out := n.Secret("out")
 		h.Equal(t, "the Secret", []string{out["pin"], out["upper"], out["file"]}, []string{"12345", "HUNTER22", "cba"})
 

@@ -37,6 +37,7 @@ func (o *Order) BaseRequest() run.BaseRequest {
 		State: run.StoredState{
 			Summary:             r.State.Summary,
 			Content:             r.Content(r.State.Current),
+			Outputs:             r.Outputs,
 			Journal:             r.Journal,
 			Unpushed:            r.Content(r.State.Unpushed),
 			PossibleLockHolders: r.PossibleLockHolders,
@@ -49,7 +50,7 @@ func (o *Order) BaseRequest() run.BaseRequest {
 		req.AppliedInputs = r.Snapshot.Inputs
 	}
 	if o.ConfigMismatch != nil {
-		req.Files = nil
+		req.Files, req.State.Outputs = nil, nil
 		if o.InJob() && !o.Inputs.Config.Shared {
 			// The tenant may control the pod, so the pod must not see the state of another config.
 			req.State = run.StoredState{PossibleLockHolders: r.PossibleLockHolders}
@@ -81,9 +82,6 @@ func (o *Order) PlanRequest() run.PlanRequest {
 		Quiet:       o.Quiet,
 		KeepCode:    !o.Inputs.FollowsSource() || o.Trigger == TriggerRefresh || o.usesAppliedCode(),
 		Upgrade:     o.Inputs.Init.Upgrade && (o.Trigger == TriggerInputs || o.Trigger == TriggerRequest) && !o.Destroy,
-	}
-	if o.ConfigMismatch == nil {
-		req.State.Outputs = o.Record.Outputs
 	}
 	if o.Quiet {
 		// Other plans ask the source themselves, because a push often comes with an edit.

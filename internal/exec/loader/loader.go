@@ -88,9 +88,8 @@ type Module struct {
 
 	config *tfconfig.Config
 
-	// secretOutputs lists the outputs that are computed from the secret inputs whose names have
-	// the digest tracedSecrets.
-	secretOutputs []string
+	// secrecy says what is computed from the secret inputs whose names have the digest tracedSecrets.
+	secrecy       tfconfig.Secrecy
 	tracedSecrets string
 
 	// providers maps the addresses of the code's providers to their version constraints, and lock
@@ -148,7 +147,9 @@ func (l *Loader) Load(ctx context.Context, binary install.Binary, box sandbox.Sa
 	if err := writeCredentials(l.module.Root, &l.in.Config, false); err != nil {
 		return Loaded{}, err
 	}
-	l.guardOutputs()
+	if err := l.traceSecrets(); err != nil {
+		return Loaded{}, err
+	}
 	return Loaded{Module: l.module, Sandbox: l.sandbox, VarFiles: l.varFiles}, nil
 }
 

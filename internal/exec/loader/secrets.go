@@ -10,37 +10,19 @@ import (
 	"github.com/provideriac/provider-iac/internal/tf/tfconfig"
 )
 
-// guardOutputs tells the redactor which outputs the loaded code computes from a secret. It runs
-// before the engine does, which could change the code on disk.
-func (l *Loader) guardOutputs() {
-	if l.opts.Preview != nil {
-		return // A preview shows no outputs.
-	}
-	err := l.traceSecrets()
-	names := l.module.secretOutputs
-	// Code that cannot be read hides all outputs. Failing instead could stop an export or a destroy.
-	l.cfg.Redactor.GuardOutputs(func(name string) bool {
-		_, found := slices.BinarySearch(names, name)
-		return found || err != nil
-	})
-}
-
-// traceSecrets brings the Module's secretOutputs up to date. A routine check finds them so already.
+// traceSecrets tells the redactor what the loaded code computes from secrets. It runs before the
+// engine, which could change the code on disk. A routine check reuses the last run's answer.
 func (l *Loader) traceSecrets() error {
 	m, secrets := l.module, l.secrets()
 	digest := run.Digest([]any{secrets.Variables, secrets.Files, secrets.Env})
-	if m.tracedSecrets == digest {
-		return nil
+	if m.tracedSecrets != digest {
+		root, err := tfconfig.OpenRoot(l.cfg.Folder.Source(), m.Root.Subdir, isTofu(l.in))
+		if err != nil {
+			return err
+		}
+		m.secrecy, m.tracedSecrets = root.TraceSecrets(secrets, l.varFiles, l.sandbox.Env), digest
 	}
-	root, err := tfconfig.OpenRoot(l.cfg.Folder.Source(), m.Root.Subdir, isTofu(l.in))
-	if err != nil {
-		return err
-	}
-	names, err := root.SecretOutputs(secrets, l.varFiles, l.sandbox.Env)
-	if err != nil {
-		return err
-	}
-	m.secretOutputs, m.tracedSecrets = names, digest
+	l.cfg.Redactor.SetSecrecy(m.secrecy)
 	return nil
 }
 

@@ -1,8 +1,10 @@
 package loader
 
 import (
+	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/provideriac/provider-iac/internal/model/reason"
@@ -25,8 +27,8 @@ func TestUndeclaredNamesAreRefusedOnlyInVarMap(t *testing.T) {
 		"a whole output":   {layer: run.Variables{Origin: "vars", Values: []run.Value{{Name: "db", Value: `{"port": 1}`, JSON: true}}}},
 		"a file of a name": {layer: run.Variables{Origin: "varmap", Path: "varmap"}, warnings: []string{`varmap: the module declares no variable "sise": did you mean "size"?`}},
 		"an attribute in vars": {
-			layer:    run.Variables{Origin: "vars", Values: []run.Value{{Name: "db", Value: `{nmae = 1}`}}},
-			warnings: []string{`vars: the type of var.db has no attribute "nmae": did you mean "name"?`},
+			layer:    run.Variables{Origin: "vars", Values: []run.Value{{Name: "db", Value: `{namr = 1}`}}},
+			warnings: []string{`vars: the type of var.db has no attribute "namr": did you mean "name"?`},
 		},
 	} {
 		t.Run(promise, func(t *testing.T) {
@@ -47,13 +49,13 @@ func TestUndeclaredNamesAreRefusedOnlyInVarMap(t *testing.T) {
 
 func TestAVariableIsSecretIfTheValueThatWinsIs(t *testing.T) {
 	secret := func(name string) run.Value { return run.Value{Name: name, Value: "1", Secret: true} }
-	var module string
+	var module strings.Builder
 	outputs := run.Outputs{}
 	for _, name := range []string{"env", "plain_env", "credential", "var", "derived", "file", "overridden", "unset"} {
-		module += "variable \"" + name + "\" {}\noutput \"" + name + "\" { value = var." + name + " }\n"
+		fmt.Fprintf(&module, "variable %q {}\noutput %[1]q { value = var.%[1]s }\n", name)
 		outputs[name] = run.Output{Value: []byte("1")}
 	}
-	f := newFixture(t, map[string]string{"main.tf": module})
+	f := newFixture(t, map[string]string{"main.tf": module.String()})
 	in := &f.req.Inputs
 	in.Config = run.Config{
 		Shared: true, Env: []run.Value{secret("TF_VAR_env"), secret("TF_VAR_plain_env")},

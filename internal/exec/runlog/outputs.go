@@ -2,6 +2,7 @@ package runlog
 
 import (
 	"bytes"
+	"encoding/json"
 	"slices"
 	"strings"
 
@@ -9,6 +10,7 @@ import (
 	"github.com/provideriac/provider-iac/internal/model/run"
 	"github.com/provideriac/provider-iac/internal/redact"
 	"github.com/provideriac/provider-iac/internal/tf/engine"
+	"github.com/provideriac/provider-iac/internal/tf/tfconfig"
 )
 
 // minShort is the length of the shortest secret that an output is compared with.
@@ -17,8 +19,7 @@ const minShort = 4
 // An outputGuard knows which outputs reveal a secret. The module's references say so first. The
 // search for values then catches a secret that a provider has copied into another attribute.
 type outputGuard struct {
-	// computed reports whether the output of a name is computed from a secret. It may be nil.
-	computed func(name string) bool
+	secrecy tfconfig.Secrecy
 
 	// direct holds the secret variables and the keys in env, and indirect all other secrets. What
 	// direct finds is not Output.Indirect. So adding a kind of secret to direct would change the
@@ -67,15 +68,27 @@ func (g *outputGuard) mark(name string, o run.Output) run.Output {
 	switch {
 	case holds(&g.direct):
 		o.RevealsSecret = true
-	case g.computed != nil && g.computed(name), holds(&g.indirect), slices.Contains(g.short, strings.TrimSpace(text)),
+	case g.secrecy.Output(name), holds(&g.indirect), slices.Contains(g.short, strings.TrimSpace(text)),
 		earlier.RevealsSecret && bytes.Equal(earlier.Value, o.Value):
 		o.RevealsSecret, o.Indirect = true, true
 	}
 	return o
 }
 
-// GuardOutputs tells the Redactor which outputs the module computes from a secret.
-func (r *Redactor) GuardOutputs(computed func(name string) bool) { r.guard.computed = computed }
+// SetSecrecy tells the Redactor what the module computes from secrets.
+func (r *Redactor) SetSecrecy(s tfconfig.Secrecy) { r.guard.secrecy = s }
+
+// Diff renders a plan's changes without the secrets, and without what is computed from them.
+func (r *Redactor) Diff(a *engine.Analysis) string {
+	return r.Clean(a.Diff(func(address string, value any) any {
+		name, isOutput := strings.CutPrefix(address, engine.OutputPrefix)
+		if !isOutput {
+			return r.guard.secrecy.Mask(address, value)
+		}
+		text, _ := json.Marshal(value) // The value was decoded from JSON.
+		return r.guard.earlier[name].RevealsSecret || r.guard.mark(name, run.Output{Value: text}).RevealsSecret
+	}))
+}
 
 // KeepMarks makes an output reveal a secret if it did so among the earlier outputs, with the same value.
 func (r *Redactor) KeepMarks(earlier run.Outputs) { r.guard.earlier = earlier }

@@ -59,12 +59,18 @@ func makePlan(ctx context.Context, s *session, req *run.PlanRequest) (run.PlanRe
 	return planResult(ctx, s, req, state, changes)
 }
 
+// shownOutputs returns the outputs that the Workspace shows.
+func shownOutputs(ctx context.Context, s *session) (run.Outputs, error) {
+	shown, err := blob.ReadJSON[run.Outputs](ctx, s.blobs, s.req.State.Outputs)
+	if errors.Is(err, blob.ErrDamaged) || errors.Is(err, blob.ErrMissing) {
+		return run.Outputs{}, nil // Only a run can replace the damaged outputs, so runs have to go on.
+	}
+	return shown, err
+}
+
 // markShownOutputs returns the plan's MarkedOutputs.
 func markShownOutputs(ctx context.Context, s *session, req *run.PlanRequest) (marked *blob.Blob, err error) {
-	shown, err := blob.ReadJSON[run.Outputs](ctx, s.blobs, req.State.Outputs)
-	if errors.Is(err, blob.ErrDamaged) || errors.Is(err, blob.ErrMissing) {
-		return marked, nil // Only a run can replace the damaged outputs, so runs have to go on.
-	}
+	shown, err := shownOutputs(ctx, s)
 	if err != nil {
 		return nil, err
 	}
@@ -255,7 +261,7 @@ func packPlan(s *session, a *engine.Analysis, state run.StateSummary) (plan *run
 // report describes a plan for people. The addresses that the user asked to replace are not
 // scrubbed: they are no secret, and the caller has to recognise them.
 func report(a *engine.Analysis, redactor *runlog.Redactor, replace []string) run.Report {
-	r := run.Report{Counts: a.Counts, Diff: run.Truncate(redactor.Clean(a.Diff()), maxDiff)}
+	r := run.Report{Counts: a.Counts, Diff: run.Truncate(redactor.Diff(a), maxDiff)}
 	for _, c := range a.Changes {
 		if !slices.Contains(replace, c.Address) {
 			c.Address = redactor.Clean(c.Address)

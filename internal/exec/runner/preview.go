@@ -47,6 +47,11 @@ func (r *Runner) Preview(ctx context.Context, req run.PreviewRequest, observer r
 	if _, err := s.loader.CheckVariables(); err != nil {
 		return result, err
 	}
+	shown, err := shownOutputs(ctx, s)
+	if err != nil {
+		return result, err
+	}
+	s.redactor.KeepMarks(shown)
 	result.Report, err = previewPlan(ctx, s, req.Location)
 	return result, err
 }

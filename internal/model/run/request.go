@@ -47,7 +47,7 @@ type StoredState struct {
 	// Content is the state itself, unless another backend holds it.
 	Content *blob.Blob `json:"content,omitempty"`
 
-	// Outputs holds the Outputs that the Workspace shows. Only a plan is given them.
+	// Outputs holds the Outputs that the Workspace shows.
 	Outputs *blob.Blob `json:"outputs,omitempty"`
 
 	// The rest is what runs that ended badly left behind: the two journals of an apply whose

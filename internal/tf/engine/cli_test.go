@@ -196,8 +196,8 @@ func TestEveryKindOfChangeIsRead(t *testing.T) {
 		same(t, "the digest of a second plan", a.Digest, b.analyse().Digest)
 		same(t, "sensitive strings", []string{"first-key", "second-key"}, slices.Compact(slices.Sorted(slices.Values(a.Sensitive()))))
 		for _, line := range []string{"~ input.size = 1 -> 2", "~ input.key = (sensitive)", "9007199254740992 -> 9007199254740993  # forces replacement", "+ value = 2"} {
-			if !strings.Contains(a.Diff(), line) {
-				t.Errorf("the diff lacks %q:\n%s", line, a.Diff())
+			if !strings.Contains(a.Diff(noSecrets), line) {
+				t.Errorf("the diff lacks %q:\n%s", line, a.Diff(noSecrets))
 			}
 		}
 

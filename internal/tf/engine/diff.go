@@ -13,7 +13,10 @@ import (
 	tfjson "github.com/hashicorp/terraform-json"
 
 	"github.com/provideriac/provider-iac/internal/model/run"
+	"github.com/provideriac/provider-iac/internal/redact"
 )
+
+const unknownValue = "(known after apply)"
 
 var symbols = map[run.Action]string{
 	run.Create: "+", run.Update: "~", run.Delete: "-", run.Replace: "-/+", run.Forget: ".", run.Import: "<=", run.Move: "->",
@@ -21,12 +24,15 @@ var symbols = map[run.Action]string{
 
 // Diff renders the changes attribute by attribute. The engine's own rendering
 // would cost another process, which loads every provider again.
-func (a *Analysis) Diff() string {
+//
+// Besides what the plan marks as sensitive, it hides what secret marks. That function is given a
+// change's address and its old or new value, and returns a mask in the form of after_sensitive.
+func (a *Analysis) Diff(secret func(address string, value any) any) string {
 	var out strings.Builder
 	for i, c := range a.Changes {
 		fmt.Fprintf(&out, "%s %s (%s)\n", symbols[c.Action], c.Address, c.Action)
 		if detail := a.details[i]; detail != nil && c.Action != run.Delete && c.Action != run.Forget {
-			writeAttributes(&out, detail)
+			writeAttributes(&out, detail, marks(secret(c.Address, detail.Before), secret(c.Address, detail.After)))
 		}
 	}
 	return out.String()
@@ -53,11 +59,11 @@ func (a *Analysis) Sensitive() []string {
 	return secrets
 }
 
-func writeAttributes(out *strings.Builder, c *tfjson.Change) {
+func writeAttributes(out *strings.Builder, c *tfjson.Change, secret paths) {
 	before, after := leaves(c.Before), leaves(c.After)
 	unknown, hidden, forcing := marks(c.AfterUnknown), marks(c.BeforeSensitive, c.AfterSensitive), replacePaths(c)
 	for _, path := range unknown {
-		after[path] = "(known after apply)"
+		after[path] = unknownValue
 	}
 
 	all := maps.Clone(before)
@@ -69,7 +75,7 @@ func writeAttributes(out *strings.Builder, c *tfjson.Change) {
 		if was == will || unknown.covers(path) && (will == "" || was == "" && strings.Count(path, ".") == 1 && c.Before != nil) {
 			continue
 		}
-		line := describe(path, was, will, hidden)
+		line := describe(path, was, will, hidden, secret)
 		if forcing.covers(path) {
 			line += "  # forces replacement"
 		}
@@ -80,10 +86,19 @@ func writeAttributes(out *strings.Builder, c *tfjson.Change) {
 	}
 }
 
-func describe(path, was, will string, hidden paths) string {
+func describe(path, was, will string, hidden, secret paths) string {
 	// The keys inside a sensitive value are as secret as its values.
 	if root, ok := hidden.root(path); ok {
 		return "~ " + label(root) + " = (sensitive)"
+	}
+	if root, ok := secret.root(path); ok {
+		path = root
+		if was != "" {
+			was = redact.Mask
+		}
+		if will != "" && will != unknownValue {
+			will = redact.Mask
+		}
 	}
 	if path == ".id" && was != "" {
 		was = "(not shown)"

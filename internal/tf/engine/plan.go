@@ -10,6 +10,9 @@ import (
 	"github.com/provideriac/provider-iac/internal/model/run"
 )
 
+// OutputPrefix starts the address of a change to an output.
+const OutputPrefix = "output."
+
 // An Analysis is what a saved plan would do.
 type Analysis struct {
 	Counts      run.Counts
@@ -57,7 +60,7 @@ func Analyse(plan *tfjson.Plan) *Analysis {
 		c := plan.OutputChanges[name]
 		if c != nil && actionOf(c.Actions) != "" {
 			a.Counts.Other++
-			a.add("output."+name, actionOf(c.Actions), c)
+			a.add(OutputPrefix+name, actionOf(c.Actions), c)
 			outputs[name] = c
 		}
 	}

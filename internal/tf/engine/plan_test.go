@@ -113,7 +113,7 @@ var diffs = map[string]struct{ change, want string }{
 
 func TestDiff(t *testing.T) {
 	for name, c := range diffs {
-		same(t, name, c.want, mustAnalyse(t, c.change, "").Diff())
+		same(t, name, c.want, mustAnalyse(t, c.change, "").Diff(noSecrets))
 	}
 }
 
@@ -127,8 +127,25 @@ func FuzzAnalyse(f *testing.F) {
 			return
 		}
 		a.Sensitive() // It must not panic.
-		if a.Counts.Empty() != (a.Diff() == "") {
-			t.Errorf("the counts are %+v, and the diff is %q", a.Counts, a.Diff())
+		if a.Counts.Empty() != (a.Diff(noSecrets) == "") {
+			t.Errorf("the counts are %+v, and the diff is %q", a.Counts, a.Diff(noSecrets))
 		}
 	})
+}
+
+func noSecrets(string, any) any { return false }
+
+func TestTheDiffHidesWhatTheCallerMarksAsSecret(t *testing.T) {
+	a := Analyse(&tfjson.Plan{OutputChanges: map[string]*tfjson.Change{
+		"new":     {Actions: tfjson.Actions{tfjson.ActionCreate}, After: map[string]any{"12345": 1, "67890": 2}},
+		"rotated": {Actions: tfjson.Actions{tfjson.ActionUpdate}, Before: 12345, AfterUnknown: true},
+		"plain":   {Actions: tfjson.Actions{tfjson.ActionCreate}, After: 1},
+	}})
+	same(t, "the diff", `+ output.new (create)
+    + value = [redacted]
++ output.plain (create)
+    + value = 1
+~ output.rotated (update)
+    ~ value = [redacted] -> (known after apply)
+`, a.Diff(func(address string, _ any) any { return address != "output.plain" }))
 }

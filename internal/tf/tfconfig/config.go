@@ -2,8 +2,8 @@
 // that pass inputs to the engine: variables, overrides and backend settings.
 //
 // Load reads one module, and LoadTree a root module with all that it calls. A Scope computes module
-// sources that depend on variables, before the engine has run. Root.SecretOutputs follows references from
-// secret inputs to outputs.
+// sources that depend on variables, before the engine has run. Root.TraceSecrets follows references from
+// secret inputs to outputs and attributes.
 //
 // This package runs outside the sandbox, on code that a tenant may have written. So it reads nothing
 // outside the source, and limits a file to 8 MiB and 2,000 levels of nesting. Beyond that it checks

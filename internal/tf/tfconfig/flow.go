@@ -21,20 +21,21 @@ type Secrets struct {
 	Env bool
 }
 
-// SecretOutputs returns the names of the outputs that are computed from a secret, in order. It follows
-// references and evaluates nothing but paths, so the length and the encoding of a secret do not matter.
-// What it cannot follow counts as secret. varFiles and env are as for Scope.
-func (r Root) SecretOutputs(secrets Secrets, varFiles []string, env map[string]string) ([]string, error) {
+// TraceSecrets finds what the root module computes from secrets. It follows references and evaluates
+// nothing but paths, so the length and the encoding of a secret do not matter. What it cannot follow
+// counts as secret, and so does everything if it cannot read the root module. varFiles and env are as
+// for Scope.
+func (r Root) TraceSecrets(secrets Secrets, varFiles []string, env map[string]string) Secrecy {
 	if len(secrets.Variables)+len(secrets.Files) == 0 && !secrets.Env {
-		return nil, nil
+		return Secrecy{}
 	}
 	scope, err := r.scope(&evaluation{source: r.source, folders: map[string]*declarations{}, keepAll: true}, varFiles, env)
 	if err != nil {
-		return nil, err
+		return Secrecy{everything: true}
 	}
 	records, err := r.Installed()
 	if err != nil {
-		return nil, err
+		return Secrecy{everything: true}
 	}
 	f := &flow{root: r, variables: map[string]bool{}, env: secrets.Env, code: map[string]bool{}, dirs: map[string]string{}, files: map[ending]bool{}}
 	for _, name := range secrets.Variables {
@@ -55,7 +56,7 @@ func (r Root) SecretOutputs(secrets Secrets, varFiles []string, env map[string]s
 		root = f.newInstance(scope, r.folder)
 		root.findWrittenFiles()
 	}
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(scope.outputs)), func(name string) bool { return root.output(name) == nil }), nil
+	return root.secrecy()
 }
 
 // A flow is the state that all modules under one root share while secrets are followed.

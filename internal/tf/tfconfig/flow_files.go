@@ -77,21 +77,12 @@ func (in *instance) templateReadsSecret(expr hcl.Expression) bool {
 // findWrittenFiles adds the files that local_file resources fill with a secret to the secret files, in
 // this module and in all that it calls.
 func (in *instance) findWrittenFiles() {
-	for _, address := range slices.Sorted(maps.Keys(in.scope.resources)) {
-		r := in.scope.resources[address]
-		if r.writesFile() && in.member(in.attributes(address, r), "content") != nil {
-			name := in.ending(r.arguments["filename"]).base()
-			if !in.spend(1) {
-				name = ending{}
-			}
-			in.files[name] = true
+	in.eachResource("", func(module *instance, _, address string) {
+		r := module.scope.resources[address]
+		if r.writesFile() && module.member(module.attributes(address), "content") != nil {
+			in.files[module.ending(r.arguments["filename"]).base()] = true
 		}
-	}
-	for _, call := range slices.Sorted(maps.Keys(in.scope.calls)) {
-		if child := in.child(call); child != nil {
-			child.findWrittenFiles()
-		}
-	}
+	})
 }
 
 // ending returns what is known of the path that an expression gives.

@@ -21,9 +21,10 @@ var copies = map[string][]string{
 	"annotations": {"effective_annotations"},
 	"value":       {"insecure_value"}, // aws_ssm_parameter
 	"manifest":    {"object"},         // kubernetes_manifest
-	"values":      {"metadata"},       // helm_release
-	"set":         {"metadata"},
 }
+
+// summaries maps an argument to an attribute that holds it in another form, as helm_release has.
+var summaries = map[string]string{"values": "metadata", "set": "metadata", "set_list": "metadata"}
 
 // computingProviders have resources that exist only to compute attributes from their arguments.
 var computingProviders = []string{"archive", "bcrypt", "cloudinit", "htpasswd", "local", "random", "template", "time", "tls"}
@@ -82,13 +83,17 @@ func (in *instance) resource(address string) *taint {
 	if r == nil {
 		return nil
 	}
-	return in.once(address, func() *taint { return in.repeated(address, r.arguments, in.attributes(address, r)) })
+	return in.once(address, func() *taint { return in.repeated(address, r.arguments, in.attributes(address)) })
 }
 
 // attributes returns the taint of one instance of a resource. The attributes that are given a secret
 // are secret. The attributes that the provider fills in are secret only if it computes them.
-func (in *instance) attributes(address string, r *resourceBlock) *taint {
-	t := tracer{in, in.each(address, r.arguments)}
+func (in *instance) attributes(address string) *taint {
+	r := in.scope.resources[address]
+	return in.once("one "+address, func() *taint { return tracer{in, in.each(address, r.arguments)}.resourceBody(r) })
+}
+
+func (t tracer) resourceBody(r *resourceBlock) *taint {
 	given := arguments{}
 	for name, expr := range r.arguments {
 		if !slices.Contains(metaArguments, name) {
@@ -137,22 +142,26 @@ func (t tracer) computesFromSecret(r *resourceBlock, fields map[string]*taint) b
 func (t tracer) body(given arguments, nested hclsyntax.Blocks) map[string]*taint {
 	fields := map[string]*taint{}
 	set := func(name string, value *taint) {
-		for _, name := range append([]string{name}, copies[name]...) {
-			fields[name] = t.union(fields[name], value)
+		fields[name] = t.union(fields[name], value)
+		for _, other := range copies[name] {
+			fields[other] = t.union(fields[other], value)
+		}
+		if other, ok := summaries[name]; ok && value != nil {
+			fields[other] = secret
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(given)) {
 		value := t.argument(given[name], t.names)
 		_, native := given[name].(hclsyntax.Expression)
 		switch {
-		case native && (name == "input" || copies[name] == nil):
+		case native:
 			set(name, value)
-		case !native && name == "dynamic":
+		case name == "dynamic":
 			for _, kind := range dynamicKinds(given[name]) {
 				set(kind, secretIf(value != nil))
 			}
 		default:
-			// JSON does not tell a list of blocks from an object, and a copy may have another form.
+			// JSON does not tell a list of blocks from an object.
 			set(name, secretIf(value != nil))
 		}
 	}
@@ -164,7 +173,7 @@ func (t tracer) body(given arguments, nested hclsyntax.Blocks) map[string]*taint
 			}
 		case b.Type == "dynamic" && len(b.Labels) == 1:
 			set(b.Labels[0], t.dynamic(b))
-		case len(b.Labels) > 0 || copies[b.Type] != nil:
+		case len(b.Labels) > 0:
 			set(b.Type, secretIf(newTaint(taint{fields: t.block(b.Body)}) != nil))
 		default:
 			set(b.Type, listOf(newTaint(taint{fields: t.block(b.Body)})))
@@ -192,7 +201,7 @@ func (t tracer) dynamic(b *hclsyntax.Block) *taint {
 	for _, nested := range b.Body.Blocks {
 		content = t.union(content, newTaint(taint{fields: inner.block(nested.Body)}))
 	}
-	if given["labels"] != nil || copies[b.Labels[0]] != nil {
+	if given["labels"] != nil {
 		return secretIf(content != nil || inner.trace(given["labels"]) != nil)
 	}
 	return listOf(content)

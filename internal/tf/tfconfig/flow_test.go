@@ -10,8 +10,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 )
 
-// secretOutputs follows secrets through a root module that calls the folder "child" under the given keys.
-func secretOutputs(t *testing.T, module files, secrets Secrets, calls ...string) []string {
+// trace follows secrets through a root module. Each call is given as key=folder.
+func trace(t *testing.T, module files, secrets Secrets, calls ...string) Secrecy {
 	t.Helper()
 	var records []Installed
 	for _, key := range calls {
@@ -21,21 +21,26 @@ func secretOutputs(t *testing.T, module files, secrets Secrets, calls ...string)
 	root, err := OpenRoot(module.write(t, t.TempDir()), "", true)
 	must(t, err)
 	must(t, root.SetInstalled(records))
-	names, err := root.SecretOutputs(secrets, nil, map[string]string{"TF_VAR_path": "creds.json", "TF_VAR_other_path": "public.txt"})
-	must(t, err)
-	return names
+	return root.TraceSecrets(secrets, nil, map[string]string{"TF_VAR_path": "creds.json", "TF_VAR_other_path": "public.txt"})
+}
+
+// outputBlocks declares the outputs o0, o1 and so on.
+func outputBlocks(exprs []string) string {
+	var text strings.Builder
+	for i, expr := range exprs {
+		fmt.Fprintf(&text, "output \"o%d\" {\nvalue = %s\n}\n", i, expr)
+	}
+	return text.String()
 }
 
 // wantOutputs checks that the hidden expressions are found to be secret, and that the visible are not.
 func wantOutputs(t *testing.T, module files, secrets Secrets, hidden, visible []string, calls ...string) {
 	t.Helper()
 	all := slices.Concat(hidden, visible)
+	module["outputs.tf"] = outputBlocks(all)
+	found := trace(t, module, secrets, calls...)
 	for i, expr := range all {
-		module["outputs.tf"] += fmt.Sprintf("output \"o%d\" {\nvalue = %s\n}\n", i, expr)
-	}
-	found := secretOutputs(t, module, secrets, calls...)
-	for i, expr := range all {
-		if got := slices.Contains(found, fmt.Sprint("o", i)); got != (i < len(hidden)) {
+		if got := found.Output(fmt.Sprint("o", i)); got != (i < len(hidden)) {
 			t.Errorf("%s: secret is %t", expr, got)
 		}
 	}
@@ -99,11 +104,8 @@ func TestSecretsAreFollowedThroughExpressions(t *testing.T) {
 // The engines are the judge of the tables above: exactly the hidden expressions change with the secret.
 func TestExactlyTheHiddenExpressionsChangeWithTheSecret(t *testing.T) {
 	onBothEngines(t, func(t *testing.T, e engine) {
-		all, module := slices.Concat(hiddenExpressions, visibleExpressions), expressionsModule
-		for i, expr := range all {
-			module += fmt.Sprintf("output \"o%d\" {\nvalue = %s\n}\n", i, expr)
-		}
-		dir := files{"main.tf": module}.write(t, t.TempDir())
+		all := slices.Concat(hiddenExpressions, visibleExpressions)
+		dir := files{"main.tf": expressionsModule + outputBlocks(all)}.write(t, t.TempDir())
 		outputs := func(pin string) (values map[string]any) {
 			e.run(t, dir, "apply", "-auto-approve", "-var=pin="+pin)
 			must(t, json.Unmarshal([]byte(e.run(t, dir, "output", "-json")), &values))
@@ -255,6 +257,40 @@ func TestAProgramsResultIsHiddenOnlyIfItCanReachASecret(t *testing.T) {
 	wantOutputs(t, files{"main.tf": module}, Secrets{}, nil, []string{plain, asked})
 }
 
+func TestMaskCoversTheAttributesThatAreComputedFromASecret(t *testing.T) {
+	found := trace(t, files{
+		"main.tf": `module "db" { pin = var.pin }`,
+		"child/main.tf": `
+resource "aws_db_instance" "x" {
+  password = upper(var.pin)
+  tags     = { pin = var.pin, name = "db" }
+  labels   = { (var.pin) = "a" }
+  restore { token = var.pin }
+}`,
+	}, pin, "db=child")
+	const value = `{"password": "A", "address": "a", "tags": {"pin": 1, "name": "db"}, "labels": {"1": "a"}, "restore": [{"token": 1, "name": "a"}]}`
+	const masked = `{"address":false,"labels":true,"password":true,"restore":[{"name":false,"token":true}],"tags":{"name":false,"pin":true}}`
+	var decoded any
+	must(t, json.Unmarshal([]byte(value), &decoded))
+	for address, want := range map[string]string{
+		`module.db["a.b]"].aws_db_instance.x[0]`:  masked,
+		`module.db.aws_db_instance.x (deposed 1)`: masked,
+		`aws_db_instance.x`:                       "false",
+	} {
+		got, err := json.Marshal(found.Mask(address, decoded))
+		must(t, err)
+		if string(got) != want {
+			t.Errorf("%s: got %s, want %s", address, got, want)
+		}
+	}
+}
+
+func TestEverythingIsHiddenIfTheCodeCannotBeRead(t *testing.T) {
+	if found := trace(t, files{"main.tf": "{"}, pin); !found.Output("any") || found.Mask("a.b", nil) != true {
+		t.Errorf("got %+v", found)
+	}
+}
+
 func TestWhatIsBeyondTheLimitsIsHidden(t *testing.T) {
 	var module strings.Builder
 	module.WriteString("locals {\ncycle = local.cycle\nchain0 = 1\npath0 = path.module\na0 = { x = var.pin }\nb0 = { y = var.pin }\n")
@@ -270,7 +306,7 @@ func TestWhatIsBeyondTheLimitsIsHidden(t *testing.T) {
 	}, nil)
 }
 
-func FuzzSecretOutputs(f *testing.F) {
+func FuzzTraceSecrets(f *testing.F) {
 	for _, expr := range hiddenExpressions[:12] {
 		f.Add(expr)
 	}
@@ -282,7 +318,7 @@ func FuzzSecretOutputs(f *testing.F) {
 		if _, err := ParseHCL("main.tf", []byte(module)); err != nil {
 			return
 		}
-		if found := secretOutputs(t, files{"main.tf": module}, Secrets{Variables: pin.Variables, Files: []string{"creds"}}); len(found) != 1 {
+		if !trace(t, files{"main.tf": module}, Secrets{Variables: pin.Variables, Files: []string{"creds"}}).Output("o") {
 			t.Errorf("%s uncovers the secret next to it", expr)
 		}
 	})

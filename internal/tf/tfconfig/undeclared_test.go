@@ -37,7 +37,7 @@ variable "db" {
 		`{"db": {"pair": ["a", {"prot": 1}]}}`:                 {{Parent: "db.pair[1]", Name: "prot", Nearest: "port"}},
 		`{"users": [{"name": "a", "admin": true}]}`:            {{Parent: "users[*]", Name: "admin"}},
 		`{"replaced": {"old": "a", "new": "b"}}`:               {{Parent: "replaced", Name: "old"}},
-		"sise = 1\ndb = ({ name = 1, \"nmae\" = 2 })":          {{Parent: "db", Name: "nmae", Nearest: "name"}, {Name: "sise", Nearest: "size"}},
+		"sise = 1\ndb = ({ name = 1, \"namr\" = 2 })":          {{Parent: "db", Name: "namr", Nearest: "name"}, {Name: "sise", Nearest: "size"}},
 	} {
 		if diff := cmp.Diff(want, c.OnlyVariables().Undeclared([]byte(text), text[0] == '{')); diff != "" {
 			t.Errorf("%s:\n%s", text, diff)
