@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/provideriac/provider-iac/internal/model/blob"
 	"github.com/provideriac/provider-iac/internal/model/record"
@@ -151,6 +152,31 @@ func TestWhichVersionsAreKept(t *testing.T) {
 		}
 		if current := r.Version(r.State.Current).Summary; !slices.Equal(serials, c.serials) || current.Serial != c.current || r.State.Summary != current {
 			t.Errorf("%s: got %v with %d in use, want %v with %d", name, serials, current.Serial, c.serials, c.current)
+		}
+	}
+}
+
+func TestEntriesMustContinueTheJournalAndStayWithinItsLimits(t *testing.T) {
+	small, large := &blob.Blob{Size: 1}, &blob.Blob{Size: maxJournalBytes}
+	for promise, c := range map[string]struct {
+		stored []*blob.Blob
+		add    run.JournalAppend
+		ok     bool
+	}{
+		"the first segment":         {nil, run.JournalAppend{Segment: small}, true},
+		"a further segment":         {[]*blob.Blob{small}, run.JournalAppend{Keep: 1, Segment: small}, true},
+		"the same append once more": {[]*blob.Blob{small, small}, run.JournalAppend{Keep: 1, Segment: small}, true},
+		"a gap":                     {[]*blob.Blob{small}, run.JournalAppend{Keep: 2, Segment: small}, false},
+		"a negative number":         {[]*blob.Blob{small}, run.JournalAppend{Keep: -1, Segment: small}, false},
+		"too many bytes":            {[]*blob.Blob{large}, run.JournalAppend{Keep: 1, Segment: small}, false},
+		"too many segments":         {slices.Repeat([]*blob.Blob{small}, maxSegments), run.JournalAppend{Keep: maxSegments, Segment: small}, false},
+	} {
+		r := &record.Record{WriteAhead: &run.WriteAhead{Segments: c.stored}}
+		if err := CheckEntries(r.WriteAhead, &c.add); (err == nil) != c.ok {
+			t.Errorf("%s: got %v", promise, err)
+		}
+		if RecordCheckpoint(r, "lease", run.Checkpoint{Entries: &c.add}, time.Time{}); c.ok && len(r.WriteAhead.Segments) != c.add.Keep+1 {
+			t.Errorf("%s: the record has %d segments", promise, len(r.WriteAhead.Segments))
 		}
 	}
 }

@@ -267,7 +267,7 @@ func (f *testRun) ApplyStarting() error                  { return f.record(event
 func (f *testRun) Progress(p run.Progress, log []string) { _ = f.record(event{Progress: &p, Log: log}) }
 
 func (f *testRun) Checkpoint(c run.Checkpoint) error {
-	return f.record(event{State: c.State, Unpushed: c.Unpushed, Pushed: c.Pushed, Journal: c.Journal})
+	return f.record(event{State: c.State, Unpushed: c.Unpushed, Pushed: c.Pushed, Journal: c.Journal, Entries: c.Entries, Unsettled: c.Unsettled})
 }
 
 func (f *testRun) WaitingForJob(message string) {

@@ -89,6 +89,8 @@ func TestTheEventsThatAPodMaySend(t *testing.T) {
 	content := blob.Of([]byte("a"))
 	plan, apply := requestOf(run.KindPlan, run.BaseRequest{}), requestOf(run.KindApply, run.BaseRequest{})
 	preview := requestOf(run.KindPreview, run.BaseRequest{})
+	unfolded := run.BaseRequest{State: run.StoredState{WriteAhead: &run.WriteAhead{Segments: []*blob.Blob{{ID: "segment"}}}}}
+	folding, entries := requestOf(run.KindPlan, unfolded), &run.JournalAppend{Segment: content}
 	for name, c := range map[string]struct {
 		req          request
 		event        event
@@ -98,6 +100,13 @@ func TestTheEventsThatAPodMaySend(t *testing.T) {
 		"Starting in an apply":            {apply, event{Starting: true}, false, true},
 		"a state and a journal after it":  {apply, event{State: state("a"), Journal: content}, true, true},
 		"a push that was asked for":       {requestOf(run.KindPlan, run.BaseRequest{State: run.StoredState{Unpushed: content}}), event{Pushed: true, State: &run.State{}}, false, true},
+		"entries in an apply":             {apply, event{Entries: entries}, true, true},
+		"a fold that was asked for":       {folding, event{State: state("a"), Unsettled: content}, false, true},
+		"a state without that fold":       {req: folding, event: event{State: state("a")}},
+		"a fold that was not asked for":   {req: plan, event: event{State: state("a"), Unsettled: content}},
+		"a fold in a preview":             {req: requestOf(run.KindPreview, unfolded), event: event{Unsettled: content}},
+		"entries before Starting":         {req: apply, event: event{Entries: entries}},
+		"entries with no bytes":           {req: apply, event: event{Entries: &run.JournalAppend{}}, applying: true},
 		"Starting in a plan":              {req: plan, event: event{Starting: true}},
 		"Starting in a preview":           {req: preview, event: event{Starting: true}},
 		"Found in a preview":              {req: preview, event: event{Found: &run.FoundState{}}},

@@ -52,4 +52,17 @@ func TestPodsPlanAndApply(t *testing.T) {
 	applying.work(dir)
 	equal(t, "the resources", applying.result.State.Summary.Resources, 1)
 	equal(t, "the apply said that it began", slices.ContainsFunc(applying.committed(), func(e event) bool { return e.Starting }), true)
+
+	// The pod is taken for lost, and the next pod folds its journal.
+	stored := &run.WriteAhead{}
+	for _, e := range applying.committed() {
+		if e.Entries != nil {
+			stored.Segments = append(stored.Segments[:e.Entries.Keep], e.Entries.Segment)
+		}
+	}
+	again := *req.Plan
+	again.Job, again.Epoch, again.State = run.NewJobName(), 1, run.StoredState{Journal: planned.Plan.Journal, WriteAhead: stored}
+	recovering := b.start(request{Plan: &again})
+	recovering.work(dir)
+	equal(t, "the pod folded the journal", slices.ContainsFunc(recovering.committed(), func(e event) bool { return e.Unsettled != nil }), true)
 }

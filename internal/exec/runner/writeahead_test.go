@@ -273,6 +273,45 @@ func TestFailedCreatesAreFoldedAsTheEngineLeavesThem(t *testing.T) {
 	})
 }
 
+func TestAProviderThatDiesWithoutTheProxyHoldsItsCreate(t *testing.T) {
+	onBothEngines(t, func(t *testing.T, f *sixFixture) {
+		f.req.Inputs.Config.Unaccelerated = true
+		f.setModule(`
+			resource "six_object" "unanswered" {
+			  cloud = "CLOUD"
+			  name  = "orders-db"
+			  fail  = "crash"
+			}`)
+		if _, err := f.crash(false); err == nil {
+			t.Fatal("the apply succeeded")
+		}
+		same(t, "lost", []string{`six_object.unanswered (name="orders-db")`}, f.recoverAndPlan(false).Lost)
+	})
+}
+
+func TestObjectsOfAProviderWithForEachAreRecovered(t *testing.T) {
+	f := newSixFixture(t, run.OpenTofu)
+	const module = `
+		provider "six" {
+		  alias    = "region"
+		  for_each = toset(["a", "b", "c"])
+		  token    = each.key
+		}
+		resource "six_object" "a" {
+		  for_each = toset(KEYS)
+		  provider = six.region[each.key]
+		  cloud    = "CLOUD"
+		}`
+	f.setModule(strings.Replace(module, "KEYS", `["a"]`, 1))
+	f.apply(f.planned())
+	f.setModule(strings.Replace(module, "KEYS", `["a", "b"]`, 1))
+	_, err := f.crash(false)
+	must(t, err)
+	same(t, "the next plan's changes", nil, f.recoverAndPlan(false).Report.Changes)
+	f.apply(run.ApplyRequest{Destroy: true, Plan: *f.plan(run.PlanRequest{Destroy: true}).Plan})
+	same(t, "objects left", nil, provider6.Objects(f.cloud))
+}
+
 func TestADamagedWriteAheadJournalCountsEveryPlannedCreateAsMade(t *testing.T) {
 	f := newFixture(t, builtInModule)
 	assumed, err := blob.OfJSON(run.Journal{{Address: resource, Action: run.Create, Stage: run.Planned}}.AssumeMade())

@@ -53,3 +53,18 @@ func TestWhatFormat1HasGainedIsReadWhole(t *testing.T) {
 		}
 	}
 }
+
+func TestAWriteAheadJournalIsReadWholeAndKeepsItsChunks(t *testing.T) {
+	stored, err := os.ReadFile("testdata/format-1-later/write-ahead.json")
+	must(t, err)
+	var r record.Record
+	must(t, json.Unmarshal(stored, &r))
+	wantWhole(t, stored, r)
+	if chunked := chunkedBlobsOf(&r); chunked["s"] == nil || chunked["u"] == nil {
+		t.Errorf("the collector would keep only %v", chunked)
+	}
+	entry := []byte(`{"address":"a.b","action":"create","stage":"started","created":true,"occupied":true,"hint":"name=db"}`)
+	var e run.JournalEntry
+	must(t, json.Unmarshal(entry, &e))
+	wantWhole(t, entry, e)
+}

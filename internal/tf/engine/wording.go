@@ -34,6 +34,9 @@ const (
 	// DataSourceFailed means that a data source could not be read.
 	DataSourceFailed
 
+	// ProviderLost means that a call to a provider has ended without an answer.
+	ProviderLost
+
 	// NoIdentity means that a provider or a backend looked for the pod's identity, and found none.
 	NoIdentity
 
@@ -62,6 +65,7 @@ var wording = map[Condition]struct {
 	WorkspaceMissing: {summary: regexp.MustCompile(`workspace.*does not exist`)},
 	DestroyPrevented: {summary: regexp.MustCompile(`^(Instance|Resource instance) cannot be destroyed$`), detail: regexp.MustCompile(`prevent_destroy`)},
 	DataSourceFailed: {inData: true},
+	ProviderLost:     {summary: regexp.MustCompile(`^(Plugin did not respond|Plugin error|Request cancelled)$`)},
 
 	// These come from providers and from the system, anywhere in a message, so they are for Condition.In.
 	NoIdentity:         {summary: regexp.MustCompile(`(?i)in-cluster config|no valid credential sources|` + run.NoMetadataHost + `|` + regexp.QuoteMeta(run.TokenDir))},

@@ -21,9 +21,13 @@ type entry struct {
 	Begin  *begin  `json:"begin,omitempty"`
 	Answer *answer `json:"answer,omitempty"`
 	Match  *match  `json:"match,omitempty"`
+	End    *end    `json:"end,omitempty"`
+}
 
-	// End means that the engine has exited, and that all of its steps are in the journal.
-	End bool `json:"end,omitempty"`
+// An end says that the engine has exited, and that all of its steps are in the journal.
+type end struct {
+	// Abrupt means that calls were cut short, so that an error does not show that nothing was made.
+	Abrupt bool `json:"abrupt,omitempty"`
 }
 
 // A header is the first entry. Nothing is changed until it has been committed.

@@ -31,10 +31,8 @@ func (h *History) Fold(content []byte) (Folded, error) {
 	var serial int64
 	_ = json.Unmarshal(state.top["serial"], &serial) // An empty state has none.
 	lineage, planned := state.top.text("lineage"), h.plan.State
-	f := &fold{
-		History: h, state: state, untouched: lineage == planned.Lineage && serial == planned.Serial,
-		dependencies: map[string][]string{}, earlierDeposed: map[[2]string]bool{},
-	}
+	f := h.newFold(state)
+	f.untouched = lineage == planned.Lineage && serial == planned.Serial
 	// Someone may have put another state in the place of the apply's.
 	f.foreign = planned.Lineage != "" && lineage != planned.Lineage && len(state.slots) > 0
 	f.run()
@@ -73,15 +71,20 @@ type fold struct {
 	createFirst  map[string]bool
 }
 
+func (h *History) newFold(state *stateFile) *fold {
+	return &fold{History: h.clone(), state: state, dependencies: map[string][]string{}, earlierDeposed: map[[2]string]bool{}}
+}
+
 func (f *fold) run() {
 	for _, op := range f.plan.Operations {
 		f.earlierDeposed[[2]string{op.address(), op.Deposed}] = op.Deposed != ""
 	}
-	began := len(f.calls) > 0 || slices.ContainsFunc(f.plan.Groups, func(g group) bool { return !slices.Contains(f.proxied, g.Provider) })
+	began := len(f.calls) > 0 || slices.ContainsFunc(f.plan.Groups, func(g group) bool { return !f.proxied[g.Provider] })
 	if began && !f.foreign {
 		f.arrive()
 		f.dropVanished()
 	}
+	f.placeUnmatched()
 	// Creates come first, because a create may depose the object that a delete then removes.
 	for _, action := range []run.Action{run.Create, run.Update, run.Delete} {
 		for i := range f.outcomes {
@@ -309,7 +312,7 @@ func (f *fold) replacedInState(del int) bool {
 		return false
 	}
 	return f.outcomes[create].object() != nil || !f.untouched && f.outcomes[create].call == nil && f.outcomes[create].stage != "" &&
-		!slices.Contains(f.proxied, f.plan.kindOf(create).Provider)
+		!f.proxied[f.plan.kindOf(create).Provider]
 }
 
 // write puts what a provider has returned into an instance of a state file.

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"maps"
 	"slices"
 	"strings"
 
@@ -21,15 +22,21 @@ var errMalformed = fmt.Errorf("the journal makes no sense: %w", blob.ErrDamaged)
 // A History is what a journal says about its apply.
 type History struct {
 	plan    *Plan
-	proxied []string
-	ended   bool
+	proxied map[string]bool
+
+	// end is nil unless the engine was seen to exit.
+	end *end
 
 	// outcomes has an element for each of the plan's operations.
 	outcomes []outcome
 	calls    []*pastCall
+	matched  map[*pastCall]bool
 
 	// members lists the operations of each group.
 	members [][]int
+
+	// searched counts the operations that candidates has looked at.
+	searched int
 }
 
 // An outcome is what is known of one operation.
@@ -47,8 +54,7 @@ type outcome struct {
 type pastCall struct {
 	begin
 
-	answer  *answer
-	matched bool
+	answer *answer
 }
 
 // Read replays a stored journal. If the journal is malformed, the error wraps blob.ErrDamaged.
@@ -70,7 +76,7 @@ func Read(ctx context.Context, blobs blob.Loader, stored []*blob.Blob) (*History
 }
 
 func replay(texts [][]byte) (*History, error) {
-	h := &History{plan: &Plan{}}
+	h := &History{plan: &Plan{}, matched: map[*pastCall]bool{}}
 	for _, text := range texts {
 		for line := range bytes.Lines(text) {
 			var e entry
@@ -79,7 +85,6 @@ func replay(texts [][]byte) (*History, error) {
 			}
 		}
 	}
-	h.placeUnmatched()
 	return h, nil
 }
 
@@ -99,8 +104,8 @@ func (h *History) add(e entry) bool {
 		h.calls[e.Answer.Call].answer = e.Answer
 	case e.Match != nil && within(e.Match.Call, h.calls) && within(e.Match.Operation, h.outcomes):
 		h.join(h.calls[e.Match.Call], e.Match.Operation)
-	case e.End:
-		h.ended = true
+	case e.End != nil:
+		h.end = e.End
 	default:
 		return false
 	}
@@ -108,7 +113,10 @@ func (h *History) add(e entry) bool {
 }
 
 func (h *History) start(first *header) bool {
-	h.plan, h.proxied = first.Plan, first.Proxied
+	h.plan, h.proxied = first.Plan, map[string]bool{}
+	for _, provider := range first.Proxied {
+		h.proxied[provider] = true
+	}
 	h.outcomes, h.members = make([]outcome, len(h.plan.Operations)), make([][]int, len(h.plan.Groups))
 	for i, op := range h.plan.Operations {
 		if !within(op.Group, h.members) {
@@ -119,12 +127,26 @@ func (h *History) start(first *header) bool {
 	return true
 }
 
-func (h *History) join(c *pastCall, op int) { h.outcomes[op].call, c.matched = c, true }
+func (h *History) join(c *pastCall, op int) { h.outcomes[op].call, h.matched[c] = c, true }
+
+// clone returns a copy in which further calls can be matched.
+func (h *History) clone() *History {
+	c := *h
+	c.outcomes, c.matched = slices.Clone(h.outcomes), maps.Clone(h.matched)
+	return &c
+}
+
+// maxSearched bounds the search for the addresses of unmatched calls. An apply has at most one such
+// call for each operation that the engine runs in parallel, and stays far below this.
+const maxSearched = 5_000_000
 
 // candidates returns the operations without a call that an unmatched call may belong to, and
 // those among them that have started.
 func (h *History) candidates(c *pastCall) (all, started []int) {
 	for _, g := range c.Groups {
+		if h.searched += len(h.members[g]); h.searched > maxSearched {
+			return nil, nil
+		}
 		for _, op := range h.members[g] {
 			if o := h.outcomes[op]; o.call == nil {
 				all = append(all, op)
@@ -135,47 +157,6 @@ func (h *History) candidates(c *pastCall) (all, started []int) {
 		}
 	}
 	return all, started
-}
-
-// maxUnmatched bounds the work on calls without an address. An apply has at most one for each
-// operation that the engine runs in parallel.
-const maxUnmatched = 1000
-
-// placeUnmatched finds an address for each object whose reply was committed just before the
-// crash, and whose address was not. Nothing can depend on such an object yet. Among equal
-// instances, any address is right. Among others, any address with the same provider block keeps
-// the object from being lost, and the fold taints it so that the next plan replaces it.
-func (h *History) placeUnmatched() {
-	var unmatched []*pastCall
-	for _, c := range h.calls {
-		if !c.matched && c.Action == run.Create && c.answer != nil && c.answer.Object != nil && len(unmatched) < maxUnmatched {
-			unmatched = append(unmatched, c)
-		}
-	}
-	// Each guess narrows the choice for the next call, so all calls are judged before any is placed.
-	safe, equal := make([]bool, len(unmatched)), make([]bool, len(unmatched))
-	for i, c := range unmatched {
-		all, _ := h.candidates(c)
-		safe[i], equal[i] = h.compare(all)
-	}
-	for i, c := range unmatched {
-		if _, started := h.candidates(c); safe[i] && len(started) > 0 {
-			h.join(c, started[0])
-			h.outcomes[started[0]].guessed = !equal[i]
-		}
-	}
-}
-
-// compare reports whether operations all use one configuration of a provider, and whether they
-// all make equal objects.
-func (h *History) compare(operations []int) (sameProvider, equal bool) {
-	sameProvider, equal = true, true
-	for _, i := range operations[min(1, len(operations)):] {
-		first, op := &h.plan.Operations[operations[0]], &h.plan.Operations[i]
-		sameProvider = sameProvider && op.Provider == first.Provider && !op.ProviderVaries
-		equal = equal && op.Module == first.Module && op.Name == first.Name && !h.plan.node(i).Varies
-	}
-	return sameProvider, equal
 }
 
 // A doubt is a create that may have made an object, of which the journal has no record.
@@ -190,15 +171,11 @@ type doubt struct {
 func (h *History) doubts() []doubt {
 	var doubts []doubt
 	hints := map[int][]string{}
-	unmatched := 0
 	for _, c := range h.calls {
-		if c.matched || c.Action != run.Create || c.answer != nil && c.answer.Object == nil || stateOnly.MatchString(c.Provider) {
+		if h.matched[c] || c.Action != run.Create || c.answer != nil && c.answer.Object == nil || stateOnly.MatchString(c.Provider) {
 			continue
 		}
-		var started []int
-		if unmatched++; unmatched <= maxUnmatched {
-			_, started = h.candidates(c)
-		}
+		_, started := h.candidates(c)
 		for _, op := range started {
 			hints[op] = append(hints[op], c.Hint)
 		}
@@ -215,8 +192,8 @@ func (h *History) doubts() []doubt {
 			doubts = append(doubts, doubt{i, op.address(), o.call.Hint})
 		case hints[i] != nil:
 			doubts = append(doubts, doubt{i, op.address(), sharedHint(hints[i], op.Hint)})
-		case slices.Contains(h.proxied, k.Provider) || o.stage == run.Finished:
-		case o.stage == run.Started, !h.ended && (o.stage != "" || !blocked(op.block())):
+		case h.proxied[k.Provider] || o.stage == run.Finished:
+		case o.stage == run.Started, o.stage == run.Errored && (h.end == nil || h.end.Abrupt), h.end == nil && !blocked[op.block()]:
 			// The steps trail the engine, so even a create that has not started may have been made.
 			doubts = append(doubts, doubt{i, op.address(), op.Hint})
 		}
@@ -233,31 +210,27 @@ func sharedHint(ofCalls []string, planned string) string {
 	return planned
 }
 
-// blockedByUnbegun returns a function that reports whether a resource cannot have started, because
-// it waits for a resource of which no create or update has even begun.
-func (h *History) blockedByUnbegun() func(block string) bool {
+// blockedByUnbegun returns the resources that cannot have started, because they wait for a
+// resource of which no create or update has even begun.
+func (h *History) blockedByUnbegun() map[string]bool {
 	begunTypes := map[string]bool{}
 	for _, c := range h.calls {
 		begunTypes[c.Type] = begunTypes[c.Type] || c.Action != run.Delete
 	}
-	unbegun := map[string]bool{}
+	var unbegun []string
 	for i, op := range h.plan.Operations {
 		// Instances of a module do not wait for each other, so only the root's resources count.
-		if k := h.plan.kindOf(i); k.Action == run.Create && op.Module == "" && slices.Contains(h.proxied, k.Provider) && !begunTypes[k.Type] {
-			unbegun[op.block()] = true
+		if k := h.plan.kindOf(i); k.Action == run.Create && op.Module == "" && h.proxied[k.Provider] && !begunTypes[k.Type] {
+			unbegun = append(unbegun, op.block())
 		}
 	}
-	known := map[string]bool{}
-	return func(block string) bool {
-		if _, ok := known[block]; !ok && len(unbegun) > 0 {
-			known[block] = slices.ContainsFunc(h.plan.Order.Dependencies(block), func(other string) bool { return unbegun[other] })
-		}
-		return known[block]
-	}
+	return h.plan.Order.Dependents(unbegun)
 }
 
 // InFlight returns the addresses of the changes that began, or may have, and whose result is not known.
 func (h *History) InFlight() []string {
+	f := h.newFold(&stateFile{})
+	f.placeUnmatched()
 	var addresses []string
 	seen := map[string]bool{}
 	add := func(address string) {
@@ -265,14 +238,14 @@ func (h *History) InFlight() []string {
 			seen[address], addresses = true, append(addresses, address)
 		}
 	}
-	for i, o := range h.outcomes {
+	for i, o := range f.outcomes {
 		answered := o.call != nil && o.call.answer != nil
-		unseen := !slices.Contains(h.proxied, h.plan.kindOf(i).Provider)
+		unseen := !h.proxied[h.plan.kindOf(i).Provider]
 		if o.stage == run.Started && (unseen || o.call != nil && !answered || answered && h.provisioning(i)) {
 			add(h.plan.Operations[i].address())
 		}
 	}
-	for _, d := range h.doubts() {
+	for _, d := range f.doubts() {
 		add(d.address)
 	}
 	return addresses

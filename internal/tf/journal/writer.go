@@ -122,11 +122,12 @@ func (w *Writer) Commit(commit func(*run.JournalAppend) error) error {
 // and replies are not held back.
 func (w *Writer) Interrupt() { w.interrupt() }
 
-// End records that the engine has exited, and that all of its steps have been read.
-func (w *Writer) End() {
+// End records that the engine has exited, and that all of its steps have been read. Abrupt means
+// that the engine was interrupted, or that a provider has died.
+func (w *Writer) End(abrupt bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.append(entry{End: true})
+	w.append(entry{End: &end{Abrupt: abrupt}})
 }
 
 // History replays all entries, whether or not they are committed. It may not be called during Commit.
@@ -189,6 +190,9 @@ func (w *Writer) marked(c *call) [][]string {
 }
 
 func (w *Writer) finish(ctx context.Context, c *call, r *Reply) {
+	if r != nil && r.Failed && r.State.IsNull() && w.isInterrupted(ctx) {
+		r = nil // A provider that is stopped abandons its request, which the cloud may still carry out.
+	}
 	a, id := w.answerOf(c, r)
 	w.mu.Lock()
 	defer w.mu.Unlock()

@@ -1,6 +1,7 @@
 package tfconfig
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -91,6 +92,25 @@ func (o Order) Dependencies(name string) []string {
 		}
 	}
 	slices.Sort(found)
+	return found
+}
+
+// Dependents returns the objects that have to wait for any of some objects, directly or not.
+func (o Order) Dependents(names []string) map[string]bool {
+	before := map[string][]string{}
+	for name, node := range o {
+		for _, earlier := range cmp.Or(node, &Node{}).After {
+			before[earlier] = append(before[earlier], name)
+		}
+	}
+	found := map[string]bool{}
+	for queue := slices.Compact(slices.Sorted(slices.Values(names))); len(queue) > 0; queue = queue[1:] {
+		for _, next := range before[queue[0]] {
+			if !found[next] {
+				found[next], queue = true, append(queue, next)
+			}
+		}
+	}
 	return found
 }
 

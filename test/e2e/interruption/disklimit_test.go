@@ -17,8 +17,8 @@ import (
 const smallVolumeMiB = 256
 
 // restartOnSmallVolume restarts the provider in a mount namespace of its own, in which its work folder
-// is a small tmpfs. It returns a function that tells how many MiB of that volume are in use.
-func restartOnSmallVolume(t *testing.T, c *h.Cluster) (usedMiB func() uint64) {
+// is a small tmpfs. It returns the volume's path, and a function that tells how many MiB of it are in use.
+func restartOnSmallVolume(t *testing.T, c *h.Cluster, args ...string) (volume string, usedMiB func() uint64) {
 	t.Helper()
 	binary, err := os.Readlink(fmt.Sprintf("/proc/%d/exe", c.Provider.PID()))
 	h.Must(t, err)
@@ -27,8 +27,8 @@ func restartOnSmallVolume(t *testing.T, c *h.Cluster) (usedMiB func() uint64) {
 	wrapper := filepath.Join(t.TempDir(), "provider")
 	script := fmt.Sprintf("#!/bin/sh\nexec unshare --mount sh -c 'mount -t tmpfs -o size=%dm tmpfs %s && exec %s \"$@\"' sh \"$@\"\n", smallVolumeMiB, c.WorkDir, binary)
 	h.Must(t, os.WriteFile(wrapper, []byte(script), 0o700))
-	volume := fmt.Sprintf("/proc/%d/root%s", c.StartProvider(t, controlplane.ProviderOptions{Binary: wrapper}).PID(), c.WorkDir)
-	return func() uint64 {
+	volume = fmt.Sprintf("/proc/%d/root%s", c.StartProvider(t, controlplane.ProviderOptions{Binary: wrapper, Args: args}).PID(), c.WorkDir)
+	return volume, func() uint64 {
 		var stat syscall.Statfs_t
 		h.Must(t, syscall.Statfs(volume, &stat))
 		return smallVolumeMiB * (stat.Blocks - stat.Bfree) / stat.Blocks
@@ -53,7 +53,7 @@ func TestARunThatWritesWithoutEndLeavesRoomForTheOthers(t *testing.T) {
 	}
 	t.Parallel()
 	c := h.New(t, h.Options{})
-	usedMiB := restartOnSmallVolume(t, c)
+	_, usedMiB := restartOnSmallVolume(t, c)
 
 	// The bystander's apply lasts as long as the test, and fails if it ever lacks room for 4 MiB.
 	signals := t.TempDir()
