@@ -11,6 +11,7 @@ import (
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
 	"github.com/provideriac/provider-iac/internal/decide/lifecycle"
 	"github.com/provideriac/provider-iac/internal/model/blob"
+	"github.com/provideriac/provider-iac/internal/model/reason"
 	"github.com/provideriac/provider-iac/internal/model/record"
 	"github.com/provideriac/provider-iac/internal/model/run"
 	"github.com/provideriac/provider-iac/internal/tf/engine"
@@ -100,6 +101,16 @@ func TestAnotherBackendsStateIsExportedImportedAndUnlocked(t *testing.T) {
 	}
 	if _, err := w.perform(t, v1beta1.WorkspaceActionSpec{Type: v1beta1.ActionForceUnlock, LockID: "lock"}, nil); err != nil || w.unlocked != "lock" {
 		t.Errorf("the lock %q was released: %v", w.unlocked, err)
+	}
+}
+
+func TestAStateThatLacksItsJournalIsNotExported(t *testing.T) {
+	w := &world{location: s3, backend: stateFile(2)}
+	_, err := w.perform(t, v1beta1.WorkspaceActionSpec{Type: v1beta1.ActionExportState}, func(o *lifecycle.Order) {
+		o.Record.Journal, o.Record.WriteAhead = &blob.Blob{}, &run.WriteAhead{Segments: []*blob.Blob{{}}}
+	})
+	if run.ReasonOf(err) != reason.StateNotPushed || w.secret != nil {
+		t.Errorf("the export wrote %s: %v", w.secret, err)
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"github.com/provideriac/provider-iac/internal/kube/statesecrets"
 	"github.com/provideriac/provider-iac/internal/model/blob"
+	"github.com/provideriac/provider-iac/internal/model/reason"
 	"github.com/provideriac/provider-iac/internal/model/run"
 	"github.com/provideriac/provider-iac/internal/tf/engine"
 	"github.com/provideriac/provider-iac/internal/tf/statebundle"
@@ -16,6 +17,9 @@ import (
 // export writes the state, or a bundle that holds it, to the action's Secret.
 func (a *Action) export(ctx context.Context) (res Result, err error) {
 	r, spec := a.Order.Record, a.Order.Action.Spec
+	if spec.Version == 0 && r.Journal != nil && r.WriteAhead.NeedsFold() {
+		return res, run.Blockedf(reason.StateNotPushed, "The state lacks the changes of an interrupted apply until the next plan has recovered them. Export it after that plan, or name a version to export as it is.")
+	}
 	stored, location := r.Content(cmp.Or(spec.Version, r.State.Current)), r.State.Location
 	if a.needsEngine() {
 		pulled, err := a.Executor.PullState(ctx, run.PullStateRequest{BaseRequest: a.Order.BaseRequest()}, onStateFound{a.Observer, func(found run.FoundState) error {

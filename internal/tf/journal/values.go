@@ -199,6 +199,9 @@ func follow(v cty.Value, path []string) ([]pathStep, cty.Value) {
 	return steps, v
 }
 
+// maxSecret is the size above which a sensitive string is not looked for. No message is that long.
+const maxSecret = 256 << 10
+
 // SensitiveStrings returns every string that is at or below one of the paths in a value.
 func SensitiveStrings(v cty.Value, paths [][]string) []string {
 	var secrets []string
@@ -208,7 +211,7 @@ func SensitiveStrings(v cty.Value, paths [][]string) []string {
 			continue
 		}
 		for _, inner := range cty.DeepValues(end) {
-			if inner.Type() == cty.String && !inner.IsNull() {
+			if inner.Type() == cty.String && !inner.IsNull() && len(inner.AsString()) <= maxSecret {
 				secrets = append(secrets, inner.AsString())
 			}
 		}

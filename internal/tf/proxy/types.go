@@ -2,6 +2,7 @@ package proxy
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -216,9 +217,15 @@ func nest(s *shape, mode int64, isBlock bool) *shape {
 // decode reads a DynamicValue. A missing value is null.
 func (s *shape) decode(value []byte) (cty.Value, error) {
 	if packed := valueOf(value, valueMsgpack); len(packed) > 0 {
+		if err := checkPacked(packed); err != nil {
+			return cty.NilVal, err
+		}
 		return msgpack.Unmarshal(packed, s.valueType)
 	}
 	if text := valueOf(value, valueJSON); len(text) > 0 {
+		if len(text) > maxElements || !json.Valid(text) {
+			return cty.NilVal, errTooLarge
+		}
 		return ctyjson.Unmarshal(text, s.valueType)
 	}
 	return cty.NullVal(s.valueType), nil

@@ -2,6 +2,7 @@ package tfconfig
 
 import (
 	"cmp"
+	"crypto/rand"
 	"maps"
 	"slices"
 	"strings"
@@ -130,7 +131,7 @@ func (r orderReader) file(body hcl.Body) {
 	for _, b := range blocks(body, "locals", 0) {
 		locals, _ := b.Body.JustAttributes() // The engine has accepted the block.
 		for name, a := range locals {
-			r.refer(r.declare("local."+name), a.Expr.Variables())
+			r.refer(r.declare("local."+name), traversalsIn(a.Expr))
 		}
 	}
 	for _, b := range blocks(body, "variable", 1) {
@@ -197,11 +198,11 @@ func (r orderReader) call(name string, body hcl.Body) {
 		switch argument {
 		case "source", "version", "providers":
 		case "count", "for_each":
-			r.refer(start, a.Expr.Variables())
+			r.refer(start, traversalsIn(a.Expr))
 		case "depends_on":
 			r.dependOn(start, a.Expr)
 		default:
-			r.refer(r.order.node(name+".var."+argument), a.Expr.Variables())
+			r.refer(r.order.node(name+".var."+argument), traversalsIn(a.Expr))
 		}
 	}
 }
@@ -231,7 +232,7 @@ func (r orderReader) argument(node *Node, name string, expr hcl.Expression) {
 	case "depends_on":
 		r.dependOn(node, expr)
 	default:
-		r.refer(node, expr.Variables())
+		r.refer(node, traversalsIn(expr))
 	}
 }
 
@@ -246,6 +247,32 @@ func (r orderReader) dependOn(node *Node, list hcl.Expression) {
 			r.referTo(node, names)
 		}
 	}
+}
+
+// traversalsIn returns the references in an expression. The templates in a JSON file have not been
+// parsed yet, so each has to be checked against the limits first.
+func traversalsIn(expr hcl.Expression) []hcl.Traversal {
+	if _, native := expr.(hclsyntax.Expression); native {
+		return expr.Variables()
+	}
+	parts, listDiags := hcl.ExprList(expr)
+	pairs, mapDiags := hcl.ExprMap(expr)
+	if listDiags.HasErrors() && mapDiags.HasErrors() {
+		text, _ := primitive(valueOf(expr))
+		marker := "END" + rand.Text()
+		if !isTemplate(text) || checkLimits([]byte("<<"+marker+"\n"+text+"\n"+marker+"\n"), false) != nil {
+			return nil
+		}
+		return expr.Variables()
+	}
+	for _, pair := range pairs {
+		parts = append(parts, pair.Key, pair.Value)
+	}
+	var found []hcl.Traversal
+	for _, part := range parts {
+		found = append(found, traversalsIn(part)...)
+	}
+	return found
 }
 
 func (r orderReader) refer(node *Node, references []hcl.Traversal) {

@@ -1,6 +1,7 @@
 package tfconfig
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -30,6 +31,7 @@ func TestDependenciesAreFollowedThroughLocalsAndModules(t *testing.T) {
 			resource "x" "output" { id = module.m[0].plain }
 			resource "x" "whole" { depends_on = [module.m] }`,
 		"more.tf.json": `{"resource": {"x": {"json": {
+			"deep": "${` + strings.Repeat("(", 5000) + "x.whole.id" + strings.Repeat(")", 5000) + `}",
 			"count": 2, "rule": [{"id": "${x.base.id}${count.index}"}], "depends_on": ["x.gate"], "provisioner": [{"local-exec": {}}]
 		}}}}`,
 		"m/main.tf": `
