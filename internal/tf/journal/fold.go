@@ -32,7 +32,8 @@ func (h *History) Fold(content []byte) (Folded, error) {
 	_ = json.Unmarshal(state.top["serial"], &serial) // An empty state has none.
 	lineage, planned := state.top.text("lineage"), h.plan.State
 	f := h.newFold(state)
-	f.untouched = lineage == planned.Lineage && serial == planned.Serial
+	// A backend makes up a lineage for a workspace that has no state.
+	f.untouched = lineage == planned.Lineage && serial == planned.Serial || planned.Lineage == "" && len(state.slots) == 0
 	// Someone may have put another state in the place of the apply's.
 	f.foreign = planned.Lineage != "" && lineage != planned.Lineage && len(state.slots) > 0
 	f.run()
@@ -128,7 +129,7 @@ func (f *fold) arrive() {
 	}
 	for i, a := range f.plan.Arrivals {
 		switch {
-		case a.Object != nil && (moving[i] != nil || a.From == "" && f.asPlanned()) && f.state.slots[a.address()] == nil:
+		case a.Object != nil && (moving[i] != nil || a.From == "" && f.untouched) && f.state.slots[a.address()] == nil:
 			f.state.add(&a.place, maps.Clone(a.Object))
 		case moving[i] != nil && typeOf(a.From) == a.Type:
 			// The object stays with its provider block, which the code may no longer name.
@@ -141,11 +142,6 @@ func (f *fold) arrive() {
 		}
 		f.changed = true
 	}
-}
-
-// asPlanned reports whether nothing has been written since the plan, even if there was no state then.
-func (f *fold) asPlanned() bool {
-	return f.untouched || f.plan.State.Lineage == "" && f.state.top["resources"] == nil
 }
 
 // replied reports whether a provider has returned an object for an address.
@@ -290,6 +286,8 @@ func (f *fold) delete(i int) {
 		held = nil
 	}
 	switch left := o.object(); {
+	case held == nil && op.CreateFirst && o.call == nil && s.find("") != nil && f.arrivesUnseen(op):
+		f.report(doubt{address: op.address(), hint: "the object that it replaces"})
 	case held == nil:
 	case left != nil && !sameJSON(held["attributes"], left.Attributes):
 		dependencies := held["dependencies"]
@@ -302,6 +300,14 @@ func (f *fold) delete(i int) {
 		s.remove(held.text("deposed"))
 		f.changed = true
 	}
+}
+
+// arrivesUnseen reports whether an operation's old object is imported, or moved from another type,
+// by a plan file that is encrypted. The fold cannot put such an object into the state.
+func (f *fold) arrivesUnseen(op *operation) bool {
+	return slices.ContainsFunc(f.plan.Arrivals, func(a arrival) bool {
+		return a.Object == nil && a.Name == op.Name && typeOf(a.From) != a.Type && a.address() == op.address()
+	})
 }
 
 // replacedInState reports whether the current object is the result of the create that follows a

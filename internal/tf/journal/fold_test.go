@@ -144,6 +144,10 @@ func TestFold(t *testing.T) {
 		"and gives it its place back while the create is in flight": {
 			plan: planOf(nil, swap), script: func(s *script) { s.begin(0) }, state: later("a=old deposed"), want: list{"a=old"}, unsettled: list{`a name="db"`},
 		},
+		"and reports it if only an encrypted plan has imported it": {
+			plan:   planOf(nil, edited(change("a", replacesFirst, "old", ""), func(rc *tfjson.ResourceChange) { rc.Change.Importing = &tfjson.Importing{} })),
+			script: func(s *script) { s.do(0, "new") }, want: list{"a=new"}, unsettled: list{"a the object that it replaces"},
+		},
 		"moves are made once, even in a chain": {
 			plan:   planOf(nil, moved("a", change("b", updates, "1", "")), moved("b", change("c", nil, "2", "")), change("a", creates, "", "")),
 			script: func(s *script) { s.do(0, "1/v2").do(1, "3") }, state: before("a=1", "b=2"), want: list{"a=3", "b=1/v2", "c=2"},
