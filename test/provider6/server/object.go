@@ -37,7 +37,11 @@ func record(o object, event string) {
 }
 
 func readObject(req *tf.ReadResourceRequest) *tf.ReadResourceResponse {
-	if _, err := os.Stat(cloudFile(decode(objectSchema, req.CurrentState))); err != nil {
+	o := decode(objectSchema, req.CurrentState)
+	if string(req.Private) != stringOf(o["id"]) {
+		return &tf.ReadResourceResponse{NewState: req.CurrentState, Diagnostics: failure("The object's private data is missing")}
+	}
+	if _, err := os.Stat(cloudFile(o)); err != nil {
 		return &tf.ReadResourceResponse{NewState: encode(objectSchema, nil)}
 	}
 	return &tf.ReadResourceResponse{NewState: req.CurrentState, Private: req.Private}
@@ -88,14 +92,10 @@ func applyObject(ctx context.Context, req *tf.ApplyResourceChangeRequest) *tf.Ap
 	return res
 }
 
-// deleteObject refuses to delete an object that has a child, or whose private data has been lost.
+// deleteObject refuses to delete an object that has a child.
 func deleteObject(req *tf.ApplyResourceChangeRequest, o object) *tf.ApplyResourceChangeResponse {
 	id := stringOf(o["id"])
 	refused := &tf.ApplyResourceChangeResponse{NewState: req.PriorState, Private: req.PlannedPrivate}
-	if string(req.PlannedPrivate) != id {
-		refused.Diagnostics = failure("The object's private data is missing")
-		return refused
-	}
 	for _, other := range must(filepath.Glob(filepath.Join(stringOf(o["cloud"]), "*"+provider6.ObjectSuffix))) {
 		if parent, _ := os.ReadFile(other); string(parent) == id {
 			refused.Diagnostics = failure("The object still has a child")
