@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -31,8 +32,15 @@ func repoFiles(t *testing.T, patterns ...string) map[string]string {
 	return files
 }
 
-// isSubset reports whether every field of part has the same value in whole.
+// isSubset reports whether every field of part has the same value in whole. A list may
+// leave items out.
 func isSubset(part, whole any) bool {
+	if items, isList := part.([]any); isList {
+		all, _ := whole.([]any)
+		return !slices.ContainsFunc(items, func(item any) bool {
+			return !slices.ContainsFunc(all, func(other any) bool { return reflect.DeepEqual(item, other) })
+		})
+	}
 	fields, isObject := part.(map[string]any)
 	if !isObject {
 		return reflect.DeepEqual(part, whole)
@@ -46,6 +54,21 @@ func isSubset(part, whole any) bool {
 	return true
 }
 
+// nestedLists returns every list in a document, since the docs may quote items of a list alone.
+func nestedLists(value any) (lists []any) {
+	var children []any
+	switch value := value.(type) {
+	case []any:
+		lists, children = []any{value}, value
+	case map[string]any:
+		children = slices.Collect(maps.Values(value))
+	}
+	for _, child := range children {
+		lists = append(lists, nestedLists(child)...)
+	}
+	return lists
+}
+
 // Other tests run the examples, so YAML that the docs quote from an example is known to work.
 func TestYAMLInTheDocsComesFromTheExamples(t *testing.T) {
 	parse := func(text string) (value any) {
@@ -56,6 +79,7 @@ func TestYAMLInTheDocsComesFromTheExamples(t *testing.T) {
 	for _, text := range repoFiles(t, "examples/*.yaml", "examples/*/*.yaml") {
 		for document := range strings.SplitSeq(text, "\n---\n") {
 			examples = append(examples, parse(document))
+			examples = append(examples, nestedLists(parse(document))...)
 		}
 	}
 	block := regexp.MustCompile("(?s)```yaml\n(.*?)```")
