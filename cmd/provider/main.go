@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
-	"runtime"
-	"strconv"
 	"syscall"
 
 	"github.com/alecthomas/kong"
@@ -31,7 +29,7 @@ func main() {
 	cli := kong.Parse(&options,
 		kong.Name("provider"),
 		kong.Description("Keeps OpenTofu and Terraform modules applied. Runs in a cluster, or with KUBECONFIG."),
-		kong.Vars{"workDir": app.DefaultWorkDir(), "runs": strconv.Itoa(2 * runtime.GOMAXPROCS(0))},
+		kong.Vars{"workDir": app.DefaultWorkDir()},
 	)
 	cli.FatalIfErrorf(run(options))
 }

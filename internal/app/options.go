@@ -30,7 +30,8 @@ type Options struct {
 
 	Poll              time.Duration `help:"Time between drift checks, give or take a tenth." default:"10m"`
 	SourcePoll        time.Duration `help:"Time between looks at a branch or tag that can move." default:"1m"`
-	MaxConcurrentRuns int           `help:"How many plans and applies may run at once in this pod." default:"${runs}"`
+	MaxConcurrentRuns int           `help:"A hard limit on the plans and applies in this pod. With 0, twice as many as there are CPUs are at work, and more may wait for a cloud as far as memory allows." default:"0"`
+	CheckTimeout      time.Duration `help:"How long a routine drift check may take." default:"15m"`
 	ShutdownGrace     time.Duration `help:"How long applies may go on after SIGTERM before they are interrupted." default:"25s"`
 	LeaseDuration     time.Duration `help:"How long a silent run counts as alive. Leader election is scaled to it." default:"40s"`
 
@@ -72,8 +73,8 @@ func (o *Options) Validate() error {
 		return errors.New("--max-run-disk and --work-dir-size have to be at least 16Mi")
 	case o.Poll < time.Second || o.SourcePoll <= 0:
 		return errors.New("--poll has to be at least 1s, and --source-poll more than 0")
-	case o.MaxConcurrentRuns < 1:
-		return errors.New("--max-concurrent-runs has to be at least 1")
+	case o.MaxConcurrentRuns < 0 || o.CheckTimeout <= 0:
+		return errors.New("--max-concurrent-runs has to be at least 0, and --check-timeout more than 0")
 	case o.MaxConcurrentJobs < 1 || o.MaxRunsPerTenant < 0 || o.JobStartTimeout <= 0:
 		return errors.New("--max-concurrent-jobs has to be at least 1, --max-runs-per-tenant at least 0, and --job-start-timeout more than 0")
 	case (o.JobURL == "") != (o.JobImage == ""):

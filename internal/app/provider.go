@@ -30,7 +30,6 @@ import (
 	"github.com/provideriac/provider-iac/internal/kube/store"
 	"github.com/provideriac/provider-iac/internal/metrics"
 	"github.com/provideriac/provider-iac/internal/model/record"
-	"github.com/provideriac/provider-iac/internal/schedule/queue"
 	"github.com/provideriac/provider-iac/internal/schedule/supervisor"
 )
 
@@ -186,7 +185,7 @@ func (p *provider) assemble() error {
 		Shard:         p.Shard,
 		Host:          host,
 		LeaseDuration: p.LeaseDuration,
-		Limits:        queue.Limits{Local: p.MaxConcurrentRuns, Jobs: p.MaxConcurrentJobs, PerTenant: p.MaxRunsPerTenant},
+		Limits:        p.limits(),
 	})
 	return nil
 }

@@ -12,6 +12,7 @@ import (
 	apimeta "k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/client-go/discovery"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -111,11 +112,16 @@ func (p *provider) addControllers(ctx context.Context, mgr ctrl.Manager) error {
 	if err != nil {
 		return err
 	}
+	served, err := discovery.NewDiscoveryClientForConfigAndClient(mgr.GetConfig(), mgr.GetHTTPClient())
+	if err != nil {
+		return err
+	}
 	sources := fetch.NewWatcher(p.SourcePoll, filepath.Join(p.WorkDir, "probes"))
 	previews, err := workspace.Setup(ctx, mgr, workspace.Options{
 		Live: p.live, Store: p.store, Supervisor: p.supervisor, Sources: sources, Requests: reqs, Events: p.events, Metrics: p.metrics,
 		DiscardFolder: p.runner.Discard, NoSandbox: p.noSandbox, Namespace: p.Namespace, Shard: p.Shard, Poll: p.Poll, CLIConfig: p.cliConfig,
-		NoFlux: !p.FluxSources, FluxStorageURL: p.FluxStorageURL, SourcePoll: p.SourcePoll,
+		NoFlux: !p.FluxSources, FluxStorageURL: p.FluxStorageURL, SourcePoll: p.SourcePoll, CheckTimeout: p.CheckTimeout,
+		CRDs: scope.CRDs{Live: p.live, Discovery: served},
 	})
 	if err != nil {
 		return err

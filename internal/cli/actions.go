@@ -59,6 +59,23 @@ func upgradeCommand(s *session.Session) *cobra.Command {
 	return cmd
 }
 
+func cancelCommand(s *session.Session) *cobra.Command {
+	var o actionOptions
+	cmd := &cobra.Command{
+		Use:   "cancel WORKSPACE",
+		Short: "Interrupt the active run, and hold the Workspace",
+		Long: "Interrupt the active run, commit its state, and drop any waiting plan. Nothing is applied again until the inputs change, " +
+			"or until kubectl iac replan asks for a plan.",
+		Args: arguments(1, 1), ValidArgsFunction: s.CompleteWorkspace,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return o.run(cmd.Context(), s, args[0], v1beta1.WorkspaceActionSpec{Type: v1beta1.ActionCancel})
+		},
+	}
+	o.addFlags(cmd)
+	cmd.Flag("wait").Hidden = true // The command always waits, and no plan follows.
+	return cmd
+}
+
 func unlockCommand(s *session.Session) *cobra.Command {
 	var o actionOptions
 	cmd := &cobra.Command{

@@ -51,7 +51,7 @@ The exit code is 0 for success, 1 for a failure, 2 if a plan waits for approval,
 
 	group(root, "Looking:", statusCommand(s), planCommand(s), logsCommand(s), runsCommand(s), outputsCommand(s), canICommand(s))
 	group(root, "Acting:", approveCommand(s), replanCommand(s), pauseCommand(s), resumeCommand(s),
-		replaceCommand(s), upgradeCommand(s), unlockCommand(s), stateCommand(s))
+		replaceCommand(s), upgradeCommand(s), cancelCommand(s), unlockCommand(s), stateCommand(s))
 	group(root, "Moving in and out:",
 		folder.ImportCommand(s),
 		folder.ExportCommand(s),

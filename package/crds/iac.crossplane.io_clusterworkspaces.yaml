@@ -784,6 +784,14 @@ spec:
                           is empty if there is no claim.
                         type: string
                     type: object
+                  warnings:
+                    description: |-
+                      Mistakes that did not stop the last plan, such as a name in varFiles that the module does not
+                      declare. There are at most 10.
+                    items:
+                      type: string
+                    type: array
+                    x-kubernetes-list-type: atomic
                 type: object
               conditions:
                 description: Conditions of the resource.

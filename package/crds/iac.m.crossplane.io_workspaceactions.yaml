@@ -96,7 +96,8 @@ spec:
               type:
                 description: |-
                   What to do. Replan, Replace and Upgrade lead to a new plan. Pause and Resume are for a
-                  claim's Workspace, which its tenant cannot annotate. The other types act on the state, and
+                  claim's Workspace, which its tenant cannot annotate. Cancel interrupts the active run, and
+                  nothing is applied again until the inputs change or a plan is asked for. The other types act on the state, and
                   also work while the Workspace is paused.
                 enum:
                 - Replace
@@ -108,6 +109,7 @@ spec:
                 - Replan
                 - Pause
                 - Resume
+                - Cancel
                 type: string
               version:
                 description: The version to restore or export, from status.atProvider.stateVersions.

@@ -236,3 +236,16 @@ locals { guard = tobool(var.in_use == "yes" ? "true" : var.in_use) }`}), h.With(
 	n.Gone("db")
 	h.Equal(t, "the file", suite.Content(path), "")
 }
+
+func TestAnUndeclaredNameInAVarFileIsAWarningInTheStatus(t *testing.T) {
+	t.Parallel()
+	n := h.Shared(t).Tenant(t)
+	n.SetConfigMap("settings", map[string]string{"db.tfvars": "sise = 50"})
+	n.Workspace("db", h.Inline(`variable "size" { default = 10 }`), h.With(func(p *params) {
+		p.VarFiles = []v1beta1.VarFile{{Source: v1beta1.VarFileSourceConfigMapKey, ConfigMapKeyRef: keyRef("settings", "db.tfvars")}}
+	}))
+	h.Contains(t, strings.Join(n.Ready("db").Status.AtProvider.Warnings, " "), `"sise"`, `did you mean "size"?`)
+
+	n.SetConfigMap("settings", map[string]string{"db.tfvars": "size = 50"})
+	n.Until("db", "the warning to go", func(ws *v1beta1.Workspace) bool { return len(ws.Status.AtProvider.Warnings) == 0 })
+}

@@ -40,7 +40,7 @@ type WorkspaceActionList struct {
 }
 
 // ActionType says what an action does.
-// +kubebuilder:validation:Enum=Replace;Upgrade;ForceUnlock;ImportState;ExportState;RestoreState;Replan;Pause;Resume
+// +kubebuilder:validation:Enum=Replace;Upgrade;ForceUnlock;ImportState;ExportState;RestoreState;Replan;Pause;Resume;Cancel
 type ActionType string
 
 // Action types.
@@ -54,6 +54,7 @@ const (
 	ActionReplan       ActionType = "Replan"
 	ActionPause        ActionType = "Pause"
 	ActionResume       ActionType = "Resume"
+	ActionCancel       ActionType = "Cancel"
 )
 
 // WorkspaceActionSpec is a request.
@@ -70,7 +71,8 @@ type WorkspaceActionSpec struct {
 	WorkspaceRef ActionTarget `json:"workspaceRef"`
 
 	// What to do. Replan, Replace and Upgrade lead to a new plan. Pause and Resume are for a
-	// claim's Workspace, which its tenant cannot annotate. The other types act on the state, and
+	// claim's Workspace, which its tenant cannot annotate. Cancel interrupts the active run, and
+	// nothing is applied again until the inputs change or a plan is asked for. The other types act on the state, and
 	// also work while the Workspace is paused.
 	Type ActionType `json:"type"`
 

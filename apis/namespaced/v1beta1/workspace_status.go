@@ -36,9 +36,12 @@ const (
 	// TypeLastAsyncOperation is False while the last run has failed.
 	TypeLastAsyncOperation xpv2.ConditionType = "LastAsyncOperation"
 
-	// TypeConverged is True in the phase Ready. In any other phase it is False, and
-	// has the reason and the message of status.atProvider.
+	// TypeConverged is True while the Workspace is known to be up to date. Otherwise it is False,
+	// and has the reason and the message of status.atProvider.
 	TypeConverged xpv2.ConditionType = "Converged"
+
+	// TypeSourceAvailable is False while the source cannot be reached, or no longer has its ref.
+	TypeSourceAvailable xpv2.ConditionType = "SourceAvailable"
 
 	// TypeDrifted is True, and names the addresses, while there is drift.
 	TypeDrifted xpv2.ConditionType = "Drifted"
@@ -81,6 +84,12 @@ type WorkspaceObservation struct {
 	// A value that changes whenever the state does.
 	// +optional
 	Checksum string `json:"checksum,omitempty"`
+
+	// Mistakes that did not stop the last plan, such as a name in varFiles that the module does not
+	// declare. There are at most 10.
+	// +listType=atomic
+	// +optional
+	Warnings []string `json:"warnings,omitempty"`
 
 	// How many managed resources the state holds.
 	// +optional

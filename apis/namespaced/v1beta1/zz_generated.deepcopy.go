@@ -1696,6 +1696,11 @@ func (in *WorkspaceObservation) DeepCopyInto(out *WorkspaceObservation) {
 			(*out)[key] = *val.DeepCopy()
 		}
 	}
+	if in.Warnings != nil {
+		in, out := &in.Warnings, &out.Warnings
+		*out = make([]string, len(*in))
+		copy(*out, *in)
+	}
 	if in.StateVersions != nil {
 		in, out := &in.StateVersions, &out.StateVersions
 		*out = make([]StateVersion, len(*in))

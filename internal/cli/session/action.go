@@ -68,7 +68,7 @@ func (s *Session) act(ctx context.Context, a *v1beta1.WorkspaceAction, timeout t
 	}
 	err = CreateFor(ctx, c, a, a)
 	if err == nil || ctx.Err() != nil { // An interrupted request may have reached the API server.
-		defer s.Remove(ctx, a)
+		defer s.withdraw(ctx, a)
 	}
 	if err != nil {
 		return "", err
@@ -77,6 +77,8 @@ func (s *Session) act(ctx context.Context, a *v1beta1.WorkspaceAction, timeout t
 		func() bool { return a.Status.Result != "" },
 		func() bool { return a.Status.Result != "" && a.Status.Result != v1beta1.ActionPending })
 	switch {
+	case errors.Is(err, ErrTimeout) && a.Spec.Type == v1beta1.ActionCancel:
+		return "", Exitf(ExitTimeout, "The run has not stopped in %s. The request to cancel it stays. %s", timeout, a.Status.Message)
 	case errors.Is(err, ErrTimeout):
 		return "", Exitf(ExitTimeout, "%s has not ended in %s, and is withdrawn unless it has begun. %s", a.Spec.Type, timeout, a.Status.Message)
 	case err != nil:
@@ -87,6 +89,14 @@ func (s *Session) act(ctx context.Context, a *v1beta1.WorkspaceAction, timeout t
 		err = then(c)
 	}
 	return a.Status.Message, err
+}
+
+// withdraw deletes an action. A Cancel stays until it has succeeded, because the run that it has
+// interrupted would otherwise start again.
+func (s *Session) withdraw(ctx context.Context, a *v1beta1.WorkspaceAction) {
+	if a.Spec.Type != v1beta1.ActionCancel || a.Status.Result == v1beta1.ActionSucceeded {
+		s.Remove(ctx, a)
+	}
 }
 
 // Review asks the provider whether a module is allowed, with a ModuleReview that it deletes again.

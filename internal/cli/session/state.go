@@ -68,7 +68,7 @@ func (s *Session) PullBundle(ctx context.Context, t *view.Target, timeout time.D
 	}
 	b, err := statebundle.Decode(content)
 	if err != nil {
-		return nil, fmt.Errorf("cannot read what the provider has exported; it may be of an earlier release: %w", err)
+		return nil, fmt.Errorf("cannot read what the provider has exported: %w", err)
 	}
 	return b, nil
 }

@@ -27,7 +27,7 @@ func TestTheExitCodeOfEachReason(t *testing.T) {
 		{v1beta1.PhaseApplying, reasons{reason.Applying, reason.WaitingForJob}, 0, 0},
 		{v1beta1.PhaseDestroying, reasons{reason.Destroying, reason.Releasing}, 0, 0},
 		{v1beta1.PhasePending, reasons{
-			"", reason.Queued, reason.ApplyQueued, reason.Recovering, reason.Paused, reason.OutsideApplyWindow, reason.WaitingForDependency,
+			"", reason.Queued, reason.ApplyQueued, reason.Paused, reason.OutsideApplyWindow, reason.WaitingForDependency,
 			reason.WaitingForDependents, reason.WaitingForArtifact, reason.WaitingForFinalizers, reason.WaitingForOtherRun, reason.WaitingForStore,
 		}, 0, 0},
 		{v1beta1.PhasePending, reasons{reason.ForbiddenByManagementPolicies}, 2, 2},

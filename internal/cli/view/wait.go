@@ -30,6 +30,8 @@ func (v *View) Settled() Verdict {
 		return v.settledWithoutWorkspace(st)
 	case st.Paused && st.Reason == reason.Paused:
 		return Done
+	case st.Reason == reason.Cancelled && !v.PlanRequested():
+		return Done
 	case st.Phase != v1beta1.PhaseReady && st.Outcome() == OK:
 		return NotYet
 	case v.PlanRequested() && st.Phase != v1beta1.PhaseBlocked:
@@ -175,7 +177,7 @@ func pendingReason(a *v1beta1.WorkspaceAction) reason.Reason {
 // endsByItself reports whether a reason names work or a wait that ends without a person.
 func endsByItself(why reason.Reason) bool {
 	switch why {
-	case reason.Queued, reason.Planning, reason.ApplyQueued, reason.Applying, reason.Destroying, reason.Releasing, reason.Recovering,
+	case reason.Queued, reason.Planning, reason.ApplyQueued, reason.Applying, reason.Destroying, reason.Releasing,
 		reason.WaitingForDependency, reason.WaitingForDependents, reason.WaitingForArtifact, reason.WaitingForFinalizers,
 		reason.WaitingForOtherRun, reason.WaitingForJob, reason.WaitingForStore, reason.OutsideApplyWindow:
 		return true

@@ -114,6 +114,8 @@ func (f finalizer) RemoveFinalizer(ctx context.Context, obj resource.Object) err
 		if err := r.records.release(ctx, p.ws, owned); err != nil {
 			return err
 		}
+	} else if named := p.observed.records.Named; named != nil && named.Owner != nil {
+		r.log.Info("A Workspace goes whose state belongs to another; nothing is destroyed", "namespace", p.id.Namespace, "name", p.id.Name, "owner", named.Owner.Name)
 	} else if p.storedStatus.AtProvider.ResourceCount > 0 && hasFinalizer(p.ws) {
 		r.log.Info("A Workspace that had resources goes without a record of them; nothing is destroyed", "namespace", p.id.Namespace, "name", p.id.Name)
 		r.opts.Events.Event(obj, report.Warning(reason.NoRecord, "the store has no usable record of this Workspace, so any resources that remain are left as they are"))

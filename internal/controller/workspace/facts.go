@@ -82,6 +82,14 @@ func (r *factReader) read(ctx context.Context, ws scope.Workspace, activity life
 		watched.add(workspaceReference(ws.GetNamespace(), ws.GetName()))
 	}
 
+	if f.Deleting && f.Rules.MayDelete {
+		uninstalling, err := r.opts.CRDs.BeingDeleted(ctx, ws.GetNamespace())
+		if err != nil {
+			return o, err
+		}
+		f.Rules.MayDelete = !uninstalling
+	}
+
 	err := r.readRecord(ctx, ws, &o, watched)
 	if err == nil && f.RecordStatus == lifecycle.RecordWanted {
 		return o, nil
@@ -105,7 +113,10 @@ func (r *factReader) read(ctx context.Context, ws scope.Workspace, activity life
 		action := &f.Actions[i]
 		action.Refusal = access.CheckAction(action.Namespace, &action.Spec, f.Record, f.Inputs, f.Grants)
 	}
-	f.Revision = r.followSource(client.ObjectKeyFromObject(ws), f)
+	f.Revision, err = r.followSource(client.ObjectKeyFromObject(ws), f)
+	if err != nil {
+		f.SourceProblem = &lifecycle.Obstacle{Reason: reason.SourceUnavailable, Message: "Cannot look for a new revision of the source: " + err.Error() + "."}
+	}
 	return o, nil
 }
 
@@ -117,6 +128,7 @@ func (r *factReader) baseRules(ws scope.Workspace) lifecycle.Rules {
 		Poll:                 r.opts.Poll,
 		SourcePoll:           r.opts.SourcePoll,
 		Timeout:              lifecycle.DefaultTimeout,
+		CheckTimeout:         r.opts.CheckTimeout,
 		MayCreate:            allowed.ShouldCreate(),
 		MayUpdate:            allowed.ShouldUpdate(),
 		MayDelete:            allowed.ShouldDelete(),
@@ -172,7 +184,7 @@ func (r *factReader) readRecord(ctx context.Context, ws scope.Workspace, o *obse
 	return err
 }
 
-// checkUnowned refuses a record, which may be nil, whose owner still exists.
+// checkUnowned refuses a record, which may be nil, whose owner still exists and needs it.
 func (r *factReader) checkUnowned(ctx context.Context, ws scope.Workspace, named *record.Record, watched *watchList) error {
 	if named == nil || named.Owner == nil {
 		return nil
@@ -181,6 +193,9 @@ func (r *factReader) checkUnowned(ctx context.Context, ws scope.Workspace, named
 	other, err := scope.Get(ctx, r.opts.Live, client.ObjectKey{Namespace: named.Owner.Namespace, Name: named.Owner.Name})
 	if err != nil || other.GetUID() == ws.GetUID() {
 		return client.IgnoreNotFound(err)
+	}
+	if meta.WasDeleted(other) && lifecycle.DestroyWaits(named, reason.Reason(other.GetStatus().AtProvider.Reason)) {
+		return nil
 	}
 	return policy.CheckTakeover(named, string(other.GetUID()), keyOf(other))
 }
@@ -195,15 +210,15 @@ func (r *factReader) readGrants(ctx context.Context, ws scope.Workspace, watched
 }
 
 // followSource has the source polled for as long as a new revision would matter, and returns its
-// latest known revision.
-func (r *factReader) followSource(id queue.ID, f *lifecycle.Facts) string {
+// latest known revision, or why the last poll failed.
+func (r *factReader) followSource(id queue.ID, f *lifecycle.Facts) (string, error) {
 	switch {
 	case !f.FollowsSource():
 		r.opts.Sources.Forget(id.String())
-		return ""
+		return "", nil
 	case f.Inputs.Artifact != nil:
 		r.opts.Sources.Forget(id.String()) // Flux does the polling.
-		return f.Inputs.Artifact.Version()
+		return f.Inputs.Artifact.Version(), nil
 	}
 	// Polling takes place in this pod, where a tenant whose runs are Jobs may run no code of its own.
 	tenantCode := policy.AllowsTenantCode(f.Grants) && !f.InJob()

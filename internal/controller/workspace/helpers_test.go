@@ -64,6 +64,8 @@ type fixture struct {
 	writes   atomic.Int64
 	failGets atomic.Bool
 
+	crdBeingDeleted atomic.Bool
+
 	mu     sync.Mutex
 	events []event.Event
 }
@@ -86,6 +88,7 @@ func withFixture(t *testing.T, test func(*testing.T, *fixture)) {
 		f.reconciler = newReconciler(t.Context(), &xpfake.Manager{Client: f.api, Scheme: scheme}, f.api, Options{
 			Live: f.api, Store: f.store, Supervisor: f.supervisor, Sources: noSources{}, Requests: reqs, Events: f, Metrics: m,
 			DiscardFolder: func(string) error { return nil }, Namespace: system, Poll: 10 * time.Minute,
+			CheckTimeout: 15 * time.Minute, CRDs: f,
 		}, logr.Discard(), func(queue.ID) {})
 		f.supervisor.Open(t.Context(), func(queue.ID) {})
 		defer f.supervisor.Drain(0)
@@ -137,8 +140,12 @@ func (i indexer) IndexField(_ context.Context, obj client.Object, field string, 
 
 type noSources struct{}
 
-func (noSources) Watch(string, address.Address, fetch.Access, func()) string { return "" }
-func (noSources) Forget(string)                                              {}
+func (noSources) Watch(string, address.Address, fetch.Access, func()) (string, error) { return "", nil }
+func (noSources) Forget(string)                                                       {}
+
+func (f *fixture) BeingDeleted(context.Context, string) (bool, error) {
+	return f.crdBeingDeleted.Load(), nil
+}
 
 func (f *fixture) Event(_ runtime.Object, e event.Event) {
 	f.mu.Lock()
@@ -236,7 +243,7 @@ func (f *fixture) want(name string, phase v1beta1.Phase, why reason.Reason) *v1b
 	f.t.Helper()
 	ws := f.get(name)
 	at, converged := ws.Status.AtProvider, ws.GetCondition(v1beta1.TypeConverged)
-	if at.Phase != phase || at.Reason != string(why) || string(converged.Reason) != at.Reason || (converged.Status == corev1.ConditionTrue) != (phase == v1beta1.PhaseReady) {
+	if at.Phase != phase || at.Reason != string(why) || string(converged.Reason) != at.Reason || (converged.Status == corev1.ConditionTrue) != (why == reason.UpToDate) {
 		f.t.Fatalf("%s is %s for the reason %s (%s), with %+v; want %s for %s", name, at.Phase, at.Reason, at.Message, converged, phase, why)
 	}
 	return ws

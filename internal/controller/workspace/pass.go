@@ -83,22 +83,17 @@ func (p *pass) decide(ctx context.Context) error {
 	facts := &observed.facts
 	decision := lifecycle.Decide(*facts)
 	step := decision.Step
-	// These two steps change the record, so the facts have to be read again.
-	if step.Is(lifecycle.ClaimRecord) || step.Is(lifecycle.Recover) {
-		if step.Is(lifecycle.ClaimRecord) {
-			err = r.records.claim(ctx, p.ws, observed.records)
-		} else {
-			err = runs.Recover(ctx, facts.Record)
-		}
-		if err != nil {
-			return err
-		}
+	if changed, err := p.changeRecord(ctx, &observed, step); err != nil {
+		return err
+	} else if changed {
 		return p.decide(ctx)
 	}
 
 	p.observed, p.decision = observed, &decision
 	r.previews.update(p.ws, &observed)
 	switch {
+	case decision.CancelledBy != nil:
+		runs.Cancel(p.id, decision.CancelledBy)
 	case decision.Cancel:
 		runs.CancelPlan(p.id)
 	case step == nil || step.Is(lifecycle.Release):
@@ -108,12 +103,26 @@ func (p *pass) decide(ctx context.Context) error {
 	case step.Is(lifecycle.Act), step.Is(lifecycle.Plan) && !step.Destroy:
 		p.submit()
 	}
-	told := decision
+	forActions := decision
 	if facts.Paused {
-		// A state action goes on during a pause, so it has to hear what else holds it up.
-		told.Message = strings.TrimSpace(told.Message + " " + facts.Blocked.Text())
+		// A state action goes on during a pause, so its status has to say what else holds it up.
+		forActions.Message = strings.TrimSpace(forActions.Message + " " + facts.Blocked.Text())
 	}
-	return r.opts.Requests.Answer(ctx, p.ws, facts.Record, told)
+	return r.opts.Requests.Answer(ctx, p.ws, facts.Record, forActions)
+}
+
+// changeRecord takes a step that only changes the record, after which the facts are out of date.
+func (p *pass) changeRecord(ctx context.Context, observed *observation, step *lifecycle.Step) (changed bool, err error) {
+	r := p.reconciler
+	switch {
+	case step.Is(lifecycle.ClaimRecord):
+		return true, r.records.claim(ctx, p.ws, observed.records)
+	case step.Is(lifecycle.Recover):
+		return true, r.opts.Supervisor.Recover(ctx, observed.facts.Record)
+	case step.Is(lifecycle.Cancel):
+		return true, r.opts.Supervisor.RecordCancellation(ctx, p.id, &observed.facts, step.Action)
+	}
+	return false, nil
 }
 
 // submit queues the decision's step.

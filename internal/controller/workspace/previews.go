@@ -170,7 +170,7 @@ func previewRequest(ctx context.Context, reader *inputReader, o *observation, pr
 		BaseRequest: lifecycle.PreviewBaseRequest(f),
 		Source:      *in.Source, Commit: proposal.Commit, Changed: proposal.Changed, Location: f.Record.State.Location,
 	}
-	// A tenant can read the login that its own config fetches with, so it gets the key of no BranchPlanner but its own.
+	// A tenant can read the login that its own config fetches with, so it gets only its own BranchPlanner's key.
 	if proposal.Key != nil && (in.Config.Shared || proposal.Namespace == f.Tenant.Namespace) {
 		if req.Key, err = proposal.Key(ctx); err != nil {
 			return req, run.Stalef("The BranchPlanner has no token with which to fetch: %s.", err)

@@ -14,6 +14,7 @@ import (
 	"github.com/provideriac/provider-iac/internal/kube/store"
 	"github.com/provideriac/provider-iac/internal/model/reason"
 	"github.com/provideriac/provider-iac/internal/model/record"
+	"github.com/provideriac/provider-iac/internal/schedule/queue"
 )
 
 func keyOf(ws scope.Workspace) record.Key {
@@ -43,6 +44,7 @@ func findRecords(ctx context.Context, s *store.Store, ws scope.Workspace) (lifec
 // A recordKeeper gives Workspaces their records, and takes them back.
 type recordKeeper struct {
 	opts *Options
+	wake func(queue.ID)
 	log  logr.Logger
 }
 
@@ -64,6 +66,10 @@ func (k *recordKeeper) claim(ctx context.Context, ws scope.Workspace, records li
 	}
 	if err := k.updateIfUnchanged(ctx, ws, records.Named, func(r *record.Record) { lifecycle.Adopt(r, owner) }); err != nil {
 		return err
+	}
+	if former := records.Named.Owner; former != nil {
+		// A Workspace whose destroy was waiting can now go.
+		k.wake(queue.ID{Namespace: former.Namespace, Name: former.Name})
 	}
 	k.opts.Events.Event(ws, report.Normal(reason.AdoptedState, "Took over the state that an earlier Workspace left under the external name "+key.Name))
 	return nil

@@ -47,6 +47,7 @@ type Options struct {
 	// Live reads from the API server, never from a cache.
 	Live client.Client
 
+	CRDs       CRDReader
 	Store      *store.Store
 	Supervisor *supervisor.Supervisor
 	Sources    SourceWatcher
@@ -66,6 +67,9 @@ type Options struct {
 	// Poll is the default time between drift checks, and SourcePoll the time between two looks at a source.
 	Poll, SourcePoll time.Duration
 
+	// CheckTimeout is how long a routine check may take.
+	CheckTimeout time.Duration
+
 	// CLIConfig is the provider's CLI configuration for the engines.
 	CLIConfig []byte
 
@@ -76,9 +80,14 @@ type Options struct {
 
 // A SourceWatcher polls the sources that Workspaces follow.
 type SourceWatcher interface {
-	// Watch returns a source's latest known revision, and calls wake when that changes.
-	Watch(subscriber string, a address.Address, access fetch.Access, wake func()) string
+	// Watch returns a source's latest known revision or why there is none, and calls wake when that changes.
+	Watch(subscriber string, a address.Address, access fetch.Access, wake func()) (string, error)
 	Forget(subscriber string)
+}
+
+// A CRDReader says whether the CRD of a namespace's Workspaces is being deleted.
+type CRDReader interface {
+	BeingDeleted(ctx context.Context, namespace string) (bool, error)
 }
 
 // Setup adds the controller to a manager, and returns its previews. The context is the
@@ -128,7 +137,7 @@ func newReconciler(term context.Context, mgr ctrl.Manager, cache client.Reader, 
 	reader := &factReader{opts: &o, cache: cache, watches: newWatches(), wake: wake, log: log}
 	r := &Reconciler{
 		opts: &o, reader: reader, log: log,
-		records:  &recordKeeper{opts: &o, log: log},
+		records:  &recordKeeper{opts: &o, wake: wake, log: log},
 		previews: &Previews{reader: reader, tracks: map[queue.ID]Track{}},
 		submit:   func(s supervisor.Submission) { o.Supervisor.Submit(term, s) },
 

@@ -38,7 +38,8 @@ func writeStatus(ws scope.Workspace, f *lifecycle.Facts, d *lifecycle.Decision) 
 		readyCondition(f, d),
 		lastRun,
 		condition(v1beta1.TypeDrifted, drift != reason.NoDrift, drift, drifted),
-		condition(v1beta1.TypeConverged, d.Phase == v1beta1.PhaseReady, d.Reason, d.Message),
+		condition(v1beta1.TypeConverged, d.Reason == reason.UpToDate, d.Reason, d.Message),
+		sourceCondition(f),
 	} {
 		ws.SetConditions(c.WithObservedGeneration(ws.GetGeneration()))
 	}
@@ -47,7 +48,7 @@ func writeStatus(ws scope.Workspace, f *lifecycle.Facts, d *lifecycle.Decision) 
 func describeRecord(ws scope.Workspace, r *record.Record) {
 	at := &ws.GetStatus().AtProvider
 	ws.GetStatus().LastHandledReconcileAt = r.LastPlanned.Request
-	at.ResourceCount, at.Checksum = r.State.Summary.Resources, ""
+	at.ResourceCount, at.Warnings, at.Checksum = r.State.Summary.Resources, r.Warnings, ""
 	if r.State.Summary.Lineage != "" {
 		at.Checksum = run.Digest(r.State.Summary)[:16]
 	}
@@ -74,6 +75,16 @@ func condition(kind xpv2.ConditionType, holds bool, why reason.Reason, message s
 	return c
 }
 
+func sourceCondition(f *lifecycle.Facts) xpv2.Condition {
+	switch failure := f.Record.Failure; {
+	case f.SourceProblem != nil:
+		return condition(v1beta1.TypeSourceAvailable, false, f.SourceProblem.Reason, f.SourceProblem.Message)
+	case failure != nil && failure.Reason == reason.SourceUnavailable:
+		return condition(v1beta1.TypeSourceAvailable, false, failure.Reason, failure.Message)
+	}
+	return condition(v1beta1.TypeSourceAvailable, true, reason.NoFailure, "")
+}
+
 // readyCondition uses Crossplane's own reasons, which Compositions and other tools expect.
 func readyCondition(f *lifecycle.Facts, d *lifecycle.Decision) xpv2.Condition {
 	switch {
@@ -91,11 +102,15 @@ func readyCondition(f *lifecycle.Facts, d *lifecycle.Decision) xpv2.Condition {
 // reason that the status has. Runs have events of their own, which package report emits.
 func announce(events event.Recorder, ws scope.Workspace, before *v1beta1.WorkspaceStatus, d *lifecycle.Decision) {
 	was, is := &before.AtProvider, &ws.GetStatus().AtProvider
+	source := ws.GetCondition(v1beta1.TypeSourceAvailable)
+	if source.Status == corev1.ConditionFalse && before.GetCondition(source.Type).Status != source.Status && is.Phase != v1beta1.PhaseFailed {
+		events.Event(ws, report.Warning(reason.SourceUnavailable, source.Message))
+	}
 	switch why := reason.Reason(is.Reason); {
 	case is.Reason == was.Reason && is.Plan.ID == was.Plan.ID:
 	case d.PlanWaits():
 		events.Event(ws, report.Normal(why, "Plan "+is.Plan.ID+" waits: "+is.Message))
-	case is.Phase == v1beta1.PhaseBlocked, is.Phase == v1beta1.PhaseFailed && !why.NamesRun():
+	case why == reason.CheckOverdue, is.Phase == v1beta1.PhaseBlocked, is.Phase == v1beta1.PhaseFailed && !why.NamesRun():
 		events.Event(ws, report.Warning(why, is.Message))
 	}
 }

@@ -16,7 +16,7 @@ import (
 // that needs the engine waits for the Workspace's inputs. The exception is an action with a
 // bundle: kubectl iac is waiting for that, so it fails at once instead.
 func (f *Facts) stateAction() *Action {
-	a := f.oldestAction(func(t v1beta1.ActionType) bool { return !policy.ShapesPlan(t) })
+	a := f.oldestAction(func(t v1beta1.ActionType) bool { return !policy.ShapesPlan(t) && t != v1beta1.ActionCancel })
 	if a == nil || a.Refusal == nil && !a.Spec.Bundle && f.Inputs == nil && NeedsEngine(f.Record, a) {
 		return nil
 	}
@@ -65,8 +65,8 @@ func CheckReplacement(o *Order, incoming run.StateSummary, found run.FoundState)
 	return CheckImport(incoming, o.Record.State.Summary, found.State.Summary)
 }
 
-// CheckImport refuses to put a state over one that it does not continue. An equal serial passes,
-// because a state has one on its way to another backend, or after an edit by hand.
+// CheckImport refuses to put a state over one that it does not continue. An equal serial passes
+// here, because only the contents can tell whether the two are the same state.
 func CheckImport(incoming run.StateSummary, present ...run.StateSummary) error {
 	for _, p := range present {
 		switch {

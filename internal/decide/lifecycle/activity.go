@@ -9,9 +9,11 @@ import (
 // Activity is what this process is doing and remembers for a Workspace. None of it is stored,
 // so that a check that finds nothing writes nothing.
 type Activity struct {
-	// Queued is the step that waits for its turn, and Running the step that has had it.
+	// Queued is the step that waits for its turn, and Running the step being run. Since is when
+	// the one was queued, or the other started.
 	Queued  *Step
 	Running *Step
+	Since   time.Time
 
 	// AccessDigest is the Digests.Access of the inputs that the running step uses.
 	AccessDigest string
@@ -35,6 +37,9 @@ type Checks struct {
 
 	// lastFetch is nil until there has been a plan.
 	lastFetch *fetchedRevision
+
+	// lastDuration is how long the last successful plan took.
+	lastDuration time.Duration
 }
 
 // A fetchedRevision compares what the source's poller said before a plan with what the plan
@@ -44,7 +49,7 @@ type fetchedRevision struct {
 	at              time.Time
 }
 
-// FirstChecks returns the Checks of a Workspace that this process has just met. The random
+// FirstChecks returns the Checks of a Workspace that this process sees for the first time. The random
 // number, in [0, 1), spreads the first checks after a restart over one poll interval.
 func FirstChecks(now time.Time, random float64) Checks {
 	return Checks{LastCheck: now, Jitter: -random}
@@ -52,11 +57,20 @@ func FirstChecks(now time.Time, random float64) Checks {
 
 // PlanEnded remembers a plan that was not cancelled. The random number, in [0, 1), shifts the
 // next check by up to a tenth of the poll interval.
-func (c *Checks) PlanEnded(o *Order, res run.PlanResult, now time.Time, random float64) {
+func (c *Checks) PlanEnded(o *Order, res run.PlanResult, took time.Duration, now time.Time, random float64) {
+	previous := c.lastFetch
 	c.lastFetch = &fetchedRevision{polled: o.Revision, fetched: res.Revision, at: now}
 	if res.Revision == "" || o.Inputs.Artifact != nil {
 		// A failed fetch is retried with backoff, and an artifact cannot move under a run.
 		c.lastFetch.fetched = o.Revision
+	}
+	if o.Trigger == TriggerSource && previous != nil && previous.polled == o.Revision && previous.fetched == res.Revision {
+		// The poller and the fetch disagree for good, as when a server gives HEAD and GET different
+		// ETags. Fetching again would never end.
+		c.lastFetch.fetched = o.Revision
+	}
+	if res.Code != nil && !res.Skipped {
+		c.lastDuration = took
 	}
 	if !res.Skipped {
 		c.LastCheck, c.Jitter = now, (random-0.5)/5

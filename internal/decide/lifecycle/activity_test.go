@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
+	"github.com/provideriac/provider-iac/internal/model/run"
 )
 
 // pushAndEditWithinOnePoll returns a Workspace that has applied a commit which the source's
@@ -39,5 +40,18 @@ func TestAPollerThatCatchesUpCausesNoPlan(t *testing.T) {
 	m.wait(time.Hour)
 	if m.runs != before {
 		t.Errorf("%d runs followed", m.runs-before)
+	}
+}
+
+func TestAPollerThatNeverAgreesWithTheFetchCausesOneMoreFetch(t *testing.T) {
+	f := atRest(t).facts()
+	f.Revision = "the ETag of HEAD"
+	fetches := 0
+	for ; !f.sourceDue().IsZero() && fetches < 10; fetches++ {
+		o := &Order{Step: Step{Verb: Plan, Trigger: TriggerSource}, Facts: f}
+		f.Activity.PlanEnded(o, run.PlanResult{Revision: "the ETag of GET", Skipped: true}, 0, f.Now, 0.5)
+	}
+	if fetches != 2 {
+		t.Errorf("the source was fetched %d times, want 2", fetches)
 	}
 }

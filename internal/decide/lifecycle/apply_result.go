@@ -62,7 +62,7 @@ func RecordApplyResult(r *record.Record, o *Order, res run.ApplyResult, err erro
 		o.recordFailure(r, err, now)
 		r.Failure.Count += p.Failures
 	default:
-		r.State.Exists = true
+		r.State.Exists, r.RepairRequested = true, false
 		setOutputs(r, res.Outputs)
 		markApplied(r, o.Digests)
 		countRepair(r, p)

@@ -19,7 +19,7 @@ const (
 	// leasePoll is how often a lease that another process holds is looked at.
 	leasePoll = 2 * time.Second
 
-	// finalizerPoll covers a finalizer that goes before the Workspace is being watched for it.
+	// finalizerPoll is how often finalizers are looked at, in case the watch missed their removal.
 	finalizerPoll = time.Minute
 )
 
@@ -28,18 +28,24 @@ func Decide(f Facts) Decision {
 	var d Decision
 	switch {
 	case f.RecordStatus == RecordWanted:
-		d = pending(reason.Queued, "A plan is queued.")
+		d = pending(reason.Queued, "")
 		d.Step = &Step{Verb: ClaimRecord}
 	case f.Activity.Running != nil:
 		d = f.whileRunning(f.Activity.Running)
+		d.CancelledBy = f.cancelAction()
 	case f.Record.Lease != nil:
 		d = f.whileLeased(f.Record.Lease)
 	default:
 		d = f.whileIdle()
-		if action := f.stateAction(); action != nil && !d.Step.Is(Release) {
+		switch cancel, action := f.cancelAction(), f.stateAction(); {
+		case d.Step.Is(Release):
+		case cancel != nil:
+			d.Step = &Step{Verb: Cancel, Action: cancel}
+		case action != nil:
 			d.Step = &Step{Verb: Act, Action: action}
 		}
 	}
+	f.flagOverdueCheck(&d)
 	d.Ready = f.ready()
 	if d.Phase != v1beta1.PhaseFailed {
 		d.Message = join(d.Message, f.Record.InterruptionNote)
@@ -103,7 +109,7 @@ func phaseOf(kind run.Kind, destroy bool) (v1beta1.Phase, reason.Reason) {
 // whileLeased decides for a Workspace whose lease is held by a run outside this process.
 func (f *Facts) whileLeased(lease *record.Lease) Decision {
 	if f.LeaseStatus == LeaseExpired {
-		d := pending(reason.Recovering, "Recovering from an interrupted run.")
+		d := pending(reason.WaitingForOtherRun, "")
 		d.Step = &Step{Verb: Recover}
 		return d
 	}
@@ -180,6 +186,10 @@ func (f *Facts) planDue() *Step {
 		step.Trigger = TriggerRequest
 	case step.Action != nil && step.Action.UID != last.Replace, step.Action == nil && last.Replace != "":
 		step.Trigger = TriggerAction
+	case r.Cancelled != nil && f.sourceMovedSinceCancel():
+		step.Trigger = TriggerSource
+	case r.Cancelled != nil:
+		return nil
 	case r.Replan != "":
 		step.Trigger = r.Replan
 	case r.Failure != nil && r.Failure.Class == run.Refused && r.Failure.Grants != run.Digest(f.Grants):
@@ -216,18 +226,20 @@ func (f *Facts) nextPlan() time.Time {
 	return f.Activity.LastCheck.Add(time.Duration(float64(f.Rules.Poll) * (1 + f.Activity.Jitter)))
 }
 
-// afterLastRun decides for a Workspace whose last run is still the one that counts.
+// afterLastRun decides for a Workspace when no full plan is due.
 func (f *Facts) afterLastRun() Decision {
 	r := f.Record
 	d := Decision{Phase: v1beta1.PhaseReady, Reason: reason.UpToDate}
 	switch {
+	case r.Cancelled != nil:
+		return pending(reason.Cancelled, "Cancelled by the action "+r.Cancelled.Action+". Nothing is applied until the inputs change, or until: kubectl iac replan "+f.cliTarget()+".")
 	case r.Failure != nil && r.Failure.Class == run.Failed:
 		d = Decision{Phase: v1beta1.PhaseFailed, Reason: cmp.Or(r.Failure.Reason, reason.RunFailed), Message: r.Failure.Message}
 	case r.Failure != nil:
 		d = blocked(&Obstacle{Reason: cmp.Or(r.Failure.Reason, reason.RunBlocked), Message: r.Failure.Message})
 	case f.GrantWithdrawn != nil:
 		d = blocked(f.GrantWithdrawn)
-	case r.Plan != nil:
+	case r.Plan != nil && !f.Rules.ignoresPlan(r):
 		d = f.gate(r.Plan)
 	}
 	for _, next := range []time.Time{f.nextPlan(), f.sourceDue()} {

@@ -16,6 +16,9 @@ type Decision struct {
 	// Cancel means that the running plan is no longer wanted.
 	Cancel bool
 
+	// CancelledBy is a Cancel action for which the run, of whatever kind, has to be interrupted.
+	CancelledBy *Action
+
 	Phase   v1beta1.Phase
 	Reason  reason.Reason
 	Message string

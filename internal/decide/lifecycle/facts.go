@@ -54,6 +54,9 @@ type Facts struct {
 	// if the Workspace does not follow its source.
 	Revision string
 
+	// SourceProblem is set while the source cannot be reached, or no longer has its ref.
+	SourceProblem *Obstacle
+
 	// Request is the value of the annotation crossplane.io/reconcile-requested-at.
 	Request string
 

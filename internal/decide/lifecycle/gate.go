@@ -36,7 +36,7 @@ func (f *Facts) gate(p *record.Plan) Decision {
 		return held(orDrifted(v1beta1.PhasePending), reason.ForbiddenByManagementPolicies, "The management policies do not allow it to be applied.")
 	}
 	if need := f.approvalNeeded(p); need != nil && !f.Approved {
-		return held(orDrifted(v1beta1.PhaseAwaitingApproval), need.Reason, join(need.Message, "Approve with: "+f.approveCommand(p)))
+		return held(orDrifted(v1beta1.PhaseAwaitingApproval), need.Reason, join(need.Message, "Approve with: kubectl iac approve "+f.cliTarget()+" --plan "+p.ID))
 	}
 	if f.Waiting != nil {
 		return held(v1beta1.PhasePending, f.Waiting.Reason, f.Waiting.Message)
@@ -54,12 +54,12 @@ func (f *Facts) gate(p *record.Plan) Decision {
 	return d
 }
 
-func (f *Facts) approveCommand(p *record.Plan) string {
-	target := f.Name + " -n " + f.Tenant.Namespace
+// cliTarget returns the arguments that name the Workspace in a kubectl iac command.
+func (f *Facts) cliTarget() string {
 	if f.Tenant.Namespace == "" {
-		target = "workspace.iac.crossplane.io/" + f.Name
+		return "workspace.iac.crossplane.io/" + f.Name
 	}
-	return "kubectl iac approve " + target + " --plan " + p.ID
+	return f.Name + " -n " + f.Tenant.Namespace
 }
 
 // approvalNeeded returns why a plan needs an Approval, or nil if it needs none.

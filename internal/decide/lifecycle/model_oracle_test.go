@@ -91,7 +91,7 @@ func (m *model) checkStatus(f *Facts, d *Decision) {
 		m.reviews[p.ID] = review{plan: content, message: seen.message + d.Message}
 	}
 
-	if d.Reason == "" || (d.Phase == v1beta1.PhaseReady) != (d.Reason == reason.UpToDate) || d.Phase == v1beta1.PhaseAwaitingApproval && !d.Reason.NeedsApproval() {
+	if d.Reason == "" || (d.Phase == v1beta1.PhaseReady) != (d.Reason == reason.UpToDate || d.Reason == reason.CheckOverdue) || d.Phase == v1beta1.PhaseAwaitingApproval && !d.Reason.NeedsApproval() {
 		m.t.Fatalf("the phase %s has the reason %q", d.Phase, d.Reason)
 	}
 	present := goal{m.variables, m.loaded}
@@ -119,6 +119,8 @@ func (m *model) checkStatus(f *Facts, d *Decision) {
 // forbidden says why not even an Approval lets a plan be applied.
 func (m *model) forbidden(p planFile) string {
 	switch r := m.rules; {
+	case m.record.Cancelled != nil:
+		return "the Workspace has been cancelled"
 	case m.paused:
 		return "the Workspace is paused"
 	case len(m.finalizers) > 0 && p.Destroy:

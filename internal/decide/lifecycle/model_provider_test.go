@@ -76,7 +76,10 @@ func newModel(t reporter) *model {
 	m := &model{
 		oracle: newOracle(), t: t, now: noon, cloud: cloud{},
 		variables: variables{Count: 2}, commits: []module{{}},
-		rules: Rules{Poll: 10 * time.Minute, SourcePoll: time.Minute, MayCreate: true, MayUpdate: true, MayDelete: true},
+		rules: Rules{
+			Poll: 10 * time.Minute, SourcePoll: time.Minute, Timeout: DefaultTimeout, CheckTimeout: 15 * time.Minute,
+			MayCreate: true, MayUpdate: true, MayDelete: true,
+		},
 	}
 	m.create()
 	return m
@@ -183,15 +186,20 @@ func (m *model) tick() bool {
 	d := Decide(f)
 	m.checkStatus(&f, &d)
 	switch {
+	case d.CancelledBy != nil:
+		m.interrupt()
 	case m.activeRun != nil:
 		m.advance(d.Cancel)
 	case d.Step == nil:
 		return false
 	case d.Step.Verb == Recover:
 		m.recoverRun()
+	case d.Step.Verb == Cancel:
+		m.commit(func(r *record.Record) { RecordCancellation(r, &f, d.Step.Action) })
 	case d.Step.Verb == Release:
 		m.release()
 	default:
+		m.activity.Since = m.now
 		m.start(&Order{Step: *d.Step, Facts: f, EncodedInputs: plain(f.Inputs)})
 	}
 	return true

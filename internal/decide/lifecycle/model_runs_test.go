@@ -107,7 +107,7 @@ func (m *model) endRun(err error) {
 		return
 	}
 	m.end(func(r *record.Record) { RecordPlanResult(r, j.order, j.result, err, m.now) })
-	m.activity.PlanEnded(j.order, j.result, m.now, 0.5)
+	m.activity.PlanEnded(j.order, j.result, 0, m.now, 0.5)
 }
 
 func (m *model) fetch() {

@@ -44,8 +44,19 @@ func (f *Facts) CheckFreshStart(records Records, hadResources int) error {
 	return nil
 }
 
+// DestroyWaits reports whether a record's owner has been deleted, and its destroy waits for an
+// Approval or a window. The reason is the one in the owner's status. Another Workspace may then
+// take the record over, which is how a deletion by mistake is undone.
+func DestroyWaits(r *record.Record, why reason.Reason) bool {
+	return r.LastPlanned.Destroy && r.Lease == nil && (why.NeedsApproval() || why == reason.OutsideApplyWindow || why == reason.Cancelled)
+}
+
 // Adopt hands a record to a new Workspace, which starts with a plan of its own.
 func Adopt(r *record.Record, owner record.Owner) {
+	if r.LastPlanned.Destroy && r.Lease == nil {
+		Orphan(r)
+	}
+	r.Cancelled, r.RepairRequested = nil, false
 	r.State.Adopted = r.Owner == nil && r.State.Location.Backend != ""
 	r.Owner = &owner
 	if r.Lease == nil {

@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	// maxRepeats is how often the same drift is repaired before it has to prove that it goes away.
+	// maxRepeats is how often the same drift is repaired before a plan verifies that the repair works.
 	maxRepeats = 3
 
 	// keepVolatile is how long a pending plan survives checks that differ from it only in their
@@ -24,7 +24,7 @@ const (
 
 // RecordPlanResult records the end of a plan, and reports whether there is anything to tell
 // people. A quiet plan that found nothing new leaves the record as it was.
-func RecordPlanResult(r *record.Record, o *Order, res run.PlanResult, err error, now time.Time) (news bool) {
+func RecordPlanResult(r *record.Record, o *Order, res run.PlanResult, err error, now time.Time) (reportable bool) {
 	if res.Skipped {
 		return false
 	}
@@ -34,6 +34,9 @@ func RecordPlanResult(r *record.Record, o *Order, res run.PlanResult, err error,
 	}
 	before := r.LastPlanned
 	o.recordPlanInputs(r)
+	if o.Rules.Drift == v1beta1.DriftIgnore && (before.Request != r.LastPlanned.Request || r.LastPlanned.Replace != "") {
+		r.RepairRequested = true
+	}
 	if err != nil {
 		if before.Inputs != r.LastPlanned.Inputs || before.Destroy != r.LastPlanned.Destroy || before.Replace != r.LastPlanned.Replace {
 			r.Plan = nil
@@ -52,12 +55,13 @@ func RecordPlanResult(r *record.Record, o *Order, res run.PlanResult, err error,
 	if !o.Quiet {
 		r.PossibleLockHolders = nil // This plan took the lock, so no earlier run still holds it.
 	}
-	if o.Quiet && before == r.LastPlanned && res.Plan != nil && o.GrantWithdrawn == nil && o.keepPendingPlan(r, o.newPlan(r, res, now), now) {
+	if o.Quiet && before == r.LastPlanned && res.Plan != nil && o.GrantWithdrawn == nil && !o.Rules.ignoresPlan(r) &&
+		o.keepPendingPlan(r, o.newPlan(r, res, now), now) {
 		return false
 	}
-	r.Code = new(*res.Code)
-	news = r.Plan != nil || res.Plan != nil || !o.Quiet
-	if news {
+	r.Code, r.Warnings = new(*res.Code), res.Warnings
+	reportable = r.Plan != nil || res.Plan != nil || !o.Quiet
+	if reportable {
 		o.numberQuietRun(r)
 	}
 	mayApply := o.Rules.mayApply(r, o.Deleting)
@@ -66,12 +70,15 @@ func RecordPlanResult(r *record.Record, o *Order, res run.PlanResult, err error,
 	} else {
 		o.recordPendingPlan(r, res, now)
 	}
+	if o.Rules.ignoresPlan(r) {
+		o.recordNothingToApply(r, res)
+	}
 	if r.Plan == nil || !mayApply && r.State.Exists {
 		// No apply is coming that would publish the outputs.
 		setOutputs(r, res.Outputs)
 	}
 	o.finishPlanAction(r, res.Report.Changes)
-	return news
+	return reportable
 }
 
 func (o *Order) recordPlanInputs(r *record.Record) {
@@ -79,6 +86,7 @@ func (o *Order) recordPlanInputs(r *record.Record) {
 	if blob.Same(r.Journal, o.Record.Journal) {
 		r.Replan = ""
 	}
+	r.Cancelled = nil
 	r.LastPlanned = record.PlanInputs{Inputs: o.Digests, Destroy: o.Destroy, Request: cmp.Or(o.Request, r.LastPlanned.Request)}
 	if o.Action != nil && o.Action.Spec.Type == v1beta1.ActionReplace {
 		r.LastPlanned.Replace = o.Action.UID
@@ -129,8 +137,8 @@ func (o *Order) keepPendingPlan(r *record.Record, found *record.Plan, now time.T
 	return true
 }
 
-// recordNothingToApply records a plan that found nothing to do, or nothing but an empty apply
-// that the management policies do not allow.
+// recordNothingToApply records a plan that found nothing to do, nothing but ignored drift, or
+// nothing but an empty apply that the management policies do not allow.
 func (o *Order) recordNothingToApply(r *record.Record, res run.PlanResult) {
 	if res.Plan != nil || r.Snapshot == nil || o.Trigger != TriggerCheck {
 		o.takeSnapshot(r)
@@ -142,7 +150,7 @@ func (o *Order) recordNothingToApply(r *record.Record, res run.PlanResult) {
 	if o.Trigger == TriggerVerify {
 		r.Repeats = record.Repeats{}
 	}
-	r.Plan, r.Failure, r.InterruptionNote = nil, nil, ""
+	r.Plan, r.Failure, r.InterruptionNote, r.RepairRequested = nil, nil, "", false
 }
 
 // recordPendingPlan makes the result's plan the one that waits to be applied.
@@ -167,7 +175,7 @@ func setOutputs(r *record.Record, outputs *blob.Blob) {
 
 // newPlan gives a saved plan its id. The id covers what would be applied, and to which state. It
 // leaves out the commit, the time and the values of credentials, so that an Approval survives
-// those. The epoch keeps an id from coming twice, and the owner does so after a restore.
+// those. The epoch and the owner keep ids unique, also after a restore.
 //
 // The field names below are part of the digest. Changing one would void every waiting Approval.
 func (o *Order) newPlan(r *record.Record, res run.PlanResult, now time.Time) *record.Plan {

@@ -128,9 +128,11 @@ func (m *model) requests() map[string]func(*rapid.T) {
 		},
 		"ask for a plan": func(*rapid.T) { m.request = m.newID() },
 		"act": func(t *rapid.T) {
-			switch action := rapid.SampledFrom([]string{"replace", "restore", "withdraw"}).Draw(t, "action"); {
+			switch action := rapid.SampledFrom([]string{"replace", "restore", "cancel", "withdraw"}).Draw(t, "action"); {
 			case action == "replace":
 				m.act(v1beta1.WorkspaceActionSpec{Type: v1beta1.ActionReplace, Addresses: []string{"thing.n[0]"}})
+			case action == "cancel":
+				m.act(v1beta1.WorkspaceActionSpec{Type: v1beta1.ActionCancel})
 			case action == "restore" && m.backend == nil:
 				m.act(v1beta1.WorkspaceActionSpec{Type: v1beta1.ActionRestoreState, Version: rapid.IntRange(1, 4).Draw(t, "version")})
 			default:
@@ -189,6 +191,7 @@ func (m *model) mishaps() map[string]func(*rapid.T) {
 func (m *model) checkSettles() {
 	m.lift()
 	m.push(func(code *module) { code.Broken, code.PerpetualDiff = false, false })
+	m.rest() // A Cancel that is still open would swallow the request.
 	m.request = m.newID()
 	for range 3 + len(m.actions) {
 		m.wait(maxBackoff)

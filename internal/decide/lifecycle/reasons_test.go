@@ -28,7 +28,6 @@ func TestEachDecisionHasItsReason(t *testing.T) {
 		reason.Applying:   func(f *Facts) { f.Activity.Running = &Step{Verb: Apply} },
 		reason.Destroying: func(f *Facts) { f.Activity.Running = &Step{Verb: Apply, Destroy: true} },
 		reason.Releasing:  func(f *Facts) { f.Deleting, f.Rules.MayDelete = true, false },
-		reason.Recovering: func(f *Facts) { f.Record.Lease, f.LeaseStatus = &record.Lease{}, LeaseExpired },
 		reason.Paused:     func(f *Facts) { f.Paused = true },
 
 		reason.WaitingForOtherRun:   func(f *Facts) { f.Record.Lease = &record.Lease{Kind: run.KindApply} },

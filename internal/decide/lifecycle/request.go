@@ -95,7 +95,19 @@ func (o *Order) PlanRequest() run.PlanRequest {
 		req.Replace = a.Spec.Addresses
 		req.Upgrade = req.Upgrade || a.Spec.Type == v1beta1.ActionUpgrade
 	}
+	req.KeepCode = req.KeepCode || o.SourceProblem != nil && !req.Upgrade && o.storedCodeFitsInputs()
 	return req
+}
+
+// storedCodeFitsInputs reports whether the stored code can stand in for a source that is down. New
+// inputs wait for the source, because an edit often comes with a push that it depends on.
+func (o *Order) storedCodeFitsInputs() bool {
+	r := o.Record
+	if r.Code == nil || r.Code.Address != o.Inputs.CodeAddress() || r.Failure != nil && r.Failure.NewCode {
+		return false
+	}
+	planned := r.LastPlanned.Inputs.Desired == o.Digests.Desired && (r.Plan != nil || o.Trigger == TriggerRecovery)
+	return planned || isApplied(r, o.Digests)
 }
 
 // ApplyRequest returns the request for a step whose verb is Apply.

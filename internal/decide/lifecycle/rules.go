@@ -26,7 +26,8 @@ type Rules struct {
 	// SourcePoll is how often the provider asks sources for their revision.
 	SourcePoll time.Duration
 
-	Timeout time.Duration
+	// Timeout limits every run, and CheckTimeout a routine check.
+	Timeout, CheckTimeout time.Duration
 
 	// MayCreate, MayUpdate and MayDelete are what the management policies allow.
 	MayCreate, MayUpdate, MayDelete bool
@@ -46,6 +47,12 @@ func (r *Rules) mayApply(rec *record.Record, deleting bool) bool {
 		return r.MayUpdate
 	}
 	return r.MayCreate
+}
+
+// ignoresPlan reports whether the record's plan would only repair drift that is to be ignored.
+// A repair that a person has asked for, or that an interrupted apply has begun, goes ahead.
+func (r *Rules) ignoresPlan(rec *record.Record) bool {
+	return r.Drift == v1beta1.DriftIgnore && rec.Plan != nil && rec.Plan.Drift && rec.Plan.Lost.Empty() && !rec.RepairRequested && rec.Journal == nil
 }
 
 // Complete adds the rules that depend on the config, or that a spec can get wrong.

@@ -32,3 +32,34 @@ func TestAConfigLimitsTheTimeout(t *testing.T) {
 		}
 	}
 }
+
+func TestIgnoredDriftIsRepairedOnlyOnRequest(t *testing.T) {
+	drifted := func(policy v1beta1.DriftPolicy) *model {
+		m := atRest(t)
+		m.rules.Drift = policy
+		clear(m.cloud)
+		m.wait(m.rules.Poll)
+		return m
+	}
+	for name, c := range map[string]struct {
+		policy   v1beta1.DriftPolicy
+		event    func(*model)
+		repaired bool
+	}{
+		"a new credential":           {v1beta1.DriftIgnore, func(m *model) { m.key++ }, false},
+		"a commit beside the module": {v1beta1.DriftIgnore, func(m *model) { m.push(func(*module) {}) }, false},
+		"a change to Ignore":         {v1beta1.DriftReport, func(m *model) { m.rules.Drift = v1beta1.DriftIgnore }, false},
+		"the retry of a failed plan": {v1beta1.DriftIgnore, func(m *model) { m.key, m.fault = 1, planFails; m.rest(); m.fault = noFault }, false},
+		"a request":                  {v1beta1.DriftIgnore, func(m *model) { m.request = "now" }, true},
+		"a request that fails once":  {v1beta1.DriftIgnore, func(m *model) { m.request, m.fault = "now", operationFails; m.rest(); m.fault = noFault }, true},
+		"an edit":                    {v1beta1.DriftIgnore, func(m *model) { m.variables.Size++ }, true},
+	} {
+		m := drifted(c.policy)
+		c.event(m)
+		m.rest()
+		m.wait(time.Hour)
+		if d := m.status(); (len(m.cloud) == 2) != c.repaired || d.Reason != reason.UpToDate || m.record.Plan != nil || m.record.RepairRequested {
+			t.Errorf("after %s the cloud holds %v, and the status is %+v", name, m.cloud, d)
+		}
+	}
+}

@@ -25,6 +25,9 @@ const (
 	// Recover takes the lease from a dead run, and records what that run may have done.
 	Recover Verb = "Recover"
 
+	// Cancel carries out a Cancel action for a Workspace that no longer has a run.
+	Cancel Verb = "Cancel"
+
 	// Release gives up the record of a deleted Workspace, so that its finalizer can go.
 	Release Verb = "Release"
 )
@@ -54,7 +57,7 @@ type Step struct {
 	// Quiet marks a plan that takes no lease and no lock, and so writes nothing unless it finds something.
 	Quiet bool
 
-	// Action is the action that an Act carries out, or that shapes a plan.
+	// Action is the action that an Act or a Cancel carries out, or that shapes a plan.
 	Action *Action
 }
 

@@ -85,7 +85,7 @@ func (a StateAccess) checkTenantAction(spec *v1beta1.WorkspaceActionSpec, r *rec
 		owningConfig = v.OwningConfig
 	}
 	switch {
-	case a.ClusterScoped && !ShapesPlan(spec.Type):
+	case a.ClusterScoped && !ShapesPlan(spec.Type) && spec.Type != v1beta1.ActionCancel:
 		return run.Refusedf(reason.ActionNotAllowed, "The state of a cluster-scoped Workspace is for administrators alone.")
 	case spec.Type == v1beta1.ActionRestoreState && in != nil:
 		return a.checkMove(owningConfig, &in.Config, grants)

@@ -51,7 +51,17 @@ func (s *leases) hold(l lease) {
 	if l.ttl.Seconds > 0 {
 		ctx, stop := context.WithCancel(context.Background()) //nolint:gosec // end calls it.
 		s.stops = append(s.stops, stop)
-		s.renewers.Go(func() { s.keepRenewed(ctx, l) })
+		s.renewers.Go(func() {
+			defer s.survivePanic()
+			s.keepRenewed(ctx, l)
+		})
+	}
+}
+
+// survivePanic keeps a panic in a renewal from ending the process, and with it every run.
+func (s *leases) survivePanic() {
+	if value := recover(); value != nil {
+		s.warnf("A bug stopped the renewal of a lease; please report it: %v", value)
 	}
 }
 

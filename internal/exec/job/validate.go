@@ -3,7 +3,6 @@ package job
 import (
 	"encoding/json"
 	"reflect"
-	"regexp"
 	"slices"
 
 	"github.com/provideriac/provider-iac/internal/decide/policy"
@@ -13,10 +12,6 @@ import (
 )
 
 var errBadMessage = run.Failedf(reason.JobFailed, "The run's pod sent something that makes no sense. Its image has to be built on the provider's, of the same release.")
-
-// validReason matches a short CamelCase word. A reason goes into conditions and events, which
-// the API server would refuse with anything else.
-var validReason = regexp.MustCompile(`^[A-Z][A-Za-z0-9]{0,63}$`)
 
 // checkEvent refuses an event that the runner would not send at this point of this kind of run.
 func checkEvent(req request, e *event, applying bool) error {
@@ -48,7 +43,7 @@ func checkOutcome[Result anyResult](req request, raw rawOutcome, applying bool) 
 		return nil, errBadMessage
 	}
 	succeeded := o.Error == nil
-	if !succeeded && !validReason.MatchString(string(o.Error.Reason)) {
+	if !succeeded && !o.Error.Reason.ExplainsError() {
 		o.Error.Reason = "" // Refusing the whole outcome would lose an apply's state.
 	}
 	if !trimOutcome(o) {

@@ -197,9 +197,9 @@ func TestTheOtherResultsThatAPodMaySend(t *testing.T) {
 	equal(t, "a failed preview counts as skipped", o.Result.Skipped, false)
 }
 
-func TestAPodsReasonIsKeptOnlyIfItIsAShortWord(t *testing.T) {
+func TestAPodsReasonIsKeptOnlyIfAnErrorCanHaveIt(t *testing.T) {
 	for sent, want := range map[reason.Reason]reason.Reason{
-		reason.StateLocked: reason.StateLocked, "lowerCase": "", "Two Words": "", "Line\n": "", reason.Reason(strings.Repeat("A", 1<<20)): "",
+		reason.StateLocked: reason.StateLocked, reason.UpToDate: "", "MadeUp": "", "Line\n": "", reason.Reason(strings.Repeat("A", 1<<20)): "",
 	} {
 		o, err := checkOutcome[run.UnlockResult](requestOf(run.KindUnlock, run.BaseRequest{}), rawOutcome{Result: []byte("{}"), Error: &run.Error{Reason: sent}}, false)
 		must(t, err)

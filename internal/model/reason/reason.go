@@ -17,12 +17,13 @@ const (
 	Applying    Reason = "Applying"
 	Destroying  Reason = "Destroying"
 	Releasing   Reason = "Releasing"
-	Recovering  Reason = "Recovering"
 )
 
 // The Workspace waits for something outside itself.
 const (
 	Paused                        Reason = "Paused"
+	Cancelled                     Reason = "Cancelled"
+	CheckOverdue                  Reason = "CheckOverdue"
 	WaitingForDependency          Reason = "WaitingForDependency"
 	WaitingForDependents          Reason = "WaitingForDependents"
 	WaitingForArtifact            Reason = "WaitingForArtifact"
@@ -141,6 +142,22 @@ const (
 func (r Reason) NeedsApproval() bool {
 	switch r {
 	case ApprovalRequired, DestructiveChanges, DriftReported, WouldUndoDrift, NeverSettles, ReplacementsPileUp, ResourcesMissingFromState:
+		return true
+	default:
+		return false
+	}
+}
+
+// ExplainsError reports whether the reason is one of those that an error can have.
+func (r Reason) ExplainsError() bool {
+	switch r {
+	case PlanFailed, ApplyFailed, DestroyPlanFailed, DestroyFailed, PlanInterrupted, ApplyInterrupted, DestroyPlanInterrupted,
+		DestroyInterrupted, SourceUnavailable, SecretManagerUnavailable, JobFailed, DiskLimitExceeded, InternalError, InvalidSpec,
+		InvalidConfig, InvalidBackend, ReferenceNotFound, ReferenceNotAllowed, OutputNotFound, DependencyCycle, FluxSourceUnusable,
+		SecretManagerRefused, ConnectionSecretUnusable, SandboxUnavailable, JobsDisabled, NamespaceTerminating, DestroyPrevented,
+		DestroyIncomplete, ModuleNotAllowed, ConfigNotAllowed, EnvNotAllowed, ProviderNotAllowed, TenantCodeNotAllowed, JobRequired,
+		ConfigMismatch, StateLocked, StateNotFound, StateMoved, StateReplaced, StateInUse, StateInDefaultWorkspace, StateUnreadable,
+		StateNotPushed, StoreUnreadable, EngineChanged, NoRecord, ActionNotAllowed, ImportRefused, PreviewNotAllowed, PreviewImpossible:
 		return true
 	default:
 		return false

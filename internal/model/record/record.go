@@ -82,6 +82,9 @@ type Record struct {
 
 	Repeats Repeats `json:"repeats,omitzero"`
 
+	// Warnings are those of the last plan that succeeded.
+	Warnings []string `json:"warnings,omitempty"`
+
 	// RepairRequested means that a person has asked for a plan, and that its changes have yet to
 	// be applied. Only then is drift repaired under the drift policy Ignore.
 	RepairRequested bool `json:"repairRequested,omitempty"`

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"time"
 )
 
 // errPreempted is the cause with which a preview is interrupted when its Workspace starts a task.
@@ -14,14 +15,14 @@ var errPreempted = errors.New("the Workspace had a run of its own to make")
 type previews struct {
 	waiting []*preview
 	running map[ID]*preview
-	usage   usage
 }
 
 // A preview waits for a moment at which its Workspace has nothing else to do.
 type preview struct {
-	id        ID
-	slot      Slot
-	started   chan struct{}
+	Ticket
+
+	turn      chan struct{}
+	started   time.Time
 	interrupt context.CancelCauseFunc
 }
 
@@ -46,7 +47,7 @@ func (q *Queue[T]) Preview(ctx context.Context, id ID, slot Slot, do func(contex
 func (q *Queue[T]) tryPreview(ctx context.Context, id ID, slot Slot, do func(context.Context) error) (interrupted bool, err error) {
 	ctx, interrupt := context.WithCancelCause(ctx)
 	defer interrupt(nil)
-	p := &preview{id: id, slot: slot, started: make(chan struct{}), interrupt: interrupt}
+	p := &preview{Ticket: Ticket{ID: id, Slot: slot, Priority: PriorityRoutine}, turn: make(chan struct{}), interrupt: interrupt}
 	q.mu.Lock()
 	q.previews.waiting = append(q.previews.waiting, p)
 	q.dispatch()
@@ -56,7 +57,7 @@ func (q *Queue[T]) tryPreview(ctx context.Context, id ID, slot Slot, do func(con
 	select {
 	case <-ctx.Done():
 		return true, ctx.Err()
-	case <-p.started:
+	case <-p.turn:
 		err := do(ctx)
 		return ctx.Err() != nil, err
 	}
@@ -65,23 +66,22 @@ func (q *Queue[T]) tryPreview(ctx context.Context, id ID, slot Slot, do func(con
 func (q *Queue[T]) finishPreview(p *preview) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	if q.previews.running[p.id] != p {
+	if q.previews.running[p.ID] != p {
 		q.previews.stopWaiting(p)
 		return
 	}
-	delete(q.previews.running, p.id)
-	q.previews.usage.add(p.slot, -1)
+	delete(q.previews.running, p.ID)
 	q.active.Done()
 	q.dispatch()
 }
 
 // startPreview starts one preview, if any can start. Tenants take turns here too.
-func (q *Queue[T]) startPreview() bool {
+func (q *Queue[T]) startPreview(running *load) bool {
 	var next *preview
 	for _, p := range q.previews.waiting {
-		waiting := q.waiting[p.id]
-		busy := q.running[p.id] != nil || q.previews.running[p.id] != nil || waiting != nil && waiting.Priority != PriorityRoutine
-		if !busy && q.limits.allow(p.slot, &q.usage, &q.previews.usage) && (next == nil || q.turns.compare(p.slot.Tenant, next.slot.Tenant) < 0) {
+		waiting := q.waiting[p.ID]
+		busy := q.running[p.ID] != nil || q.previews.running[p.ID] != nil || waiting != nil && waiting.Priority != PriorityRoutine
+		if !busy && running.hasRoomFor(p.Ticket) && (next == nil || q.turns.compare(p.Slot.Tenant, next.Slot.Tenant) < 0) {
 			next = p
 		}
 	}
@@ -89,10 +89,9 @@ func (q *Queue[T]) startPreview() bool {
 		return false
 	}
 	q.previews.stopWaiting(next)
-	q.previews.running[next.id] = next
-	q.previews.usage.add(next.slot, 1)
-	q.turns.take(next.slot.Tenant)
+	q.previews.running[next.ID] = next
+	next.started = q.takeTurn(next.Slot)
 	q.active.Add(1)
-	close(next.started)
+	close(next.turn)
 	return true
 }

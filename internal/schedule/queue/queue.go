@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"runtime/debug"
 	"sync"
 	"time"
@@ -30,6 +31,9 @@ type Ticket struct {
 	ID       ID
 	Slot     Slot
 	Priority Priority
+
+	// Apply marks a task that spends most of its time waiting for a cloud.
+	Apply bool
 }
 
 // A Queue has at most one waiting or running task for each Workspace. It starts tasks only
@@ -47,10 +51,14 @@ type Queue[T Task] struct {
 
 	waiting  map[ID]*entry[T]
 	running  map[ID]*entry[T]
-	usage    usage
 	previews previews
 	turns    turns
 	active   sync.WaitGroup
+
+	// lastStart is when a task or a preview last started in the pod. retry is set while a
+	// dispatch is scheduled.
+	lastStart time.Time
+	retry     *time.Timer
 }
 
 type entry[T Task] struct {
@@ -58,6 +66,7 @@ type entry[T Task] struct {
 
 	task      T
 	queued    time.Time
+	started   time.Time
 	interrupt context.CancelCauseFunc
 }
 
@@ -110,17 +119,18 @@ func (q *Queue[T]) Withdraw(id ID) {
 	}
 }
 
-// Tasks returns a Workspace's waiting task and its running task. Either may be the zero value.
-func (q *Queue[T]) Tasks(id ID) (waiting, running T) {
+// Tasks returns a Workspace's waiting task and its running task, either of which may be the zero
+// value, and the time since when the one has waited or the other has run.
+func (q *Queue[T]) Tasks(id ID) (waiting, running T, since time.Time) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	if e := q.waiting[id]; e != nil {
-		waiting = e.task
+		waiting, since = e.task, e.queued
 	}
 	if e := q.running[id]; e != nil {
-		running = e.task
+		running, since = e.task, e.started
 	}
-	return waiting, running
+	return waiting, running, since
 }
 
 // Interrupt interrupts a Workspace's running task if cause returns an error for it.
@@ -183,17 +193,22 @@ func (q *Queue[T]) CloseForGood() (wait func()) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	q.wake, q.drained = nil, true
+	if q.retry != nil {
+		q.retry.Stop()
+	}
 	return q.active.Wait
 }
 
 // dispatch fills the free slots. Previews go before routine checks, and after everything else.
 func (q *Queue[T]) dispatch() {
-	for q.wake != nil {
-		e := q.next()
-		if (e == nil || e.Priority == PriorityRoutine) && q.startPreview() {
+	for q.wake != nil && len(q.waiting)+len(q.previews.waiting) > 0 {
+		ofTasks, ofAll := q.loads()
+		e := q.next(ofTasks, ofAll)
+		if (e == nil || e.Priority == PriorityRoutine) && q.startPreview(ofAll) {
 			continue
 		}
 		if e == nil {
+			q.dispatchLater()
 			break
 		}
 		q.start(e)
@@ -201,15 +216,55 @@ func (q *Queue[T]) dispatch() {
 	q.measure()
 }
 
-// next returns the waiting task to start, or nil if none has a free slot. It goes by priority,
+// dispatchLater is for the room that comes with time alone, as runs grow older and memory is freed.
+func (q *Queue[T]) dispatchLater() {
+	if q.limits.FreeMemory == nil || q.retry != nil {
+		return
+	}
+	q.retry = time.AfterFunc(stall/4, func() {
+		q.mu.Lock()
+		defer q.mu.Unlock()
+		q.retry = nil
+		q.dispatch()
+	})
+}
+
+// loads counts the running tasks, and then the running tasks and previews together.
+func (q *Queue[T]) loads() (ofTasks, ofAll *load) {
+	tasks := load{limits: q.limits, stalled: time.Since(q.lastStart) >= stall, tenants: map[string]tenantLoad{}}
+	if q.limits.FreeMemory != nil {
+		tasks.freeMemory = q.limits.FreeMemory()
+	}
+	for _, e := range q.running {
+		tasks.add(e.Ticket, time.Since(e.started))
+	}
+	all := tasks
+	all.tenants = maps.Clone(tasks.tenants)
+	for _, p := range q.previews.running {
+		all.add(p.Ticket, time.Since(p.started))
+	}
+	return &tasks, &all
+}
+
+// takeTurn notes that a task or a preview starts, and returns the time.
+func (q *Queue[T]) takeTurn(slot Slot) time.Time {
+	now := time.Now()
+	q.turns.take(slot.Tenant)
+	if !slot.Job {
+		q.lastStart = now
+	}
+	return now
+}
+
+// next returns the waiting task to start, or nil if there is room for none. It goes by priority,
 // then by the tenant whose last turn is the longest ago, and then by the age of the task.
-func (q *Queue[T]) next() *entry[T] {
+func (q *Queue[T]) next(ofTasks, ofAll *load) *entry[T] {
 	var best *entry[T]
 	for id, e := range q.waiting {
 		// Only a routine check waits for previews. Other tasks take no notice of them.
-		free := q.limits.allow(e.Slot, &q.usage)
+		free := ofTasks.hasRoomFor(e.Ticket)
 		if e.Priority == PriorityRoutine {
-			free = q.limits.allow(e.Slot, &q.usage, &q.previews.usage) && q.previews.running[id] == nil
+			free = ofAll.hasRoomFor(e.Ticket) && q.previews.running[id] == nil
 		}
 		if free && (best == nil || cmp.Or(
 			cmp.Compare(e.Priority, best.Priority),
@@ -227,8 +282,7 @@ func (q *Queue[T]) start(e *entry[T]) {
 	if p := q.previews.running[e.ID]; p != nil {
 		p.interrupt(errPreempted)
 	}
-	q.turns.take(e.Slot.Tenant)
-	q.usage.add(e.Slot, 1)
+	e.started = q.takeTurn(e.Slot)
 	q.metrics.QueueWait.WithLabelValues(e.Priority.String()).Observe(time.Since(e.queued).Seconds())
 
 	// A task outlives the reconcile that submitted it, and the controller manager too.
@@ -257,7 +311,6 @@ func (q *Queue[T]) finish(e *entry[T]) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	delete(q.running, e.ID)
-	q.usage.add(e.Slot, -1)
 	if q.wake != nil {
 		q.wake(e.ID)
 	}

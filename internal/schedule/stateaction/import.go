@@ -1,14 +1,21 @@
 package stateaction
 
 import (
+	"cmp"
 	"context"
+	"encoding/json"
+	"errors"
 	"fmt"
 	"strings"
+
+	jsonpatch "github.com/evanphx/json-patch/v5"
 
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
 	"github.com/provideriac/provider-iac/internal/decide/lifecycle"
 	"github.com/provideriac/provider-iac/internal/decide/policy"
+	"github.com/provideriac/provider-iac/internal/kube/store"
 	"github.com/provideriac/provider-iac/internal/model/blob"
+	"github.com/provideriac/provider-iac/internal/model/reason"
 	"github.com/provideriac/provider-iac/internal/model/run"
 	"github.com/provideriac/provider-iac/internal/tf/engine"
 	"github.com/provideriac/provider-iac/internal/tf/statebundle"
@@ -50,13 +57,80 @@ func (a *Action) replace(ctx context.Context, content []byte) (Result, error) {
 	if !a.needsEngine() {
 		return res, nil
 	}
+	if r.State.Current != 0 && a.hasSameSerial(incoming.Summary, r.State.Summary) {
+		// A stored state that cannot be read is what such an import is there to repair.
+		if stored, err := blob.Read(ctx, a.Blobs, r.Content(r.State.Current)); !store.IsDamage(err) {
+			if err := cmp.Or(err, checkSameContent(content, stored)); err != nil {
+				return Result{}, err
+			}
+		}
+	}
+	err = a.push(ctx, incoming, &res, false)
+	if errors.Is(err, errSameSerial) {
+		if err = a.compareWithBackend(ctx, content, &res); err == nil {
+			err = a.push(ctx, incoming, &res, true)
+		}
+	}
+	return res, err
+}
+
+// errSameSerial stops a push until the contents of the two states have been compared.
+var errSameSerial = errors.New("the backend has a state of the same serial")
+
+// push has the engine check the incoming state, and write it to another backend if there is one.
+func (a *Action) push(ctx context.Context, incoming *run.State, res *Result, compared bool) error {
+	var stopped bool
 	req := run.PushStateRequest{BaseRequest: a.Order.BaseRequest(), Content: incoming.Content}
 	pushed, err := a.Executor.PushState(ctx, req, onStateFound{a.Observer, func(found run.FoundState) error {
 		res.Location = found.Location
+		if stopped = !compared && found.Location.Backend != "" && a.hasSameSerial(incoming.Summary, found.State.Summary); stopped {
+			return errSameSerial
+		}
 		return lifecycle.CheckReplacement(a.Order, incoming.Summary, found)
 	}})
-	res.MayHoldLock = pushed.MayHoldLock
-	return res, err
+	res.MayHoldLock = res.MayHoldLock || pushed.MayHoldLock
+	if stopped {
+		return errSameSerial // The executor's error has lost its identity if it came from a Job.
+	}
+	return err
+}
+
+// hasSameSerial reports whether only the contents can tell if an import would lose resources.
+func (a *Action) hasSameSerial(incoming, present run.StateSummary) bool {
+	spec := a.Order.Action.Spec
+	return spec.Type == v1beta1.ActionImportState && !spec.Force && present.Resources > 0 &&
+		incoming.Lineage == present.Lineage && incoming.Serial == present.Serial
+}
+
+func (a *Action) compareWithBackend(ctx context.Context, incoming []byte, res *Result) error {
+	pulled, err := a.Executor.PullState(ctx, run.PullStateRequest{BaseRequest: a.Order.BaseRequest()}, a.Observer)
+	res.MayHoldLock = res.MayHoldLock || pulled.MayHoldLock
+	if err != nil {
+		return err
+	}
+	present, err := blob.Read(ctx, a.Blobs, pulled.State.Content)
+	if err != nil {
+		return err
+	}
+	return checkSameContent(incoming, present)
+}
+
+// checkSameContent refuses a state that differs from the present one although its serial is the
+// same, as the engine's own state push does. Each may then know resources that the other lacks.
+func checkSameContent(incoming, present []byte) error {
+	var a, b struct {
+		Resources json.RawMessage `json:"resources,omitempty"`
+		Outputs   json.RawMessage `json:"outputs,omitempty"`
+		Encrypted string          `json:"encrypted_data,omitempty"`
+	}
+	if err := errors.Join(json.Unmarshal(incoming, &a), json.Unmarshal(present, &b)); err != nil {
+		return err
+	}
+	same := func(x, y json.RawMessage) bool { return len(x)+len(y) == 0 || jsonpatch.Equal(x, y) }
+	if a.Encrypted == b.Encrypted && same(a.Resources, b.Resources) && same(a.Outputs, b.Outputs) {
+		return nil
+	}
+	return run.Blockedf(reason.ImportRefused, "The Workspace's state has the same lineage and serial, but other content. Raise the serial if you edited the state, or set force to replace it.")
 }
 
 // importBundle imports a state, the files that its runs made, or both.

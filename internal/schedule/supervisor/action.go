@@ -33,7 +33,7 @@ func (a *attempt) act(ctx context.Context) error {
 		return err
 	}
 	if o.Record.Plan != nil && r.Plan == nil {
-		// While the Workspace is paused, no new plan comes to take the old one's label away.
+		// While the Workspace is paused, no new plan takes the pending label off the old plan's Run.
 		reporting, cancel := context.WithTimeout(context.WithoutCancel(ctx), reportTimeout)
 		defer cancel()
 		a.opts.Reporter.PlanDropped(reporting, *o.Record.Owner, o.Tenant)

@@ -294,7 +294,7 @@ func (b *bench) task(name string, step lifecycle.Step) Submission {
 	id, key := idOf(name), b.record(name).Key
 	return Submission{ID: id, Slot: queue.Slot{Tenant: id.Namespace}, Step: step, Confirm: func(ctx context.Context) (*lifecycle.Order, error) {
 		r, err := b.store.Get(ctx, key)
-		facts := lifecycle.Facts{Record: r, Inputs: &run.Inputs{Name: id.Name, Entrypoint: name}, Rules: lifecycle.Rules{Timeout: timeout, MayCreate: true, MayUpdate: true}}
+		facts := lifecycle.Facts{Record: r, Inputs: &run.Inputs{Name: id.Name, Entrypoint: name}, Rules: lifecycle.Rules{CheckTimeout: 15 * time.Minute, Timeout: timeout, MayCreate: true, MayUpdate: true}}
 		return &lifecycle.Order{Step: step, Facts: facts, EncodedInputs: blob.Of(nil)}, err
 	}}
 }

@@ -30,12 +30,12 @@ func (a *attempt) plan(ctx context.Context) error {
 		return nil
 	}
 
-	now, news := time.Now(), true
+	now, reportable := time.Now(), true
 	committing, cancel := context.WithTimeout(context.WithoutCancel(ctx), planCommitTimeout)
 	defer cancel()
 	r, err := a.writer.commit(committing, func(r *record.Record) error {
 		if !cancelled {
-			news = lifecycle.RecordPlanResult(r, o, res, runErr, now)
+			reportable = lifecycle.RecordPlanResult(r, o, res, runErr, now)
 		}
 		lifecycle.EndLease(r, cancelled || res.MayHoldLock, time.Now())
 		return nil
@@ -44,7 +44,7 @@ func (a *attempt) plan(ctx context.Context) error {
 		return err
 	}
 	if !cancelled {
-		a.memory.updateChecks(a.id, func(c *lifecycle.Checks) { c.PlanEnded(o, res, time.Now(), jitter()) })
+		a.memory.updateChecks(a.id, func(c *lifecycle.Checks) { c.PlanEnded(o, res, now.Sub(a.started), time.Now(), jitter()) })
 	}
 	if runErr == nil && !res.Skipped {
 		a.opts.Metrics.Checked(a.id.Namespace, a.id.Name, now)
@@ -59,8 +59,10 @@ func (a *attempt) plan(ctx context.Context) error {
 		final.Message = runErr.Error()
 	} else if r.Plan != nil {
 		final.Plan, final.Message = r.Plan, r.Plan.Saved.Counts.String()+"."
+	} else if res.Plan != nil && !res.Plan.Counts.Empty() && o.Rules.Drift == v1beta1.DriftIgnore {
+		final.Message = "Drift is ignored, so this is not applied: " + res.Plan.Counts.String() + "."
 	}
-	a.finish(ctx, final, news)
+	a.finish(ctx, final, reportable)
 	return nil
 }
 
@@ -69,6 +71,9 @@ func (a *attempt) explainPlan(interruptedBy, err error) (v1beta1.RunResult, erro
 	switch {
 	case err == nil:
 		return v1beta1.RunSucceeded, nil
+	case errors.Is(interruptedBy, errTimeout) && a.order.Timeout() < a.order.Rules.Timeout:
+		return v1beta1.RunInterrupted, run.Failedf(a.order.Reasons().Interrupted,
+			"The drift check was interrupted after %s. See the Run's log for what it waited for. If the module is merely slow, raise the provider's --check-timeout.", a.order.Timeout())
 	case errors.Is(interruptedBy, errTimeout):
 		return v1beta1.RunInterrupted, run.Failedf(a.order.Reasons().Interrupted,
 			"The plan was interrupted after its timeout of %s. Raise timeout, or see the Run's log for what it waited for.", a.order.Rules.Timeout)

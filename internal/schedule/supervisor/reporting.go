@@ -39,8 +39,8 @@ func (a *attempt) send(ctx context.Context, r report.Run) {
 	a.opts.Reporter.Report(ctx, r)
 }
 
-// finish measures a run that has ended, and reports it if it has news.
-func (a *attempt) finish(ctx context.Context, r report.Run, news bool) {
+// finish measures a run that has ended, and reports it if it is reportable.
+func (a *attempt) finish(ctx context.Context, r report.Run, reportable bool) {
 	kind := string(r.Type())
 	if a.order.Quiet {
 		kind = "Check"
@@ -48,7 +48,7 @@ func (a *attempt) finish(ctx context.Context, r report.Run, news bool) {
 	took := time.Since(a.started)
 	a.opts.Metrics.RunDuration.WithLabelValues(kind, string(r.Result)).Observe(took.Seconds())
 	log := a.log.WithValues("type", kind, "trigger", a.order.Trigger, "result", r.Result, "seconds", took.Round(time.Millisecond).Seconds())
-	if !news {
+	if !reportable {
 		log.V(1).Info("A check found nothing new")
 		return
 	}

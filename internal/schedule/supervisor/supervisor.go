@@ -6,6 +6,7 @@ package supervisor
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -92,14 +93,14 @@ type Submission struct {
 // Submit queues a step in the place of any that its Workspace has waiting. The term is the
 // caller's term as leader.
 func (s *Supervisor) Submit(term context.Context, sub Submission) {
-	s.queue.Submit(term, queue.Ticket{ID: sub.ID, Slot: sub.Slot, Priority: priorityOf(&sub.Step)}, s.newTask(sub))
+	s.queue.Submit(term, queue.Ticket{ID: sub.ID, Slot: sub.Slot, Priority: priorityOf(&sub.Step), Apply: sub.Step.Verb == lifecycle.Apply}, s.newTask(sub))
 }
 
 func priorityOf(step *lifecycle.Step) queue.Priority {
 	switch {
 	case step.Routine():
 		return queue.PriorityRoutine
-	case step.Quiet && step.Trigger != lifecycle.TriggerRefresh:
+	case step.Quiet && step.Trigger != lifecycle.TriggerRefresh, step.Verb == lifecycle.Plan && step.Trigger == lifecycle.TriggerRetry:
 		return queue.PriorityFollow
 	}
 	return queue.PriorityEdit
@@ -118,6 +119,32 @@ func (s *Supervisor) CancelPlan(id queue.ID) {
 	})
 }
 
+// Cancel interrupts a Workspace's run, of whatever kind, for a Cancel action.
+func (s *Supervisor) Cancel(id queue.ID, action *lifecycle.Action) {
+	s.queue.Interrupt(id, func(*task) error { return fmt.Errorf("the action %s cancelled it", action.Name) })
+}
+
+// RecordCancellation carries out a Cancel action for a Workspace that no longer has a run. It
+// changes nothing if the record has changed since the facts were read.
+func (s *Supervisor) RecordCancellation(ctx context.Context, id queue.ID, f *lifecycle.Facts, action *lifecycle.Action) error {
+	s.Withdraw(id)
+	r, err := s.opts.Store.Update(ctx, f.Record.Key, func(r *record.Record) error {
+		if r.ResourceVersion == f.Record.ResourceVersion {
+			lifecycle.RecordCancellation(r, f, action)
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	// A cancelled check would otherwise start again at once.
+	s.memory.updateChecks(id, func(c *lifecycle.Checks) { c.LastCheck, c.Jitter = time.Now(), 0 })
+	if f.Record.Plan != nil && r.Plan == nil {
+		s.opts.Reporter.PlanDropped(ctx, *f.Record.Owner, f.Tenant)
+	}
+	return nil
+}
+
 // Forget drops all that is known of a Workspace that is gone. An apply of it goes on.
 func (s *Supervisor) Forget(id queue.ID) {
 	s.Withdraw(id)
@@ -129,14 +156,14 @@ func (s *Supervisor) Forget(id queue.ID) {
 // record: a run that ends in between then wakes the Workspace again.
 func (s *Supervisor) Activity(id queue.ID) lifecycle.Activity {
 	var activity lifecycle.Activity
-	waiting, running := s.queue.Tasks(id)
+	waiting, running, since := s.queue.Tasks(id)
 	if running != nil {
 		activity = running.status.get()
 	}
 	if waiting != nil {
 		activity.Queued = &waiting.Step
 	}
-	activity.Checks = s.memory.checks(id)
+	activity.Since, activity.Checks = since, s.memory.checks(id)
 	return activity
 }
 

@@ -56,8 +56,8 @@ func (t *task) confirm(ctx context.Context) (*lifecycle.Order, error) {
 	if err != nil || order == nil {
 		return nil, err
 	}
-	// Only Crossplane's Create, Update and Delete may queue an apply, so the turn of a plan never
-	// becomes one. A run whose mode has changed has to be queued against the other limit.
+	// Only Crossplane's Create, Update and Delete may queue an apply, so a queued plan is never
+	// run as one. A run whose mode has changed has to be queued against the other limit.
 	if order.Verb != t.Step.Verb || order.Verb != lifecycle.Act && order.InJob() != t.Slot.Job {
 		return nil, nil //nolint:nilnil // There is nothing to do.
 	}
@@ -96,7 +96,7 @@ func (a *attempt) run(ctx context.Context, interrupt context.CancelCauseFunc) er
 		a.started = a.writer.lease.Started
 		a.log.Info("Resuming an apply that has gone on in its Job", "job", a.order.Job)
 	}
-	ctx, cancel := context.WithDeadlineCause(ctx, a.started.Add(a.order.Rules.Timeout), errTimeout)
+	ctx, cancel := context.WithDeadlineCause(ctx, a.started.Add(a.order.Timeout()), errTimeout)
 	defer cancel()
 	switch a.order.Verb {
 	case lifecycle.Plan:

@@ -62,7 +62,7 @@ type report struct {
 // reportedCauses are the errors that errors.Is still finds after they have crossed from the child
 // process to its parent.
 var reportedCauses = map[string]error{
-	"checksum": errChecksum, "denied": errDenied, "notFound": errNotFound, "stalled": errStalled, "unreachable": errUnreachable,
+	"checksum": errChecksum, "denied": errDenied, "noRef": errNoRef, "notFound": errNotFound, "stalled": errStalled, "unreachable": errUnreachable,
 }
 
 func newReport(got outcome, err error) report {

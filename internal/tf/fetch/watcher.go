@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/json"
+	"errors"
 	"maps"
 	"os"
 	"slices"
@@ -47,7 +48,8 @@ type watch struct {
 	// The Watcher's lock guards these fields.
 	wake     map[string]func() // by subscriber
 	revision string
-	due      bool // A probe is wanted before the next interval.
+	problem  error // Why the last probe found no revision.
+	due      bool  // A probe is wanted before the next interval.
 	probing  bool
 }
 
@@ -62,11 +64,12 @@ func NewWatcher(interval time.Duration, scratchDir string) *Watcher {
 
 // Watch subscribes to a source, and ends the subscriber's previous subscription. It returns the last
 // revision seen. That is empty before the first probe, after a failed probe, and for an address that
-// cannot change. wake is called whenever that value changes, and must not block.
-func (w *Watcher) Watch(subscriber string, a address.Address, access Access, wake func()) string {
+// cannot change. The error says why the last probe failed. wake is called whenever either changes,
+// and must not block.
+func (w *Watcher) Watch(subscriber string, a address.Address, access Access, wake func()) (string, error) {
 	if !a.Mutable() || w.interval <= 0 {
 		w.Forget(subscriber)
-		return ""
+		return "", nil
 	}
 	a.Subdir, access = "", access.neededFor(a)
 	encoded, _ := json.Marshal(access) //nolint:errchkjson // It is plain data, and only its digest is kept.
@@ -85,7 +88,7 @@ func (w *Watcher) Watch(subscriber string, a address.Address, access Access, wak
 		w.subscriptions[subscriber] = found
 	}
 	found.wake[subscriber] = wake
-	return found.revision
+	return found.revision, found.problem
 }
 
 // Forget ends the subscriber's subscription, if it has one.
@@ -146,11 +149,7 @@ func (w *Watcher) Start(ctx context.Context) error {
 			probes.Go(func() {
 				slots <- struct{}{}
 				defer func() { <-slots }()
-				if revisions := w.probeGroup(ctx, group); ctx.Err() == nil {
-					for i, at := range group {
-						w.record(at, revisions[i])
-					}
-				}
+				w.poll(ctx, group)
 			})
 		}
 	}
@@ -183,9 +182,45 @@ func (w *Watcher) claim(all bool) map[watchKey][]*watch {
 	return groups
 }
 
-// probeGroup returns the revision of each watch in the group. After a failure the revisions are empty,
-// and the next fetch reports the error.
-func (w *Watcher) probeGroup(ctx context.Context, group []*watch) []string {
+// poll probes a group, and records the result in each of its watches.
+func (w *Watcher) poll(ctx context.Context, group []*watch) {
+	revisions, err := w.probeGroup(ctx, group)
+	if ctx.Err() != nil {
+		return
+	}
+	for i, at := range group {
+		switch {
+		case err != nil:
+			w.record(at, "", pollProblem(err))
+		case revisions[i] == "" && len(group) > 1 && !shortCommit.MatchString(at.key.address.Ref):
+			w.record(at, "", errRefGone)
+		default:
+			w.record(at, revisions[i], nil)
+		}
+	}
+}
+
+var (
+	errRefGone    = errors.New("the repository no longer has the branch or tag")
+	errPollFailed = errors.New("the request failed; check the address, the server and the credentials")
+)
+
+// pollProblem reduces a probe's error to a fixed text. The error itself may quote a server or git,
+// and nothing here could mask a credential in it.
+func pollProblem(err error) error {
+	if errors.Is(err, errNoRef) {
+		return errRefGone
+	}
+	for _, cause := range []error{errDenied, errNotFound, errStalled, errUnreachable} {
+		if errors.Is(err, cause) {
+			return cause
+		}
+	}
+	return errPollFailed
+}
+
+// probeGroup returns the revision of each watch in the group.
+func (w *Watcher) probeGroup(ctx context.Context, group []*watch) ([]string, error) {
 	t := task{Address: group[0].key.address, Access: group[0].access}
 	if len(group) > 1 {
 		for _, at := range group {
@@ -194,11 +229,13 @@ func (w *Watcher) probeGroup(ctx context.Context, group []*watch) []string {
 	}
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
+	failure := errStalled
 	// Try a second time only if the scratch folder was removed during the first attempt.
 	for try := 0; try < 2 && ctx.Err() == nil; try++ {
 		_ = os.MkdirAll(w.scratch, privateFolderMode) // MkdirTemp fails if this did.
 		dir, err := os.MkdirTemp(w.scratch, "probe")
 		if err != nil {
+			failure = err
 			continue
 		}
 		t.Scratch = dir
@@ -206,24 +243,25 @@ func (w *Watcher) probeGroup(ctx context.Context, group []*watch) []string {
 		_, missing := os.Stat(dir)
 		_ = os.RemoveAll(dir)
 		if err == nil && len(group) > 1 {
-			return got.Revisions
+			return got.Revisions, nil
 		} else if err == nil {
-			return []string{got.Revision}
+			return []string{got.Revision}, nil
 		}
+		failure = err
 		if missing == nil {
 			break
 		}
 	}
-	return make([]string, len(group))
+	return nil, failure
 }
 
-func (w *Watcher) record(at *watch, revision string) {
+func (w *Watcher) record(at *watch, revision string, problem error) {
 	w.mu.Lock()
 	var wake []func()
-	if revision != at.revision {
+	if revision != at.revision || !errors.Is(problem, at.problem) {
 		wake = slices.Collect(maps.Values(at.wake))
 	}
-	at.revision, at.probing = revision, false
+	at.revision, at.problem, at.probing = revision, problem, false
 	if at.due {
 		w.wakeLoop()
 	}

@@ -40,7 +40,7 @@ func TestWatcherSharesProbes(t *testing.T) {
 		startWatcher(t, w)
 		watch := func(subscriber, module, login string) string {
 			access := Access{GitCredentials: []byte(login), Env: map[string]string{"TF_VAR_name": subscriber, "AWS_REGION": subscriber}}
-			return w.Watch(subscriber, mustParse(t, module), access, func() { wakes.Add(1) })
+			return revisionOnly(w.Watch(subscriber, mustParse(t, module), access, func() { wakes.Add(1) }))
 		}
 		expect := func(wantProbes, wantWakes int64) {
 			t.Helper()
@@ -72,6 +72,8 @@ func TestWatcherSharesProbes(t *testing.T) {
 	})
 }
 
+func revisionOnly(revision string, _ error) string { return revision }
+
 func TestWatcherBoundsHungProbes(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var started atomic.Int64
@@ -83,7 +85,7 @@ func TestWatcherBoundsHungProbes(t *testing.T) {
 		}
 		startWatcher(t, w)
 		for i := range 3 * maxConcurrentProbes {
-			w.Watch(strconv.Itoa(i), mustParse(t, "git::https://h.test/r"+strconv.Itoa(i)), Access{}, func() {})
+			_, _ = w.Watch(strconv.Itoa(i), mustParse(t, "git::https://h.test/r"+strconv.Itoa(i)), Access{}, func() {})
 		}
 		advance(probeTimeout / 2)
 		same(t, maxConcurrentProbes, started.Load())
@@ -105,9 +107,9 @@ func TestWatcherOutlivesItsScratchFolder(t *testing.T) {
 		}
 		startWatcher(t, w)
 		a := mustParse(t, "https://h.test/r.git?ref="+someHash[:7])
-		w.Watch("a", a, Access{}, func() {})
+		_, _ = w.Watch("a", a, Access{}, func() {})
 		advance(time.Hour)
-		same(t, "sha1:"+someHash, w.Watch("a", a, Access{}, func() {}))
+		same(t, "sha1:"+someHash, revisionOnly(w.Watch("a", a, Access{}, func() {})))
 		same(t, 2, probes.Load()) // A short hash is looked up only until it is found.
 		same(t, files{}, readTree(t, scratch))
 	})
@@ -119,7 +121,11 @@ func TestWatcherFollowsARepository(t *testing.T) {
 	w := NewWatcher(20*time.Millisecond, t.TempDir())
 	startWatcher(t, w)
 	woken := make(chan struct{}, 8)
-	watch := func() string { return w.Watch("a", mustParse(t, g.URL()), Access{}, func() { woken <- struct{}{} }) }
+	var problem error
+	watch := func() (revision string) {
+		revision, problem = w.Watch("a", mustParse(t, g.URL()), Access{}, func() { woken <- struct{}{} })
+		return revision
+	}
 
 	watch()
 	<-woken
@@ -130,6 +136,7 @@ func TestWatcherFollowsARepository(t *testing.T) {
 	g.Close()
 	<-woken
 	same(t, "", watch())
+	same(t, true, problem != nil)
 	same(t, 0, g.Fetches())
 }
 
@@ -139,15 +146,19 @@ func TestWatcherListsARepositoryOnce(t *testing.T) {
 	g.AnnotatedTag("v1")
 	g.Tag("2026")
 	second := g.Commit(files{"v": "2"})
-	want := files{"": "main@sha1:" + second, "v1": "v1@sha1:" + first, "2026": "2026@sha1:" + first, first[:8]: "sha1:" + first, "missing": ""}
+	want := files{"": "main@sha1:" + second, "v1": "v1@sha1:" + first, "2026": "2026@sha1:" + first, first[:8]: "sha1:" + first, "missing": errRefGone.Error()}
 	w := NewWatcher(time.Minute, t.TempDir())
-	watch := func(ref string) string { return w.Watch(ref, mustParse(t, g.URL()+"?ref="+ref), Access{}, func() {}) }
+	watch := func(ref string) string {
+		revision, problem := w.Watch(ref, mustParse(t, g.URL()+"?ref="+ref), Access{}, func() {})
+		if problem != nil {
+			return problem.Error()
+		}
+		return revision
+	}
 	poll := func() (requests int) {
 		before := g.Requests()
 		for _, group := range w.claim(true) {
-			for i, revision := range w.probeGroup(t.Context(), group) {
-				w.record(group[i], revision)
-			}
+			w.poll(t.Context(), group)
 		}
 		return g.Requests() - before
 	}
@@ -163,7 +174,7 @@ func TestWatcherListsARepositoryOnce(t *testing.T) {
 	}
 
 	for i, access := range []Access{keys(address.Key{URL: g.URL(), Token: "t"}), {AnyCommit: true}, {Readable: []string{"/a"}}} {
-		same(t, "", w.Watch(strconv.Itoa(i), mustParse(t, g.URL()), access, func() {}))
+		same(t, "", revisionOnly(w.Watch(strconv.Itoa(i), mustParse(t, g.URL()), access, func() {})))
 	}
 	same(t, 4, len(w.claim(true)))
 }
@@ -179,8 +190,8 @@ func TestRefresh(t *testing.T) {
 		}
 		startWatcher(t, w)
 		pushed := mustParse(t, "https://h.test/pushed.git")
-		w.Watch("a", pushed, Access{}, func() {})
-		w.Watch("b", mustParse(t, "https://h.test/other.git"), Access{}, func() {})
+		_, _ = w.Watch("a", pushed, Access{}, func() {})
+		_, _ = w.Watch("b", mustParse(t, "https://h.test/other.git"), Access{}, func() {})
 		advance(time.Minute)
 		same(t, 2, probes.Swap(0))
 

@@ -317,3 +317,22 @@ resource "local_file" "motd" {
 	_, err := os.Stat(path)
 	h.Must(t, err)
 }
+
+func TestCancelHoldsAWorkspaceUntilItIsEdited(t *testing.T) {
+	t.Parallel()
+	n := h.Shared(t).Tenant(t)
+	u := member(t, n)
+	n.Workspace("db", h.Var("seconds", "3600"), h.Inline(`
+variable "seconds" {}
+resource "terraform_data" "slow" {
+  provisioner "local-exec" { command = "sleep ${var.seconds}" }
+}`))
+	n.Phase("db", v1beta1.PhaseApplying)
+
+	h.Contains(t, u.ok("cancel", "db").stdout, "Nothing is applied until")
+	h.Contains(t, u.ok("status", "db", "--wait").stdout, "Cancelled by the action", "kubectl iac replan db")
+
+	n.Edit("db", h.Var("seconds", "0"))
+	n.Ready("db")
+	h.Contains(t, u.ok("cancel", "db").stdout, "nothing to cancel")
+}

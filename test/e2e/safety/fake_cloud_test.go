@@ -1,9 +1,13 @@
 package safety
 
 import (
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/provideriac/provider-iac/test/e2e/internal/suite"
@@ -93,4 +97,34 @@ resource "terraform_data" "slow" {
 func (cloud fakeCloud) awaitHeld() {
 	cloud.t.Helper()
 	h.Eventually(cloud.t, "the apply to be under way", func() bool { return cloud.read("ledger") != "" })
+}
+
+// A silentCloud serves an empty state. While it is silent, it accepts requests and never answers.
+type silentCloud struct {
+	*httptest.Server
+
+	silent  atomic.Bool
+	waiting atomic.Int64
+
+	// answer ends the silence for good.
+	answer func()
+}
+
+func newSilentCloud(t *testing.T) *silentCloud {
+	cloud, answering := &silentCloud{}, make(chan struct{})
+	cloud.answer = sync.OnceFunc(func() { close(answering) })
+	cloud.Server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if cloud.silent.Load() {
+			cloud.waiting.Add(1)
+			defer cloud.waiting.Add(-1)
+			select {
+			case <-answering:
+			case <-r.Context().Done():
+			}
+		}
+		_, _ = w.Write([]byte(stateOf("cloud", 1)))
+	}))
+	t.Cleanup(cloud.Close)
+	t.Cleanup(cloud.answer)
+	return cloud
 }

@@ -40,7 +40,7 @@ if at.phase == "Ready" and ready.status == "True" then
 end
 
 -- These wait for a person. A plan that waits for a window or a dependency goes on by itself.
-if at.phase == "AwaitingApproval" or at.phase == "Drifted" or at.reason == "ForbiddenByManagementPolicies" then
+if at.phase == "AwaitingApproval" or at.phase == "Drifted" or at.reason == "ForbiddenByManagementPolicies" or at.reason == "Cancelled" then
   return health("Suspended", at.phase)
 end
 return health("Progressing", at.phase)

@@ -1,0 +1,62 @@
+package lifecycle
+
+import (
+	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
+	"github.com/provideriac/provider-iac/internal/model/reason"
+	"github.com/provideriac/provider-iac/internal/model/record"
+	"github.com/provideriac/provider-iac/internal/model/run"
+)
+
+// cancelAction returns the oldest Cancel action that has no result yet, or nil.
+func (f *Facts) cancelAction() *Action {
+	return f.oldestAction(func(t v1beta1.ActionType) bool { return t == v1beta1.ActionCancel })
+}
+
+// RecordCancellation carries out a Cancel action once the Workspace has no run. It drops the
+// pending plan and the earlier actions, and holds a Workspace that has unfinished work. The
+// record has to be the one in the facts.
+func RecordCancellation(r *record.Record, f *Facts, cancel *Action) {
+	message := "There was nothing to cancel."
+	if f.hasUnfinishedWork() {
+		message = "Cancelled. Nothing is applied until the inputs change or a plan is asked for."
+		r.Plan, r.RepairRequested = nil, false
+		r.Cancelled = &record.Cancellation{Action: cancel.Name, Revision: f.Revision}
+		// What has been asked for so far counts as dealt with, so only what comes later ends the hold.
+		r.LastPlanned.Destroy, r.LastPlanned.Request, r.LastPlanned.Replace = f.Deleting, f.Request, ""
+		if f.Inputs != nil {
+			r.LastPlanned.Inputs = f.Digests
+		}
+	}
+	for _, earlier := range f.Actions {
+		if earlier.UID == cancel.UID {
+			break
+		}
+		if r.Outcome(earlier.UID) == nil {
+			finishAction(r, earlier.UID, "", run.Failedf(reason.Cancelled, "Cancelled by the action %s.", cancel.Name))
+			if r.Cancelled == nil {
+				message = "Cancelled the earlier actions."
+			}
+		}
+	}
+	finishAction(r, cancel.UID, message, nil)
+}
+
+// hasUnfinishedWork reports whether the Workspace would go on to anything but a routine check.
+func (f *Facts) hasUnfinishedWork() bool {
+	r := f.Record
+	if f.Deleting || f.Inputs == nil || !isApplied(r, f.Digests) || r.Plan != nil || r.Failure != nil || r.Cancelled != nil {
+		return true
+	}
+	due := f.planDue()
+	return due != nil && !due.Routine()
+}
+
+// sourceMovedSinceCancel reports whether a commit has been pushed since the Workspace was
+// cancelled. The poller may lag behind a plan, so the planned revision does not count as new.
+func (f *Facts) sourceMovedSinceCancel() bool {
+	known, code := f.Record.Cancelled.Revision, f.Record.Code
+	if code != nil && code.Version() == f.Revision {
+		return false
+	}
+	return f.Revision != "" && f.Revision != known && (known != "" || code != nil)
+}

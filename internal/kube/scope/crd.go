@@ -1,0 +1,40 @@
+package scope
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	kerrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/discovery"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// CRDs reads the state of the two Workspace CRDs from the API server.
+type CRDs struct {
+	Live      client.Reader
+	Discovery discovery.ServerResourcesInterface
+}
+
+// BeingDeleted reports whether the CRD of a namespace's Workspaces is being deleted. Kubernetes
+// then deletes every Workspace, although nobody has asked for a destroy. Deleting the Crossplane
+// Provider comes to the same, since it owns the CRDs.
+func (c CRDs) BeingDeleted(ctx context.Context, namespace string) (bool, error) {
+	const plural = "workspaces"
+	kind := Kind(namespace)
+	crd := &metav1.PartialObjectMetadata{TypeMeta: metav1.TypeMeta{APIVersion: "apiextensions.k8s.io/v1", Kind: "CustomResourceDefinition"}}
+	err := c.Live.Get(ctx, client.ObjectKey{Name: plural + "." + kind.Group}, crd)
+	if !kerrors.IsForbidden(err) {
+		return crd.DeletionTimestamp != nil, err
+	}
+	// Crossplane does not let a package read CRDs. Discovery, which anyone may read, stops offering
+	// the verb create a moment after the deletion starts, and so before any destroy plan ends.
+	served, err := c.Discovery.ServerResourcesForGroupVersion(kind.GroupVersion().String())
+	if err != nil {
+		return false, fmt.Errorf("cannot tell whether the Workspace CRD is being deleted: %w", err)
+	}
+	return !slices.ContainsFunc(served.APIResources, func(r metav1.APIResource) bool {
+		return r.Name == plural && slices.Contains(r.Verbs, "create")
+	}), nil
+}

@@ -1,0 +1,126 @@
+package queue
+
+import "time"
+
+// A Slot says which limits a task counts against.
+type Slot struct {
+	Tenant string
+
+	// Job is true for a run in a Job, and false for one in the provider's pod.
+	Job bool
+}
+
+// Limits say how many tasks may run at once.
+type Limits struct {
+	// Local is the number of slots in the provider's pod, and Jobs the number for runs in Jobs.
+	Local, Jobs int
+
+	// PerTenant limits one tenant's runs of both kinds together. Zero means no limit.
+	PerTenant int
+
+	// FreeMemory returns how many more bytes the pod can use. If it is nil, Local is a hard
+	// limit. Otherwise more runs start than there are slots, when those in the slots only wait.
+	FreeMemory func() int64
+}
+
+const (
+	// runMemory is what a run is expected to need: the engine, and one large provider such as AWS.
+	runMemory = 640 << 20
+
+	// startUp is how long a run takes to start its providers. Until then it has yet to take its
+	// memory. From then on an apply mostly waits for the cloud, and so gives up its slot.
+	startUp = 5 * time.Second
+
+	// stall is how long no run has to have started before the runs in the slots count as stuck.
+	stall = 2 * time.Second
+
+	// The ceilings are multiples of Limits.Local. They bound the load if the runs that seem to
+	// wait are in fact short of CPU. The first is for all runs of one tenant, and the others are
+	// for the runs that hold slots, when an edit or any other task is to start beside them.
+	tenantCeiling, editCeiling, otherCeiling = 10, 4, 2
+
+	// Under a hard limit of at least manySlots, or with at least fewSlots and little memory, the
+	// last slot is kept for a tenant that has no run. With fewer, that would cost too large a share.
+	manySlots, fewSlots = 10, 4
+)
+
+// A load counts what is running at one moment.
+type load struct {
+	limits Limits
+
+	// stalled means that no run has started in the pod for a while.
+	stalled    bool
+	freeMemory int64
+
+	// local counts all runs in the pod. Of those, busy hold a slot and starting are starting up.
+	local, busy, starting, jobs int
+	tenants                     map[string]tenantLoad
+}
+
+type tenantLoad struct {
+	local, jobs int
+	busy        [PriorityRoutine + 1]int
+}
+
+func (l *load) add(t Ticket, age time.Duration) {
+	tenant := l.tenants[t.Slot.Tenant]
+	defer func() { l.tenants[t.Slot.Tenant] = tenant }()
+	if t.Slot.Job {
+		l.jobs++
+		tenant.jobs++
+		return
+	}
+	l.local++
+	tenant.local++
+	if age < startUp {
+		l.starting++
+	}
+	if age < startUp || !t.Apply {
+		l.busy++
+		tenant.busy[t.Priority]++
+	}
+}
+
+// hasRoomFor reports whether one more task may start.
+func (l *load) hasRoomFor(t Ticket) bool {
+	tenant := l.tenants[t.Slot.Tenant]
+	switch {
+	case l.limits.PerTenant > 0 && tenant.local+tenant.jobs >= l.limits.PerTenant:
+		return false
+	case t.Slot.Job:
+		return underHardLimit(l.jobs, tenant.jobs, l.limits.Jobs)
+	case l.limits.FreeMemory == nil:
+		return underHardLimit(l.local, tenant.local, l.limits.Local)
+	}
+
+	// A tenant that has runs leaves enough memory for the first run of another tenant.
+	slots, needed := l.limits.Local, 1+min(tenant.local, 1)
+	switch {
+	case l.local < slots:
+		return l.local < slots-1 || slots < fewSlots || tenant.local == 0 || l.hasMemoryFor(needed)
+	case !l.hasMemoryFor(l.starting+needed) || tenant.local >= tenantCeiling*slots:
+		return false
+	case l.busy < slots:
+		return true
+	}
+
+	// The slots are all taken. If they are stuck, the task starts if it would have a slot
+	// without the other tenants' runs, and without its own tenant's less urgent runs.
+	ahead, ceiling := 0, otherCeiling
+	for _, n := range tenant.busy[:t.Priority+1] {
+		ahead += n
+	}
+	if t.Priority == PriorityEdit {
+		ceiling = editCeiling
+	}
+	return l.stalled && ahead < slots && l.busy < ceiling*slots
+}
+
+func (l *load) hasMemoryFor(runs int) bool { return l.freeMemory >= int64(runs)*runMemory }
+
+func underHardLimit(all, ofTenant, limit int) bool {
+	if limit >= manySlots && ofTenant > 0 {
+		limit--
+	}
+	return all < limit
+}
