@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"flag"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -31,6 +32,10 @@ func TestMain(m *testing.M) {
 }
 
 func withAPIServer(m *testing.M) (int, error) {
+	flag.Parse()
+	if testing.Short() {
+		return m.Run(), nil
+	}
 	dir, err := os.MkdirTemp("", "store-")
 	if err != nil {
 		return 1, err
@@ -111,6 +116,9 @@ type bench struct {
 // newBench returns a store with an empty record for each key.
 func newBench(t *testing.T, keys ...record.Key) *bench {
 	t.Helper()
+	if testing.Short() {
+		t.Skip("needs an API server")
+	}
 	ns := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{GenerateName: "store-"}}
 	must(t, api.Create(t.Context(), ns))
 	b := benchIn(t, ns.Name)

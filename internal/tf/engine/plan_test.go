@@ -149,3 +149,23 @@ func TestTheDiffHidesWhatTheCallerMarksAsSecret(t *testing.T) {
     ~ value = [redacted] -> (known after apply)
 `, a.Diff(func(address string, _ any) any { return address != "output.plain" }))
 }
+
+func TestReplacementsPileUpFromTheSecondDeposedObject(t *testing.T) {
+	change := func(deposed string, actions ...tfjson.Action) *tfjson.ResourceChange {
+		return &tfjson.ResourceChange{Address: "thing.a", DeposedKey: deposed, Change: &tfjson.Change{Actions: actions}}
+	}
+	first, second := change("aa", tfjson.ActionDelete), change("bb", tfjson.ActionDelete)
+	replace := change("", tfjson.ActionCreate, tfjson.ActionDelete)
+	for name, c := range map[string]struct {
+		changes []*tfjson.ResourceChange
+		want    int
+	}{
+		"one failed replacement":     {[]*tfjson.ResourceChange{replace, first}, 0},
+		"two failed replacements":    {[]*tfjson.ResourceChange{replace, first, second}, 2},
+		"a plan that only cleans up": {[]*tfjson.ResourceChange{change("", tfjson.ActionNoop), first, second}, 0},
+	} {
+		if got := piledUp(c.changes); len(got) != c.want {
+			t.Errorf("%s: %v have piled up, want %d objects", name, got, c.want)
+		}
+	}
+}
