@@ -21,8 +21,10 @@ type CRDs struct {
 // then deletes every Workspace, although nobody has asked for a destroy. Deleting the Crossplane
 // Provider comes to the same, since it owns the CRDs.
 func (c CRDs) BeingDeleted(ctx context.Context, namespace string) (bool, error) {
-	const plural = "workspaces"
-	kind := Kind(namespace)
+	kind, plural := Kind(namespace), "workspaces"
+	if namespace == "" {
+		plural = "clusterworkspaces"
+	}
 	crd := &metav1.PartialObjectMetadata{TypeMeta: metav1.TypeMeta{APIVersion: "apiextensions.k8s.io/v1", Kind: "CustomResourceDefinition"}}
 	err := c.Live.Get(ctx, client.ObjectKey{Name: plural + "." + kind.Group}, crd)
 	if !kerrors.IsForbidden(err) {
@@ -34,7 +36,10 @@ func (c CRDs) BeingDeleted(ctx context.Context, namespace string) (bool, error) 
 	if err != nil {
 		return false, fmt.Errorf("cannot tell whether the Workspace CRD is being deleted: %w", err)
 	}
-	return !slices.ContainsFunc(served.APIResources, func(r metav1.APIResource) bool {
-		return r.Name == plural && slices.Contains(r.Verbs, "create")
-	}), nil
+	for _, r := range served.APIResources {
+		if r.Name == plural {
+			return !slices.Contains(r.Verbs, "create"), nil
+		}
+	}
+	return false, fmt.Errorf("cannot tell whether the Workspace CRD is being deleted: the API server does not list %s", plural)
 }
