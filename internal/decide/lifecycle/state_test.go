@@ -175,7 +175,8 @@ func TestEntriesMustContinueTheJournalAndStayWithinItsLimits(t *testing.T) {
 		if err := CheckEntries(r.WriteAhead, &c.add); (err == nil) != c.ok {
 			t.Errorf("%s: got %v", promise, err)
 		}
-		if RecordCheckpoint(r, "lease", run.Checkpoint{Entries: &c.add}, time.Time{}); c.ok && len(r.WriteAhead.Segments) != c.add.Keep+1 {
+		RecordCheckpoint(r, "lease", run.Checkpoint{Entries: &c.add}, time.Time{})
+		if c.ok && len(r.WriteAhead.Segments) != c.add.Keep+1 {
 			t.Errorf("%s: the record has %d segments", promise, len(r.WriteAhead.Segments))
 		}
 	}

@@ -111,7 +111,8 @@ func foldHistory(ctx context.Context, s *session, state *backend.State, history 
 	if err != nil {
 		return nil, checkpoint, err
 	}
-	if checkpoint.Unsettled, err = blob.OfJSON(folded.Unsettled); err != nil || folded.State == nil {
+	checkpoint.Unsettled, err = blob.OfJSON(folded.Unsettled)
+	if err != nil || folded.State == nil {
 		return state, checkpoint, err
 	}
 	state, checkpoint.State, err = s.backend.Advance(ctx, folded.State)

@@ -182,9 +182,12 @@ func instancesOf(t *testing.T, state string) map[string]map[string]any {
 	t.Helper()
 	var file struct {
 		Resources []struct {
-			Module, Type, Name, Provider string
-			Instances                    []map[string]any
-		}
+			Module    string           `json:"module"`
+			Type      string           `json:"type"`
+			Name      string           `json:"name"`
+			Provider  string           `json:"provider"`
+			Instances []map[string]any `json:"instances"`
+		} `json:"resources"`
 	}
 	must(t, json.Unmarshal([]byte(state), &file))
 	instances := map[string]map[string]any{}

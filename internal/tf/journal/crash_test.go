@@ -86,7 +86,8 @@ func (w *world) call(rc *tfjson.ResourceChange, action run.Action, uses []string
 		for _, used := range uses {
 			w.needed[used] = true
 		}
-		if w.live[id] = address; action == run.Delete {
+		w.live[id] = address
+		if action == run.Delete {
 			delete(w.live, id)
 		}
 	})
@@ -94,7 +95,8 @@ func (w *world) call(rc *tfjson.ResourceChange, action run.Action, uses []string
 	finish(reply)
 	w.locked(func() {
 		w.calls--
-		if w.seen[id], w.state[id] = true, address+"="+id; action == run.Delete {
+		w.seen[id], w.state[id] = true, address+"="+id
+		if action == run.Delete {
 			delete(w.state, id)
 		}
 	})

@@ -144,7 +144,8 @@ const maxSearched = 5_000_000
 // those among them that have started.
 func (h *History) candidates(c *pastCall) (all, started []int) {
 	for _, g := range c.Groups {
-		if h.searched += len(h.members[g]); h.searched > maxSearched {
+		h.searched += len(h.members[g])
+		if h.searched > maxSearched {
 			return nil, nil
 		}
 		for _, op := range h.members[g] {

@@ -171,15 +171,16 @@ func (r *shapeReader) attributes(message []byte, number protowire.Number, depth 
 	inner := map[string]*shape{}
 	if depth > maxNesting {
 		r.err = errMalformed
+		return inner
 	}
 	for _, a := range repeated(message, number) {
-		if r.err != nil {
-			break
-		}
 		s := &shape{}
 		if nested := valueOf(a, attributeNested); nested != nil && r.protocol == 6 {
 			s = nest(objectOf(r.attributes(nested, nestedAttributes, depth+1)), numberOf(nested, nestedMode), false)
-		} else if s.valueType, r.err = ctyjson.UnmarshalType(valueOf(a, attributeType)); r.err != nil {
+		} else {
+			s.valueType, r.err = ctyjson.UnmarshalType(valueOf(a, attributeType))
+		}
+		if r.err != nil {
 			break
 		}
 		s.sensitive = numberOf(a, attributeSensitive) != 0
