@@ -264,6 +264,8 @@ func TestFailedCreatesAreFoldedAsTheEngineLeavesThem(t *testing.T) {
 		  fail     = "crash"
 		}`
 	onBothEngines(t, func(t *testing.T, f *sixFixture) {
+		// A schema with a warning is not cached, so the journal has to ask the run's own provider.
+		f.req.Inputs.Config.Env = []run.Value{{Name: "SIX_WARN", Value: "true"}}
 		f.setModule(module)
 		want, err := f.crash(false)
 		if err == nil {
