@@ -218,3 +218,13 @@ func TestClusterWorkspaceDependsOnlyOnItsTenantAndScope(t *testing.T) {
 	app.delete()
 	network.gone()
 }
+
+func TestDeletingTheClusterWorkspaceCRDDestroysNothing(t *testing.T) {
+	p := platform{Tenant: h.New(t, h.Options{}).Tenant(t), t: t}
+	p.Create(p.config())
+	module, destroyed := recordsDestroy(t)
+	p.compose(p.Namespace, "db", module).ready()
+
+	p.Cluster.DeleteCRD(t, "clusterworkspaces.iac.crossplane.io")
+	h.Equal(t, "destroyed", destroyed(), false)
+}

@@ -15,7 +15,9 @@ import (
 	"sync"
 	"testing"
 
+	kerrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -280,4 +282,17 @@ func (b *lockedBuffer) String() string {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	return b.buf.String()
+}
+
+// DeleteCRD deletes a CRD, and waits until it has gone with all its objects.
+func (c *Cluster) DeleteCRD(t testing.TB, name string) {
+	t.Helper()
+	crd := &unstructured.Unstructured{}
+	crd.SetAPIVersion("apiextensions.k8s.io/v1")
+	crd.SetKind("CustomResourceDefinition")
+	crd.SetName(name)
+	Must(t, c.Client.Delete(t.Context(), crd))
+	Eventually(t, "the CRD to go", func() bool {
+		return kerrors.IsNotFound(c.Client.Get(t.Context(), client.ObjectKeyFromObject(crd), crd))
+	})
 }

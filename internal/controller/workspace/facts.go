@@ -114,8 +114,9 @@ func (r *factReader) read(ctx context.Context, ws scope.Workspace, activity life
 		action.Refusal = access.CheckAction(action.Namespace, &action.Spec, f.Record, f.Inputs, f.Grants)
 	}
 	f.Revision, err = r.followSource(client.ObjectKeyFromObject(ws), f)
-	if err != nil {
-		f.SourceProblem = &lifecycle.Obstacle{Reason: reason.SourceUnavailable, Message: "Cannot look for a new revision of the source: " + err.Error() + "."}
+	// A poll has neither a Job's identity nor the keys in a secret manager, so its failure may mean nothing.
+	if errors.Is(err, fetch.ErrRefGone) || err != nil && !f.InJob() && !f.Inputs.Config.UsesSecretManager() {
+		f.PollProblem = &lifecycle.Obstacle{Reason: reason.SourceUnavailable, Message: "Cannot look for a new revision of the source: " + err.Error() + "."}
 	}
 	return o, nil
 }
@@ -195,7 +196,13 @@ func (r *factReader) checkUnowned(ctx context.Context, ws scope.Workspace, named
 		return client.IgnoreNotFound(err)
 	}
 	if meta.WasDeleted(other) && lifecycle.DestroyWaits(named, reason.Reason(other.GetStatus().AtProvider.Reason)) {
-		return nil
+		// Dependencies have to be taken over first. Once the other Workspace has gone, nothing would
+		// hold back the destroy of what it depended on.
+		waiting, err := r.inputReader(ws, watched).dependencies.notReady(ctx)
+		if err != nil || waiting == nil {
+			return err
+		}
+		return run.Blockedf(reason.StateInUse, "This Workspace takes over the state of Workspace %s once its dependencies are Ready. %s", other.GetName(), waiting.Message)
 	}
 	return policy.CheckTakeover(named, string(other.GetUID()), keyOf(other))
 }

@@ -45,3 +45,34 @@ func TestANewWorkspaceTakesOverFromOneWhoseDestroyWaits(t *testing.T) {
 		f.wantEvents(reason.NoRecord, 0)
 	})
 }
+
+func TestDependenciesAreTakenOverBeforeTheirDependents(t *testing.T) {
+	network := func(ws *v1beta1.Workspace) { meta.SetExternalName(ws, "network") }
+	databaseOn := func(name string) func(*v1beta1.Workspace) {
+		return func(ws *v1beta1.Workspace) {
+			meta.SetExternalName(ws, "db")
+			ws.Spec.ForProvider.ApprovalPolicy = v1beta1.ApprovalNonDestructive
+			ws.Spec.ForProvider.DependsOn = []v1beta1.WorkspaceReference{{Name: name}}
+		}
+	}
+	withFixture(t, func(t *testing.T, f *fixture) {
+		f.add("old-network", network)
+		f.add("old-db", databaseOn("old-network"))
+		f.delete("old-db")
+		f.delete("old-network")
+
+		f.add("new-db", databaseOn("new-network"))
+		f.settle("old-db")
+		f.settle("old-network")
+		f.want("old-network", v1beta1.PhasePending, reason.WaitingForDependents)
+
+		f.add("new-network", network)
+		for _, name := range []string{"new-db", "old-db", "old-network"} {
+			f.settle(name)
+		}
+		f.want("new-db", v1beta1.PhaseReady, reason.UpToDate)
+		if f.engine.destroys != 0 || f.get("old-db") != nil || f.get("old-network") != nil {
+			t.Errorf("there were %d destroys, or an old Workspace remains", f.engine.destroys)
+		}
+	})
+}

@@ -76,11 +76,8 @@ func condition(kind xpv2.ConditionType, holds bool, why reason.Reason, message s
 }
 
 func sourceCondition(f *lifecycle.Facts) xpv2.Condition {
-	switch failure := f.Record.Failure; {
-	case f.SourceProblem != nil:
-		return condition(v1beta1.TypeSourceAvailable, false, f.SourceProblem.Reason, f.SourceProblem.Message)
-	case failure != nil && failure.Reason == reason.SourceUnavailable:
-		return condition(v1beta1.TypeSourceAvailable, false, failure.Reason, failure.Message)
+	if problem := f.SourceProblem(); problem != nil {
+		return condition(v1beta1.TypeSourceAvailable, false, problem.Reason, problem.Message)
 	}
 	return condition(v1beta1.TypeSourceAvailable, true, reason.NoFailure, "")
 }

@@ -123,8 +123,14 @@ func (o *Order) recordReplacedState(r *record.Record, res ActionResult, now time
 		owningConfig = o.Inputs.Config.ID()
 	}
 	if r.State.OwningConfig != "" && r.State.OwningConfig != owningConfig {
-		// The code of the last apply must not get this state, nor the next apply the old files.
-		r.Snapshot, r.Files = nil, nil
+		// The code of the last apply must not get this state, and no run under the new config may get
+		// the old files or the old journal, which can hold secrets.
+		r.Snapshot, r.Files, r.Journal, r.WriteAhead = nil, nil, nil, nil
+	}
+	if r.WriteAhead.NeedsFold() {
+		// A person has chosen this state, so nothing is added to it. Whatever the interrupted apply
+		// made and the state lacks still holds the next plan.
+		r.WriteAhead = nil
 	}
 	r.State.OwningConfig = owningConfig
 	RecordFoundState(r, run.FoundState{Location: res.Location, State: *res.State})

@@ -3,6 +3,7 @@ package lifecycle
 import (
 	"time"
 
+	"github.com/provideriac/provider-iac/internal/model/reason"
 	"github.com/provideriac/provider-iac/internal/model/run"
 )
 
@@ -40,6 +41,9 @@ type Checks struct {
 
 	// lastDuration is how long the last successful plan took.
 	lastDuration time.Duration
+
+	// sourceDown means that the last plan used the stored code because the source did not answer.
+	sourceDown bool
 }
 
 // A fetchedRevision compares what the source's poller said before a plan with what the plan
@@ -70,11 +74,24 @@ func (c *Checks) PlanEnded(o *Order, res run.PlanResult, took time.Duration, now
 		c.lastFetch.fetched = o.Revision
 	}
 	if res.Code != nil && !res.Skipped {
-		c.lastDuration = took
+		c.lastDuration, c.sourceDown = took, res.SourceDown
 	}
 	if !res.Skipped {
 		c.LastCheck, c.Jitter = now, (random-0.5)/5
 	}
+}
+
+// SourceProblem says why the source is not available, or returns nil if nothing suggests that.
+func (f *Facts) SourceProblem() *Obstacle {
+	switch failure := f.Record.Failure; {
+	case f.PollProblem != nil:
+		return f.PollProblem
+	case failure != nil && failure.Reason == reason.SourceUnavailable:
+		return &Obstacle{failure.Reason, failure.Message}
+	case f.Activity.sourceDown && f.Revision == "" && f.FollowsSource():
+		return &Obstacle{reason.SourceUnavailable, "The last plan could not ask the source for its revision, and used the stored code. Check the address, the server and the credentials."}
+	}
+	return nil
 }
 
 // sourceDue returns when the source has to be fetched again, or the zero time for never.

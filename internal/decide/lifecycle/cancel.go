@@ -51,6 +51,28 @@ func (f *Facts) hasUnfinishedWork() bool {
 	return due != nil && !due.Routine()
 }
 
+// whileCancelled describes a Workspace that a Cancel action holds.
+func (f *Facts) whileCancelled() Decision {
+	r := f.Record
+	d := pending(reason.Cancelled, "Cancelled by the action "+r.Cancelled.Action+". Nothing is applied until the inputs change, or until: kubectl iac replan "+f.cliTarget()+".")
+	if stateIsBehind(r) && r.Failure != nil {
+		d.Message = join(d.Message, "The state still lacks some of the apply's changes: "+r.Failure.Message)
+		d.Recheck = f.nextPlan()
+	}
+	return d
+}
+
+// stateIsBehind reports whether the record has changes that only a plan writes to the state.
+func stateIsBehind(r *record.Record) bool {
+	return r.Journal != nil && r.WriteAhead.NeedsFold() || r.State.Unpushed != 0
+}
+
+// completesCancelledState reports whether the order is a plan that is made only to bring the state
+// up to date. Its result is thrown away, and the Workspace stays held.
+func (o *Order) completesCancelledState() bool {
+	return o.Record.Cancelled != nil && o.Trigger == TriggerRecovery
+}
+
 // sourceMovedSinceCancel reports whether a commit has been pushed since the Workspace was
 // cancelled. The poller may lag behind a plan, so the planned revision does not count as new.
 func (f *Facts) sourceMovedSinceCancel() bool {

@@ -1,11 +1,14 @@
 package lifecycle
 
 import (
+	"errors"
 	"testing"
 	"time"
 
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
+	"github.com/provideriac/provider-iac/internal/model/blob"
 	"github.com/provideriac/provider-iac/internal/model/reason"
+	"github.com/provideriac/provider-iac/internal/model/run"
 )
 
 func (m *model) cancel() {
@@ -98,5 +101,31 @@ func TestCancelWithNothingToCancelHoldsNothing(t *testing.T) {
 	m.cancel()
 	if d := m.status(); d.Reason != reason.UpToDate {
 		t.Errorf("the status is %+v", d)
+	}
+}
+
+func TestACancelledWorkspaceStillFoldsItsJournal(t *testing.T) {
+	f := cancelledApply(t).facts()
+	r := f.Record
+	r.Journal, r.WriteAhead = plain(run.Journal{}), &run.WriteAhead{Segments: []*blob.Blob{plain(1)}}
+	plan := func(err error) {
+		t.Helper()
+		step := Decide(f).Step
+		if !step.Is(Plan) {
+			t.Fatalf("the step is %+v, want a plan", step)
+		}
+		if err == nil {
+			RecordCheckpoint(r, "", run.Checkpoint{Unsettled: plain(run.Journal{})}, f.Now)
+		}
+		RecordPlanResult(r, &Order{Step: *step, Facts: f}, newPlanning().result, err, f.Now)
+	}
+
+	plan(errors.New("the backend is down"))
+	d := Decide(f)
+	expect(t, d, verdict{Phase: v1beta1.PhasePending, Says: "the backend is down"})
+	f.Now = d.Recheck
+	plan(nil)
+	if d := Decide(f); d.Reason != reason.Cancelled || d.Step != nil || r.Plan != nil {
+		t.Errorf("the decision is %+v, and the record has the plan %+v", d, r.Plan)
 	}
 }

@@ -188,6 +188,8 @@ func (f *Facts) planDue() *Step {
 		step.Trigger = TriggerAction
 	case r.Cancelled != nil && f.sourceMovedSinceCancel():
 		step.Trigger = TriggerSource
+	case r.Cancelled != nil && stateIsBehind(r) && (r.Failure == nil || reached(f.Now, f.nextPlan())):
+		step.Trigger = TriggerRecovery
 	case r.Cancelled != nil:
 		return nil
 	case r.Replan != "":
@@ -232,7 +234,7 @@ func (f *Facts) afterLastRun() Decision {
 	d := Decision{Phase: v1beta1.PhaseReady, Reason: reason.UpToDate}
 	switch {
 	case r.Cancelled != nil:
-		return pending(reason.Cancelled, "Cancelled by the action "+r.Cancelled.Action+". Nothing is applied until the inputs change, or until: kubectl iac replan "+f.cliTarget()+".")
+		return f.whileCancelled()
 	case r.Failure != nil && r.Failure.Class == run.Failed:
 		d = Decision{Phase: v1beta1.PhaseFailed, Reason: cmp.Or(r.Failure.Reason, reason.RunFailed), Message: r.Failure.Message}
 	case r.Failure != nil:

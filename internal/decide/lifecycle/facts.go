@@ -54,8 +54,8 @@ type Facts struct {
 	// if the Workspace does not follow its source.
 	Revision string
 
-	// SourceProblem is set while the source cannot be reached, or no longer has its ref.
-	SourceProblem *Obstacle
+	// PollProblem is set while polls cannot reach the source, or do not find its ref.
+	PollProblem *Obstacle
 
 	// Request is the value of the annotation crossplane.io/reconcile-requested-at.
 	Request string

@@ -45,10 +45,11 @@ func (f *Facts) CheckFreshStart(records Records, hadResources int) error {
 }
 
 // DestroyWaits reports whether a record's owner has been deleted, and its destroy waits for an
-// Approval or a window. The reason is the one in the owner's status. Another Workspace may then
+// Approval, a window or a dependent. The reason is the one in the owner's status. Another Workspace may then
 // take the record over, which is how a deletion by mistake is undone.
 func DestroyWaits(r *record.Record, why reason.Reason) bool {
-	return r.LastPlanned.Destroy && r.Lease == nil && (why.NeedsApproval() || why == reason.OutsideApplyWindow || why == reason.Cancelled)
+	held := r.LastPlanned.Destroy && (why.NeedsApproval() || why == reason.OutsideApplyWindow || why == reason.Cancelled)
+	return r.Lease == nil && (held || why == reason.WaitingForDependents)
 }
 
 // Adopt hands a record to a new Workspace, which starts with a plan of its own.

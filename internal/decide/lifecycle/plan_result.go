@@ -32,6 +32,14 @@ func RecordPlanResult(r *record.Record, o *Order, res run.PlanResult, err error,
 		// A secret leaves the status at once, even if the plan has failed or has to wait.
 		setOutputs(r, res.MarkedOutputs)
 	}
+	if o.completesCancelledState() {
+		if err != nil {
+			o.recordFailure(r, err, now)
+		} else {
+			r.Failure = nil
+		}
+		return true
+	}
 	before := r.LastPlanned
 	o.recordPlanInputs(r)
 	if o.Rules.Drift == v1beta1.DriftIgnore && (before.Request != r.LastPlanned.Request || r.LastPlanned.Replace != "") {

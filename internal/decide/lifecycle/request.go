@@ -80,7 +80,7 @@ func (o *Order) PlanRequest() run.PlanRequest {
 		BaseRequest: o.BaseRequest(),
 		Destroy:     o.Destroy,
 		Quiet:       o.Quiet,
-		KeepCode:    !o.Inputs.FollowsSource() || o.Trigger == TriggerRefresh || o.usesAppliedCode(),
+		KeepCode:    !o.Inputs.FollowsSource() || o.Trigger == TriggerRefresh || o.usesAppliedCode() || o.completesCancelledState(),
 		Upgrade:     o.Inputs.Init.Upgrade && (o.Trigger == TriggerInputs || o.Trigger == TriggerRequest) && !o.Destroy,
 	}
 	if o.Quiet {
@@ -95,7 +95,7 @@ func (o *Order) PlanRequest() run.PlanRequest {
 		req.Replace = a.Spec.Addresses
 		req.Upgrade = req.Upgrade || a.Spec.Type == v1beta1.ActionUpgrade
 	}
-	req.KeepCode = req.KeepCode || o.SourceProblem != nil && !req.Upgrade && o.storedCodeFitsInputs()
+	req.CodeSuffices = !req.Upgrade && o.storedCodeFitsInputs()
 	return req
 }
 

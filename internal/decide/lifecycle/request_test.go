@@ -4,7 +4,6 @@ import (
 	"testing"
 
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
-	"github.com/provideriac/provider-iac/internal/model/reason"
 	"github.com/provideriac/provider-iac/internal/model/record"
 )
 
@@ -13,19 +12,17 @@ func TestStoredCodeStandsInForASourceThatIsDown(t *testing.T) {
 		edit func(*Order)
 		keep bool
 	}{
-		"a check":              {func(*Order) {}, true},
-		"a new credential":     {func(o *Order) { o.Digests.Access = "new" }, true},
-		"a source that is up":  {func(o *Order) { o.SourceProblem = nil }, false},
-		"an edit":              {func(o *Order) { o.Digests.Desired = "new" }, false},
-		"an upgrade":           {func(o *Order) { o.Action = &Action{Spec: v1beta1.WorkspaceActionSpec{Type: v1beta1.ActionUpgrade}} }, false},
-		"code that's outdated": {func(o *Order) { o.Record.Failure = &record.Failure{NewCode: true} }, false},
+		"a check":          {func(*Order) {}, true},
+		"a new credential": {func(o *Order) { o.Digests.Access = "new" }, true},
+		"an edit":          {func(o *Order) { o.Digests.Desired = "new" }, false},
+		"an upgrade":       {func(o *Order) { o.Action = &Action{Spec: v1beta1.WorkspaceActionSpec{Type: v1beta1.ActionUpgrade}} }, false},
+		"outdated code":    {func(o *Order) { o.Record.Failure = &record.Failure{NewCode: true} }, false},
 	} {
 		o := Order{Step: routineCheck, Facts: atRest(t).facts()}
 		o.Record.Code.Address = o.Inputs.CodeAddress()
-		o.SourceProblem = &Obstacle{Reason: reason.SourceUnavailable}
 		c.edit(&o)
-		if got := o.PlanRequest().KeepCode; got != c.keep {
-			t.Errorf("%s: KeepCode is %t", name, got)
+		if got := o.PlanRequest().CodeSuffices; got != c.keep {
+			t.Errorf("%s: CodeSuffices is %t", name, got)
 		}
 	}
 }

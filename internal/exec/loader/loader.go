@@ -17,6 +17,7 @@ import (
 	"github.com/provideriac/provider-iac/internal/exec/sandbox"
 	"github.com/provideriac/provider-iac/internal/exec/workdir"
 	"github.com/provideriac/provider-iac/internal/model/blob"
+	"github.com/provideriac/provider-iac/internal/model/reason"
 	"github.com/provideriac/provider-iac/internal/model/run"
 	"github.com/provideriac/provider-iac/internal/tf/engine"
 	"github.com/provideriac/provider-iac/internal/tf/fetch"
@@ -48,8 +49,8 @@ type Config struct {
 // Options hold what differs between the kinds of run.
 type Options struct {
 	// These mean the same as in run.PlanRequest.
-	Destroy, KeepCode, Upgrade bool
-	Revision                   string
+	Destroy, KeepCode, CodeSuffices, Upgrade bool
+	Revision                                 string
 
 	// Plan is the saved plan that the run applies. It needs KeepCode.
 	Plan *run.Plan
@@ -115,10 +116,11 @@ type Loader struct {
 	fetcher fetcher
 
 	// These are set by Load, as far as it gets.
-	module   *Module
-	sandbox  sandbox.Sandbox
-	varFiles []string
-	layers   []writtenLayer
+	module     *Module
+	sandbox    sandbox.Sandbox
+	varFiles   []string
+	layers     []writtenLayer
+	sourceDown bool
 }
 
 // New returns a Loader.
@@ -197,8 +199,16 @@ func (l *Loader) wantedRevision(ctx context.Context, previous *Module) (string, 
 	case l.opts.Revision != "" || !l.in.FollowsSource():
 		return l.opts.Revision, nil
 	}
-	return l.fetcher.probe(ctx, *l.in.Source, l.cfg.Access)
+	revision, err := l.fetcher.probe(ctx, *l.in.Source, l.cfg.Access)
+	if stored != nil && l.opts.CodeSuffices && run.ReasonOf(err) == reason.SourceUnavailable && ctx.Err() == nil {
+		l.sourceDown = true
+		return stored.Version(), nil
+	}
+	return revision, err
 }
+
+// SourceDown reports whether Load used the stored code because the source did not answer.
+func (l *Loader) SourceDown() bool { return l.sourceDown }
 
 func (l *Loader) fingerprint(binary install.Binary) string {
 	parts := []string{l.req.RecordID, l.in.Digests().Desired, binary.Path, binary.Version, l.cfg.ProviderScope, strconv.FormatBool(policy.RunAllowsTenantCode(l.req))}

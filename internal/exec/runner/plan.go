@@ -22,7 +22,9 @@ const maxDiff = 256 << 10
 
 // Plan implements run.Executor.
 func (r *Runner) Plan(ctx context.Context, req run.PlanRequest, observer run.Observer) (result run.PlanResult, err error) {
-	ctx, s := r.newSession(ctx, &req.BaseRequest, observer, loader.Options{Destroy: req.Destroy, KeepCode: req.KeepCode, Upgrade: req.Upgrade, Revision: req.Revision})
+	ctx, s := r.newSession(ctx, &req.BaseRequest, observer, loader.Options{
+		Destroy: req.Destroy, KeepCode: req.KeepCode, CodeSuffices: req.CodeSuffices, Upgrade: req.Upgrade, Revision: req.Revision,
+	})
 	defer s.finish(&result.BaseResult, &err)
 	if !req.OnlyIfChanged {
 		// A full plan asks for all that the state needs, so what earlier runs used may be swept.
@@ -45,6 +47,7 @@ func (r *Runner) Plan(ctx context.Context, req run.PlanRequest, observer run.Obs
 		result, err = makePlan(ctx, s, &req)
 	}
 	result.Revision, result.Identity, result.MarkedOutputs, result.Warnings = code.Revision, code.Identity, marked, warnings
+	result.SourceDown = s.loader.SourceDown()
 	return result, err
 }
 

@@ -57,6 +57,21 @@ type KMS struct {
 	RoleARN        string          `json:"roleARN,omitempty"`
 }
 
+// UsesSecretManager reports whether any of the config's values comes from a secret manager.
+func (c *Config) UsesSecretManager() bool {
+	for _, v := range c.Env {
+		if v.From != nil {
+			return true
+		}
+	}
+	for _, f := range c.Credentials {
+		if f.From != nil {
+			return true
+		}
+	}
+	return false
+}
+
 // withoutManagedValues returns the inputs without the values that came from secret managers.
 func (in *Inputs) withoutManagedValues() *Inputs {
 	bare := *in

@@ -68,6 +68,9 @@ type PlanRequest struct {
 	// KeepCode uses Code even if the source has moved since it was fetched.
 	KeepCode bool `json:"keepCode,omitempty"`
 
+	// CodeSuffices uses Code if the source cannot say which revision it has.
+	CodeSuffices bool `json:"codeSuffices,omitempty"`
+
 	// Revision is the source's present revision, or its artifact's Version. If it is empty,
 	// the run asks the source.
 	Revision string `json:"revision,omitempty"`

@@ -31,6 +31,9 @@ type PlanResult struct {
 	// Skipped means that OnlyIfChanged made the plan unnecessary.
 	Skipped bool `json:"Skipped"`
 
+	// SourceDown means that the source did not answer, and that CodeSuffices let the plan go on.
+	SourceDown bool `json:"SourceDown,omitempty"`
+
 	// Code is the code that was planned. It is the request's Code if that is equivalent.
 	Code *Code `json:"Code"`
 

@@ -28,16 +28,15 @@ const (
 	runMemory = 640 << 20
 
 	// startUp is how long a run takes to start its providers. Until then it has yet to take its
-	// memory. From then on an apply mostly waits for the cloud, and so gives up its slot.
+	// memory. From then on it may be waiting for a cloud, and so no longer counts against the slots
+	// of other tenants. An apply mostly waits, and no longer counts at all.
 	startUp = 5 * time.Second
 
-	// stall is how long no run has to have started before the runs in the slots count as stuck.
-	stall = 2 * time.Second
-
-	// The ceilings are multiples of Limits.Local. They bound the load if the runs that seem to
-	// wait are in fact short of CPU. The first is for all runs of one tenant, and the others are
-	// for the runs that hold slots, when an edit or any other task is to start beside them.
-	tenantCeiling, editCeiling, otherCeiling = 10, 4, 2
+	// The ceilings are multiples of Limits.Local. They bound the load if the runs that seem to wait
+	// are in fact short of CPU. The first is for all runs of one tenant. The others are for the busy
+	// runs of all tenants, when an edit or any other task is to start beside them. They are above
+	// the busy runs that one tenant can have, which are the slots once for each priority.
+	tenantCeiling, editCeiling, otherCeiling = 10, 6, 4
 
 	// Under a hard limit of at least manySlots, or with at least fewSlots and little memory, the
 	// last slot is kept for a tenant that has no run. With fewer, that would cost too large a share.
@@ -48,18 +47,17 @@ const (
 type load struct {
 	limits Limits
 
-	// stalled means that no run has started in the pod for a while.
-	stalled    bool
 	freeMemory int64
 
-	// local counts all runs in the pod. Of those, busy hold a slot and starting are starting up.
+	// local counts all runs in the pod. Of those, starting are starting up, and busy are all but
+	// the applies that have started up.
 	local, busy, starting, jobs int
 	tenants                     map[string]tenantLoad
 }
 
 type tenantLoad struct {
-	local, jobs int
-	busy        [PriorityRoutine + 1]int
+	local, jobs    int
+	busy, starting [PriorityRoutine + 1]int
 }
 
 func (l *load) add(t Ticket, age time.Duration) {
@@ -74,6 +72,7 @@ func (l *load) add(t Ticket, age time.Duration) {
 	tenant.local++
 	if age < startUp {
 		l.starting++
+		tenant.starting[t.Priority]++
 	}
 	if age < startUp || !t.Apply {
 		l.busy++
@@ -100,20 +99,17 @@ func (l *load) hasRoomFor(t Ticket) bool {
 		return l.local < slots-1 || slots < fewSlots || tenant.local == 0 || l.hasMemoryFor(needed)
 	case !l.hasMemoryFor(l.starting+needed) || tenant.local >= tenantCeiling*slots:
 		return false
-	case l.busy < slots:
-		return true
 	}
 
-	// The slots are all taken. If they are stuck, the task starts if it would have a slot
-	// without the other tenants' runs, and without its own tenant's less urgent runs.
-	ahead, ceiling := 0, otherCeiling
-	for _, n := range tenant.busy[:t.Priority+1] {
-		ahead += n
+	// Whatever is starting up takes a slot. So do the tenant's own busy runs, unless they are less urgent.
+	taken, ceiling := l.starting, otherCeiling
+	for priority := range t.Priority + 1 {
+		taken += tenant.busy[priority] - tenant.starting[priority]
 	}
 	if t.Priority == PriorityEdit {
 		ceiling = editCeiling
 	}
-	return l.stalled && ahead < slots && l.busy < ceiling*slots
+	return taken < slots && l.busy < ceiling*slots
 }
 
 func (l *load) hasMemoryFor(runs int) bool { return l.freeMemory >= int64(runs)*runMemory }

@@ -73,10 +73,26 @@ func TestATenantsOwnRunsDoNotCostItThePromise(t *testing.T) {
 		f.flood("a/plan", 100, PriorityEdit, false)
 		time.Sleep(time.Hour)
 		f.submit(PriorityEdit, "b/edit")
-		if running := f.runsAfter(stall); !slices.Contains(running, "b/edit") {
+		if running := f.runsAfter(0); !slices.Contains(running, "b/edit") {
 			t.Errorf("the edit has not started beside %v", running)
 		}
 	})
+}
+
+func TestOtherTenantsKeepEverySlotBesideStuckRuns(t *testing.T) {
+	for _, priority := range []Priority{PriorityEdit, PriorityFollow, PriorityRoutine} {
+		withQueue(t, fourSlots(1000), func(t *testing.T, f *fixture) {
+			for _, stuck := range []Priority{PriorityRoutine, PriorityFollow, PriorityEdit} {
+				f.flood(fmt.Sprint("a/", stuck), 100, stuck, false)
+				time.Sleep(time.Minute)
+			}
+			before := len(f.runsAfter(0))
+			f.flood("b/", 10, priority, false)
+			if started := len(f.runsAfter(0)) - before; started != 4 {
+				t.Errorf("%d tasks of priority %s started beside %d stuck runs, want 4", started, priority, before)
+			}
+		})
+	}
 }
 
 func TestAppliesThatWaitRunAtOnceAsFarAsMemoryAllows(t *testing.T) {

@@ -90,7 +90,8 @@ func (q *Queue[T]) startPreview(running *load) bool {
 	}
 	q.previews.stopWaiting(next)
 	q.previews.running[next.ID] = next
-	next.started = q.takeTurn(next.Slot)
+	q.turns.take(next.Slot.Tenant)
+	next.started = time.Now()
 	q.active.Add(1)
 	close(next.turn)
 	return true

@@ -55,10 +55,8 @@ type Queue[T Task] struct {
 	turns    turns
 	active   sync.WaitGroup
 
-	// lastStart is when a task or a preview last started in the pod. retry is set while a
-	// dispatch is scheduled.
-	lastStart time.Time
-	retry     *time.Timer
+	// retry is set while a dispatch is scheduled.
+	retry *time.Timer
 }
 
 type entry[T Task] struct {
@@ -221,7 +219,7 @@ func (q *Queue[T]) dispatchLater() {
 	if q.limits.FreeMemory == nil || q.retry != nil {
 		return
 	}
-	q.retry = time.AfterFunc(stall/4, func() {
+	q.retry = time.AfterFunc(startUp/10, func() {
 		q.mu.Lock()
 		defer q.mu.Unlock()
 		q.retry = nil
@@ -231,7 +229,7 @@ func (q *Queue[T]) dispatchLater() {
 
 // loads counts the running tasks, and then the running tasks and previews together.
 func (q *Queue[T]) loads() (ofTasks, ofAll *load) {
-	tasks := load{limits: q.limits, stalled: time.Since(q.lastStart) >= stall, tenants: map[string]tenantLoad{}}
+	tasks := load{limits: q.limits, tenants: map[string]tenantLoad{}}
 	if q.limits.FreeMemory != nil {
 		tasks.freeMemory = q.limits.FreeMemory()
 	}
@@ -244,16 +242,6 @@ func (q *Queue[T]) loads() (ofTasks, ofAll *load) {
 		all.add(p.Ticket, time.Since(p.started))
 	}
 	return &tasks, &all
-}
-
-// takeTurn notes that a task or a preview starts, and returns the time.
-func (q *Queue[T]) takeTurn(slot Slot) time.Time {
-	now := time.Now()
-	q.turns.take(slot.Tenant)
-	if !slot.Job {
-		q.lastStart = now
-	}
-	return now
 }
 
 // next returns the waiting task to start, or nil if there is room for none. It goes by priority,
@@ -282,7 +270,8 @@ func (q *Queue[T]) start(e *entry[T]) {
 	if p := q.previews.running[e.ID]; p != nil {
 		p.interrupt(errPreempted)
 	}
-	e.started = q.takeTurn(e.Slot)
+	q.turns.take(e.Slot.Tenant)
+	e.started = time.Now()
 	q.metrics.QueueWait.WithLabelValues(e.Priority.String()).Observe(time.Since(e.queued).Seconds())
 
 	// A task outlives the reconcile that submitted it, and the controller manager too.

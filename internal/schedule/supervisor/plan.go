@@ -55,11 +55,14 @@ func (a *attempt) plan(ctx context.Context) error {
 	if o.Quiet {
 		final.Lease = record.Lease{Kind: run.KindPlan, Destroy: o.Destroy, Trigger: o.Trigger, Run: r.Runs, Started: a.started}
 	}
-	if runErr != nil {
+	switch {
+	case runErr != nil:
 		final.Message = runErr.Error()
-	} else if r.Plan != nil {
+	case r.Plan != nil:
 		final.Plan, final.Message = r.Plan, r.Plan.Saved.Counts.String()+"."
-	} else if res.Plan != nil && !res.Plan.Counts.Empty() && o.Rules.Drift == v1beta1.DriftIgnore {
+	case r.Cancelled != nil:
+		final.Message = "The state now has the changes of the cancelled apply. This plan is not applied."
+	case res.Plan != nil && !res.Plan.Counts.Empty() && o.Rules.Drift == v1beta1.DriftIgnore:
 		final.Message = "Drift is ignored, so this is not applied: " + res.Plan.Counts.String() + "."
 	}
 	a.finish(ctx, final, reportable)

@@ -193,23 +193,23 @@ func (w *Watcher) poll(ctx context.Context, group []*watch) {
 		case err != nil:
 			w.record(at, "", pollProblem(err))
 		case revisions[i] == "" && len(group) > 1 && !shortCommit.MatchString(at.key.address.Ref):
-			w.record(at, "", errRefGone)
+			w.record(at, "", ErrRefGone)
 		default:
 			w.record(at, revisions[i], nil)
 		}
 	}
 }
 
-var (
-	errRefGone    = errors.New("the repository no longer has the branch or tag")
-	errPollFailed = errors.New("the request failed; check the address, the server and the credentials")
-)
+// ErrRefGone is the error of a poll that reached the repository, and did not find the ref.
+var ErrRefGone = errors.New("the repository no longer has the branch or tag")
+
+var errPollFailed = errors.New("the request failed; check the address, the server and the credentials")
 
 // pollProblem reduces a probe's error to a fixed text. The error itself may quote a server or git,
 // and nothing here could mask a credential in it.
 func pollProblem(err error) error {
 	if errors.Is(err, errNoRef) {
-		return errRefGone
+		return ErrRefGone
 	}
 	for _, cause := range []error{errDenied, errNotFound, errStalled, errUnreachable} {
 		if errors.Is(err, cause) {

@@ -146,7 +146,7 @@ func TestWatcherListsARepositoryOnce(t *testing.T) {
 	g.AnnotatedTag("v1")
 	g.Tag("2026")
 	second := g.Commit(files{"v": "2"})
-	want := files{"": "main@sha1:" + second, "v1": "v1@sha1:" + first, "2026": "2026@sha1:" + first, first[:8]: "sha1:" + first, "missing": errRefGone.Error()}
+	want := files{"": "main@sha1:" + second, "v1": "v1@sha1:" + first, "2026": "2026@sha1:" + first, first[:8]: "sha1:" + first, "missing": ErrRefGone.Error()}
 	w := NewWatcher(time.Minute, t.TempDir())
 	watch := func(ref string) string {
 		revision, problem := w.Watch(ref, mustParse(t, g.URL()+"?ref="+ref), Access{}, func() {})

@@ -1,14 +1,13 @@
 package safety
 
 import (
+	"compress/gzip"
+	"io"
 	"slices"
 	"strings"
 	"testing"
 
 	rbacv1 "k8s.io/api/rbac/v1"
-	kerrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
 	"github.com/provideriac/provider-iac/internal/model/reason"
@@ -44,7 +43,11 @@ func TestAStateOfTheSameSerialNeedsForceIfItDiffers(t *testing.T) {
 			n.Workspace("db", cloud.inline(ledgerModule), config(t, n))
 			id := h.Output(n.Ready("db"), "id")
 			succeeded(t, n.Act("db", exportTo("same")))
-			n.SetSecret("other", map[string]string{"tfstate": strings.ReplaceAll(n.Secret("same")["tfstate"], id, "by-hand")})
+			exported, err := gzip.NewReader(strings.NewReader(n.Secret("same")["tfstate"]))
+			h.Must(t, err)
+			state, err := io.ReadAll(exported)
+			h.Must(t, err)
+			n.SetSecret("other", map[string]string{"tfstate": strings.ReplaceAll(string(state), id, "by-hand")})
 
 			failed(t, n.Act("db", importFrom("other")), "other content")
 			succeeded(t, n.Act("db", importFrom("same")))
@@ -73,14 +76,7 @@ func TestDeletingTheCRDDestroysNothing(t *testing.T) {
 			n.Workspace("db", cloud.inline(ledgerModule), h.Var("v", "b"))
 			n.Ready("db")
 
-			crd := &metav1.PartialObjectMetadata{
-				TypeMeta:   metav1.TypeMeta{APIVersion: "apiextensions.k8s.io/v1", Kind: "CustomResourceDefinition"},
-				ObjectMeta: metav1.ObjectMeta{Name: "workspaces." + v1beta1.SchemeGroupVersion.Group},
-			}
-			h.Must(t, c.Client.Delete(t.Context(), crd))
-			h.Eventually(t, "the CRD to go", func() bool {
-				return kerrors.IsNotFound(c.Client.Get(t.Context(), client.ObjectKeyFromObject(crd), crd))
-			})
+			c.DeleteCRD(t, "workspaces."+v1beta1.SchemeGroupVersion.Group)
 			cloud.checkLedger("+a", "-a", "+b")
 			h.Equal(t, "resources in the kept state", n.Record("db").State.Summary.Resources, 1)
 		})
