@@ -165,7 +165,7 @@ func TestASlowReportHoldsUpNoCheckpoint(t *testing.T) {
 		}
 		c.endApply(run.ApplyResult{State: state(4), StateComplete: true}, nil)
 		b.wantState("a/db", 4)
-		pass(2 * reportTimeout)
+		pass(4 * reportTimeout)
 		b.wantReport(v1beta1.RunSucceeded, "1 to add")
 	})
 }

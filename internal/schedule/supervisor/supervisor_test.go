@@ -66,6 +66,7 @@ func TestATaskIsDecidedAgainWhenItsTurnComes(t *testing.T) {
 					return confirm(b, o)
 				}
 				b.Submit(b.t.Context(), task)
+				pass(time.Millisecond)
 				b.submit(edit, "a/3")
 				if asked {
 					t.Error("it was confirmed before its turn")
