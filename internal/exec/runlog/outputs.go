@@ -78,6 +78,9 @@ func (g *outputGuard) mark(name string, o run.Output) run.Output {
 // SetSecrecy tells the Redactor what the module computes from secrets.
 func (r *Redactor) SetSecrecy(s tfconfig.Secrecy) { r.guard.secrecy = s }
 
+// Secrecy returns what SetSecrecy was given.
+func (r *Redactor) Secrecy() tfconfig.Secrecy { return r.guard.secrecy }
+
 // Diff renders a plan's changes without the secrets, and without what is computed from them.
 func (r *Redactor) Diff(a *engine.Analysis) string {
 	return r.Clean(a.Diff(func(address string, value any) any {

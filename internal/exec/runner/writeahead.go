@@ -31,7 +31,7 @@ func describeOperations(s *session, a *engine.Analysis, state run.StateSummary, 
 	if in.Order, err = root.Order(); err != nil {
 		return nil, err
 	}
-	in.Plan = a.Plan
+	in.Plan, in.Secrecy = a.Plan, s.redactor.Secrecy()
 	return journal.NewPlan(in), nil
 }
 

@@ -86,6 +86,7 @@ func (f *fold) run() {
 		f.dropVanished()
 	}
 	f.placeUnmatched()
+	f.answerBuiltins()
 	// Creates come first, because a create may depose the object that a delete then removes.
 	for _, action := range []run.Action{run.Create, run.Update, run.Delete} {
 		for i := range f.outcomes {
@@ -94,6 +95,8 @@ func (f *fold) run() {
 			case action == run.Create:
 				f.create(i)
 			case f.foreign:
+			case action == run.Update && f.plan.Operations[i].Builtin != nil:
+				f.updateBuiltin(i)
 			case action == run.Update:
 				f.update(i)
 			default:

@@ -42,6 +42,9 @@ type operation struct {
 
 	// Hint says how to find the object of a create in the cloud.
 	Hint string `json:"hint,omitempty"`
+
+	// Builtin is set for the create or the update of a terraform_data that a fold can rebuild.
+	Builtin *builtinValues `json:"builtin,omitempty"`
 }
 
 // A group holds the operations whose calls cannot be told apart by what the plan knows of them.
@@ -54,6 +57,10 @@ type group struct {
 
 	// Sensitive lists the paths that the plan marks as sensitive in any of the operations.
 	Sensitive [][]string `json:"sensitive,omitempty"`
+
+	// Secret names the attributes that are computed from a secret input in any of the operations.
+	// Hints leave them out.
+	Secret []string `json:"secret,omitempty"`
 }
 
 // A kind is what a call says about itself, apart from its values.
@@ -84,12 +91,15 @@ type Inputs struct {
 
 	// Refreshed returns the state inside the plan file, or nil if that cannot be read.
 	Refreshed func() []byte
+
+	// Secrecy says which attributes are computed from a secret input.
+	Secrecy tfconfig.Secrecy
 }
 
 // NewPlan describes a saved plan. It takes over in.Order.
 func NewPlan(in Inputs) *Plan {
 	b := &planBuilder{
-		plan: &Plan{State: in.State, Order: in.Order}, refreshed: in.Refreshed,
+		plan: &Plan{State: in.State, Order: in.Order}, refreshed: in.Refreshed, secrecy: in.Secrecy,
 		configs: map[string]providerConfig{}, groups: map[groupKey]int{},
 	}
 	if config := in.Plan.Config; config != nil {
@@ -107,6 +117,7 @@ type planBuilder struct {
 	plan    *Plan
 	configs map[string]providerConfig
 	groups  map[groupKey]int
+	secrecy tfconfig.Secrecy
 
 	// refreshed is called at most once, and its result is kept in prior.
 	refreshed func() []byte
@@ -172,17 +183,48 @@ func (b *planBuilder) add(rc *tfjson.ResourceChange) {
 		before, _ := rc.Change.Before.(map[string]any)
 		op.OldID, _ = before["id"].(string)
 		values, sensitive := before, markedPaths(rc.Change.AfterSensitive)
+		var secret []string
 		switch action {
 		case run.Create:
 			values, _ = rc.Change.After.(map[string]any)
-			op.Hint = hintOf(values, sensitive)
+			secret = b.secretAttributes(rc)
+			op.Hint = hintOf(values, slices.Concat(sensitive, asPaths(secret)))
 		case run.Delete:
 			sensitive = markedPaths(rc.Change.BeforeSensitive)
 		default:
 		}
 		op.Group = b.groupOf(kind{Provider: rc.ProviderName, Type: rc.Type, Action: action}, landmarks(values, action), sensitive)
+		g := &b.plan.Groups[op.Group]
+		g.Secret = slices.Compact(slices.Sorted(slices.Values(slices.Concat(g.Secret, secret))))
+		if node := b.plan.Order[at.block()]; action != run.Delete {
+			op.Builtin = plannedBuiltin(rc, node != nil && node.Provisioners)
+		}
 		b.plan.Operations = append(b.plan.Operations, op)
 	}
+}
+
+// secretAttributes names a new object's attributes that have a part which is computed from a secret.
+func (b *planBuilder) secretAttributes(rc *tfjson.ResourceChange) []string {
+	var names []string
+	for _, values := range []any{rc.Change.After, rc.Change.AfterUnknown} {
+		attributes, _ := values.(map[string]any)
+		for _, path := range markedPaths(b.secrecy.Mask(rc.Address, attributes)) {
+			if len(path) == 0 {
+				names = append(names, sortedNames(attributes)...)
+			} else {
+				names = append(names, path[0])
+			}
+		}
+	}
+	return names
+}
+
+func asPaths(attributes []string) [][]string {
+	paths := make([][]string, len(attributes))
+	for i, name := range attributes {
+		paths[i] = []string{name}
+	}
+	return paths
 }
 
 func (b *planBuilder) addArrival(at place, rc *tfjson.ResourceChange) {

@@ -165,7 +165,11 @@ func (w *Writer) Begin(ctx context.Context, c Call) (finish func(*Reply), err er
 	w.calls++
 	b := &begin{Provider: k.Provider, Type: k.Type, Action: k.Action, Groups: started.groups}
 	if k.Action == run.Create {
-		b.Hint = hintOf(attributes, slices.Concat(c.Sensitive, w.marked(started)))
+		hidden := slices.Concat(c.Sensitive, w.marked(started))
+		for _, g := range started.groups {
+			hidden = append(hidden, asPaths(w.plan.Groups[g].Secret)...)
+		}
+		b.Hint = hintOf(attributes, hidden)
 	}
 	w.append(entry{Begin: b})
 	if m := w.matcher.begin(started); m != nil {

@@ -29,10 +29,11 @@ const (
 
 // heldModule creates a quick resource and then a slow resource, which keeps the apply running for as long as the
 // file "hold" exists. Each create appends its id to a file named after the resource. The id is passed in the
-// environment, because the engine prints the command.
+// environment, because the engine prints the command. The journal cannot rebuild the quick resource, so a kill can lose it.
 const heldModule = `
 variable "dir" {}
 resource "terraform_data" "quick" {
+  input = sensitive("unknown to the journal")
   provisioner "local-exec" {
     environment = { ID = self.id }
     command     = "cd '${var.dir}'; echo $ID >> terraform_data.quick"
