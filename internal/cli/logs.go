@@ -13,6 +13,7 @@ import (
 	"github.com/provideriac/provider-iac/internal/cli/printer"
 	"github.com/provideriac/provider-iac/internal/cli/session"
 	"github.com/provideriac/provider-iac/internal/cli/view"
+	"github.com/provideriac/provider-iac/internal/model/run"
 	"github.com/provideriac/provider-iac/internal/tf/engine"
 )
 
@@ -112,8 +113,8 @@ func (t *logTail) newLines(log string) []string {
 		return nil
 	}
 	before, lines := *t, strings.Split(strings.TrimSuffix(log, "\n"), "\n")
-	t.lines, t.cut = lines, 0
-	if _, err := fmt.Sscanf(lines[0], "[cut: %d earlier lines]", &t.cut); err == nil {
+	t.lines, t.cut = lines, run.LinesCut(lines[0])
+	if t.cut > 0 {
 		t.lines = lines[1:]
 	}
 	if t.cut == before.cut {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"regexp"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -13,6 +12,7 @@ import (
 	"github.com/provideriac/provider-iac/internal/cli/printer"
 	"github.com/provideriac/provider-iac/internal/cli/session"
 	"github.com/provideriac/provider-iac/internal/cli/view"
+	"github.com/provideriac/provider-iac/internal/model/run"
 )
 
 type planOptions struct {
@@ -147,7 +147,6 @@ var (
 	symbolColors = map[string]printer.Color{
 		"+": printer.Green, "~": printer.Yellow, "-": printer.Red, "-/+": printer.Red, ".": printer.Red, "<=": printer.Cyan, "->": printer.Cyan,
 	}
-	cutDiff = regexp.MustCompile(`\[cut: \d+ more bytes\]\s*$`)
 )
 
 // printPlan prints the counts last, so that they are right above the question that approve asks.
@@ -173,7 +172,7 @@ func printPlan(w io.Writer, v *view.View, r *v1beta1.Run) {
 		}
 		fmt.Fprintln(w)
 	}
-	if cutDiff.MatchString(r.Status.Diff) {
+	if run.IsTruncated(r.Status.Diff) {
 		fmt.Fprintf(w, "%s\n", printer.Paint(w, printer.Bold, fmt.Sprintf("The diff is too long to keep whole. The Run lists %d changes:", len(r.Status.Changes))))
 		for _, c := range r.Status.Changes {
 			fmt.Fprintln(w, printer.Clean("  "+c.Address+" ("+c.Action+")"))

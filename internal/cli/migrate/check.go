@@ -2,6 +2,7 @@ package migrate
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -70,7 +71,7 @@ func (m *migration) dropRefused(ctx context.Context) (*run.Inputs, error) {
 			case run.ReasonOf(err) == "":
 				return nil, err
 			default:
-				m.losef("spec.forProvider."+field.name, "%s", flagProblem(field.name, err))
+				m.losef("spec.forProvider."+field.name, "%s", flagProblem(err))
 			}
 		}
 		*field.args = kept
@@ -93,14 +94,13 @@ func (m *migration) dropRefused(ctx context.Context) (*run.Inputs, error) {
 	return in, nil
 }
 
-// flagProblem shortens an error about a flag for the report. The report names the field itself, and needs
-// only the first sentence, since the flag is already removed.
-func flagProblem(field string, err error) string {
-	problem, named := strings.CutPrefix(err.Error(), field+": ")
-	if named {
-		problem, _, _ = strings.Cut(problem, ". ")
+// flagProblem shortens an error about a flag for the report, which names the field itself and has
+// already removed the flag.
+func flagProblem(err error) string {
+	if flag, ok := errors.AsType[*inputs.FlagError](err); ok {
+		return flag.Problem
 	}
-	return problem
+	return err.Error()
 }
 
 // check removes what the provider would refuse, and works out what a grant has to allow.

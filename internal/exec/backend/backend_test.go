@@ -39,8 +39,8 @@ func (s *stub) StartProviders(context.Context, Needs) (providers.Result, []strin
 
 func (s *stub) Sandbox() sandbox.Sandbox { return sandbox.Sandbox{Env: s.env} }
 
-func (s *stub) Init(_ context.Context, box sandbox.Sandbox, _, _ string, _ []string) error {
-	workspace := cmp.Or(box.Env[envWorkspace], defaultWorkspace)
+func (s *stub) Init(_ context.Context, sb sandbox.Sandbox, _, _ string, _ []string) error {
+	workspace := cmp.Or(sb.Env[envWorkspace], defaultWorkspace)
 	s.calls = append(s.calls, "init "+workspace)
 	if _, ok := s.states[workspace]; !ok {
 		return &engine.Error{Diagnostics: []engine.Diagnostic{{Summary: `Currently selected workspace "w" does not exist`}}}
@@ -53,8 +53,8 @@ func (s *stub) NewWorkspace(_ context.Context, _ sandbox.Sandbox, name string) e
 	return nil
 }
 
-func (s *stub) Pull(_ context.Context, box sandbox.Sandbox) ([]byte, error) {
-	return s.states[box.Env[envWorkspace]], nil
+func (s *stub) Pull(_ context.Context, sb sandbox.Sandbox) ([]byte, error) {
+	return s.states[sb.Env[envWorkspace]], nil
 }
 
 func newBackend(t *testing.T, backendType string) (*Backend, *stub) {

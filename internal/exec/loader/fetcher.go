@@ -138,8 +138,8 @@ func (f fetcher) engineGet(ctx context.Context, m *Module, varFiles []string, al
 		if err != nil {
 			return err
 		}
-		box := f.folder.Sandbox(&f.in.Config, access.Env).Writing(dir).With(gitEnv).With(m.Engine.EarlyVariables(varFiles))
-		if err := m.Engine.Get(ctx, box); err != nil {
+		sb := f.folder.Sandbox(&f.in.Config, access.Env).Writing(dir).With(gitEnv).With(m.Engine.EarlyVariables(varFiles))
+		if err := m.Engine.Get(ctx, sb); err != nil {
 			return unavailable(err)
 		}
 		if err := fetch.CheckTree(f.folder.Source()); err != nil {

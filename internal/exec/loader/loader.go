@@ -131,8 +131,8 @@ func New(c Config, o Options) *Loader {
 
 // Load leaves the folder holding the code, the credentials and the variables. Previous is the
 // Module that the last run left in the folder, or nil. Load reuses it if it is up to date.
-func (l *Loader) Load(ctx context.Context, binary install.Binary, box sandbox.Sandbox, previous *Module) (Loaded, error) {
-	l.sandbox = box
+func (l *Loader) Load(ctx context.Context, binary install.Binary, sb sandbox.Sandbox, previous *Module) (Loaded, error) {
+	l.sandbox = sb
 	revision, err := l.wantedRevision(ctx, previous)
 	if err != nil {
 		return Loaded{}, err

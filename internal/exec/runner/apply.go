@@ -92,10 +92,10 @@ func runApply(ctx context.Context, s *session, destroy bool, rec *recorder) erro
 	if destroy {
 		cmd.Options = s.req.Inputs.Destroy
 	}
-	box := s.host.Sandbox()
-	box.Grace = applyGrace
+	sb := s.host.Sandbox()
+	sb.Grace = applyGrace
 
-	err := s.module.Engine.Apply(ctx, box, cmd)
+	err := s.module.Engine.Apply(ctx, sb, cmd)
 	rec.writeAhead.End(ctx.Err() != nil || engine.Has(err, engine.ProviderLost))
 	if lock, locked := engine.LockOf(err); locked && !rec.steps.begun {
 		return lock.Held()

@@ -24,12 +24,12 @@ func newDiskWatch(ctx context.Context, guard *workdir.Guard) (context.Context, *
 
 // begin starts to watch, and returns the sandbox with its limits. The folder may be deleted from
 // here on, so any state that a crash left there must have been salvaged.
-func (d *diskWatch) begin(folder workdir.Folder, config *run.Config, box sandbox.Sandbox) sandbox.Sandbox {
+func (d *diskWatch) begin(folder workdir.Folder, config *run.Config, sb sandbox.Sandbox) sandbox.Sandbox {
 	if d.guard == nil {
-		return box
+		return sb
 	}
 	d.watch = d.guard.Watch(folder, config, d.interrupt)
-	return d.watch.Limit(box)
+	return d.watch.Limit(sb)
 }
 
 // end returns an error if the run has passed its limit.

@@ -197,8 +197,8 @@ func (e *fakeEngine) Apply(ctx context.Context, _ sandbox.Sandbox, cmd engine.Co
 	return nil
 }
 
-func (e *fakeEngine) Pull(_ context.Context, box sandbox.Sandbox) ([]byte, error) {
-	if box.Env["TF_WORKSPACE"] == "default" {
+func (e *fakeEngine) Pull(_ context.Context, sb sandbox.Sandbox) ([]byte, error) {
+	if sb.Env["TF_WORKSPACE"] == "default" {
 		return nil, e.call("pull default")
 	}
 	return e.state(), e.call("pull")

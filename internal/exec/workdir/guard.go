@@ -105,9 +105,9 @@ func (g *Guard) Watch(folder Folder, config *run.Config, interrupt func()) *Watc
 }
 
 // Limit returns a copy of the run's sandbox, whose processes the Guard can find.
-func (w *Watch) Limit(box sandbox.Sandbox) sandbox.Sandbox {
-	box.Owner, box.MaxFileSize = string(w.folder), w.maxFileSize
-	return box
+func (w *Watch) Limit(sb sandbox.Sandbox) sandbox.Sandbox {
+	sb.Owner, sb.MaxFileSize = string(w.folder), w.maxFileSize
+	return sb
 }
 
 // End ends the watch. If the run has passed its limit, End returns an error that says so, and the

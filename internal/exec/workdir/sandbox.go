@@ -17,24 +17,24 @@ const defaultGrace = 15 * time.Second
 
 // EngineSandbox returns a sandbox in which an engine can write only its HOME and its TMPDIR.
 func EngineSandbox(env map[string]string, home, tmp string) sandbox.Sandbox {
-	box := sandbox.New().Writing(home, tmp).
+	sb := sandbox.New().Writing(home, tmp).
 		With(map[string]string{"HOME": home}).
 		With(env).
 		With(map[string]string{"TMPDIR": tmp, "TF_CLI_CONFIG_FILE": home + "/" + CLIConfigFile, "CHECKPOINT_DISABLE": "1"})
-	box.Grace = defaultGrace
-	return box
+	sb.Grace = defaultGrace
+	return sb
 }
 
 // Sandbox returns the sandbox for the commands that load the module. They may write inside some
 // parts of the folder but not the folder itself, so they cannot replace a part with a link.
 func (f Folder) Sandbox(config *run.Config, env map[string]string) sandbox.Sandbox {
-	box := EngineSandbox(env, f.Private(), f.Tmp()).Writing(f.Source(), f.State()).Reading(sandbox.ReadablePaths(config)...)
+	sb := EngineSandbox(env, f.Private(), f.Tmp()).Writing(f.Source(), f.State()).Reading(sandbox.ReadablePaths(config)...)
 	for _, p := range config.HostPaths {
 		if p.Writable {
-			box = box.Writing(p.Path)
+			sb = sb.Writing(p.Path)
 		}
 	}
-	return box
+	return sb
 }
 
 // CreatePrivate makes an empty HOME and TMPDIR for a run, and writes the engine's CLI

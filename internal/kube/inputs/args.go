@@ -104,6 +104,19 @@ func runFlags(field string, o *run.Options) flags {
 	}
 }
 
+// A FlagError is a wrong flag in one of a Workspace's lists of arguments. It blocks the Workspace.
+type FlagError struct {
+	// Problem says what is wrong, without the field and without advice.
+	Problem string
+
+	field, advice string
+}
+
+func (e *FlagError) Error() string { return e.field + ": " + e.Problem + "." + e.advice }
+
+// Unwrap gives the error its class and its reason.
+func (e *FlagError) Unwrap() error { return run.Blockedf(reason.InvalidSpec, "%s", e.Error()) }
+
 // parse applies the arguments of one field. An error never quotes a value, which may be a secret.
 func (known flags) parse(field string, args []string) error {
 	for i := 0; i < len(args); i++ {
@@ -115,9 +128,9 @@ func (known flags) parse(field string, args []string) error {
 		f, ok := known[name]
 		switch {
 		case !ok:
-			return run.Blockedf(reason.InvalidSpec, "%s: the flag -%s is not supported. Remove it; the known ones are -%s.", field, name, strings.Join(slices.Sorted(maps.Keys(known)), ", -"))
+			return &FlagError{field: field, Problem: "the flag -" + name + " is not supported", advice: " Remove it; the known ones are -" + strings.Join(slices.Sorted(maps.Keys(known)), ", -") + "."}
 		case spaced:
-			return run.Blockedf(reason.InvalidSpec, "%s: write -%s=value, with no space.", field, name)
+			return &FlagError{field: field, Problem: "write -" + name + "=value, with no space"}
 		case hasValue:
 		case f.isSwitch:
 			value = "true"
@@ -125,10 +138,10 @@ func (known flags) parse(field string, args []string) error {
 			i++
 			value = args[i]
 		default:
-			return run.Blockedf(reason.InvalidSpec, "%s: the flag -%s needs a value.", field, name)
+			return &FlagError{field: field, Problem: "the flag -" + name + " needs a value"}
 		}
 		if err := f.set(value); err != nil {
-			return run.Blockedf(reason.InvalidSpec, "%s: the flag -%s %s.", field, name, err)
+			return &FlagError{field: field, Problem: "the flag -" + name + " " + err.Error()}
 		}
 	}
 	return nil

@@ -2,6 +2,7 @@ package run
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 )
 
@@ -31,6 +32,23 @@ func Truncate(text string, limit int) string {
 	return strings.ToValidUTF8(text[:kept], "") + mark(len(text)-kept)
 }
 
+var truncationMark = regexp.MustCompile(`\[cut: \d+ more bytes\]\s*$`)
+
+// IsTruncated reports whether Truncate has cut a text.
+func IsTruncated(text string) bool { return truncationMark.MatchString(text) }
+
+// cutLinesMark is the first line of a LogTail that has dropped lines.
+const cutLinesMark = "[cut: %d earlier lines]"
+
+// LinesCut reads the first line of a LogTail, and returns how many lines the tail has dropped.
+func LinesCut(firstLine string) int {
+	var cut int
+	if _, err := fmt.Sscanf(firstLine, cutLinesMark, &cut); err != nil {
+		return 0
+	}
+	return cut
+}
+
 // A LogTail keeps the end of a log. The zero value is empty.
 type LogTail struct {
 	lines     []string
@@ -52,7 +70,7 @@ func (t *LogTail) Lines() []string {
 	if t.cut == 0 {
 		return t.lines
 	}
-	return append([]string{fmt.Sprintf("[cut: %d earlier lines]", t.cut)}, t.lines...)
+	return append([]string{fmt.Sprintf(cutLinesMark, t.cut)}, t.lines...)
 }
 
 func (t *LogTail) String() string { return strings.Join(t.Lines(), "\n") }

@@ -76,9 +76,9 @@ func (c *CLI) EarlyVariables(files []string) map[string]string {
 
 // call runs one command in a sandbox. It takes the command's errors from stream, if that is set,
 // and otherwise from its standard error.
-func (c *CLI) call(ctx context.Context, box sandbox.Sandbox, stream *Stream, command func() error) error {
+func (c *CLI) call(ctx context.Context, sb sandbox.Sandbox, stream *Stream, command func() error) error {
 	c.cacheVersion(ctx)
-	_, env, err := box.Launcher(c.binary.Path)
+	_, env, err := sb.Launcher(c.binary.Path)
 	if err != nil {
 		return err
 	}
@@ -128,23 +128,23 @@ func (c *CLI) cacheVersion(ctx context.Context) {
 }
 
 // Get installs the modules that the root module calls.
-func (c *CLI) Get(ctx context.Context, box sandbox.Sandbox) error {
-	return c.call(ctx, box, nil, func() error { return c.tf.Get(ctx) })
+func (c *CLI) Get(ctx context.Context, sb sandbox.Sandbox) error {
+	return c.call(ctx, sb, nil, func() error { return c.tf.Get(ctx) })
 }
 
 // InstallProviders runs an init that only downloads providers.
-func (c *CLI) InstallProviders(ctx context.Context, box sandbox.Sandbox) error {
-	return c.call(ctx, box, nil, func() error { return c.tf.Init(ctx, tfexec.Backend(false)) })
+func (c *CLI) InstallProviders(ctx context.Context, sb sandbox.Sandbox) error {
+	return c.call(ctx, sb, nil, func() error { return c.tf.Init(ctx, tfexec.Backend(false)) })
 }
 
 // Init sets up the backend, and takes providers from pluginDir alone.
-func (c *CLI) Init(ctx context.Context, box sandbox.Sandbox, pluginDir, backendType string, backendFiles []string) error {
+func (c *CLI) Init(ctx context.Context, sb sandbox.Sandbox, pluginDir, backendType string, backendFiles []string) error {
 	// The engines refuse -reconfigure beside a cloud block.
 	opts := []tfexec.InitOption{tfexec.Get(false), tfexec.Reconfigure(backendType != "cloud"), tfexec.PluginDir(pluginDir)}
 	for _, f := range backendFiles {
 		opts = append(opts, tfexec.BackendConfig(f))
 	}
-	return c.call(ctx, box, nil, func() error { return c.tf.Init(ctx, opts...) })
+	return c.call(ctx, sb, nil, func() error { return c.tf.Init(ctx, opts...) })
 }
 
 // A Command is a plan or an apply.
@@ -157,7 +157,7 @@ type Command struct {
 }
 
 // Plan saves a plan, and reports whether it has changes.
-func (c *CLI) Plan(ctx context.Context, box sandbox.Sandbox, cmd Command) (changes bool, err error) {
+func (c *CLI) Plan(ctx context.Context, sb sandbox.Sandbox, cmd Command) (changes bool, err error) {
 	o := cmd.Options
 	opts := []tfexec.PlanOption{tfexec.Out(cmd.PlanFile), tfexec.Destroy(cmd.Destroy), tfexec.Lock(!o.NoLock), tfexec.Refresh(!o.NoRefresh)}
 	if o.Parallelism > 0 {
@@ -175,7 +175,7 @@ func (c *CLI) Plan(ctx context.Context, box sandbox.Sandbox, cmd Command) (chang
 	for _, address := range o.Replace {
 		opts = append(opts, tfexec.Replace(address))
 	}
-	err = c.call(ctx, box, cmd.Stream, func() error {
+	err = c.call(ctx, sb, cmd.Stream, func() error {
 		if changes, err = c.tf.PlanJSON(ctx, cmd.Stream, opts...); err != nil {
 			return err
 		}
@@ -189,8 +189,8 @@ func (c *CLI) Plan(ctx context.Context, box sandbox.Sandbox, cmd Command) (chang
 }
 
 // Show reads a saved plan.
-func (c *CLI) Show(ctx context.Context, box sandbox.Sandbox, planFile string) (plan *tfjson.Plan, err error) {
-	err = c.call(ctx, box, nil, func() error {
+func (c *CLI) Show(ctx context.Context, sb sandbox.Sandbox, planFile string) (plan *tfjson.Plan, err error) {
+	err = c.call(ctx, sb, nil, func() error {
 		plan, err = c.tf.ShowPlanFile(ctx, planFile, tfexec.JSONNumber(true))
 		return err
 	})
@@ -198,7 +198,7 @@ func (c *CLI) Show(ctx context.Context, box sandbox.Sandbox, planFile string) (p
 }
 
 // Apply applies a saved plan.
-func (c *CLI) Apply(ctx context.Context, box sandbox.Sandbox, cmd Command) error {
+func (c *CLI) Apply(ctx context.Context, sb sandbox.Sandbox, cmd Command) error {
 	o := cmd.Options
 	opts := []tfexec.ApplyOption{tfexec.DirOrPlan(cmd.PlanFile), tfexec.Lock(!o.NoLock)}
 	if o.Parallelism > 0 {
@@ -213,13 +213,13 @@ func (c *CLI) Apply(ctx context.Context, box sandbox.Sandbox, cmd Command) error
 			opts = append(opts, tfexec.VarFile(f))
 		}
 	}
-	return c.call(ctx, box, cmd.Stream, func() error { return c.tf.ApplyJSON(ctx, cmd.Stream, opts...) })
+	return c.call(ctx, sb, cmd.Stream, func() error { return c.tf.ApplyJSON(ctx, cmd.Stream, opts...) })
 }
 
 // Pull returns the state, decrypted, or nothing if there is none.
-func (c *CLI) Pull(ctx context.Context, box sandbox.Sandbox) ([]byte, error) {
+func (c *CLI) Pull(ctx context.Context, sb sandbox.Sandbox) ([]byte, error) {
 	var state string
-	err := c.call(ctx, box, nil, func() (err error) {
+	err := c.call(ctx, sb, nil, func() (err error) {
 		state, err = c.tf.StatePull(ctx)
 		return err
 	})
@@ -227,23 +227,23 @@ func (c *CLI) Pull(ctx context.Context, box sandbox.Sandbox) ([]byte, error) {
 }
 
 // Push writes a state to the backend, under its lock.
-func (c *CLI) Push(ctx context.Context, box sandbox.Sandbox, file string, force bool) error {
-	return c.call(ctx, box, nil, func() error { return c.tf.StatePush(ctx, file, tfexec.Force(force), tfexec.Lock(true)) })
+func (c *CLI) Push(ctx context.Context, sb sandbox.Sandbox, file string, force bool) error {
+	return c.call(ctx, sb, nil, func() error { return c.tf.StatePush(ctx, file, tfexec.Force(force), tfexec.Lock(true)) })
 }
 
 // Unlock releases the lock with an ID.
-func (c *CLI) Unlock(ctx context.Context, box sandbox.Sandbox, id string) error {
-	return c.call(ctx, box, nil, func() error { return c.tf.ForceUnlock(ctx, id) })
+func (c *CLI) Unlock(ctx context.Context, sb sandbox.Sandbox, id string) error {
+	return c.call(ctx, sb, nil, func() error { return c.tf.ForceUnlock(ctx, id) })
 }
 
 // NewWorkspace creates a workspace in the backend.
-func (c *CLI) NewWorkspace(ctx context.Context, box sandbox.Sandbox, name string) error {
-	return c.call(ctx, box, nil, func() error { return c.tf.WorkspaceNew(ctx, name) })
+func (c *CLI) NewWorkspace(ctx context.Context, sb sandbox.Sandbox, name string) error {
+	return c.call(ctx, sb, nil, func() error { return c.tf.WorkspaceNew(ctx, name) })
 }
 
 // DeleteWorkspace deletes a workspace that holds no resources.
-func (c *CLI) DeleteWorkspace(ctx context.Context, box sandbox.Sandbox, name string) error {
-	return c.call(ctx, box, nil, func() error { return c.tf.WorkspaceDelete(ctx, name) })
+func (c *CLI) DeleteWorkspace(ctx context.Context, sb sandbox.Sandbox, name string) error {
+	return c.call(ctx, sb, nil, func() error { return c.tf.WorkspaceDelete(ctx, name) })
 }
 
 // tail keeps about the last limit bytes written to it, in whole writes, so that

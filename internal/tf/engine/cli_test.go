@@ -38,7 +38,7 @@ type fixture struct {
 
 	t   *testing.T
 	dir string
-	box sandbox.Sandbox
+	sb  sandbox.Sandbox
 
 	log   []string
 	steps []Step
@@ -54,7 +54,7 @@ func onBothEngines(t *testing.T, test func(*testing.T, *fixture)) {
 		t.Run(program, func(t *testing.T) {
 			t.Parallel()
 			b := &fixture{t: t, dir: t.TempDir()}
-			b.box = sandbox.Sandbox{Grace: time.Minute, Env: map[string]string{
+			b.sb = sandbox.Sandbox{Grace: time.Minute, Env: map[string]string{
 				"PATH": tools.Path(t), "HOME": t.TempDir(), "CHECKPOINT_DISABLE": "1", "TF_CLI_CONFIG_FILE": tools.CLIConfig(t),
 			}}
 			var err error
@@ -72,7 +72,7 @@ func (b *fixture) write(name, content string) {
 	must(b.t, os.WriteFile(path, []byte(content), 0o600))
 }
 
-func (b *fixture) init() error { return b.Init(b.t.Context(), b.box, tools.Mirror(b.t), "", nil) }
+func (b *fixture) init() error { return b.Init(b.t.Context(), b.sb, tools.Mirror(b.t), "", nil) }
 
 func (b *fixture) command() Command {
 	return Command{PlanFile: filepath.Join(b.dir, "plan"), Stream: &Stream{
@@ -82,22 +82,22 @@ func (b *fixture) command() Command {
 }
 
 func (b *fixture) planError() error {
-	_, err := b.Plan(b.t.Context(), b.box, b.command())
+	_, err := b.Plan(b.t.Context(), b.sb, b.command())
 	return err
 }
 
 func (b *fixture) analyse() *Analysis {
 	b.t.Helper()
 	must(b.t, b.planError())
-	plan, err := b.Show(b.t.Context(), b.box, b.command().PlanFile)
+	plan, err := b.Show(b.t.Context(), b.sb, b.command().PlanFile)
 	must(b.t, err)
 	return Analyse(plan)
 }
 
 func (b *fixture) apply() *State {
 	b.t.Helper()
-	must(b.t, b.Apply(b.t.Context(), b.box, b.command()))
-	content, err := b.Pull(b.t.Context(), b.box)
+	must(b.t, b.Apply(b.t.Context(), b.sb, b.command()))
+	content, err := b.Pull(b.t.Context(), b.sb)
 	must(b.t, err)
 	s, err := ParseState(content)
 	must(b.t, err)
@@ -122,7 +122,7 @@ func TestEveryAddressInTheStreamIsFoundInTheState(t *testing.T) {
 			  value     = "hunter22"
 			  sensitive = true
 			}`)
-		must(t, b.Get(t.Context(), b.box))
+		must(t, b.Get(t.Context(), b.sb))
 		must(t, b.init())
 		a := b.analyse()
 		same(t, "counts", run.Counts{Add: 8, Other: 2}, a.Counts)
@@ -202,7 +202,7 @@ func TestEveryKindOfChangeIsRead(t *testing.T) {
 		}
 
 		b.apply()
-		if err := b.Apply(t.Context(), b.box, b.command()); !Has(err, StalePlan) {
+		if err := b.Apply(t.Context(), b.sb, b.command()); !Has(err, StalePlan) {
 			t.Errorf("applying a plan again gave %v", err)
 		}
 	})
@@ -235,7 +235,7 @@ func TestErrorsHaveAPositionAndQuoteNoSource(t *testing.T) {
 		b.apply()
 		destroy := b.command()
 		destroy.Destroy = true
-		_, err := b.Plan(t.Context(), b.box, destroy)
+		_, err := b.Plan(t.Context(), b.sb, destroy)
 		if d, ok := Find(err, DestroyPrevented); !ok || !strings.Contains(d.Headline(), "terraform_data.a") || strings.Contains(d.Headline(), "-target") {
 			t.Errorf("prevent_destroy gave %v, with the headline %q", err, d.Headline())
 		}
@@ -264,7 +264,7 @@ func TestAPanicInACallbackReachesTheCaller(t *testing.T) {
 				t.Errorf("recovered %v", err)
 			}
 		}()
-		_, _ = b.Plan(t.Context(), b.box, cmd)
+		_, _ = b.Plan(t.Context(), b.sb, cmd)
 	})
 }
 
@@ -298,10 +298,10 @@ func TestALockIsReadAndAnInterruptIsNotAKill(t *testing.T) {
 			var other *CLI
 			other, locked = New(b.name, b.binary, b.dir)
 			if locked == nil {
-				_, locked = other.Plan(ctx, b.box, b.command())
+				_, locked = other.Plan(ctx, b.sb, b.command())
 			}
 		}
-		if failure, ok := errors.AsType[*Error](b.Apply(ctx, b.box, apply)); !ok || failure.Killed {
+		if failure, ok := errors.AsType[*Error](b.Apply(ctx, b.sb, apply)); !ok || failure.Killed {
 			t.Errorf("the interrupted apply gave %+v", failure)
 		}
 

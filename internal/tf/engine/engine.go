@@ -18,21 +18,21 @@ type Engine interface {
 	StateCommands
 
 	EarlyVariables(files []string) map[string]string
-	Get(ctx context.Context, box sandbox.Sandbox) error
-	InstallProviders(ctx context.Context, box sandbox.Sandbox) error
-	Plan(ctx context.Context, box sandbox.Sandbox, cmd Command) (changes bool, err error)
-	Show(ctx context.Context, box sandbox.Sandbox, planFile string) (*tfjson.Plan, error)
-	Apply(ctx context.Context, box sandbox.Sandbox, cmd Command) error
+	Get(ctx context.Context, sb sandbox.Sandbox) error
+	InstallProviders(ctx context.Context, sb sandbox.Sandbox) error
+	Plan(ctx context.Context, sb sandbox.Sandbox, cmd Command) (changes bool, err error)
+	Show(ctx context.Context, sb sandbox.Sandbox, planFile string) (*tfjson.Plan, error)
+	Apply(ctx context.Context, sb sandbox.Sandbox, cmd Command) error
 }
 
 // StateCommands are the commands of an Engine that concern the backend and its state.
 type StateCommands interface {
-	Init(ctx context.Context, box sandbox.Sandbox, pluginDir, backendType string, backendFiles []string) error
-	Pull(ctx context.Context, box sandbox.Sandbox) ([]byte, error)
-	Push(ctx context.Context, box sandbox.Sandbox, file string, force bool) error
-	Unlock(ctx context.Context, box sandbox.Sandbox, id string) error
-	NewWorkspace(ctx context.Context, box sandbox.Sandbox, name string) error
-	DeleteWorkspace(ctx context.Context, box sandbox.Sandbox, name string) error
+	Init(ctx context.Context, sb sandbox.Sandbox, pluginDir, backendType string, backendFiles []string) error
+	Pull(ctx context.Context, sb sandbox.Sandbox) ([]byte, error)
+	Push(ctx context.Context, sb sandbox.Sandbox, file string, force bool) error
+	Unlock(ctx context.Context, sb sandbox.Sandbox, id string) error
+	NewWorkspace(ctx context.Context, sb sandbox.Sandbox, name string) error
+	DeleteWorkspace(ctx context.Context, sb sandbox.Sandbox, name string) error
 }
 
 // A Factory returns an Engine for the root module in dir.
