@@ -259,6 +259,15 @@ func TestACreateWithoutTheProxyCannotHaveBegunBeforeWhatItDependsOn(t *testing.T
 	}
 }
 
+func TestABuiltInResourceMayHaveRunItsProvisionersBeforeAnyStep(t *testing.T) {
+	builtIn := func(rc *tfjson.ResourceChange) { rc.ProviderName = "terraform.io/builtin/terraform" }
+	order := tfconfig.Order{"thing.a": {Resource: true, Provisioners: true}, "thing.b": {Resource: true}}
+	s := &script{plan: planOf(order, edited(change("a", creates, "", ""), builtIn), edited(change("b", creates, "", ""), builtIn))}
+	h, err := replay([][]byte{s.text()})
+	must(t, err)
+	same(t, "in flight", []string{"thing.a"}, h.InFlight())
+}
+
 // testdata/format-1.jsonl is a journal as clusters hold it, with every field set. When this test
 // fails, mend the code. Never write the fixture anew.
 func TestAStoredJournalIsReadWhole(t *testing.T) {

@@ -242,7 +242,9 @@ func (h *History) InFlight() []string {
 	for i, o := range f.outcomes {
 		answered := o.call != nil && o.call.answer != nil
 		unseen := !h.proxied[h.plan.kindOf(i).Provider]
-		if o.stage == run.Started && (unseen || o.call != nil && !answered || answered && h.provisioning(i)) {
+		// The steps trail the engine, so provisioners may have run although no step says so.
+		mayHaveProvisioned := unseen && h.end == nil && h.provisioning(i)
+		if mayHaveProvisioned || o.stage == run.Started && (unseen || o.call != nil && !answered || answered && h.provisioning(i)) {
 			add(h.plan.Operations[i].address())
 		}
 	}
