@@ -89,8 +89,8 @@ e2e-pods-all: $(for_node) ## Run the life-cycle and safety suites in Job mode; n
 bench-pods: $(for_node) ## Measure what a Job adds to a run; needs root
 	$(on_node) -timeout 60m ./test/e2e/pods -run '^$$' -bench . -benchtime 5x $(ARGS)
 
-chaos: tools ## End the provider at 100 random moments, and count what is lost; ARGS="-seed 2 -kills 20"
-	go test -count=1 -timeout 0 -v ./test/chaos -run TestNothingIsLostInSilence -kills 100 $(ARGS)
+chaos: tools ## Kill the provider at 300 random moments, and count what is lost; ARGS="-seed 2 -kills 20"
+	go test -count=1 -timeout 0 -v ./test/chaos -run TestNothingIsLostInSilence -kills 300 $(ARGS)
 
 bench: tools ## Measure checks and creates beside the plain CLI, on Linux; ARGS="-only small -rounds 1"
 	@go build -o bin/bench ./hack/bench

@@ -1,13 +1,22 @@
 package chaos
 
 import (
+	"errors"
 	"fmt"
 	"math/rand/v2"
+	"os"
+	"slices"
 	"syscall"
 	"testing"
 	"time"
 
+	coordinationv1 "k8s.io/api/coordination/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/provideriac/provider-iac/internal/kube/store"
 	"github.com/provideriac/provider-iac/internal/model/record"
+	"github.com/provideriac/provider-iac/test/chaos/ledger"
 	"github.com/provideriac/provider-iac/test/controlplane"
 	h "github.com/provideriac/provider-iac/test/harness"
 )
@@ -17,8 +26,7 @@ type trigger string
 
 const (
 	started  trigger = "the start"
-	running  trigger = "a run begins"
-	applying trigger = "an apply begins"
+	changing trigger = "a change begins"
 )
 
 // An outage says when the API server is down, in relation to the signal.
@@ -50,16 +58,24 @@ func upTo(rng *rand.Rand, limit time.Duration) time.Duration {
 	return time.Duration(rng.Int64N(int64(limit))).Round(time.Millisecond)
 }
 
-func randomKillPlan(rng *rand.Rand) killPlan {
+// randomKillPlan plans the nth kill. Most are hard and hit an apply. SIGTERM and outages take longer,
+// so they come at fixed intervals, which also puts one of each into the shortest test.
+func randomKillPlan(rng *rand.Rand, n int) killPlan {
 	k := killPlan{
-		signal:       pick(rng, syscall.SIGTERM, syscall.SIGKILL),
-		trigger:      pick(rng, started, running, running, applying, applying, applying, applying, applying),
-		delay:        upTo(rng, 4*time.Second),
-		grace:        upTo(rng, 2*time.Second),
-		emptyWorkDir: pick(rng, true, false),
+		signal:       syscall.SIGKILL,
+		trigger:      changing,
+		delay:        upTo(rng, 500*time.Millisecond),
+		grace:        upTo(rng, 500*time.Millisecond),
+		emptyWorkDir: pick(rng, true, false, false),
 		downtime:     upTo(rng, 4*time.Second),
 	}
-	if rng.IntN(4) == 0 {
+	if rng.IntN(10) == 0 {
+		k.trigger, k.delay = started, upTo(rng, 4*time.Second)
+	}
+	if n%11 == 2 {
+		k.signal = syscall.SIGTERM
+	}
+	if n%25 == 4 {
 		k.outage = pick(rng, before, during, after)
 	}
 	return k
@@ -87,6 +103,9 @@ type killer struct {
 
 	// startedAt is when the current provider process was started.
 	startedAt time.Time
+
+	// crashes are by the name of their Workspace.
+	crashes map[string][]crash
 }
 
 func (k *killer) start(grace time.Duration) *controlplane.Provider {
@@ -94,8 +113,8 @@ func (k *killer) start(grace time.Duration) *controlplane.Provider {
 	return k.cluster.StartProvider(k.t, controlplane.ProviderOptions{Args: []string{"--shutdown-grace=" + grace.String()}})
 }
 
-// startAndKill starts a provider and kills it as planned. It returns a description of the runs that the signal hit.
-func (k *killer) startAndKill(plan killPlan) string {
+// startAndKill starts a provider and kills it as planned. It returns how many applies crashed.
+func (k *killer) startAndKill(plan killPlan) int {
 	p := k.start(plan.grace)
 	k.await(plan.trigger)
 	time.Sleep(plan.delay)
@@ -104,11 +123,10 @@ func (k *killer) startAndKill(plan killPlan) string {
 		k.startAPIServer()
 	}
 
-	// No run can end while the API server is down, so the runs counted here are still active when the signal comes.
-	runs, applies := k.active()
 	if plan.outage == during {
 		k.stopAPIServer(plan.downtime / 2)
 	}
+	killed := time.Now()
 	if err := p.Signal(plan.signal); err != nil {
 		k.t.Fatalf("the provider ended by itself: %v\n%s", err, p.Tail())
 	}
@@ -123,10 +141,17 @@ func (k *killer) startAndKill(plan killPlan) string {
 	k.startAPIServer()
 	k.awaitExit(p, plan)
 
+	// The process is known to be gone, so the next one need not wait for the leader's lease to run out.
+	// The leases of runs are left alone. While they run out, later kills hit other Workspaces.
+	leader := &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Namespace: controlplane.Namespace, Name: "provider-iac"}}
+	h.Must(k.t, client.IgnoreNotFound(k.cluster.Client.Delete(k.t.Context(), leader)))
+
+	crashed := k.noteCrashes(crash{killed: killed, ended: time.Now(), outage: plan.outage != never})
 	k.stats.signals[plan.signal]++
-	k.stats.hitRun += min(runs, 1)
-	k.stats.hitApply += min(applies, 1)
-	return fmt.Sprintf("hit %d runs, %d of them applying", runs, applies)
+	if plan.signal == syscall.SIGKILL && crashed > 0 {
+		k.stats.hitApply++
+	}
+	return crashed
 }
 
 func (k *killer) awaitExit(p *controlplane.Provider, plan killPlan) {
@@ -154,24 +179,35 @@ func (k *killer) stopAPIServer(downtime time.Duration) {
 func (k *killer) startAPIServer() { h.Must(k.t, k.cluster.StartAPIServer(k.t.Context())) }
 
 func (k *killer) await(c trigger) {
-	for deadline := time.Now().Add(triggerTimeout); c != started && time.Now().Before(deadline); time.Sleep(100 * time.Millisecond) {
-		if runs, applies := k.active(); applies > 0 || runs > 0 && c == running {
+	for deadline := time.Now().Add(triggerTimeout); c == changing && time.Now().Before(deadline); time.Sleep(25 * time.Millisecond) {
+		if slices.ContainsFunc(k.workload.names(), k.hasBegunChange) {
 			return
 		}
 	}
 }
 
-// active counts the current provider's runs, and how many of them are applying.
-func (k *killer) active() (runs, applies int) {
+// hasBegunChange reports whether the current provider has begun a change for a Workspace.
+func (k *killer) hasBegunChange(workspace string) bool {
+	file, err := os.Stat(k.workload.cloud.path(workspace))
+	if err != nil || file.IsDir() || file.ModTime().Before(k.startedAt) {
+		return false
+	}
+	return slices.ContainsFunc(k.workload.cloud.read(k.t, workspace), func(e ledger.Entry) bool { return isChange(e) && e.Time.After(k.startedAt) })
+}
+
+// noteCrashes notes the applies that the last provider left with a lease, and returns their number.
+func (k *killer) noteCrashes(c crash) (crashed int) {
 	for _, name := range k.workload.names() {
 		r, err := k.cluster.Store.Get(k.t.Context(), record.Key{Scope: record.ScopeNamespaced, Tenant: k.workload.namespace, Name: name})
-		if err != nil || r.Lease == nil || r.Lease.Started.Before(k.startedAt) {
+		if errors.Is(err, store.ErrNotFound) {
 			continue
 		}
-		runs++
-		if r.Lease.Applying {
-			applies++
+		h.Must(k.t, err)
+		if r.Lease != nil && r.Lease.Applying && r.Lease.Started.After(k.startedAt) {
+			c.started = r.Lease.Started
+			k.crashes[name] = append(k.crashes[name], c)
+			crashed++
 		}
 	}
-	return runs, applies
+	return crashed
 }

@@ -10,7 +10,6 @@ import (
 	"time"
 
 	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
-	kerrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -18,10 +17,9 @@ import (
 	h "github.com/provideriac/provider-iac/test/harness"
 )
 
-const (
-	slotCount    = 8
-	maxResources = 6
-)
+// The first cloudSlots slots have cloud modules: one for each engine, protocol and kind of user. The
+// others have built-in modules.
+const cloudSlots, slotCount = 8, 10
 
 type stage int
 
@@ -31,18 +29,29 @@ const (
 	deleting
 )
 
-// A workload creates, edits and deletes Workspaces, as a team of users would. Its only help to an interrupted Workspace is to record
-// the status message and approve the waiting plan.
+// A module is the code of one Workspace.
+type module interface {
+	edit(rng *rand.Rand)
+	code() string
+}
+
+// A workload creates, edits and deletes Workspaces, as a team of users would. Its only help to an interrupted Workspace is to note
+// that its plan is held, with the message, and then to approve the plan.
 type workload struct {
 	client    client.Client
 	namespace string
-	ledger    ledger
+	cloud     cloud
+	marks     markFolder
 	observer  *observer
 
-	mu                        sync.Mutex
-	stage                     stage
-	slots                     []*slot
-	created, edits, approvals int
+	mu    sync.Mutex
+	stage stage
+	slots []*slot
+	edits int
+
+	// modules and holds are by the names of all Workspaces that there have been.
+	modules map[string]module
+	holds   map[string][]hold
 }
 
 // A slot holds one Workspace at a time, and gets a new Workspace once the last is deleted.
@@ -52,23 +61,16 @@ type slot struct {
 	generation int
 
 	// The desired Workspace. Requests are repeated until the API server's copy matches.
-	name      string
-	resources []resource
-	deleted   bool
+	name    string
+	module  module
+	deleted bool
 
 	// moveOnAt is when an impatient slot makes its next change, even if the Workspace is not Ready.
 	moveOnAt time.Time
 }
 
-type resource struct {
-	desiredResource
-
-	dependsOn string
-	pause     time.Duration
-}
-
-func newWorkload(c client.Client, namespace string, l ledger, w *observer) *workload {
-	t := &workload{client: c, namespace: namespace, ledger: l, observer: w}
+func newWorkload(c client.Client, namespace string, ledgers cloud, marks markFolder, w *observer) *workload {
+	t := &workload{client: c, namespace: namespace, cloud: ledgers, marks: marks, observer: w, modules: map[string]module{}, holds: map[string][]hold{}}
 	for i := range uint64(slotCount) {
 		t.slots = append(t.slots, &slot{number: len(t.slots), rng: rand.New(rand.NewPCG(*seed, i+1)), deleted: true})
 	}
@@ -79,46 +81,24 @@ func (s *slot) engine() v1beta1.EngineName {
 	return []v1beta1.EngineName{v1beta1.EngineOpenTofu, v1beta1.EngineTerraform}[s.number%2]
 }
 
-// impatient is true for half the slots. The other half wait for Ready, so that an edit cannot hide a stuck
+// impatient is true for half the cloud slots. The others wait for Ready, so that an edit cannot hide a stuck
 // Workspace by getting it going again.
-func (s *slot) impatient() bool { return s.number >= slotCount/2 }
+func (s *slot) impatient() bool { return s.number/4%2 == 1 }
 
-func (s *slot) begin() {
+// begin gives a slot a new Workspace.
+func (t *workload) begin(s *slot) {
 	s.generation++
-	s.name = fmt.Sprintf("%s-%d-%d", strings.ToLower(string(s.engine())), s.number, s.generation)
-	s.resources, s.deleted = nil, false
-	for range 2 + s.rng.IntN(2) {
-		s.add()
+	s.name, s.deleted = fmt.Sprintf("%s-%d-%d", strings.ToLower(string(s.engine())), s.number, s.generation), false
+	if s.number < cloudSlots {
+		s.module = &cloudModule{ledger: t.cloud.path(s.name), protocol: 5 + s.number/2%2, generations: map[string]int{}}
+	} else {
+		m := &builtInModule{workspace: s.name, marks: t.marks}
+		for range 2 + s.rng.IntN(2) {
+			m.add(s.rng)
+		}
+		s.module = m
 	}
-}
-
-func (s *slot) add() {
-	r := resource{
-		desiredResource: desiredResource{workspace: s.name, address: fmt.Sprintf("terraform_data.r%d", len(s.resources)), version: 1},
-		pause:           upTo(s.rng, 1500*time.Millisecond),
-	}
-	if len(s.resources) > 0 && s.rng.IntN(3) > 0 {
-		r.dependsOn = s.resources[len(s.resources)-1].address
-	}
-	s.resources = append(s.resources, r)
-}
-
-// edit replaces and adds resources. It removes none, because removing a block would remove its destroy provisioner too.
-func (s *slot) edit() {
-	for range 1 + s.rng.IntN(2) {
-		s.resources[s.rng.IntN(len(s.resources))].version++
-	}
-	if s.rng.IntN(2) == 0 && len(s.resources) < maxResources {
-		s.add()
-	}
-}
-
-func (t *workload) module(s *slot) string {
-	var module strings.Builder
-	for _, r := range s.resources {
-		module.WriteString(t.ledger.resource(r.desiredResource, r.dependsOn, r.pause))
-	}
-	return module.String()
+	t.modules[s.name] = s.module
 }
 
 // run drives the Workspaces until ctx ends.
@@ -167,35 +147,34 @@ func (t *workload) chooseNext(s *slot, ws *v1beta1.Workspace) {
 	case t.stage == settling:
 		return
 	case ws == nil && s.deleted:
-		s.begin()
-		t.created++
-	case ws == nil, s.deleted, ws.Spec.ForProvider.Module != t.module(s):
+		t.begin(s)
+	case ws == nil, s.deleted, ws.Spec.ForProvider.Module != s.module.code():
 		return
 	case !settled(ws) && (!s.impatient() || time.Now().Before(s.moveOnAt)):
 		return
-	case s.rng.IntN(4) == 0:
+	case s.rng.IntN(6) == 0:
 		s.deleted = true
 	default:
-		s.edit()
+		s.module.edit(s.rng)
 		t.edits++
 	}
 	s.moveOnAt = time.Now().Add(upTo(s.rng, time.Minute))
 }
 
 func (t *workload) send(ctx context.Context, s *slot, ws *v1beta1.Workspace) error {
-	module := t.module(s)
+	code := s.module.code()
 	switch {
 	case s.deleted && ws != nil && ws.DeletionTimestamp == nil:
 		return client.IgnoreNotFound(t.client.Delete(ctx, ws))
 	case s.deleted:
 	case ws == nil:
 		ws = &v1beta1.Workspace{ObjectMeta: metav1.ObjectMeta{Namespace: t.namespace, Name: s.name}}
-		h.Inline(module)(ws)
+		h.Inline(code)(ws)
 		h.Engine(s.engine())(ws)
 		return t.client.Create(ctx, ws)
-	case ws.Spec.ForProvider.Module != module:
+	case ws.Spec.ForProvider.Module != code:
 		patch := client.MergeFrom(ws.DeepCopy())
-		h.Inline(module)(ws)
+		h.Inline(code)(ws)
 		return t.client.Patch(ctx, ws, patch)
 	}
 	return nil
@@ -207,16 +186,14 @@ func (t *workload) approve(ctx context.Context, ws *v1beta1.Workspace) error {
 		return nil
 	}
 	t.observer.record(ws)
+	// The message ends with the plan's id. A status can outlast its Approval, and is noted only once.
+	if !slices.ContainsFunc(t.holds[ws.Name], func(o hold) bool { return o.message == at.Message }) {
+		t.holds[ws.Name] = append(t.holds[ws.Name], hold{seen: time.Now(), message: at.Message})
+	}
 	err := t.client.Create(ctx, &v1beta1.Approval{
 		ObjectMeta: metav1.ObjectMeta{Namespace: t.namespace, Name: at.Plan.ID}, Spec: v1beta1.ApprovalSpec{PlanID: at.Plan.ID},
 	})
-	if kerrors.IsAlreadyExists(err) {
-		return nil
-	}
-	if err == nil {
-		t.approvals++
-	}
-	return err
+	return client.IgnoreAlreadyExists(err)
 }
 
 func settled(ws *v1beta1.Workspace) bool {
@@ -233,19 +210,4 @@ func (t *workload) names() []string {
 		names = append(names, s.name)
 	}
 	return names
-}
-
-// desiredResources returns the resources that a current Workspace should have.
-func (t *workload) desiredResources(workspace string) []desiredResource {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	var desired []desiredResource
-	for _, s := range t.slots {
-		for _, r := range s.resources {
-			if r.workspace == workspace {
-				desired = append(desired, r.desiredResource)
-			}
-		}
-	}
-	return desired
 }

@@ -2,6 +2,7 @@ package chaos
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"slices"
@@ -9,9 +10,9 @@ import (
 	"time"
 )
 
-// A ledger is a folder in which provisioners leave an empty file for each create and each destroy. A kill cannot leave an empty file
+// A markFolder is a folder in which provisioners leave an empty file for each create and each destroy. A kill cannot leave an empty file
 // half written, and the file's modification time dates the entry.
-type ledger string
+type markFolder string
 
 // A desiredResource is one version of a resource. It should be created exactly once.
 type desiredResource struct {
@@ -33,9 +34,9 @@ type object struct {
 	repeated bool
 }
 
-// resource returns the HCL for a desired resource. Its provisioners sleep before and after they write to the ledger, so that kills
+// resource returns the HCL for a desired resource. Its provisioners sleep before and after they leave their mark, so that kills
 // land on both sides of the write.
-func (l ledger) resource(w desiredResource, dependsOn string, pause time.Duration) string {
+func (l markFolder) resource(w desiredResource, dependsOn string, pause time.Duration) string {
 	return fmt.Sprintf(`
 resource "terraform_data" %[1]q {
   triggers_replace = %[2]d
@@ -52,7 +53,7 @@ resource "terraform_data" %[1]q {
 }
 
 // read returns every object that was ever created, oldest first.
-func (l ledger) read() ([]object, error) {
+func (l markFolder) read() ([]object, error) {
 	entries, err := os.ReadDir(string(l))
 	if err != nil {
 		return nil, err
@@ -81,4 +82,50 @@ func (l ledger) read() ([]object, error) {
 		objects[i].repeated, later[o.desiredResource] = later[o.desiredResource], true
 	}
 	return objects, nil
+}
+
+const maxBuiltInResources = 6
+
+// A builtInModule is a module of terraform_data resources. The engine makes those itself, so no call
+// passes the plugin proxy, and only their provisioners leave anything outside the state.
+type builtInModule struct {
+	workspace string
+	marks     markFolder
+	resources []resource
+}
+
+type resource struct {
+	desiredResource
+
+	dependsOn string
+	pause     time.Duration
+}
+
+func (m *builtInModule) add(rng *rand.Rand) {
+	r := resource{
+		desiredResource: desiredResource{workspace: m.workspace, address: fmt.Sprintf("terraform_data.r%d", len(m.resources)), version: 1},
+		pause:           upTo(rng, 500*time.Millisecond),
+	}
+	if len(m.resources) > 0 && rng.IntN(3) > 0 {
+		r.dependsOn = m.resources[len(m.resources)-1].address
+	}
+	m.resources = append(m.resources, r)
+}
+
+// edit replaces and adds resources. It removes none, because removing a block would remove its destroy provisioner too.
+func (m *builtInModule) edit(rng *rand.Rand) {
+	for range 1 + rng.IntN(2) {
+		m.resources[rng.IntN(len(m.resources))].version++
+	}
+	if rng.IntN(2) == 0 && len(m.resources) < maxBuiltInResources {
+		m.add(rng)
+	}
+}
+
+func (m *builtInModule) code() string {
+	var code strings.Builder
+	for _, r := range m.resources {
+		code.WriteString(m.marks.resource(r.desiredResource, r.dependsOn, r.pause))
+	}
+	return code.String()
 }
