@@ -180,17 +180,25 @@ func TestClusterWorkspaceReadsItsTenantsNamespaceUnlessToldAnother(t *testing.T)
 	p.SetSecret("input", texts{"text": "the tenant's"})
 	elsewhere.SetSecret("input", texts{"text": "the platform's"})
 	foreign := &v1beta1.KeyReference{Namespace: elsewhere.Namespace, Name: "input", Key: "text"}
-	// The module outputs lengths, because the status never shows a Secret's text.
+	// The status shows no output that is computed from a Secret, so a provisioner records the texts.
+	ledger := filepath.Join(t.TempDir(), "ledger")
 	module := h.Inline(`
 variable "a" {}
 variable "b" {}
-output "lengths" { value = "${length(var.a)} ${length(var.b)}" }`)
+resource "terraform_data" "texts" {
+  triggers_replace = [var.a, var.b]
+  provisioner "local-exec" {
+    environment = { TEXTS = "${var.a}, ${var.b}" }
+    command     = "echo $TEXTS | ` + h.Appender(t, ledger) + `"
+  }
+}`)
 	vars := withVars(v1beta1.Var{Key: "a", SecretKeyRef: keyRef("input", "text")}, v1beta1.Var{Key: "b", SecretKeyRef: foreign})
 
 	ws := p.compose(p.Namespace, "db", module, vars)
-	h.Equal(t, "the lengths", ws.ready()["lengths"], "12 14")
-	elsewhere.SetSecret("input", texts{"text": strings.Repeat("x", 20)})
-	ws.until("the other namespace's change", func(*cluster.Workspace) bool { return ws.ready()["lengths"] == "12 20" })
+	ws.ready()
+	h.Contains(t, suite.Content(ledger), "the tenant's, the platform's")
+	elsewhere.SetSecret("input", texts{"text": "changed"})
+	h.Eventually(t, "the other namespace's change", func() bool { return strings.Contains(suite.Content(ledger), "the tenant's, changed") })
 
 	p.Workspace("db", module, vars)
 	p.Phase("db", v1beta1.PhaseBlocked, "another namespace")

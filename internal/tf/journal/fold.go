@@ -36,8 +36,10 @@ func (h *History) Fold(content []byte) (Folded, error) {
 	f.untouched = lineage == planned.Lineage && serial == planned.Serial || planned.Lineage == "" && len(state.slots) == 0
 	// Someone may have put another state in the place of the apply's.
 	f.foreign = planned.Lineage != "" && lineage != planned.Lineage && len(state.slots) > 0
+	before := state.objects()
 	f.run()
-	if !f.changed {
+	// An object that had vanished and was made again may be just as the state already has it.
+	if !f.changed || maps.EqualFunc(before, state.objects(), sameObject) {
 		return Folded{Unsettled: f.unsettled}, nil
 	}
 	state.top["lineage"], state.top["serial"] = encode(cmp.Or(lineage, planned.Lineage, newLineage())), encode(max(serial, planned.Serial)+1)

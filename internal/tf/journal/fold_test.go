@@ -284,3 +284,12 @@ func TestAStoredJournalIsReadWhole(t *testing.T) {
 	same(t, "the state", []string{"a[0]=new tainted", "a[0]=old deposed", "imported=1"}, objects)
 	same(t, "unsettled", nil, unsettled)
 }
+
+func TestAnObjectThatIsMadeAgainJustAsItWasChangesNoState(t *testing.T) {
+	s := &script{plan: planOf(nil, change("a", creates, "", "x"))}
+	h, err := replay([][]byte{s.do(0, "1/x").step(0, run.Finished, "1").text(cloud)})
+	must(t, err)
+	folded, err := h.Fold(stateOf(planned.Lineage, planned.Serial, "a=1/x"))
+	must(t, err)
+	same(t, "the result", Folded{}, folded)
+}

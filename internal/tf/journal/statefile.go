@@ -134,6 +134,23 @@ func (s *slot) remove(deposed string) bool {
 	return true
 }
 
+// objects returns a copy of every object, by its address and its deposed key.
+func (s *stateFile) objects() map[[2]string]fields {
+	all := map[[2]string]fields{}
+	for address, held := range s.slots {
+		for _, o := range held.objects {
+			all[[2]string{address, o.text("deposed")}] = maps.Clone(o)
+		}
+	}
+	return all
+}
+
+// sameObject compares what a provider has said of two objects, and whether they are tainted.
+func sameObject(a, b fields) bool {
+	return a.text("status") == b.text("status") && a.text("private") == b.text("private") &&
+		(bytes.Equal(a["attributes"], b["attributes"]) || sameJSON(a["attributes"], b["attributes"]))
+}
+
 // add puts an object at a place.
 func (s *stateFile) add(at *place, o fields) {
 	address := at.address()
