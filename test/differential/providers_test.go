@@ -76,7 +76,7 @@ resource "aws_ssm_parameter" "america" {
 	})
 }
 
-func TestKubernetes(t *testing.T) {
+func TestKubernetes(t *testing.T) { //nolint:tparallel // onBothEngines calls t.Parallel.
 	if testing.Short() {
 		t.Skip("needs an API server")
 	}

@@ -205,7 +205,7 @@ func (f *fixture) get(name string) *v1beta1.Workspace {
 	return ws
 }
 
-func (f *fixture) edit(name string, edit func(*v1beta1.Workspace)) {
+func (f *fixture) edit(name string, edit func(*v1beta1.Workspace)) { //nolint:unparam // Every helper names its Workspace.
 	f.t.Helper()
 	ws := f.get(name)
 	edit(ws)
@@ -249,9 +249,8 @@ func (f *fixture) want(name string, phase v1beta1.Phase, why reason.Reason) *v1b
 	return ws
 }
 
-func recordKey(externalName string) record.Key {
-	return record.Key{Scope: record.ScopeNamespaced, Tenant: tenant, Name: externalName}
-}
+// dbKey is the key of the record of the Workspace db.
+var dbKey = record.Key{Scope: record.ScopeNamespaced, Tenant: tenant, Name: "db"}
 
 // A fakeEngine manages one resource for each state. The resource changes when the module does.
 type fakeEngine struct {

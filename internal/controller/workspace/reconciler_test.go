@@ -57,7 +57,7 @@ func TestAWorkspaceIsCreatedUpdatedAndDestroyed(t *testing.T) {
 		f.wantRuns(2, 0)
 		f.delete("db")
 		f.wantRuns(2, 1)
-		if _, err := f.store.Get(t.Context(), recordKey("db")); f.get("db") != nil || !errors.Is(err, store.ErrNotFound) {
+		if _, err := f.store.Get(t.Context(), dbKey); f.get("db") != nil || !errors.Is(err, store.ErrNotFound) {
 			t.Errorf("the Workspace or its record is left: %v", err)
 		}
 	})
@@ -210,7 +210,7 @@ func TestAStepIsDecidedAgainWhenItsTurnComes(t *testing.T) {
 		must(t, f.api.Update(t.Context(), ws))
 		close(f.engine.hold)
 		f.settle("busy")
-		if r, err := f.store.Get(t.Context(), recordKey("db")); err != nil || r.Runs != 0 {
+		if r, err := f.store.Get(t.Context(), dbKey); err != nil || r.Runs != 0 {
 			t.Errorf("a run started although the Workspace had been paused: %+v, %v", r, err)
 		}
 	})
@@ -275,7 +275,7 @@ func TestALostOrDamagedRecordMakesNothingTwiceAndDestroysNothing(t *testing.T) {
 			withFixture(t, func(t *testing.T, f *fixture) {
 				f.add("db")
 				head := &corev1.Secret{}
-				must(t, f.api.Get(t.Context(), client.ObjectKey{Namespace: system, Name: store.NamePrefix + "head-" + recordKey("db").ID()}, head))
+				must(t, f.api.Get(t.Context(), client.ObjectKey{Namespace: system, Name: store.NamePrefix + "head-" + dbKey.ID()}, head))
 				must(t, spoil(f, head))
 				f.settle("db")
 				f.want("db", v1beta1.PhaseBlocked, why)
@@ -294,7 +294,7 @@ func TestALostOrDamagedRecordMakesNothingTwiceAndDestroysNothing(t *testing.T) {
 func TestADeadRunIsRecoveredEvenIfItsJournalIsLost(t *testing.T) {
 	withFixture(t, func(t *testing.T, f *fixture) {
 		f.add("db", orphanOnDelete)
-		_, err := f.store.Update(t.Context(), recordKey("db"), func(r *record.Record) error {
+		_, err := f.store.Update(t.Context(), dbKey, func(r *record.Record) error {
 			r.Lease = &record.Lease{ID: "dead", Kind: run.KindApply, Run: 3, Applying: true, Renewed: time.Now()}
 			r.Journal = &blob.Blob{ID: "lost", Chunks: 1}
 			return nil

@@ -16,7 +16,7 @@ func TestAWorkspaceThatGoesWithItsCRDIsOrphaned(t *testing.T) {
 		f.delete("db")
 		f.wantRuns(1, 0)
 		f.wantEvents(reason.KeptState, 1)
-		r, err := f.store.Get(t.Context(), recordKey("db"))
+		r, err := f.store.Get(t.Context(), dbKey)
 		must(t, err)
 		if f.get("db") != nil || r.Owner != nil || r.State.Summary.Resources != 1 {
 			t.Errorf("the Workspace is %+v, and its record %+v", f.get("db"), r)

@@ -1,6 +1,8 @@
 package lifecycle
 
 import (
+	"time"
+
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
 	"github.com/provideriac/provider-iac/internal/model/reason"
 	"github.com/provideriac/provider-iac/internal/model/record"
@@ -71,6 +73,15 @@ func stateIsBehind(r *record.Record) bool {
 // up to date. Its result is thrown away, and the Workspace stays held.
 func (o *Order) completesCancelledState() bool {
 	return o.Record.Cancelled != nil && o.Trigger == TriggerRecovery
+}
+
+// recordCompletedState records the end of such a plan. Only a failure is kept, so that it is retried.
+func (o *Order) recordCompletedState(r *record.Record, err error, now time.Time) {
+	if err != nil {
+		o.recordFailure(r, err, now)
+	} else {
+		r.Failure = nil
+	}
 }
 
 // sourceMovedSinceCancel reports whether a commit has been pushed since the Workspace was

@@ -33,11 +33,7 @@ func RecordPlanResult(r *record.Record, o *Order, res run.PlanResult, err error,
 		setOutputs(r, res.MarkedOutputs)
 	}
 	if o.completesCancelledState() {
-		if err != nil {
-			o.recordFailure(r, err, now)
-		} else {
-			r.Failure = nil
-		}
+		o.recordCompletedState(r, err, now)
 		return true
 	}
 	before := r.LastPlanned
@@ -46,14 +42,7 @@ func RecordPlanResult(r *record.Record, o *Order, res run.PlanResult, err error,
 		r.RepairRequested = true
 	}
 	if err != nil {
-		if before.Inputs != r.LastPlanned.Inputs || before.Destroy != r.LastPlanned.Destroy || before.Replace != r.LastPlanned.Replace {
-			r.Plan = nil
-			restartBackoff(r)
-		}
-		o.recordFailure(r, err, now)
-		r.Failure.NewCode = o.failedOnNewCode(r, res)
-		o.finishAction(r, "", err)
-		o.numberQuietRun(r)
+		o.recordFailedPlan(r, before, res, err, now)
 		return true
 	}
 
@@ -87,6 +76,18 @@ func RecordPlanResult(r *record.Record, o *Order, res run.PlanResult, err error,
 	}
 	o.finishPlanAction(r, res.Report.Changes)
 	return reportable
+}
+
+// recordFailedPlan records a plan's failure. The pending plan stays only if it is for the same inputs.
+func (o *Order) recordFailedPlan(r *record.Record, before record.PlanInputs, res run.PlanResult, err error, now time.Time) {
+	if before.Inputs != r.LastPlanned.Inputs || before.Destroy != r.LastPlanned.Destroy || before.Replace != r.LastPlanned.Replace {
+		r.Plan = nil
+		restartBackoff(r)
+	}
+	o.recordFailure(r, err, now)
+	r.Failure.NewCode = o.failedOnNewCode(r, res)
+	o.finishAction(r, "", err)
+	o.numberQuietRun(r)
 }
 
 func (o *Order) recordPlanInputs(r *record.Record) {

@@ -120,7 +120,7 @@ func TestARefusedImportPushesNothing(t *testing.T) {
 		edit     func(*lifecycle.Order)
 	}{
 		"is newer":  {location: s3},
-		"No grant.": {s3, func(o *lifecycle.Order) { o.Action.Refusal = errors.New("No grant.") }},
+		"No grant.": {s3, func(o *lifecycle.Order) { o.Action.Refusal = run.Refusedf(reason.ActionNotAllowed, "No grant.") }},
 		"Secret db is missing.": {s3, func(o *lifecycle.Order) {
 			o.Inputs, o.Blocked = nil, &lifecycle.Obstacle{Message: "Secret db is missing."}
 		}},

@@ -64,6 +64,7 @@ func TestDeletingTheCRDDestroysNothing(t *testing.T) {
 	t.Parallel()
 	for name, mayReadCRDs := range map[string]bool{"with the chart's roles": true, "with no right to read CRDs": false} {
 		t.Run(name, func(t *testing.T) {
+			t.Parallel()
 			c := h.New(t, h.Options{})
 			if !mayReadCRDs {
 				forbidReadingCRDs(t, c)
