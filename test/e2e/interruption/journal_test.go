@@ -229,6 +229,7 @@ func storedState(t *testing.T, w *cloudWorkspace) string {
 	return string(content)
 }
 
+// The last line ends in a full stop, because a line whose end could begin a secret is held back.
 func TestASecretThatAnApplyMakesIsMaskedInItsLiveLog(t *testing.T) {
 	t.Parallel()
 	const module = `
@@ -242,7 +243,7 @@ resource "terraform_data" "print" {
     command = <<-SH
       cd '${var.cloud}'
       echo ${nonsensitive(random_password.p.result)} | tee password
-      echo "that was" "the password"
+      echo "that was" "the password."
       while [ -e hold ]; do sleep 0.2; done
     SH
   }

@@ -55,12 +55,13 @@ func TestTenantCodeNeedsAGrantThatAllowsIt(t *testing.T) {
 variable "word" { default = "" }
 output "says" { value = coalesce(var.word, file("word.txt")) }`}))
 			grant(t, n, "db", allowing("**"))
-			n.Workspace("db", remote(module), row.edit(n))
+			n.Workspace("db", remote(module), h.WriteSecret("out"), row.edit(n))
 			refused(t, n, "db", row.named, "spec.allowTenantCode")
 			h.Equal(t, "fetched", web.Requests() > 0, row.fetched)
 
 			grant(t, n, "db", withTenantCode(allowing("**")))
-			n.OutputIs("db", "says", row.says)
+			// The status does not show an output that reads a credential file.
+			h.Eventually(t, "the output "+row.says, func() bool { return n.Secret("out")["says"] == row.says })
 		})
 	}
 }
