@@ -84,6 +84,7 @@ func (cloud *fakeCloud) checkLedger(entries ...string) {
 // heldModule creates three resources in turn. The second create waits until the test calls fakeCloud.open.
 const heldModule = `
 resource "terraform_data" "first" {
+  input = sensitive("so that the journal cannot rebuild it")
   provisioner "local-exec" { command = "echo +first | TELL" }
 }
 resource "terraform_data" "held" {
