@@ -40,7 +40,7 @@ func (env *environment) testHostileText(t *testing.T) {
   }
 }`})
 
-	for pr, parts := range map[*origin.GiteaPull][]string{planned: {"<details>", "db://admin:"}, failed: {"**Failed**", "more.tf", "is wrong"}} {
+	for pr, parts := range map[*origin.GiteaPull][]string{planned: {"<details>", "[redacted]"}, failed: {"**Failed**", "more.tf", "is wrong"}} {
 		body := s.awaitComment(pr, parts...).Body
 		run, err := json.Marshal(s.run(pr))
 		h.Must(t, err)
