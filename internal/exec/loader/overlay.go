@@ -112,7 +112,7 @@ func changedProviderSources(in *run.Inputs, own, merged *tfconfig.Config) []stri
 }
 
 // writeOverride chooses the backend, and writes it and the Workspace's providers into an override
-// file. The config's backend wins over the module's, and a local backend means built-in state.
+// file. The config's backend wins over the module's backend, and a local backend means built-in state.
 func (m *Module) writeOverride(in *run.Inputs) error {
 	block := in.Config.BackendType
 	m.BackendType = cmp.Or(block, m.config.Backend)

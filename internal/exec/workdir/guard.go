@@ -94,7 +94,7 @@ func (g *Guard) Watch(folder Folder, config *run.Config, interrupt func()) *Watc
 	limit := g.read()
 	w.freeAtStart = g.volume.Free.Bytes
 	// One system call can make a file of any size, which no polling would see in time. The kernel's
-	// limit is above the Guard's, so that the Guard sees such a file, and it always admits a state.
+	// limit is above the Guard's limit, so that the Guard sees such a file, and it always admits a state.
 	w.maxFileSize = max(limit.Bytes+limit.Bytes/2, maxRead)
 	g.watches[w] = struct{}{}
 	if !g.polling {

@@ -97,7 +97,7 @@ func (c *httpClients) header(u *url.URL) string {
 	return address.KeyFor(c.keys, address.PrefixOf(u), address.Key.HasLogin).Header()
 }
 
-// proxyConfig returns the proxy settings from the run's variables, or else from the provider's.
+// proxyConfig returns the proxy settings from the run's variables, or else from the provider's variables.
 func proxyConfig(env map[string]string) *httpproxy.Config {
 	host := sandbox.HostEnv()
 	lookup := func(names ...string) string {

@@ -236,7 +236,7 @@ func TestACrashAtAnyCommitLosesNothingThatIsNotReported(t *testing.T) {
 				w, stages := newWorld(t, seed)
 				before, began := stateOf(planned.Lineage, planned.Serial, slices.Sorted(maps.Values(w.state))...), time.Now()
 				moments := w.apply(stages)
-				// The clock is synctest's, so this shows whether any call ran out of patience.
+				// This is synctest's clock, so this shows whether any call ran out of patience.
 				same(t, "a call waited for a step that never came", false, time.Since(began) >= patience)
 				for i, m := range moments {
 					w.check(m, before)

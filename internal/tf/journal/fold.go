@@ -34,7 +34,7 @@ func (h *History) Fold(content []byte) (Folded, error) {
 	f := h.newFold(state)
 	// A backend makes up a lineage for a workspace that has no state.
 	f.untouched = lineage == planned.Lineage && serial == planned.Serial || planned.Lineage == "" && len(state.slots) == 0
-	// Someone may have put another state in the place of the apply's.
+	// Someone may have put another state in the place of the apply's state.
 	f.foreign = planned.Lineage != "" && lineage != planned.Lineage && len(state.slots) > 0
 	before := state.objects()
 	f.run()
