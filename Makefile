@@ -96,8 +96,9 @@ bench: tools ## Measure checks and creates beside the plain CLI, on Linux; ARGS=
 	@go build -o bin/bench ./hack/bench
 	@bin/bench $(ARGS)
 
+# The cache holds absolute paths. One that is shared with another checkout reports findings that are suppressed here.
 lint: tools ## Run golangci-lint
-	.tools/bin/golangci-lint run --allow-serial-runners
+	GOLANGCI_LINT_CACHE="$(CURDIR)/bin/lint-cache" .tools/bin/golangci-lint run --allow-serial-runners
 
 vet: ## Run go vet
 	go vet -tags e2e ./...
