@@ -105,14 +105,13 @@ func (o *statusOptions) awaitClaim(ctx context.Context, s *session.Session, arg 
 // the wait.
 func (o *statusOptions) statuses(ctx context.Context, s *session.Session, targets []*view.Target, args []string) ([]view.Status, error) {
 	var statuses []view.Status
-	byRuns := false
 	for i := 0; i < len(targets); i++ {
 		v, err := o.read(ctx, s, targets[i])
 		if err != nil {
 			return nil, err
 		}
 		if !v.Gone {
-			statuses, byRuns = append(statuses, v.Status()), byRuns || v.OnlyRuns()
+			statuses = append(statuses, v.Status())
 		}
 		if i < len(targets)-1 || v.Claim == nil {
 			continue
@@ -122,9 +121,6 @@ func (o *statusOptions) statuses(ctx context.Context, s *session.Session, target
 			return nil, err
 		}
 		targets = append(targets, others...)
-	}
-	if byRuns {
-		s.Notef("You see a cluster-scoped Workspace only by its Runs, which do not show that it is paused or Blocked. Its claim's status may.")
 	}
 	return statuses, nil
 }

@@ -9,6 +9,13 @@ const LabelWorkspace = "iac.crossplane.io/workspace"
 // LabelPending is "true" on the Run of the plan that has yet to be applied.
 const LabelPending = "iac.crossplane.io/pending"
 
+// These annotations are on the newest Run of a cluster-scoped Workspace. They hold the Workspace's
+// phase and reason, for a tenant who cannot read the Workspace. On an older Run they are out of date.
+const (
+	AnnotationWorkspacePhase  = "iac.crossplane.io/workspace-phase"
+	AnnotationWorkspaceReason = "iac.crossplane.io/workspace-reason"
+)
+
 // A Run is a read-only report of one plan, apply, destroy or preview. Changing a Run never makes
 // the provider apply anything. The provider keeps the Run of the pending plan and the last 10
 // others. A preview's Run does not count towards those, and stays while its pull request is open. A

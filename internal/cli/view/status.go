@@ -23,7 +23,7 @@ type Status struct {
 	From      Source                 `json:"from"`
 	Phase     v1beta1.Phase          `json:"phase"`
 
-	// Reason is empty if the status comes from Runs, or from a claim whose Composition does not copy it.
+	// Reason is empty if the phase is inferred from Runs, or comes from a claim whose Composition does not copy it.
 	Reason reason.Reason `json:"reason,omitempty"`
 
 	Paused    bool                 `json:"paused,omitempty"`
@@ -34,6 +34,10 @@ type Status struct {
 	Revision  string               `json:"revision,omitempty"`
 	LastRun   string               `json:"lastRun,omitempty"`
 }
+
+// PhaseUnknown is shown in place of Ready if the last Run succeeded, but nothing that the caller can read
+// says whether the Workspace has been blocked or paused since.
+const PhaseUnknown v1beta1.Phase = "Unknown"
 
 // A Source is where the phase of a Status comes from.
 type Source string
@@ -51,7 +55,7 @@ type Outcome int
 // The outcomes.
 const (
 	OK        Outcome = 0 // The Workspace is Ready or paused, or the provider is working on it.
-	Failed    Outcome = 1 // The Workspace is Failed or Blocked.
+	Failed    Outcome = 1 // The Workspace is Failed or Blocked, or its phase is unknown.
 	PlanWaits Outcome = 2 // A plan needs an Approval, or the management policies forbid it.
 )
 
@@ -62,10 +66,11 @@ func (v *View) Status() Status {
 		st = v.statusFromWorkspace()
 	} else {
 		st = v.statusFromRuns()
+		v.addCopiedPhase(&st)
 		v.addClaimStatus(&st)
 	}
 	switch {
-	case st.Reason == reason.Paused && (st.Paused || st.From == FromClaim):
+	case st.Reason == reason.Paused && (st.Paused || st.From != FromWorkspace):
 		// PhaseName already says Paused, so the message need not start with the same word.
 		st.Paused, st.Message = true, strings.TrimSpace(strings.TrimPrefix(st.Message, string(st.Reason)+"."))
 	case v.Approved && st.Plan != nil && st.needsApproval():
@@ -99,8 +104,8 @@ func (v *View) statusFromWorkspace() Status {
 	return st
 }
 
-// statusFromRuns infers the phase from the last Run. Runs do not show why a plan waits, or what keeps a
-// run from starting.
+// statusFromRuns infers the phase from the last Run. A Run's result does not show why a plan waits, or
+// what keeps the next run from starting.
 func (v *View) statusFromRuns() Status {
 	st := Status{Namespace: v.Namespace, Name: v.Key.Name, Scope: v1beta1.ScopeCluster, From: FromRuns, Phase: v1beta1.PhasePending, Plan: v.PendingPlan()}
 	last := v.Runs.Last()
@@ -126,6 +131,28 @@ func (v *View) statusFromRuns() Status {
 		st.Phase, st.Message = v1beta1.PhaseReady, ""
 	}
 	return st
+}
+
+// addCopiedPhase corrects an inferred phase with the phase that the provider has copied to the last Run.
+// Only that copy or the claim can confirm that the Workspace is Ready.
+func (v *View) addCopiedPhase(st *Status) {
+	last := v.Runs.Last()
+	if last == nil || Running(last) || RunFailed(last) {
+		return
+	}
+	switch phase := v1beta1.Phase(last.Annotations[v1beta1.AnnotationWorkspacePhase]); {
+	case st.Phase != v1beta1.PhaseReady && phase != v1beta1.PhaseBlocked:
+	case phase != "":
+		st.Phase, st.Reason, st.Message = phase, reason.Reason(last.Annotations[v1beta1.AnnotationWorkspaceReason]), ""
+		if phase != v1beta1.PhaseReady && st.Reason != reason.Paused {
+			st.Message = "The reason is " + string(st.Reason) + "."
+		}
+	case v.OnlyRuns():
+		st.Phase, st.Message = PhaseUnknown, "Its last Run succeeded, but the provider has not reported its phase there. Check that provider-iac is running and up to date."
+	default:
+		claim := readClaim(v.Claim)
+		st.From, st.Phase, st.Reason, st.Message = FromClaim, claim.phase, claim.reason, claim.message
+	}
 }
 
 func changedAddresses(r *v1beta1.Run) string {
@@ -161,7 +188,7 @@ func StatusOfClaim(claim *unstructured.Unstructured) Status {
 // OutcomeOf returns the outcome as far as the phase alone tells it.
 func OutcomeOf(phase v1beta1.Phase) Outcome {
 	switch phase {
-	case v1beta1.PhaseFailed, v1beta1.PhaseBlocked:
+	case v1beta1.PhaseFailed, v1beta1.PhaseBlocked, PhaseUnknown:
 		return Failed
 	case v1beta1.PhaseAwaitingApproval, v1beta1.PhaseDrifted:
 		return PlanWaits

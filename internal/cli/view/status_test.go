@@ -61,7 +61,7 @@ func TestWhatATenantSees(t *testing.T) {
 		view *View
 		want string // The source, the phase and the reason.
 	}{
-		"an apply that succeeded means Ready":        {ofClaim(t, "", applyRun), "Runs Ready "},
+		"an apply that succeeded means Ready":        {ofClaim(t, "", applyRun), "Runs Ready UpToDate"},
 		"a failed Run means Failed":                  {ofClaim(t, "", runOf(v1beta1.RunApply, v1beta1.RunFailed)), "Runs Failed "},
 		"a pending plan awaits approval":             {ofClaim(t, "", planRun), "Runs AwaitingApproval "},
 		"an approved plan is queued":                 {approved(ofClaim(t, "", planRun)), "Runs Pending ApplyQueued"},
@@ -70,11 +70,35 @@ func TestWhatATenantSees(t *testing.T) {
 		"a message alone does not show a pause":      {ofClaim(t, "phase: Pending, message: Paused.", applyRun), "Claim Pending "},
 		"a running Run beats the claim":              {ofClaim(t, "phase: Blocked", runOf(v1beta1.RunPlan, v1beta1.RunRunning)), "Runs Planning "},
 		"a claim that names another plan is ignored": {ofClaim(t, "phase: Drifted, planID: p1", planRun), "Runs AwaitingApproval "},
-		"a claim with several Workspaces is ignored": {several, "Runs Ready "},
+		"a claim with several Workspaces is ignored": {several, "Runs Ready UpToDate"},
 	} {
 		st := c.view.Status()
 		if got := fmt.Sprint(st.From, " ", st.PhaseName(), " ", st.Reason); got != c.want {
 			t.Errorf("%s: got %q, want %q", name, got, c.want)
+		}
+	}
+}
+
+func TestARunThatSucceededDoesNotProveThatTheWorkspaceIsReady(t *testing.T) {
+	for name, c := range map[string]struct {
+		claim   string
+		last    v1beta1.Run
+		phase   string
+		outcome Outcome
+		settled Verdict
+	}{
+		"no phase is copied":    {"", showing(applyRun, "", ""), "Unknown", Failed, Probably},
+		"only the claim knows":  {"phase: Ready", showing(applyRun, "", ""), "Ready", OK, Done},
+		"it is Ready":           {"", applyRun, "Ready", OK, Done},
+		"it is Blocked":         {"", showing(applyRun, v1beta1.PhaseBlocked, reason.InvalidSpec), "Blocked", Failed, Probably},
+		"the claim lags":        {"phase: Ready", showing(applyRun, v1beta1.PhaseBlocked, reason.InvalidSpec), "Blocked", Failed, Probably},
+		"its plan is Blocked":   {"", showing(planRun, v1beta1.PhaseBlocked, reason.ModuleNotAllowed), "Blocked", Failed, Probably},
+		"it is paused":          {"", showing(applyRun, v1beta1.PhasePending, reason.Paused), "Paused", OK, Done},
+		"its next plan is held": {"", showing(applyRun, v1beta1.PhasePending, reason.WaitingForDependency), "Pending", OK, NotYet},
+	} {
+		v := ofClaim(t, c.claim, c.last)
+		if st := v.Status(); st.PhaseName() != c.phase || st.Outcome() != c.outcome || v.Settled() != c.settled {
+			t.Errorf("%s: got %s, code %d and verdict %d; want %s, %d and %d", name, st.PhaseName(), st.Outcome(), v.Settled(), c.phase, c.outcome, c.settled)
 		}
 	}
 }

@@ -24,10 +24,19 @@ var (
 func runOf(kind v1beta1.RunType, result v1beta1.RunResult) v1beta1.Run {
 	var r v1beta1.Run
 	r.Name, r.Spec.Type, r.Spec.Number = "db-1", kind, 1
+	if kind == v1beta1.RunApply && result == v1beta1.RunSucceeded {
+		r = showing(r, v1beta1.PhaseReady, reason.UpToDate)
+	}
 	r.Status.Result, r.Status.Plan = result, &v1beta1.PlanSummary{ID: somePlan, Add: 1}
 	if IsPlan(&r) {
 		r.Labels = map[string]string{v1beta1.LabelPending: "true"}
 	}
+	return r
+}
+
+// showing returns a Run to which the provider has copied a phase.
+func showing(r v1beta1.Run, phase v1beta1.Phase, why reason.Reason) v1beta1.Run {
+	r.Annotations = map[string]string{v1beta1.AnnotationWorkspacePhase: string(phase), v1beta1.AnnotationWorkspaceReason: string(why)}
 	return r
 }
 

@@ -49,8 +49,10 @@ func (v *View) settledWithoutWorkspace(st Status) Verdict {
 	switch last := v.Runs.Last(); {
 	case Running(last), v.Approved && st.Phase == v1beta1.PhasePending && !st.Paused && st.Outcome() == OK:
 		return NotYet
-	case st.From == FromRuns && (st.Phase == v1beta1.PhaseReady || st.Phase == v1beta1.PhaseFailed):
+	case st.Phase == v1beta1.PhaseReady, st.From == FromRuns && (st.Paused || st.Phase == v1beta1.PhaseFailed):
 		return Done
+	case st.From == FromRuns && st.Outcome() == OK && st.Reason != "" && st.Reason != reason.Cancelled:
+		return NotYet // The copied phase shows work, or a wait that ends without a person.
 	case st.From == FromRuns:
 		return Probably
 	case st.Paused, st.Outcome() == PlanWaits, st.Phase == v1beta1.PhaseBlocked && RunFailed(last):
@@ -117,6 +119,8 @@ func (v *View) ApplyEnded(planID string, before *View) Verdict {
 		return Probably // The Workspace is about to disappear.
 	case apply != nil && v.Workspace != nil && (!v.CaughtUp() || st.Phase == v1beta1.PhaseApplying || stillPending):
 		return Probably // Wait for the status, so that the next command sees the new outputs.
+	case apply != nil && st.From == FromRuns && st.Reason == reason.Applying:
+		return Probably // Likewise, wait for the phase that is copied to the Run.
 	case apply != nil:
 		return Done
 	case v.Paused():
@@ -145,7 +149,7 @@ func (v *View) ActionEnded(a *v1beta1.WorkspaceAction, before *View) Verdict {
 	case v.OnlyRuns() && endsByItself(why):
 		return NotYet
 	case v.OnlyRuns():
-		return Probably // Runs do not show a pause or a block.
+		return Probably // The phase on a Run may be from before the action.
 	case st.Outcome() == OK:
 		return NotYet
 	case a.Spec.Type == v1beta1.ActionReplan && st.Phase != v1beta1.PhaseBlocked:

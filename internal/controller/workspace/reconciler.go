@@ -25,6 +25,9 @@ import (
 // reconcileTimeout bounds a whole reconcile. Crossplane's own timeout covers only its part.
 const reconcileTimeout = 2 * time.Minute
 
+// phaseCopyRetry is how soon a phase that could not be copied to a Run is copied again.
+const phaseCopyRetry = 10 * time.Second
+
 // A Reconciler wraps crossplane-runtime's managed reconciler, which never calls a provider about
 // a Workspace that is paused or being orphaned. Such a Workspace still needs a status, its
 // actions, and time for a running apply to commit.
@@ -33,6 +36,7 @@ type Reconciler struct {
 	log      logr.Logger
 	reader   *factReader
 	records  *recordKeeper
+	phases   *phaseCopier
 	previews *Previews
 	submit   func(supervisor.Submission)
 	managed  map[v1beta1.WorkspaceScope]reconcile.Reconciler
@@ -75,10 +79,17 @@ func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 	if p.statusSaved {
 		announce(r.opts.Events, p.ws, p.storedStatus, p.decision)
 	}
+	copyErr := r.phases.update(ctx, p.ws)
 	if result.Requeue && (!p.knownState || !p.statusSaved) { //nolint:staticcheck // It is how the runtime asks for backoff.
 		return result, nil
 	}
-	return requeue(p.decision, max(p.observed.facts.Rules.Poll, r.opts.Poll)), nil
+	result = requeue(p.decision, max(p.observed.facts.Rules.Poll, r.opts.Poll))
+	if copyErr != nil {
+		// Returning the error would start a backoff, which could delay a check or an apply window.
+		r.log.Error(copyErr, "Cannot report a phase", "name", id.Name)
+		result.RequeueAfter = min(result.RequeueAfter, phaseCopyRetry)
+	}
+	return result, nil
 }
 
 // requeue returns when to reconcile again if nothing wakes the Workspace before.
@@ -115,6 +126,7 @@ func (r *Reconciler) forget(id queue.ID) {
 	r.opts.Metrics.Forget(id.Namespace, id.Name)
 	r.reader.watches.keepOnly(id, nil)
 	r.previews.forget(id)
+	r.phases.forget(id)
 }
 
 // confirm decides again for a step whose turn has come. It returns nil if there is nothing to do.

@@ -138,6 +138,7 @@ func newReconciler(term context.Context, mgr ctrl.Manager, cache client.Reader, 
 	r := &Reconciler{
 		opts: &o, reader: reader, log: log,
 		records:  &recordKeeper{opts: &o, wake: wake, log: log},
+		phases:   &phaseCopier{opts: &o},
 		previews: &Previews{reader: reader, tracks: map[queue.ID]Track{}},
 		submit:   func(s supervisor.Submission) { o.Supervisor.Submit(term, s) },
 

@@ -12,6 +12,7 @@ import (
 	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
 	kerrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
@@ -113,7 +114,10 @@ func (r *Reporter) PlanDropped(ctx context.Context, owner record.Owner, tenant v
 
 // inRunsNamespace calls write with the namespace that holds a Workspace's Runs.
 func (r *Reporter) inRunsNamespace(report *Run, write func(namespace string) error) {
-	err := write(cmp.Or(report.Owner.Namespace, report.Tenant.Namespace, r.Namespace))
+	// CopyPhase can change a Run between a read and a write.
+	err := retry.RetryOnConflict(retry.DefaultRetry, func() error {
+		return write(cmp.Or(report.Owner.Namespace, report.Tenant.Namespace, r.Namespace))
+	})
 	if report.Owner.Namespace == "" && (kerrors.IsNotFound(err) || kerrors.HasStatusCause(err, corev1.NamespaceTerminatingCause)) {
 		// The claim's namespace has gone, and an administrator may have a destroy to approve.
 		err = write(r.Namespace)

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"slices"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -34,7 +33,7 @@ func (r *Reporter) write(ctx context.Context, namespace string, report *Run) err
 		return err
 	}
 	if !owns(o, obj) {
-		obj.Labels, obj.Status = nil, v1beta1.RunStatus{} // The Run was left by an earlier Workspace of this name.
+		obj.Labels, obj.Annotations, obj.Status = nil, nil, v1beta1.RunStatus{} // The Run was left by an earlier Workspace of this name.
 	}
 	if obj.Status.CompletionTime != nil && report.Result == v1beta1.RunRunning {
 		return nil // The run has been superseded, and does not know it yet.
@@ -141,13 +140,10 @@ func Changes(changes []run.Change) []v1beta1.Change {
 
 // prune deletes old Runs, and corrects those that wrongly show as pending or running.
 func (r *Reporter) prune(ctx context.Context, namespace string, report *Run) error {
-	runs := &v1beta1.RunList{}
-	if err := r.Client.List(ctx, runs, client.InNamespace(namespace),
-		client.MatchingLabels{v1beta1.LabelWorkspace: Shorten(report.Owner.Name, 63)}); err != nil {
+	own, err := listRuns(ctx, r.Client, namespace, report.Owner)
+	if err != nil {
 		return err
 	}
-	own := slices.DeleteFunc(runs.Items, func(obj v1beta1.Run) bool { return !owns(report.Owner, &obj) })
-	slices.SortFunc(own, func(a, b v1beta1.Run) int { return b.Spec.Number - a.Spec.Number })
 	var errs []error
 	others := 0
 	for i := range own {
