@@ -43,12 +43,63 @@ func ParseSchedule(expression, zone string) (Schedule, error) {
 	if !ok {
 		return nil, errors.New("@every has no fixed times: use five fields, or the crossplane.io/poll-interval annotation")
 	}
-	schedule.Location = location
+	schedule.Location = time.UTC
 	// Any five years hold a 29 February.
 	if schedule.Next(time.Date(2024, 1, 1, 0, 0, 0, 0, time.UTC)).IsZero() {
 		return nil, errors.New("it names a day that never comes")
 	}
-	return schedule, nil
+	const allHours = 1<<24 - 1
+	return zonedSchedule{readings: schedule, zone: location, everyHour: schedule.Hour&allHours == allHours}, nil
+}
+
+// A zonedSchedule follows the clocks of a time zone. A time that the clocks skip comes at the end
+// of the gap, and a time that they repeat comes only the first time.
+type zonedSchedule struct {
+	// readings gives what the zone's clocks show, written as times in UTC, which has no gaps.
+	readings Schedule
+	zone     *time.Location
+
+	// everyHour means that the schedule sets an interval, which goes on through a repeated hour.
+	everyHour bool
+}
+
+// clockChangeReach is longer than any zone's offset, and shorter than the time between two changes
+// of its clocks.
+const clockChangeReach = 24 * time.Hour
+
+func (s zonedSchedule) Next(t time.Time) time.Time {
+	next := t
+	for reading := t.Add(s.offset(t)); !next.After(t); next = s.firstReaches(reading) {
+		if reading = s.readings.Next(reading); reading.IsZero() {
+			return time.Time{}
+		}
+	}
+	if s.everyHour {
+		for _, offset := range []time.Duration{s.offset(t), s.offset(t.Add(clockChangeReach))} {
+			repeat := s.readings.Next(t.Add(offset)).Add(-offset)
+			if repeat.After(t) && repeat.Before(next) && s.offset(repeat) == offset {
+				next = repeat
+			}
+		}
+	}
+	return next.In(t.Location())
+}
+
+// firstReaches returns the first moment at which the clocks show a reading, or have jumped past it.
+func (s zonedSchedule) firstReaches(reading time.Time) time.Time {
+	before, after := s.offset(reading.Add(-clockChangeReach)), s.offset(reading.Add(clockChangeReach))
+	for _, offset := range []time.Duration{before, after} {
+		if at := reading.Add(-offset); s.offset(at) == offset {
+			return at
+		}
+	}
+	endOfGap, _ := reading.Add(-before).In(s.zone).ZoneBounds()
+	return endOfGap
+}
+
+func (s zonedSchedule) offset(t time.Time) time.Duration {
+	_, seconds := t.In(s.zone).Zone()
+	return time.Duration(seconds) * time.Second
 }
 
 // A Window is a recurring time in which plans may be applied.
