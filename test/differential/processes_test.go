@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -189,24 +190,39 @@ ephemeral "six_text" "large" {
 	})
 }
 
-func TestAProvisionerCanRunAnEngine(t *testing.T) {
-	onBothEngines(t, func(t *testing.T, f *fixture) {
-		f.use("six")
-		f.sandbox = f.sandbox.Reading(f.program)
-		f.write("inner/providers.tf", f.read("providers.tf"))
-		f.write("inner/main.tf", sixProvider+fileResource("six_extra", "b", "inner"))
-		f.write("main.tf", sixProvider+fileResource("six_file", "a", "outer")+fmt.Sprintf(`
+// runInnerEngine applies a module whose provisioner starts an engine as program. Both modules use
+// the six provider.
+func (f *fixture) runInnerEngine(program string) error {
+	f.use("six")
+	f.sandbox = f.sandbox.Reading(f.program).With(map[string]string{"PATH": filepath.Dir(f.program) + ":" + os.Getenv("PATH")})
+	f.write("inner/providers.tf", f.read("providers.tf"))
+	f.write("inner/main.tf", sixProvider+fileResource("six_extra", "b", "inner"))
+	f.write("main.tf", sixProvider+fileResource("six_file", "a", "outer")+fmt.Sprintf(`
 resource "terraform_data" "inner" {
   provisioner "local-exec" {
     working_dir = "inner"
     environment = { SIX_EXTRA = "true" }
-    command     = "%[1]s init && %[1]s apply -auto-approve"
+    command     = "%[1]s init -plugin-dir=%[2]s && %[1]s apply -auto-approve"
   }
-}`, f.program))
-		_, sb := f.accelerate(t.Context())
-		f.init(sb)
-		f.plan(sb)
-		must(t, f.apply(t.Context(), sb))
+}`, program, f.mirror))
+	_, sb := f.accelerate(f.t.Context())
+	f.init(sb)
+	f.plan(sb)
+	return f.apply(f.t.Context(), sb)
+}
+
+func TestAProvisionersEngineInstallsItsOwnProviders(t *testing.T) {
+	onBothEngines(t, func(t *testing.T, f *fixture) {
+		must(t, f.runInnerEngine(filepath.Base(f.program)))
 		equal(t, "the files", []string{"outer", "inner"}, []string{f.read("a.txt"), f.read("inner/b.txt")})
+		equal(t, "the inner engine has locked the provider", true, strings.Contains(f.read("inner/.terraform.lock.hcl"), provider6.Address))
+	})
+}
+
+func TestAProvisionersEngineNeverGetsTheOuterProvider(t *testing.T) {
+	onBothEngines(t, func(t *testing.T, f *fixture) {
+		if err := f.runInnerEngine(f.program); err == nil || !strings.Contains(err.Error(), "TF_REATTACH_PROVIDERS") {
+			t.Errorf("got the error %v, want one that names the variable", err)
+		}
 	})
 }

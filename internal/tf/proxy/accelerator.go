@@ -187,6 +187,9 @@ func (s *Session) listen(ctx context.Context) error {
 	if len(s.endpoints) == 0 {
 		return nil
 	}
+	if err := s.wrapEngines(); err != nil {
+		return err
+	}
 	entries := map[string]reattachment{}
 	for _, e := range s.endpoints {
 		entry := reattachment{Protocol: "grpc", ProtocolVersion: e.protocol, Pid: watchedPID(), Test: true, Token: rand.Text()}

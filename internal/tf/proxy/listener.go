@@ -39,6 +39,9 @@ func (l authListener) Accept() (net.Conn, error) {
 			continue
 		}
 		delete(who.env, envReattach)
+		if !who.nested {
+			s.engineSeen.Store(true)
+		}
 
 		ctx, cancel := context.WithCancel(context.Background())
 		c := &connection{session: s, endpoint: l.endpoint, caller: who, ctx: ctx}

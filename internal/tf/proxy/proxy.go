@@ -48,6 +48,8 @@ func (c *connection) serve(name string, stream grpc.ServerStream) error {
 	switch {
 	case m.role == stop && !c.started():
 		return stream.SendMsg(new(frame))
+	case c.caller.nested && c.session.engineSeen.Load():
+		return status.Error(codes.FailedPrecondition, refuseNested)
 	case c.caller.nested:
 	case m.changes && witness != nil:
 		return c.serveChange(name, m, stream, witness)

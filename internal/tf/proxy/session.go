@@ -24,6 +24,13 @@ type Session struct {
 	listeners []authListener
 	reattach  string
 
+	// path is the run's PATH with the engines' wrappers in front, or empty if there are none.
+	path string
+
+	// engineSeen means that a caller has been recognised as the run's engine. If a script starts that
+	// engine as its child, every caller looks nested, and none can be refused for it.
+	engineSeen atomic.Bool
+
 	// witness is nil except during an apply.
 	witness atomic.Pointer[Witness]
 
@@ -59,7 +66,11 @@ func (s *Session) Env() map[string]string {
 	if s.reattach == "" {
 		return nil
 	}
-	return map[string]string{envReattach: s.reattach}
+	env := map[string]string{envReattach: s.reattach}
+	if s.path != "" {
+		env["PATH"] = s.path
+	}
+	return env
 }
 
 // Skipped says, by address, why a provider is not served. The engine starts such a provider itself,
