@@ -6,12 +6,16 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"testing"
 
+	"github.com/provideriac/provider-iac/internal/exec/sandbox"
 	"github.com/provideriac/provider-iac/internal/exec/workdir"
 	"github.com/provideriac/provider-iac/internal/model/reason"
 	"github.com/provideriac/provider-iac/internal/model/run"
 	"github.com/provideriac/provider-iac/internal/tf/engine"
+	"github.com/provideriac/provider-iac/internal/tf/install"
+	"github.com/provideriac/provider-iac/internal/tf/providers"
 )
 
 // An ownVolume is a Meter for which a folder is alone on a volume, whatever else this machine writes.
@@ -62,4 +66,29 @@ func TestAPlanThatEndsOverTheDiskLimitFails(t *testing.T) {
 
 	f.engine.onPlan = nil
 	f.apply(f.planned())
+}
+
+// A greedyInstaller is an engine whose download does not end until it is stopped.
+type greedyInstaller struct {
+	*fakeEngine
+
+	dir string
+}
+
+func (e greedyInstaller) InstallProviders(ctx context.Context, _ sandbox.Sandbox) error {
+	content := make([]byte, 2<<20)
+	rand.Read(content)
+	must(e.t, os.WriteFile(filepath.Join(e.dir, "provider.zip"), content, 0o600))
+	<-ctx.Done()
+	return ctx.Err()
+}
+
+func TestADownloadIntoTheSharedStoreIsStoppedAtTheDiskLimit(t *testing.T) {
+	f := newFixture(t, builtInModule)
+	f.limitDisk()
+	f.runner.newEngine = func(_ run.EngineName, _ install.Binary, dir string) (engine.Engine, error) {
+		return greedyInstaller{fakeEngine: f.engine, dir: dir}, nil
+	}
+	_, err := f.runner.Supply(f.req).Providers(t.Context(), providers.Request{Providers: map[string]string{"example.com/acme/large": ""}})
+	wantError(t, err, run.Failed, reason.DiskLimitExceeded, "1 MiB")
 }

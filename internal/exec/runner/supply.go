@@ -10,6 +10,7 @@ import (
 
 	"github.com/provideriac/provider-iac/internal/decide/policy"
 	"github.com/provideriac/provider-iac/internal/exec/runlog"
+	"github.com/provideriac/provider-iac/internal/exec/sandbox"
 	"github.com/provideriac/provider-iac/internal/exec/workdir"
 	"github.com/provideriac/provider-iac/internal/model/run"
 	"github.com/provideriac/provider-iac/internal/tf/engine"
@@ -31,6 +32,7 @@ type installer struct {
 	engines   *install.Installer
 	store     *providers.Store
 	usage     *workdir.Usage
+	guard     *workdir.Guard
 	folder    workdir.Folder
 	newEngine engine.Factory
 
@@ -39,6 +41,9 @@ type installer struct {
 	access fetch.Access
 	origin providerOrigin
 	scope  string
+
+	// ownStore means that the store is in the run's folder, and not shared.
+	ownStore bool
 
 	binary install.Binary
 }
@@ -69,10 +74,10 @@ func (r *Runner) newInstaller(req *run.BaseRequest) *installer {
 	}
 	i := &installer{
 		wanted: in.Engine, engines: r.opts.Engines, store: r.providers, usage: &r.folders.Usage, folder: r.folders.Folder(req.Folder),
-		newEngine: r.newEngine, access: access, origin: origin, scope: run.Digest(origin),
+		guard: r.guard, newEngine: r.newEngine, access: access, origin: origin, scope: run.Digest(origin),
 	}
 	if in.Config.OwnPlugins {
-		i.store = providers.NewStore(i.folder.Providers())
+		i.store, i.ownStore = providers.NewStore(i.folder.Providers()), true
 	}
 	return i
 }
@@ -86,9 +91,12 @@ func (i *installer) Engine(ctx context.Context) (_ install.Binary, err error) {
 	return i.binary, err
 }
 
-// Providers installs the requested providers. It sets the request's Scope and Init itself.
+// Providers installs the requested providers. It sets the request's Scope, Init and Hold itself.
 func (i *installer) Providers(ctx context.Context, req providers.Request) (installed providers.Result, err error) {
 	req.Scope, req.Init = i.scope, i.download
+	if watch := i.guard.WatchOf(i.folder); watch != nil && !i.ownStore {
+		req.Hold = watch.Hold
+	}
 	i.usage.Record(i.folder, func() (dirs []string) {
 		installed, err = i.store.Ensure(ctx, req)
 		for _, p := range installed.Packages {
@@ -109,7 +117,11 @@ func (i *installer) download(ctx context.Context, dir string, env map[string]str
 		if err := os.WriteFile(filepath.Join(home, workdir.CLIConfigFile), i.origin.CLIConfig, 0o600); err != nil {
 			return err
 		}
-		return cli.InstallProviders(ctx, workdir.EngineSandbox(i.origin.Env, home, home).Writing(dir).Reading(i.origin.Readable...).With(env))
+		sb := workdir.EngineSandbox(i.origin.Env, home, home).Writing(dir).Reading(i.origin.Readable...).With(env)
+		if watch := i.guard.WatchOf(i.folder); watch != nil {
+			sb = watch.Limit(sb)
+		}
+		return cli.InstallProviders(ctx, sb)
 	})
 }
 
@@ -142,7 +154,13 @@ func (s *jobSupply) Providers(ctx context.Context, req providers.Request) (provi
 		return providers.Result{}, err
 	}
 	defer s.folders.Acquire(s.req.Folder).Release()
+	// The download takes place in this pod, so it has the limits of a run here.
+	ctx, disk := newDiskWatch(ctx, s.local.guard)
+	disk.begin(s.local.folder, &run.Config{}, sandbox.Sandbox{})
 	installed, err := s.local.Providers(ctx, req)
+	if overLimit := disk.end(); overLimit != nil {
+		return providers.Result{}, overLimit
+	}
 	if err != nil {
 		return installed, explain(err, s.redactor, &s.req.Inputs.Config, false)
 	}

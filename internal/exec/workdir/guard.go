@@ -32,6 +32,7 @@ type Guard struct {
 	limits Limits
 	meter  Meter
 	idle   *idleFolders
+	usage  *Usage
 
 	// measuring is held during a measurement. It protects idle, and the measured fields of a Watch.
 	measuring sync.Mutex
@@ -50,7 +51,7 @@ type Guard struct {
 
 // NewGuard returns a Guard for the Folders of a Pool, which is in workDir.
 func NewGuard[T any](workDir string, pool *Pool[T], limits Limits, meter Meter) *Guard {
-	g := &Guard{limits: limits, meter: meter, watches: map[*Watch]struct{}{}, allowance: unlimited}
+	g := &Guard{limits: limits, meter: meter, usage: &pool.Usage, watches: map[*Watch]struct{}{}, allowance: unlimited}
 	g.judged = sync.NewCond(&g.mu)
 	g.idle = &idleFolders{workDir: workDir, pool: pool, meter: meter}
 	if limits.WorkDirBytes > 0 {
@@ -77,6 +78,10 @@ type Watch struct {
 	measuredAt time.Time
 	unjudged   int
 
+	// held has the run's folders in the shared provider store, and whether the run has added each. It
+	// is protected by Guard.mu too.
+	held map[string]bool
+
 	// used is the last measurement. Exceeded and limit are set when the run is stopped, and it is then
 	// killed if it passes the ceiling.
 	exceeded             error
@@ -85,7 +90,7 @@ type Watch struct {
 
 // Watch watches a run until End is called. If the run passes its limit, the Guard calls interrupt.
 func (g *Guard) Watch(folder Folder, config *run.Config, interrupt func()) *Watch {
-	w := &Watch{guard: g, folder: folder, interrupt: interrupt, measuredAt: time.Now()}
+	w := &Watch{guard: g, folder: folder, interrupt: interrupt, measuredAt: time.Now(), held: map[string]bool{}}
 	for _, p := range config.HostPaths {
 		w.hostPaths = w.hostPaths || p.Writable && g.meter.SameVolume(p.Path)
 	}
@@ -116,11 +121,14 @@ func (w *Watch) End() error {
 	g := w.guard
 	g.look() // A quick writer may have come and gone since the last look.
 	g.mu.Lock()
-	defer g.mu.Unlock()
 	for w.unjudged > 0 {
 		g.judged.Wait()
 	}
 	delete(g.watches, w)
+	g.mu.Unlock()
+	if w.exceeded != nil {
+		w.removeAdded()
+	}
 	return w.exceeded
 }
 
@@ -214,28 +222,29 @@ func (g *Guard) measure(watches []*Watch) {
 		g.mu.Unlock()
 	}
 	if g.limits.fixed().exceeds(g.limits.forRun(Space{}, volume)) {
-		volume.Free = g.idle.evict(volume.Free, largest)
+		volume.Free = g.evictProviders(g.idle.evict(volume.Free, largest), largest)
 	}
 	for i, w := range watches {
 		w.judge(samples[i], largest, volume)
 	}
 }
 
-// A sample is one measurement of a run. Used is more than inFolder if the run wrote to hostPaths.
+// A sample is one measurement of a run. Used is inFolder and inStore together, or more if the run
+// wrote to hostPaths.
 type sample struct {
-	used, inFolder Space
+	used, inFolder, inStore Space
 }
 
 func (w *Watch) sample(processes Processes, v Volume) sample {
 	if processes == nil {
 		processes = sandbox.Processes{}
 	}
-	inFolder := w.guard.meter.Used(string(w.folder), processes.DeletedFiles())
-	s := sample{used: inFolder, inFolder: inFolder}
+	s := sample{inFolder: w.guard.meter.Used(string(w.folder), processes.DeletedFiles()), inStore: w.usedInStore()}
+	s.used = s.inFolder.plus(s.inStore)
 	if w.hostPaths {
 		// Runs share hostPaths, so a file there does not show who wrote it. A run can have taken no more
 		// than it wrote, and no more than the volume has lost.
-		s.used.Bytes = max(inFolder.Bytes, min(processes.Written(), w.freeAtStart-v.Free.Bytes))
+		s.used.Bytes = max(s.used.Bytes, min(processes.Written(), w.freeAtStart-v.Free.Bytes))
 	}
 	return s
 }
@@ -255,7 +264,7 @@ func (w *Watch) judge(s sample, largest Space, v Volume) {
 		return
 	}
 	w.limit, w.exceeded = limit, g.limits.exceeded(s.used, limit)
-	if s.inFolder.Bytes < s.used.Bytes/2 && s.used.Bytes > limit.Bytes {
+	if s.inFolder.Bytes+s.inStore.Bytes < s.used.Bytes/2 && s.used.Bytes > limit.Bytes {
 		w.exceeded = exceededInHostPaths(limit)
 	}
 	w.interrupt()

@@ -76,12 +76,16 @@ func (f *idleFolders) evict(free, needed Space) Space {
 	})
 	for _, status := range candidates {
 		size := sizes[status]
-		inTheWay := total.exceeds(free) || needed.exceeds(free) && size.exceeds(Space{smallRunBytes, smallRunFiles})
-		if inTheWay && f.pool.evict(status) {
+		if inTheWay(size, total, free, needed) && f.pool.evict(status) {
 			total, free = total.minus(size), free.plus(size)
 		}
 	}
 	return free
+}
+
+// inTheWay reports whether an idle folder of some size should go. Total is the size of all its kind.
+func inTheWay(size, total, free, needed Space) bool {
+	return total.exceeds(free) || needed.exceeds(free) && size.exceeds(Space{smallRunBytes, smallRunFiles})
 }
 
 func (f Folder) marked() bool {

@@ -41,6 +41,23 @@ func (u *Usage) Forget(f Folder) {
 	delete(u.byFolder, f)
 }
 
+// used returns the directories that any Folder uses.
+func (u *Usage) used() map[string]bool {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	return u.usedLocked()
+}
+
+func (u *Usage) usedLocked() map[string]bool {
+	used := map[string]bool{}
+	for _, dirs := range u.byFolder {
+		for _, dir := range dirs {
+			used[dir] = true
+		}
+	}
+	return used
+}
+
 // sweep deletes the candidates that it has found unused at every call since the cutoff.
 func (u *Usage) sweep(candidates []string, now, cutoff time.Time) error {
 	// Waiting for the lock would hold up every run behind one slow download.
@@ -50,12 +67,7 @@ func (u *Usage) sweep(candidates []string, now, cutoff time.Time) error {
 	defer u.installing.Unlock()
 	u.mu.Lock()
 	defer u.mu.Unlock()
-	used := map[string]bool{}
-	for _, dirs := range u.byFolder {
-		for _, dir := range dirs {
-			used[dir] = true
-		}
-	}
+	used := u.usedLocked()
 	var errs []error
 	unusedSince := map[string]time.Time{}
 	for _, dir := range candidates {

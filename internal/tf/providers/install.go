@@ -8,6 +8,8 @@ import (
 	"path"
 	"path/filepath"
 	"time"
+
+	"github.com/hashicorp/go-version"
 )
 
 // abandonedAfter is the age at which a staging folder must have been left by a killed process.
@@ -18,6 +20,13 @@ type installer struct {
 	mirror  mirror
 	staging string // on the mirror's file system
 	init    func(ctx context.Context, dir string, env map[string]string) error
+	hold    func(dir string, added bool)
+}
+
+// find holds a version before it looks for it, so that what it finds is not deleted to make room.
+func (in installer) find(address string, v *version.Version) (installed, bool) {
+	in.hold(filepath.Join(in.mirror.folder(address), v.String()), false)
+	return in.mirror.find(address, v)
 }
 
 // install installs the newest version that meets the constraints. The engine is given no lock file, so
@@ -28,6 +37,7 @@ func (in installer) install(ctx context.Context, address, constraints string) (i
 		return installed{}, fmt.Errorf("cannot create a staging folder: %w", err)
 	}
 	defer os.RemoveAll(scratch)
+	in.hold(scratch, true)
 
 	root := filepath.Join(scratch, "root")
 	cache := mirror(filepath.Join(root, "cache"))
@@ -48,11 +58,12 @@ func (in installer) install(ctx context.Context, address, constraints string) (i
 	}
 	if _, ok := held[chosen.version.String()]; !ok {
 		pkg := filepath.Join(cache.folder(address), chosen.version.String(), platform)
+		in.hold(filepath.Join(in.mirror.folder(address), chosen.version.String()), true)
 		if err := in.mirror.add(address, chosen, pkg, scratch); err != nil {
 			return installed{}, err
 		}
 	}
-	p, ok := in.mirror.find(address, chosen.version)
+	p, ok := in.find(address, chosen.version)
 	if !ok {
 		return installed{}, errors.New("its files were removed during the install; the next run fetches them again")
 	}

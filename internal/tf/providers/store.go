@@ -42,6 +42,9 @@ type Request struct {
 	// Init runs the engine's "init -backend=false" in dir, with the run's CLI configuration and these
 	// extra variables. It needs no access to the store outside dir.
 	Init func(ctx context.Context, dir string, env map[string]string) error `json:"-"`
+	// Hold, if it is set, is told of each folder of the store that the run needs: the folder of each
+	// version, and each folder in which Init runs. Added means that this request has made the folder.
+	Hold func(dir string, added bool) `json:"-"`
 }
 
 // A Result is what "init -plugin-dir" needs.
@@ -91,6 +94,10 @@ func (s *Store) Ensure(ctx context.Context, r Request) (Result, error) {
 		mirror:  mirror(filepath.Join(top, hex.EncodeToString(scope[:16]))),
 		staging: filepath.Join(top, "staging"),
 		init:    r.Init,
+		hold:    r.Hold,
+	}
+	if in.hold == nil {
+		in.hold = func(string, bool) {}
 	}
 	if err := os.MkdirAll(string(in.mirror), folderMode); err != nil {
 		return Result{}, fmt.Errorf("cannot create the provider store: %w", err)
@@ -135,7 +142,7 @@ func (s *Store) findOrInstall(ctx context.Context, in installer, n requirement, 
 		if v == nil {
 			return installed{}, false
 		}
-		return in.mirror.find(n.address, v)
+		return in.find(n.address, v)
 	}
 	if p, ok := lookUp(); ok {
 		return p, nil
