@@ -24,6 +24,9 @@ type statusOptions struct {
 
 	all, exitCode bool
 	format        printer.Format
+
+	// mayLackOne means that the claim is not Ready, although all the Workspaces that the caller sees are.
+	mayLackOne bool
 }
 
 func statusCommand(s *session.Session) *cobra.Command {
@@ -70,10 +73,21 @@ func (o *statusOptions) run(ctx context.Context, s *session.Session, args []stri
 	default:
 		list(s, statuses, o.all)
 	}
-	if err != nil || !o.exitCode && !o.wait {
+	if err != nil {
 		return err
 	}
-	return exit(worst(statuses))
+	return o.result(statuses)
+}
+
+// result returns the error that sets the exit code.
+func (o *statusOptions) result(statuses []view.Status) error {
+	switch {
+	case o.wait && o.mayLackOne:
+		return errors.New("cannot tell whether all of the claim's Workspaces are Ready: see the claim's status")
+	case o.wait, o.exitCode:
+		return exit(worst(statuses))
+	}
+	return nil
 }
 
 // isNewClaim reports whether err is about a claim that has no Workspace yet, but can be expected to get
@@ -145,16 +159,19 @@ func (o *statusOptions) newTargets(ctx context.Context, s *session.Session, arg 
 		})
 	}
 	if ready && len(others) == 0 {
-		noteUnready(s, first)
+		o.mayLackOne = noteUnready(s, first)
 	}
 	return others, err
 }
 
 // noteUnready warns a caller who sees only Runs that the claim may have a Workspace that has no Run yet.
-func noteUnready(s *session.Session, t *view.Target) {
-	if t.Workspace == nil && view.ClaimUnready(t.Claim) {
+// It reports whether it has warned.
+func noteUnready(s *session.Session, t *view.Target) bool {
+	unready := t.Workspace == nil && view.ClaimUnready(t.Claim)
+	if unready {
 		s.Notef("%s is not Ready. If it has a Workspace that has not run yet, that one is left out.", printer.Ref(t.Claim))
 	}
+	return unready
 }
 
 // read returns the view to report. It waits as --wait and --exit-code require.

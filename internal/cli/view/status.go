@@ -141,7 +141,7 @@ func (v *View) addCopiedPhase(st *Status) {
 		return
 	}
 	switch phase := v1beta1.Phase(last.Annotations[v1beta1.AnnotationWorkspacePhase]); {
-	case st.Phase != v1beta1.PhaseReady && phase != v1beta1.PhaseBlocked:
+	case st.Phase != v1beta1.PhaseReady && phase != v1beta1.PhaseBlocked && phase != v1beta1.PhasePending:
 	case phase != "":
 		st.Phase, st.Reason, st.Message = phase, reason.Reason(last.Annotations[v1beta1.AnnotationWorkspaceReason]), ""
 		if phase != v1beta1.PhaseReady && st.Reason != reason.Paused {
@@ -171,6 +171,9 @@ func (v *View) addClaimStatus(st *Status) {
 	}
 	claim := readClaim(v.Claim)
 	if claim.phase == v1beta1.PhaseBlocked || claim.phase == v1beta1.PhasePending && claim.planID == "" || st.Plan != nil && st.Plan.ID == claim.planID {
+		if claim.reason == "" && claim.phase == st.Phase {
+			claim.reason = st.Reason // The Composition does not copy the reason, but the Run may have it.
+		}
 		st.From, st.Phase, st.Reason, st.Message = FromClaim, claim.phase, claim.reason, claim.message
 	}
 }

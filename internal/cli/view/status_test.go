@@ -87,14 +87,17 @@ func TestARunThatSucceededDoesNotProveThatTheWorkspaceIsReady(t *testing.T) {
 		outcome Outcome
 		settled Verdict
 	}{
-		"no phase is copied":    {"", showing(applyRun, "", ""), "Unknown", Failed, Probably},
-		"only the claim knows":  {"phase: Ready", showing(applyRun, "", ""), "Ready", OK, Done},
-		"it is Ready":           {"", applyRun, "Ready", OK, Done},
-		"it is Blocked":         {"", showing(applyRun, v1beta1.PhaseBlocked, reason.InvalidSpec), "Blocked", Failed, Probably},
-		"the claim lags":        {"phase: Ready", showing(applyRun, v1beta1.PhaseBlocked, reason.InvalidSpec), "Blocked", Failed, Probably},
-		"its plan is Blocked":   {"", showing(planRun, v1beta1.PhaseBlocked, reason.ModuleNotAllowed), "Blocked", Failed, Probably},
-		"it is paused":          {"", showing(applyRun, v1beta1.PhasePending, reason.Paused), "Paused", OK, Done},
-		"its next plan is held": {"", showing(applyRun, v1beta1.PhasePending, reason.WaitingForDependency), "Pending", OK, NotYet},
+		"no phase is copied":      {"", showing(applyRun, "", ""), "Unknown", Failed, Probably},
+		"only the claim knows":    {"phase: Ready", showing(applyRun, "", ""), "Ready", OK, Done},
+		"it is Ready":             {"", applyRun, "Ready", OK, Done},
+		"it is Blocked":           {"", showing(applyRun, v1beta1.PhaseBlocked, reason.InvalidSpec), "Blocked", Failed, Probably},
+		"the claim lags":          {"phase: Ready", showing(applyRun, v1beta1.PhaseBlocked, reason.InvalidSpec), "Blocked", Failed, Probably},
+		"its plan is Blocked":     {"", showing(planRun, v1beta1.PhaseBlocked, reason.ModuleNotAllowed), "Blocked", Failed, Probably},
+		"the claim has no reason": {"phase: Pending", showing(applyRun, v1beta1.PhasePending, reason.Paused), "Paused", OK, Done},
+		"its plan is forbidden":   {"phase: Pending, planID: " + somePlan, showing(planRun, v1beta1.PhasePending, reason.ForbiddenByManagementPolicies), "Pending", PlanWaits, Done},
+		"its window is closed":    {"", showing(planRun, v1beta1.PhasePending, reason.OutsideApplyWindow), "Pending", OK, NotYet},
+		"it is paused":            {"", showing(applyRun, v1beta1.PhasePending, reason.Paused), "Paused", OK, Done},
+		"its next plan is held":   {"", showing(applyRun, v1beta1.PhasePending, reason.WaitingForDependency), "Pending", OK, NotYet},
 	} {
 		v := ofClaim(t, c.claim, c.last)
 		if st := v.Status(); st.PhaseName() != c.phase || st.Outcome() != c.outcome || v.Settled() != c.settled {

@@ -119,7 +119,7 @@ func (v *View) ApplyEnded(planID string, before *View) Verdict {
 		return Probably // The Workspace is about to disappear.
 	case apply != nil && v.Workspace != nil && (!v.CaughtUp() || st.Phase == v1beta1.PhaseApplying || stillPending):
 		return Probably // Wait for the status, so that the next command sees the new outputs.
-	case apply != nil && st.From == FromRuns && st.Reason == reason.Applying:
+	case apply != nil && st.From == FromRuns && (st.Phase == PhaseUnknown || st.Reason == reason.Applying || st.Reason == reason.ApplyQueued):
 		return Probably // Likewise, wait for the phase that is copied to the Run.
 	case apply != nil:
 		return Done

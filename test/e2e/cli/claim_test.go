@@ -117,7 +117,6 @@ func TestAClaimWithATenantsRights(t *testing.T) {
 		h.Contains(t, u.ok("plan", name).stdout, id, "+ terraform_data.node[0]")
 	}
 	h.Contains(t, u.ok("status").stdout, ws.Name, "orders", "AwaitingApproval", id)
-	h.Contains(t, u.ok("status").stderr, "do not show that it is paused or Blocked")
 	h.Contains(t, admin(t, p.Tenant).ok("status", "dbs/orders").stdout, "AwaitingApproval", "Resources:")
 	h.Contains(t, u.ok("__complete", "plan", "dbs/").stdout, "dbs/orders\n")
 	p.claim("Database", "orders", "phase: AwaitingApproval, reason: ApprovalRequired, message: From the claim., planID: "+id)
@@ -157,6 +156,7 @@ func TestAClaimWithATenantsRights(t *testing.T) {
 	h.Contains(t, u.ok("replan", "dbs/orders", "--wait").stdout, "is Ready")
 	u.ok("pause", "dbs/orders", "--wait")
 	p.await(ws, v1beta1.PhasePending)
+	h.Eventually(t, "the Run to show the pause", func() bool { return strings.Contains(u.ok("status", ws.Name).stdout, "Paused") })
 	p.claim("Database", "orders", "phase: Pending, reason: Paused, message: Paused.")
 	h.Contains(t, u.ok("status", "dbs/orders", "--wait").stdout, "Paused")
 	u.ok("resume", "dbs/orders")
@@ -211,13 +211,13 @@ func TestAWaitCoversWorkspacesThatAClaimGetsMeanwhile(t *testing.T) {
 	first := p.compose("shop", composite, "-a")
 	h.Contains(t, u.ok("pause", "cache/shop").stderr, "has not run yet")
 	p.await(first, v1beta1.PhasePending)
-	u.ok("approve", "cache/shop", "--yes")
-
-	// The command waits for the approved plan, which the pause holds back.
-	status := u.start("status", "cache/shop", "--wait")
-	status.prints("It is approved")
-	second := p.compose("shop", composite, "-b")
 	u.ok("resume", first.Name)
+	p.await(first, v1beta1.PhaseAwaitingApproval)
+	u.ok("approve", "cache/shop", "--yes", "--wait")
+
+	// The first Workspace is Ready and the claim is not, so the command waits for another.
+	status := u.start("status", "cache/shop", "--wait")
+	second := p.compose("shop", composite, "-b")
 	h.Contains(t, status.exits(2), second.Name, "AwaitingApproval")
 }
 
