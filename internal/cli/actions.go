@@ -102,9 +102,9 @@ func (o *actionOptions) run(ctx context.Context, s *session.Session, arg string,
 	if err != nil {
 		return err
 	}
-	a := s.NewAction(t, spec)
+	a := s.Requester().NewAction(t, spec)
 	if !policy.ShapesPlan(spec.Type) && !o.dryRun.On() {
-		message, err := s.Act(ctx, a, o.remaining())
+		message, err := s.Requester().Act(ctx, a, o.remaining())
 		if err == nil && o.format != "" {
 			return printer.PrintManifests(s.Out, o.format, a)
 		}

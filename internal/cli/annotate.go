@@ -91,12 +91,12 @@ func (o *annotateOptions) start(ctx context.Context, s *session.Session, t *view
 	}
 	wait = func() error { return o.await(ctx, f) }
 	if t.Workspace == nil || kerrors.IsForbidden(err) {
-		a := s.NewAction(t, v1beta1.WorkspaceActionSpec{Type: o.action})
+		a := s.Requester().NewAction(t, v1beta1.WorkspaceActionSpec{Type: o.action})
 		if o.action == v1beta1.ActionReplan || o.dryRun.On() {
 			err = o.create(ctx, s, a)
 			wait = func() error { return f.action(ctx, a) }
 		} else {
-			_, err = s.Act(ctx, a, o.remaining())
+			_, err = s.Requester().Act(ctx, a, o.remaining())
 		}
 	}
 	if err == nil {

@@ -95,5 +95,5 @@ func (o *canIOptions) review(ctx context.Context, s *session.Session) (v1beta1.M
 	if !kerrors.IsForbidden(err) {
 		return policy.Review(policy.Tenant{Name: name, Labels: namespace.Labels, Annotations: namespace.Annotations}, policies.Items, &o.spec), err
 	}
-	return s.Review(ctx, metav1.ObjectMeta{Namespace: name, GenerateName: "can-i-"}, o.spec, o.timeout)
+	return s.Requester().Review(ctx, metav1.ObjectMeta{Namespace: name, GenerateName: "can-i-"}, o.spec, o.timeout)
 }

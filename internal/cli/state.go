@@ -44,7 +44,7 @@ func stateReadCommand(s *session.Session, name, short string, use func(state []b
 			if err != nil {
 				return err
 			}
-			state, err := s.PullState(cmd.Context(), t, version, timeout)
+			state, err := s.Requester().PullState(cmd.Context(), t, version, timeout)
 			if err != nil {
 				return err
 			}
@@ -121,7 +121,7 @@ func (o *actionOptions) push(ctx context.Context, s *session.Session, arg, path 
 		return err
 	}
 	if o.dryRun.On() {
-		a := s.NewAction(t, v1beta1.WorkspaceActionSpec{Type: v1beta1.ActionImportState, Force: force})
+		a := s.Requester().NewAction(t, v1beta1.WorkspaceActionSpec{Type: v1beta1.ActionImportState, Force: force})
 		a.Spec.SecretName = a.Name
 		if err := o.create(ctx, s, a); err != nil {
 			return err
@@ -133,7 +133,7 @@ func (o *actionOptions) push(ctx context.Context, s *session.Session, arg, path 
 	if err != nil {
 		return err
 	}
-	message, err := s.PushState(ctx, t, content, force, o.remaining())
+	message, err := s.Requester().PushState(ctx, t, content, force, o.remaining())
 	return o.reportStateChange(ctx, f, message, err)
 }
 

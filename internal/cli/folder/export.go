@@ -59,7 +59,7 @@ func (e *exporter) run(ctx context.Context, arg string) error {
 	if e.dir == "" {
 		e.dir = t.Key.Name
 	}
-	b, err := e.PullBundle(ctx, t, e.timeout)
+	b, err := e.Requester().PullBundle(ctx, t, e.timeout)
 	if err != nil {
 		return err
 	}

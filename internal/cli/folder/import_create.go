@@ -56,7 +56,7 @@ func (i *importer) create(ctx context.Context, c client.Client, objects []client
 	}
 	pushed = true
 	i.Notef("Waiting for the provider to load the module and store the state.")
-	return i.PushBundle(ctx, &view.Target{Key: i.key, Namespace: i.key.Namespace}, state, i.timeout)
+	return i.Requester().PushBundle(ctx, &view.Target{Key: i.key, Namespace: i.key.Namespace}, state, i.timeout)
 }
 
 // check looks for problems before anything is created.

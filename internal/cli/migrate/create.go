@@ -198,7 +198,7 @@ func (c *creator) copyState(ctx context.Context, m *migration) (string, error) {
 	if !meta.IsPaused(ws) && len(ws.GetStatus().AtProvider.StateVersions) > 0 {
 		return "It has its state already.", nil
 	}
-	return c.session.PushState(ctx, view.TargetOf(ws, c.session.ProviderNamespace), m.state.content, false, c.timeout)
+	return c.session.Requester().PushState(ctx, view.TargetOf(ws, c.session.ProviderNamespace), m.state.content, false, c.timeout)
 }
 
 // undo deletes objects, even after an interrupt. It waits until they are gone, so that the user can try

@@ -36,7 +36,7 @@ func (c *creator) checkGrant(ctx context.Context, m *migration) error {
 		questions = append(questions, inline)
 	}
 	for _, spec := range questions {
-		answer, err := c.session.Review(ctx, metav1.ObjectMeta{Namespace: m.tenant(), GenerateName: "migrate-"}, spec, c.timeout)
+		answer, err := c.session.Requester().Review(ctx, metav1.ObjectMeta{Namespace: m.tenant(), GenerateName: "migrate-"}, spec, c.timeout)
 		switch {
 		case kerrors.IsForbidden(err), kerrors.IsNotFound(err):
 			return nil

@@ -13,17 +13,25 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
+	"github.com/provideriac/provider-iac/internal/cli/printer"
 	"github.com/provideriac/provider-iac/internal/cli/view"
 	"github.com/provideriac/provider-iac/internal/kube/scope"
 )
 
+// A Requester asks the provider for something with a WorkspaceAction or a ModuleReview, waits for the
+// answer, and deletes what it has created.
+type Requester struct{ session *Session }
+
+// Requester returns a Requester that has the session's connection and flags.
+func (s *Session) Requester() Requester { return Requester{session: s} }
+
 // NewAction returns a WorkspaceAction with a unique name. It is in the tenant's namespace, or in the
 // provider's namespace if only an administrator may ask for it.
-func (s *Session) NewAction(t *view.Target, spec v1beta1.WorkspaceActionSpec) *v1beta1.WorkspaceAction {
+func (r Requester) NewAction(t *view.Target, spec v1beta1.WorkspaceActionSpec) *v1beta1.WorkspaceAction {
 	spec.WorkspaceRef = v1beta1.ActionTarget{Name: t.Key.Name, Scope: scope.Of(t.Key.Namespace)}
 	meta := metav1.ObjectMeta{Namespace: t.Namespace, Name: RequestName(t.Key.Name, strings.ToLower(string(spec.Type))+"-"+rand.String(5))}
-	if s.Admin || administrative(&spec) {
-		meta.Namespace, spec.WorkspaceRef.Namespace = s.ProviderNamespace, t.Key.Namespace
+	if r.session.Admin || administrative(&spec) {
+		meta.Namespace, spec.WorkspaceRef.Namespace = r.session.ProviderNamespace, t.Key.Namespace
 	}
 	return &v1beta1.WorkspaceAction{ObjectMeta: meta, Spec: spec}
 }
@@ -55,25 +63,25 @@ func CreateFor(ctx context.Context, c client.Client, a *v1beta1.WorkspaceAction,
 
 // Act creates an action, waits for its result, deletes it, and returns the provider's message. After a
 // timeout, the deletion withdraws the action unless the provider has begun it.
-func (s *Session) Act(ctx context.Context, a *v1beta1.WorkspaceAction, timeout time.Duration) (string, error) {
-	return s.act(ctx, a, timeout, nil)
+func (r Requester) Act(ctx context.Context, a *v1beta1.WorkspaceAction, timeout time.Duration) (string, error) {
+	return r.act(ctx, a, timeout, nil)
 }
 
 // act is Act with a callback, which may be nil. It calls then after the action has succeeded and before
 // the action is deleted.
-func (s *Session) act(ctx context.Context, a *v1beta1.WorkspaceAction, timeout time.Duration, then func(client.Client) error) (string, error) {
-	c, err := s.Client()
+func (r Requester) act(ctx context.Context, a *v1beta1.WorkspaceAction, timeout time.Duration, then func(client.Client) error) (string, error) {
+	c, err := r.session.Client()
 	if err != nil {
 		return "", err
 	}
 	err = CreateFor(ctx, c, a, a)
 	if err == nil || ctx.Err() != nil { // An interrupted request may have reached the API server.
-		defer s.withdraw(ctx, a)
+		defer r.withdraw(ctx, a)
 	}
 	if err != nil {
 		return "", err
 	}
-	err = s.await(ctx, timeout, a,
+	err = r.await(ctx, timeout, a,
 		func() bool { return a.Status.Result != "" },
 		func() bool { return a.Status.Result != "" && a.Status.Result != v1beta1.ActionPending })
 	switch {
@@ -93,15 +101,15 @@ func (s *Session) act(ctx context.Context, a *v1beta1.WorkspaceAction, timeout t
 
 // withdraw deletes an action. A Cancel stays until it has succeeded, because the run that it has
 // interrupted would otherwise start again.
-func (s *Session) withdraw(ctx context.Context, a *v1beta1.WorkspaceAction) {
+func (r Requester) withdraw(ctx context.Context, a *v1beta1.WorkspaceAction) {
 	if a.Spec.Type != v1beta1.ActionCancel || a.Status.Result == v1beta1.ActionSucceeded {
-		s.Remove(ctx, a)
+		r.session.Remove(ctx, a)
 	}
 }
 
 // Review asks the provider whether a module is allowed, with a ModuleReview that it deletes again.
-func (s *Session) Review(ctx context.Context, meta metav1.ObjectMeta, spec v1beta1.ModuleReviewSpec, timeout time.Duration) (v1beta1.ModuleReviewStatus, error) {
-	c, err := s.Client()
+func (r Requester) Review(ctx context.Context, meta metav1.ObjectMeta, spec v1beta1.ModuleReviewSpec, timeout time.Duration) (v1beta1.ModuleReviewStatus, error) {
+	c, err := r.session.Client()
 	if err != nil {
 		return v1beta1.ModuleReviewStatus{}, err
 	}
@@ -109,8 +117,32 @@ func (s *Session) Review(ctx context.Context, meta metav1.ObjectMeta, spec v1bet
 	if err := c.Create(ctx, review); err != nil {
 		return review.Status, err
 	}
-	defer s.Remove(ctx, review)
+	defer r.session.Remove(ctx, review)
 	answered := func() bool { return review.Status.Message != "" }
-	err = s.await(ctx, timeout, review, answered, answered)
+	err = r.await(ctx, timeout, review, answered, answered)
 	return v1beta1.ModuleReviewStatus{Allowed: review.Status.Allowed, Grants: review.Status.Grants, Message: review.Status.Message}, err
+}
+
+// await polls a request until done returns true. answered reports whether the provider has written any
+// status to the request.
+func (r Requester) await(ctx context.Context, timeout time.Duration, request client.Object, answered, done func() bool) error {
+	c, err := r.session.Client()
+	if err != nil {
+		return err
+	}
+	start, warned := time.Now(), false
+	err = r.session.Poll(ctx, timeout, func(ctx context.Context) (bool, error) {
+		if err := c.Get(ctx, client.ObjectKeyFromObject(request), request); err != nil {
+			return false, err
+		}
+		if !warned && !answered() && time.Since(start) > 15*time.Second {
+			r.session.Warnf("the provider has not answered yet. Is it running?")
+			warned = true
+		}
+		return done(), nil
+	})
+	if errors.Is(err, ErrTimeout) && !answered() {
+		return Exitf(ExitTimeout, "no provider has answered %s in %s: check that provider-iac is running", printer.Ref(request), timeout)
+	}
+	return err
 }

@@ -14,16 +14,16 @@ import (
 )
 
 // PushState replaces a Workspace's state, and returns the provider's message.
-func (s *Session) PushState(ctx context.Context, t *view.Target, state []byte, force bool, timeout time.Duration) (string, error) {
+func (r Requester) PushState(ctx context.Context, t *view.Target, state []byte, force bool, timeout time.Duration) (string, error) {
 	if len(state) > statesecrets.MaxState {
 		return "", fmt.Errorf("the state is over %d MiB", statesecrets.MaxState>>20)
 	}
-	return s.push(ctx, s.NewAction(t, v1beta1.WorkspaceActionSpec{Type: v1beta1.ActionImportState, Force: force}), state, timeout)
+	return r.push(ctx, r.NewAction(t, v1beta1.WorkspaceActionSpec{Type: v1beta1.ActionImportState, Force: force}), state, timeout)
 }
 
 // PushBundle is PushState for a state together with the files that its runs made. It never forces, and
 // the provider fails it at once if the Workspace is Blocked.
-func (s *Session) PushBundle(ctx context.Context, t *view.Target, b *statebundle.Bundle, timeout time.Duration) (string, error) {
+func (r Requester) PushBundle(ctx context.Context, t *view.Target, b *statebundle.Bundle, timeout time.Duration) (string, error) {
 	content, err := b.Encode()
 	if err != nil {
 		return "", err
@@ -31,18 +31,18 @@ func (s *Session) PushBundle(ctx context.Context, t *view.Target, b *statebundle
 	if len(content) > statesecrets.MaxState {
 		return "", fmt.Errorf("the state, with the files that its runs made, is over %d MiB", statesecrets.MaxState>>20)
 	}
-	return s.push(ctx, s.NewAction(t, v1beta1.WorkspaceActionSpec{Type: v1beta1.ActionImportState, Bundle: true}), content, timeout)
+	return r.push(ctx, r.NewAction(t, v1beta1.WorkspaceActionSpec{Type: v1beta1.ActionImportState, Bundle: true}), content, timeout)
 }
 
 // push puts content in Secrets and carries out the import action. It deletes the Secrets and the action afterwards.
-func (s *Session) push(ctx context.Context, a *v1beta1.WorkspaceAction, content []byte, timeout time.Duration) (string, error) {
-	c, err := s.Client()
+func (r Requester) push(ctx context.Context, a *v1beta1.WorkspaceAction, content []byte, timeout time.Duration) (string, error) {
+	c, err := r.session.Client()
 	if err != nil {
 		return "", err
 	}
 	a.Spec.SecretName = a.Name
 	var created []client.Object
-	defer func() { s.Remove(ctx, created...) }()
+	defer func() { r.session.Remove(ctx, created...) }()
 	for _, secret := range statesecrets.Split(client.ObjectKeyFromObject(a), content) {
 		err := CreateFor(ctx, c, a, secret)
 		if err == nil || ctx.Err() != nil { // An interrupted request may have reached the API server.
@@ -52,17 +52,17 @@ func (s *Session) push(ctx context.Context, a *v1beta1.WorkspaceAction, content 
 			return "", err
 		}
 	}
-	return s.Act(ctx, a, timeout)
+	return r.Act(ctx, a, timeout)
 }
 
 // PullState returns a version of a Workspace's state. Version 0 is the current state.
-func (s *Session) PullState(ctx context.Context, t *view.Target, version int, timeout time.Duration) ([]byte, error) {
-	return s.pull(ctx, s.NewAction(t, v1beta1.WorkspaceActionSpec{Type: v1beta1.ActionExportState, Version: version}), timeout)
+func (r Requester) PullState(ctx context.Context, t *view.Target, version int, timeout time.Duration) ([]byte, error) {
+	return r.pull(ctx, r.NewAction(t, v1beta1.WorkspaceActionSpec{Type: v1beta1.ActionExportState, Version: version}), timeout)
 }
 
 // PullBundle returns a Workspace's state together with its module and inputs.
-func (s *Session) PullBundle(ctx context.Context, t *view.Target, timeout time.Duration) (*statebundle.Bundle, error) {
-	content, err := s.pull(ctx, s.NewAction(t, v1beta1.WorkspaceActionSpec{Type: v1beta1.ActionExportState, Bundle: true}), timeout)
+func (r Requester) PullBundle(ctx context.Context, t *view.Target, timeout time.Duration) (*statebundle.Bundle, error) {
+	content, err := r.pull(ctx, r.NewAction(t, v1beta1.WorkspaceActionSpec{Type: v1beta1.ActionExportState, Bundle: true}), timeout)
 	if err != nil {
 		return nil, err
 	}
@@ -74,9 +74,9 @@ func (s *Session) PullBundle(ctx context.Context, t *view.Target, timeout time.D
 }
 
 // pull carries out an export action, and reads the Secrets that the provider wrote. They are deleted with the action.
-func (s *Session) pull(ctx context.Context, a *v1beta1.WorkspaceAction, timeout time.Duration) (content []byte, err error) {
+func (r Requester) pull(ctx context.Context, a *v1beta1.WorkspaceAction, timeout time.Duration) (content []byte, err error) {
 	a.Spec.SecretName = a.Name
-	_, err = s.act(ctx, a, timeout, func(c client.Client) (err error) {
+	_, err = r.act(ctx, a, timeout, func(c client.Client) (err error) {
 		content, err = statesecrets.Join(ctx, c, client.ObjectKeyFromObject(a))
 		return err
 	})

@@ -55,30 +55,6 @@ func isTransient(err error) bool {
 	return network || kerrors.IsServiceUnavailable(err) || kerrors.IsTooManyRequests(err) || kerrors.IsServerTimeout(err) || kerrors.IsInternalError(err)
 }
 
-// await polls a request until done returns true. answered reports whether the provider has written any
-// status to the request.
-func (s *Session) await(ctx context.Context, timeout time.Duration, request client.Object, answered, done func() bool) error {
-	c, err := s.Client()
-	if err != nil {
-		return err
-	}
-	start, warned := time.Now(), false
-	err = s.Poll(ctx, timeout, func(ctx context.Context) (bool, error) {
-		if err := c.Get(ctx, client.ObjectKeyFromObject(request), request); err != nil {
-			return false, err
-		}
-		if !warned && !answered() && time.Since(start) > 15*time.Second {
-			s.Warnf("the provider has not answered yet. Is it running?")
-			warned = true
-		}
-		return done(), nil
-	})
-	if errors.Is(err, ErrTimeout) && !answered() {
-		return Exitf(ExitTimeout, "no provider has answered %s in %s: check that provider-iac is running", printer.Ref(request), timeout)
-	}
-	return err
-}
-
 // Remove deletes a command's temporary objects, even after an interrupt. It warns about each object that
 // it cannot delete.
 func (s *Session) Remove(ctx context.Context, objects ...client.Object) {
