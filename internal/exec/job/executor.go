@@ -70,50 +70,42 @@ func New(o Options) *Executor {
 
 // Plan implements run.Executor.
 func (e *Executor) Plan(ctx context.Context, req run.PlanRequest, observer run.Observer) (run.PlanResult, error) {
-	if req.Inputs.Config.Job == nil {
-		return e.Local.Plan(ctx, req, observer)
-	}
-	return runInJob[run.PlanResult](ctx, e, request{Plan: &req}, observer)
+	return route(ctx, e, e.Local.Plan, &req, request{Plan: &req}, observer)
 }
 
 // Apply implements run.Executor. The Job stays until Release is called.
 func (e *Executor) Apply(ctx context.Context, req run.ApplyRequest, observer run.Observer) (run.ApplyResult, error) {
-	if req.Inputs.Config.Job == nil {
-		return e.Local.Apply(ctx, req, observer)
-	}
-	return runInJob[run.ApplyResult](ctx, e, request{Apply: &req}, observer)
+	return route(ctx, e, e.Local.Apply, &req, request{Apply: &req}, observer)
 }
 
 // Preview implements run.Executor.
 func (e *Executor) Preview(ctx context.Context, req run.PreviewRequest, observer run.Observer) (run.PreviewResult, error) {
-	if req.Inputs.Config.Job == nil {
-		return e.Local.Preview(ctx, req, observer)
-	}
-	return runInJob[run.PreviewResult](ctx, e, request{Preview: &req}, observer)
+	return route(ctx, e, e.Local.Preview, &req, request{Preview: &req}, observer)
 }
 
 // Unlock implements run.Executor.
 func (e *Executor) Unlock(ctx context.Context, req run.UnlockRequest, observer run.Observer) (run.UnlockResult, error) {
-	if req.Inputs.Config.Job == nil {
-		return e.Local.Unlock(ctx, req, observer)
-	}
-	return runInJob[run.UnlockResult](ctx, e, request{Unlock: &req}, observer)
+	return route(ctx, e, e.Local.Unlock, &req, request{Unlock: &req}, observer)
 }
 
 // PullState implements run.Executor.
 func (e *Executor) PullState(ctx context.Context, req run.PullStateRequest, observer run.Observer) (run.PullStateResult, error) {
-	if req.Inputs.Config.Job == nil {
-		return e.Local.PullState(ctx, req, observer)
-	}
-	return runInJob[run.PullStateResult](ctx, e, request{PullState: &req}, observer)
+	return route(ctx, e, e.Local.PullState, &req, request{PullState: &req}, observer)
 }
 
 // PushState implements run.Executor.
 func (e *Executor) PushState(ctx context.Context, req run.PushStateRequest, observer run.Observer) (run.PushStateResult, error) {
-	if req.Inputs.Config.Job == nil {
-		return e.Local.PushState(ctx, req, observer)
+	return route(ctx, e, e.Local.PushState, &req, request{PushState: &req}, observer)
+}
+
+// route gives req to local, unless its config asks for a Job. forJob must point to req.
+func route[Request any, Result anyResult](
+	ctx context.Context, e *Executor, local func(context.Context, Request, run.Observer) (Result, error), req *Request, forJob request, observer run.Observer,
+) (Result, error) {
+	if forJob.base().Inputs.Config.Job == nil {
+		return local(ctx, *req, observer)
 	}
-	return runInJob[run.PushStateResult](ctx, e, request{PushState: &req}, observer)
+	return runInJob[Result](ctx, e, forJob, observer)
 }
 
 // runInJob starts a Job, unless the run is resumed, and waits for its result. It may change req,
