@@ -20,7 +20,7 @@ type builtinValues struct {
 }
 
 // plannedBuiltin returns the arguments of a terraform_data, or nil if the resource is of another
-// type or cannot be rebuilt.
+// type or cannot be rebuilt. Provisioners says whether the planned change runs any.
 func plannedBuiltin(rc *tfjson.ResourceChange, provisioners bool) *builtinValues {
 	if rc.ProviderName != "terraform.io/builtin/terraform" || rc.Type != "terraform_data" || len(markedPaths(rc.Change.AfterSensitive)) > 0 {
 		return nil
@@ -49,12 +49,40 @@ func withType(value json.RawMessage) json.RawMessage {
 	return encode(fields{"value": value, "type": encode(implied)})
 }
 
+// withEarlierType gives a planned argument the type that it had before, if its value fits that type.
+// A plan's JSON does not tell a list from a tuple, or a map from an object, and code seldom changes which it uses.
+func withEarlierType(argument, earlier json.RawMessage) json.RawMessage {
+	var now, before fields
+	_, _ = json.Unmarshal(argument, &now), json.Unmarshal(earlier, &before) // A null has no fields.
+	t, err := ctyjson.UnmarshalType(before["type"])
+	switch {
+	case err != nil:
+		return argument
+	case sameJSON(now["value"], before["value"]):
+		return earlier
+	case t.HasDynamicTypes():
+		return argument
+	}
+	value, err := ctyjson.Unmarshal(now["value"], t)
+	if err != nil {
+		return argument
+	}
+	// Decoding converts what it can, such as a number to a string.
+	if again, err := ctyjson.Marshal(value, t); err != nil || !sameJSON(again, now["value"]) {
+		return argument
+	}
+	return encode(fields{"value": now["value"], "type": before["type"]})
+}
+
 // answerBuiltins gives each finished create of a terraform_data the answer that the engine gave itself.
 func (f *fold) answerBuiltins() {
 	for i, op := range f.plan.Operations {
 		o := &f.outcomes[i]
 		if v := op.Builtin; v != nil && f.plan.kindOf(i).Action == run.Create && o.stage == run.Finished && o.id != "" {
-			attributes := fields{"id": encode(o.id), "input": v.Input, "output": v.Input, "triggers_replace": v.Triggers}
+			var old fields
+			_ = json.Unmarshal(f.state.slots[op.address()].find("")["attributes"], &old) // There may be no old object.
+			input := withEarlierType(v.Input, old["input"])
+			attributes := fields{"id": encode(o.id), "input": input, "output": input, "triggers_replace": withEarlierType(v.Triggers, old["triggers_replace"])}
 			o.call = &pastCall{answer: &answer{Object: &object{Attributes: encode(attributes)}}}
 		}
 	}
@@ -71,7 +99,8 @@ func (f *fold) updateBuiltin(i int) {
 	// Only the values are compared, because the engine knows the types better. A null has no fields.
 	_, _ = json.Unmarshal(attributes["input"], &have), json.Unmarshal(op.Builtin.Input, &want)
 	if !sameJSON(have["value"], want["value"]) {
-		attributes["input"], attributes["output"] = op.Builtin.Input, op.Builtin.Input
+		input := withEarlierType(op.Builtin.Input, attributes["input"])
+		attributes["input"], attributes["output"] = input, input
 		held["attributes"], f.changed = encode(attributes), true
 	}
 }

@@ -197,7 +197,7 @@ func (b *planBuilder) add(rc *tfjson.ResourceChange) {
 		g := &b.plan.Groups[op.Group]
 		g.Secret = slices.Compact(slices.Sorted(slices.Values(slices.Concat(g.Secret, secret))))
 		if node := b.plan.Order[at.block()]; action != run.Delete {
-			op.Builtin = plannedBuiltin(rc, node != nil && node.Provisioners)
+			op.Builtin = plannedBuiltin(rc, action == run.Create && node != nil && node.Provisioners)
 		}
 		b.plan.Operations = append(b.plan.Operations, op)
 	}

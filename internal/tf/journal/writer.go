@@ -165,11 +165,7 @@ func (w *Writer) Begin(ctx context.Context, c Call) (finish func(*Reply), err er
 	w.calls++
 	b := &begin{Provider: k.Provider, Type: k.Type, Action: k.Action, Groups: started.groups}
 	if k.Action == run.Create {
-		hidden := slices.Concat(c.Sensitive, w.marked(started))
-		for _, g := range started.groups {
-			hidden = append(hidden, asPaths(w.plan.Groups[g].Secret)...)
-		}
-		b.Hint = hintOf(attributes, hidden)
+		b.Hint = hintOf(attributes, slices.Concat(c.Sensitive, w.secret(started)))
 	}
 	w.append(entry{Begin: b})
 	if m := w.matcher.begin(started); m != nil {
@@ -182,6 +178,22 @@ func (w *Writer) Begin(ctx context.Context, c Call) (finish func(*Reply), err er
 		return nil, ErrInterrupted
 	}
 	return func(r *Reply) { w.finish(ctx, started, r) }, nil
+}
+
+// secret returns the paths that a call's hint leaves out. A call that fits no operation may have
+// the secrets of any.
+func (w *Writer) secret(c *call) [][]string {
+	var paths [][]string
+	add := func(g *group) { paths = append(append(paths, g.Sensitive...), asPaths(g.Secret)...) }
+	for _, g := range c.groups {
+		add(&w.plan.Groups[g])
+	}
+	if len(c.groups) == 0 {
+		for g := range w.plan.Groups {
+			add(&w.plan.Groups[g])
+		}
+	}
+	return paths
 }
 
 // marked returns the paths that the plan marks as sensitive for a call.

@@ -127,6 +127,22 @@ func TestAHintHasNamesAndTagsButNothingSensitive(t *testing.T) {
 	same(t, "the hint", `cidr_block="10.0.0.0/16" name="web" tags.Name="main" tags.Env="prod"`, hintOf(attributes, [][]string{{"bucket"}}))
 }
 
+func TestACallThatFitsNoOperationShowsNoSecret(t *testing.T) {
+	plan := planOf(nil, change("a", creates, "", "HUSH"))
+	plan.Groups[0].Secret = []string{"name"}
+	synctest.Test(t, func(t *testing.T) {
+		w := NewWriter(plan, []string{cloud}, nil)
+		w.Step("thing.a", run.Create, run.Errored, "")
+		begun := startCreate(t, w, "HUSH")
+		synctest.Wait()
+		must(t, w.Commit((&fakeStore{}).commit))
+		<-begun
+		h, err := w.History()
+		must(t, err)
+		same(t, "the hint", "", h.calls[0].Hint)
+	})
+}
+
 func TestACreateThatAnInterruptCutsShortIsStillInFlight(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		w := writerOf(nil, "a")
