@@ -92,8 +92,12 @@ func (l *load) hasRoomFor(t Ticket) bool {
 		return underHardLimit(l.local, tenant.local, l.limits.Local)
 	}
 
-	// A tenant that has runs leaves enough memory for the first run of another tenant.
+	// A tenant that has runs leaves enough memory for the first run of another tenant. A tenant that
+	// could fill the slots leaves as much again, or another that has a run could start no second.
 	slots, needed := l.limits.Local, 1+min(tenant.local, 1)
+	if tenant.local >= slots {
+		needed++
+	}
 	switch {
 	case l.local < slots:
 		return l.local < slots-1 || slots < fewSlots || tenant.local == 0 || l.hasMemoryFor(needed)

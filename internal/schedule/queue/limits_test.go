@@ -79,6 +79,29 @@ func TestATenantsOwnRunsDoNotCostItThePromise(t *testing.T) {
 	})
 }
 
+func TestAFloodLeavesMemoryForATenantThatHasARun(t *testing.T) {
+	var free atomic.Int64
+	withQueue(t, Limits{Local: 4, FreeMemory: free.Load}, func(t *testing.T, f *fixture) {
+		// Each run takes its memory once it has started, out of enough for twelve.
+		runsAfterAMinute := func() (running []string) {
+			for range 60 {
+				running = f.runsAfter(time.Second)
+				free.Store(int64(12-len(running)) * runMemory)
+			}
+			return running
+		}
+		f.flood("b/apply", 1, PriorityEdit, true)
+		f.flood("a/apply", 100, PriorityEdit, true)
+		runsAfterAMinute()
+		for _, edit := range []string{"b/edit", "c/edit"} {
+			f.submit(PriorityEdit, edit)
+			if running := runsAfterAMinute(); !slices.Contains(running, edit) {
+				t.Errorf("%s has not started beside %v", edit, running)
+			}
+		}
+	})
+}
+
 func TestOtherTenantsKeepEverySlotBesideStuckRuns(t *testing.T) {
 	for _, priority := range []Priority{PriorityEdit, PriorityFollow, PriorityRoutine} {
 		withQueue(t, fourSlots(1000), func(t *testing.T, f *fixture) {
