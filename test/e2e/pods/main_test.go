@@ -42,6 +42,7 @@ func TestPods(t *testing.T) { //nolint:tparallel // It counts what is left in th
 		"a runner is deleted":                                 testRunnerDeleted,
 		"a runner is evicted":                                 testRunnerEvicted,
 		"a runner is killed":                                  testRunnerKilled,
+		"a killed runner loses no answer":                     testRunnerKilledAfterAnswers,
 		"a runner runs out of memory":                         testOutOfMemory,
 		"a runner is unschedulable":                           testUnschedulable,
 		"a runner is over quota":                              testOverQuota,
