@@ -88,9 +88,15 @@ func TestCrossplaneInstallsAndUpgradesThePackage(t *testing.T) {
 	c.grantsAllThatStandaloneHas(t)
 	c.fences(t, upgraded)
 	c.guards(t, controlplane.Namespace)
-	c.startPod(t, releaseImage, upgraded)
+	stop := c.startPod(t, releaseImage, upgraded)
 	c.defaultConfigs(t, v1beta1.ApprovalNonDestructive)
 	n.OutputIs("hello", "hello", "world")
+	stop()
+
+	c.keepsAllWithoutTheProvider(t, n, upgraded, func() *appsv1.Deployment {
+		c.run(t, "helm install --values examples/install/values.yaml --set version=v1.1.0 --set registry="+registry, release, chart)
+		return c.healthyRevision(t, second)
+	})
 }
 
 func relabel(t *testing.T, of v1.Image) v1.Image {

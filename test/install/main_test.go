@@ -80,6 +80,9 @@ type cluster struct {
 	*h.Cluster
 
 	home string
+
+	// losesRights says that the test takes away the rights of the pods that it starts from now on.
+	losesRights bool
 }
 
 func newCluster(t *testing.T) cluster {

@@ -168,7 +168,7 @@ func (c cluster) startPod(t *testing.T, from testImage, d *appsv1.Deployment) (s
 		}
 		cmd.Env = append(cmd.Env, env.Name+"="+env.Value)
 	}
-	exited, stop := supervise(t, cmd)
+	exited, stop := c.supervise(t, cmd)
 	for _, probe := range []*corev1.Probe{pod.Containers[0].LivenessProbe, pod.Containers[0].ReadinessProbe} {
 		if probe == nil {
 			continue
@@ -184,7 +184,7 @@ func (c cluster) startPod(t *testing.T, from testImage, d *appsv1.Deployment) (s
 }
 
 // supervise starts the provider. The test fails if RBAC forbids the provider anything, or if it does not stop cleanly.
-func supervise(t *testing.T, cmd *exec.Cmd) (exited func() bool, stop func()) {
+func (c cluster) supervise(t *testing.T, cmd *exec.Cmd) (exited func() bool, stop func()) {
 	t.Helper()
 	var log strings.Builder
 	cmd.Stdout, cmd.Stderr = &log, &log
@@ -201,7 +201,7 @@ func supervise(t *testing.T, cmd *exec.Cmd) (exited func() bool, stop func()) {
 	}
 	t.Cleanup(func() {
 		stop()
-		if t.Failed() || !cmd.ProcessState.Success() || strings.Contains(log.String(), "is forbidden") {
+		if t.Failed() || !cmd.ProcessState.Success() || !c.losesRights && strings.Contains(log.String(), "is forbidden") {
 			t.Errorf("the provider ended with %s:\n%s", cmd.ProcessState, log.String())
 		}
 	})
