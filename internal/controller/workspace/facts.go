@@ -83,7 +83,7 @@ func (r *factReader) read(ctx context.Context, ws scope.Workspace, activity life
 	}
 
 	if f.Deleting && f.Rules.MayDelete {
-		uninstalling, err := r.opts.CRDs.BeingDeleted(ctx, ws.GetNamespace())
+		uninstalling, err := r.opts.CRDs.BeingDeleted(ctx, ws)
 		if err != nil {
 			return o, err
 		}

@@ -143,7 +143,7 @@ type noSources struct{}
 func (noSources) Watch(string, address.Address, fetch.Access, func()) (string, error) { return "", nil }
 func (noSources) Forget(string)                                                       {}
 
-func (f *fixture) BeingDeleted(context.Context, string) (bool, error) {
+func (f *fixture) BeingDeleted(context.Context, client.Object) (bool, error) {
 	return f.crdBeingDeleted.Load(), nil
 }
 

@@ -85,9 +85,9 @@ type SourceWatcher interface {
 	Forget(subscriber string)
 }
 
-// A CRDReader says whether the CRD of a namespace's Workspaces is being deleted.
+// A CRDReader says whether a deleted Workspace goes with its CRD.
 type CRDReader interface {
-	BeingDeleted(ctx context.Context, namespace string) (bool, error)
+	BeingDeleted(ctx context.Context, ws client.Object) (bool, error)
 }
 
 // Setup adds the controller to a manager, and returns its previews. The context is the

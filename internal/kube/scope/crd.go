@@ -17,10 +17,11 @@ type CRDs struct {
 	Discovery discovery.ServerResourcesInterface
 }
 
-// BeingDeleted reports whether the CRD of a namespace's Workspaces is being deleted. Kubernetes
-// then deletes every Workspace, although nobody has asked for a destroy. Deleting the Crossplane
-// Provider comes to the same, since it owns the CRDs.
-func (c CRDs) BeingDeleted(ctx context.Context, namespace string) (bool, error) {
+// BeingDeleted reports whether a deleted Workspace goes with its CRD. Kubernetes then deletes every
+// Workspace, although nobody has asked for a destroy. Deleting the Crossplane Provider comes to the
+// same, since it owns the CRDs.
+func (c CRDs) BeingDeleted(ctx context.Context, ws client.Object) (bool, error) {
+	namespace := ws.GetNamespace()
 	kind, plural := Kind(namespace), "workspaces"
 	if namespace == "" {
 		plural = "clusterworkspaces"
@@ -28,7 +29,8 @@ func (c CRDs) BeingDeleted(ctx context.Context, namespace string) (bool, error) 
 	crd := &metav1.PartialObjectMetadata{TypeMeta: metav1.TypeMeta{APIVersion: "apiextensions.k8s.io/v1", Kind: "CustomResourceDefinition"}}
 	err := c.Live.Get(ctx, client.ObjectKey{Name: plural + "." + kind.Group}, crd)
 	if !kerrors.IsForbidden(err) {
-		return crd.DeletionTimestamp != nil, err
+		// A CRD that loses its finalizer leaves its terminating objects in etcd, and they come back with the next CRD.
+		return crd.DeletionTimestamp != nil || !crd.CreationTimestamp.Before(ws.GetDeletionTimestamp()), err
 	}
 	// Crossplane does not let a package read CRDs. Discovery, which anyone may read, stops offering
 	// the verb create a moment after the deletion starts, and so before any destroy plan ends.

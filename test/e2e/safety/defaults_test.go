@@ -8,9 +8,12 @@ import (
 	"testing"
 
 	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
 	"github.com/provideriac/provider-iac/internal/model/reason"
+	"github.com/provideriac/provider-iac/test/e2e/internal/suite"
 	h "github.com/provideriac/provider-iac/test/harness"
 	"github.com/provideriac/provider-iac/test/origin"
 )
@@ -82,6 +85,31 @@ func TestDeletingTheCRDDestroysNothing(t *testing.T) {
 			h.Equal(t, "resources in the kept state", n.Record("db").State.Summary.Resources, 1)
 		})
 	}
+}
+
+// A reinstall by Crossplane can drop the finalizer of a terminating CRD, and then makes the CRD anew.
+func TestAWorkspaceThatOutlivesItsCRDIsOrphaned(t *testing.T) {
+	t.Parallel()
+	c := h.New(t, h.Options{})
+	n, cloud := c.Tenant(t), newFakeCloud(t)
+	n.Workspace("db", cloud.inline(ledgerModule))
+	n.Ready("db")
+	c.Provider.Stop()
+
+	crd := &unstructured.Unstructured{}
+	crd.SetAPIVersion("apiextensions.k8s.io/v1")
+	crd.SetKind("CustomResourceDefinition")
+	crd.SetName("workspaces." + v1beta1.SchemeGroupVersion.Group)
+	h.Must(t, c.Client.Delete(t.Context(), crd.DeepCopy()))
+	h.Eventually(t, "the Workspace to be deleted", func() bool { return n.Get("db").DeletionTimestamp != nil })
+	h.Must(t, c.Client.Patch(t.Context(), crd, client.RawPatch(client.Merge.Type(), []byte(`{"metadata": {"finalizers": null}}`))))
+	h.Must(t, n.Apply(strings.TrimPrefix(suite.RepoFile(t, "package/crds/iac.m.crossplane.io_workspaces.yaml"), "---\n")))
+	h.Eventually(t, "the Workspace to come back", func() bool { return n.Read("db", &v1beta1.Workspace{}) })
+
+	c.Restart(t)
+	n.Gone("db")
+	cloud.checkLedger("+a")
+	h.Equal(t, "resources in the kept state", n.Record("db").State.Summary.Resources, 1)
 }
 
 // forbidReadingCRDs leaves the provider with what Crossplane gives a package.
