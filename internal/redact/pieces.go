@@ -44,7 +44,7 @@ func (p *Pieces) release(n int) []string {
 // partialSecretAt returns the offset from which the end of text could be the start of a secret. It
 // returns len(text) if there is no such offset.
 func (s *Scrubber) partialSecretAt(text string) int {
-	dense, at := stripSpace(text)
+	dense, at := withoutSpace(text), positionsWithoutSpace(text)
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	first := len(dense)

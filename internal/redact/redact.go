@@ -112,7 +112,7 @@ func (s *Scrubber) addEncodings(secret string) {
 		}
 	}
 	for _, form := range forms {
-		if dense, _ := stripSpace(form); len(form) >= MinLength && len(dense) >= MinLength/2 {
+		if dense := withoutSpace(form); len(form) >= MinLength && len(dense) >= MinLength/2 {
 			s.forms[dense] = struct{}{}
 		}
 	}
@@ -151,8 +151,9 @@ func (s *Scrubber) find(text string) []bool {
 	if len(s.forms) == 0 {
 		return nil
 	}
-	dense, at := stripSpace(text)
+	dense := withoutSpace(text)
 	var hidden []bool
+	var at []int
 	for form := range s.forms {
 		for from, marked := 0, 0; ; from++ {
 			next := strings.Index(dense[from:], form)
@@ -160,7 +161,7 @@ func (s *Scrubber) find(text string) []bool {
 				break
 			}
 			if hidden == nil {
-				hidden = make([]bool, len(text))
+				hidden, at = make([]bool, len(text)), positionsWithoutSpace(text)
 			}
 			from += next
 			for marked = max(marked, at[from]); marked <= at[from+len(form)-1]; marked++ {
@@ -171,14 +172,27 @@ func (s *Scrubber) find(text string) []bool {
 	return hidden
 }
 
-// stripSpace returns text without its white space, and the offset in text of each remaining byte.
-func stripSpace(text string) (dense string, at []int) {
-	kept := make([]byte, 0, len(text))
-	at = make([]int, 0, len(text))
+func isSpace(b byte) bool { return b == ' ' || b == '\t' || b == '\n' || b == '\r' }
+
+func withoutSpace(text string) string {
+	var dense strings.Builder
+	dense.Grow(len(text))
 	for i := range len(text) {
-		if b := text[i]; b != ' ' && b != '\t' && b != '\n' && b != '\r' {
-			kept, at = append(kept, b), append(at, i)
+		if !isSpace(text[i]) {
+			dense.WriteByte(text[i])
 		}
 	}
-	return string(kept), at
+	return dense.String()
+}
+
+// positionsWithoutSpace returns the offset in text of each byte that withoutSpace keeps. That takes eight
+// times the size of the text.
+func positionsWithoutSpace(text string) []int {
+	at := make([]int, 0, len(text))
+	for i := range len(text) {
+		if !isSpace(text[i]) {
+			at = append(at, i)
+		}
+	}
+	return at
 }

@@ -47,6 +47,9 @@ func (a *Analysis) Sensitive() []string {
 			continue
 		}
 		hidden := marks(c.BeforeSensitive, c.AfterSensitive)
+		if len(hidden) == 0 {
+			continue
+		}
 		for _, side := range []values{leaves(c.Before), leaves(c.After)} {
 			for path, value := range side {
 				var text string
