@@ -12,8 +12,8 @@ import (
 )
 
 // This file says who may use a state. A state can name any resource and any provider, and it
-// holds secrets. So moving one into or out of the hands of a shared config, whose credentials
-// are the platform's, counts as tenant code.
+// holds secrets. So moving one into or out of the hands of a shared config, which has the
+// platform's credentials, counts as tenant code.
 
 // StateAccess checks what one Workspace may do with its state.
 type StateAccess struct {

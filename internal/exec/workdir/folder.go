@@ -60,7 +60,7 @@ func (f Folder) WithScratch(use func(dir string) error) error {
 func (f Folder) ResetState() error { return recreate(f.State()) }
 
 // ResetCode makes way for other code. The state goes too, because the next code may be another
-// tenant's, so the caller must have salvaged any state that the store lacks.
+// tenant's code. So the caller must have salvaged any state that the store lacks.
 func (f Folder) ResetCode() error {
 	return errors.Join(recreate(f.Metadata(), f.State()), removeAll(f.Source()))
 }

@@ -52,7 +52,7 @@ func quotaExhausted(header http.Header) bool {
 }
 
 // retryDelay returns how long the headers ask to wait. It uses the server's clock, which may differ
-// from the provider's.
+// from the provider's clock.
 func retryDelay(header http.Header, now time.Time) time.Duration {
 	if date, err := http.ParseTime(header.Get("Date")); err == nil {
 		now = date

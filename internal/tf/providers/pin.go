@@ -109,7 +109,7 @@ func (r Request) find(l lock, address string) (entry, bool) {
 }
 
 // lockEntry returns the lock entry for an installed package, with both the locked hashes and the
-// package's. It fails if hashes are locked for this version, and the package matches none.
+// package's own hash. It fails if hashes are locked for this version, and the package matches none.
 func (n requirement) lockEntry(p installed) (entry, error) {
 	locked, where := n.committed.hashesFor(p.version), "the module's "+lockName
 	fix := "if you trust the package, add its checksum with providers lock -platform=" + platform + " and commit the lock file"
