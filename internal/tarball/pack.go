@@ -6,6 +6,8 @@ package tarball
 
 import (
 	"archive/tar"
+	"crypto/sha256"
+	"encoding/hex"
 	"fmt"
 	"io"
 	"io/fs"
@@ -48,24 +50,41 @@ func List(dir string, skip func(path string) bool) ([]Entry, error) {
 
 // Pack makes a blob of some entries of dir.
 func Pack(dir string, entries []Entry) (*blob.Blob, error) {
-	root, err := os.OpenRoot(dir)
-	if err != nil {
-		return nil, err
-	}
-	defer root.Close()
-	return blob.Write(func(w io.Writer) error {
-		tw := tar.NewWriter(w)
-		for _, e := range entries {
-			if err := pack(tw, root, e); err != nil {
-				return fmt.Errorf("cannot pack %s: %w", e.Path, err)
-			}
-		}
-		return tw.Close()
-	})
+	return blob.Write(func(w io.Writer) error { return write(w, dir, entries) })
 }
 
-func pack(tw *tar.Writer, root *os.Root, e Entry) error {
-	h := &tar.Header{Name: e.Path, Mode: int64(e.Info.Mode().Perm())}
+// Digest returns the digest that Pack would give, and holds nothing in memory.
+func Digest(dir string, entries []Entry) (string, error) {
+	sum := sha256.New()
+	err := write(sum, dir, entries)
+	return hex.EncodeToString(sum.Sum(nil)), err
+}
+
+func write(w io.Writer, dir string, entries []Entry) error {
+	tw := tar.NewWriter(w)
+	if err := Add(tw, "", dir, entries); err != nil {
+		return err
+	}
+	return tw.Close()
+}
+
+// Add writes some entries of dir to an archive, with a prefix before their names.
+func Add(tw *tar.Writer, prefix, dir string, entries []Entry) error {
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	for _, e := range entries {
+		if err := pack(tw, prefix, root, e); err != nil {
+			return fmt.Errorf("cannot pack %s: %w", e.Path, err)
+		}
+	}
+	return nil
+}
+
+func pack(tw *tar.Writer, prefix string, root *os.Root, e Entry) error {
+	h := &tar.Header{Name: prefix + e.Path, Mode: int64(e.Info.Mode().Perm())}
 	switch {
 	case e.Info.IsDir():
 		h.Typeflag = tar.TypeDir

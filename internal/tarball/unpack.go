@@ -44,6 +44,20 @@ func Unpack(ctx context.Context, l blob.Loader, b *blob.Blob, dir string, skip f
 	})
 }
 
+// Names returns the paths in a blob.
+func Names(ctx context.Context, l blob.Loader, b *blob.Blob) (names []string, err error) {
+	err = blob.Stream(ctx, l, b, func(r io.Reader) error {
+		for m, err := range Read(r) {
+			if err != nil {
+				return err
+			}
+			names = append(names, m.Name)
+		}
+		return nil
+	})
+	return names, err
+}
+
 // Extract writes a tar stream's members under dir, and never outside it. It replaces files that
 // are already there. filter sees each header first, may change it, and returns false to skip it.
 //
