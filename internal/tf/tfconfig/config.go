@@ -48,6 +48,9 @@ type Config struct {
 	types     map[string]bool
 	calls     map[string]bool
 	texts     map[string]string // by file name; the sources of module calls are blanked
+
+	// runsCommands means that the module has a local-exec provisioner.
+	runsCommands bool
 }
 
 type requirement struct {
@@ -65,8 +68,8 @@ type importBlock struct {
 
 // Load reads the module in dir, which is a path with slashes inside the absolute path tree. If tofu is
 // true, .tofu files are read too, and each replaces the .tf file of the same name.
-func Load(tree, dir string, tofu bool) (*Config, error) {
-	s, folder, err := openSource(tree, dir, tofu)
+func Load(tree, dir string, tofu bool, options ...Option) (*Config, error) {
+	s, folder, err := openSource(tree, dir, tofu, options...)
 	if err != nil {
 		return nil, err
 	}

@@ -47,6 +47,10 @@ func (d decoder) file(body hcl.Body) {
 	for _, b := range blocks(body, "module", 1) {
 		d.call(b)
 	}
+	for _, b := range slices.Concat(blocks(body, "resource", 2), blocks(body, "removed", 0)) {
+		isLocal := func(provisioner *hcl.Block) bool { return provisioner.Labels[0] == "local-exec" }
+		d.config.runsCommands = d.config.runsCommands || slices.ContainsFunc(blocks(b.Body, "provisioner", 1), isLocal)
+	}
 	d.otherTypes(body)
 }
 

@@ -88,7 +88,7 @@ type visit struct {
 
 type digester struct {
 	tree     *Tree
-	mentions mentions
+	mentions *mentions
 	walked   map[visit]bool
 	entries  map[string]string // path to description
 	reach    map[string]bool

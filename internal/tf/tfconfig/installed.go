@@ -40,8 +40,8 @@ type Root struct {
 }
 
 // OpenRoot finds root, a slash path inside the absolute path tree.
-func OpenRoot(tree, root string, tofu bool) (Root, error) {
-	s, folder, err := openSource(tree, root, tofu)
+func OpenRoot(tree, root string, tofu bool, options ...Option) (Root, error) {
+	s, folder, err := openSource(tree, root, tofu, options...)
 	return Root{source: s, folder: folder}, err
 }
 

@@ -1,6 +1,7 @@
 package tfconfig
 
 import (
+	"iter"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -23,22 +24,26 @@ type mentions struct {
 	texts []string
 }
 
-func findMentions(modules map[string]*Config) mentions {
-	m := mentions{words: map[string]bool{}}
+func findMentions(modules map[string]*Config) *mentions {
+	m := &mentions{words: map[string]bool{}}
 	for _, c := range modules {
 		for _, text := range c.texts {
-			m.texts = append(m.texts, text)
-			for _, word := range wordPattern.FindAllString(escapePattern.ReplaceAllString(text, " "), -1) {
-				m.words[word] = true
-			}
+			m.add(text)
 		}
 	}
 	return m
 }
 
+func (m *mentions) add(text string) {
+	m.texts = append(m.texts, text)
+	for _, word := range wordPattern.FindAllString(escapePattern.ReplaceAllString(text, " "), -1) {
+		m.words[word] = true
+	}
+}
+
 // has reports whether a file name occurs. It matches whole names, so "data.yaml" is not found in
 // "metadata.yaml".
-func (m mentions) has(name string) bool {
+func (m *mentions) has(name string) bool {
 	if wordPattern.FindString(name) == name {
 		return m.words[name]
 	}
@@ -49,20 +54,28 @@ func (m mentions) has(name string) bool {
 // results that exist.
 func parentPaths(text string, bases ...string) []string {
 	var paths []string
-	for {
-		start := strings.Index(text, "../")
-		if start < 0 {
-			return paths
-		}
-		text = text[start:]
-		written := parentPattern.FindString(text)
+	for written := range writtenParentPaths(text) {
 		for _, base := range bases {
 			if path, ok := longestPath(base, written); ok && !within(path, base) {
 				paths = append(paths, path)
 			}
 		}
-		for strings.HasPrefix(text, "../") {
-			text = text[len("../"):]
+	}
+	return paths
+}
+
+// writtenParentPaths yields the most that could belong to each "../" path in text.
+func writtenParentPaths(text string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for rest := text; ; {
+			start := strings.Index(rest, "../")
+			if start < 0 || !yield(parentPattern.FindString(rest[start:])) {
+				return
+			}
+			rest = rest[start:]
+			for strings.HasPrefix(rest, "../") {
+				rest = rest[len("../"):]
+			}
 		}
 	}
 }

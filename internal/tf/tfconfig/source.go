@@ -16,15 +16,31 @@ var errOutside = errors.New("it is outside the source")
 type source struct {
 	top  string // absolute, with no links
 	tofu bool
+
+	// fill may be nil.
+	fill Fill
 }
 
+// A Fill is for a tree whose files are put in place only when they are needed. It is given a path from the
+// top of the tree, with slashes, before that path is followed.
+type Fill func(name string) error
+
+// An Option changes how a tree is read.
+type Option func(*source)
+
+// WithFill has a Fill called for each path that is read. The Fill may be nil.
+func WithFill(fill Fill) Option { return func(s *source) { s.fill = fill } }
+
 // openSource returns the tree and the real path of the folder dir inside it.
-func openSource(tree, dir string, tofu bool) (source, string, error) {
+func openSource(tree, dir string, tofu bool, options ...Option) (source, string, error) {
 	top, err := filepath.EvalSymlinks(tree)
 	if err != nil {
 		return source{}, "", fmt.Errorf("cannot open the source: %w", err)
 	}
 	s := source{top: top, tofu: tofu}
+	for _, option := range options {
+		option(&s)
+	}
 	folder, err := s.resolve(filepath.Join(top, filepath.FromSlash(dir)))
 	if err != nil {
 		return source{}, "", fmt.Errorf("cannot open the module folder %q: %w", dir, err)
@@ -34,6 +50,11 @@ func openSource(tree, dir string, tofu bool) (source, string, error) {
 
 // resolve follows the links in an absolute path, which must end inside the tree.
 func (s source) resolve(path string) (string, error) {
+	if s.fill != nil && within(s.top, path) {
+		if err := s.fill(s.name(path)); err != nil {
+			return "", err
+		}
+	}
 	resolved, err := filepath.EvalSymlinks(path)
 	switch {
 	case err == nil && within(s.top, resolved):

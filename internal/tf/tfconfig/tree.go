@@ -20,8 +20,8 @@ type Tree struct {
 
 // LoadTree reads the root module and every module that modules.json lists for it.
 // It refuses a module whose folder is outside tree.
-func LoadTree(tree, root string, tofu bool) (*Tree, error) {
-	s, folder, err := openSource(tree, root, tofu)
+func LoadTree(tree, root string, tofu bool, options ...Option) (*Tree, error) {
+	s, folder, err := openSource(tree, root, tofu, options...)
 	if err != nil {
 		return nil, err
 	}
