@@ -169,7 +169,7 @@ func TestBadSources(t *testing.T) {
 		newMistake("no such archive", h.Remote("http://"+web.Host()+"/absent.zip"), "absent.zip", "not found"),
 		newMistake("no archive at all", h.Remote(web.Put("page.zip", []byte("<html>Sign in</html>"))), "page.zip"),
 		newMistake("a link that leaves", h.Remote(web.Put("link.zip", origin.Zip(t, texts{"main.tf": validModule, "up": origin.Link("../up")}))), `"up"`, "leaves"),
-		newMistake("too many bytes", h.Remote(web.Put("large.tar.gz", archiveOfZeros(t, 1, 257))), "256 MiB"),
+		newMistake("too many bytes", h.Remote(web.Put("large.tar.gz", archiveOfZeros(t, 1, 1025))), "1 GiB"),
 		newMistake("too many files", h.Remote(web.Put("many.tar.gz", archiveOfZeros(t, 50_001, 0))), "50,000"),
 	)
 }

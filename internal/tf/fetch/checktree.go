@@ -15,7 +15,7 @@ import (
 
 // The limits on a source.
 const (
-	maxBytes = 256 << 20
+	maxBytes = 1 << 30
 	maxFiles = 50_000 // and as many folders
 
 	// maxDownloadBytes leaves room for the headers of an uncompressed archive.
@@ -24,7 +24,7 @@ const (
 )
 
 var (
-	errTooLarge     = errors.New("the source is larger than the limit of 256 MiB unpacked; publish the module in a smaller repository or archive")
+	errTooLarge     = errors.New("the source is larger than the limit of 1 GiB unpacked; publish the module in a smaller repository or archive")
 	errTooManyFiles = errors.New("the source has more than the limit of 50,000 files or folders; publish the module in a smaller repository or archive")
 )
 
@@ -41,6 +41,10 @@ func (u *usage) add(folder bool, size int64) error {
 		u.files++
 		u.bytes += min(size, maxBytes+1)
 	}
+	return u.check()
+}
+
+func (u *usage) check() error {
 	switch {
 	case u.bytes > maxBytes:
 		return errTooLarge

@@ -1,8 +1,8 @@
 // Package fetch downloads a module from git, a module registry, an HTTP or S3 archive, or an OCI
 // registry.
 //
-// Fetch downloads a source, Probe only asks for its current revision, and a Watcher probes at an
-// interval. AccessFor decides which credentials they may use. The work is done in a sandboxed child
+// Fetch downloads a source, and a Cache shares the download among runs. Probe only asks for its current
+// revision, and a Watcher probes at an interval. AccessFor decides which credentials they may use. The work is done in a sandboxed child
 // process (child.go), because the servers, the archives and a tenant's GIT_ variables are all
 // untrusted. Every file is written through a tree (tree.go), which enforces the limits, and the parent
 // checks the result again (checktree.go).

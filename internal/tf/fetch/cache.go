@@ -1,0 +1,230 @@
+package fetch
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"time"
+)
+
+// keepIdle is how long a package stays after its last use, so that a daily drift check still finds it.
+const keepIdle = 25 * time.Hour
+
+// A Cache keeps one copy on disk of each repository or archive that has been fetched. Runs use it
+// through a Loan, and may only read it.
+//
+// A package is found only under a key that covers the credentials with which it was fetched. So the cache
+// gives nobody what their own credentials have not fetched. Those keys are kept in memory alone, which
+// is why a new process starts with an empty cache.
+type Cache struct {
+	dir string
+
+	// limit returns how many bytes the packages may take, given what they take now.
+	limit func(used int64) int64
+
+	clearOnce sync.Once
+
+	mu       sync.Mutex
+	packages map[string]*cached // by digest
+	found    map[cacheKey]finding
+	fetching map[cacheKey]*fetchInFlight
+}
+
+// A cached package is a folder that is named after the digest of its content.
+type cached struct {
+	digest string
+	size   usage
+
+	loans    int
+	lastUsed time.Time
+
+	// superseded means that a ref has moved on from this package.
+	superseded bool
+}
+
+// A finding is what a fetch has given.
+type finding struct {
+	Fetched
+
+	digest string
+	when   time.Time
+}
+
+// NewCache returns a Cache in a folder, which may be emptied or removed whenever there is no Loan.
+// Idle packages are deleted while all packages take more than limit allows.
+func NewCache(dir string, limit func(used int64) int64) *Cache {
+	return &Cache{dir: dir, limit: limit, packages: map[string]*cached{}, found: map[cacheKey]finding{}, fetching: map[cacheKey]*fetchInFlight{}}
+}
+
+func (c *Cache) path(digest string) string {
+	return filepath.Join(c.dir, digest[:min(len(digest), 32)])
+}
+
+// lookUp returns what was last recorded under a key.
+func (c *Cache) lookUp(key cacheKey) (finding, bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	f, ok := c.found[key]
+	return f, ok
+}
+
+// record makes keys lead to a finding.
+func (c *Cache) record(f finding, keys ...cacheKey) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, key := range keys {
+		if earlier := c.packages[c.found[key].digest]; earlier != nil && earlier.digest != f.digest {
+			earlier.superseded = true
+		}
+		c.found[key] = f
+	}
+}
+
+// markFetched records that something of a source is in the cache, so that a probe may save a download.
+func (c *Cache) markFetched(source cacheKey, f finding) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.found[source] = f
+}
+
+func (c *Cache) hasFetched(source cacheKey) bool {
+	_, found := c.lookUp(source)
+	return found
+}
+
+// borrow keeps a package until giveBack. It returns nil if the package is not there.
+func (c *Cache) borrow(digest string) *cached {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.borrowLocked(digest)
+}
+
+func (c *Cache) borrowLocked(digest string) *cached {
+	p := c.packages[digest]
+	if p == nil {
+		return nil
+	}
+	if _, err := os.Stat(c.path(digest)); err != nil {
+		delete(c.packages, digest)
+		return nil
+	}
+	p.loans++
+	return p
+}
+
+// adopt moves a folder into the cache, unless its content is there already, and borrows the package.
+func (c *Cache) adopt(dir, digest string, size usage) (*cached, error) {
+	c.clearOnce.Do(func() { _ = os.RemoveAll(c.dir) }) // What is left makes the rename below fail.
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if p := c.borrowLocked(digest); p != nil {
+		return p, nil
+	}
+	if err := os.MkdirAll(c.dir, privateFolderMode); err != nil {
+		return nil, diskCause(err)
+	}
+	if err := os.Rename(dir, c.path(digest)); err != nil {
+		return nil, diskCause(err)
+	}
+	c.packages[digest] = &cached{digest: digest, size: size, loans: 1}
+	return c.packages[digest], nil
+}
+
+func (c *Cache) giveBack(packages []*cached) {
+	c.mu.Lock()
+	for _, p := range packages {
+		p.loans--
+		p.lastUsed = time.Now()
+	}
+	c.mu.Unlock()
+	if len(packages) > 0 {
+		c.Sweep(time.Time{})
+	}
+}
+
+type fetchInFlight struct {
+	done chan struct{}
+
+	// silent is set before done is closed, if the server did not answer.
+	silent error
+}
+
+// lock lets one caller at a time fetch what a key stands for. The caller passes its fetch's error to unlock.
+// If the server did not answer, those who waited get that error, so that they do not each wait for it in turn.
+func (c *Cache) lock(ctx context.Context, key cacheKey) (unlock func(error), err error) {
+	for {
+		c.mu.Lock()
+		other, busy := c.fetching[key]
+		if !busy {
+			break
+		}
+		c.mu.Unlock()
+		select {
+		case <-other.done:
+			if other.silent != nil {
+				return nil, other.silent
+			}
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+	}
+	defer c.mu.Unlock()
+	own := &fetchInFlight{done: make(chan struct{})}
+	c.fetching[key] = own
+	return func(err error) {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		for _, cause := range []error{errStalled, errUnreachable} {
+			if errors.Is(err, cause) {
+				own.silent = cause
+			}
+		}
+		delete(c.fetching, key)
+		close(own.done)
+	}, nil
+}
+
+// Sweep deletes the packages that no run is using, if their ref has moved on and nothing has used them
+// since a time, if nothing has used them for a day, or if the cache is over its limit.
+func (c *Cache) Sweep(unusedSince time.Time) {
+	for _, dir := range c.evict(unusedSince) {
+		_ = os.RemoveAll(dir) // The next process clears what is left.
+	}
+}
+
+// evict only renames the packages' folders, because deleting is slow and runs wait for the lock.
+func (c *Cache) evict(unusedSince time.Time) (dirs []string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	var used int64
+	for _, p := range c.packages {
+		used += p.size.onDisk()
+	}
+	limit := c.limit(used)
+	oldestFirst := slices.SortedFunc(maps.Values(c.packages), func(a, b *cached) int { return a.lastUsed.Compare(b.lastUsed) })
+	for i, p := range oldestFirst {
+		if i == len(oldestFirst)-1 {
+			limit *= 2 // Or one large repository would be fetched again for every run.
+		}
+		unwanted := used > limit || time.Since(p.lastUsed) > keepIdle || p.superseded && p.lastUsed.Before(unusedSince)
+		if !unwanted || p.loans > 0 {
+			continue
+		}
+		trash := c.path(p.digest) + "-" + rand.Text()
+		_ = os.Rename(c.path(p.digest), trash) // The folder may be gone already.
+		delete(c.packages, p.digest)
+		used, dirs = used-p.size.onDisk(), append(dirs, trash)
+	}
+	if len(dirs) > 0 {
+		maps.DeleteFunc(c.found, func(_ cacheKey, f finding) bool { return c.packages[f.digest] == nil })
+	}
+	return dirs
+}
+
+// onDisk estimates the space that a package takes, with half a block lost for each file.
+func (u *usage) onDisk() int64 { return u.bytes + int64(u.files)*2048 + int64(u.folders)*4096 }
