@@ -11,6 +11,7 @@ import (
 	"github.com/alecthomas/kong"
 	"github.com/go-logr/logr"
 	"go.uber.org/zap/zapcore"
+	"k8s.io/client-go/rest"
 	"k8s.io/klog/v2"
 	ctrl "sigs.k8s.io/controller-runtime"
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
@@ -25,10 +26,14 @@ func main() {
 		runJob(os.Args[2:])
 		return
 	}
+	if len(os.Args) > 1 && os.Args[1] == app.RestoreCommand {
+		restoreStore(os.Args[2:])
+		return
+	}
 	var options app.Options
 	cli := kong.Parse(&options,
 		kong.Name("provider"),
-		kong.Description("Keeps OpenTofu and Terraform modules applied. Runs in a cluster, or with KUBECONFIG."),
+		kong.Description("Keeps OpenTofu and Terraform modules applied. Runs in a cluster, or with KUBECONFIG. To rebuild the store from its bucket, see provider "+app.RestoreCommand+" --help."),
 		kong.Vars{"workDir": app.DefaultWorkDir()},
 	)
 	cli.FatalIfErrorf(run(options))
@@ -43,6 +48,29 @@ func runJob(args []string) {
 	ctx, stop := untilSignal()
 	defer stop()
 	cli.FatalIfErrorf(job.Work(ctx, options, setUpLogging(app.Options{})))
+}
+
+// restoreStore is the main function of the command that rebuilds the store from its bucket.
+func restoreStore(args []string) {
+	var options app.StoreOptions
+	cli := kong.Must(&options, kong.Name("provider "+app.RestoreCommand),
+		kong.Description("Rebuilds the store in this cluster from its bucket. It can be repeated, and replaces no record that is newer."))
+	_, err := cli.Parse(args)
+	cli.FatalIfErrorf(err)
+	setUpLogging(app.Options{})
+	config, err := findCluster()
+	cli.FatalIfErrorf(err)
+	ctx, stop := untilSignal()
+	defer stop()
+	cli.FatalIfErrorf(app.RestoreStore(ctx, options, config, os.Stdout))
+}
+
+func findCluster() (*rest.Config, error) {
+	config, err := ctrl.GetConfig()
+	if err != nil {
+		return nil, fmt.Errorf("cannot find a cluster; set KUBECONFIG: %w", err)
+	}
+	return config, nil
 }
 
 // untilSignal returns a context that ends on SIGTERM or SIGINT. A second signal is ignored, because
@@ -69,9 +97,9 @@ func setUpLogging(o app.Options) logr.Logger {
 
 func run(o app.Options) error {
 	log := setUpLogging(o)
-	config, err := ctrl.GetConfig()
+	config, err := findCluster()
 	if err != nil {
-		return fmt.Errorf("cannot find a cluster; set KUBECONFIG: %w", err)
+		return err
 	}
 	// The API server warns about the names of Crossplane's finalizers on every write.
 	config.WarningHandlerWithContext = ctrllog.NewKubeAPIWarningLogger(ctrllog.KubeAPIWarningLoggerOptions{Deduplicate: true})

@@ -73,9 +73,16 @@ spec:
             summary: The queue of edits has not been empty for 15 minutes.
             description: Raise --max-concurrent-runs, or look for applies that hang.
         - alert: IaCStoreLarge
-          expr: max(iac_store_size_bytes) > 512 * 1024 * 1024
+          expr: max(iac_store_size_bytes) > 0.6 * min(iac_store_quota_bytes)
           for: 1h
           labels: {severity: warning}
           annotations:
-            summary: The store takes more than 512 MiB of etcd.
-            description: Move the largest states to another backend.
+            summary: The store is near the point at which its quota refuses plans.
+            description: Move the store to a bucket with --store-url, or raise --store-quota.
+        - alert: IaCStoreDamaged
+          expr: max(iac_store_damaged_records) > 0
+          for: 15m
+          labels: {severity: critical}
+          annotations:
+            summary: A record of the store is unreadable, or has lost some of its content.
+            description: The provider's log names the Secret or the object. Restore it from a backup.

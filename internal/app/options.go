@@ -1,6 +1,7 @@
 package app
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -19,7 +20,10 @@ import (
 
 // Options are the provider's flags.
 type Options struct {
-	Namespace     string `help:"The provider's namespace, which holds the store." env:"POD_NAMESPACE" default:"crossplane-system"`
+	StoreOptions `embed:""`
+
+	StoreQuota byteSize `help:"What the store may hold in Secrets. It also sets the pace of the store's writes." default:"512Mi" placeholder:"SIZE"`
+
 	WorkDir       string `help:"Folder for runs and caches. It may be emptied between runs, but its path must stay the same." default:"${workDir}" type:"path"`
 	CLIConfigFile string `help:"Engine CLI configuration for every run, such as a provider mirror." name:"cli-config-file" placeholder:"FILE"`
 
@@ -47,7 +51,7 @@ type Options struct {
 	AllowUnsandboxed bool `help:"Run modules even where there is no Landlock to confine them. They can then do all that the provider can."`
 
 	FluxSources    bool   `help:"Whether Workspaces can take their modules from Flux." default:"true" negatable:""`
-	FluxStorageURL string `help:"URL of Flux's source-controller. If it is set, a Flux source's artifact has to be in that source's folder there." name:"flux-storage-url" placeholder:"URL"`
+	FluxStorageURL string `help:"URL of Flux's source-controller. A Flux source's artifact has to be in that source's folder there. An empty URL allows any server." name:"flux-storage-url" default:"http://source-controller.flux-system.svc.cluster.local" placeholder:"URL"`
 
 	OpenTofuMirror   string `help:"URL from which engine.version installs OpenTofu." name:"opentofu-mirror" placeholder:"URL"`
 	OpenTofuKeyFile  string `help:"Armoured public key that signs the OpenTofu mirror's releases." name:"opentofu-key-file" placeholder:"FILE"`
@@ -61,6 +65,9 @@ type Options struct {
 	Debug                  bool   `help:"Log each reconcile and check." short:"d"`
 }
 
+// minStoreQuota catches a size whose unit was left out or mistyped.
+const minStoreQuota = 1 << 20
+
 // minLease keeps the lease of leader election, which is in whole seconds, usable.
 const minLease = 8 * time.Second
 
@@ -71,6 +78,8 @@ func (o *Options) Validate() error {
 		return fmt.Errorf("--work-dir %s is over %d bytes long, which leaves no room for the providers' sockets; choose a shorter path", o.WorkDir, runner.MaxWorkDir)
 	case o.MaxRunDisk < minDisk || o.WorkDirSize != 0 && o.WorkDirSize < minDisk:
 		return errors.New("--max-run-disk and --work-dir-size have to be at least 16Mi")
+	case o.StoreQuota < minStoreQuota:
+		return errors.New("--store-quota has to be at least 1Mi")
 	case o.Poll < time.Second || o.SourcePoll <= 0:
 		return errors.New("--poll has to be at least 1s, and --source-poll more than 0")
 	case o.MaxConcurrentRuns < 0 || o.CheckTimeout <= 0:
@@ -87,7 +96,7 @@ func (o *Options) Validate() error {
 		return fmt.Errorf("--lease-duration has to be at least %s", minLease)
 	}
 	_, err := flux.ParseStorage(o.FluxStorageURL)
-	return err
+	return cmp.Or(err, o.validate())
 }
 
 // DefaultWorkDir returns a fixed folder under the system's temporary one.

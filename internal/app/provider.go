@@ -77,7 +77,7 @@ func Run(ctx context.Context, o Options, config *rest.Config, log logr.Logger) e
 		return err
 	}
 	defer stopEvents()
-	if err := p.assemble(); err != nil {
+	if err := p.assemble(ctx); err != nil {
 		return err
 	}
 	stopServing, err := p.serve(ctx)
@@ -94,6 +94,7 @@ func Run(ctx context.Context, o Options, config *rest.Config, log logr.Logger) e
 	drained := make(chan struct{})
 	context.AfterFunc(ctx, func() {
 		log.Info("Shutting down", "grace", o.ShutdownGrace.String())
+		p.store.Hurry()
 		p.supervisor.Drain(o.ShutdownGrace)
 		close(drained)
 	})
@@ -142,7 +143,7 @@ func (p *provider) connect() (stopEvents func(), err error) {
 }
 
 // assemble makes the parts that carry out runs.
-func (p *provider) assemble() error {
+func (p *provider) assemble(ctx context.Context) error {
 	host, err := os.Hostname()
 	if err != nil {
 		return fmt.Errorf("cannot find this host's name: %w", err)
@@ -162,12 +163,15 @@ func (p *provider) assemble() error {
 	}
 
 	p.metrics = metrics.New(ctrlmetrics.Registry)
-	p.store = store.New(p.live, p.Namespace)
-	p.store.OnRetry = func(k record.Key, err error) {
+	p.store, err = p.openStore(ctx, p.live, store.Options{Quota: int(p.StoreQuota), OnRetry: func(k record.Key, err error) {
 		p.metrics.StoreRetries.Inc()
 		p.supervisor.StoreFailing(k, err)
 		p.log.Error(err, "Cannot commit to the store; trying again", "namespace", k.Tenant, "externalName", k.Name)
+	}})
+	if err != nil {
+		return err
 	}
+	ctrlmetrics.Registry.MustRegister(metrics.StoreSize{Quota: int(p.StoreQuota), Bytes: p.store.Bytes})
 	p.runner = runner.New(runner.Options{WorkDir: p.WorkDir, CLIConfig: p.cliConfig, Engines: engines, Blobs: p.store, Disk: p.diskLimits()})
 	p.jobs = job.New(job.Options{
 		Client: p.live, Blobs: p.store, Log: p.log.WithName("jobs"), Local: p.runner,

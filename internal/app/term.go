@@ -34,9 +34,11 @@ import (
 )
 
 // The store and the caches are swept every collectEvery, of what has been unused for collectAfter.
+// A sweep that fails is tried again after collectRetry.
 const (
 	collectEvery = 5 * time.Minute
 	collectAfter = 30 * time.Minute
+	collectRetry = 30 * time.Second
 )
 
 // A setupError is an error that does not go away by waiting.
@@ -140,23 +142,32 @@ func (p *provider) addControllers(ctx context.Context, mgr ctrl.Manager) error {
 // collect sweeps the caches, and sweeps and measures the store, until ctx ends.
 func (p *provider) collect(ctx context.Context) error {
 	for {
+		pause := collectEvery
 		if err := p.sweep(ctx, time.Now().Add(-collectAfter)); err != nil && ctx.Err() == nil {
 			p.log.Error(err, "Cannot sweep the store or the work folder")
+			pause = collectRetry
 		}
 		select {
 		case <-ctx.Done():
 			return nil
-		case <-time.After(collectEvery):
+		case <-time.After(pause):
 		}
 	}
 }
 
 func (p *provider) sweep(ctx context.Context, unusedSince time.Time) error {
-	usage, err := p.store.Collect(ctx, unusedSince)
-	if err != nil {
+	found, err := p.store.Collect(ctx, unusedSince)
+	if found == nil {
 		return err
 	}
-	p.metrics.StoreBytes.Set(float64(usage.Bytes))
-	p.metrics.StoreRecords.Set(float64(len(usage.Records)))
-	return p.runner.Sweep(unusedSince, usage.Records)
+	p.metrics.StoreRecords.Set(float64(len(found.Records)))
+	p.metrics.StoreDamaged.Set(float64(len(found.Damaged)))
+	for _, damage := range found.Damaged {
+		p.log.Error(damage, "A record of the store is damaged")
+	}
+	if err == nil {
+		p.metrics.StoreBucketBytes.Set(float64(found.BucketBytes))
+		p.metrics.StoreChunksToMove.Set(float64(found.ChunksToMove))
+	}
+	return errors.Join(err, p.runner.Sweep(unusedSince, found.Records))
 }

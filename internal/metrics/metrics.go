@@ -13,14 +13,17 @@ const namespace = "iac"
 
 // Metrics holds the provider's metrics, apart from those that controller-runtime adds.
 type Metrics struct {
-	QueueDepth   *prometheus.GaugeVec
-	QueueWait    *prometheus.HistogramVec
-	ActiveRuns   prometheus.Gauge
-	RunDuration  *prometheus.HistogramVec
-	DriftFound   prometheus.Counter
-	StoreBytes   prometheus.Gauge
-	StoreRecords prometheus.Gauge
-	StoreRetries prometheus.Counter
+	QueueDepth  *prometheus.GaugeVec
+	QueueWait   *prometheus.HistogramVec
+	ActiveRuns  prometheus.Gauge
+	RunDuration *prometheus.HistogramVec
+	DriftFound  prometheus.Counter
+
+	StoreRecords      prometheus.Gauge
+	StoreDamaged      prometheus.Gauge
+	StoreBucketBytes  prometheus.Gauge
+	StoreChunksToMove prometheus.Gauge
+	StoreRetries      prometheus.Counter
 
 	phase     *prometheus.GaugeVec
 	drifted   *prometheus.GaugeVec
@@ -41,14 +44,17 @@ func New(r prometheus.Registerer) *Metrics {
 	}
 	workspace := []string{"namespace", "name"}
 	return &Metrics{
-		QueueDepth:   f.NewGaugeVec(gauge("queue_depth", "Runs that wait for a slot."), []string{"priority"}),
-		QueueWait:    f.NewHistogramVec(seconds("queue_wait_seconds", "How long runs waited for a slot."), []string{"priority"}),
-		ActiveRuns:   f.NewGauge(gauge("runs_active", "Runs that have a slot.")),
-		RunDuration:  f.NewHistogramVec(seconds("run_duration_seconds", "How long runs took."), []string{"type", "result"}),
-		DriftFound:   f.NewCounter(prometheus.CounterOpts(gauge("drift_found_total", "Plans that found drift."))),
-		StoreBytes:   f.NewGauge(gauge("store_size_bytes", "The size of the store's records and chunks.")),
-		StoreRecords: f.NewGauge(gauge("store_records", "The records in the store, orphaned ones included.")),
-		StoreRetries: f.NewCounter(prometheus.CounterOpts(gauge("store_retries_total", "Commits to the store that had to be tried again."))),
+		QueueDepth:  f.NewGaugeVec(gauge("queue_depth", "Runs that wait for a slot."), []string{"priority"}),
+		QueueWait:   f.NewHistogramVec(seconds("queue_wait_seconds", "How long runs waited for a slot."), []string{"priority"}),
+		ActiveRuns:  f.NewGauge(gauge("runs_active", "Runs that have a slot.")),
+		RunDuration: f.NewHistogramVec(seconds("run_duration_seconds", "How long runs took."), []string{"type", "result"}),
+		DriftFound:  f.NewCounter(prometheus.CounterOpts(gauge("drift_found_total", "Plans that found drift."))),
+
+		StoreDamaged:      f.NewGauge(gauge("store_damaged_records", "The records that are unreadable, or have lost some of their content.")),
+		StoreBucketBytes:  f.NewGauge(gauge("store_bucket_bytes", "What the store holds in its bucket.")),
+		StoreChunksToMove: f.NewGauge(gauge("store_chunks_to_move", "The chunks that are still in Secrets, although the store has a bucket.")),
+		StoreRecords:      f.NewGauge(gauge("store_records", "The records in the store, orphaned ones included.")),
+		StoreRetries:      f.NewCounter(prometheus.CounterOpts(gauge("store_retries_total", "Commits to the store that had to be tried again."))),
 
 		phase:     f.NewGaugeVec(gauge("workspace_phase", "1 for each Workspace's present phase."), []string{"namespace", "name", "phase"}),
 		drifted:   f.NewGaugeVec(gauge("workspace_drifted", "1 while a Workspace has drift that is not repaired."), workspace),

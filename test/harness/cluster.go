@@ -75,6 +75,14 @@ func Main(m *testing.M) int {
 	return code
 }
 
+// ProviderBinary returns the path of the provider that the tests run.
+func ProviderBinary(t testing.TB) string {
+	t.Helper()
+	binary, err := providerBinary()
+	Must(t, err)
+	return binary
+}
+
 // Short is [testing.Short] for a TestMain, which runs before the flags are parsed.
 func Short() bool {
 	flag.Parse()
@@ -180,7 +188,7 @@ func start(o Options) (_ *Cluster, err error) {
 	if err != nil {
 		return nil, err
 	}
-	c.Store = store.New(c.Client, controlplane.Namespace)
+	c.Store = store.New(c.Client, controlplane.Namespace, store.Options{})
 	config := &v1beta1.ClusterProviderConfig{ObjectMeta: metav1.ObjectMeta{Name: "default"}}
 	config.Spec.Runner = c.adaptRunner(&v1beta1.Runner{HostPaths: hostPaths})
 	policy := &v1beta1.ModulePolicy{ObjectMeta: metav1.ObjectMeta{Name: "everything"}, Spec: v1beta1.ModulePolicySpec{
@@ -226,8 +234,8 @@ func (c *Cluster) startProvider(o controlplane.ProviderOptions) (err error) {
 	if o.WorkDir == "" {
 		o.WorkDir = c.WorkDir
 	}
-	// If a flag is given twice, the last value counts.
-	o.Args = slices.Concat([]string{"--source-poll=1s"}, c.opts.Args, o.Args)
+	// If a flag is given twice, the last value counts. Each test has a Flux server of its own.
+	o.Args = slices.Concat([]string{"--source-poll=1s", "--flux-storage-url="}, c.opts.Args, o.Args)
 	o.Env, o.Log = slices.Concat(c.opts.Env, o.Env), &c.log
 	if c.Provider, err = controlplane.StartProvider(o); err != nil {
 		return err

@@ -40,6 +40,16 @@ defaultConfig:
   create: true
   spec: {}
 
+# Where states, plans and code are kept. See docs/state.md.
+store:
+  # What the store may hold in Secrets, and so in etcd. The default is 512Mi.
+  quota: ""
+  # A bucket for the content, as in s3://acme-iac/prod?region=eu-west-1. Once it is set, it has to stay.
+  url: ""
+  # A Secret in the provider's namespace with AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY for that bucket.
+  # Without it, the provider's own identity is used.
+  secretName: ""
+
 # How long applies may go on once the pod is told to stop. The pod gets 150 seconds more, in which to
 # interrupt them and commit their state.
 shutdownGraceSeconds: 450

@@ -168,6 +168,9 @@ func (d *dependencyReader) output(ctx context.Context, ref v1beta1.KeyReference)
 	}
 	output, ok := outputs[ref.Key]
 	switch {
+	case output.TooLarge:
+		return run.Output{}, run.Blockedf(reason.OutputNotFound, "The output %q of Workspace %s is only in its state, because at most %d MiB of outputs are published. Shrink it, or read it with terraform_remote_state.",
+			ref.Key, ref.Name, run.MaxOutputs>>20)
 	case ok:
 		return output, nil
 	case d.waiting:

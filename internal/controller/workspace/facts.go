@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -111,7 +112,7 @@ func (r *factReader) read(ctx context.Context, ws scope.Workspace, activity life
 	}
 	for i := range f.Actions {
 		action := &f.Actions[i]
-		action.Refusal = access.CheckAction(action.Namespace, &action.Spec, f.Record, f.Inputs, f.Grants)
+		action.Refusal = cmp.Or(access.CheckAction(action.Namespace, &action.Spec, f.Record, f.Inputs, f.Grants), lifecycle.CheckNotRepeated(f.Record, action))
 	}
 	f.Revision, err = r.followSource(client.ObjectKeyFromObject(ws), f)
 	// A poll has neither a Job's identity nor the keys in a secret manager, so its failure may mean nothing.
@@ -170,6 +171,7 @@ func (r *factReader) readRecord(ctx context.Context, ws scope.Workspace, o *obse
 	}
 
 	f.Record, f.RecordStatus, f.Actions = o.records.Owned, lifecycle.RecordOwned, actions
+	f.LostContent = r.opts.Store.Damage(f.Record)
 	if f.Record.Lease != nil && f.Activity.Running == nil {
 		if f.LeaseStatus, err = r.opts.Supervisor.LeaseStatus(ctx, client.ObjectKeyFromObject(ws), f.Record); err != nil {
 			return err
@@ -180,6 +182,7 @@ func (r *factReader) readRecord(ctx context.Context, ws scope.Workspace, o *obse
 	}
 	if plan := f.Record.Plan; plan != nil {
 		watched.add(planReference(plan.ID))
+		f.StoreFull = lifecycle.ObstacleOf(r.opts.Store.CheckApply(f.Record.Key.Tenant))
 		f.Approved, err = r.opts.Requests.Approved(ctx, f.Tenant.Namespace, plan.ID)
 	}
 	return err

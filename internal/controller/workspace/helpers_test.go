@@ -80,7 +80,7 @@ func withFixture(t *testing.T, test func(*testing.T, *fixture)) {
 		reqs, err := requests.New(t.Context(), f.api, indexer{f.indexable}, system)
 		must(t, err)
 		m := metrics.New(prometheus.NewRegistry())
-		f.store = store.New(f.api, system)
+		f.store = store.New(f.api, system, store.Options{})
 		f.supervisor = supervisor.New(supervisor.Options{
 			Store: f.store, Executor: f.engine, Reporter: &report.Reporter{Client: f.api, Events: f, Namespace: system},
 			Metrics: m, Limits: queue.Limits{Local: 1}, LeaseDuration: time.Minute,

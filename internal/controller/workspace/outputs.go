@@ -2,7 +2,6 @@ package workspace
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -59,21 +58,16 @@ func (p publisher) publish(ctx context.Context, ws scope.Workspace, f *lifecycle
 	return note, p.publishSecret(ctx, ws, outputs)
 }
 
-// bySize orders outputs from small to large, so that a limit leaves out as few as possible.
-func bySize(outputs run.Outputs) []string {
-	return slices.SortedFunc(maps.Keys(outputs), func(a, b string) int {
-		return cmp.Or(cmp.Compare(len(outputs[a].Value), len(outputs[b].Value)), cmp.Compare(a, b))
-	})
-}
-
 // statusOutputs returns the outputs that the status shows, and a note on any that it leaves out
 // although the module does not mark them sensitive.
 func statusOutputs(outputs run.Outputs) (map[string]extv1.JSON, string) {
 	shown := map[string]extv1.JSON{}
-	var large, revealing, notes []string
+	var large, huge, revealing, notes []string
 	size := 0
-	for _, name := range bySize(outputs) {
+	for _, name := range outputs.BySize() {
 		switch o := outputs[name]; {
+		case o.TooLarge:
+			huge = append(huge, name)
 		case o.Sensitive:
 		case o.RevealsSecret:
 			revealing = append(revealing, name)
@@ -87,6 +81,9 @@ func statusOutputs(outputs run.Outputs) (map[string]extv1.JSON, string) {
 	if large != nil {
 		notes = append(notes, fmt.Sprintf("The status holds %d KiB of outputs, so these go only to the connection Secret: %s.", maxStatusOutputs>>10, run.Names(large)))
 	}
+	if huge != nil {
+		notes = append(notes, fmt.Sprintf("At most %d MiB of outputs are published, so these are only in the state: %s.", run.MaxOutputs>>20, run.Names(huge)))
+	}
 	if revealing != nil {
 		notes = append(notes, fmt.Sprintf("These outputs hold a secret input or are computed from one, so they go only to the connection Secret: %s.", run.Names(revealing)))
 	}
@@ -98,9 +95,9 @@ func secretData(outputs run.Outputs) (map[string][]byte, error) {
 	data := map[string][]byte{}
 	var unfit []string
 	size := 0
-	for _, name := range bySize(outputs) {
+	for _, name := range outputs.BySize() {
 		text := outputs[name].Text()
-		if size+len(text) > corev1.MaxSecretSize || len(validation.IsConfigMapKey(name)) > 0 {
+		if outputs[name].TooLarge || size+len(text) > corev1.MaxSecretSize || len(validation.IsConfigMapKey(name)) > 0 {
 			unfit = append(unfit, name)
 			continue
 		}

@@ -83,7 +83,7 @@ func (p *pass) decide(ctx context.Context) error {
 	facts := &observed.facts
 	decision := lifecycle.Decide(*facts)
 	step := decision.Step
-	if changed, err := p.changeRecord(ctx, &observed, step); err != nil {
+	if changed, err := p.changeRecord(ctx, &observed, step); err != nil && !errors.Is(err, store.ErrChanged) {
 		return err
 	} else if changed {
 		return p.decide(ctx)

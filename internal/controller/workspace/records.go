@@ -96,12 +96,9 @@ func (k *recordKeeper) release(ctx context.Context, ws scope.Workspace, r *recor
 
 // updateIfUnchanged changes a record that is still as it was read, and otherwise returns a conflict.
 func (k *recordKeeper) updateIfUnchanged(ctx context.Context, ws scope.Workspace, read *record.Record, change func(*record.Record)) error {
-	_, err := k.opts.Store.Update(ctx, read.Key, func(r *record.Record) error {
-		if r.ResourceVersion != read.ResourceVersion {
-			return kerrors.NewConflict(v1beta1.SchemeGroupVersion.WithResource("workspaces").GroupResource(), ws.GetName(), errors.New("its record has changed"))
-		}
-		change(r)
-		return nil
-	})
+	_, err := k.opts.Store.UpdateIfUnchanged(ctx, read, change)
+	if errors.Is(err, store.ErrChanged) {
+		return kerrors.NewConflict(v1beta1.SchemeGroupVersion.WithResource("workspaces").GroupResource(), ws.GetName(), errors.New("its record has changed"))
+	}
 	return err
 }

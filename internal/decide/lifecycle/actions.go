@@ -14,8 +14,12 @@ import (
 
 // stateAction returns the oldest action that works on the state, if it can run now. An action
 // that needs the engine waits for the Workspace's inputs. The exception is an action with a
-// bundle: kubectl iac is waiting for that, so it fails at once instead.
+// bundle: kubectl iac is waiting for that, so it fails at once instead. So does an action of any
+// type that has been refused.
 func (f *Facts) stateAction() *Action {
+	if a := f.oldestAction(policy.ShapesPlan); a != nil && a.Refusal != nil {
+		return a
+	}
 	a := f.oldestAction(func(t v1beta1.ActionType) bool { return !policy.ShapesPlan(t) && t != v1beta1.ActionCancel })
 	if a == nil || a.Refusal == nil && !a.Spec.Bundle && f.Inputs == nil && NeedsEngine(f.Record, a) {
 		return nil
@@ -38,6 +42,45 @@ func (f *Facts) oldestAction(match func(v1beta1.ActionType) bool) *Action {
 		}
 	}
 	return nil
+}
+
+// digest identifies an action by what a backup or Git has of it.
+func (a *Action) digest() string {
+	return run.Digest(struct {
+		Namespace, Name string
+		Spec            v1beta1.WorkspaceActionSpec
+	}{a.Namespace, a.Name, a.Spec})[:16]
+}
+
+// harmsIfRepeated reports whether the action would undo later work, or replace resources, if it ran a second time.
+func (a *Action) harmsIfRepeated() bool {
+	kind := a.Spec.Type
+	return kind == v1beta1.ActionReplace || kind == v1beta1.ActionUpgrade || kind == v1beta1.ActionRestoreState || kind == v1beta1.ActionImportState && a.Spec.Force
+}
+
+func recordActionStart(r *record.Record, a *Action) {
+	if a.harmsIfRepeated() && a.Refusal == nil && r.Owner != nil {
+		started := record.StartedAction{UID: a.UID, Digest: a.digest(), Owner: r.Owner.UID}
+		others := slices.DeleteFunc(slices.Clone(r.StartedActions), func(s record.StartedAction) bool { return s.Digest == started.Digest })
+		r.StartedActions = append([]record.StartedAction{started}, others[:min(len(others), maxStartedActions-1)]...)
+	}
+}
+
+// maxStartedActions is how many actions are recognised after a restore.
+const maxStartedActions = 32
+
+// CheckNotRepeated refuses an action that the state has had under an earlier Workspace. A backup or Git
+// brings such an action back with a new UID and no status, and nobody means it to run again.
+func CheckNotRepeated(r *record.Record, a *Action) error {
+	digest := a.digest()
+	i := slices.IndexFunc(r.StartedActions, func(s record.StartedAction) bool { return s.Digest == digest })
+	if i < 0 || r.Owner == nil {
+		return nil
+	}
+	if earlier := r.StartedActions[i]; earlier.Owner == r.Owner.UID || earlier.UID == a.UID {
+		return nil
+	}
+	return run.Blockedf(reason.ActionNotAllowed, "An action of this name and spec was started before the Workspace was restored or created again, so it is not repeated. To repeat it, give it another name.")
 }
 
 // NeedsEngine reports whether a state action has to load the module. An action that does not

@@ -19,6 +19,9 @@ const (
 	// leasePoll is how often a lease that another process holds is looked at.
 	leasePoll = 2 * time.Second
 
+	// storePoll is how often a Workspace looks at a store that is unreadable or full, since nothing watches that.
+	storePoll = 30 * time.Second
+
 	// finalizerPoll is how often finalizers are looked at, in case the watch missed their removal.
 	finalizerPoll = time.Minute
 )
@@ -49,6 +52,9 @@ func Decide(f Facts) Decision {
 	d.Ready = f.ready()
 	if d.Phase != v1beta1.PhaseFailed {
 		d.Message = join(d.Message, f.Record.InterruptionNote)
+	}
+	if f.LostContent != nil {
+		d.Message = join(d.Message, fmt.Sprintf("The store has lost some of this Workspace's content: %s. Restore it from a backup.", f.LostContent))
 	}
 	return d
 }
@@ -140,6 +146,10 @@ func (f *Facts) whileIdle() Decision {
 		return d
 	case f.Deleting && (!f.Rules.MayDelete || !needsDestroy(f.Record) && f.RecordStatus != RecordUnreadable):
 		return Decision{Step: &Step{Verb: Release}, Phase: v1beta1.PhaseDestroying, Reason: reason.Releasing}
+	case f.Blocked != nil && f.RecordStatus == RecordUnreadable:
+		d := blocked(f.Blocked)
+		d.Recheck = f.Now.Add(storePoll)
+		return d
 	case f.Blocked != nil:
 		return blocked(f.Blocked)
 	case f.ConfigMismatch != nil:
@@ -220,7 +230,8 @@ func (f *Facts) nextPlan() time.Time {
 	switch {
 	case failure != nil:
 		return failure.Time.Add(min(firstBackoff<<min(failure.Count-1, 10), maxBackoff))
-	case f.Rules.Drift == v1beta1.DriftIgnore && f.Record.Plan == nil:
+	case f.Rules.Drift == v1beta1.DriftIgnore && f.Record.Plan == nil && (f.Record.OutputsTraced || f.Record.Outputs == nil):
+		// Outputs that have not been traced get one check, which takes any secret out of the status.
 		return time.Time{}
 	case f.Rules.Schedule != nil:
 		return f.Rules.Schedule.Next(f.Activity.LastCheck)

@@ -8,6 +8,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
+	"github.com/provideriac/provider-iac/internal/model/blob"
 	"github.com/provideriac/provider-iac/internal/model/reason"
 	"github.com/provideriac/provider-iac/internal/model/record"
 	"github.com/provideriac/provider-iac/internal/model/run"
@@ -46,6 +47,22 @@ func expect(t *testing.T, d Decision, want verdict) {
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Errorf("the decision differs (-want +got):\n%s", diff)
+	}
+}
+
+func TestOutputsOfAnEarlierReleaseGetOneCheckUnderIgnore(t *testing.T) {
+	m := atRest(t)
+	m.rules.Drift = v1beta1.DriftIgnore
+	m.record.Outputs, m.record.OutputsTraced = blob.Of([]byte("{}")), false
+	clear(m.cloud)
+	m.now = m.now.Add(m.rules.Poll)
+	expect(t, m.status(), verdict{Phase: "Ready", Step: "Plan Check, quiet", Ready: true})
+
+	m.rest()
+	m.now = m.now.Add(m.rules.Poll)
+	expect(t, m.status(), verdict{Phase: "Ready", Ready: true})
+	if len(m.cloud) != 0 {
+		t.Errorf("the check has repaired drift: %v", m.cloud)
 	}
 }
 

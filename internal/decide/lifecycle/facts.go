@@ -26,6 +26,12 @@ type Facts struct {
 	Record       *record.Record
 	RecordStatus RecordStatus
 
+	// StoreFull is set if the store has no room for the state that an apply would produce.
+	StoreFull *Obstacle
+
+	// LostContent says which part of the record's content the store is known to have lost, if any.
+	LostContent error
+
 	// LeaseStatus describes the record's lease, if a run outside this process holds it.
 	LeaseStatus LeaseStatus
 
@@ -141,7 +147,7 @@ type Action struct {
 	Name      string
 	Spec      v1beta1.WorkspaceActionSpec
 
-	// Refusal is set if no grant allows the action.
+	// Refusal is set if the action may not be carried out.
 	Refusal error
 }
 

@@ -46,12 +46,27 @@ func (f *Facts) gate(p *record.Plan) Decision {
 		d.Recheck = opens
 		return d
 	}
+	if f.StoreFull != nil && !f.Deleting {
+		d := held(v1beta1.PhaseBlocked, f.StoreFull.Reason, f.StoreFull.Message)
+		d.Recheck = f.Now.Add(storePoll)
+		return d
+	}
 	d := held(v1beta1.PhasePending, reason.ApplyQueued, "The apply is queued.")
 	d.Step = &Step{Verb: Apply, Trigger: p.Trigger, Destroy: f.Deleting}
 	if f.Now.Sub(p.Made) > freshFor && f.Now.Sub(p.Refreshed) > refreshedFor {
 		d.Step = &Step{Verb: Plan, Trigger: TriggerRefresh, Destroy: f.Deleting, Quiet: true, Action: f.planAction()}
 	}
 	return d
+}
+
+// workDirChanged reports whether the pending plan may change resources only because their folder has moved.
+func (f *Facts) workDirChanged() bool {
+	r := f.Record
+	if f.Deleting || r.Code == nil || r.Snapshot == nil {
+		return false
+	}
+	was, is := r.Snapshot.Code.Folder, r.Code.Folder
+	return was != "" && is != "" && was != is
 }
 
 // cliTarget returns the arguments that name the Workspace in a kubectl iac command.
@@ -70,6 +85,9 @@ func (f *Facts) approvalNeeded(p *record.Plan) *Obstacle {
 			"An interrupted apply made these, or may have, but they are not in the state: %s. Import or delete them first, or they will be left behind.", p.Lost)}
 	case p.Saved.Counts.Empty():
 		return nil
+	case f.workDirChanged():
+		return &Obstacle{reason.WorkDirChanged, "The module uses path.cwd or abspath(), and the provider's --work-dir has changed since the last apply. " +
+			"Have the old --work-dir put back, or check that the plan changes nothing else because of it."}
 	case p.Saved.PiledUp != "":
 		return &Obstacle{reason.ReplacementsPileUp, fmt.Sprintf(
 			"A create_before_destroy replacement has failed more than once, and each try leaves one more object: %s. Fix the cause first, which the last apply's Run shows.", p.Saved.PiledUp)}

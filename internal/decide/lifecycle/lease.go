@@ -16,6 +16,9 @@ func TakeLease(r *record.Record, o *Order, lease record.Lease) {
 		lease.Run = r.Runs
 	}
 	r.Lease = &lease
+	if o.Action != nil {
+		recordActionStart(r, o.Action)
+	}
 }
 
 // EndLease gives up the lease, if there is one. If the run may have left a lock in the backend,

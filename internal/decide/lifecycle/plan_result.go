@@ -46,6 +46,7 @@ func RecordPlanResult(r *record.Record, o *Order, res run.PlanResult, err error,
 		return true
 	}
 
+	r.OutputsTraced = true
 	if before.Inputs != r.LastPlanned.Inputs {
 		r.Failure = nil
 	}
@@ -76,6 +77,15 @@ func RecordPlanResult(r *record.Record, o *Order, res run.PlanResult, err error,
 	}
 	o.finishPlanAction(r, res.Report.Changes)
 	return reportable
+}
+
+// NeedsRoom reports whether a plan's result is one that the store may refuse. A destroy makes room, and a
+// refresh only takes the place of a plan that may have been approved.
+func (o *Order) NeedsRoom(res run.PlanResult) bool {
+	if o.Destroy || o.Trigger == TriggerRefresh || o.completesCancelledState() || res.Code == nil {
+		return false
+	}
+	return res.Plan != nil || !o.Record.Code.Same(res.Code)
 }
 
 // recordFailedPlan records a plan's failure. The pending plan stays only if it is for the same inputs.
@@ -149,7 +159,7 @@ func (o *Order) keepPendingPlan(r *record.Record, found *record.Plan, now time.T
 // recordNothingToApply records a plan that found nothing to do, nothing but ignored drift, or
 // nothing but an empty apply that the management policies do not allow.
 func (o *Order) recordNothingToApply(r *record.Record, res run.PlanResult) {
-	if res.Plan != nil || r.Snapshot == nil || o.Trigger != TriggerCheck {
+	if res.Plan != nil || r.Snapshot == nil || o.Trigger != TriggerCheck || r.Snapshot.Code.Folder != r.Code.Folder {
 		o.takeSnapshot(r)
 	}
 	if res.Plan != nil {

@@ -45,6 +45,8 @@ func TestEachDecisionHasItsReason(t *testing.T) {
 		reason.DriftReported:                 withPlan(record.Plan{Drift: true}, reportDrift),
 		reason.WouldUndoDrift:                withPlan(record.Plan{Saved: run.Plan{Drifted: "thing.a"}}, reportDrift),
 		reason.ReplacementsPileUp:            withPlan(record.Plan{Saved: run.Plan{PiledUp: "thing.a"}}, nothing),
+		reason.WorkDirChanged:                withPlan(record.Plan{}, func(f *Facts) { f.Record.Snapshot.Code.Folder, f.Record.Code.Folder = "/old", "/new" }),
+		reason.StoreFull:                     withPlan(record.Plan{}, func(f *Facts) { f.StoreFull = &Obstacle{Reason: reason.StoreFull} }),
 		reason.NeverSettles:                  withPlan(record.Plan{Drift: true, PerpetualDiff: true}, nothing),
 		reason.ResourcesMissingFromState:     withPlan(record.Plan{Lost: "thing.a"}, nothing),
 

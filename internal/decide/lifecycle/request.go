@@ -91,6 +91,9 @@ func (o *Order) PlanRequest() run.PlanRequest {
 	if r := o.Record; !o.Destroy && r.Journal == nil && r.Applied != nil && r.Applied.Inputs == o.Digests.Desired {
 		req.AppliedCode = r.Applied.Code
 	}
+	if p := o.Record.Plan; p != nil {
+		req.PendingChanges = p.Saved.Changes
+	}
 	if a := o.Action; a != nil {
 		req.Replace = a.Spec.Addresses
 		req.Upgrade = req.Upgrade || a.Spec.Type == v1beta1.ActionUpgrade

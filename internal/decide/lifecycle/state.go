@@ -96,7 +96,7 @@ func RecordFoundState(r *record.Record, found run.FoundState) {
 func RecordCheckpoint(r *record.Record, leaseID string, c run.Checkpoint, now time.Time) {
 	if s := c.State; s != nil {
 		r.State.Summary = s.Summary
-		if s.Content != nil && (s.Content.Rewrite != "" || !blob.Same(s.Content, r.Content(r.State.Current))) {
+		if s.Content != nil && (s.Content.Rewrite || !blob.Same(s.Content, r.Content(r.State.Current))) {
 			r.State.Current = addVersion(r, record.Version{Summary: s.Summary, Content: s.Content, Time: now, Lease: leaseID})
 			pruneVersions(r)
 		}
@@ -177,8 +177,7 @@ func pruneVersions(r *record.Record) {
 	size := 0
 	for i, v := range r.Versions {
 		size += v.Content.Size
-		inUse := v.Number == r.State.Current || v.Number == r.State.Unpushed
-		if inUse || i < 2 || i < maxVersions && size <= maxVersionBytes {
+		if r.InUse(v) || i < record.KeptVersions || i < maxVersions && size <= maxVersionBytes {
 			kept = append(kept, v)
 		}
 	}

@@ -33,11 +33,13 @@ func (s *State) Content() []byte { return s.content }
 func (s *State) needs() Needs { return Needs{Providers: s.Providers, Types: s.Types()} }
 
 // stateFile returns the path of the built-in state.
-func (b *Backend) stateFile() string {
-	if b.workspace == defaultWorkspace {
-		return b.folder.State(workdir.StateFile)
+func (b *Backend) stateFile() string { return stateFile(b.folder, b.workspace) }
+
+func stateFile(folder workdir.Folder, workspace string) string {
+	if workspace == defaultWorkspace {
+		return folder.State(workdir.StateFile)
 	}
-	return b.folder.State(workspacesDir, b.workspace, workdir.StateFile)
+	return folder.State(workspacesDir, workspace, workdir.StateFile)
 }
 
 // restoreStateFile makes the built-in state file equal to the stored state, and returns it.

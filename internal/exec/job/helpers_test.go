@@ -94,11 +94,11 @@ func eventually(t *testing.T, what string, check func() bool) {
 // A blobStore holds stored content by its ID.
 type blobStore map[string]*blob.Blob
 
-func (s blobStore) Load(_ context.Context, b *blob.Blob) (*blob.Blob, error) {
+func (s blobStore) LoadChunk(_ context.Context, b *blob.Blob, _ int) ([]byte, error) {
 	if s[b.ID] == nil {
 		return nil, fmt.Errorf("a chunk %w", blob.ErrMissing)
 	}
-	return s[b.ID], nil
+	return s[b.ID].Data, nil
 }
 
 func (s blobStore) put(content string) *blob.Blob {

@@ -191,7 +191,7 @@ func TestAPanicInTheObserverFailsTheCallAndTheStateStillArrives(t *testing.T) {
 
 type panickingLoader struct{}
 
-func (panickingLoader) Load(context.Context, *blob.Blob) (*blob.Blob, error) { panic("a bug") }
+func (panickingLoader) LoadChunk(context.Context, *blob.Blob, int) ([]byte, error) { panic("a bug") }
 
 func TestAPanicInAHandlerFailsOnlyItsCall(t *testing.T) {
 	t.Parallel()
@@ -201,7 +201,7 @@ func TestAPanicInAHandlerFailsOnlyItsCall(t *testing.T) {
 	req := b.request(run.KindPlan, "")
 	req.Plan.Files = b.blobs.put("files")
 	_, l, _ := b.claimed(req)
-	_, err := ask[*blob.Blob](t.Context(), l, pathBlob, req.Plan.Files.ID)
+	_, err := ask[[]byte](t.Context(), l, pathBlob, chunkName{ID: req.Plan.Files.ID})
 	equal(t, "the reason", run.ReasonOf(err), reason.InternalError)
 	must(t, send(t, l, 1, event{Found: &run.FoundState{}}))
 }

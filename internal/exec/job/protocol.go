@@ -46,7 +46,7 @@ const (
 
 // assignmentVersion has to be raised whenever the meaning of an assignment changes, or the
 // result of any run but an apply. The pod and the provider each refuse any other version.
-const assignmentVersion = 3
+const assignmentVersion = 4
 
 // A versioned message is a pod's call for its assignment, or the start of the answer.
 type versioned struct {
@@ -108,6 +108,12 @@ func (r request) resumed() bool { return r.Apply != nil && r.Apply.Resume }
 
 func (r request) destroys() bool {
 	return r.Plan != nil && r.Plan.Destroy || r.Apply != nil && r.Apply.Destroy
+}
+
+// A chunkName asks for one chunk of a stored blob.
+type chunkName struct {
+	ID     string `json:"ID"`
+	Number int    `json:"Number"`
 }
 
 // A numberedEvent can be posted again without counting twice.

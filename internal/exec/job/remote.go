@@ -23,9 +23,9 @@ type remote struct {
 	copied map[string]bool
 }
 
-// Load implements blob.Loader.
-func (r *remote) Load(ctx context.Context, b *blob.Blob) (*blob.Blob, error) {
-	loaded, err := ask[*blob.Blob](ctx, r.link, pathBlob, b.ID)
+// LoadChunk implements blob.Loader.
+func (r *remote) LoadChunk(ctx context.Context, b *blob.Blob, n int) ([]byte, error) {
+	loaded, err := ask[[]byte](ctx, r.link, pathBlob, chunkName{ID: b.ID, Number: n})
 	if run.ClassOf(err) == classMissing {
 		return nil, missingError(err.Error())
 	}

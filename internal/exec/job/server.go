@@ -177,20 +177,20 @@ func call[In, Out any](do func(*http.Request, *session, In) (Out, error)) handle
 }
 
 // serveBlob serves only the blobs that the run's request names.
-func (srv *server) serveBlob(r *http.Request, s *session, id string) (*blob.Blob, error) {
+func (srv *server) serveBlob(r *http.Request, s *session, chunk chunkName) ([]byte, error) {
 	if err := s.checkAssigned(); err != nil {
 		return nil, err
 	}
 	given := run.FindAll[blob.Blob](&s.req)
-	i := slices.IndexFunc(given, func(b *blob.Blob) bool { return b.ID == id })
-	if i < 0 || id == "" {
+	i := slices.IndexFunc(given, func(b *blob.Blob) bool { return b.ID == chunk.ID })
+	if i < 0 || chunk.Number < 0 || chunk.Number >= given[i].Chunks {
 		return nil, errBadMessage
 	}
-	b, err := srv.blobs.Load(r.Context(), given[i])
+	data, err := srv.blobs.LoadChunk(r.Context(), given[i], chunk.Number)
 	if errors.Is(err, blob.ErrMissing) {
 		return nil, &run.Error{Class: classMissing, Message: err.Error()}
 	}
-	return b, err
+	return data, err
 }
 
 // classMissing carries blob.ErrMissing over the link.

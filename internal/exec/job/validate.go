@@ -32,6 +32,9 @@ func checkEvent(req request, e *event, applying bool) error {
 	if !trimEvent(e) {
 		return errBadMessage
 	}
+	for _, b := range run.FindAll[blob.Blob](e) {
+		b.Shared = b.Shared && b.Data == nil // Shared content would stay in the store after the next event has replaced it.
+	}
 	return checkBlobs(req, e)
 }
 

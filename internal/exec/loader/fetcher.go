@@ -13,7 +13,6 @@ import (
 	"github.com/provideriac/provider-iac/internal/model/reason"
 	"github.com/provideriac/provider-iac/internal/model/run"
 	"github.com/provideriac/provider-iac/internal/tf/fetch"
-	"github.com/provideriac/provider-iac/internal/tf/modules"
 	"github.com/provideriac/provider-iac/internal/tf/tfconfig"
 )
 
@@ -23,6 +22,7 @@ type fetcher struct {
 	in     *run.Inputs
 	grants run.Grants
 	access fetch.Access
+	loan   *fetch.Loan
 }
 
 // A grantCheck refuses an address that no grant covers. See policy.CheckRoot.
@@ -37,18 +37,29 @@ func (f fetcher) probe(ctx context.Context, a address.Address, access fetch.Acce
 	return revision, err
 }
 
-// download fetches a package into dst, and checks no grant.
-func (f fetcher) download(ctx context.Context, a address.Address, access fetch.Access, dst string) (got fetch.Fetched, err error) {
+// withScratch gives a fetch its scratch folder, and the right reason if it fails.
+func (f fetcher) withScratch(get func(dir string) (fetch.Package, error)) (got fetch.Package, err error) {
 	err = f.folder.WithScratch(func(dir string) error {
-		got, err = fetch.Fetch(ctx, a, access, dst, dir)
+		got, err = get(dir)
 		return unavailable(err)
 	})
 	return got, err
 }
 
+// download fetches a package, and checks no grant.
+func (f fetcher) download(ctx context.Context, a address.Address, access fetch.Access) (fetch.Package, error) {
+	return f.withScratch(func(dir string) (fetch.Package, error) { return f.loan.Get(ctx, a, access, dir) })
+}
+
+// again fetches a package that was fetched before. It checks no grant, because the same content is checked
+// whether it comes from here or from the store.
+func (f fetcher) again(ctx context.Context, a address.Address, access fetch.Access, revision, digest string) (fetch.Package, error) {
+	return f.withScratch(func(dir string) (fetch.Package, error) { return f.loan.Again(ctx, a, access, revision, digest, dir) })
+}
+
 // downloadIfAllowed fetches a package if check allows it. A range of versions is resolved first,
 // so that the version that is checked is the version that is fetched.
-func (f fetcher) downloadIfAllowed(ctx context.Context, a address.Address, access fetch.Access, dst string, check grantCheck) (got fetch.Fetched, err error) {
+func (f fetcher) downloadIfAllowed(ctx context.Context, a address.Address, access fetch.Access, check grantCheck) (got fetch.Package, err error) {
 	if access.AnyCommit, err = check(a); err != nil {
 		return got, err
 	}
@@ -60,75 +71,83 @@ func (f fetcher) downloadIfAllowed(ctx context.Context, a address.Address, acces
 			return got, err
 		}
 	}
-	return f.download(ctx, a, access, dst)
+	return f.download(ctx, a, access)
 }
 
 // root fetches the Workspace's source, or Flux's artifact of it.
-func (f fetcher) root(ctx context.Context) (fetch.Fetched, error) {
+func (f fetcher) root(ctx context.Context) (fetch.Package, error) {
 	if a := f.in.Artifact; a != nil {
-		return fetch.Fetched{Revision: a.Revision}, f.artifact(ctx, a)
+		if _, err := policy.CheckRoot(f.grants, f.in.RootAddress()); err != nil && a.URL != "" {
+			return fetch.Package{}, err
+		}
+		return f.artifact(ctx, a)
 	}
-	return f.downloadIfAllowed(ctx, *f.in.Source, f.access, f.folder.Source(), func(a address.Address) (bool, error) {
+	return f.downloadIfAllowed(ctx, *f.in.Source, f.access, func(a address.Address) (bool, error) {
 		a.Subdir = f.in.RootAddress().Subdir
 		return policy.CheckRoot(f.grants, a)
 	})
 }
 
-func (f fetcher) artifact(ctx context.Context, a *run.Artifact) error {
+// rootAgain fetches the whole of the source that some stored code came from.
+func (f fetcher) rootAgain(ctx context.Context, code *run.Code) (fetch.Package, error) {
+	a := f.in.Artifact
+	if a == nil {
+		return f.again(ctx, *f.in.Source, f.access, code.Revision, code.WholeSource)
+	}
+	if a.Digest == code.Artifact {
+		if got, err := f.artifact(ctx, a); err != nil || got.Digest == code.WholeSource {
+			return got, err
+		}
+	}
+	return fetch.Package{}, unavailable(fmt.Errorf("cannot fetch from %s: %w", a.Object, fetch.ErrRevisionGone))
+}
+
+func (f fetcher) artifact(ctx context.Context, a *run.Artifact) (fetch.Package, error) {
 	if a.URL == "" {
-		return run.Failedf(reason.SourceUnavailable, "cannot fetch from %s: it has no artifact of its present spec; resume it, or see its status", a.Object)
+		return fetch.Package{}, run.Failedf(reason.SourceUnavailable, "cannot fetch from %s: it has no artifact of its present spec; resume it, or see its status", a.Object)
 	}
-	if _, err := policy.CheckRoot(f.grants, f.in.RootAddress()); err != nil {
-		return err
-	}
-	err := f.folder.WithScratch(func(dir string) error {
-		return unavailable(fetch.FluxArtifact(ctx, a.URL, a.Digest, f.folder.Source(), dir))
-	})
+	got, err := f.withScratch(func(dir string) (fetch.Package, error) { return f.loan.FluxArtifact(ctx, a.URL, a.Digest, dir) })
 	if err != nil {
-		return fmt.Errorf("%s: %w", a.Object, err)
+		return got, fmt.Errorf("%s: %w", a.Object, err)
 	}
-	return nil
+	got.Revision = a.Revision
+	return got, nil
 }
 
 // pullRequest fetches the code of a preview. It is the only fetch whose address is not checked:
 // the grant is for the base branch, and allows previews of pull requests to that branch.
-func (f fetcher) pullRequest(ctx context.Context, p *run.PreviewRequest) (fetch.Fetched, error) {
+func (f fetcher) pullRequest(ctx context.Context, p *run.PreviewRequest) (fetch.Package, error) {
 	access := f.access
 	access.AnyCommit = true
 	if p.Key != nil {
 		access.Keys = slices.Concat([]address.Key{*p.Key}, access.Keys)
 	}
-	got, err := f.download(ctx, p.Source, access, f.folder.Source())
+	got, err := f.download(ctx, p.Source, access)
 	if err == nil && !strings.HasSuffix(got.Revision, ":"+p.Commit) {
 		return got, run.Stalef("%s is no longer, or not yet, at commit %s.", p.Source.Ref, p.Commit)
 	}
 	return got, err
 }
 
-// nestedModules installs the modules that the root module calls. The variables are needed for
-// module sources that are computed.
-func (f fetcher) nestedModules(ctx context.Context, m *Module, varFiles []string, env map[string]string) error {
-	access := f.access
-	if f.in.Source != nil {
-		access = access.With(*f.in.Source)
+// nestedAccess returns the access for nested modules, which may use a login in the root module's address.
+func (f fetcher) nestedAccess() fetch.Access {
+	if f.in.Source == nil {
+		return f.access
 	}
-	complete, err := modules.Install(ctx, modules.Request{
-		Tree: f.folder.Source(), Root: m.Root.Subdir, Tofu: isTofu(f.in), VarFiles: varFiles, Env: env,
-		Fetch: func(ctx context.Context, key string, a address.Address, dst string) (fetch.Fetched, error) {
-			return f.downloadIfAllowed(ctx, a, access, dst, func(a address.Address) (bool, error) {
-				return policy.CheckNested(f.grants, run.NestedModule{Key: key, Address: &a})
-			})
-		},
+	return f.access.With(*f.in.Source)
+}
+
+// nested fetches the package of a module call.
+func (f fetcher) nested(ctx context.Context, key string, a address.Address) (fetch.Package, error) {
+	return f.downloadIfAllowed(ctx, a, f.nestedAccess(), func(a address.Address) (bool, error) {
+		return policy.CheckNested(f.grants, run.NestedModule{Key: key, Address: &a})
 	})
-	if err != nil || complete {
-		return err
-	}
-	return f.engineGet(ctx, m, varFiles, access)
 }
 
 // engineGet runs the engine's get, for the modules that only the engine can install. Their
 // addresses can read files, so the engine is given none of the platform's keys.
-func (f fetcher) engineGet(ctx context.Context, m *Module, varFiles []string, all fetch.Access) error {
+func (f fetcher) engineGet(ctx context.Context, m *Module, varFiles []string) error {
+	all := f.nestedAccess()
 	access := fetch.Access{Env: all.Env, SSHKey: all.SSHKey}
 	if !f.in.Config.Shared {
 		access.GitCredentials = all.GitCredentials

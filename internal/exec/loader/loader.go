@@ -4,6 +4,7 @@
 package loader
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -15,6 +16,7 @@ import (
 	"github.com/provideriac/provider-iac/internal/decide/policy"
 	"github.com/provideriac/provider-iac/internal/exec/runlog"
 	"github.com/provideriac/provider-iac/internal/exec/sandbox"
+	"github.com/provideriac/provider-iac/internal/exec/sparse"
 	"github.com/provideriac/provider-iac/internal/exec/workdir"
 	"github.com/provideriac/provider-iac/internal/model/blob"
 	"github.com/provideriac/provider-iac/internal/model/reason"
@@ -35,6 +37,8 @@ type Config struct {
 	Folder   workdir.Folder
 	Blobs    blob.Loader
 	Redactor *runlog.Redactor
+	Log      *runlog.Log
+	Sources  *fetch.Cache
 
 	// Access holds the credentials and the environment that fetching may use.
 	Access fetch.Access
@@ -81,6 +85,14 @@ type Module struct {
 	Epoch      int
 	PlanDigest string
 
+	// Incomplete, if it is set, says why the folder has only the stored part of a package. ReachesFurther
+	// then means that the code shows signs of reading other files.
+	Incomplete     error
+	ReachesFurther bool
+
+	// linked lists the packages in the cache into which the folder has links.
+	linked []fetch.Package
+
 	// fingerprint digests all that the folder was made from, except for the code and the epoch.
 	fingerprint string
 
@@ -121,12 +133,15 @@ type Loader struct {
 	varFiles   []string
 	layers     []writtenLayer
 	sourceDown bool
+
+	// checkout is set only while the folder is being made.
+	checkout *checkout
 }
 
 // New returns a Loader.
 func New(c Config, o Options) *Loader {
 	req := c.Request
-	return &Loader{cfg: c, opts: o, req: req, in: &req.Inputs, fetcher: fetcher{folder: c.Folder, in: &req.Inputs, grants: req.Grants, access: c.Access}}
+	return &Loader{cfg: c, opts: o, req: req, in: &req.Inputs, fetcher: fetcher{folder: c.Folder, in: &req.Inputs, grants: req.Grants, access: c.Access, loan: c.Sources.Loan()}}
 }
 
 // Load leaves the folder holding the code, the credentials and the variables. Previous is the
@@ -138,13 +153,16 @@ func (l *Loader) Load(ctx context.Context, binary install.Binary, sb sandbox.San
 		return Loaded{}, err
 	}
 	fingerprint := l.fingerprint(binary)
-	if l.canReuse(previous, fingerprint, revision) {
+	if l.canReuse(previous, fingerprint, revision) && l.fetcher.loan.Keep(previous.linked) {
 		err = l.reuse(previous)
 	} else {
 		err = l.build(ctx, binary, fingerprint, revision)
 	}
 	if err != nil {
 		return Loaded{}, err
+	}
+	for _, p := range l.module.linked {
+		l.sandbox = l.sandbox.Reading(p.Dir)
 	}
 	if err := writeCredentials(l.module.Root, &l.in.Config, false); err != nil {
 		return Loaded{}, err
@@ -163,8 +181,10 @@ func (l *Loader) Revision() string {
 	return l.module.Code.Revision
 }
 
-// RemoveCredentials deletes the credential files that Load has written beside the module.
-func (l *Loader) RemoveCredentials() {
+// Close deletes the credential files that Load has written beside the module, and gives the packages
+// back to the cache.
+func (l *Loader) Close() {
+	l.fetcher.loan.Release()
 	if l.module == nil {
 		return
 	}
@@ -226,6 +246,8 @@ func (l *Loader) canReuse(m *Module, fingerprint, revision string) bool {
 		return false
 	case l.opts.Plan != nil:
 		return m.Code.Identity == stored.Identity && m.PlanDigest == l.opts.Plan.File.Digest
+	case m.Incomplete != nil:
+		return false // The source may be back.
 	case l.opts.KeepCode:
 		return m.Code.Identity == stored.Identity
 	}
@@ -265,10 +287,19 @@ func (l *Loader) build(ctx context.Context, binary install.Binary, fingerprint, 
 	if stored != nil && !l.opts.KeepCode && (revision == "" || revision != stored.Version()) {
 		stored = nil
 	}
+	tree, err := sparse.New(l.cfg.Folder.Source())
+	if err != nil {
+		return err
+	}
+	l.checkout = &checkout{tree: tree, mounts: map[string]*codePackage{}}
+	defer func() { l.checkout = nil }()
 	if err := l.placeSource(ctx, stored); err != nil {
 		return err
 	}
-	if err := m.overlay(l.in); err != nil {
+	if err := l.fillNamedFiles(); err != nil {
+		return err
+	}
+	if err := m.overlay(l.in, tfconfig.WithFill(tree.Fill)); err != nil {
 		return err
 	}
 	if m.Engine, err = l.cfg.NewEngine(l.in.Engine.Name, binary, m.Root.Path()); err != nil {
@@ -283,6 +314,9 @@ func (l *Loader) build(ctx context.Context, binary install.Binary, fingerprint, 
 	if err := l.identify(ctx); err != nil {
 		return err
 	}
+	if err := l.fillMadeFiles(ctx, files); err != nil {
+		return err
+	}
 	// Later runs need only the variables, and the rest holds the module's whole text in memory.
 	m.config = m.config.OnlyVariables()
 	return m.Root.RestoreFiles(ctx, l.cfg.Blobs, files, workdir.RestoreOptions{Inputs: l.in, SameSource: stored != nil, AllowCode: m.Code.TenantCodeAllowed})
@@ -292,7 +326,7 @@ func (l *Loader) build(ctx context.Context, binary install.Binary, fingerprint, 
 // then installs the providers. The code's identity covers the modules and the providers' versions.
 func (l *Loader) identify(ctx context.Context) error {
 	m := l.module
-	tree, err := tfconfig.LoadTree(l.cfg.Folder.Source(), m.Root.Subdir, isTofu(l.in))
+	tree, err := tfconfig.LoadTree(l.cfg.Folder.Source(), m.Root.Subdir, isTofu(l.in), tfconfig.WithFill(l.checkout.tree.Fill))
 	if err != nil {
 		return err
 	}
@@ -303,7 +337,7 @@ func (l *Loader) identify(ctx context.Context) error {
 		}
 	}
 	loaded, err := tree.Loaded(varFiles...)
-	if err != nil {
+	if err := cmp.Or(l.checkout.tree.Err(), err); err != nil {
 		return err
 	}
 	if l.in.Source != nil {
@@ -314,6 +348,12 @@ func (l *Loader) identify(ctx context.Context) error {
 	}
 	m.providers, m.Types = tree.Providers(), tree.Types()
 	if err := l.checkProviders(nil); err != nil {
+		return err
+	}
+	if tree.UsesOwnPath() {
+		m.Code.Folder = string(l.cfg.Folder)
+	}
+	if err := l.settle(ctx, tree, loaded); err != nil {
 		return err
 	}
 	versions, err := l.lockProviders(ctx)

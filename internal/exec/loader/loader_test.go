@@ -33,17 +33,24 @@ type fixture struct {
 	req      run.BaseRequest
 	folder   workdir.Folder
 	url      string
+	archive  []byte
 	requests atomic.Int32
+	sources  *fetch.Cache
+	sandbox  sandbox.Sandbox
+
+	// down makes the source answer no request.
+	down bool
 }
 
 func newFixture(t *testing.T, files map[string]string) *fixture {
-	f, archive := &fixture{t: t, folder: workdir.Folder(t.TempDir())}, origin.Zip(t, files)
+	f := &fixture{t: t, folder: workdir.Folder(t.TempDir()), archive: origin.Zip(t, files), sandbox: sandbox.Sandbox{Confined: true}}
+	f.restart()
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		f.requests.Add(1)
-		if r.URL.Path != "/module.zip" {
+		if r.URL.Path != "/module.zip" || f.down {
 			w.WriteHeader(http.StatusNotFound)
 		}
-		_, _ = w.Write(archive)
+		_, _ = w.Write(f.archive)
 	}))
 	t.Cleanup(server.Close)
 	f.url = server.URL
@@ -54,14 +61,20 @@ func newFixture(t *testing.T, files map[string]string) *fixture {
 	return f
 }
 
+// restart empties the cache, as a restart of the provider does.
+func (f *fixture) restart() {
+	f.sources = fetch.NewCache(f.t.TempDir(), func(int64) int64 { return 1 << 30 })
+}
+
 func (f *fixture) load(o Options, previous *Module) (*Loader, error) {
 	must(f.t, f.folder.CreatePrivate(nil))
+	redactor := runlog.NewRedactor(&f.req.Inputs)
 	l := New(Config{
-		Request: &f.req, Folder: f.folder, Redactor: runlog.NewRedactor(&f.req.Inputs), Access: fetch.AccessFor(&f.req.Inputs, nil, false),
+		Request: &f.req, Folder: f.folder, Redactor: redactor, Log: runlog.NewLog(redactor), Sources: f.sources, Access: fetch.AccessFor(&f.req.Inputs, nil, false),
 		InstallProviders: func(context.Context, providers.Request) (providers.Result, error) { return providers.Result{}, nil },
 		NewEngine:        func(run.EngineName, install.Binary, string) (engine.Engine, error) { return stubEngine{}, nil },
 	}, o)
-	_, err := l.Load(f.t.Context(), install.Binary{}, sandbox.Sandbox{}, previous)
+	_, err := l.Load(f.t.Context(), install.Binary{}, f.sandbox, previous)
 	return l, err
 }
 

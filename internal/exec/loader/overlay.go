@@ -20,7 +20,7 @@ import (
 
 // overlay adds the Workspace's and the config's code to the root module, and records any of it
 // that needs a grant for tenant code.
-func (m *Module) overlay(in *run.Inputs) error {
+func (m *Module) overlay(in *run.Inputs, fill tfconfig.Option) error {
 	root, config := m.Root, &in.Config
 	for _, name := range slices.Sorted(maps.Keys(in.Files)) {
 		if _, err := address.CleanRelativePath(path.Join(root.Subdir, name)); err != nil {
@@ -32,7 +32,7 @@ func (m *Module) overlay(in *run.Inputs) error {
 	}
 	// The module is read before the config's files are added, because Load refuses an empty
 	// folder, for which the engine would plan to destroy everything.
-	own, err := tfconfig.Load(root.Folder.Source(), root.Subdir, isTofu(in))
+	own, err := tfconfig.Load(root.Folder.Source(), root.Subdir, isTofu(in), fill)
 	if errors.Is(err, fs.ErrNotExist) {
 		return fmt.Errorf("the source has no folder %q: check entrypoint, and any //folder in the address", root.Subdir)
 	}
@@ -48,7 +48,7 @@ func (m *Module) overlay(in *run.Inputs) error {
 	if err := writeCredentials(root, config, true); err != nil {
 		return err
 	}
-	if m.config, err = tfconfig.Load(root.Folder.Source(), root.Subdir, isTofu(in)); err != nil {
+	if m.config, err = tfconfig.Load(root.Folder.Source(), root.Subdir, isTofu(in), fill); err != nil {
 		return err
 	}
 	m.Code.Requirements.TenantCode = slices.Concat(replaced, changedProviderSources(in, own, m.config))

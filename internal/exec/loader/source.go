@@ -1,43 +1,31 @@
 package loader
 
 import (
+	"cmp"
 	"context"
-	"errors"
-	"io/fs"
-	"os"
+	"fmt"
 	"path"
 
 	"github.com/provideriac/provider-iac/internal/decide/policy"
-	"github.com/provideriac/provider-iac/internal/exec/workdir"
 	"github.com/provideriac/provider-iac/internal/model/address"
-	"github.com/provideriac/provider-iac/internal/model/blob"
 	"github.com/provideriac/provider-iac/internal/model/reason"
 	"github.com/provideriac/provider-iac/internal/model/run"
 	"github.com/provideriac/provider-iac/internal/tarball"
 	"github.com/provideriac/provider-iac/internal/tf/fetch"
-	"github.com/provideriac/provider-iac/internal/tf/modules"
 )
 
-// placeSource fills the source folder from the stored code, or by fetching if stored is nil.
+// placeSource fills the source folder with the stored code's revision, or by fetching if stored is nil.
 func (l *Loader) placeSource(ctx context.Context, stored *run.Code) error {
-	m, dir := l.module, l.cfg.Folder.Source()
+	m := l.module
 	m.Code = run.Code{Address: l.in.CodeAddress(), TenantCodeAllowed: policy.RunAllowsTenantCode(l.req)}
 	code := &m.Code
 	var err error
 	switch {
 	case l.in.Source == nil:
-		err = os.MkdirAll(dir, 0o755)
-	case l.opts.Preview != nil:
-		if key := l.opts.Preview.Key; key != nil {
-			l.cfg.Redactor.Add(key.Secrets()...)
-		}
-		var got fetch.Fetched
-		got, err = l.fetcher.pullRequest(ctx, l.opts.Preview)
-		code.Revision, code.Subdir = got.Revision, got.Subdir
 	case stored != nil:
 		code.Origin, code.Revision, code.Subdir = stored.Origin, stored.Revision, stored.Subdir
-		code.Source, code.Artifact = stored.Source, stored.Artifact
-		err = tarball.Unpack(ctx, l.cfg.Blobs, stored.Source, dir, nil)
+		code.Source, code.WholeSource, code.Artifact = stored.Source, stored.WholeSource, stored.Artifact
+		err = l.restoreSource(ctx, stored)
 	default:
 		err = l.fetchSource(ctx)
 	}
@@ -53,18 +41,61 @@ func (l *Loader) placeSource(ctx context.Context, stored *run.Code) error {
 	return nil
 }
 
-func (l *Loader) fetchSource(ctx context.Context) error {
-	got, err := l.fetcher.root(ctx)
+func (l *Loader) fetchSource(ctx context.Context) (err error) {
+	code := &l.module.Code
+	var got fetch.Package
+	if preview := l.opts.Preview; preview != nil {
+		if preview.Key != nil {
+			l.cfg.Redactor.Add(preview.Key.Secrets()...)
+		}
+		got, err = l.fetcher.pullRequest(ctx, preview)
+	} else {
+		got, err = l.fetcher.root(ctx)
+	}
+	code.Revision, code.Subdir = got.Revision, got.Subdir
 	if err != nil {
 		return err
 	}
-	code := &l.module.Code
-	code.Origin, code.Revision, code.Subdir = l.in.Source.String(), got.Revision, got.Subdir
+	code.Origin = l.in.Source.String()
 	if l.in.Artifact != nil {
 		code.Artifact = l.in.Artifact.Digest
 	}
-	code.Source, err = snapshot(l.cfg.Folder, l.cfg.Folder.Source())
-	return err
+	return l.mountRoot(ctx, got)
+}
+
+func (l *Loader) mountRoot(ctx context.Context, p fetch.Package) error {
+	root := fetchedPackage(p, *l.in.Source)
+	root.canFetchAgain, root.followed = root.canFetchAgain && l.in.Artifact == nil, l.in.FollowsSource()
+	return l.checkout.mount(ctx, ".", root)
+}
+
+// restoreSource unpacks the stored source. If that is only a part, it first tries to get the whole.
+func (l *Loader) restoreSource(ctx context.Context, stored *run.Code) error {
+	if stored.WholeSource != "" {
+		whole, found, err := l.fetcher.loan.Cached(*l.in.Source, l.cfg.Access, stored.WholeSource)
+		if !found && !l.sourceDown {
+			whole, err = l.fetcher.rootAgain(ctx, stored)
+			found = err == nil
+		}
+		if found && err == nil {
+			return l.mountRoot(ctx, whole)
+		}
+		if err := l.fallBackToStored(ctx, stored.Origin, err); err != nil {
+			return err
+		}
+	}
+	return tarball.Unpack(ctx, l.cfg.Blobs, stored.Source, l.cfg.Folder.Source(), nil)
+}
+
+// fallBackToStored notes that the run goes on with the stored part of a package, because the whole cannot
+// be fetched. The cause may be nil. It returns an error if the run cannot go on.
+func (l *Loader) fallBackToStored(ctx context.Context, name string, cause error) error {
+	if cause != nil && (ctx.Err() != nil || run.ReasonOf(cause) != reason.SourceUnavailable) {
+		return cause
+	}
+	l.module.Incomplete = cmp.Or(cause, run.Failedf(reason.SourceUnavailable, "%s does not answer", name))
+	l.cfg.Log.Add(fmt.Sprintf("Using only the stored files of %s, because %s.", name, l.module.Incomplete))
+	return nil
 }
 
 // resolvedRoot returns the root module's address as the grants have to cover it, with the folder
@@ -90,81 +121,4 @@ func resolvedRoot(in *run.Inputs, subdir, revision string) *address.Address {
 		root.Ref = run.TagRef(root.Kind, revision)
 	}
 	return &root
-}
-
-// placeNestedModules restores the modules that the root module calls, and fetches any that are
-// new or changed. Neither an apply nor a destroy fetches.
-func (l *Loader) placeNestedModules(ctx context.Context, stored *run.Code) (err error) {
-	m, source := l.module, l.cfg.Folder.Source()
-	if !m.config.HasModuleCalls {
-		return nil
-	}
-	dir := m.Root.Path(workdir.ModulesDir)
-	if stored != nil && stored.Modules != nil {
-		if err := tarball.Unpack(ctx, l.cfg.Blobs, stored.Modules, dir, nil); err != nil {
-			return err
-		}
-		if l.opts.Plan != nil || l.req.UsesAppliedCode {
-			m.Code.Modules, m.Code.Requirements.Modules = stored.Modules, stored.Requirements.Modules
-			return nil
-		}
-	}
-	if err := l.fetcher.nestedModules(ctx, m, l.varFiles, l.sandbox.Env); err != nil {
-		return err
-	}
-	if err := fetch.CheckTree(source); err != nil {
-		return err
-	}
-	if m.Code.Requirements.Modules, err = modules.List(source, m.Root.Subdir, isTofu(l.in)); err != nil {
-		return err
-	}
-	m.Code.Modules, err = snapshot(l.cfg.Folder, dir)
-	return err
-}
-
-// snapshot packs a directory before any run changes it. It returns a blob without data, and keeps
-// the data on disk until a plan is worth storing.
-func snapshot(folder workdir.Folder, dir string) (*blob.Blob, error) {
-	entries, err := tarball.List(dir, nil)
-	if err != nil {
-		return nil, err
-	}
-	b, err := tarball.Pack(dir, entries)
-	if err != nil {
-		return nil, err
-	}
-	return &blob.Blob{Digest: b.Digest, Size: b.Size, Shared: true}, os.WriteFile(folder.Metadata(b.Digest), b.Data, 0o600)
-}
-
-// Code returns the loaded code, ready to be stored.
-func (l *Loader) Code() (*run.Code, error) {
-	code := l.module.Code
-	var err error
-	if code.Source, err = l.withData(code.Source); err != nil {
-		return nil, err
-	}
-	if code.Modules, err = l.withData(code.Modules); err != nil {
-		return nil, err
-	}
-	return &code, nil
-}
-
-// withData adds the data that snapshot kept on disk to its blob. For a blob that came from the
-// store, it returns the request's reference to the stored copy.
-func (l *Loader) withData(b *blob.Blob) (*blob.Blob, error) {
-	if b == nil {
-		return b, nil
-	}
-	data, err := os.ReadFile(l.cfg.Folder.Metadata(b.Digest))
-	stored := l.req.Code
-	fromStore := errors.Is(err, fs.ErrNotExist) && stored != nil
-	switch {
-	case fromStore && blob.Same(b, stored.Source):
-		return stored.Source, nil
-	case fromStore && blob.Same(b, stored.Modules):
-		return stored.Modules, nil
-	case err != nil:
-		return nil, err
-	}
-	return &blob.Blob{Digest: b.Digest, Size: len(data), Shared: true, Data: data}, nil
 }

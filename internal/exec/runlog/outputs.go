@@ -89,7 +89,8 @@ func (r *Redactor) Diff(a *engine.Analysis) string {
 			return r.guard.secrecy.Mask(address, value)
 		}
 		text, _ := json.Marshal(value) // The value was decoded from JSON.
-		return r.guard.earlier[name].RevealsSecret || r.guard.mark(name, run.Output{Value: text}).RevealsSecret
+		// To search a text takes several times its size, so a huge output is hidden unseen.
+		return len(text) > run.MaxOutputs || r.guard.earlier[name].RevealsSecret || r.guard.mark(name, run.Output{Value: text}).RevealsSecret
 	}))
 }
 
@@ -107,9 +108,7 @@ func (r *Redactor) Mark(outputs run.Outputs) (changed bool) {
 
 // Outputs packs a state's outputs, and marks those that reveal a secret.
 func (r *Redactor) Outputs(s *engine.State) (*blob.Blob, error) {
-	outputs := run.Outputs{}
-	for name, o := range s.Outputs {
-		outputs[name] = r.guard.mark(name, o)
-	}
+	outputs := s.Outputs.Bounded()
+	r.Mark(outputs)
 	return blob.OfJSON(outputs)
 }

@@ -49,7 +49,8 @@ func (r *Runner) Apply(ctx context.Context, req run.ApplyRequest, observer run.O
 	s.module.Epoch++
 
 	watcher := s.backend.Watch(before)
-	rec := &recorder{observer: observer, log: s.log, steps: steps, writeAhead: writeAhead, changedState: watcher.Changed}
+	checkpoints := newCheckpointPacer(watcher.Changed, s.stored, !writeAhead.SeesAllPlugins(), time.Now)
+	rec := &recorder{observer: observer, log: s.log, steps: steps, writeAhead: writeAhead, changedState: checkpoints.due}
 	applyErr := rec.record(ctx, func(ctx context.Context) error { return runApply(ctx, s, req.Destroy, rec) })
 
 	// Whatever stopped the apply, what it did has to be recorded.

@@ -2,7 +2,6 @@ package runner
 
 import (
 	"context"
-	"errors"
 	"slices"
 
 	"github.com/provideriac/provider-iac/internal/exec/backend"
@@ -65,7 +64,7 @@ func makePlan(ctx context.Context, s *session, req *run.PlanRequest) (run.PlanRe
 // shownOutputs returns the outputs that the Workspace shows.
 func shownOutputs(ctx context.Context, s *session) (run.Outputs, error) {
 	shown, err := blob.ReadJSON[run.Outputs](ctx, s.blobs, s.req.State.Outputs)
-	if errors.Is(err, blob.ErrDamaged) || errors.Is(err, blob.ErrMissing) {
+	if blob.IsLost(err) {
 		return run.Outputs{}, nil // Only a run can replace the damaged outputs, so runs have to go on.
 	}
 	return shown, err
@@ -194,6 +193,9 @@ func planResult(ctx context.Context, s *session, req *run.PlanRequest, state *ba
 			return result, err
 		}
 	}
+	if err := checkEnoughFiles(s, req, analysis); err != nil {
+		return result, err
+	}
 	if result.Outputs, err = s.redactor.Outputs(state.State); err != nil {
 		return result, err
 	}
@@ -217,6 +219,16 @@ func planResult(ctx context.Context, s *session, req *run.PlanRequest, state *ba
 	s.module.PlanDigest = result.Plan.File.Digest
 	result.Report = report(analysis, s.redactor, req.Replace)
 	return result, nil
+}
+
+// checkEnoughFiles refuses changes that may come only from files that could not be fetched. A function such
+// as fileset finds nothing without any error, and the plan then deletes what those files stood for.
+func checkEnoughFiles(s *session, req *run.PlanRequest, a *engine.Analysis) error {
+	m := s.module
+	if m.Incomplete == nil || req.Destroy || a.Counts.Empty() || a.Digest == req.PendingChanges || !m.ReachesFurther && !a.Destructive {
+		return nil
+	}
+	return run.Rewordf(m.Incomplete, "The plan has changes that missing files could explain, so it waits for the source. If that revision is gone for good, an Upgrade action takes the present one. The cause: %s", m.Incomplete)
 }
 
 // packPlan returns the saved plan with all that its apply needs, in whichever folder that runs.

@@ -30,7 +30,7 @@ type recorder struct {
 	steps      *liveJournal
 	writeAhead *journal.Writer
 
-	// changedState returns the state if it has changed since the last call, or else nil.
+	// changedState returns the state if it has changed and is due to be committed, or else nil.
 	changedState func() *run.State
 
 	// started means that the first entries have been committed.

@@ -49,6 +49,7 @@ type Runner struct {
 	opts      Options
 	folders   *workdir.Pool[folderCache]
 	guard     *workdir.Guard
+	sources   *fetch.Cache
 	providers *providers.Store
 	proxy     *proxy.Accelerator
 	newEngine engine.Factory
@@ -72,7 +73,7 @@ func New(o Options) *Runner {
 	r := &Runner{
 		opts:      o,
 		folders:   workdir.NewPool[folderCache](filepath.Join(o.WorkDir, workdir.PoolDir)),
-		providers: providers.NewStore(filepath.Join(o.WorkDir, "providers")),
+		providers: providers.NewStore(filepath.Join(o.WorkDir, workdir.ProvidersDir)),
 		newEngine: func(name run.EngineName, binary install.Binary, dir string) (engine.Engine, error) {
 			return engine.New(name, binary, dir)
 		},
@@ -80,10 +81,26 @@ func New(o Options) *Runner {
 		mirrors:         fetch.Mirrors(o.CLIConfig),
 	}
 	r.proxy = proxy.New(proxy.Options{Dir: r.SchemaDir()})
+	r.sources = fetch.NewCache(filepath.Join(o.WorkDir, "sources"), r.sourceCacheLimit)
 	if o.Disk != nil {
 		r.guard = workdir.NewGuard(o.WorkDir, r.folders, *o.Disk, workdir.DiskMeter(o.WorkDir))
 	}
 	return r
+}
+
+// maxSourceCache is the most that the sources which no run is using may take on disk.
+const maxSourceCache = 2 << 30
+
+// sourceCacheLimit leaves most of a small disk to the runs.
+func (r *Runner) sourceCacheLimit(used int64) int64 {
+	limit := int64(maxSourceCache)
+	if volume, err := workdir.DiskMeter(r.opts.WorkDir).Volume(); err == nil {
+		limit = min(limit, (volume.Free.Bytes+used)/4)
+	}
+	if disk := r.opts.Disk; disk != nil && disk.WorkDirBytes > 0 {
+		limit = min(limit, disk.WorkDirBytes/4)
+	}
+	return limit
 }
 
 // SchemaDir returns the folder in which the provider proxy keeps its schemas.
@@ -93,9 +110,10 @@ func (r *Runner) SchemaDir() string { return filepath.Join(r.opts.WorkDir, "sche
 // still holds the folder, such as a preview: the folder is then deleted when that run ends.
 func (r *Runner) Discard(name string) error { return r.folders.Discard(name) }
 
-// Sweep deletes what every call since unusedSince has found unused: the engines and providers that
-// no state's latest runs needed, and the folders whose names are not live. Such a folder is left
+// Sweep deletes what every call since unusedSince has found unused: old revisions of sources, the engines
+// and providers that no state's latest runs needed, and the folders whose names are not live. Such a folder is left
 // when another replica handles the deletion of its Workspace.
 func (r *Runner) Sweep(unusedSince time.Time, live map[string]bool) error {
+	r.sources.Sweep(unusedSince)
 	return r.folders.Sweep(slices.Concat(r.opts.Engines.Installed(), r.providers.Installed()), live, unusedSince)
 }

@@ -59,7 +59,7 @@ func (r *Runner) newSession(ctx context.Context, req *run.BaseRequest, observer 
 	}
 	s.log = runlog.NewLog(s.redactor)
 	s.loader = loader.New(loader.Config{
-		Request: req, Folder: s.folder, Blobs: s.blobs, Redactor: s.redactor, Access: local.access,
+		Request: req, Folder: s.folder, Blobs: s.blobs, Redactor: s.redactor, Log: s.log, Sources: r.sources, Access: local.access,
 		InstallProviders: s.supply.Providers, ProviderScope: local.scope, NewEngine: r.newEngine,
 	}, load)
 	s.host = &providerHost{req: req, proxy: r.proxy, install: s.loader.InstallProviders, log: s.log}
@@ -76,6 +76,14 @@ func (s *session) prepare(ctx context.Context) (err error) {
 	// Loading may empty the folder, so any state that a crash left there is committed first.
 	if s.stored, err = backend.Salvage(s.folder, s.req, s.observer); err != nil {
 		return err
+	}
+	mended, err := backend.Mend(ctx, s.folder, &s.req.Inputs, s.stored, s.blobs, s.observer)
+	if err != nil {
+		return err
+	}
+	if mended != nil {
+		s.stored.Content = mended
+		s.log.Add("The store had lost or damaged the state, which has been written back from the work folder.")
 	}
 	return s.load(ctx)
 }
@@ -96,7 +104,7 @@ func (s *session) learnAppliedSecrets(ctx context.Context) error {
 		return nil
 	}
 	applied, err := blob.ReadJSON[run.Inputs](ctx, s.blobs, stored)
-	if errors.Is(err, blob.ErrDamaged) || errors.Is(err, blob.ErrMissing) {
+	if blob.IsLost(err) {
 		return nil // Only an apply can replace the damaged inputs, so runs have to go on.
 	}
 	// Until the next apply, the outputs too come from those inputs.
@@ -162,7 +170,7 @@ func (s *session) finish(result *run.BaseResult, err *error) {
 	}
 	s.host.stop()
 	s.folder.RemovePrivate()
-	s.loader.RemoveCredentials()
+	s.loader.Close()
 	if panicked != nil {
 		panic(panicked)
 	}

@@ -2,7 +2,6 @@ package runner
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"strings"
 
@@ -77,10 +76,6 @@ func holdsEveryChange(state *backend.State, writer *journal.Writer) (bool, error
 	return err == nil && folded.State == nil && len(folded.Unsettled) == 0, err
 }
 
-func isDamage(err error) bool {
-	return errors.Is(err, blob.ErrDamaged) || errors.Is(err, blob.ErrMissing)
-}
-
 // foldJournal brings the state up to date with the write-ahead journal of an interrupted apply, if
 // there is one. If the run dies before its checkpoint, the next run folds the same entries again,
 // which changes nothing.
@@ -92,7 +87,7 @@ func foldJournal(ctx context.Context, s *session, state *backend.State) (*backen
 	var checkpoint run.Checkpoint
 	history, err := journal.Read(ctx, s.blobs, stored.Segments)
 	switch {
-	case isDamage(err):
+	case blob.IsLost(err):
 		s.log.Add("The journal of the interrupted apply is damaged, so every create that it planned counts as made.")
 		checkpoint.Unsettled = s.stored.Journal
 	case err != nil:
@@ -132,7 +127,7 @@ func lostObjects(ctx context.Context, s *session, state *backend.State) ([]strin
 	if w != nil {
 		entries, err = blob.ReadJSON[run.Journal](ctx, s.blobs, w.Unsettled)
 	}
-	if isDamage(err) {
+	if blob.IsLost(err) {
 		entries, err = run.UnreadableJournal(), nil
 	}
 	if err == nil && (w == nil || w.Late) {

@@ -1,173 +1,187 @@
 package store
 
 import (
-	"cmp"
 	"context"
+	"encoding/hex"
 	"errors"
 	"fmt"
-	"slices"
-	"time"
+	"io/fs"
+	"strconv"
+	"strings"
 
-	corev1 "k8s.io/api/core/v1"
 	kerrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/provideriac/provider-iac/internal/model/blob"
+	"github.com/provideriac/provider-iac/internal/bucket"
 	"github.com/provideriac/provider-iac/internal/model/record"
-	"github.com/provideriac/provider-iac/internal/model/run"
 )
+
+// chunkSize leaves room within a Secret's 1 MiB.
+const chunkSize = 960 << 10
+
+// A chunkKey names one chunk of a blob.
+type chunkKey struct {
+	id string
+	n  int
+}
+
+func (k chunkKey) String() string { return k.id + "-" + strconv.Itoa(k.n) }
+
+// parseChunkKey is the reverse of String. It refuses a name that the store cannot have given.
+func parseChunkKey(name string) (chunkKey, bool) {
+	id, number, _ := strings.Cut(name, "-")
+	n, _ := strconv.Atoi(number) // What is not a number fails the comparison below.
+	key := chunkKey{id, n}
+	_, notHex := hex.DecodeString(id)
+	return key, notHex == nil && len(id) == idLength && n >= 0 && key.String() == name
+}
+
+// A listedChunk is a chunk that exists.
+type listedChunk struct {
+	key chunkKey
+
+	// size is negative, and tenant is empty, where a listing does not tell them.
+	size   int
+	tenant string
+}
+
+// A chunkStore holds chunks. A key always stands for the same content.
+type chunkStore interface {
+	// put succeeds if the chunk is already there.
+	put(ctx context.Context, key chunkKey, data []byte, owner record.Key) error
+
+	// get returns fs.ErrNotExist if there is no such chunk.
+	get(ctx context.Context, key chunkKey) ([]byte, error)
+
+	has(ctx context.Context, key chunkKey) (bool, error)
+
+	// delete succeeds if there is no such chunk.
+	delete(ctx context.Context, key chunkKey) error
+
+	// describe tells people where a chunk belongs.
+	describe(key chunkKey) string
+}
+
+// secretChunks keeps each chunk in a Secret.
+type secretChunks struct{ secrets *secrets }
 
 const (
-	// inlineLimit is the size up to which content stays in the head.
-	inlineLimit = 4 << 10
+	chunkPrefix = NamePrefix + "chunk-"
 
-	// chunkSize leaves room within a Secret's 1 MiB.
-	chunkSize = 960 << 10
-
-	// annotationTouched keeps Collect away from a chunk that a head is about to refer to.
-	annotationTouched = "iac.crossplane.io/touched"
+	// These let the quota count a chunk without reading it, even if no record names it.
+	annotationSize   = "iac.crossplane.io/size"
+	annotationTenant = "iac.crossplane.io/tenant"
 )
 
-// chunkedBlobs holds blobs whose content is in chunks, by their ID.
-type chunkedBlobs map[string]*blob.Blob
+func chunkName(key chunkKey) string { return chunkPrefix + key.String() }
 
-func chunkedBlobsOf(r *record.Record) chunkedBlobs {
-	c := chunkedBlobs{}
-	for _, b := range r.Blobs() {
-		if (*b).ID != "" {
-			c[(*b).ID] = *b
-		}
-	}
-	return c
-}
-
-func (c chunkedBlobs) withSameContent(b *blob.Blob) *blob.Blob {
-	for _, have := range c {
-		if have.Digest == b.Digest {
-			return have
-		}
-	}
-	return nil
-}
-
-func chunkName(id string, n int) string { return fmt.Sprintf("%schunk-%s-%d", NamePrefix, id, n) }
-
-// writeChunks moves a record's large blobs into chunks, unless the same content was
-// there before or has just been written. The blobs themselves are not changed.
-func (s *Store) writeChunks(ctx context.Context, r *record.Record, before, written chunkedBlobs) error {
-	for _, place := range r.Blobs() {
-		b := *place
-		if len(b.Data) <= inlineLimit {
-			continue
-		}
-		stored := written.withSameContent(b)
-		if stored == nil && b.Rewrite == "" {
-			stored = before.withSameContent(b)
-		}
-		if stored == nil {
-			var err error
-			if stored, err = s.put(ctx, r.Key, b); err != nil {
-				return err
-			}
-			written[stored.ID] = stored
-		}
-		*place = stored
-	}
-	return nil
-}
-
-func (s *Store) put(ctx context.Context, k record.Key, b *blob.Blob) (*blob.Blob, error) {
-	id := blob.Sum(b.Data)
-	if !b.Shared {
-		id = run.Digest([]string{id, k.ID(), s.writer, b.Rewrite})
-	}
-	stored := &blob.Blob{Digest: b.Digest, Size: b.Size, Shared: b.Shared, ID: id[:32]}
-	for data := range slices.Chunk(b.Data, chunkSize) {
-		if err := s.putChunk(ctx, chunkName(stored.ID, stored.Chunks), data, b.Shared); err != nil {
-			return nil, fmt.Errorf("cannot write to the store: %w", err)
-		}
-		stored.Chunks++
-	}
-	return stored, nil
-}
-
-func (s *Store) putChunk(ctx context.Context, name string, data []byte, probablyExists bool) error {
-	if probablyExists {
-		if err := s.touch(ctx, name); !kerrors.IsNotFound(err) {
-			return err
-		}
-	}
-	chunk := s.secret(name, kindChunk, data)
+func (c secretChunks) put(ctx context.Context, key chunkKey, data []byte, owner record.Key) error {
+	chunk := c.secrets.newSecret(chunkName(key), kindChunk, data)
 	chunk.Immutable = new(true)
-	if err := s.client.Create(ctx, chunk); !kerrors.IsAlreadyExists(err) {
-		return err
+	chunk.Annotations = map[string]string{annotationSize: strconv.Itoa(len(data)), annotationTenant: owner.Tenant}
+	return client.IgnoreAlreadyExists(c.secrets.create(ctx, chunk, owner))
+}
+
+func (c secretChunks) get(ctx context.Context, key chunkKey) ([]byte, error) {
+	chunk, err := c.secrets.read(ctx, chunkName(key))
+	if kerrors.IsNotFound(err) {
+		return nil, fs.ErrNotExist
 	}
-	return s.touch(ctx, name)
+	return chunk.Data[dataKey], err
 }
 
-func (s *Store) touch(ctx context.Context, name string) error {
-	chunk := &metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{Namespace: s.namespace, Name: name}}
-	chunk.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind("Secret"))
-	patch := fmt.Appendf(nil, `{"metadata":{"annotations":{%q:%q}}}`, annotationTouched, time.Now().UTC().Format(time.RFC3339Nano))
-	return s.client.Patch(ctx, chunk, client.RawPatch(types.MergePatchType, patch))
+func (c secretChunks) has(ctx context.Context, key chunkKey) (bool, error) {
+	chunk := c.secrets.metadataOf(chunkName(key))
+	err := c.secrets.client.Get(ctx, client.ObjectKeyFromObject(chunk), chunk)
+	return err == nil, client.IgnoreNotFound(err)
 }
 
-// deleteChunks deletes the chunks that a record no longer needs. It leaves shared chunks, and
-// any that it fails to delete, to Collect.
-func (s *Store) deleteChunks(ctx context.Context, before, after chunkedBlobs) {
-	for id, b := range before {
-		if b.Shared || after[id] != nil {
+func (c secretChunks) delete(ctx context.Context, key chunkKey) error {
+	return client.IgnoreNotFound(c.secrets.delete(ctx, chunkName(key), ""))
+}
+
+func (c secretChunks) describe(key chunkKey) string {
+	return fmt.Sprintf("Secret %s/%s", c.secrets.namespace, chunkName(key))
+}
+
+func (c secretChunks) list(ctx context.Context) ([]listedChunk, error) {
+	items, err := c.secrets.listMetadata(ctx, kindChunk)
+	var chunks []listedChunk
+	for _, item := range items {
+		key, ok := parseChunkKey(strings.TrimPrefix(item.Name, chunkPrefix))
+		if !ok {
 			continue
 		}
-		for n := range b.Chunks {
-			if client.IgnoreNotFound(s.client.Delete(ctx, s.secret(chunkName(id, n), kindChunk, nil))) != nil {
-				return
-			}
-		}
-	}
-}
-
-// Load implements blob.Loader. It is for callers that hold the lease of the blob's record. Others use Loader.
-func (s *Store) Load(ctx context.Context, b *blob.Blob) (*blob.Blob, error) {
-	loaded := &blob.Blob{Digest: b.Digest, Size: b.Size, Shared: b.Shared, Data: make([]byte, 0, b.Size)}
-	for n := range b.Chunks {
-		name := chunkName(b.ID, n)
-		chunk, err := s.read(ctx, name)
-		if kerrors.IsNotFound(err) {
-			return nil, fmt.Errorf("%w: Secret %s/%s %w; restore it from a backup", ErrUnreadable, s.namespace, name, blob.ErrMissing)
-		}
+		size, err := strconv.Atoi(item.Annotations[annotationSize])
 		if err != nil {
-			return nil, fmt.Errorf("cannot read the store: %w", err)
+			size = -1 // Format 1 has no such annotation.
 		}
-		loaded.Data = append(loaded.Data, chunk.Data[dataKey]...)
+		chunks = append(chunks, listedChunk{key: key, size: size, tenant: item.Annotations[annotationTenant]})
 	}
-	return loaded, nil
+	return chunks, err
 }
 
-// ErrChanged means that a record has changed since it was read, and no longer holds the blob
-// that was asked for. Read the record again.
-var ErrChanged = errors.New("the record has changed since it was read")
+// bucketChunks keeps each chunk in an object of a bucket.
+type bucketChunks struct{ bucket *bucket.Bucket }
 
-// Loader returns a loader for the blobs of a record that a run may be changing. A commit deletes
-// the chunks that it replaces at once, so a missing chunk means damage only if the record still
-// refers to it. Otherwise the loader returns ErrChanged.
-func (s *Store) Loader(k record.Key) blob.Loader { return recordLoader{s, k} }
+const chunksFolder = "chunks/"
 
-type recordLoader struct {
-	store *Store
-	key   record.Key
+func (c bucketChunks) put(ctx context.Context, key chunkKey, data []byte, _ record.Key) error {
+	return c.bucket.Put(ctx, chunksFolder+key.String(), data)
 }
 
-func (l recordLoader) Load(ctx context.Context, b *blob.Blob) (*blob.Blob, error) {
-	loaded, loadErr := l.store.Load(ctx, b)
-	if !errors.Is(loadErr, blob.ErrMissing) {
-		return loaded, loadErr
-	}
-	r, err := l.store.Get(ctx, l.key)
-	if errors.Is(err, ErrNotFound) || err == nil && chunkedBlobsOf(r)[b.ID] == nil {
-		return nil, ErrChanged
-	}
-	return nil, cmp.Or(err, loadErr)
+func (c bucketChunks) get(ctx context.Context, key chunkKey) ([]byte, error) {
+	return c.bucket.Get(ctx, chunksFolder+key.String())
 }
+
+func (c bucketChunks) has(ctx context.Context, key chunkKey) (bool, error) {
+	return c.bucket.Has(ctx, chunksFolder+key.String())
+}
+
+func (c bucketChunks) delete(ctx context.Context, key chunkKey) error {
+	return c.bucket.Delete(ctx, chunksFolder+key.String())
+}
+
+func (c bucketChunks) describe(key chunkKey) string {
+	return c.bucket.String() + chunksFolder + key.String()
+}
+
+func (c bucketChunks) list(ctx context.Context) ([]listedChunk, error) {
+	objects, err := c.bucket.List(ctx, chunksFolder)
+	var chunks []listedChunk
+	for _, object := range objects {
+		if key, ok := parseChunkKey(strings.TrimPrefix(object.Name, chunksFolder)); ok {
+			chunks = append(chunks, listedChunk{key: key, size: object.Size})
+		}
+	}
+	return chunks, err
+}
+
+// movingChunks writes to one chunkStore, while another may still hold chunks from before. A chunk
+// is moved by writing it to the new place and then deleting it from the old place, so a reader that
+// looks in the old place first cannot miss it.
+type movingChunks struct{ from, to chunkStore }
+
+func (c movingChunks) put(ctx context.Context, key chunkKey, data []byte, owner record.Key) error {
+	return c.to.put(ctx, key, data, owner)
+}
+
+func (c movingChunks) get(ctx context.Context, key chunkKey) ([]byte, error) {
+	if data, err := c.from.get(ctx, key); !errors.Is(err, fs.ErrNotExist) {
+		return data, err
+	}
+	return c.to.get(ctx, key)
+}
+
+func (c movingChunks) has(ctx context.Context, key chunkKey) (bool, error) {
+	if found, err := c.from.has(ctx, key); found || err != nil {
+		return found, err
+	}
+	return c.to.has(ctx, key)
+}
+
+func (c movingChunks) delete(ctx context.Context, key chunkKey) error {
+	return errors.Join(c.from.delete(ctx, key), c.to.delete(ctx, key))
+}
+
+func (c movingChunks) describe(key chunkKey) string { return c.to.describe(key) }

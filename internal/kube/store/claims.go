@@ -9,7 +9,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	kerrors "k8s.io/apimachinery/pkg/api/errors"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/provideriac/provider-iac/internal/model/record"
 )
@@ -26,7 +25,7 @@ func (s *Store) ClaimHolder(ctx context.Context, c record.Claim) (*record.Record
 
 // holder is like ClaimHolder, but also returns the claim's Secret if there is one.
 func (s *Store) holder(ctx context.Context, c record.Claim) (*record.Record, *corev1.Secret, error) {
-	secret, err := s.read(ctx, claimName(c))
+	secret, err := s.secrets.read(ctx, claimName(c))
 	if kerrors.IsNotFound(err) {
 		return nil, nil, ErrNotFound
 	}
@@ -35,7 +34,7 @@ func (s *Store) holder(ctx context.Context, c record.Claim) (*record.Record, *co
 	}
 	var k record.Key
 	if err := json.Unmarshal(secret.Data[dataKey], &k); err != nil {
-		return nil, nil, fmt.Errorf("%w: Secret %s/%s is damaged; delete it", ErrUnreadable, s.namespace, secret.Name)
+		return nil, nil, fmt.Errorf("%w: Secret %s/%s is damaged; delete it", ErrUnreadable, s.secrets.namespace, secret.Name)
 	}
 	r, err := s.Get(ctx, k)
 	if err != nil {
@@ -62,16 +61,16 @@ func (s *Store) TakeClaim(ctx context.Context, c record.Claim, k record.Key) (ri
 		return nil, err
 	}
 	if secret == nil {
-		err = s.client.Create(ctx, s.secret(claimName(c), kindClaim, data))
+		err = s.secrets.create(ctx, s.secrets.newSecret(claimName(c), kindClaim, data), k)
 	} else {
 		secret.Data = map[string][]byte{dataKey: data}
-		err = s.client.Update(ctx, secret)
+		err = s.secrets.client.Update(ctx, secret)
 	}
 	if kerrors.IsAlreadyExists(err) || kerrors.IsConflict(err) {
 		return s.TakeClaim(ctx, c, k)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("cannot write to namespace %s: %w", s.namespace, err)
+		return nil, fmt.Errorf("cannot write to namespace %s: %w", s.secrets.namespace, err)
 	}
 	return nil, nil //nolint:nilnil // No rival.
 }
@@ -81,7 +80,7 @@ func (s *Store) TakeClaim(ctx context.Context, c record.Claim, k record.Key) (ri
 func (s *Store) DeleteUnheldClaims(ctx context.Context, claims []record.Claim) {
 	for _, c := range claims {
 		if _, secret, err := s.holder(ctx, c); secret != nil && errors.Is(err, ErrNotFound) {
-			_ = s.client.Delete(ctx, secret, client.Preconditions{ResourceVersion: &secret.ResourceVersion})
+			_ = s.secrets.delete(ctx, secret.Name, secret.ResourceVersion)
 		}
 	}
 }

@@ -7,9 +7,9 @@ import (
 	"github.com/provideriac/provider-iac/internal/model/run"
 )
 
-var bucket = record.AddressClaim("bucket")
+var address = record.AddressClaim("bucket")
 
-func inBucket(r *record.Record) { r.State.Location = run.Location{Backend: "s3", Address: "bucket"} }
+func atAddress(r *record.Record) { r.State.Location = run.Location{Backend: "s3", Address: "bucket"} }
 
 // take returns the rival's key, or the zero key.
 func (b *bench) take(c record.Claim, k record.Key) record.Key {
@@ -32,70 +32,78 @@ func (b *bench) wantHolder(c record.Claim, want record.Key) {
 }
 
 func TestAnAddressHasOneHolderUntilItLetsGo(t *testing.T) {
-	for name, letGo := range map[string]func(*bench){
-		"it is orphaned": func(b *bench) { b.change(db, func(r *record.Record) { r.Owner = nil }) },
-		"it moves":       func(b *bench) { b.change(db, func(r *record.Record) { r.State.Location.Address = "other" }) },
-		"it is deleted":  func(b *bench) { must(b.t, b.Delete(b.t.Context(), b.record(db))) },
-	} {
-		t.Run(name, func(t *testing.T) {
-			b := newBench(t, db, cache)
-			b.change(db, inBucket)
-			b.change(cache, inBucket)
-			b.take(bucket, db)
-			b.tap.writes = 0
-			if own, other := b.take(bucket, db), b.take(bucket, cache); own != (record.Key{}) || other != db || b.tap.writes != 0 {
-				t.Fatalf("the rivals are %v and %v, after %d writes", own, other, b.tap.writes)
-			}
+	onBoth(t, func(t *testing.T, newBench benchMaker) {
+		for name, letGo := range map[string]func(*bench){
+			"it is orphaned": func(b *bench) { b.change(db, func(r *record.Record) { r.Owner = nil }) },
+			"it moves":       func(b *bench) { b.change(db, func(r *record.Record) { r.State.Location.Address = "other" }) },
+			"it is deleted":  func(b *bench) { must(b.t, b.Delete(b.t.Context(), b.record(db))) },
+		} {
+			t.Run(name, func(t *testing.T) {
+				b := newBench(t, db, cache)
+				b.change(db, atAddress)
+				b.change(cache, atAddress)
+				b.take(address, db)
+				b.tap.writes = 0
+				if own, other := b.take(address, db), b.take(address, cache); own != (record.Key{}) || other != db || b.tap.writes != 0 {
+					t.Fatalf("the rivals are %v and %v, after %d writes", own, other, b.tap.writes)
+				}
 
-			letGo(b)
-			_, err := b.ClaimHolder(t.Context(), bucket)
-			wantError(t, err, ErrNotFound)
-			b.take(bucket, cache)
-			b.wantHolder(bucket, cache)
-		})
-	}
+				letGo(b)
+				_, err := b.ClaimHolder(t.Context(), address)
+				wantError(t, err, ErrNotFound)
+				b.take(address, cache)
+				b.wantHolder(address, cache)
+			})
+		}
+	})
 }
 
 func TestARaceForAClaimHasOneWinner(t *testing.T) {
-	for _, verb := range []string{"create", "update"} {
-		b := newBench(t, db, cache)
-		b.change(db, inBucket)
-		b.change(cache, inBucket)
-		if verb == "update" {
-			b.take(bucket, record.Key{Name: "gone"})
+	onBoth(t, func(t *testing.T, newBench benchMaker) {
+		for _, verb := range []string{"create", "update"} {
+			b := newBench(t, db, cache)
+			b.change(db, atAddress)
+			b.change(cache, atAddress)
+			if verb == "update" {
+				b.take(address, record.Key{Name: "gone"})
+			}
+			b.tap.once(verb, "", func(send func() error) error {
+				b.otherProcess().take(address, cache)
+				return send()
+			})
+			if rival := b.take(address, db); rival != cache {
+				t.Errorf("the loser of the %s has the rival %v", verb, rival)
+			}
+			b.wantHolder(address, cache)
 		}
-		b.tap.once(verb, "", func(send func() error) error {
-			b.otherProcess().take(bucket, cache)
-			return send()
-		})
-		if rival := b.take(bucket, db); rival != cache {
-			t.Errorf("the loser of the %s has the rival %v", verb, rival)
-		}
-		b.wantHolder(bucket, cache)
-	}
+	})
 }
 
 func TestWhatCannotBeReadIsNotTakenForFree(t *testing.T) {
-	for name, kind := range map[string]string{claimName(bucket): kindClaim, headName(db): kindHead} {
-		b := newBench(t, db, cache)
-		b.change(db, inBucket)
-		b.take(bucket, db)
-		b.overwrite(name, kind, []byte("{"))
-		_, err := b.TakeClaim(t.Context(), bucket, cache)
-		wantError(t, err, ErrUnreadable)
-		b.DeleteUnheldClaims(t.Context(), []record.Claim{bucket})
-		b.wantSecrets(kindClaim, 1)
-	}
+	onBoth(t, func(t *testing.T, newBench benchMaker) {
+		for name, kind := range map[string]string{claimName(address): kindClaim, headName(db): kindHead} {
+			b := newBench(t, db, cache)
+			b.change(db, atAddress)
+			b.take(address, db)
+			b.overwrite(name, kind, []byte("{"))
+			_, err := b.TakeClaim(t.Context(), address, cache)
+			wantError(t, err, ErrUnreadable)
+			b.DeleteUnheldClaims(t.Context(), []record.Claim{address})
+			b.wantSecrets(kindClaim, 1)
+		}
+	})
 }
 
 func TestTidyDeletesOnlyClaimsThatNothingHolds(t *testing.T) {
-	b := newBench(t, db)
-	claims := b.change(db, inBucket).Claims()
-	for _, c := range claims {
-		b.take(c, db)
-	}
-	b.change(db, func(r *record.Record) { r.State.Location = run.Location{} })
-	b.DeleteUnheldClaims(t.Context(), claims)
-	b.wantSecrets(kindClaim, 1)
-	b.wantHolder(record.WorkspaceClaim("db"), db)
+	onBoth(t, func(t *testing.T, newBench benchMaker) {
+		b := newBench(t, db)
+		claims := b.change(db, atAddress).Claims()
+		for _, c := range claims {
+			b.take(c, db)
+		}
+		b.change(db, func(r *record.Record) { r.State.Location = run.Location{} })
+		b.DeleteUnheldClaims(t.Context(), claims)
+		b.wantSecrets(kindClaim, 1)
+		b.wantHolder(record.WorkspaceClaim("db"), db)
+	})
 }

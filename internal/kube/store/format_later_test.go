@@ -19,7 +19,7 @@ import (
 
 func TestWhatFormat1HasGainedIsReadWhole(t *testing.T) {
 	const id = "c75d12807f2b7d689ec5eae4"
-	b, key := loadFormat1(t), record.Key{Scope: record.ScopeCluster, Tenant: db.Tenant, Name: db.Name}
+	b, key := loadFixture(t, "format-1"), record.Key{Scope: record.ScopeCluster, Tenant: db.Tenant, Name: db.Name}
 	content, err := os.ReadFile("testdata/format-1-later/head-" + id + ".yaml")
 	must(t, err)
 	head := &corev1.Secret{}

@@ -19,10 +19,10 @@ import (
 // the JSON indented. Clusters hold the like, so when one of these tests fails,
 // mend the code or add a format. Never write the fixture anew.
 
-func loadFormat1(t *testing.T) *bench {
+func loadFixture(t *testing.T, folder string) *bench {
 	t.Helper()
-	b := newBench(t)
-	files, err := filepath.Glob("testdata/format-1/*.yaml")
+	b := inSecrets(t)
+	files, err := filepath.Glob("testdata/" + folder + "/*.yaml")
 	must(t, err)
 	for _, file := range files {
 		content, err := os.ReadFile(file)
@@ -59,9 +59,9 @@ func readWhole[T any](b *bench, stored *blob.Blob) T {
 }
 
 func TestFormat1IsReadWhole(t *testing.T) {
-	b := loadFormat1(t)
+	b := loadFixture(t, "format-1")
 	// Neither the collector nor a write may lose any of it.
-	stored := b.secrets(kindHead)[0].Data[dataKey]
+	stored := b.secretsOf(kindHead)[0].Data[dataKey]
 	b.collect()
 	r, err := b.Update(t.Context(), db, func(*record.Record) error { return nil })
 	must(t, err)
@@ -93,12 +93,12 @@ func TestFormat1KeepsTheLoginsThatADestroyNeeds(t *testing.T) {
 // A change to any of these would make an upgraded provider miss its records, take
 // states for moved, or plan every Workspace as edited and void its Approvals.
 func TestFormat1KeepsItsNamesAndDigests(t *testing.T) {
-	b := loadFormat1(t)
+	b := loadFixture(t, "format-1")
 	in := readWhole[run.Inputs](b, b.record(db).Snapshot.Inputs)
 	for _, c := range []struct{ what, got, want string }{
 		{"a key's id", db.ID(), "5acbc3a92440441ab231b7a3"},
 		{"a head", headName(db), "iac-store-head-5acbc3a92440441ab231b7a3"},
-		{"a chunk", chunkName("id", 12), "iac-store-chunk-id-12"},
+		{"a chunk", chunkName(chunkKey{"id", 12}), "iac-store-chunk-id-12"},
 		{"a Workspace's claim", claimName(record.WorkspaceClaim("uid")), "iac-store-claim-workspace-uid"},
 		{"an address's claim", claimName(record.AddressClaim("digest")), "iac-store-claim-address-digest"},
 		{"the Secrets' type", string(SecretType), "iac.crossplane.io/store"},

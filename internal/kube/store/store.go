@@ -1,48 +1,28 @@
-// Package store keeps records, states and saved plans in Secrets.
+// Package store keeps records, states and saved plans.
 //
-// A record is one Secret, its head. Content too large for the head goes into
-// immutable chunks, which are written first, so that one compare-and-swap of
-// the head commits everything or nothing.
+// A record is one Secret, its head. Content too large for the head goes into immutable chunks, which
+// are Secrets too, or objects in a bucket. The chunks are written first, so that one compare-and-swap
+// of the head commits everything or nothing.
+//
+// etcd serves the whole cluster, and keeps every write until it is compacted. So the store has a quota
+// on what it holds in Secrets (quota.go), paces what it writes (pace.go), and never writes a chunk twice.
 package store
 
 import (
-	"bytes"
 	"context"
 	"crypto/rand"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
-	"sync"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	kerrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/provideriac/provider-iac/internal/bucket"
 	"github.com/provideriac/provider-iac/internal/model/blob"
 	"github.com/provideriac/provider-iac/internal/model/record"
 )
-
-// SecretType is the type of the store's Secrets.
-const SecretType corev1.SecretType = "iac.crossplane.io/store"
-
-// Every Secret of the store has a name that starts with NamePrefix, and the label Label.
-const (
-	NamePrefix = "iac-store-"
-	Label      = "iac.crossplane.io/store"
-)
-
-// The values of Label.
-const (
-	kindHead  = "head"
-	kindChunk = "chunk"
-	kindClaim = "claim"
-)
-
-const dataKey = "data"
 
 // Trying again does not fix these errors.
 var (
@@ -56,44 +36,49 @@ func IsDamage(err error) bool {
 	return errors.Is(err, ErrUnreadable) || errors.Is(err, blob.ErrDamaged)
 }
 
-// A Store keeps records in the Secrets of one namespace.
-type Store struct {
-	client    client.Client
-	namespace string
+// Reserved reports whether a Secret's name is one that only the store may use.
+func Reserved(name string) bool { return strings.HasPrefix(name, NamePrefix) }
 
-	// writer is part of the names of the chunks that this process writes. No other process can
-	// come to rely on those chunks, so this one may delete them as soon as it has replaced them.
-	writer string
+// Options configure a Store. The zero value keeps everything in Secrets, with no limits.
+type Options struct {
+	// Quota is how many bytes the store may hold in Secrets. Zero means any number, at any pace.
+	Quota int
 
-	// unneededSince holds when Collect first saw each Secret that no record needs.
-	collecting    sync.Mutex
-	unneededSince map[string]time.Time
+	// Bucket, if it is set, takes the chunks, and a copy of each head.
+	Bucket *bucket.Bucket
 
-	// OnRetry, if set, is told why a commit has to be tried again.
+	// OnRetry, if it is set, is told why a commit has to be tried again.
 	OnRetry func(record.Key, error)
 }
 
+// A Store keeps records in one namespace.
+type Store struct {
+	secrets   *secrets
+	heads     heads
+	chunks    chunkStore
+	index     sharedIndex
+	quota     *quota
+	pacer     *pacer
+	collector *collector
+	onRetry   func(record.Key, error)
+
+	// copies is nil if there is no bucket.
+	copies *headCopies
+}
+
 // New returns a store. The client must not read from a cache.
-func New(c client.Client, namespace string) *Store {
-	return &Store{client: c, namespace: namespace, writer: rand.Text()}
-}
-
-const headPrefix = NamePrefix + "head-"
-
-func headName(k record.Key) string { return headPrefix + k.ID() }
-
-func (s *Store) secret(name, kind string, data []byte) *corev1.Secret {
-	return &corev1.Secret{
-		ObjectMeta: metav1.ObjectMeta{Namespace: s.namespace, Name: name, Labels: map[string]string{Label: kind}},
-		Type:       SecretType,
-		Data:       map[string][]byte{dataKey: data},
+func New(c client.Client, namespace string, o Options) *Store {
+	secrets := &secrets{client: c, namespace: namespace, ledger: newLedger()}
+	s := &Store{
+		secrets: secrets, heads: heads{secrets: secrets, hasBucket: o.Bucket != nil}, chunks: secretChunks{secrets}, index: sharedIndex{secrets},
+		pacer: newPacer(o.Quota), onRetry: o.OnRetry,
 	}
-}
-
-func (s *Store) read(ctx context.Context, name string) (*corev1.Secret, error) {
-	secret := &corev1.Secret{}
-	err := s.client.Get(ctx, client.ObjectKey{Namespace: s.namespace, Name: name}, secret)
-	return secret, err
+	if o.Bucket != nil {
+		s.chunks, s.copies = movingChunks{from: s.chunks, to: bucketChunks{o.Bucket}}, &headCopies{bucket: o.Bucket, newest: map[string]copyName{}}
+	}
+	s.collector = &collector{store: s}
+	s.quota = &quota{store: s, bytes: o.Quota, reserved: map[string]int{}}
+	return s
 }
 
 // Get returns a record, or ErrNotFound.
@@ -103,153 +88,61 @@ func (s *Store) Get(ctx context.Context, k record.Key) (*record.Record, error) {
 
 // ByID is like Get, but takes the ID of a key.
 func (s *Store) ByID(ctx context.Context, id string) (*record.Record, error) {
-	r, _, err := s.get(ctx, id)
+	r, _, err := s.read(ctx, id)
+	if errors.Is(err, ErrNotFound) && s.copies != nil {
+		// A Workspace that took itself for new would build everything again.
+		if err := s.copies.checkNoneWorthRestoring(ctx, id); err != nil {
+			return nil, err
+		}
+	}
 	return r, err
 }
 
-func (s *Store) get(ctx context.Context, id string) (*record.Record, *corev1.Secret, error) {
-	head, err := s.read(ctx, headPrefix+id)
-	if kerrors.IsNotFound(err) {
-		return nil, nil, ErrNotFound
+// read returns a record with its head. It refuses a head that is older than its copy in the bucket, as after
+// a restore of etcd. A run would build again what has been built since, and its commit would replace that copy.
+func (s *Store) read(ctx context.Context, id string) (*record.Record, *corev1.Secret, error) {
+	r, head, err := s.heads.get(ctx, id)
+	if err != nil || s.copies == nil {
+		return r, head, err
+	}
+	newest, err := s.copies.newestOf(ctx, r)
+	if err == nil && newest.generation > r.Generation {
+		// Most likely a commit has come in between.
+		r, head, err = s.heads.get(ctx, id)
 	}
 	if err != nil {
-		return nil, nil, fmt.Errorf("cannot read the store: %w", err)
+		return nil, nil, err
 	}
-	r, err := decode(head)
-	return r, head, err
-}
-
-func decode(head *corev1.Secret) (*record.Record, error) {
-	unreadable := func(why string) error {
-		return fmt.Errorf("%w: Secret %s/%s %s", ErrUnreadable, head.Namespace, head.Name, why)
+	if own := copyNameOf(r); own.incarnation == newest.incarnation && own.generation < newest.generation {
+		return nil, nil, fmt.Errorf("%w: Secret %s/%s is older than its copy in the bucket. Have an administrator run provider restore-store", ErrUnreadable, head.Namespace, head.Name)
 	}
-	r := &record.Record{ResourceVersion: head.ResourceVersion}
-	err := json.Unmarshal(head.Data[dataKey], r)
-	switch {
-	case r.Format > Format:
-		return nil, unreadable(fmt.Sprintf("has format %d, and this release reads up to %d; run the newer release again", r.Format, Format))
-	case err != nil || r.Format < 1 || headName(r.Key) != head.Name:
-		return nil, unreadable("is damaged; restore it from a backup")
-	}
-	return r, nil
+	return r, head, nil
 }
 
 // Create stores an empty record that belongs to owner.
 func (s *Store) Create(ctx context.Context, k record.Key, owner record.Owner) (*record.Record, error) {
-	r := &record.Record{Format: Format, Key: k, Owner: &owner, Salt: []byte(rand.Text())}
-	data, err := json.Marshal(r)
-	if err != nil {
-		return nil, err
-	}
-	head := s.secret(headName(k), kindHead, data)
-	// The annotations help people to find a Workspace's record.
-	head.Annotations = map[string]string{"iac.crossplane.io/state": k.Tenant + "/" + k.Name, "iac.crossplane.io/scope": k.Scope}
-	if err := s.client.Create(ctx, head); err != nil {
-		return nil, fmt.Errorf("cannot create a record in namespace %s: %w", s.namespace, err)
-	}
-	r.ResourceVersion = head.ResourceVersion
-	return r, nil
-}
-
-// A Change edits a record. It may be called several times, each time with a
-// fresh copy. An error from it leaves the store as it was.
-type Change func(*record.Record) error
-
-// A refusal wraps an error that came from a Change, so that Commit does not retry it.
-type refusal struct{ error }
-
-// Update makes a change, or returns the first error that is not a conflict. A
-// change that changes nothing writes nothing.
-func (s *Store) Update(ctx context.Context, k record.Key, change Change) (*record.Record, error) {
-	r, err := s.update(ctx, k, "", change)
-	if refused, ok := errors.AsType[refusal](err); ok {
-		return nil, refused.error
-	}
-	return r, err
-}
-
-// Commit makes a change exactly once, even if a reply is lost. It keeps trying for as long as ctx lasts.
-func (s *Store) Commit(ctx context.Context, k record.Key, change Change) (*record.Record, error) {
-	token := rand.Text()[:10]
-	for wait := 100 * time.Millisecond; ; wait = min(2*wait, 2*time.Second) {
-		r, err := s.update(ctx, k, token, change)
-		if refused, ok := errors.AsType[refusal](err); ok {
-			return nil, refused.error
-		}
-		if err == nil || errors.Is(err, ErrNotFound) || errors.Is(err, ErrUnreadable) {
-			return r, err
-		}
-		if s.OnRetry != nil {
-			s.OnRetry(k, err)
-		}
-		select {
-		case <-ctx.Done():
-			return nil, err
-		case <-time.After(wait):
-		}
-	}
-}
-
-func (s *Store) update(ctx context.Context, k record.Key, token string, change Change) (*record.Record, error) {
-	written := chunkedBlobs{}
-	for {
-		r, head, err := s.get(ctx, k.ID())
-		if err != nil || slices.Contains(r.Commits, token) {
-			return r, err
-		}
-		before := chunkedBlobsOf(r)
-		if err := change(r); err != nil {
-			return nil, refusal{err}
-		}
-		if err := s.writeChunks(ctx, r, before, written); err != nil {
-			return nil, err
-		}
-		data, err := json.Marshal(r)
-		if err != nil || bytes.Equal(data, head.Data[dataKey]) {
-			return r, err
-		}
-		err = s.swap(ctx, head, r, token)
-		if kerrors.IsConflict(err) {
-			continue
-		}
-		if err != nil {
-			return nil, fmt.Errorf("cannot write the store: %w", err)
-		}
-		s.deleteChunks(ctx, before, chunkedBlobsOf(r))
-		return r, nil
-	}
-}
-
-func (s *Store) swap(ctx context.Context, head *corev1.Secret, r *record.Record, token string) error {
-	if token != "" {
-		r.Commits = append([]string{token}, r.Commits[:min(len(r.Commits), 7)]...)
-	}
-	data, err := json.Marshal(r)
-	if err != nil {
-		return err
-	}
-	head.Data[dataKey] = data
-	if err := s.client.Update(ctx, head); err != nil {
-		return err
-	}
-	r.ResourceVersion = head.ResourceVersion
-	return nil
+	r := &record.Record{Format: Format, Key: k, Owner: &owner, Salt: []byte(rand.Text()), InBucket: s.copies != nil}
+	return r, s.heads.create(ctx, r)
 }
 
 // Delete removes a record, unless it has changed since it was read.
 func (s *Store) Delete(ctx context.Context, r *record.Record) error {
-	err := s.client.Delete(ctx, s.secret(headName(r.Key), kindHead, nil), client.Preconditions{ResourceVersion: &r.ResourceVersion})
-	if client.IgnoreNotFound(err) != nil {
+	if s.copies != nil {
+		// A copy that outlived its head would look like a record that the cluster has lost.
+		if err := s.copies.removeAll(ctx, r); err != nil {
+			return fmt.Errorf("cannot delete a record: %w", err)
+		}
+	}
+	if err := s.secrets.delete(ctx, headName(r.Key), r.ResourceVersion); err != nil && !kerrors.IsNotFound(err) {
 		return fmt.Errorf("cannot delete a record: %w", err)
 	}
-	s.deleteChunks(ctx, chunkedBlobsOf(r), nil)
+	deleteChunks(ctx, s.chunks, chunkedBlobsOf(r))
 	return nil
 }
 
-// Reserved reports whether a Secret's name is one that only the store may use.
-func Reserved(name string) bool { return strings.HasPrefix(name, NamePrefix) }
+// Bytes returns the size of all that the store holds in Secrets, garbage included, for each tenant.
+// What other processes write is counted from the next Collect on.
+func (s *Store) Bytes() map[string]int { return s.secrets.ledger.byTenant() }
 
-// Format is the version of the store's layout and of the JSON of a Record and
-// all that it holds. A change that an earlier release would misread needs a new
-// version, a migration in decode, and a fixture in testdata.
-const Format = 1
+// Hurry ends the pacing of writes. A process that is about to exit has to commit what it holds.
+func (s *Store) Hurry() { s.pacer.stop() }

@@ -3,6 +3,7 @@ package blob
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -35,31 +36,41 @@ type Blob struct {
 	// Data is the content, in gzip so that common tools can rescue it.
 	Data []byte `json:"data,omitempty"`
 
-	// Rewrite, if it is set, makes the store write Data even if it already holds this content,
-	// since that copy may be damaged. The value makes the names of the new chunks unique.
-	Rewrite string `json:"-"`
+	// Rewrite makes the store write Data even if it already holds this content, since that copy
+	// may be damaged.
+	Rewrite bool `json:"-"`
 
 	ID     string `json:"id,omitempty"`
 	Chunks int    `json:"chunks,omitempty"`
 }
 
-// A Loader returns a blob with its Data.
+// A Loader reads stored blobs one chunk at a time, so that no reader holds a whole blob.
 type Loader interface {
-	Load(ctx context.Context, b *Blob) (*Blob, error)
+	LoadChunk(ctx context.Context, b *Blob, n int) ([]byte, error)
 }
+
+// IsLost reports whether an error means that stored content is missing or damaged, as opposed to
+// being out of reach for the moment.
+func IsLost(err error) bool { return errors.Is(err, ErrDamaged) || errors.Is(err, ErrMissing) }
 
 // Write makes a blob of what write writes.
 func Write(write func(io.Writer) error) (*Blob, error) {
 	var data bytes.Buffer
+	digest, err := Compress(&data, write)
+	if err != nil {
+		return nil, err
+	}
+	return &Blob{Digest: digest, Size: data.Len(), Data: data.Bytes()}, nil
+}
+
+// Compress is like Write, but sends the blob's Data to w, and returns only its Digest.
+func Compress(w io.Writer, write func(io.Writer) error) (digest string, err error) {
 	sum := sha256.New()
-	zw := gzip.NewWriter(&data)
+	zw := gzip.NewWriter(w)
 	if err := write(io.MultiWriter(zw, sum)); err != nil {
-		return nil, err
+		return "", err
 	}
-	if err := zw.Close(); err != nil {
-		return nil, err
-	}
-	return &Blob{Digest: hex.EncodeToString(sum.Sum(nil)), Size: data.Len(), Data: data.Bytes()}, nil
+	return hex.EncodeToString(sum.Sum(nil)), zw.Close()
 }
 
 // Of makes a blob of content.
@@ -97,13 +108,17 @@ func Same(a, b *Blob) bool {
 
 // Stream passes a blob's content to read, and then verifies it.
 func Stream(ctx context.Context, l Loader, b *Blob, read func(io.Reader) error) error {
+	chunks := &chunkReader{rest: b.Data, load: func(n int) ([]byte, error) { return l.LoadChunk(ctx, b, n) }}
 	if b.Data == nil {
-		var err error
-		if b, err = l.Load(ctx, b); err != nil {
-			return err
-		}
+		chunks.count = b.Chunks
 	}
-	zr, err := gzip.NewReader(bytes.NewReader(b.Data))
+	err := decompress(chunks, b.Digest, read)
+	// Content that could not be loaded looks cut short, but may be whole.
+	return cmp.Or(chunks.err, err)
+}
+
+func decompress(data io.Reader, digest string, read func(io.Reader) error) error {
+	zr, err := gzip.NewReader(data)
 	if err != nil {
 		return fmt.Errorf("%w: %w", ErrDamaged, err)
 	}
@@ -113,10 +128,38 @@ func Stream(ctx context.Context, l Loader, b *Blob, read func(io.Reader) error) 
 	if _, err := io.Copy(sum, zr); err != nil {
 		return fmt.Errorf("%w: %w", ErrDamaged, err)
 	}
-	if hex.EncodeToString(sum.Sum(nil)) != b.Digest {
+	if hex.EncodeToString(sum.Sum(nil)) != digest {
 		return ErrDamaged
 	}
 	return readErr
+}
+
+// A chunkReader reads what is in rest, and then count chunks in order.
+type chunkReader struct {
+	load        func(n int) ([]byte, error)
+	next, count int
+	rest        []byte
+
+	// err is why a chunk could not be loaded.
+	err error
+}
+
+func (r *chunkReader) Read(p []byte) (int, error) {
+	for len(r.rest) == 0 {
+		if r.err != nil || r.next >= r.count {
+			return 0, cmp.Or(r.err, io.EOF)
+		}
+		r.rest, r.err = r.load(r.next)
+		r.next++
+	}
+	n := copy(p, r.rest)
+	r.rest = r.rest[n:]
+	return n, nil
+}
+
+// Check reads a blob through, and returns the error that Read would return.
+func Check(ctx context.Context, l Loader, b *Blob) error {
+	return Stream(ctx, l, b, func(io.Reader) error { return nil })
 }
 
 // Verify refuses a blob in memory whose content does not match its digest, or is over a size.

@@ -10,9 +10,9 @@ import (
 	"testing"
 )
 
-type loaderFunc func() (*Blob, error)
+type loaderFunc func(n int) ([]byte, error)
 
-func (f loaderFunc) Load(context.Context, *Blob) (*Blob, error) { return f() }
+func (f loaderFunc) LoadChunk(_ context.Context, _ *Blob, n int) ([]byte, error) { return f(n) }
 
 func FuzzContentComesBack(f *testing.F) {
 	f.Add([]byte{})
@@ -58,13 +58,22 @@ func TestStoredContentIsLoaded(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	stored := &Blob{Digest: b.Digest, ID: "id", Chunks: 1}
-	if got, err := ReadJSON[[]int](t.Context(), loaderFunc(func() (*Blob, error) { return b, nil }), stored); err != nil || !slices.Equal(got, []int{1, 2}) {
+	stored := &Blob{Digest: b.Digest, ID: "id", Chunks: b.Size}
+	byteByByte := func(n int) ([]byte, error) { return b.Data[n : n+1], nil }
+	if got, err := ReadJSON[[]int](t.Context(), loaderFunc(byteByByte), stored); err != nil || !slices.Equal(got, []int{1, 2}) {
 		t.Errorf("got %v and %v", got, err)
 	}
 	away := errors.New("away")
-	if _, err := ReadJSON[[]int](t.Context(), loaderFunc(func() (*Blob, error) { return nil, away }), stored); !errors.Is(err, away) {
-		t.Errorf("a failed load gave %v", err)
+	for failing := range b.Size {
+		_, err := ReadJSON[[]int](t.Context(), loaderFunc(func(n int) ([]byte, error) {
+			if n == failing {
+				return nil, away
+			}
+			return byteByByte(n)
+		}), stored)
+		if !errors.Is(err, away) || IsLost(err) {
+			t.Errorf("an outage at chunk %d gave %v", failing, err)
+		}
 	}
 	if !Same(b, stored) || Same(b, Of(nil)) {
 		t.Error("Same does not go by the content")

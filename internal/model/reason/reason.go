@@ -42,6 +42,7 @@ const (
 	DriftReported             Reason = "DriftReported"
 	WouldUndoDrift            Reason = "WouldUndoDrift"
 	ReplacementsPileUp        Reason = "ReplacementsPileUp"
+	WorkDirChanged            Reason = "WorkDirChanged"
 	NeverSettles              Reason = "NeverSettles"
 	ResourcesMissingFromState Reason = "ResourcesMissingFromState"
 )
@@ -110,6 +111,7 @@ const (
 	StateUnreadable         Reason = "StateUnreadable"
 	StateNotPushed          Reason = "StateNotPushed"
 	StoreUnreadable         Reason = "StoreUnreadable"
+	StoreFull               Reason = "StoreFull"
 	EngineChanged           Reason = "EngineChanged"
 	NoRecord                Reason = "NoRecord"
 )
@@ -141,7 +143,7 @@ const (
 // NeedsApproval reports whether an Approval would let the Workspace's plan through.
 func (r Reason) NeedsApproval() bool {
 	switch r {
-	case ApprovalRequired, DestructiveChanges, DriftReported, WouldUndoDrift, NeverSettles, ReplacementsPileUp, ResourcesMissingFromState:
+	case ApprovalRequired, DestructiveChanges, DriftReported, WouldUndoDrift, NeverSettles, ReplacementsPileUp, WorkDirChanged, ResourcesMissingFromState:
 		return true
 	default:
 		return false
@@ -157,7 +159,7 @@ func (r Reason) ExplainsError() bool {
 		SecretManagerRefused, ConnectionSecretUnusable, SandboxUnavailable, JobsDisabled, NamespaceTerminating, DestroyPrevented,
 		DestroyIncomplete, ModuleNotAllowed, ConfigNotAllowed, EnvNotAllowed, ProviderNotAllowed, TenantCodeNotAllowed, JobRequired,
 		ConfigMismatch, StateLocked, StateNotFound, StateMoved, StateReplaced, StateInUse, StateInDefaultWorkspace, StateUnreadable,
-		StateNotPushed, StoreUnreadable, EngineChanged, NoRecord, ActionNotAllowed, ImportRefused, PreviewNotAllowed, PreviewImpossible:
+		StateNotPushed, StoreUnreadable, StoreFull, EngineChanged, NoRecord, ActionNotAllowed, ImportRefused, PreviewNotAllowed, PreviewImpossible:
 		return true
 	default:
 		return false

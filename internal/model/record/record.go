@@ -53,6 +53,10 @@ type Record struct {
 	Outputs *blob.Blob `json:"outputs,omitempty"`
 	Files   *blob.Blob `json:"files,omitempty"`
 
+	// OutputsTraced means that a plan has followed the secret inputs to the outputs. An earlier
+	// release did not do that, so the outputs that it stored may reveal a secret without a mark.
+	OutputsTraced bool `json:"outputsTraced,omitempty"`
+
 	// LastPlanned is what the last plan was made for, and Code is the code that it loaded.
 	LastPlanned PlanInputs `json:"seen,omitzero"`
 	Code        *run.Code  `json:"code,omitempty"`
@@ -100,6 +104,14 @@ type Record struct {
 	// WorkspaceActions get their statuses.
 	StartedPlans []StartedPlan   `json:"spent,omitempty"`
 	Actions      []ActionOutcome `json:"actions,omitempty"`
+
+	// StartedActions is a short history of the actions that must not be repeated by accident.
+	StartedActions []StartedAction `json:"startedActions,omitempty"`
+
+	// InBucket means that the record's content may be in a bucket. Generation rises with each
+	// commit that changes more than the lease, and orders the copies of the record in that bucket.
+	InBucket   bool  `json:"inBucket,omitempty"`
+	Generation int64 `json:"generation,omitempty"`
 
 	// Commits holds the tokens of the latest commits, so that a commit whose reply was lost
 	// is not made twice.
@@ -285,6 +297,15 @@ type StartedPlan struct {
 	Run    int        `json:"run"`
 }
 
+// A StartedAction is a WorkspaceAction for which a run has started.
+type StartedAction struct {
+	UID string `json:"uid"`
+
+	// Digest covers the action's name and spec, and Owner is the UID of the Workspace.
+	Digest string `json:"digest"`
+	Owner  string `json:"owner"`
+}
+
 // An ActionOutcome is the result of a WorkspaceAction.
 type ActionOutcome struct {
 	UID     string `json:"uid"`
@@ -306,6 +327,26 @@ func (r *Record) Version(number int) *Version {
 		return &r.Versions[i]
 	}
 	return nil
+}
+
+// KeptVersions is how many of the newest versions are kept, however large they are.
+const KeptVersions = 2
+
+// InUse reports whether a version is the present state, or still has to reach another backend.
+func (r *Record) InUse(v Version) bool {
+	return v.Number == r.State.Current || v.Number == r.State.Unpushed
+}
+
+// EssentialVersions returns the versions that stay when the store is short of room. A recovery
+// version is among them, since it may be all that is known of some resources.
+func (r *Record) EssentialVersions() []Version {
+	var kept []Version
+	for i, v := range r.Versions {
+		if i < KeptVersions || r.InUse(v) || v.Recovery {
+			kept = append(kept, v)
+		}
+	}
+	return kept
 }
 
 // Content returns the content of the version with a number, or nil.

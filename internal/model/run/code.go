@@ -28,6 +28,13 @@ type Code struct {
 	// TenantCodeAllowed means that the grants allowed tenant code when it was loaded.
 	TenantCodeAllowed bool `json:"trusted,omitempty"`
 
+	// Folder is the path of the work folder, if the code can put that path into its resources.
+	Folder string `json:"folder,omitempty"`
+
+	// WholeSource is set if Source holds only the files that the code can be seen to use. It is the
+	// digest of all that was fetched, by which the same content is recognised when it is fetched again.
+	WholeSource string `json:"wholeSource,omitempty"`
+
 	Source  *blob.Blob `json:"source,omitempty"`
 	Modules *blob.Blob `json:"modules,omitempty"`
 	Lock    *blob.Blob `json:"lock,omitempty"`
@@ -36,7 +43,7 @@ type Code struct {
 // Same reports whether other code is equivalent, even if it is from another revision.
 func (c *Code) Same(other *Code) bool {
 	return c != nil && c.Identity == other.Identity && c.TenantCodeAllowed == other.TenantCodeAllowed && Digest(c.Requirements) == Digest(other.Requirements) &&
-		slices.Equal(c.LoadablePaths, other.LoadablePaths)
+		slices.Equal(c.LoadablePaths, other.LoadablePaths) && c.Folder == other.Folder
 }
 
 // LoadablePaths are paths from the top of a source. A folder stands for all that is under it.

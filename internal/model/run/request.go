@@ -82,6 +82,9 @@ type PlanRequest struct {
 	// empty plan of that code is not worth saving.
 	AppliedCode string `json:"appliedCode,omitempty"`
 
+	// PendingChanges is the Plan.Changes of the plan that waits to be applied, if there is one.
+	PendingChanges string `json:"pendingChanges,omitempty"`
+
 	// OnlyIfChanged skips the plan if the source's code still has the Identity of Code.
 	OnlyIfChanged bool `json:"onlyIfChanged,omitempty"`
 
@@ -90,7 +93,7 @@ type PlanRequest struct {
 	Replace []string `json:"replace,omitempty"`
 }
 
-// An ApplyRequest asks to apply a saved plan. It always uses Code, and fetches nothing.
+// An ApplyRequest asks to apply a saved plan. It always uses Code, and fetches no other revision.
 type ApplyRequest struct {
 	BaseRequest
 

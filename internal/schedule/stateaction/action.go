@@ -32,8 +32,8 @@ type Action struct {
 	Blobs   blob.Loader
 	Secrets Secrets
 
-	// LeaseID is the ID of the lease under which the action runs.
-	LeaseID string
+	// CheckRoom returns an error if the store's quota does not allow the Workspace that many more bytes.
+	CheckRoom func(ctx context.Context, size int) error
 }
 
 // A Result is what an action has done. Beside an error, only MayHoldLock counts.

@@ -80,7 +80,7 @@ func (w *world) perform(t *testing.T, spec v1beta1.WorkspaceActionSpec, edit fun
 	if edit != nil {
 		edit(order)
 	}
-	return (&Action{Order: order, Executor: w, Observer: w, Secrets: w}).Perform(t.Context())
+	return (&Action{Order: order, Executor: w, Observer: w, Secrets: w, CheckRoom: func(context.Context, int) error { return nil }}).Perform(t.Context())
 }
 
 var s3 = run.Location{Backend: "s3", Address: "bucket"}

@@ -11,6 +11,7 @@ import (
 	"github.com/provideriac/provider-iac/internal/model/reason"
 	"github.com/provideriac/provider-iac/internal/model/run"
 	"github.com/provideriac/provider-iac/internal/tf/engine"
+	"github.com/provideriac/provider-iac/internal/tf/modules"
 	"github.com/provideriac/provider-iac/internal/tf/statebundle"
 )
 
@@ -73,6 +74,11 @@ func (a *Action) bundle(ctx context.Context, state []byte, location run.Location
 	for into, stored := range map[*[]byte]*blob.Blob{&b.Source: code.Source, &b.Modules: code.Modules, &b.Module.Lock: code.Lock, &b.Made: r.Files} {
 		if *into, err = blob.Read(ctx, a.Blobs, stored); err != nil {
 			return nil, err
+		}
+	}
+	if b.Modules != nil {
+		if b.Modules, b.Module.PartialModules, err = modules.Expand(b.Modules, statesecrets.MaxState); err != nil {
+			return nil, fmt.Errorf("%w: export the state alone, and take the module from its source", err)
 		}
 	}
 	content, err := b.Encode()

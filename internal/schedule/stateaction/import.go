@@ -25,6 +25,10 @@ import (
 // importFromSecret imports the state, or the bundle, in the action's Secret.
 func (a *Action) importFromSecret(ctx context.Context) (Result, error) {
 	content, err := a.Secrets.Read(ctx, *a.Order.Action)
+	if err == nil {
+		// The store is asked first, because a state that has been pushed can no longer be refused.
+		err = a.CheckRoom(ctx, blob.Of(content).Size)
+	}
 	switch {
 	case err != nil:
 		return Result{}, err
@@ -48,7 +52,7 @@ func (a *Action) replace(ctx context.Context, content []byte) (Result, error) {
 	}
 	if spec.Type == v1beta1.ActionImportState {
 		// The import may be there to replace a damaged copy of the same content.
-		incoming.Content.Rewrite = a.LeaseID
+		incoming.Content.Rewrite = true
 	}
 
 	var res Result

@@ -14,7 +14,10 @@ import (
 // act carries out an action on the state, and commits its result.
 func (a *attempt) act(ctx context.Context) error {
 	o := a.order
-	action := stateaction.Action{Order: o, Executor: a.opts.Executor, Blobs: a.opts.Store, Secrets: a.opts.StateSecrets, LeaseID: a.writer.lease.ID}
+	action := stateaction.Action{
+		Order: o, Executor: a.opts.Executor, Blobs: a.opts.Store, Secrets: a.opts.StateSecrets,
+		CheckRoom: func(ctx context.Context, size int) error { return a.opts.Store.CheckRoom(ctx, o.Record.Key, size) },
+	}
 	res, actionErr := guard(ctx, a.log, func(ctx context.Context) (stateaction.Result, error) {
 		action.Observer = a.newObserver(ctx, nil)
 		return action.Perform(ctx)

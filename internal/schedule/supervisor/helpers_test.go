@@ -137,7 +137,7 @@ func onBench(t *testing.T, slots int, test func(*testing.T, *bench)) {
 	t.Helper()
 	synctest.Test(t, func(t *testing.T) {
 		api := fake.NewClientBuilder().Build()
-		b := &bench{t: t, store: store.New(api, "system"), woken: map[string]int{}, released: map[string]bool{}}
+		b := &bench{t: t, store: store.New(api, "system", store.Options{}), woken: map[string]int{}, released: map[string]bool{}}
 		unreliable := interceptor.NewClient(api, interceptor.Funcs{
 			Update: func(ctx context.Context, c client.WithWatch, obj client.Object, opts ...client.UpdateOption) error {
 				if b.outage.Load() || ctx.Err() != nil {
@@ -147,11 +147,10 @@ func onBench(t *testing.T, slots int, test func(*testing.T, *bench)) {
 			},
 		})
 		b.Supervisor = New(Options{
-			Store: store.New(unreliable, "system"), Executor: executor{b}, Reporter: b, StateSecrets: b, Jobs: b,
+			Store: store.New(unreliable, "system", store.Options{OnRetry: func(k record.Key, err error) { b.StoreFailing(k, err) }}), Executor: executor{b}, Reporter: b, StateSecrets: b, Jobs: b,
 			Metrics: metrics.New(prometheus.NewRegistry()), Limits: queue.Limits{Local: slots, Jobs: slots}, Host: "this-pod", LeaseDuration: leaseTime,
 		})
 		b.open()
-		b.opts.Store.OnRetry = b.StoreFailing
 		defer b.shutDown()
 		test(t, b)
 	})

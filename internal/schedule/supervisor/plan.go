@@ -7,11 +7,14 @@ import (
 
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
 	"github.com/provideriac/provider-iac/internal/decide/lifecycle"
+	"github.com/provideriac/provider-iac/internal/kube/store"
+	"github.com/provideriac/provider-iac/internal/model/blob"
+	"github.com/provideriac/provider-iac/internal/model/reason"
 	"github.com/provideriac/provider-iac/internal/model/record"
 	"github.com/provideriac/provider-iac/internal/model/run"
 )
 
-// planCommitTimeout bounds the commit of a plan. Unlike a state, a plan can always be made again.
+// planCommitTimeout bounds the commit of a plan, beyond the time that its size takes. Unlike a state, a plan can always be made again.
 const planCommitTimeout = 5 * time.Minute
 
 // plan makes a plan, commits it and reports it.
@@ -31,15 +34,24 @@ func (a *attempt) plan(ctx context.Context) error {
 	}
 
 	now, reportable := time.Now(), true
-	committing, cancel := context.WithTimeout(context.WithoutCancel(ctx), planCommitTimeout)
+	committing, cancel := context.WithTimeout(context.WithoutCancel(ctx), planCommitTimeout+store.LongestWrite(sizeOf(&res)))
 	defer cancel()
-	r, err := a.writer.commit(committing, func(r *record.Record) error {
+	recordResult := func(r *record.Record) error {
 		if !cancelled {
 			reportable = lifecycle.RecordPlanResult(r, o, res, runErr, now)
 		}
 		lifecycle.EndLease(r, cancelled || res.MayHoldLock, time.Now())
 		return nil
-	})
+	}
+	commit := a.writer.commit
+	if runErr == nil && o.NeedsRoom(res) {
+		commit = a.writer.commitWithinQuota
+	}
+	r, err := commit(committing, recordResult)
+	if run.ReasonOf(err) == reason.StoreFull {
+		result, runErr = v1beta1.RunFailed, err
+		r, err = a.writer.commit(committing, recordResult)
+	}
 	if err != nil {
 		return err
 	}
@@ -67,6 +79,14 @@ func (a *attempt) plan(ctx context.Context) error {
 	}
 	a.finish(ctx, final, reportable)
 	return nil
+}
+
+func sizeOf(res *run.PlanResult) int {
+	size := 0
+	for _, b := range run.FindAll[blob.Blob](res) {
+		size += len(b.Data)
+	}
+	return size
 }
 
 // explainPlan returns the result of a plan's Run, and the error that people are shown.

@@ -1,8 +1,8 @@
 package supervisor
 
 import (
-	"cmp"
 	"context"
+	"errors"
 	"time"
 
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
@@ -70,7 +70,7 @@ func (s *Supervisor) Resume(r *record.Record) {
 }
 
 // Recover takes the lease from the dead run that holds it, and records what that run may have
-// done. It changes nothing if the record has changed since it was read.
+// done. It returns store.ErrChanged if the record has changed since it was read.
 func (s *Supervisor) Recover(ctx context.Context, dead *record.Record) error {
 	lease := dead.Lease
 	var lost run.ApplyResult
@@ -92,11 +92,8 @@ func (s *Supervisor) Recover(ctx context.Context, dead *record.Record) error {
 		s.opts.Reporter.Report(ctx, r)
 		s.opts.Metrics.RunDuration.WithLabelValues(string(r.Type()), string(r.Result)).Observe(lease.Renewed.Sub(lease.Started).Seconds())
 	}
-	_, err := s.opts.Store.Update(ctx, dead.Key, func(r *record.Record) error {
-		if r.ResourceVersion == dead.ResourceVersion {
-			lifecycle.RecordDeadRun(r, lost, description, lease.Renewed.Add(s.opts.LeaseDuration))
-		}
-		return nil
+	_, err := s.opts.Store.UpdateIfUnchanged(ctx, dead, func(r *record.Record) {
+		lifecycle.RecordDeadRun(r, lost, description, lease.Renewed.Add(s.opts.LeaseDuration))
 	})
 	return err
 }
@@ -137,7 +134,7 @@ func assumeMade(ctx context.Context, blobs blob.Loader, committed *blob.Blob, pl
 		return run.ApplyResult{}, err
 	}
 	// The store may hold a damaged copy of the same content, which it must not reuse.
-	encoded.Rewrite = "recovered"
+	encoded.Rewrite = true
 	return run.ApplyResult{Journal: encoded, Made: run.Names(entries.Made()), InFlight: run.Names(assumed.InFlight())}, nil
 }
 
@@ -152,11 +149,9 @@ func (s *Supervisor) replaceUnreadableJournal(ctx context.Context, read *record.
 	if err != nil {
 		return err
 	}
-	_, err = s.opts.Store.Update(ctx, read.Key, func(r *record.Record) error {
-		if r.ResourceVersion == read.ResourceVersion {
-			r.Journal, r.Replan = replacement, lifecycle.TriggerRecovery
-		}
-		return nil
-	})
-	return cmp.Or(err, errFenced)
+	_, err = s.opts.Store.UpdateIfUnchanged(ctx, read, func(r *record.Record) { r.Journal, r.Replan = replacement, lifecycle.TriggerRecovery })
+	if err == nil || errors.Is(err, store.ErrChanged) {
+		return errFenced
+	}
+	return err
 }

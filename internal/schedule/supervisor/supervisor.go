@@ -125,15 +125,10 @@ func (s *Supervisor) Cancel(id queue.ID, action *lifecycle.Action) {
 }
 
 // RecordCancellation carries out a Cancel action for a Workspace that no longer has a run. It
-// changes nothing if the record has changed since the facts were read.
+// returns store.ErrChanged if the record has changed since the facts were read.
 func (s *Supervisor) RecordCancellation(ctx context.Context, id queue.ID, f *lifecycle.Facts, action *lifecycle.Action) error {
 	s.Withdraw(id)
-	r, err := s.opts.Store.Update(ctx, f.Record.Key, func(r *record.Record) error {
-		if r.ResourceVersion == f.Record.ResourceVersion {
-			lifecycle.RecordCancellation(r, f, action)
-		}
-		return nil
-	})
+	r, err := s.opts.Store.UpdateIfUnchanged(ctx, f.Record, func(r *record.Record) { lifecycle.RecordCancellation(r, f, action) })
 	if err != nil {
 		return err
 	}

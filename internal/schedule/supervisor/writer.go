@@ -120,7 +120,13 @@ func (w *recordWriter) commit(ctx context.Context, change store.Change) (*record
 	return r, w.committed(err)
 }
 
-// save commits a checkpoint, however long the API server is away, together with the change
+// commitWithinQuota is like commit, but the store may refuse the change for lack of room.
+func (w *recordWriter) commitWithinQuota(ctx context.Context, change store.Change) (*record.Record, error) {
+	r, err := w.store.CommitWithinQuota(ctx, w.order.Record.Key, w.fenced(change))
+	return r, w.committed(err)
+}
+
+// save commits a checkpoint, however long the store is away, together with the change
 // that goes with it. If the run has lost its lease, save keeps the checkpoint's states as recovery
 // versions, makes the change ifLate instead, and returns errFenced. Either change may be nil.
 func (w *recordWriter) save(ctx context.Context, c run.Checkpoint, change, ifLate func(*record.Record)) (*record.Record, error) {

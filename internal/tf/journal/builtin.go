@@ -13,6 +13,8 @@ import (
 // to it were lost, the next plan would make that change again, and replace whatever has it in
 // replace_triggered_by. Its attributes follow from the plan and its id, so they are rebuilt instead.
 
+const builtinProvider = "terraform.io/builtin/terraform"
+
 // builtinValues holds the planned arguments of a terraform_data, as a state file has them.
 type builtinValues struct {
 	Input    json.RawMessage `json:"input"`
@@ -22,7 +24,7 @@ type builtinValues struct {
 // plannedBuiltin returns the arguments of a terraform_data, or nil if the resource is of another
 // type or cannot be rebuilt. Provisioners says whether the planned change runs any.
 func plannedBuiltin(rc *tfjson.ResourceChange, provisioners bool) *builtinValues {
-	if rc.ProviderName != "terraform.io/builtin/terraform" || rc.Type != "terraform_data" || len(markedPaths(rc.Change.AfterSensitive)) > 0 {
+	if rc.ProviderName != builtinProvider || rc.Type != "terraform_data" || len(markedPaths(rc.Change.AfterSensitive)) > 0 {
 		return nil
 	}
 	for _, path := range markedPaths(rc.Change.AfterUnknown) {

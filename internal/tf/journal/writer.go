@@ -94,6 +94,11 @@ func (w *Writer) SeesAllCalls() bool {
 	return !slices.ContainsFunc(w.plan.Groups, func(g group) bool { return !slices.Contains(w.proxied, g.Provider) })
 }
 
+// SeesAllPlugins is like SeesAllCalls, but leaves out the engine's built-in resources, which exist only in the state.
+func (w *Writer) SeesAllPlugins() bool {
+	return !slices.ContainsFunc(w.plan.Groups, func(g group) bool { return g.Provider != builtinProvider && !slices.Contains(w.proxied, g.Provider) })
+}
+
 // Due receives a value when there are entries that must not wait for the next routine commit.
 func (w *Writer) Due() <-chan struct{} { return w.due }
 

@@ -16,9 +16,9 @@ var (
 	errConstraint   = errors.New(`its version is not a constraint: write it like "1.2.3", "~> 1.2" or ">= 1.0, < 2.0"`)
 )
 
-// parse reads a remote address. It fails if the engines would disagree on whether the address is a
+// Parse reads the source of a module call as a remote address. It fails if the engines would disagree on whether the address is a
 // registry module, because only a registry module may have a version.
-func parse(text string) (address.Address, bool) {
+func Parse(text string) (address.Address, bool) {
 	a, err := address.Parse(text, "")
 	_, notRegistry := tfaddr.ParseModuleSource(text)
 	return a, err == nil && (a.Kind == address.Registry) == (notRegistry == nil)
@@ -50,7 +50,7 @@ func canonical(a address.Address, tofu bool) address.Address {
 
 // satisfies reports whether an installed module is still what a call asks for.
 func satisfies(old tfconfig.Installed, want address.Address, tofu bool) bool {
-	have, ok := parse(old.Source)
+	have, ok := Parse(old.Source)
 	if ok && have.Kind == address.Registry {
 		have.Ref = want.Ref
 		ok = fits(old.Version, want.Ref)

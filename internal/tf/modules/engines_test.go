@@ -129,7 +129,7 @@ func TestTheEnginesNeedNoGet(t *testing.T) {
 		listed, err := List(b.tree, "root", b.tofu())
 		must(t, err)
 		requests, fetches, dirs := b.requests(), b.fetches, b.dirs()
-		same(t, "fetches", 8, fetches)
+		same(t, "fetches", 11, fetches)
 		b.run("init", "-get=false")
 		plan := b.run("plan")
 		for text, want := range map[string]int{

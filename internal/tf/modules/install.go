@@ -2,8 +2,7 @@
 // would. Doing this here lets a policy check each module before it is fetched, and keeps keys away
 // from the engine, which evaluates a tenant's code.
 //
-// Calls may be nested 32 deep, and there may be 2,000. The source and all its nested modules together
-// must stay within the limits of package fetch.
+// Calls may be nested 32 deep, and there may be 2,000.
 package modules
 
 import (
@@ -45,11 +44,13 @@ type Request struct {
 	VarFiles []string
 	Env      map[string]string
 
-	// Fetch downloads a package into dst, which does not exist yet. For a registry module, a.Ref is
-	// the call's version constraint, and the returned revision is the chosen version.
+	// Fill is set if the tree is sparse.
+	Fill tfconfig.Fill
+
+	// Fetch puts a package at dst, which does not exist yet. For a registry module, a.Ref is the call's
+	// version constraint, and the returned revision is the chosen version.
 	//
-	// Fetch is not called for a package that is already installed, nor for a second call to the same
-	// package, even one that names another folder. Use List to see every module.
+	// Fetch is called for each call whose package is not installed yet. Use List to see every module.
 	Fetch func(ctx context.Context, key string, a address.Address, dst string) (fetch.Fetched, error)
 }
 
@@ -59,7 +60,7 @@ type Request struct {
 // cannot read its source, or if only the engine can compute the source. Whatever the engine has
 // installed for such a call is kept.
 func Install(ctx context.Context, r Request) (complete bool, err error) {
-	root, err := tfconfig.OpenRoot(r.Tree, r.Root, r.Tofu)
+	root, err := tfconfig.OpenRoot(r.Tree, r.Root, r.Tofu, tfconfig.WithFill(r.Fill))
 	if err != nil {
 		return false, err
 	}
@@ -85,7 +86,7 @@ func Install(ctx context.Context, r Request) (complete bool, err error) {
 		return false, err
 	}
 
-	in := &installer{Request: r, root: root, packages: packages, before: before, fetched: map[address.Address]fetched{}}
+	in := &installer{Request: r, root: root, packages: packages, before: before}
 	top := placedModule{Installed: tfconfig.Installed{Dir: "."}, scope: scope}
 	in.after = []tfconfig.Installed{top.Installed}
 	if err := in.visit(ctx, top, calls); err != nil {
@@ -104,7 +105,6 @@ type installer struct {
 	packages *os.Root
 
 	before, after []tfconfig.Installed
-	fetched       map[address.Address]fetched // by address, without Subdir
 	calls         int
 	incomplete    bool
 }
@@ -184,7 +184,7 @@ func (in *installer) follow(ctx context.Context, from placedModule, call tfconfi
 	}
 	if id.dir == "" {
 		var readable bool
-		id.address, readable = parse(call.Source)
+		id.address, readable = Parse(call.Source)
 		if !readable {
 			in.leaveToEngine(child.Key)
 			return placedModule{}, nil

@@ -47,7 +47,7 @@ func TestOnlyWhatChangedIsFetched(t *testing.T) {
 		{name: "an unknown source", config: `module "a" { source = file("where") }`, installed: "a a.dns", incomplete: true},
 		{name: "another folder", config: call("a", "acme/vpc/aws//sub"), fetched: "a", installed: "a"},
 		{name: "a local source", config: call("a", "./local")},
-		{name: "twins", config: call("b", "acme/vpc/aws//sub") + call("c", "acme/vpc/aws") + call("d", "acme/vpc/aws//sub"), fetched: "b c.dns", installed: "b c c.dns d"},
+		{name: "twins", config: call("b", "acme/vpc/aws//sub") + call("c", "acme/vpc/aws") + call("d", "acme/vpc/aws//sub"), fetched: "b c c.dns d", installed: "b c c.dns d"},
 		{name: "unsupported sources", config: call("b", "gcs::https://example.test/b/m.zip") + call("e", "hg::http://example.test/m") +
 			call("f", "s3::https://example.test/b/folder") + call("g", filepath.Join(tree, "local")), installed: "b", incomplete: true},
 		{name: "no calls"},
@@ -57,11 +57,6 @@ func TestOnlyWhatChangedIsFetched(t *testing.T) {
 		same(t, step.name+": complete", !step.incomplete, complete)
 		same(t, step.name+": fetched", step.fetched, strings.Join(s.asked, " "))
 		same(t, step.name+": installed", step.installed, installed(t, tree))
-		if step.name == "twins" {
-			target, err := os.Readlink(filepath.Join(tree, tfconfig.PackagesDir, "c", "link"))
-			must(t, err)
-			same(t, "a copied link", "sub", target)
-		}
 	}
 }
 
@@ -70,7 +65,6 @@ func TestRefusals(t *testing.T) {
 		"acme/escape/aws": {"main.tf": call("b", "../../../local")},
 		"acme/self/aws":   {"main.tf": call("b", "./sub"), "sub/main.tf": call("c", "acme/self/aws")},
 		"acme/json/aws":   {"main.tf": call("json", "acme/vpc/aws")},
-		"acme/link/aws":   {"out": "-> ../../../../outside"},
 	}
 	wide := files{"d11/main.tf": "", "main.tf": call("a", "./d0")}
 	for i := range 11 {
@@ -85,11 +79,9 @@ func TestRefusals(t *testing.T) {
 		"a link out of the tree":     {files{"main.tf": call("a", "./out"), "out": "-> ../outside"}, "outside the source"},
 		"an absolute path":           {files{"main.tf": call("a", t.TempDir())}, "outside the source"},
 		"a path out of a package":    {files{"main.tf": call("a", "acme/escape/aws"), "local/main.tf": ""}, `module "a.b": it is outside the package`},
-		"a link out of a package":    {files{"main.tf": call("a", "acme/link/aws")}, "leaves the source"},
 		"a linked .terraform":        {files{"main.tf": call("a", "acme/vpc/aws"), ".terraform": "-> ../outside"}, ".terraform is a file or a link"},
 		"a linked folder of modules": {files{"main.tf": call("a", "acme/vpc/aws"), ".terraform/modules": "-> .."}, "modules is a file or a link"},
 		"a missing folder":           {files{"main.tf": call("a", "./missing")}, "no such folder"},
-		"a missing folder of a twin": {files{"main.tf": call("a", "acme/vpc/aws") + call("b", "acme/vpc/aws//x")}, `has no folder "x"`},
 		"a path as a name":           {files{"main.tf": call("../a", "acme/vpc/aws")}, errName.Error()},
 		"the name of the list":       {files{"main.tf": call("modules", "acme/json/aws")}, errKey.Error()},
 		"no source":                  {files{"main.tf": `module "a" {}`}, errNoSource.Error()},
@@ -110,16 +102,6 @@ func TestRefusals(t *testing.T) {
 			must(t, err)
 			same(t, "the entries outside", 1, len(outside))
 		})
-	}
-}
-
-func TestPackagesShareTheSizeLimit(t *testing.T) {
-	tree := files{"main.tf": call("a", "acme/a/aws") + call("b", "acme/b/aws") + call("c", "acme/c/aws")}.write(t, t.TempDir())
-	_, err := Install(t.Context(), Request{Tree: tree, Fetch: func(_ context.Context, _ string, _ address.Address, dst string) (fetch.Fetched, error) {
-		return fetch.Fetched{Revision: "1.0.0"}, os.Truncate(filepath.Join(files{"sparse": ""}.write(t, dst), "sparse"), 150<<20)
-	}})
-	if err == nil || !strings.Contains(err.Error(), `module "b": with the modules that it calls, the source is larger`) {
-		t.Errorf("got the error %v, want the second package refused", err)
 	}
 }
 

@@ -28,7 +28,7 @@ func List(tree, root string, tofu bool) ([]run.NestedModule, error) {
 			continue
 		}
 		m := run.NestedModule{Key: record.Key}
-		if a, ok := parse(record.Source); ok {
+		if a, ok := Parse(record.Source); ok {
 			a = canonical(a, tofu).WithoutLogin()
 			if a.Kind == address.Registry {
 				a.Ref = record.Version

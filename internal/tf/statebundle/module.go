@@ -27,6 +27,11 @@ type Module struct {
 	Origin   string `json:"origin,omitempty"`
 	Revision string `json:"revision,omitempty"`
 
+	// PartialSource means that the bundle has only the files of a large source that the module can be
+	// seen to use. PartialModules lists the calls of nested modules for which the same holds.
+	PartialSource  bool     `json:"partialSource,omitempty"`
+	PartialModules []string `json:"partialModules,omitempty"`
+
 	Files     map[string]string `json:"files,omitempty"`
 	Lock      []byte            `json:"lock,omitempty"`
 	Providers []run.Provider    `json:"providers,omitempty"`
@@ -84,7 +89,7 @@ func Describe(in *run.Inputs, code *run.Code, at run.Location) (*Module, error) 
 	c := &in.Config
 	m := &Module{
 		Engine: in.Engine, Workspace: in.Workspace.Name, Root: path.Join(".", code.Subdir, in.Entrypoint),
-		Origin: code.Origin, Revision: code.Revision,
+		Origin: code.Origin, Revision: code.Revision, PartialSource: code.WholeSource != "",
 		Files: in.Files, Providers: in.Providers, Variables: in.Variables, Targets: in.Plan.Targets, NoRefresh: in.Plan.NoRefresh,
 		Config: c.Kind + " " + c.Name, Shared: c.Shared, Configuration: c.Configuration,
 		Backend:  Backend{Description: at.Description},

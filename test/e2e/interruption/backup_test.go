@@ -43,10 +43,11 @@ func shell(t *testing.T, c *h.Cluster, dir, script string) {
 func TestTheBackupPageMovesAStoreToANewCluster(t *testing.T) {
 	t.Parallel()
 	blocks := regexp.MustCompile("(?s)```sh\n(.*?)```").FindAllStringSubmatch(suite.RepoFile(t, "docs/backup.md"), -1)
-	if len(blocks) != 3 {
-		t.Fatalf("the page has %d shell blocks, and this test knows three", len(blocks))
+	if len(blocks) != 4 {
+		t.Fatalf("the page has %d shell blocks, and the tests know four", len(blocks))
 	}
-	backUp, restore, rescue, dir := blocks[0][1], blocks[1][1], blocks[2][1], t.TempDir()
+	// The third block restores from a bucket, which the storage suite runs.
+	backUp, restore, rescue, dir := blocks[0][1], blocks[1][1], blocks[3][1], t.TempDir()
 
 	old := h.New(t, h.Options{})
 	n := old.Tenant(t)

@@ -57,6 +57,15 @@ spec:
         {{- else }}
         - --no-flux-sources
         {{- end }}
+        {{- with (.Values.store).quota }}
+        - --store-quota={{ . }}
+        {{- end }}
+        {{- with (.Values.store).url }}
+        - {{ print "--store-url=" . | quote }}
+        {{- end }}
+        {{- with (.Values.store).secretName }}
+        - {{ print "--store-secret=" . | quote }}
+        {{- end }}
         {{- with .Shard }}
         - --shard={{ . }}
         {{- end }}

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/provideriac/provider-iac/internal/model/blob"
+	"github.com/provideriac/provider-iac/internal/model/run"
 	"github.com/provideriac/provider-iac/internal/tarball"
 	"github.com/provideriac/provider-iac/internal/tf/statebundle"
 	"github.com/provideriac/provider-iac/internal/tf/tfconfig"
@@ -36,6 +37,12 @@ func (f *Folder) addCode(ctx context.Context, b *statebundle.Bundle) error {
 	made, err := f.unpack(ctx, root, b)
 	if err != nil {
 		return fmt.Errorf("cannot unpack the module: %w", err)
+	}
+	if m := b.Module; m.PartialSource {
+		f.Dropped = append(f.Dropped, "the files of the source that the module does not name; for a script or a computed path, take them from revision "+m.Revision)
+	}
+	if keys := b.Module.PartialModules; len(keys) > 0 {
+		f.Dropped = append(f.Dropped, "the files that are not named in the packages of "+run.Names(keys)+"; get -update fetches them")
 	}
 	if err := f.read(root, made); err != nil {
 		return err
