@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"net"
 	"os/exec"
-	"path/filepath"
 	"slices"
 	"strconv"
 
@@ -34,7 +33,7 @@ terraform {
 `
 
 // withOurs runs provider-iac until f returns. The work folder and the Workspaces remain afterwards.
-func (s *testbed) withOurs(ctx context.Context, f func(context.Context, *controller) error) error {
+func (s *testbed) withOurs(ctx context.Context, f func(context.Context, *controller) error, args ...string) error {
 	port, err := daemon.FreePort(ctx)
 	if err != nil {
 		return err
@@ -63,8 +62,8 @@ func (s *testbed) withOurs(ctx context.Context, f func(context.Context, *control
 	if c.process, err = controlplane.StartProvider(controlplane.ProviderOptions{
 		Binary:     s.binary,
 		Kubeconfig: s.plane.Kubeconfig(),
-		WorkDir:    filepath.Join(s.dir, "work"),
-		Args:       slices.Concat([]string{"--poll", neverPoll, "--metrics-bind-address", c.metrics}, s.providerArgs),
+		WorkDir:    s.workDir(),
+		Args:       slices.Concat([]string{"--poll", neverPoll, "--metrics-bind-address", c.metrics}, args, s.providerArgs),
 	}); err != nil {
 		return err
 	}

@@ -18,6 +18,7 @@ import (
 const (
 	caseAWS   = "aws"
 	caseSmall = "small"
+	caseStore = "store"
 	caseScale = "scale"
 )
 
@@ -29,6 +30,7 @@ type options struct {
 	creates, checks int
 	warmUp          bool
 	sizes           []int
+	storeFactors    []int
 	profile         string
 	peer, peerCRDs  string
 	providerArgs    []string
@@ -38,9 +40,10 @@ func parseOptions(args []string) (options, error) {
 	o := options{creates: 3, checks: 5}
 	flags := flag.NewFlagSet("bench", flag.ExitOnError)
 	engine := flags.String("engine", string(v1beta1.EngineTerraform), "Terraform or OpenTofu")
-	only := flags.String("only", "aws,small,scale", "the cases to run")
+	only := flags.String("only", "aws,small,store,scale", "the cases to run")
 	rounds := flags.Int("rounds", 0, "how many samples make a median (default 3 creates and 5 checks)")
 	sizes := flags.String("workspaces", "100,1000", "the rising sizes of the scale case")
+	factors := flags.String("store-sizes", "1,10", "the rising multiples of the usual size for the store case")
 	flags.BoolVar(&o.warmUp, "warm-up", true, "fill the caches with a create that is not counted")
 	flags.StringVar(&o.profile, "profile", "", "a `folder` for the CPU of each kind of process, from an extra round")
 	flags.StringVar(&o.peer, "provider-terraform", "", "the `path` of a provider-terraform binary. It listens on port 8080 of every interface")
@@ -59,20 +62,33 @@ func parseOptions(args []string) (options, error) {
 		o.creates, o.checks = *rounds, *rounds
 	}
 	for _, name := range o.only {
-		if !slices.Contains([]string{caseAWS, caseSmall, caseScale}, name) {
-			return o, fmt.Errorf("-only names %q: the cases are aws, small and scale", name)
+		if !slices.Contains([]string{caseAWS, caseSmall, caseStore, caseScale}, name) {
+			return o, fmt.Errorf("-only names %q: the cases are aws, small, store and scale", name)
 		}
 	}
-	last := 0
-	for text := range strings.SplitSeq(*sizes, ",") {
-		size, err := strconv.Atoi(text)
-		if err != nil || size <= last {
-			return o, fmt.Errorf("-workspaces is %q: give rising numbers, such as 100,1000", *sizes)
-		}
-		o.sizes, last = append(o.sizes, size), size
+	o.sizes, o.storeFactors = risingNumbers(*sizes), risingNumbers(*factors)
+	switch {
+	case o.sizes == nil:
+		return o, fmt.Errorf("-workspaces is %q: give rising numbers, such as 100,1000", *sizes)
+	case o.storeFactors == nil:
+		return o, fmt.Errorf("-store-sizes is %q: give rising numbers, such as 1,10", *factors)
 	}
 	err := o.findPeer()
 	return o, err
+}
+
+// risingNumbers reads a list with commas, and returns nil unless its numbers are positive and rising.
+func risingNumbers(list string) []int {
+	var numbers []int
+	last := 0
+	for text := range strings.SplitSeq(list, ",") {
+		number, err := strconv.Atoi(text)
+		if err != nil || number <= last {
+			return nil
+		}
+		numbers, last = append(numbers, number), number
+	}
+	return numbers
 }
 
 func (o *options) findPeer() (err error) {

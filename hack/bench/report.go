@@ -14,6 +14,7 @@ type results struct {
 	environment  []string
 	samples      map[workload][]sample
 	profiles     map[workload]sample
+	storage      []storageResult
 	scaleResults []scaleResult
 	edit         *editResult
 }
@@ -73,6 +74,9 @@ func (r *results) print(out io.Writer) {
 	}
 	if len(r.samples) > 0 {
 		r.printComparison(out)
+	}
+	if len(r.storage) > 0 {
+		r.printStorage(out)
 	}
 	if len(r.scaleResults) > 0 {
 		r.printScale(out)

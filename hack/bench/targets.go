@@ -1,6 +1,9 @@
 package main
 
-import "fmt"
+import (
+	"fmt"
+	"slices"
+)
 
 const (
 	memoryLimit = 300 // MiB
@@ -50,7 +53,7 @@ func (r *results) targets() []target {
 		}
 		all = append(all, t)
 	}
-	return append(all, r.scaleTargets()...)
+	return slices.Concat(all, r.storageTargets(), r.scaleTargets())
 }
 
 func (r *results) scaleTargets() []target {
