@@ -236,6 +236,7 @@ func TestAnOutageOfTheBucketLosesNothingAndCostsNoLease(t *testing.T) {
 
 func TestACommitThatRunsOutOfTimeSaysWhetherItWasMade(t *testing.T) {
 	b := withBucket(t, db)
+	b.record(db)
 	b.tap.bucketDown.Store(true)
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()

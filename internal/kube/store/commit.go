@@ -165,8 +165,9 @@ func (t *transaction) attempt(ctx context.Context, r *record.Record, head *corev
 			return fmt.Errorf("cannot write to the store: %w", err)
 		}
 	}
-	after := snapshotOf(r)
-	if bytes.Equal(before.content, after.content) {
+	after, blobs := snapshotOf(r), chunkedBlobsOf(r)
+	// Even a record that stays the same may have been given a chunk that the store had lost.
+	if bytes.Equal(before.content, after.content) && t.uploads.complete(blobs) {
 		if before.lease == after.lease {
 			return nil
 		}
@@ -174,7 +175,6 @@ func (t *transaction) attempt(ctx context.Context, r *record.Record, head *corev
 		return t.swap(ctx, r, head)
 	}
 
-	blobs := chunkedBlobsOf(r)
 	if t.needsRoom {
 		growth := t.uploads.bytesForSecrets(blobs) + len(after.content) - len(before.content) - t.bytesFreed(earlier.blobs.without(blobs))
 		release, err := t.store.quota.reserve(ctx, t.key, growth)

@@ -60,7 +60,7 @@ func TestAtItsShareATenantsPlansAreRefusedAndItsStatesAreNot(t *testing.T) {
 	}
 
 	must(t, b.plan(cache, blob.Of(noise(3, 100*kib))))
-	err := b.plan(cache, blob.Of(noise(4, 200*kib)))
+	err := b.plan(cache, blob.Of(noise(4, 250*kib)))
 	wantFull(t, err, "cache (", "team-a (")
 	if strings.Contains(err.Error(), "db (") {
 		t.Errorf("%q names another tenant's Workspace", err)

@@ -167,6 +167,11 @@ func (us *uploads) begin(ctx context.Context, b *blob.Blob) (u *upload, err erro
 	return u, nil
 }
 
+// complete reports whether some blobs have no chunk left to be written.
+func (us *uploads) complete(blobs chunkedBlobs) bool {
+	return !slices.ContainsFunc(slices.Collect(maps.Values(us.byDigest)), func(u *upload) bool { return blobs[u.stored.ID] != nil && len(u.missing) > 0 })
+}
+
 // bytesForSecrets returns how much is still to be written to Secrets for some blobs.
 func (us *uploads) bytesForSecrets(blobs chunkedBlobs) int {
 	size := 0

@@ -8,6 +8,7 @@ import (
 
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
 	"github.com/provideriac/provider-iac/internal/decide/lifecycle"
+	"github.com/provideriac/provider-iac/internal/kube/store"
 	"github.com/provideriac/provider-iac/internal/model/blob"
 	"github.com/provideriac/provider-iac/internal/model/record"
 	"github.com/provideriac/provider-iac/internal/model/run"
@@ -172,9 +173,8 @@ func TestRecoverReportsWhatWasInFlight(t *testing.T) {
 
 		outdated := b.record("a/db")
 		b.change("a/db", func(r *record.Record) { r.Lease.Renewed = time.Now() })
-		must(t, b.Recover(t.Context(), outdated))
-		if b.record("a/db").Lease == nil {
-			t.Fatal("a lease that had just been renewed was taken")
+		if err := b.Recover(t.Context(), outdated); !errors.Is(err, store.ErrChanged) || b.record("a/db").Lease == nil {
+			t.Fatalf("a lease that had just been renewed was taken, or gave the error %v", err)
 		}
 
 		must(t, b.Recover(t.Context(), b.record("a/db")))

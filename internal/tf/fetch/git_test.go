@@ -178,7 +178,7 @@ func TestGitIsInterrupted(t *testing.T) {
 
 // One blob under many names is a tiny download and a huge tree.
 func TestGitLimits(t *testing.T) {
-	for cause, tc := range map[error]struct{ size, levels int }{errTooLarge: {4 << 20, 2}, errTooManyFiles: {1, 5}} {
+	for cause, tc := range map[error]struct{ size, levels int }{errTooLarge: {2 << 20, 3}, errTooManyFiles: {1, 5}} {
 		g := origin.NewGit(t)
 		g.Commit(files{"blob": strings.Repeat("x", tc.size)})
 		tree := g.Run("write-tree")
