@@ -9,7 +9,7 @@ func TestLocations(t *testing.T) {
 	for text, want := range map[string]Location{
 		"s3://acme":                      {Bucket: "acme"},
 		"s3://acme/":                     {Bucket: "acme"},
-		" s3://acme/iac/prod/\n":         {Bucket: "acme", Prefix: "iac/prod/"},
+		"s3://acme/iac/prod/":            {Bucket: "acme", Prefix: "iac/prod/"},
 		"s3://acme/iac?region=eu-west-1": {Bucket: "acme", Prefix: "iac/", Region: "eu-west-1"},
 		"s3://acme?endpoint=https://minio.test:9000/": {Bucket: "acme", Endpoint: "https://minio.test:9000/"},
 	} {

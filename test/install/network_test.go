@@ -155,3 +155,12 @@ func TestTheChartsValuesForJobs(t *testing.T) {
 	}
 	h.Equal(t, "namespaces", slices.Sorted(slices.Values(fenced)), []string{"crossplane-system", "payments"})
 }
+
+func TestTheStoreValuesBecomeFlags(t *testing.T) {
+	t.Parallel()
+	for _, mode := range []string{"crossplane", "standalone"} {
+		h.Equal(t, mode+" has flags for the store by default", strings.Contains(render(t, "--set mode="+mode), "--store-"), false)
+		h.Contains(t, render(t, "--set store.quota=1Gi,store.secretName=iac-bucket --set-literal store.url=s3://acme-iac/prod?region=eu-west-1 --set mode="+mode),
+			"--store-quota=1Gi", "--store-secret=iac-bucket", "--store-url=s3://acme-iac/prod?region=eu-west-1")
+	}
+}

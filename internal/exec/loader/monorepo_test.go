@@ -221,11 +221,11 @@ func TestAPackageThatIsCalledTenTimesIsFetchedAndStoredOnce(t *testing.T) {
 		files[fmt.Sprintf("m%d/main.tf", n)] = `locals { a = file("${path.module}/../common/tags.json") }`
 	}
 	f := newFixture(t, files)
-	var calls string
+	var calls strings.Builder
 	for n := range 10 {
-		calls += fmt.Sprintf("module \"c%d\" { source = \"%s/module.zip//m%[1]d?checksum=sha256:%[3]s\" }\n", n, f.url, blob.Sum(f.archive))
+		fmt.Fprintf(&calls, "module \"c%d\" { source = \"%s/module.zip//m%[1]d?checksum=sha256:%[3]s\" }\n", n, f.url, blob.Sum(f.archive))
 	}
-	f.req.Inputs.Source, f.req.Inputs.Files = nil, map[string]string{"main.tf": calls}
+	f.req.Inputs.Source, f.req.Inputs.Files = nil, map[string]string{"main.tf": calls.String()}
 	f.req.Grants.Root[0].TenantCode = true
 
 	_, code := f.stored(Options{})

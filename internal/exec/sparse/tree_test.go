@@ -7,6 +7,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -154,7 +155,9 @@ func TestGuessesAreTakenSmallestFirstAndWhole(t *testing.T) {
 	s := Select(repository(t, map[string]string{
 		"stacks/a/main.tf": "", "stacks/b/main.tf": "", "stacks/common.yaml": "", "data/large": large, "data/prod.json": "", "docs/a": "", "lib/a": "", "lib/b": large,
 	}))
-	mentioned := s.Mentioned("stacks/a", func(name string) bool { return strings.Contains(" data prod.json common.yaml lib ", " "+name+" ") })
+	mentioned := s.Mentioned("stacks/a", func(name string) bool {
+		return slices.Contains([]string{"data", "prod.json", "common.yaml", "lib"}, name)
+	})
 	s.AddSmallest(mentioned, 5000)
 	same(t, "the files", "data/prod.json stacks/common.yaml", regularNames(s.Entries()))
 }

@@ -59,7 +59,8 @@ func (b *bench) fill() {
 func (b *bench) dieAt(number int) (died func() bool) {
 	seen := 0
 	b.tap.around = func(_, _ string, send func() error) error {
-		if seen++; seen > number {
+		seen++
+		if seen > number {
 			return errOutage
 		}
 		return send()

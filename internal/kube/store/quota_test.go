@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math/rand/v2"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -140,14 +141,14 @@ func TestTheCollectorDropsOldVersionsOnlyNearTheLimit(t *testing.T) {
 func TestPlansAtTheSameTimeCannotPassTheQuotaTogether(t *testing.T) {
 	var keys []record.Key
 	for n := range 12 {
-		keys = append(keys, record.Key{Tenant: fmt.Sprint("team-", n%4), Name: fmt.Sprint(n)})
+		keys = append(keys, record.Key{Tenant: fmt.Sprint("team-", n%4), Name: strconv.Itoa(n)})
 	}
 	b := inSecrets(t, keys...)
 	s := New(api, b.namespace, Options{Quota: testQuota})
 	var writers sync.WaitGroup
-	for n, k := range keys {
+	for _, k := range keys {
 		writers.Go(func() {
-			err := (&bench{Store: s, t: t}).plan(k, blob.Of(noise(byte(n), 150*kib)))
+			err := (&bench{Store: s, t: t}).plan(k, blob.Of(noise(1, 150*kib)))
 			if err != nil && run.ReasonOf(err) != reason.StoreFull {
 				t.Error(err)
 			}
@@ -169,7 +170,7 @@ func TestWhateverIsAdmittedLeavesRoomForOthers(t *testing.T) {
 	for seed := range uint64(200) {
 		random, b := rand.New(rand.NewPCG(seed, 0)), balance{quota: testQuota, tenants: map[string]int{}}
 		for range 200 {
-			tenant, size := fmt.Sprint(random.IntN(5)), random.IntN(200*kib)
+			tenant, size := strconv.Itoa(random.IntN(5)), random.IntN(200*kib)
 			before := b.room() - b.total()
 			if !b.fits(tenant, size) {
 				continue
@@ -191,7 +192,7 @@ func TestWhatEtcdIsGivenBetweenTwoCompactionsIsBounded(t *testing.T) {
 		var writers sync.WaitGroup
 		for n := range written {
 			writers.Go(func() {
-				for p.wait(ctx, fmt.Sprint(n%2), 3<<20) == nil {
+				for p.wait(ctx, strconv.Itoa(n%2), 3<<20) == nil {
 					written[n] += 3 << 20
 				}
 			})

@@ -59,8 +59,8 @@ func TestStoredContentIsLoaded(t *testing.T) {
 		t.Fatal(err)
 	}
 	stored := &Blob{Digest: b.Digest, ID: "id", Chunks: b.Size}
-	byteByByte := func(n int) ([]byte, error) { return b.Data[n : n+1], nil }
-	if got, err := ReadJSON[[]int](t.Context(), loaderFunc(byteByByte), stored); err != nil || !slices.Equal(got, []int{1, 2}) {
+	byteByByte := loaderFunc(func(n int) ([]byte, error) { return b.Data[n : n+1], nil })
+	if got, err := ReadJSON[[]int](t.Context(), byteByByte, stored); err != nil || !slices.Equal(got, []int{1, 2}) {
 		t.Errorf("got %v and %v", got, err)
 	}
 	away := errors.New("away")

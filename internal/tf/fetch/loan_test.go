@@ -118,7 +118,8 @@ func TestAnEarlierRevisionIsFetchedAgainOrRefused(t *testing.T) {
 	for text, was := range earlier {
 		a := mustParse(t, text)
 		p, err := newTestCache(t).Loan().Again(t.Context(), a, access, was.Revision, was.Digest, t.TempDir())
-		if same(t, text != archive, CanFetchAgain(a)); text == archive {
+		same(t, text != archive, CanFetchAgain(a))
+		if text == archive {
 			same(t, true, errors.Is(err, ErrRevisionGone))
 			continue
 		}

@@ -118,10 +118,10 @@ func inMode(mode v1beta1.RunnerMode, test func(*testing.T, *h.Tenant, h.Edit)) f
 	}
 }
 
-// runnerPod returns the pod of a Workspace's apply, once it shows as running.
-func runnerPod(t *testing.T, n *h.Tenant, workspace string) *corev1.Pod {
+// runnerPod returns the pod of the apply of the Workspace db, once it shows as running.
+func runnerPod(t *testing.T, n *h.Tenant) *corev1.Pod {
 	t.Helper()
-	return onlyPod(t, n, client.MatchingLabels{job.Label: n.Record(workspace).Lease.Job})
+	return onlyPod(t, n, client.MatchingLabels{job.Label: n.Record("db").Lease.Job})
 }
 
 func providerPod(t testing.TB, n *h.Tenant, deployment string) *corev1.Pod {

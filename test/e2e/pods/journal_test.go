@@ -71,7 +71,7 @@ func checkNoAnswerIsLost(t *testing.T, n *h.Tenant, engine v1beta1.EngineName) {
 	made := madeConfigMaps(t, n)
 	h.Equal(t, "objects before the kill", len(made), 7)
 
-	h.Must(t, n.Cluster.Node.Kill(t.Context(), runnerPod(t, n, "db")))
+	h.Must(t, n.Cluster.Node.Kill(t.Context(), runnerPod(t, n)))
 	h.Eventually(t, "a Run to report the kill", func() bool {
 		return slices.ContainsFunc(n.Runs("db"), func(r v1beta1.Run) bool { return strings.Contains(r.Status.Message, "status 137") })
 	})

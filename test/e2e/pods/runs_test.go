@@ -54,7 +54,7 @@ func testJobSecrecy(t *testing.T, n *h.Tenant) {
 	n.Workspace("db", config, h.Engine(v1beta1.EngineTerraform), cloud.inline(`resource "random_pet" "p" {}`+"\n"+commandModule(
 		"echo $(uname -n) $(id -u) $PASSWORD | TELL; cat "+token+" /proc/1/root"+token+" "+accountToken+" 2>&1 | HOLD")))
 	ledger := cloud.await(2)
-	pod := runnerPod(t, n, "db")
+	pod := runnerPod(t, n)
 	name := pod.Labels[job.Label]
 	h.Equal(t, "the pod's namespace", pod.Namespace, n.Namespace)
 	h.Equal(t, "the run's host, user and password", ledger[0], name+" 2000 "+password)

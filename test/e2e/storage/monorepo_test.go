@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/provideriac/provider-iac/apis/namespaced/v1beta1"
@@ -52,12 +53,12 @@ func TestALargeRepositoryIsFetchedOnceAndNotStored(t *testing.T) {
 	}), 256<<10)
 	h.Equal(t, "fetches", repo.Fetches(), 2)
 
-	var calls string
+	var calls strings.Builder
 	for i := range count {
-		calls += fmt.Sprintf("module \"m%d\" { source = \"git::%s//stacks/%[1]d\" }\n", i, repo.URL())
+		fmt.Fprintf(&calls, "module \"m%d\" { source = \"git::%s//stacks/%[1]d\" }\n", i, repo.URL())
 	}
 	atMost(t, "written for calls of that repository", writtenBy(t, c, func() {
-		n.Workspace("calls", h.Inline(calls+`output "says" { value = module.m3.says }`))
+		n.Workspace("calls", h.Inline(calls.String()+`output "says" { value = module.m3.says }`))
 		n.OutputIs("calls", "says", "3")
 	}), 256<<10)
 	h.Equal(t, "fetches", repo.Fetches(), 2)
