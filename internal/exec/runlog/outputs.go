@@ -88,8 +88,11 @@ func (r *Redactor) Diff(a *engine.Analysis) string {
 		if !isOutput {
 			return r.guard.secrecy.Mask(address, value)
 		}
-		text, _ := json.Marshal(value) // The value was decoded from JSON.
 		// To search a text takes several times its size, so a huge output is hidden unseen.
+		if whole, _ := value.(string); len(whole) > run.MaxOutputs {
+			return true
+		}
+		text, _ := json.Marshal(value) // The value was decoded from JSON.
 		return len(text) > run.MaxOutputs || r.guard.earlier[name].RevealsSecret || r.guard.mark(name, run.Output{Value: text}).RevealsSecret
 	}))
 }

@@ -175,12 +175,15 @@ func Verify(b *Blob, limit int64) error {
 	return nil
 }
 
+// maxReserved bounds what Read sets aside on the word of a blob's Size.
+const maxReserved = 64 << 20
+
 // Read returns a blob's verified content, or nil if there is no blob.
 func Read(ctx context.Context, l Loader, b *Blob) ([]byte, error) {
 	if b == nil {
 		return nil, nil
 	}
-	var content bytes.Buffer
+	content := bytes.NewBuffer(make([]byte, 0, 2*min(max(b.Size, 0), maxReserved)))
 	if err := Stream(ctx, l, b, func(r io.Reader) error {
 		_, err := content.ReadFrom(r)
 		return err

@@ -11,12 +11,14 @@ import (
 
 	"github.com/hashicorp/go-version"
 	"github.com/hashicorp/terraform-exec/tfexec"
-	tfjson "github.com/hashicorp/terraform-json"
 
 	"github.com/provideriac/provider-iac/internal/exec/sandbox"
 	"github.com/provideriac/provider-iac/internal/model/run"
 	"github.com/provideriac/provider-iac/internal/tf/install"
 )
+
+// maxStderr is how much of the end of a command's standard error is kept.
+const maxStderr = 64 << 10
 
 // A CLI is the Engine that starts the real program, in a sandbox.
 type CLI struct {
@@ -85,7 +87,7 @@ func (c *CLI) call(ctx context.Context, sb sandbox.Sandbox, stream *Stream, comm
 	if err := c.tf.SetEnv(env); err != nil {
 		return err
 	}
-	stderr := &tail{limit: 64 << 10}
+	stderr := &tail{limit: maxStderr}
 	c.tf.SetStderr(stderr)
 	// terraform-exec keeps the writer of the last JSON command, which must not receive what a
 	// later command prints, such as a state.
@@ -96,6 +98,11 @@ func (c *CLI) call(ctx context.Context, sb sandbox.Sandbox, stream *Stream, comm
 	if stream != nil && stream.panicked != nil {
 		panic(stream.panicked)
 	}
+	return commandError(ctx, err, stderr, stream)
+}
+
+// commandError returns the Error of a command that has ended with err, or nil. stream may be nil.
+func commandError(ctx context.Context, err error, stderr *tail, stream *Stream) error {
 	if err == nil {
 		return nil
 	}
@@ -186,15 +193,6 @@ func (c *CLI) Plan(ctx context.Context, sb sandbox.Sandbox, cmd Command) (change
 		return nil
 	})
 	return changes, err
-}
-
-// Show reads a saved plan.
-func (c *CLI) Show(ctx context.Context, sb sandbox.Sandbox, planFile string) (plan *tfjson.Plan, err error) {
-	err = c.call(ctx, sb, nil, func() error {
-		plan, err = c.tf.ShowPlanFile(ctx, planFile, tfexec.JSONNumber(true))
-		return err
-	})
-	return plan, err
 }
 
 // Apply applies a saved plan.

@@ -80,9 +80,13 @@ func ParseState(data []byte) (*State, error) {
 		}
 	}
 	for name, o := range s.Outputs {
-		var compact bytes.Buffer
-		if json.Compact(&compact, o.Value) != nil {
-			return nil, fmt.Errorf("its output %q has no value", name)
+		compact := bytes.NewBuffer(o.Value)
+		// Only a list or an object has white space to lose, and a string may be too large to copy for nothing.
+		if !bytes.HasPrefix(o.Value, []byte(`"`)) {
+			compact = &bytes.Buffer{}
+			if json.Compact(compact, o.Value) != nil {
+				return nil, fmt.Errorf("its output %q has no value", name)
+			}
 		}
 		s.Outputs[name] = run.Output{Value: compact.Bytes(), Sensitive: o.Sensitive}
 	}

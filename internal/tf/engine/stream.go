@@ -81,15 +81,19 @@ type message struct {
 var stages = map[string]run.Stage{"apply_start": run.Started, "apply_complete": run.Finished, "apply_errored": run.Errored}
 
 func (s *Stream) Write(p []byte) (int, error) {
-	s.partial = append(s.partial, p...)
-	for {
-		line, rest, ok := bytes.Cut(s.partial, []byte("\n"))
-		if !ok {
-			return len(p), nil
+	for line := range bytes.Lines(p) {
+		// A line may hold all the outputs, so it is copied only if it has come in parts.
+		whole := line[len(line)-1] == '\n'
+		if !whole || s.partial != nil {
+			s.partial = append(s.partial, line...)
+			line = s.partial
 		}
-		s.read(line)
-		s.partial = rest
+		if whole {
+			s.read(line)
+			s.partial = nil
+		}
 	}
+	return len(p), nil
 }
 
 func (s *Stream) read(line []byte) {
