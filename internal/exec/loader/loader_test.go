@@ -39,7 +39,7 @@ type fixture struct {
 	sandbox  sandbox.Sandbox
 
 	// down makes the source answer no request.
-	down bool
+	down atomic.Bool
 }
 
 func newFixture(t *testing.T, files map[string]string) *fixture {
@@ -47,7 +47,7 @@ func newFixture(t *testing.T, files map[string]string) *fixture {
 	f.restart()
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		f.requests.Add(1)
-		if r.URL.Path != "/module.zip" || f.down {
+		if r.URL.Path != "/module.zip" || f.down.Load() {
 			w.WriteHeader(http.StatusNotFound)
 		}
 		_, _ = w.Write(f.archive)

@@ -131,7 +131,8 @@ func TestWhatIsStoredOfALargeRepository(t *testing.T) {
 			same(t, "the folder has links", !c.copied, l.module.linked != nil)
 
 			// With nothing but the stored files, it is still the same code.
-			f.req.Code, f.down = code, true
+			f.req.Code = code
+			f.down.Store(true)
 			f.restart()
 			_, again := f.stored(Options{KeepCode: true})
 			same(t, "the code without its source", code.Identity, again.Identity)
@@ -162,7 +163,7 @@ func TestARunThatHasLostItsFolderFetchesTheSameRevisionAgain(t *testing.T) {
 	apply := Options{KeepCode: true, Plan: &run.Plan{File: blob.Of(nil)}}
 	for _, down := range []bool{false, true} {
 		f.restart()
-		f.down = down
+		f.down.Store(down)
 		l, err := f.load(apply, nil)
 		must(t, err)
 		same(t, "the other files are there", !down, f.reads("shared/prod.json"))
@@ -237,7 +238,7 @@ func TestAPackageThatIsCalledTenTimesIsFetchedAndStoredOnce(t *testing.T) {
 	f.req.Code = code
 	for _, down := range []bool{false, true} {
 		f.restart()
-		f.down = down
+		f.down.Store(down)
 		_, again := f.stored(Options{KeepCode: true})
 		same(t, "the code", code, again)
 		same(t, "a call's own files are there", true, f.reads(tfconfig.PackagesDir+"/c7/common/tags.json"))

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -80,7 +81,8 @@ func TestWhichSchemasAreShared(t *testing.T) {
 		same(t, name+": the protocol", 6, e.protocol)
 		left, err := os.ReadDir(r.Dir)
 		must(t, err)
-		same(t, name+": files in the run's folder, which are its socket alone", 1, len(left))
+		left = slices.DeleteFunc(left, func(e os.DirEntry) bool { return strings.HasPrefix(e.Name(), "bin-") })
+		same(t, name+": files in the run's folder besides the engines' wrappers, which are its socket alone", 1, len(left))
 	}
 	same(t, "scratch folders", 0, len(newestFirst(filepath.Join(a.schemas.disk.dir, "t"))))
 }
