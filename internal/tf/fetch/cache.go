@@ -43,8 +43,10 @@ type cached struct {
 	loans    int
 	lastUsed time.Time
 
-	// superseded means that a ref has moved on from this package.
-	superseded bool
+	// movesSince counts how often a ref has moved since it led to this package, up to two. previous is
+	// the digest of the package that the ref led to before.
+	movesSince int
+	previous   string
 }
 
 // A finding is what a fetch has given.
@@ -78,8 +80,11 @@ func (c *Cache) record(f finding, keys ...cacheKey) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, key := range keys {
-		if earlier := c.packages[c.found[key].digest]; earlier != nil && earlier.digest != f.digest {
-			earlier.superseded = true
+		if earlier, latest := c.packages[c.found[key].digest], c.packages[f.digest]; earlier != nil && latest != nil && earlier != latest {
+			if beforeThat := c.packages[earlier.previous]; beforeThat != nil {
+				beforeThat.movesSince = 2
+			}
+			earlier.movesSince, latest.movesSince, latest.previous = 1, 0, earlier.digest
 		}
 		c.found[key] = f
 	}
@@ -189,8 +194,9 @@ func (c *Cache) lock(ctx context.Context, key cacheKey) (unlock func(error), err
 	}, nil
 }
 
-// Sweep deletes the packages that no run is using, if their ref has moved on and nothing has used them
-// since a time, if nothing has used them for a day, or if the cache is over its limit.
+// Sweep deletes the packages that no run is using, if their ref has moved on, if nothing has used them for
+// a day, or if the cache is over its limit. A ref's previous package may have plans that wait to be applied,
+// so that one goes only if nothing has used it since a time.
 func (c *Cache) Sweep(unusedSince time.Time) {
 	for _, dir := range c.evict(unusedSince) {
 		_ = os.RemoveAll(dir) // The next process clears what is left.
@@ -211,7 +217,8 @@ func (c *Cache) evict(unusedSince time.Time) (dirs []string) {
 		if i == len(oldestFirst)-1 {
 			limit *= 2 // Or one large repository would be fetched again for every run.
 		}
-		unwanted := used > limit || time.Since(p.lastUsed) > keepIdle || p.superseded && p.lastUsed.Before(unusedSince)
+		superseded := p.movesSince > 1 || p.movesSince == 1 && p.lastUsed.Before(unusedSince)
+		unwanted := superseded || used > limit || time.Since(p.lastUsed) > keepIdle
 		if !unwanted || p.loans > 0 {
 			continue
 		}

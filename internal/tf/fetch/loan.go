@@ -317,7 +317,13 @@ func (l *Loan) FluxArtifact(ctx context.Context, url, digest, scratch string) (_
 			return p, err
 		}
 	}
-	return l.fetch(ctx, r, scratch, func(ctx context.Context, _ Access, dst, scratch string) (Fetched, error) {
+	p, err := l.fetch(ctx, r, scratch, func(ctx context.Context, _ Access, dst, scratch string) (Fetched, error) {
 		return Fetched{Revision: digest}, FluxArtifact(ctx, url, digest, dst, scratch)
 	})
+	if err == nil {
+		// A source's artifacts are in one folder, and each replaces the last, as the commits of a branch do.
+		r.address.Location, r.address.Checksum = path.Dir(url), ""
+		l.cache.record(finding{digest: p.Digest}, r.exactKey())
+	}
+	return p, err
 }

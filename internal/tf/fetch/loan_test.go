@@ -146,9 +146,16 @@ func TestOnlyPackagesThatNoRunUsesAreDeleted(t *testing.T) {
 	same(t, [2]bool{false, true}, [2]bool{exists(old), exists(latest)})
 	same(t, false, c.Loan().Keep([]Package{old}))
 
+	// Of the earlier commits, only the last stays until a sweep.
+	repo.Commit(files{"main.tf": "3"})
+	previous := mustBorrow(t, c, repo.URL(), Access{})
+	repo.Commit(files{"main.tf": "4"})
+	mustBorrow(t, c, repo.URL(), Access{})
+	same(t, [2]bool{false, true}, [2]bool{exists(latest), exists(previous)})
+
 	// The work folder may be emptied between any two runs.
 	must(t, os.RemoveAll(c.dir))
-	same(t, "2", content(t, mustBorrow(t, c, repo.URL(), Access{}), "main.tf"))
+	same(t, "4", content(t, mustBorrow(t, c, repo.URL(), Access{}), "main.tf"))
 	c.limit = func(int64) int64 { return 0 }
 	same(t, false, exists(mustBorrow(t, c, repo.URL(), Access{})))
 }
