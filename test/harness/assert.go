@@ -42,10 +42,13 @@ func Contains(t testing.TB, text string, parts ...string) {
 // Eventually waits until check holds.
 func Eventually(t testing.TB, what string, check func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(waitTimeout); !check(); time.Sleep(100 * time.Millisecond) {
-		if time.Now().After(deadline) {
+	for began := time.Now(); !check(); {
+		waited := time.Since(began)
+		if waited > waitTimeout {
 			t.Fatalf("gave up waiting for %s", what)
 		}
+		// Many tests wait at once, and their requests take CPU from what they are waiting for.
+		time.Sleep(min(100*time.Millisecond+waited/20, 400*time.Millisecond))
 	}
 }
 
