@@ -183,6 +183,7 @@ func (c *ControlPlane) StartAPIServer(ctx context.Context) error {
 		"--service-account-signing-key-file", c.file(keyFile),
 		"--enable-admission-plugins", "OwnerReferencesPermissionEnforcement", // As on OpenShift.
 		"--disable-admission-plugins", disabled,
+		"--enable-priority-and-fairness=false", // It costs CPU for each request, and nothing here comes near its limits.
 	)
 	return err
 }
@@ -242,7 +243,7 @@ func (c *ControlPlane) run(ctx context.Context, name string, ready func(context.
 
 	cmd := exec.CommandContext(context.WithoutCancel(ctx), bin, args...)
 	// The servers take settings from the environment, so they must not inherit the user's variables.
-	cmd.Env = []string{"ETCD_UNSUPPORTED_ARCH=" + runtime.GOARCH}
+	cmd.Env = []string{"ETCD_UNSUPPORTED_ARCH=" + runtime.GOARCH, "GOGC=300"} // The servers would take half of the tests' CPU.
 	p, err := daemon.Start(cmd, log)
 	if err != nil {
 		return nil, errors.Join(err, log.Close())
