@@ -26,7 +26,7 @@ debug: tools ## Like dev, with the provider under Delve on 127.0.0.1; DELVE_PORT
 	@bin/demo debug $(or $(DELVE_PORT),2345) $(ARGS)
 
 # These leave out the end-to-end suites, which would be linked only to be skipped.
-short_tests := go test -count=1 -vet=off -short ./apis/... ./cmd/... ./hack/... ./internal/... ./test/layers
+short_tests := go test -count=1 -vet=off -short -timeout 20m ./apis/... ./cmd/... ./hack/... ./internal/... ./test/layers
 
 test-short: ## Run the fast tests, which need only Go
 	$(short_tests)
