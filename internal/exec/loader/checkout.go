@@ -68,7 +68,7 @@ func (p *codePackage) small() bool { return p.fromStore || p.Bytes <= smallPacka
 type checkout struct {
 	tree *sparse.Tree
 
-	// mounts holds the packages by their paths from the top of the source, where "." is the root module's.
+	// mounts holds the packages by their paths from the top of the source. The root module's package is at ".".
 	mounts map[string]*codePackage
 }
 
